@@ -1,0 +1,110 @@
+// Package binfile tells from a file's headers whether a loader could use it, without loading it.
+//
+// debug/elf and debug/pe would read far more of the file, and add to every start of the command.
+package binfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Format is the kind of a file's content.
+type Format uint8
+
+// The formats that Inspect tells apart.
+const (
+	Empty  Format = iota
+	Other         // Neither a binary nor a script.
+	Script        // Starts with "#!".
+	ELF
+	PE
+)
+
+// The faults that Check reports.
+var (
+	ErrEmpty     = errors.New("the file is empty")
+	ErrNotBinary = errors.New("the file is no program or library")
+	ErrTruncated = errors.New("the file is truncated")
+	ErrForeign   = errors.New("the file is for another system or processor")
+)
+
+// Info is what a file's headers say.
+type Info struct {
+	Format    Format
+	Arch      string // As GOARCH, or "other". Empty if the file ends before it says.
+	Truncated bool   // The file ends before its last segment does: loading it raises SIGBUS.
+	Stub      bool   // One of NVIDIA's link-time stand-ins.
+}
+
+// Inspect reads the headers of a regular file.
+func Inspect(path string) (Info, error) {
+	file, size, err := Open(path)
+	if err != nil {
+		return Info{}, err
+	}
+	defer file.Close()
+	return inspect(file, size)
+}
+
+// headSize covers the program headers of an ELF file and the section table of a PE file.
+const headSize = 4096
+
+func inspect(file io.ReaderAt, size int64) (Info, error) {
+	head, err := readHead(file, min(size, headSize))
+	switch {
+	case err != nil:
+		return Info{}, err
+	case len(head) == 0:
+		return Info{Format: Empty}, nil
+	case bytes.HasPrefix(head, []byte("#!")):
+		return Info{Format: Script}, nil
+	case bytes.HasPrefix(head, []byte("MZ")):
+		return inspectPE(head, uint64(size)), nil
+	case !bytes.HasPrefix(head, []byte("\x7fELF")):
+		return Info{Format: Other}, nil
+	}
+	info := inspectELF(head, uint64(size))
+	if size <= maxStubSize && !info.Truncated {
+		whole, err := readHead(file, size)
+		if err != nil {
+			return Info{}, err
+		}
+		info.Stub = isStub(whole)
+	}
+	return info, nil
+}
+
+func readHead(file io.ReaderAt, size int64) ([]byte, error) {
+	head := make([]byte, size)
+	n, err := file.ReadAt(head, 0)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return head[:n], err
+}
+
+// Check says why a process of the given GOOS and GOARCH could not load the file.
+func (i Info) Check(goos, goarch string) error {
+	switch {
+	case i.Format == Empty:
+		return ErrEmpty
+	case i.Format != ELF && i.Format != PE:
+		return ErrNotBinary
+	case (i.Format == PE) != (goos == "windows"):
+		return ErrForeign
+	case i.Arch != "" && i.Arch != goarch:
+		return fmt.Errorf("%w (%s, not %s)", ErrForeign, describeArch(i.Arch), goarch)
+	case i.Truncated:
+		return ErrTruncated
+	}
+	return nil
+}
+
+func describeArch(arch string) string {
+	if arch == "386" || arch == "arm" {
+		return "32-bit " + arch
+	}
+	return arch
+}

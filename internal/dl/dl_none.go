@@ -1,0 +1,21 @@
+//go:build nodlopen || !(windows || (linux && (amd64 || arm64)))
+
+package dl
+
+// Open loads nothing.
+func Open(string) (Handle, error) { return 0, ErrUnsupported }
+
+// Preview knows of no file.
+func Preview(string) string { return "" }
+
+// Objects knows of no library.
+func Objects() []Object { return nil }
+
+// Symbol finds nothing.
+func (Handle) Symbol(string) (uintptr, error) { return 0, ErrUnsupported }
+
+// File knows of no file.
+func (Handle) File() (string, error) { return "", ErrUnsupported }
+
+// Close has nothing to close.
+func (Handle) Close() error { return ErrUnsupported }

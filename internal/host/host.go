@@ -1,0 +1,106 @@
+// Package host is all that discovery may ask of a machine, and the answers of the real one.
+//
+// Each question names just what it needs (a filter on a directory's entries, on a file's lines),
+// so that a recording of the answers holds nothing else.
+package host
+
+import (
+	"io/fs"
+
+	"github.com/cudaenv/cudaenv/internal/binfile"
+	"github.com/cudaenv/cudaenv/internal/ldcache"
+	"github.com/cudaenv/cudaenv/internal/ospath"
+	"github.com/cudaenv/cudaenv/pathsearch"
+)
+
+// Limits on what is read, well above real use.
+const (
+	MaxTextSize   = 256 << 10 // Of a text file, only this many bytes from the start are read.
+	MaxDirEntries = 1 << 20   // A Nix store can hold some hundred thousand.
+	MaxLinkDepth  = 40        // Linux's own limit.
+)
+
+// Machine is a computer, real or recorded. It is safe to use from many goroutines.
+type Machine interface {
+	OS() string   // As GOOS.
+	Arch() string // As GOARCH.
+	Live() bool   // Whether this process runs on it.
+
+	Getenv(name string) string
+	Environ() []string
+	Getwd() (string, error)
+	// Home is for a "~" that a user typed. With HOME unset, it may start a process.
+	Home() (string, error)
+
+	Files
+
+	// LoaderCache returns the entries of ld.so.cache whose names start with prefix.
+	LoaderCache(prefix string) ([]ldcache.Entry, error)
+	// Loaded returns the files of the libraries in this process whose base names pass keep.
+	Loaded(keep func(name string) bool) []string
+	// Probe returns the file that the system's loader gives for a bare name, or "".
+	Probe(name string) string
+	// Registry returns the directories of the toolkits in the Windows registry.
+	Registry() []string
+}
+
+// Files is a machine's file system. All but Readlink follow links.
+type Files interface {
+	Stat(path string) (fs.FileInfo, error)
+	Readlink(path string) (string, error)
+	// Resolve returns the absolute path with every link resolved.
+	Resolve(path string) (string, error)
+	// List returns the sorted names in a directory that pass keep.
+	List(dir string, keep func(name string) bool) ([]string, error)
+	// Lines returns the first lines of a regular file that pass keep, at most limit of them.
+	Lines(path string, limit int, keep func(line string) bool) ([]Line, error)
+	// Binary reads the headers of a regular file.
+	Binary(path string) (binfile.Info, error)
+}
+
+// Line is a line of a file, without white space at either end.
+type Line struct {
+	Number int
+	Text   string
+}
+
+// Paths returns the syntax of a machine's file names.
+func Paths(m Machine) ospath.Syntax { return ospath.Syntax{Windows: m.OS() == "windows"} }
+
+// Lists returns the syntax of a machine's PATH-like lists.
+func Lists(m Machine) pathsearch.Syntax {
+	if m.OS() == "windows" {
+		return pathsearch.Windows
+	}
+	return pathsearch.Unix
+}
+
+// WithEnviron returns m with another environment.
+func WithEnviron(m Machine, environ []string) Machine { return withEnviron{m, environ} }
+
+type withEnviron struct {
+	Machine
+	environ []string
+}
+
+func (w withEnviron) Environ() []string { return w.environ }
+
+func (w withEnviron) Getenv(name string) string {
+	value, _ := Lists(w).LookupEnv(w.environ, name)
+	return value
+}
+
+// Provider is a Machine as other modules see it: they can pass one on, but neither
+// implement nor call it, so Machine is free to grow.
+type Provider interface{ machine() Machine }
+
+// Seal makes a Provider of the struct that embeds it.
+type Seal struct{ sealed Machine }
+
+// NewSeal hides m.
+func NewSeal(m Machine) Seal { return Seal{m} }
+
+func (s Seal) machine() Machine { return s.sealed }
+
+// Unseal returns a provider's machine, which is nil for a zero Seal.
+func Unseal(p Provider) Machine { return p.machine() }

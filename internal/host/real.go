@@ -1,0 +1,112 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/mitchellh/go-homedir"
+
+	"github.com/cudaenv/cudaenv/internal/binfile"
+	"github.com/cudaenv/cudaenv/internal/dl"
+	"github.com/cudaenv/cudaenv/internal/ldcache"
+)
+
+// Real returns the machine that this process runs on.
+func Real() Machine { return realMachine{} }
+
+type realMachine struct{}
+
+func (realMachine) OS() string                            { return runtime.GOOS }
+func (realMachine) Arch() string                          { return runtime.GOARCH }
+func (realMachine) Live() bool                            { return true }
+func (realMachine) Getenv(name string) string             { return os.Getenv(name) }
+func (realMachine) Environ() []string                     { return os.Environ() }
+func (realMachine) Getwd() (string, error)                { return os.Getwd() }
+func (realMachine) Stat(path string) (fs.FileInfo, error) { return os.Stat(path) }
+func (realMachine) Readlink(path string) (string, error)  { return os.Readlink(path) }
+func (realMachine) Resolve(path string) (string, error)   { return resolve(path) }
+func (realMachine) Registry() []string                    { return registeredToolkits() }
+
+func (realMachine) Binary(path string) (binfile.Info, error) { return binfile.Inspect(path) }
+
+func (realMachine) Home() (string, error) {
+	// go-homedir keeps its first answer for good, so it is asked only what the environment cannot tell.
+	if home, err := os.UserHomeDir(); err == nil {
+		return home, nil
+	}
+	return homedir.Expand("~")
+}
+
+func (realMachine) List(dir string, keep func(name string) bool) ([]string, error) {
+	file, err := os.OpenFile(dir, os.O_RDONLY|onlyDirectory, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var kept []string
+	for seen := 0; seen <= MaxDirEntries; {
+		names, err := file.Readdirnames(1024)
+		seen += len(names)
+		for _, name := range names {
+			if keep(name) {
+				kept = append(kept, name)
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			slices.Sort(kept)
+			return kept, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return nil, fmt.Errorf("%s has more than %d entries", dir, MaxDirEntries)
+}
+
+func (realMachine) Lines(path string, limit int, keep func(line string) bool) ([]Line, error) {
+	file, _, err := binfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return ScanLines(file, limit, keep)
+}
+
+func (realMachine) LoaderCache(prefix string) ([]ldcache.Entry, error) {
+	return ldcache.Read(ldcache.File, runtime.GOARCH, prefix)
+}
+
+func (realMachine) Loaded(keep func(name string) bool) []string {
+	var files []string
+	for _, object := range dl.Objects() {
+		if keep(filepath.Base(object.File)) {
+			if file, err := filepath.Abs(object.File); err == nil {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
+
+// Probe loads the library only where the loader's own search path does not show its file.
+// So a stub or a damaged file is named, for the caller to refuse, and never loaded.
+func (realMachine) Probe(name string) string {
+	file := dl.Preview(name)
+	if file == "" {
+		handle, err := dl.Open(name)
+		if err != nil {
+			return ""
+		}
+		defer handle.Close()
+		if file, err = handle.File(); err != nil {
+			return ""
+		}
+	}
+	file, _ = filepath.Abs(file) // Without a working directory, a relative file leads nowhere.
+	return file
+}
