@@ -1,0 +1,35 @@
+package shell
+
+import (
+	"errors"
+	"fmt"
+)
+
+// cmd prints lines that mean the same in a batch file and in a `for /f` loop, with or without
+// delayed expansion. These disagree on every escape, so what would need one is refused.
+type cmd struct{}
+
+const cmdLineLimit = 8191
+
+func (cmd) set(name, value string) (string, error) {
+	for _, r := range value {
+		switch {
+		case r == '%' || r == '!' || r == '"':
+			return "", fmt.Errorf("cmd has no escape for %c that works both in a batch file and at the prompt", r)
+		case isControl(r):
+			return "", errors.New("cmd cannot read a control character")
+		case !isPrintableASCII(r):
+			return "", errors.New("cmd reads letters outside ASCII by the console's code page")
+		}
+	}
+	line := `set "` + name + "=" + value + `"`
+	if len(line) > cmdLineLimit {
+		return "", fmt.Errorf("cmd reads at most %d characters a line", cmdLineLimit)
+	}
+	return line + "\r\n", nil
+}
+
+func (cmd) unset(name string) string { return `set "` + name + "=\"\r\n" }
+
+// `exit /b 1` would close an interactive window.
+func (cmd) fail() string { return "cmd /d /c exit 1\r\n" }

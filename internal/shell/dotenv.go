@@ -1,0 +1,35 @@
+package shell
+
+import (
+	"errors"
+	"strings"
+	"unicode"
+)
+
+// dotenv has no standard. This prints the part on which its readers agree: bare values, and
+// single quotes without any escape.
+type dotenv struct{}
+
+func (dotenv) set(name, value string) (string, error) {
+	if err := requireUTF8(value); err != nil {
+		return "", err
+	}
+	switch {
+	case strings.ContainsFunc(value, isControl):
+		return "", errors.New("readers of dotenv files disagree on control characters")
+	case strings.Contains(value, "'"):
+		return "", errors.New("readers of dotenv files disagree on how to escape a single quote")
+	case strings.Contains(value, "${"):
+		return "", errors.New("some readers of dotenv files expand ${...} even in quotes")
+	case strings.Contains(value, `\\`) || strings.HasSuffix(value, `\`):
+		return "", errors.New("some readers of dotenv files take a doubled or final backslash for an escape")
+	case isPlain(value) && !strings.ContainsFunc(value, unicode.IsSpace):
+		return name + "=" + value + "\n", nil
+	}
+	return name + "='" + value + "'\n", nil
+}
+
+// A dotenv file cannot remove a variable, and to those who read ours, empty means unset.
+func (dotenv) unset(name string) string { return name + "=\n" }
+
+func (dotenv) fail() string { return "" }
