@@ -1,0 +1,187 @@
+package undo
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/pathsearch"
+)
+
+// A List is a way in which a variable holds several entries. Entries keep their quotes, so that
+// joining them gives back the very same text.
+type List string
+
+const (
+	// Directories is a list like PATH.
+	Directories List = "d"
+	// Flags is a list like CGO_CPPFLAGS. An -I or -isystem and its directory are one entry.
+	Flags List = "f"
+)
+
+func (kind List) separator(syntax pathsearch.Syntax) string {
+	switch {
+	case kind == Flags:
+		return " "
+	case isWindows(syntax):
+		return ";"
+	}
+	return ":"
+}
+
+func isWindows(syntax pathsearch.Syntax) bool { return len(syntax.Split("a;b")) == 2 }
+
+func (kind List) split(syntax pathsearch.Syntax, value string) []string {
+	if kind == Flags {
+		return splitFlags(value)
+	}
+	separator := kind.separator(syntax)
+	pieces, entries := strings.Split(value, separator), syntax.Split(value)
+	for i, unquoted := range entries {
+		count := strings.Count(unquoted, separator) + 1
+		entries[i], pieces = strings.Join(pieces[:count], separator), pieces[count:]
+	}
+	return entries
+}
+
+// splitFlags follows the go command: quotes count only at the start of a field.
+func splitFlags(value string) []string {
+	var entries []string
+	for more := value != ""; more; {
+		quoted := 0
+		if strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'") {
+			if quoted = strings.IndexByte(value[1:], value[0]) + 1; quoted == 0 {
+				quoted = len(value)
+			}
+		}
+		var field, rest string
+		field, rest, more = strings.Cut(value[quoted:], " ")
+		field, value = value[:quoted]+field, rest
+		if last := len(entries) - 1; last >= 0 && (entries[last] == "-I" || entries[last] == "-isystem") {
+			entries[last] += " " + field
+		} else {
+			entries = append(entries, field)
+		}
+	}
+	return entries
+}
+
+type listEdit struct {
+	name    string
+	kind    List
+	wasSet  bool
+	added   []string
+	removed []removal
+}
+
+// A removal goes back beside its anchor, or if that has gone too, at its old index.
+type removal struct {
+	entry  string
+	index  int
+	anchor anchor
+}
+
+// An anchor is a neighbour of a removed entry. Lists often repeat an entry, and users mostly add
+// at the front, so nth counts the equal entries that follow the neighbour.
+type anchor struct {
+	side  side
+	nth   int
+	entry string
+}
+
+type side string
+
+const (
+	before side = "b"
+	after  side = "a"
+)
+
+// rewrite returns the new entries, and notes what it did.
+func (edit *listEdit) rewrite(old []string, how Rewrite) []string {
+	for _, entry := range slices.Concat(how.Front, how.Back) {
+		if !slices.Contains(edit.added, entry) {
+			edit.added = append(edit.added, entry)
+		}
+	}
+	var entries, back []string
+	for _, entry := range edit.added {
+		if slices.Contains(how.Front, entry) {
+			entries = append(entries, entry)
+		} else {
+			back = append(back, entry)
+		}
+	}
+	var gaps []int // For each removal, the index of the entry that now follows it.
+	for index, entry := range old {
+		if slices.Contains(edit.added, entry) || how.Drop != nil && how.Drop(entry) {
+			edit.removed, gaps = append(edit.removed, removal{entry: entry, index: index}), append(gaps, len(entries))
+		} else {
+			entries = append(entries, entry)
+		}
+	}
+	entries = append(entries, back...)
+	if len(entries) == 1 && entries[0] == "" { // What is left of "dir:" reads as no entry.
+		*edit = listEdit{name: edit.name, kind: edit.kind, wasSet: edit.wasSet}
+		return edit.rewrite(old, Rewrite{Drop: func(string) bool { return true }})
+	}
+	ranks := ranksFromEnd(entries)
+	for i, gap := range gaps {
+		if gap < len(entries) {
+			edit.removed[i].anchor = anchor{before, ranks[gap], entries[gap]}
+		} else if gap > 0 {
+			edit.removed[i].anchor = anchor{after, 0, entries[gap-1]}
+		}
+	}
+	return entries
+}
+
+// revert returns the entries without those that we added, and with those that we removed.
+// It returns false if the user has replaced the list since, which shows in the loss of all of ours.
+func (edit listEdit) revert(current []string) ([]string, bool) {
+	ours := map[string]bool{}
+	for _, entry := range edit.added {
+		ours[entry] = true
+	}
+	if len(ours) > 0 && !slices.ContainsFunc(current, func(entry string) bool { return ours[entry] }) {
+		return nil, false
+	}
+	kept, isKept := make([]bool, len(current)), map[string]bool{}
+	for i, entry := range current {
+		kept[i] = !ours[entry]
+		isKept[entry] = isKept[entry] || kept[i]
+		delete(ours, entry) // A second copy is the user's.
+	}
+	waiting := map[anchor][]string{}
+	for _, gone := range edit.removed {
+		if !isKept[gone.entry] {
+			waiting[gone.anchor] = append(waiting[gone.anchor], gone.entry)
+		}
+	}
+	var entries []string
+	restore := func(at anchor) {
+		entries = append(entries, waiting[at]...)
+		delete(waiting, at)
+	}
+	for i, nth := range ranksFromEnd(current) {
+		restore(anchor{before, nth, current[i]})
+		if kept[i] {
+			entries = append(entries, current[i])
+		}
+		restore(anchor{after, nth, current[i]})
+	}
+	for _, gone := range edit.removed {
+		if _, adrift := waiting[gone.anchor]; adrift && !isKept[gone.entry] {
+			entries = slices.Insert(entries, min(gone.index, len(entries)), gone.entry)
+		}
+	}
+	return entries, true
+}
+
+// ranksFromEnd returns, for each entry, how many equal ones follow it.
+func ranksFromEnd(entries []string) []int {
+	ranks, seen := make([]int, len(entries)), map[string]int{}
+	for i, entry := range slices.Backward(entries) {
+		ranks[i] = seen[entry]
+		seen[entry]++
+	}
+	return ranks
+}
