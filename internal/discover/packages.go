@@ -1,0 +1,105 @@
+package discover
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/version"
+)
+
+// packageNames is what ships a component, without the release that some names end in.
+type packageNames struct {
+	component Component
+	nvidia    string // In NVIDIA's apt and dnf repositories, and on conda-forge.
+	wheel     string // Less "nvidia-". CUDA 11 and 12 add "-cu11" and "-cu12".
+}
+
+var packages = []packageNames{
+	{CUDART, "cuda-cudart", "cuda-runtime"},
+	{Headers, "cuda-cudart-dev", "cuda-runtime"},
+	{CRT, "cuda-nvcc", "cuda-crt"},
+	{CCCL, "cuda-cccl", "cuda-cccl"},
+	{NVRTC, "cuda-nvrtc", "cuda-nvrtc"},
+	{NVCC, "cuda-nvcc", "cuda-nvcc"},
+	{Libdevice, "cuda-nvcc", "nvvm"},
+	{CuBLAS, "libcublas", "cublas"},
+	{CuFFT, "libcufft", "cufft"},
+	{CuRAND, "libcurand", "curand"},
+	{CuSOLVER, "libcusolver", "cusolver"},
+	{CuSPARSE, "libcusparse", "cusparse"},
+	{CUPTI, "cuda-cupti", "cuda-cupti"},
+	{NVJitLink, "libnvjitlink", "nvjitlink"},
+	{CuDNN, "cudnn", "cudnn"},
+	{NCCL, "nccl", "nccl"},
+}
+
+// InstallAnywhere installs a toolkit on any Linux or Windows machine, without root.
+const InstallAnywhere = "conda install -c conda-forge cuda-toolkit"
+
+// InstallCommand returns a command that adds components to this installation, with the
+// package manager that its layout suggests. Where none can, the command installs another.
+func (in *Installation) InstallCommand(components ...Component) string {
+	v := in.Version
+	switch {
+	case in.Layout == Wheels && (v.Major >= 13 || !slices.Contains(components, NVCC)): // No earlier wheel has nvcc.
+		return "pip install " + packageList(components, func(p packageNames) string { return wheelRequirement(p, v) })
+	case in.Layout == Conda && v.Major >= 12:
+		return "conda install -c conda-forge cuda-version=" + v.String() + " " +
+			packageList(components, func(p packageNames) string { return p.nvidia })
+	case in.Layout == Distribution && in.debian:
+		return "sudo apt install " + packageList(components, debianPackage)
+	case in.Layout == Distribution:
+		return "sudo dnf install cuda cuda-devel"
+	case in.Layout == Nix:
+		return "nix-shell -p cudaPackages.cudatoolkit"
+	case in.Layout == Installer && v.Exact() && in.Machine.OS() == "windows":
+		return "winget install Nvidia.CUDA --version " + v.String()
+	case in.Layout == Installer && v.Exact() && strings.HasPrefix(in.Root, "/usr/local/cuda"):
+		return "sudo apt install " + packageList(components, func(p packageNames) string { return repositoryPackage(p, v) })
+	}
+	return InstallAnywhere
+}
+
+func packageList(components []Component, name func(packageNames) string) string {
+	var names []string
+	for _, p := range packages {
+		if slices.Contains(components, p.component) && !slices.Contains(names, name(p)) {
+			names = append(names, name(p))
+		}
+	}
+	return strings.Join(names, " ")
+}
+
+// wheelRequirement pins what is numbered like the toolkit, so that pip does not mix releases.
+func wheelRequirement(p packageNames, v version.Version) string {
+	name := "nvidia-" + p.wheel
+	if v.Major < 13 && (p.component == CRT || p.component == Libdevice) {
+		name = "nvidia-cuda-nvcc"
+	}
+	if v.Major < 13 || p.component == CuDNN || p.component == NCCL {
+		name += fmt.Sprintf("-cu%d", v.Major)
+	}
+	if strings.HasPrefix(p.nvidia, "cuda-") && v.Exact() {
+		return `"` + name + "==" + v.String() + `.*"`
+	}
+	return name
+}
+
+func debianPackage(p packageNames) string {
+	if p.component == CuDNN {
+		return "nvidia-cudnn"
+	} else if p.component == NCCL {
+		return "libnccl2"
+	}
+	return "nvidia-cuda-toolkit"
+}
+
+func repositoryPackage(p packageNames, v version.Version) string {
+	if p.component == CuDNN {
+		return fmt.Sprintf("cudnn9-cuda-%d", v.Major)
+	} else if p.component == NCCL {
+		return "libnccl2"
+	}
+	return fmt.Sprintf("%s-%d-%d", p.nvidia, v.Major, v.Minor)
+}

@@ -1,0 +1,129 @@
+package discover
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/version"
+)
+
+// inspection finds out what of a shape is really there.
+type inspection struct {
+	*disk
+	shape shape
+	in    *Installation
+
+	found     map[Component]bool
+	faults    []fault
+	anchor    string   // A file that only this installation has.
+	compilers []string // Its own nvcc, and what that wraps, even if they cannot compile.
+}
+
+// fault is a file that would have given a component, had it been good.
+type fault struct {
+	component Component
+	text      string
+}
+
+func (d *disk) inspect(s shape) *inspection {
+	i := &inspection{disk: d, shape: s, found: map[Component]bool{}, in: &Installation{
+		Root: s.root, Layout: s.layout, Version: version.Unknown(),
+		Machine: d.machine, debian: s.debian, libraries: map[string]string{},
+	}}
+	if s.major > 0 {
+		i.in.Version.Major = s.major
+	}
+	i.findHeaders()
+	i.findLibraries()
+	i.findTools()
+	for _, component := range AllComponents {
+		if i.found[component] {
+			i.in.Components = append(i.in.Components, component)
+		}
+	}
+	return i
+}
+
+// verify inspects a shape. Where the usual places leave a gap, nvcc.profile may know better.
+func (d *disk) verify(s shape) *inspection {
+	i := d.inspect(s)
+	if len(i.compilers) > 0 && len(i.in.Lacks(CUDART, Headers, CRT, CCCL, NVCC, Libdevice)) > 0 {
+		if profile, ok := d.profileOf(i.compilers[len(i.compilers)-1]); ok {
+			s.include = slices.Concat(s.include, profile.Include)
+			s.lib = slices.Concat(s.lib, profile.Library)
+			s.tools = slices.Concat(s.tools, profile.Tools)
+			s.libdevice = slices.Concat(s.libdevice, profile.Libdevice)
+			i = d.inspect(s)
+		}
+	}
+	i.warn()
+	return i
+}
+
+// note records why a file does not count. One that is not there at all is no fault.
+func (i *inspection) note(component Component, file string, err error) {
+	if !isAbsent(err) {
+		i.noteText(component, file+": "+reason(err))
+	}
+}
+
+func (i *inspection) noteText(component Component, text string) {
+	if !slices.ContainsFunc(i.faults, func(f fault) bool { return f.component == component }) {
+		i.faults = append(i.faults, fault{component, text})
+	}
+}
+
+// lasting returns the faults that no other file made up for.
+func (i *inspection) lasting() []string {
+	var texts []string
+	for _, f := range i.faults {
+		if !i.found[f.component] {
+			texts = append(texts, f.text)
+		}
+	}
+	return texts
+}
+
+// problem says why there is no installation, or is "".
+func (i *inspection) problem() string {
+	if i.found[CUDART] || i.found[Headers] || i.found[NVRTC] || i.found[NVCC] {
+		return ""
+	}
+	if faults := i.lasting(); len(faults) > 0 {
+		return noToolkit + " (" + strings.Join(faults, "; ") + ")"
+	}
+	return noToolkit
+}
+
+const noToolkit = "holds no cudart, headers, nvrtc or nvcc"
+
+func (i *inspection) warn() {
+	if missing := i.in.Missing(); len(missing) > 0 {
+		i.addWarning(Incomplete, fmt.Sprintf("%s cannot compile kernels: it lacks %s. To complete it: %s",
+			i.in, JoinComponents(missing), i.in.InstallCommand(missing...)))
+	}
+	for _, text := range i.lasting() {
+		i.addWarning(Damaged, "passed over "+text)
+	}
+}
+
+func (i *inspection) addWarning(kind WarningKind, text string) {
+	i.in.Warnings = append(i.in.Warnings, Warning{Kind: kind, Text: text})
+}
+
+// distinct returns the directories that exist, each once however many links lead to it.
+func (d *disk) distinct(dirs []string) []string {
+	if len(dirs) < 2 {
+		return dirs
+	}
+	var kept []string
+	seen := map[string]bool{}
+	for _, dir := range dirs {
+		if resolved, err := d.resolve(dir); err == nil && !seen[d.Fold(resolved)] {
+			seen[d.Fold(resolved)] = true
+			kept = append(kept, dir)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,122 @@
+// Package nvccfile reads the two kinds of text that say where an nvcc's toolkit is:
+// nvcc.profile, and a shell script that wraps the real compiler. It runs neither.
+package nvccfile
+
+import "strings"
+
+// maxValue bounds a variable's value: a few lines that each double it could fill all memory.
+const maxValue = 16 << 10
+
+// Profile is the directories that an nvcc.profile names, as written: not cleaned, not verified.
+type Profile struct {
+	Include, Library, Tools, Libdevice []string
+}
+
+// IsProfileLine reports whether a line of nvcc.profile can matter.
+func IsProfileLine(line string) bool {
+	name, _, assigns := strings.Cut(line, "=")
+	return assigns && !strings.HasPrefix(line, "#") && !strings.Contains(name, "_FLAGS")
+}
+
+// ParseProfile evaluates the lines of an nvcc.profile. here is nvcc's directory,
+// and target is "targets/x86_64-linux" or its like where the toolkit has one.
+func ParseProfile(lines []string, here, target string, windows bool) Profile {
+	values := map[string]string{
+		"_HERE_": here, "_THERE_": here, "_SPACE_": " ", "_NVVM_BRANCH_": "nvvm", "_WIN_PLATFORM_": "x64", "_TARGET_DIR_": target,
+	}
+	if target == "" {
+		values["_TARGET_SIZE_"] = "64"
+	}
+	for _, line := range lines {
+		if IsProfileLine(line) {
+			assign(values, line)
+		}
+	}
+	separator := ":"
+	if windows {
+		separator = ";"
+	}
+	return Profile{
+		Include:   optionValues(values["INCLUDES"]+" "+values["SYSTEM_INCLUDES"], "-I", "-isystem"),
+		Library:   optionValues(values["LIBRARIES"], "-L", "/LIBPATH:"),
+		Tools:     nonEmpty(strings.Split(values["CICC_PATH"]+separator+values["PATH"], separator)),
+		Libdevice: nonEmpty([]string{values["NVVMIR_LIBRARY_DIR"]}),
+	}
+}
+
+func assign(values map[string]string, line string) {
+	left, right, _ := strings.Cut(line, "=")
+	right, appends := strings.CutPrefix(right, "+")
+	left, prepends := strings.CutSuffix(left, "+")
+	left, ifUnset := strings.CutSuffix(left, "?")
+	name := strings.TrimSpace(left)
+	value := expandProfile(strings.TrimSpace(right), values)
+	old, isSet := values[name]
+	switch {
+	case appends:
+		value = old + " " + value
+	case prepends && name == "PATH":
+		value += old // It brings its own separator.
+	case prepends:
+		value += " " + old
+	case ifUnset && isSet:
+		return
+	}
+	if len(value) <= maxValue {
+		values[name] = value
+	}
+}
+
+func expandProfile(text string, values map[string]string) string {
+	var expanded strings.Builder
+	for expanded.Len() <= maxValue {
+		before, rest, opens := strings.Cut(text, "$(")
+		name, after, closes := strings.Cut(rest, ")")
+		if !opens || !closes {
+			break
+		}
+		expanded.WriteString(before + values[name])
+		text = after
+	}
+	return expanded.String() + text
+}
+
+// optionValues returns the operands of the given options, whether joined to them or not.
+func optionValues(text string, options ...string) []string {
+	var operands []string
+	pending := false
+	for _, field := range quotedFields(text) {
+		if pending {
+			operands, pending = append(operands, field), false
+			continue
+		}
+		for _, option := range options {
+			if operand, ok := strings.CutPrefix(field, option); ok {
+				operands, pending = append(operands, operand), operand == ""
+				break
+			}
+		}
+	}
+	return nonEmpty(operands)
+}
+
+func quotedFields(text string) []string {
+	quoted := false
+	return nonEmpty(strings.FieldsFunc(text, func(r rune) bool {
+		if r == '"' {
+			quoted = !quoted
+		}
+		return !quoted && (r == ' ' || r == '\t')
+	}))
+}
+
+// nonEmpty removes quotes and white space, and then the fields that have nothing else.
+func nonEmpty(fields []string) []string {
+	var kept []string
+	for _, field := range fields {
+		if field = strings.TrimSpace(strings.ReplaceAll(field, `"`, "")); field != "" {
+			kept = append(kept, field)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,154 @@
+package nvccfile
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// maxLookups bounds the variables of one script that are followed.
+const maxLookups = 32
+
+// Wrapper is a shell script that stands where nvcc should.
+type Wrapper struct {
+	File string
+	// Lines returns the script's lines that pass keep, by their numbers. Only lines that
+	// can lead to nvcc are asked for, so a recording of a script holds none of its secrets.
+	Lines  func(keep func(line string) bool) map[int]string
+	Getenv func(name string) string
+}
+
+// Targets returns the absolute paths of the compilers that the script may run, not cleaned and not
+// verified. It knows quotes, variables, defaults, the script's own directory and a changed PATH.
+func (w Wrapper) Targets() []string {
+	r := reader{Wrapper: w}
+	var targets []string
+	lines := w.Lines(func(line string) bool { return line[0] != '#' && strings.Contains(line, "nvcc") })
+	for _, number := range slices.Sorted(maps.Keys(lines)) {
+		for _, word := range words(lines[number]) {
+			if name, value, assigns := strings.Cut(word, "="); assigns && isName(name) {
+				word = value
+			}
+			if !strings.Contains(word, "nvcc") {
+				continue
+			}
+			switch file := r.expand(word, number); {
+			case file == "nvcc":
+				targets = append(targets, r.onChangedPath(number)...)
+			case path.IsAbs(file) && strings.Contains(path.Base(file), "nvcc"):
+				targets = append(targets, file)
+			}
+		}
+	}
+	return targets
+}
+
+// unknown stands for what only running the script could tell. No path holds it.
+const unknown = "\x00"
+
+type reader struct {
+	Wrapper
+	lookups int
+}
+
+// onChangedPath returns nvcc in each directory that the script itself puts on PATH.
+func (r *reader) onChangedPath(line int) []string {
+	var files []string
+	word, number, _ := r.assignment("PATH", line+1)
+	word = strings.NewReplacer("${PATH}", "", "$PATH", "").Replace(word)
+	for dir := range strings.SplitSeq(r.expand(word, number), ":") {
+		if path.IsAbs(dir) {
+			files = append(files, dir+"/nvcc")
+		}
+	}
+	return files
+}
+
+// assignment finds the last word that sets a variable above a line.
+func (r *reader) assignment(name string, above int) (value string, number int, ok bool) {
+	if r.lookups++; r.lookups > maxLookups {
+		return unknown, 0, true
+	}
+	assigned := func(line string) (string, bool) {
+		if line[0] != '#' && strings.Contains(line, name+"=") {
+			for _, word := range slices.Backward(words(line)) {
+				if value, ok := strings.CutPrefix(word, name+"="); ok {
+					return value, true
+				}
+			}
+		}
+		return "", false
+	}
+	for at, line := range r.Lines(func(line string) bool { _, ok := assigned(line); return ok }) {
+		if at < above && at > number {
+			value, ok = assigned(line)
+			number = at
+		}
+	}
+	return value, number, ok
+}
+
+func (r *reader) variable(name string, line int) string {
+	if name == "0" || strings.HasPrefix(name, "BASH_SOURCE") {
+		return r.File
+	}
+	if !isName(name) {
+		return unknown
+	}
+	if word, number, ok := r.assignment(name, line); ok {
+		return r.expand(word, number)
+	}
+	return r.Getenv(name)
+}
+
+// expand gives the value of a word on a line.
+func (r *reader) expand(word string, line int) string {
+	var value strings.Builder
+	if strings.HasPrefix(word, "~/") {
+		word = "$HOME" + word[1:]
+	}
+	inDouble := false
+	for word != "" && value.Len() <= maxValue {
+		c, length := word[0], 1
+		switch {
+		case c == '"':
+			inDouble = !inDouble
+		case c == '\'' && !inDouble:
+			length = tokenLength(word)
+			value.WriteString(strings.TrimSuffix(word[1:length], "'"))
+		case c == '\\' && len(word) > 1 && (!inDouble || strings.ContainsRune("$`\"\\", rune(word[1]))):
+			length = 2
+			value.WriteByte(word[1])
+		case c == '$' || c == '`':
+			length = tokenLength(word)
+			value.WriteString(r.substitute(word[:length], line))
+		default:
+			value.WriteByte(c)
+		}
+		word = word[length:]
+	}
+	return value.String()
+}
+
+// substitute gives the value of $NAME, ${...}, $(...) or `...`.
+func (r *reader) substitute(token string, line int) string {
+	if token[0] == '`' || strings.HasPrefix(token, "$(") {
+		// The one command that wrappers commonly use is some spelling of "my own directory".
+		if strings.Contains(token, "dirname") && (strings.Contains(token, "$0") || strings.Contains(token, "{0}") || strings.Contains(token, "BASH_SOURCE")) {
+			return path.Dir(r.File) + strings.Repeat("/..", strings.Count(token, "/..")+strings.Count(token, "dirname")-1)
+		}
+		return unknown
+	}
+	inner := strings.TrimSuffix(strings.TrimPrefix(token[1:], "{"), "}")
+	if name, ok := strings.CutSuffix(inner, "%/*"); ok {
+		return path.Dir(r.variable(name, line))
+	}
+	if end := strings.IndexAny(inner, "-="); end > 0 {
+		if value := r.variable(strings.TrimSuffix(inner[:end], ":"), line); value != "" {
+			return value
+		}
+		return r.expand(inner[end+1:], line)
+	}
+	return r.variable(inner, line)
+}

@@ -1,0 +1,121 @@
+package version
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// MaxRangeLength is the longest range that is read.
+const MaxRangeLength = 256
+
+// ErrSyntax is matched by the error for text that is no range.
+var ErrSyntax = errors.New(`write a major ("12"), a release ("12.4"), or comparisons joined by commas (">=12.2,<13") with >=, >, <=, <, == or !=`)
+
+// Range is a set of versions. The zero value holds all of them.
+type Range []comparison
+
+// comparison is an operator and the span of versions that its operand stands for: 12 is all of 12.x.
+type comparison struct {
+	operator    string
+	first, last Version
+}
+
+// ParseRange reads "12", "12.4" or ">=12.2,<13". Empty text holds every version. A patch number
+// is ignored, because the parts of one toolkit have different ones.
+func ParseRange(text string) (Range, error) {
+	if len(text) > MaxRangeLength {
+		return nil, fmt.Errorf("a version range of %d bytes is too long: %w", len(text), ErrSyntax)
+	}
+	bare := strings.Trim(text, " \t\r\n\"'")
+	if bare == "" {
+		return nil, nil
+	}
+	var parsed Range
+	for field := range strings.SplitSeq(bare, ",") {
+		c, ok := parseComparison(strings.TrimSpace(field))
+		if !ok {
+			return nil, fmt.Errorf("%q is no CUDA version: %w", text, ErrSyntax)
+		}
+		parsed = append(parsed, c)
+	}
+	return parsed, nil
+}
+
+func parseComparison(text string) (comparison, bool) {
+	operand := strings.TrimLeft(text, "<>=!")
+	operator := text[:len(text)-len(operand)]
+	switch operator {
+	case "", "=":
+		operator = "=="
+	case "==", "!=", "<", "<=", ">", ">=":
+	default:
+		return comparison{}, false
+	}
+	operand = strings.TrimPrefix(strings.TrimSpace(operand), "v")
+	numbers, ok := Numbers(strings.TrimSuffix(strings.TrimSuffix(operand, ".x"), ".*"))
+	// "124" is the short form of wheels' names, and no release: say so, rather than "not installed".
+	if !ok || len(numbers) > 3 || numbers[0] == 0 || numbers[0] > 99 {
+		return comparison{}, false
+	}
+	first, last := span(Version{Major: numbers[0], Minor: append(numbers, UnknownMinor)[1]})
+	return comparison{operator, first, last}, true
+}
+
+func span(v Version) (first, last Version) {
+	if v.Exact() {
+		return v, v
+	}
+	return Version{Major: v.Major}, Version{Major: v.Major, Minor: math.MaxInt32}
+}
+
+// Contains reports whether v is certainly in the range: a 12 of unknown minor is in "12", but not in "12.4".
+func (r Range) Contains(v Version) bool {
+	first, last := span(v)
+	for _, c := range r {
+		if !v.Known() || !c.holds(first, last) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c comparison) holds(first, last Version) bool {
+	below, above := last.Compare(c.first) < 0, first.Compare(c.last) > 0
+	atLeast, atMost := first.Compare(c.first) >= 0, last.Compare(c.last) <= 0
+	switch c.operator {
+	case "<":
+		return below
+	case ">":
+		return above
+	case "<=":
+		return atMost
+	case ">=":
+		return atLeast
+	case "!=":
+		return below || above
+	}
+	return atLeast && atMost
+}
+
+// Conda writes the range as a conda match specification, to follow a package's name.
+func (r Range) Conda() string {
+	specifications := make([]string, len(r))
+	for i, c := range r {
+		operator, operand := c.operator, c.first.String()
+		if major := c.first.Major; c.first != c.last { // A whole major, which conda would read as its .0 alone.
+			switch operand = strconv.Itoa(major); operator {
+			case ">":
+				operator, operand = ">=", strconv.Itoa(major+1)
+			case "<=":
+				operator, operand = "<", strconv.Itoa(major+1)
+			case "==", "!=":
+				operand += ".*"
+			}
+		}
+		specifications[i] = operator + operand
+	}
+	return strings.Join(specifications, ",")
+}
