@@ -95,3 +95,19 @@ func (in *Installation) firstIn(kind, name string, dirs []string, check func(str
 func listOrNone(dirs []string) string {
 	return cmp.Or(strings.Join(dirs, ", "), "any directory")
 }
+
+// CheckHeaders is an error for an installation that has no headers.
+func (in *Installation) CheckHeaders() error {
+	if in.Has(Headers) {
+		return nil
+	}
+	return NotFound("%s has no headers (cuda.h and cuda_runtime_api.h). To add them: %s", in, in.InstallCommand(in.Missing()...))
+}
+
+// CheckLibraries is an error for an installation that has no shared library.
+func (in *Installation) CheckLibraries() error {
+	if len(in.LibraryPaths) > 0 {
+		return nil
+	}
+	return NotFound("%s has no libraries. To add them: %s", in, in.InstallCommand(CUDART))
+}

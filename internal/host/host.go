@@ -5,7 +5,9 @@
 package host
 
 import (
+	"fmt"
 	"io/fs"
+	"reflect"
 
 	"github.com/cudaenv/cudaenv/internal/binfile"
 	"github.com/cudaenv/cudaenv/internal/ldcache"
@@ -102,5 +104,16 @@ func NewSeal(m Machine) Seal { return Seal{m} }
 
 func (s Seal) machine() Machine { return s.sealed }
 
-// Unseal returns a provider's machine, which is nil for a zero Seal.
+// Unseal returns the machine of a provider that is known to hold one.
 func Unseal(p Provider) Machine { return p.machine() }
+
+// Of returns the machine of a provider that a user gave. Nil means the real one.
+func Of(p Provider) (Machine, error) {
+	if p == nil {
+		return Real(), nil
+	}
+	if value := reflect.ValueOf(p); value.Kind() == reflect.Pointer && value.IsNil() || p.machine() == nil {
+		return nil, fmt.Errorf("the Host is an empty %T: get one from package fakefs", p)
+	}
+	return p.machine(), nil
+}

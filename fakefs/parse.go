@@ -1,0 +1,271 @@
+package fakefs
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/cudaenv/cudaenv/internal/binfile"
+	"github.com/cudaenv/cudaenv/internal/ldcache"
+)
+
+// Limits on a snapshot, besides MaxSize.
+const (
+	maxPathLength = 4096
+	maxEntries    = 50000 // With the directories that they imply.
+)
+
+type parser struct {
+	snapshot
+	line, pathCount int
+	started, ended  bool
+	base            string // From "in".
+	open            *entry // What a "|" line adds to.
+}
+
+func parse(text string) (*snapshot, error) {
+	var p parser
+	last := 1
+	for line := range strings.SplitSeq(text, "\n") {
+		p.line++
+		// A fence comes along when a snapshot is copied out of a bug report.
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || strings.HasPrefix(line, "```") {
+			continue
+		}
+		if err := p.parseLine(line); err != nil {
+			return nil, &FormatError{Line: p.line, Problem: err.Error()}
+		}
+		last = p.line
+	}
+	switch {
+	case !p.started:
+		return nil, &FormatError{Line: last, Problem: errNoHeader.Error()}
+	case !p.ended:
+		return nil, &FormatError{Line: last, Problem: `the snapshot stops here, without its last line, "end": copy all of it`}
+	}
+	return &p.snapshot, nil
+}
+
+var errNoHeader = errors.New(`a snapshot starts with "` + header + ` 1": make one with cuda-env snapshot`)
+
+func (p *parser) parseLine(line string) error {
+	switch {
+	case !p.started:
+		p.started = true
+		return checkHeader(line)
+	case p.ended:
+		return errors.New(`there is text after "end": a file holds one snapshot`)
+	case line[0] == '|':
+		return p.content(line[1:])
+	}
+	p.open = nil
+	keyword, rest := line, ""
+	if end := strings.IndexFunc(line, unicode.IsSpace); end >= 0 {
+		keyword, rest = line[:end], strings.TrimSpace(line[end:])
+	}
+	if keyword != "os" && keyword != "arch" && (p.os == "" || p.arch == "") {
+		return errors.New(`"os" and "arch" must come first`)
+	}
+	keyword, attributes, _ := strings.Cut(keyword, "(")
+	switch k := kind(keyword); k {
+	case kindDir, kindFile, kindScript, kindBinary, kindEmpty, kindSpecial, kindLink:
+		return p.entry(k, attributes, rest)
+	}
+	if attributes != "" {
+		return fmt.Errorf("%.40q takes no attributes", keyword)
+	}
+	return p.setting(keyword, rest)
+}
+
+func checkHeader(line string) error {
+	fields := strings.Fields(line)
+	if len(fields) != 3 || fields[0]+" "+fields[1] != header {
+		return errNoHeader
+	}
+	number, err := strconv.Atoi(fields[2])
+	switch {
+	case err != nil || number < 1:
+		return errNoHeader
+	case number > formatVersion:
+		return fmt.Errorf("its format is %d, and this release reads up to %d: use a newer cudaenv", number, formatVersion)
+	}
+	return nil
+}
+
+func (p *parser) setting(keyword, rest string) (err error) {
+	switch keyword {
+	case "os":
+		err = setOnce(&p.os, rest, rest == "linux" || rest == "windows" || rest == "darwin" || rest == "freebsd", "linux, windows or darwin")
+	case "arch":
+		err = setOnce(&p.arch, rest, isArch(rest), "a name of Go's, such as amd64 or arm64")
+	case "env":
+		err = p.variable(rest)
+	case "cwd":
+		p.cwd, err = p.quotedPath(rest)
+	case "home":
+		p.home, err = p.quotedPath(rest)
+	case "in":
+		p.base = ""
+		p.base, err = p.quotedPath(rest)
+	case "cache":
+		err = p.answer(&p.cache, rest)
+	case "probe":
+		err = p.answer(&p.probes, rest)
+	case "loaded":
+		err = p.listed(&p.loaded, rest)
+	case "registry":
+		err = p.listed(&p.registry, rest)
+	case "cache-damaged", "end":
+		p.cacheDamaged, p.ended = p.cacheDamaged || keyword != "end", keyword == "end"
+		if rest != "" {
+			err = fmt.Errorf("%q stands alone on its line", keyword)
+		}
+	default:
+		err = fmt.Errorf("%.40q is no keyword of the format (was a long line wrapped?)", keyword)
+	}
+	return err
+}
+
+func isArch(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+}
+
+func setOnce(field *string, value string, valid bool, want string) error {
+	switch {
+	case *field != "":
+		return errors.New("this is set already")
+	case !valid:
+		return fmt.Errorf("%.40q must be %s", value, want)
+	}
+	*field = value
+	return nil
+}
+
+func (p *parser) variable(text string) error {
+	name, value, ok := strings.Cut(text, "=")
+	if name = strings.TrimSpace(name); !ok || name == "" {
+		return errors.New(`it needs the form "env NAME=VALUE"`)
+	}
+	value, err := unquote(value)
+	p.environ = append(p.environ, name+"="+value)
+	return err
+}
+
+func (p *parser) answer(list *[]ldcache.Entry, text string) error {
+	name, path, err := cutArrow(text)
+	if err == nil {
+		path, err = p.path(path)
+	}
+	*list = append(*list, ldcache.Entry{Name: name, Path: path})
+	return err
+}
+
+func (p *parser) listed(list *[]string, text string) error {
+	path, err := p.quotedPath(text)
+	*list = append(*list, path)
+	return err
+}
+
+func (p *parser) quotedPath(text string) (string, error) {
+	path, err := unquote(text)
+	if err != nil {
+		return "", err
+	}
+	return p.path(path)
+}
+
+func (p *parser) path(path string) (string, error) {
+	paths := p.paths()
+	p.pathCount++
+	switch {
+	case p.pathCount > maxEntries:
+		return "", errTooManyEntries
+	case path == "":
+		return "", errors.New("a path is missing")
+	case !paths.IsAbs(path) && p.base == "":
+		return "", fmt.Errorf(`%.80q is no absolute path on %s, and no "in" comes before it`, path, p.os)
+	case !paths.IsAbs(path):
+		path = paths.Join(p.base, path)
+	}
+	if len(path) > maxPathLength {
+		return "", fmt.Errorf("a path is longer than %d bytes", maxPathLength)
+	}
+	return paths.Clean(path), nil
+}
+
+var errTooManyEntries = errors.New("there are more than " + strconv.Itoa(maxEntries) + " files")
+
+func (p *parser) entry(k kind, attributes, rest string) (err error) {
+	e := &entry{kind: k, access: k.defaultAccess(), line: p.line}
+	if k == kindBinary {
+		e.binary = p.nativeBinary()
+	}
+	if k != kindLink {
+		e.path, err = p.quotedPath(rest)
+	} else if e.path, e.target, err = cutArrow(rest); err == nil {
+		e.path, err = p.path(e.path)
+	}
+	if err != nil {
+		return err
+	}
+	if k == kindLink && (e.target == "" || len(e.target) > maxPathLength) {
+		return errors.New("the link's target is empty or too long")
+	}
+	if k == kindFile || k == kindScript {
+		p.open = e
+	}
+	p.entries = append(p.entries, e)
+	if attributes == "" {
+		return nil
+	}
+	attributes, closed := strings.CutSuffix(attributes, ")")
+	if !closed {
+		return errors.New(`attributes end with ")", and hold no space`)
+	}
+	for attribute := range strings.SplitSeq(attributes, ",") {
+		if !e.set(attribute) {
+			return fmt.Errorf("%.40q is no attribute of a %s", attribute, k)
+		}
+	}
+	return nil
+}
+
+func (e *entry) set(attribute string) bool {
+	name, value, _ := strings.Cut(attribute, "=")
+	switch {
+	case name == "mode" && e.kind != kindLink && len(value) == 3:
+		e.access = access{read: value[0] == 'r', execute: value[2] == 'x'}
+		return strings.Trim(value[:1], "r-")+strings.Trim(value[1:2], "w-")+strings.Trim(value[2:], "x-") == ""
+	case e.kind != kindBinary:
+		return false
+	case name == "arch" && (isArch(value) || value == ""):
+		e.binary.Arch = value
+	case attribute == "elf":
+		e.binary.Format = binfile.ELF
+	case attribute == "pe":
+		e.binary.Format = binfile.PE
+	case attribute == "truncated":
+		e.binary.Truncated = true
+	case attribute == "stub":
+		e.binary.Stub = true
+	default:
+		return false
+	}
+	return true
+}
+
+// content reads `| text`, or `|"text"` for a line that needs escapes.
+func (p *parser) content(text string) (err error) {
+	if p.open == nil {
+		return errors.New(`a "|" line must follow a file or a script`)
+	}
+	if strings.HasPrefix(text, `"`) {
+		text, err = unquote(text)
+	}
+	if text = strings.TrimSpace(text); text != "" {
+		p.open.lines = append(p.open.lines, text)
+	}
+	return err
+}

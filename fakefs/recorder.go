@@ -1,0 +1,246 @@
+package fakefs
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/binfile"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldcache"
+	"github.com/cudaenv/cudaenv/internal/ospath"
+)
+
+// recorder passes discovery's questions to a machine, and keeps the answers. It is for one goroutine.
+type recorder struct {
+	host.Machine
+	paths   ospath.Syntax
+	kept    snapshot
+	entries map[string]*entry         // By folded path, with no link in it.
+	lines   map[*entry]map[int]string // By their numbers.
+}
+
+func newRecorder(machine host.Machine) *recorder {
+	return &recorder{
+		Machine: machine, paths: host.Paths(machine), kept: snapshot{os: machine.OS(), arch: machine.Arch()},
+		entries: map[string]*entry{}, lines: map[*entry]map[int]string{},
+	}
+}
+
+func addNew[T comparable](list *[]T, values ...T) {
+	for _, value := range values {
+		if !slices.Contains(*list, value) {
+			*list = append(*list, value)
+		}
+	}
+}
+
+func (r *recorder) Getenv(name string) string {
+	value := r.Machine.Getenv(name)
+	if value != "" {
+		addNew(&r.kept.environ, name+"="+value)
+	}
+	return value
+}
+
+func (r *recorder) Getwd() (dir string, err error) {
+	r.kept.cwd, err = r.Machine.Getwd()
+	return r.kept.cwd, err
+}
+
+func (r *recorder) Home() (dir string, err error) {
+	if dir, err = r.Machine.Home(); r.paths.IsAbs(dir) {
+		r.kept.home = dir
+	}
+	return dir, err
+}
+
+func (r *recorder) LoaderCache(prefix string) ([]ldcache.Entry, error) {
+	entries, err := r.Machine.LoaderCache(prefix)
+	r.kept.cacheDamaged = err != nil && !errors.Is(err, fs.ErrNotExist)
+	for _, entry := range entries {
+		if r.paths.IsAbs(entry.Path) {
+			addNew(&r.kept.cache, entry)
+		}
+	}
+	return entries, err
+}
+
+func (r *recorder) Loaded(keep func(string) bool) []string {
+	files := r.Machine.Loaded(keep)
+	addNew(&r.kept.loaded, files...)
+	return files
+}
+
+func (r *recorder) Probe(name string) string {
+	file := r.Machine.Probe(name)
+	if file != "" {
+		addNew(&r.kept.probes, ldcache.Entry{Name: name, Path: file})
+	}
+	return file
+}
+
+func (r *recorder) Registry() []string {
+	dirs := r.Machine.Registry()
+	r.kept.registry = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return !r.paths.IsAbs(dir) })
+	return dirs
+}
+
+func (r *recorder) Stat(path string) (fs.FileInfo, error) {
+	r.touch(path)
+	return r.Machine.Stat(path)
+}
+
+func (r *recorder) Readlink(path string) (string, error) {
+	r.touch(path)
+	return r.Machine.Readlink(path)
+}
+
+func (r *recorder) Resolve(path string) (string, error) {
+	r.touch(path)
+	return r.Machine.Resolve(path)
+}
+
+func (r *recorder) List(dir string, keep func(string) bool) ([]string, error) {
+	names, err := r.Machine.List(dir, keep)
+	r.touchToRead(dir, err)
+	for _, name := range names {
+		r.touch(dir + r.paths.Separator() + name)
+	}
+	return names, err
+}
+
+func (r *recorder) Lines(path string, limit int, keep func(string) bool) ([]host.Line, error) {
+	lines, err := r.Machine.Lines(path, limit, keep)
+	if e := r.touchToRead(path, err); e != nil {
+		for _, line := range lines {
+			if r.lines[e] == nil {
+				r.lines[e] = map[int]string{}
+			}
+			r.lines[e][line.Number] = line.Text
+		}
+	}
+	return lines, err
+}
+
+func (r *recorder) Binary(path string) (binfile.Info, error) {
+	info, err := r.Machine.Binary(path)
+	if e := r.touchToRead(path, err); e != nil && err == nil {
+		switch info.Format {
+		case binfile.ELF, binfile.PE:
+			e.kind, e.binary = kindBinary, info
+		case binfile.Script:
+			e.kind = kindScript
+		case binfile.Empty, binfile.Other:
+		}
+	}
+	return info, err
+}
+
+func (r *recorder) touchToRead(path string, err error) *entry {
+	e := r.touch(path)
+	if e != nil && errors.Is(err, fs.ErrPermission) {
+		e.access.read = false
+	}
+	return e
+}
+
+// touch records each directory and link on the way to a path, and returns the entry at its end, if any.
+func (r *recorder) touch(path string) *entry {
+	if !r.paths.IsAbs(path) {
+		return nil
+	}
+	at, pending := r.start(path)
+	for links := 0; at != nil && len(pending) > 0; {
+		name := pending[0]
+		pending = pending[1:]
+		if at.kind != kindDir {
+			return nil
+		}
+		next := r.look(at, r.paths.Join(at.path, name))
+		if next == nil || next.kind != kindLink {
+			at = next
+			continue
+		}
+		if links++; links > host.MaxLinkDepth {
+			return nil
+		}
+		root, elements := r.start(next.target)
+		if pending = append(elements, pending...); r.paths.IsAbs(next.target) {
+			at = root
+		}
+	}
+	return at
+}
+
+// start returns the root of a path's volume, and the path's elements.
+func (r *recorder) start(path string) (*entry, []string) {
+	volume, rest := r.paths.CutVolume(path)
+	return r.look(nil, volume+r.paths.Separator()), strings.FieldsFunc(rest, func(c rune) bool { return c == '/' })
+}
+
+// look records the entry at a path whose directory, parent, has no link in it.
+func (r *recorder) look(parent *entry, path string) *entry {
+	if e, ok := r.entries[r.paths.Fold(path)]; ok {
+		return e
+	}
+	e := &entry{path: path}
+	resolved, unresolved := r.Machine.Resolve(path)
+	target, notLink := r.Machine.Readlink(path)
+	info, err := r.Machine.Stat(path)
+	switch {
+	case unresolved == nil && r.paths.Equal(resolved, path):
+		if err != nil {
+			return nil
+		}
+		e.path = resolved // In the letter case that the disk has.
+		e.kind, e.access = kindOf(info), access{read: true, execute: info.IsDir() || info.Mode()&0o111 != 0}
+	case notLink == nil:
+		e.kind, e.target = kindLink, target
+	case unresolved == nil:
+		e.kind, e.target = kindLink, resolved // A short name on Windows.
+	default:
+		if parent != nil && errors.Is(err, fs.ErrPermission) {
+			parent.access.execute = false
+		}
+		return nil
+	}
+	r.entries[r.paths.Fold(path)] = e
+	return e
+}
+
+func kindOf(info fs.FileInfo) kind {
+	switch {
+	case info.IsDir():
+		return kindDir
+	case !info.Mode().IsRegular():
+		return kindSpecial
+	case info.Size() == 0:
+		return kindEmpty
+	}
+	return kindFile
+}
+
+// snapshot returns what was recorded, without the directories that their contents imply.
+func (r *recorder) snapshot() *snapshot {
+	s := r.kept
+	implied := map[string]bool{r.paths.Separator(): true}
+	for _, e := range r.entries {
+		implied[r.paths.Fold(r.paths.Dir(e.path))] = true
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.entries)) {
+		e := r.entries[key]
+		if e.lines = nil; e.kind != kindBinary {
+			for _, number := range slices.Sorted(maps.Keys(r.lines[e])) {
+				e.lines = append(e.lines, r.lines[e][number])
+			}
+		}
+		if !implied[key] || e.access != kindDir.defaultAccess() {
+			s.entries = append(s.entries, e)
+		}
+	}
+	s.environ = slices.Sorted(slices.Values(s.environ))
+	return &s
+}

@@ -1,0 +1,67 @@
+package fakefs
+
+import (
+	"github.com/cudaenv/cudaenv/internal/binfile"
+	"github.com/cudaenv/cudaenv/internal/ldcache"
+	"github.com/cudaenv/cudaenv/internal/ospath"
+)
+
+const (
+	header        = "cudaenv snapshot"
+	formatVersion = 1
+)
+
+// snapshot is the content of the text format, as plain data.
+type snapshot struct {
+	os, arch  string
+	cwd, home string
+	environ   []string
+	entries   []*entry
+
+	cache        []ldcache.Entry
+	cacheDamaged bool
+	probes       []ldcache.Entry
+	loaded       []string
+	registry     []string
+}
+
+func (s *snapshot) paths() ospath.Syntax { return ospath.Syntax{Windows: s.os == "windows"} }
+
+// nativeBinary is what an entry of kind binary is, unless its attributes say otherwise.
+func (s *snapshot) nativeBinary() binfile.Info {
+	if s.os == "windows" {
+		return binfile.Info{Format: binfile.PE, Arch: s.arch}
+	}
+	return binfile.Info{Format: binfile.ELF, Arch: s.arch}
+}
+
+// kind is the keyword of an entry.
+type kind string
+
+const (
+	kindDir     kind = "dir"
+	kindFile    kind = "file"
+	kindScript  kind = "script"
+	kindBinary  kind = "binary"
+	kindEmpty   kind = "empty"
+	kindSpecial kind = "special" // A FIFO, a device or a socket.
+	kindLink    kind = "link"
+)
+
+// access is what the user of the machine may do with an entry.
+type access struct{ read, execute bool }
+
+func (k kind) defaultAccess() access {
+	return access{read: true, execute: k == kindDir || k == kindScript || k == kindBinary}
+}
+
+// entry is a file of any kind.
+type entry struct {
+	kind   kind
+	path   string
+	access access
+	binary binfile.Info // Of kindBinary.
+	target string       // Of kindLink.
+	lines  []string     // Of kindFile and kindScript.
+	line   int          // Where it was read, for errors.
+}

@@ -1,0 +1,108 @@
+package toolkit
+
+import (
+	"fmt"
+
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+// Host is a machine to search, other than this one. Package fakefs provides recorded ones.
+// Other modules cannot implement it, so what discovery asks of a machine can grow.
+type Host interface{ host.Provider }
+
+// Finder says what to search for. The zero value searches this machine, afresh each time.
+type Finder struct {
+	// Root asks for the installation at or around this path, and for no other.
+	Root string
+
+	// Version is "12", "12.4", or comparisons joined by commas: ">=12.2,<13".
+	Version string
+
+	// Require drops the installations that lack one of these.
+	Require []Component
+
+	// Accept is the caller's own test. An installation for which it returns an error is
+	// dropped. If none is left, the search's error matches those errors too.
+	Accept func(*Toolkit) error
+
+	// Strict turns a warning about CUDA_HOME, or another variable that names
+	// a root, into an error that matches [ErrStrict].
+	Strict bool
+
+	// Host is the machine to search. Nil means this one.
+	Host Host
+}
+
+// Find returns the chosen installation. It stops as soon as the choice is certain. If there is
+// none, the error matches [ErrNotFound], and lists each place that was tried and what to do.
+func (f Finder) Find() (*Toolkit, error) {
+	in, err := f.find()
+	if err != nil {
+		return nil, err
+	}
+	return newToolkit(in), nil
+}
+
+func (f Finder) find() (*discover.Installation, error) {
+	result, err := f.search(discover.Find)
+	if err != nil {
+		return nil, err
+	}
+	return result.Chosen, nil
+}
+
+// All returns each installation that passes the Finder's tests, once, with the chosen one
+// first. It fails when Find would.
+func (f Finder) All() ([]*Toolkit, error) {
+	result, err := f.search(discover.FindAll)
+	if err != nil {
+		return nil, err
+	}
+	var all []*Toolkit
+	for _, candidate := range result.Candidates {
+		if candidate.Eligible {
+			all = append(all, newToolkit(candidate.Installation))
+		}
+	}
+	return all, nil
+}
+
+// Driver returns the file of the driver's library, libcuda.so.1 or nvcuda.dll. It needs no
+// toolkit, and uses no field but Host. It passes over stubs, damaged files and other processors'
+// files, and takes a compat library only from a directory that the loader was given.
+func (f Finder) Driver() (string, error) {
+	machine, err := f.machine()
+	if err != nil {
+		return "", err
+	}
+	return discover.Driver(machine)
+}
+
+func (f Finder) search(run func(discover.Query) (*discover.Result, error)) (*discover.Result, error) {
+	machine, err := f.machine()
+	if err != nil {
+		return nil, err
+	}
+	query := discover.Query{Machine: machine, Root: f.Root, Version: f.Version, Strict: f.Strict, Require: convert[discover.Component](f.Require)}
+	if f.Accept != nil {
+		query.Accept = func(in *discover.Installation) error { return f.Accept(newToolkit(in)) }
+	}
+	return run(query)
+}
+
+func (f Finder) machine() (host.Machine, error) {
+	machine, err := host.Of(f.Host)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return machine, nil
+}
+
+func convert[To, From ~string](from []From) []To {
+	to := make([]To, len(from))
+	for i, value := range from {
+		to[i] = To(value)
+	}
+	return to
+}

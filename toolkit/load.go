@@ -1,0 +1,91 @@
+package toolkit
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/cudaenv/cudaenv/dlinfo"
+	"github.com/cudaenv/cudaenv/internal/cudalib"
+	"github.com/cudaenv/cudaenv/internal/discover"
+)
+
+// ErrConflict is matched by the error of a Load that would mix two installations in one process.
+var ErrConflict = errors.New("the process holds a library of another CUDA installation")
+
+// loads makes the check for a conflict and the loading one step.
+var loads struct {
+	sync.Mutex
+	dependencies map[string]*dlinfo.Library // By file. They stay loaded: NVRTC asks for its builtins long after.
+}
+
+// Load opens one of this installation's shared libraries, such as "cublas", after those that it
+// depends on. Nothing needs to be on the loader's path. The caller may close the library; its
+// dependencies stay loaded.
+//
+// If the process already holds one of them from elsewhere, the loader would use that copy.
+// Load then fails with an error that matches [ErrConflict]. It refuses a recorded machine.
+func (t *Toolkit) Load(name string) (*dlinfo.Library, error) {
+	if err := t.check(); err != nil {
+		return nil, err
+	}
+	if !t.found.Machine.Live() {
+		return nil, fmt.Errorf("%w: cannot load %s from a recorded machine", ErrInvalid, name)
+	}
+	file, err := t.found.Library(name)
+	if err != nil {
+		return nil, err
+	}
+	var needed []string
+	for _, stem := range cudalib.Needs(discover.LibraryStem(name)) {
+		if file, err := t.found.Library(stem); err == nil { // Not every release has each one.
+			needed = append(needed, file)
+		}
+	}
+	loads.Lock()
+	defer loads.Unlock()
+	if err := checkConflicts(append(needed, file)); err != nil {
+		return nil, fmt.Errorf("cannot load %s of %s: %w", name, t.found, err)
+	}
+	for _, dependency := range needed {
+		if err := keepLoaded(dependency); err != nil {
+			return nil, fmt.Errorf("for %s: %w", name, err)
+		}
+	}
+	return dlinfo.Open(file)
+}
+
+func keepLoaded(file string) error {
+	if loads.dependencies[file] != nil {
+		return nil
+	}
+	library, err := dlinfo.Open(file)
+	if err != nil {
+		return err
+	}
+	if loads.dependencies == nil {
+		loads.dependencies = map[string]*dlinfo.Library{}
+	}
+	loads.dependencies[file] = library
+	return nil
+}
+
+func checkConflicts(files []string) error {
+	for _, loaded := range dlinfo.LoadedFiles() {
+		held, ok := cudalib.Parse(filepath.Base(loaded))
+		for _, file := range files {
+			if ok && held.Stem == discover.LibraryStem(filepath.Base(file)) && !sameFile(loaded, file) {
+				return fmt.Errorf("%w, %s: use that installation, or a process of its own for this one", ErrConflict, loaded)
+			}
+		}
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}

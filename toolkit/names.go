@@ -1,0 +1,53 @@
+package toolkit
+
+import "github.com/cudaenv/cudaenv/internal/version"
+
+// Version is a CUDA release. Minor is -1 where the files tell only the
+// major, and Major is 0 for a lone compiler, whose files tell nothing.
+type Version struct{ Major, Minor int }
+
+// String gives "12.9"; or "12", or "", for what is unknown.
+func (v Version) String() string { return version.Version(v).String() }
+
+// Compare returns -1, 0 or +1 as v is older than other, the same, or newer.
+// 12.10 is newer than 12.9, and an unknown minor is the oldest of its major.
+func (v Version) Compare(other Version) int {
+	return version.Version(v).Compare(version.Version(other))
+}
+
+// Layout is the way in which an installation's files are arranged. Later releases may add others.
+type Layout string
+
+// The layouts.
+const (
+	LayoutInstaller    Layout = "installer"    // NVIDIA's own. Arch, Gentoo, Spack, modules, Jetson and containers keep it.
+	LayoutConda        Layout = "conda"        // A conda environment.
+	LayoutWheels       Layout = "wheels"       // NVIDIA's pip packages.
+	LayoutDistribution Layout = "distribution" // Debian's, Ubuntu's or Fedora's packages, in /usr.
+	LayoutNix          Layout = "nix"          // A Nix store, merged or split.
+	LayoutHPCSDK       Layout = "hpc-sdk"      // A toolkit in the NVIDIA HPC SDK, with its math_libs.
+	LayoutLibraries    Layout = "libraries"    // One directory of libraries.
+)
+
+// Component is a part of a toolkit that may or may not be installed. Later releases may add others.
+type Component string
+
+// The components.
+const (
+	CUDART    Component = "cudart"    // The shared run-time library.
+	Headers   Component = "headers"   // cuda.h and cuda_runtime_api.h.
+	CRT       Component = "crt"       // crt/host_config.h, which the other headers include.
+	CCCL      Component = "cccl"      // CUB, Thrust and libcu++.
+	NVRTC     Component = "nvrtc"     // With its builtins.
+	NVCC      Component = "nvcc"      // With cicc and ptxas.
+	Libdevice Component = "libdevice" // The bitcode of the device's mathematical functions.
+	CuBLAS    Component = "cublas"
+	CuFFT     Component = "cufft"
+	CuRAND    Component = "curand"
+	CuSOLVER  Component = "cusolver"
+	CuSPARSE  Component = "cusparse"
+	CUPTI     Component = "cupti"
+	NVJitLink Component = "nvjitlink"
+	CuDNN     Component = "cudnn"
+	NCCL      Component = "nccl"
+)

@@ -1,0 +1,97 @@
+package toolkit
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cudaenv/cudaenv/internal/discover"
+)
+
+// Toolkit is one CUDA installation. Each path in it is absolute, exists, and is listed once.
+// Its methods answer for the installation as it was found, whatever is done to its fields.
+type Toolkit struct {
+	// Root is what a person would call it, with links resolved: a conda prefix, /usr for a
+	// distribution's package, nvidia/cu13 or nvidia/cuda_runtime for wheels.
+	// As a Finder's Root, it finds this installation again.
+	Root string
+
+	// Version comes from the headers, else from the libraries' real file names.
+	Version Version
+
+	Layout Layout
+
+	// Source is what first led to it: the name of a variable such as "CUDA_HOME" or "PATH", or
+	// "root", "loaded", "ld.so.cache", "loader", "driver", "registry", "usual place",
+	// "user site-packages" or "system site-packages".
+	Source string
+
+	IncludePaths []string
+	LibraryPaths []string // Of shared libraries or DLLs. Never stubs or compat.
+	BinPaths     []string
+
+	NVCC      string // Its own compiler, never a shim or a link from elsewhere; or "".
+	Libdevice string // The file libdevice.10.bc, or "".
+
+	Components []Component
+	Warnings   []string // None on a healthy machine.
+
+	found *discover.Installation
+}
+
+func newToolkit(in *discover.Installation) *Toolkit {
+	return &Toolkit{
+		Root:         in.Root,
+		Version:      Version(in.Version),
+		Layout:       Layout(in.Layout),
+		Source:       in.Source,
+		IncludePaths: slices.Clone(in.IncludePaths),
+		LibraryPaths: slices.Clone(in.LibraryPaths),
+		BinPaths:     slices.Clone(in.BinPaths),
+		NVCC:         in.NVCC,
+		Libdevice:    in.Libdevice,
+		Components:   convert[Component](in.Components),
+		Warnings:     in.WarningTexts(),
+		found:        in,
+	}
+}
+
+// Has reports whether a component is on disk.
+func (t *Toolkit) Has(component Component) bool {
+	return t.check() == nil && t.found.Has(discover.Component(component))
+}
+
+// Complete reports whether it can compile a kernel: it has the headers,
+// crt, CCCL (from CUDA 11 on), and NVRTC or nvcc.
+func (t *Toolkit) Complete() bool { return t.check() == nil && t.found.Complete() }
+
+// Header returns the file of a header, such as "cuda_fp16.h" or "cub/cub.cuh".
+func (t *Toolkit) Header(name string) (string, error) {
+	if err := t.check(); err != nil {
+		return "", err
+	}
+	return t.found.Header(name)
+}
+
+// Library returns the file of a library. "cublas" gives the shared library, under its soname where
+// that exists. A static one ("cudart_static") and a whole file name ("libcudart.so") work too.
+func (t *Toolkit) Library(name string) (string, error) {
+	if err := t.check(); err != nil {
+		return "", err
+	}
+	return t.found.Library(name)
+}
+
+// Tool returns the file of a program, such as "ptxas".
+func (t *Toolkit) Tool(name string) (string, error) {
+	if err := t.check(); err != nil {
+		return "", err
+	}
+	return t.found.Tool(name)
+}
+
+func (t *Toolkit) check() error {
+	if t == nil || t.found == nil {
+		return fmt.Errorf("%w: this Toolkit did not come from a search: get one from Find", ErrInvalid)
+	}
+	return nil
+}
