@@ -7,7 +7,7 @@ import (
 )
 
 // dotenv has no standard. This prints the part on which its readers agree: bare values, and
-// single quotes without any escape.
+// quotes without any escape.
 type dotenv struct{}
 
 func (dotenv) set(name, value string) (string, error) {
@@ -17,8 +17,10 @@ func (dotenv) set(name, value string) (string, error) {
 	switch {
 	case strings.ContainsFunc(value, isControl):
 		return "", errors.New("readers of dotenv files disagree on control characters")
+	case strings.Contains(value, "'") && strings.ContainsAny(value, "\"$`\\"):
+		return "", errors.New("readers of dotenv files disagree on escapes, and neither kind of quote will do without")
 	case strings.Contains(value, "'"):
-		return "", errors.New("readers of dotenv files disagree on how to escape a single quote")
+		return name + `="` + value + "\"\n", nil
 	case strings.Contains(value, "${"):
 		return "", errors.New("some readers of dotenv files expand ${...} even in quotes")
 	case strings.Contains(value, `\\`) || strings.HasSuffix(value, `\`):

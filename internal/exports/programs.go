@@ -1,0 +1,88 @@
+package exports
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/pathsearch"
+)
+
+func (p *planner) planPath(ld LDPath) {
+	p.Programs = NotSystem(p.in.Machine, p.in.BinPaths)
+	if p.paths.Windows && ld != LDNever { // Windows finds DLLs on PATH.
+		for _, dir := range p.in.LibraryPaths {
+			if !slices.Contains(p.Programs, dir) {
+				p.Programs = append(p.Programs, dir)
+			}
+		}
+	}
+	switch {
+	case len(p.Programs) == 0:
+		p.rewrite("PATH", nil, nil)
+	case p.paths.Windows:
+		p.rewrite("PATH", p.Programs, nil)
+	case p.env.Getenv("PATH") == "": // The system's default search would end with our setting it.
+		p.rewrite("PATH", p.Programs, []string{"/usr/local/bin", "/usr/bin", "/bin"})
+	case p.pathServes():
+		// Moving them would bypass ccache, or put a conda prefix's python before a virtual environment's.
+		p.ours = append(p.ours, "PATH")
+		p.rewrite("PATH", nil, nil)
+	default:
+		p.rewrite("PATH", p.Programs, nil)
+	}
+}
+
+// pathServes reports whether our directories are on PATH, behind no other nvcc that will stay there.
+func (p *planner) pathServes() bool {
+	entries := p.lists.Split(p.env.Getenv("PATH"))
+	for _, dir := range p.Programs {
+		if !slices.ContainsFunc(entries, func(entry string) bool { return p.sameFile(entry, dir) }) {
+			return false
+		}
+	}
+	return p.in.NVCC == "" || p.sameFile(p.paths.Dir(p.pathCompiler()), p.paths.Dir(p.in.NVCC))
+}
+
+// pathCompiler returns the nvcc that the new PATH runs, or "".
+func (p *planner) pathCompiler() string {
+	search := pathsearch.Search{Syntax: p.lists, Program: true, Getenv: p.env.Getenv, Stat: p.in.Machine.Stat}
+	for match := range search.All("nvcc") {
+		// A link to ccache or its like runs the next nvcc on PATH.
+		isLauncher := !strings.Contains(p.paths.Fold(p.paths.Base(p.resolve(match.File))), "nvcc")
+		if !isLauncher && len(p.rivalsAt(p.paths.Dir(match.File))) == 0 {
+			return match.File
+		}
+	}
+	return ""
+}
+
+// planCompiler sets CUDACXX only where it must: CMake obeys it even when it is given another
+// CUDAToolkit_ROOT, and then mixes two toolkits.
+func (p *planner) planCompiler() {
+	onPath := p.pathCompiler()
+	isOurs := onPath != "" && (onPath == p.in.NVCC || p.isChosen(p.survey.Owners(onPath)))
+	switch {
+	case isOurs || onPath == "":
+	case p.in.NVCC == "":
+		p.warn("%s has no nvcc, and the one on PATH, %s, is not its own", p.in, onPath)
+	default:
+		p.warn("the first nvcc on PATH is still %s, not %s: CMake follows CUDACXX, but other tools need the whole name", onPath, p.in.NVCC)
+	}
+
+	old := p.env.Getenv("CUDACXX")
+	compiler, options := old, ""
+	if _, err := p.in.Machine.Stat(old); err != nil && strings.Contains(old, " -") {
+		compiler, _, _ = strings.Cut(old, " -")
+		options = old[len(compiler):]
+	}
+	if old != "" && !strings.Contains(strings.ToLower(compiler), "nvcc") {
+		return // It is clang.
+	}
+	p.displace(p.namedBy(compiler))
+	switch {
+	case p.in.NVCC == "" && old != "":
+		p.env.Unset("CUDACXX")
+	case p.in.NVCC != "" && (old != "" || !isOurs):
+		p.set("CUDACXX", p.in.NVCC+options)
+	}
+}

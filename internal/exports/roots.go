@@ -1,0 +1,53 @@
+package exports
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/discover"
+)
+
+// planRoots sets the root variables, but for CUDACXX, which depends on the new PATH.
+func (p *planner) planRoots() {
+	always := []string{"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}
+	rootless := p.in.Layout == discover.Libraries || p.in.Layout == discover.Wheels && p.in.Version.Major < 13
+	if rootless {
+		// Other tools would look for bin, include and lib below it. Hardly any reads this variable.
+		always = []string{"CUDA_BIN_PATH"}
+	}
+	for _, name := range discover.RootVariables {
+		old := p.env.Getenv(name)
+		if name == "CUDACXX" || old == "" && !slices.Contains(always, name) {
+			continue
+		}
+		named := p.namedBy(old)
+		p.displace(named)
+		switch {
+		case rootless && !slices.Contains(always, name):
+			p.env.Unset(name)
+		case name == "CUDAToolkit_ROOT" && p.in.Layout == discover.Nix && strings.Contains(old, ";") && p.isChosen(named):
+			// Nix lists each of a toolkit's outputs here, and CMake needs them all.
+		default:
+			p.set(name, p.in.Root)
+		}
+	}
+}
+
+// namedBy returns the installations that a root variable leads to, however it was typed.
+func (p *planner) namedBy(value string) []*discover.Installation {
+	if value == "" || value == p.in.Root {
+		return nil
+	}
+	if owners := p.survey.Owners(value); len(owners) > 0 {
+		return owners
+	}
+	result, err := discover.Find(discover.Query{Machine: p.machine(), Root: value})
+	if err != nil {
+		return nil
+	}
+	return []*discover.Installation{result.Chosen}
+}
+
+func (p *planner) isChosen(installations []*discover.Installation) bool {
+	return len(installations) == 1 && p.in.Is(installations[0])
+}

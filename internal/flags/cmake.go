@@ -1,0 +1,48 @@
+package flags
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/exports"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+// cmake gives the root and the compiler together: with either alone, CMake takes the other from
+// the environment.
+func cmake(r Request) ([]string, error) {
+	if err := r.require(discover.NVCC, "by which CMake finds a toolkit"); err != nil {
+		return nil, err
+	}
+	flags := []string{"-DCUDAToolkit_ROOT=" + r.path(r.Root), "-DCMAKE_CUDA_COMPILER=" + r.path(r.NVCC)}
+	if r.Layout == discover.Wheels && !host.Paths(r.Machine).Windows {
+		flags = append(flags, wheelLibraries(r)...)
+	}
+	for _, flag := range flags {
+		if strings.ContainsAny(flag, `;\`) {
+			return nil, fmt.Errorf("%q %w for CMake, to which ; and \\ are separators", flag, exports.ErrInexpressible)
+		}
+	}
+	return flags, nil
+}
+
+// wheelLibraries names each file, because CMake looks only for bare .so names, and would find another toolkit's.
+func wheelLibraries(r Request) []string {
+	var flags []string
+	for _, name := range []string{ // As FindCUDAToolkit spells them.
+		"cudart", "nvrtc", "nvrtc_builtins", "nvJitLink", "nvfatbin", "cublas", "cublasLt", "cufft", "cufftw",
+		"curand", "cusolver", "cusparse", "cupti", "cuFile", "nvjpeg",
+		"nppc", "nppial", "nppicc", "nppidei", "nppif", "nppig", "nppim", "nppist", "nppisu", "nppitc", "npps",
+	} {
+		file, err := r.Library(strings.ReplaceAll(name, "_", "-"))
+		if err != nil {
+			continue
+		}
+		if name == "cudart" {
+			flags = append(flags, "-DCUDA_CUDART="+file)
+		}
+		flags = append(flags, "-DCUDA_"+name+"_LIBRARY="+file)
+	}
+	return flags
+}
