@@ -1,0 +1,30 @@
+// Package driver is the CUDA driver API, loaded at run time. A program that uses it builds without cgo
+// and without CUDA, and starts on any machine: where there is no driver, [Open] returns an error.
+//
+// A [Driver] gives a [Device], and that a [Context], in which everything else is made: memory ([Alloc],
+// [AllocHost], [AllocArray]), code ([Context.LoadModule]), streams and events. Package nvrtc compiles the code.
+//
+// # Threads
+//
+// Any goroutine may use any object, also at the same time as others. Each call makes its context current on
+// its own thread and then puts back what was there, so other CUDA libraries in the process are not disturbed.
+// [Context.Do] runs their calls with a context current.
+//
+// # Lifetimes
+//
+// Close frees an object once the calls that are using it have returned. Closing a Context frees all that was
+// made in it, and closing a Driver closes its contexts. The garbage collector frees nothing. Any later use,
+// a second Close too, gives [ErrClosed]; so does a nil or zero object. The one thing that cannot be
+// guarded is the Go slice that [HostBuffer.Slice] returns.
+//
+// # Units
+//
+// Lengths and offsets count elements. Only pitches and shared memory count bytes. An element type holds no
+// Go pointers: it is a number, or an array or a struct of such types.
+//
+// # Errors
+//
+// A call that the driver fails gives an [*Error], which matches its [Code] in errors.Is. What is refused
+// before the driver sees it matches [ErrClosed], [ErrBusy], [ErrBounds] or [ErrArgument]. A function that an old
+// driver lacks fails only its own call, with an error that matches dlinfo.ErrNoSymbol.
+package driver

@@ -1,0 +1,59 @@
+package driver
+
+import (
+	"time"
+
+	"github.com/cudaenv/cudaenv/internal/cu"
+)
+
+// Event marks a point in a stream, to wait for or to time.
+type Event struct{ resource *resource }
+
+// EventFlags are CUevent_flags.
+type EventFlags uint32
+
+// The flags of an event.
+const (
+	EventBlockingSync  EventFlags = 1 // Synchronize sleeps, and does not spin.
+	EventDisableTiming EventFlags = 2 // The event is cheaper, and Since fails.
+)
+
+// NewEvent creates an event.
+func (c *Context) NewEvent(flags EventFlags) (*Event, error) {
+	r, err := c.create("event", func(api *cu.API) (cu.Handle, error) { return api.EventCreate(uint32(flags)) }, (*cu.API).EventDestroy)
+	if err != nil {
+		return nil, err
+	}
+	return &Event{r}, nil
+}
+
+// Handle returns the CUevent.
+func (e *Event) Handle() Handle { return orZero(e).resource.exposed() }
+
+// Record makes the event stand for the work that is now queued on stream.
+func (e *Event) Record(stream *Stream) error {
+	return orZero(e).resource.doOn(stream, (*cu.API).EventRecord)
+}
+
+// Synchronize waits for the recorded work, and returns a kernel's fault if there was one.
+func (e *Event) Synchronize() error { return orZero(e).resource.do((*cu.API).EventSynchronize) }
+
+// Done reports, without waiting, whether the recorded work is complete.
+func (e *Event) Done() (bool, error) { return readiness(orZero(e).resource.do((*cu.API).EventQuery)) }
+
+// Since returns the GPU's time from start to e, to about half a microsecond. Until both are done, its error
+// matches [ErrNotReady].
+func (e *Event) Since(start *Event) (time.Duration, error) {
+	return ask(orZero(e).resource, func(api *cu.API, end cu.Handle) (time.Duration, error) {
+		first := orZero(start).resource
+		if err := first.holdBeside(e.resource); err != nil {
+			return 0, err
+		}
+		defer first.leave()
+		milliseconds, err := api.EventElapsedTime(first.handle, end)
+		return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
+	})
+}
+
+// Close destroys the event.
+func (e *Event) Close() error { return orZero(e).resource.close() }

@@ -1,0 +1,44 @@
+package driver
+
+import "sync/atomic"
+
+// guard counts the calls that are using a handle, so that it is never freed under one of them.
+// Unlike a sync.RWMutex it turns late callers away without blocking them.
+type guard struct {
+	state   atomic.Int64 // The number of users, plus closedBit.
+	drained atomic.Pointer[chan struct{}]
+}
+
+const closedBit = 1 << 62
+
+func (g *guard) enter() bool {
+	for {
+		state := g.state.Load()
+		if state&closedBit != 0 {
+			return false
+		}
+		if g.state.CompareAndSwap(state, state+1) {
+			return true
+		}
+	}
+}
+
+func (g *guard) leave() {
+	if g.state.Add(-1) == closedBit {
+		close(*g.drained.Load())
+	}
+}
+
+// shut turns new users away and waits for the present ones. Only its first call returns true.
+func (g *guard) shut() bool {
+	drained := make(chan struct{})
+	if !g.drained.CompareAndSwap(nil, &drained) {
+		return false
+	}
+	if users := g.state.Add(closedBit) - closedBit; users > 0 {
+		<-drained
+	}
+	return true
+}
+
+func (g *guard) isOpen() bool { return g.state.Load()&closedBit == 0 }

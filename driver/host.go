@@ -1,0 +1,88 @@
+package driver
+
+import (
+	"cmp"
+	"unsafe"
+
+	"github.com/cudaenv/cudaenv/internal/ccall"
+	"github.com/cudaenv/cudaenv/internal/cu"
+)
+
+// HostBuffer is pinned host memory. Copies to and from it run at the bus's full speed, and may be asynchronous.
+type HostBuffer[T any] struct{ region region }
+
+// AllocHost allocates pinned host memory for n elements, and does not clear it.
+func AllocHost[T any](c *Context, n int) (*HostBuffer[T], error) {
+	return allocHost[T](c, n, cu.MemHostAllocPortable)
+}
+
+// AllocMapped allocates pinned host memory that kernels reach over the bus, with no copy.
+// As a kernel's argument it stands for a T*.
+func AllocMapped[T any](c *Context, n int) (*HostBuffer[T], error) {
+	h, err := allocHost[T](c, n, cu.MemHostAllocPortable|cu.MemHostAllocDeviceMap)
+	if err != nil {
+		return nil, err
+	}
+	if h.region.address, err = ask(h.region.resource, (*cu.API).MemHostGetDevicePointer); err != nil {
+		_ = h.Close() // The first error matters more.
+		return nil, err
+	}
+	return h, nil
+}
+
+func allocHost[T any](c *Context, n int, flags uint32) (*HostBuffer[T], error) {
+	size, err := bytesOf[T](n)
+	if err != nil {
+		return nil, err
+	}
+	r, err := c.create("host buffer",
+		func(api *cu.API) (cu.Handle, error) { return api.MemHostAlloc(max(size, 1), flags) },
+		func(api *cu.API, host cu.Handle) error { // cuda.h does not promise that the free waits for queued copies.
+			return cmp.Or(api.CtxSynchronize(), api.MemFreeHost(host))
+		})
+	if err != nil {
+		return nil, err
+	}
+	return &HostBuffer[T]{region{resource: r, place: inPinned, host: ccall.Pointer(uintptr(r.handle)), size: size}}, nil
+}
+
+func (h *HostBuffer[T]) locate(*T) region { return h.deviceRegion() }
+
+func (h *HostBuffer[T]) deviceRegion() region {
+	if h == nil {
+		return region{}
+	}
+	return h.region
+}
+
+// Len returns the number of elements.
+func (h *HostBuffer[T]) Len() int { return count[T](h.deviceRegion()) }
+
+// Slice returns the memory itself, or nil once the buffer is closed. It is the driver's memory, and no Go
+// slice can be taken back: touching one after the buffer or its context is closed crashes the program.
+// [Copy] to or from a [Slice] has no such risk.
+func (h *HostBuffer[T]) Slice() []T {
+	if h.deviceRegion().resource.exposed() == 0 {
+		return nil
+	}
+	return unsafe.Slice((*T)(h.region.host), h.Len())
+}
+
+// Mapped returns the device's view of a buffer from [AllocMapped], which has the device pointer.
+func (h *HostBuffer[T]) Mapped() (*Buffer[T], error) {
+	r := h.deviceRegion()
+	if r.resource.exposed() == 0 {
+		return nil, r.resource.closedError()
+	}
+	if r.address == 0 {
+		return nil, notMapped()
+	}
+	return view[T](r.resource, r.address, r.size)
+}
+
+func notMapped() error {
+	return refuse(ErrArgument, "the host buffer is not mapped into the device: make it with AllocMapped")
+}
+
+// Close waits for the context's queued work, and frees the memory.
+func (h *HostBuffer[T]) Close() error { return h.deviceRegion().resource.close() }

@@ -1,0 +1,87 @@
+package driver
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/cudaenv/cudaenv/internal/cu"
+	"github.com/cudaenv/cudaenv/internal/plain"
+)
+
+// Memory is one end of a copy: a [*Buffer], a [*HostBuffer], an [*Array] or a [Slice].
+type Memory[T any] interface {
+	// Len returns the number of elements.
+	Len() int
+	// locate mentions T so that the compiler can infer it, and refuse a copy between different types.
+	locate(*T) region
+}
+
+// Slice is Go's own memory as one end of a copy. The driver must be done with it when a call returns, so the
+// asynchronous copies refuse it.
+type Slice[T any] []T
+
+// Len returns the number of elements.
+func (s Slice[T]) Len() int { return len(s) }
+
+func (s Slice[T]) locate(*T) region {
+	return region{place: inGo, host: unsafe.Pointer(unsafe.SliceData(s)), size: len(s) * sizeOf[T]()}
+}
+
+// DevicePointer is a CUdeviceptr: an address that kernels can follow. It can be a kernel's argument, or a
+// field of one.
+type DevicePointer uint64
+
+type place int
+
+const (
+	onDevice place = iota
+	inArray
+	inPinned
+	inGo
+)
+
+// region is memory without its element type. All of it counts bytes.
+type region struct {
+	resource *resource // What must be held while it is used. Nil for Go's memory.
+	place    place
+	host     unsafe.Pointer // Its start, for the host.
+	address  cu.Handle      // Its start, for the device; or the array's handle.
+	size     int
+	pitch    int // From one row to the next, if it has rows.
+}
+
+func (r region) onHost() bool { return r.place == inPinned || r.place == inGo }
+
+func (r region) pointer() DevicePointer {
+	if r.resource == nil || !r.resource.isOpen() {
+		return 0
+	}
+	return DevicePointer(r.address)
+}
+
+func sizeOf[T any]() int {
+	var zero T
+	return int(unsafe.Sizeof(zero))
+}
+
+func count[T any](r region) int { return r.size / max(sizeOf[T](), 1) }
+
+// bytesOf returns the size of n elements, if T can be an element.
+func bytesOf[T any](n int) (int, error) {
+	size, err := plain.Size[T]()
+	if err != nil {
+		return 0, refuse(ErrArgument, "%w", err)
+	}
+	if n < 0 || n > math.MaxInt/size {
+		return 0, refuse(ErrBounds, "%d elements of %d bytes", n, size)
+	}
+	return n * size, nil
+}
+
+// checkRange tests offset+n ≤ length without a sum that could overflow.
+func checkRange(what string, offset, n, length int) error {
+	if offset < 0 || n < 0 || offset > length || n > length-offset {
+		return refuse(ErrBounds, "%s has room for %d, not for %d at offset %d", what, length, n, offset)
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package driver
+
+import "github.com/cudaenv/cudaenv/internal/cu"
+
+// Handle is a C pointer that is shared with another library: a CUcontext, a CUstream, an ID3D11Resource*.
+// A method that returns one keeps the ownership, and gives 0 once its object is closed.
+type Handle uintptr
+
+// resource is one handle in a context, or the context's own. Its methods take a nil receiver, which is
+// what the zero value of every exported type holds.
+type resource struct {
+	guard
+	context *Context
+	kind    string // What messages call it.
+	handle  cu.Handle
+	free    func(*cu.API, cu.Handle) error
+}
+
+// orZero lets a method treat a nil receiver as a zero one.
+func orZero[T any](p *T) *T {
+	if p == nil {
+		return new(T)
+	}
+	return p
+}
+
+// hold keeps r from being freed until leave.
+func (r *resource) hold() error {
+	if r == nil || !r.enter() {
+		return r.closedError()
+	}
+	return nil
+}
+
+func (r *resource) closedError() error {
+	switch {
+	case r == nil:
+		return refuse(ErrClosed, "the object is nil, or was not made by this package")
+	case !r.context.own.isOpen():
+		return refuse(ErrClosed, "cannot use the %s: %s", r.kind, *r.context.fate.Load())
+	default:
+		return refuse(ErrClosed, "cannot use the %s any more", r.kind)
+	}
+}
+
+// holdBeside holds r for a call that is made in the context of other.
+func (r *resource) holdBeside(other *resource) error {
+	if err := r.hold(); err != nil {
+		return err
+	}
+	if !r.context.sameAs(other.context) {
+		r.leave()
+		return refuse(ErrArgument, "the %s and the %s belong to different contexts", r.kind, other.kind)
+	}
+	return nil
+}
+
+// do runs work with r held and its context current.
+func (r *resource) do(work func(*cu.API, cu.Handle) error) error {
+	if err := r.hold(); err != nil {
+		return err
+	}
+	defer r.leave()
+	return r.context.in(func(api *cu.API) error { return work(api, r.handle) })
+}
+
+// doOn is do for work that is queued on a stream. Nil is the default stream.
+func (r *resource) doOn(stream *Stream, work func(api *cu.API, handle, stream cu.Handle) error) error {
+	return r.do(func(api *cu.API, handle cu.Handle) error {
+		if stream == nil {
+			return work(api, handle, 0)
+		}
+		if err := stream.resource.holdBeside(r); err != nil {
+			return err
+		}
+		defer stream.resource.leave()
+		return work(api, handle, stream.handle)
+	})
+}
+
+// ask is do for a call that has an answer.
+func ask[T any](r *resource, question func(*cu.API, cu.Handle) (T, error)) (answer T, err error) {
+	err = r.do(func(api *cu.API, handle cu.Handle) error {
+		answer, err = question(api, handle)
+		return err
+	})
+	return answer, err
+}
+
+func (r *resource) exposed() Handle {
+	if r == nil || !r.isOpen() {
+		return 0
+	}
+	return Handle(r.handle)
+}
+
+// create makes a resource that the context frees when it closes, unless it has been closed before.
+func (c *Context) create(kind string, allocate func(*cu.API) (cu.Handle, error), free func(*cu.API, cu.Handle) error) (*resource, error) {
+	return ask(orZero(c).own, func(api *cu.API, _ cu.Handle) (*resource, error) {
+		handle, err := allocate(api)
+		if err != nil {
+			return nil, err
+		}
+		r := &resource{context: c, kind: kind, handle: handle, free: free}
+		c.resources.Store(r, nil)
+		return r, nil
+	})
+}
+
+// close frees a resource that create made.
+func (r *resource) close() error {
+	if r == nil || !r.context.own.enter() { // A context that is closing frees r itself.
+		return r.closedError()
+	}
+	defer r.context.own.leave()
+	return r.release()
+}
+
+func (r *resource) release() error {
+	if !r.shut() {
+		return r.closedError()
+	}
+	r.context.resources.Delete(r)
+	return r.context.in(func(api *cu.API) error { return r.free(api, r.handle) })
+}

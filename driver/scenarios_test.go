@@ -1,0 +1,59 @@
+package driver_test
+
+import (
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/cudaenv/cudaenv/internal/cudadouble"
+)
+
+// The same scenarios run on the double and on a GPU, which keeps the double true to the real driver.
+func scenarios() []func(*rig) {
+	return []func(*rig){
+		describesDevices, retainsThePrimaryContext, resetsThePrimaryContext, createsContexts, stacksContexts,
+		leavesForeignContextsAlone, adoptsContexts,
+		allocates, fills, mapsHostMemory, copiesBetweenAllKinds, copiesRows, copiesBetweenContexts, checksBounds,
+		runsStreams, timesEvents, launches, checksArguments, reportsModuleErrors, findsGlobals,
+		sharesGLBuffers, sharesGLImages,
+		refusesWhatIsClosed, servesManyGoroutines, closesUnderUse,
+	}
+}
+
+func nameOf(scenario func(*rig)) string {
+	name := runtime.FuncForPC(reflect.ValueOf(scenario).Pointer()).Name()
+	return name[strings.LastIndexByte(name, '.')+1:]
+}
+
+func TestOnDouble(t *testing.T) {
+	t.Setenv("CUDADOUBLE_DEVICES", "2")
+	file := doubleFile(t)
+	probe := cudadouble.NewProbe(t, file)
+	ran := 0
+	for _, scenario := range scenarios() {
+		t.Run(nameOf(scenario), func(t *testing.T) {
+			ran++
+			scenario(doubleRig(t, file))
+		})
+	}
+	if ran < len(scenarios()) {
+		return // The flag -run chose some.
+	}
+	var uncalled []string
+	for _, symbol := range cudadouble.BoundSymbols(t, "cu") {
+		if probe.Calls(symbol) == 0 {
+			uncalled = append(uncalled, symbol)
+		}
+	}
+	assert.Equal(t, []string{"cuD3D11GetDevice", "cuDeviceGetUuid", "cuGraphicsD3D11RegisterResource"}, uncalled,
+		"TestDirect3D and TestOldDriver call these; the scenarios must call all others")
+}
+
+func TestOnGPU(t *testing.T) {
+	for _, scenario := range scenarios() {
+		t.Run(nameOf(scenario), func(t *testing.T) { scenario(gpuRig(t)) })
+	}
+}

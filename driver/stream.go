@@ -1,0 +1,104 @@
+package driver
+
+import (
+	"errors"
+
+	"github.com/cudaenv/cudaenv/internal/cu"
+)
+
+// Stream is a queue of launches and copies that run in order. Where a function takes a *Stream as an
+// argument, nil means the context's default stream.
+type Stream struct {
+	resource *resource // For the default stream, the context's own.
+	handle   cu.Handle
+}
+
+// StreamFlags are CUstream_flags.
+type StreamFlags uint32
+
+// StreamNonBlocking frees a stream from waiting for the default stream, and that from waiting for it.
+const StreamNonBlocking StreamFlags = 1
+
+// DefaultStream returns CUDA's legacy default stream, whose handle is 0. It needs no Close.
+func (c *Context) DefaultStream() *Stream { return &Stream{resource: orZero(c).own} }
+
+// StreamPriorityRange returns the limits of a stream's priority. A lower number is a greater priority.
+func (c *Context) StreamPriorityRange() (least, greatest int, err error) {
+	err = orZero(c).own.do(func(api *cu.API, _ cu.Handle) error {
+		low, high, err := api.CtxGetStreamPriorityRange()
+		least, greatest = int(low), int(high)
+		return err
+	})
+	return least, greatest, err
+}
+
+// NewStream creates a stream. The usual priority is 0; one outside [Context.StreamPriorityRange] is clamped.
+func (c *Context) NewStream(flags StreamFlags, priority int) (*Stream, error) {
+	r, err := c.create("stream", func(api *cu.API) (cu.Handle, error) {
+		return api.StreamCreateWithPriority(uint32(flags), saturate(priority))
+	}, (*cu.API).StreamDestroy)
+	if err != nil {
+		return nil, err
+	}
+	return &Stream{resource: r, handle: r.handle}, nil
+}
+
+// Handle returns the CUstream.
+func (s *Stream) Handle() Handle {
+	if orZero(s).resource.exposed() == 0 {
+		return 0
+	}
+	return Handle(s.handle)
+}
+
+// Flags returns the stream's flags.
+func (s *Stream) Flags() (StreamFlags, error) {
+	flags, err := ask(orZero(s).resource, func(api *cu.API, _ cu.Handle) (uint32, error) { return api.StreamGetFlags(s.handle) })
+	return StreamFlags(flags), err
+}
+
+// Priority returns the stream's priority.
+func (s *Stream) Priority() (int, error) {
+	priority, err := ask(orZero(s).resource, func(api *cu.API, _ cu.Handle) (int32, error) { return api.StreamGetPriority(s.handle) })
+	return int(priority), err
+}
+
+// Synchronize waits for the stream's work, and returns a kernel's fault if there was one.
+func (s *Stream) Synchronize() error {
+	return orZero(s).resource.do(func(api *cu.API, _ cu.Handle) error { return api.StreamSynchronize(s.handle) })
+}
+
+// Done reports, without waiting, whether all the stream's work is complete.
+func (s *Stream) Done() (bool, error) {
+	return readiness(orZero(s).resource.do(func(api *cu.API, _ cu.Handle) error { return api.StreamQuery(s.handle) }))
+}
+
+func readiness(err error) (bool, error) {
+	if errors.Is(err, ErrNotReady) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Wait makes the stream's later work wait for event, which may belong to another context. The caller does not wait.
+func (s *Stream) Wait(event *Event) error {
+	return orZero(s).resource.do(func(api *cu.API, _ cu.Handle) error {
+		awaited := orZero(event).resource
+		if err := awaited.hold(); err != nil {
+			return err
+		}
+		defer awaited.leave()
+		if !awaited.context.sharesLibraryWith(s.resource.context) {
+			return refuse(ErrArgument, "the event belongs to another driver library")
+		}
+		return api.StreamWaitEvent(s.handle, awaited.handle)
+	})
+}
+
+// Close destroys the stream. Work that is queued on it still runs.
+func (s *Stream) Close() error {
+	if s != nil && s.resource != nil && s.handle == 0 {
+		return refuse(ErrArgument, "the default stream cannot be closed")
+	}
+	return orZero(s).resource.close()
+}

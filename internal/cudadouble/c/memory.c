@@ -1,0 +1,103 @@
+/* Allocations and memset. New memory is filled with junk, so that no test passes on zeros by luck. */
+enum { PITCH_ALIGNMENT = 512 };
+
+static size_t free_memory(void) {
+	size_t used = 0;
+	for (object *o = objects; o; o = o->next)
+		if (o->kind != HOST_MEMORY && o->context->device == current()->device) used += o->size;
+	return used < total_memory ? total_memory - used : 0;
+}
+
+static CUresult allocate(object **made, kind kind, object *owner, size_t size) {
+	CHECK(size > 0);
+	REQUIRE(size <= free_memory(), OUT_OF_MEMORY);
+	char *bytes = malloc(size);
+	REQUIRE(bytes, OUT_OF_MEMORY);
+	*made = create(kind, owner);
+	(*made)->bytes = memset(bytes, 0xa5, size), (*made)->size = size;
+	return CUDA_SUCCESS;
+}
+
+static CUresult release(uintptr_t address, kind kind) {
+	object *o = holder(address, 1, kind);
+	CHECK(o && (uintptr_t)o->bytes == address);
+	return destroy_handle(o, kind);
+}
+
+EXPORT CUresult cuMemGetInfo_v2(size_t *free, size_t *total) {
+	CALL(IN_CONTEXT);
+	CHECK(free && total);
+	*free = free_memory(), *total = total_memory;
+	return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
+	CALL(IN_CONTEXT);
+	object *o;
+	CHECK(address);
+	TRY(allocate(&o, DEVICE_MEMORY, NULL, size));
+	ANSWER(address, (uintptr_t)o->bytes);
+}
+
+EXPORT CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height, unsigned access) {
+	CALL(IN_CONTEXT);
+	object *o;
+	CHECK(address && pitch && (access == 4 || access == 8 || access == 16));
+	REQUIRE(width <= total_memory && height <= total_memory, OUT_OF_MEMORY);
+	*pitch = (width + PITCH_ALIGNMENT - 1) / PITCH_ALIGNMENT * PITCH_ALIGNMENT;
+	TRY(allocate(&o, DEVICE_MEMORY, NULL, *pitch * height));
+	ANSWER(address, (uintptr_t)o->bytes);
+}
+
+EXPORT CUresult cuMemHostAlloc(void **host, size_t size, unsigned flags) {
+	CALL(IN_CONTEXT);
+	object *o;
+	CHECK(host && flags <= 7);
+	TRY(allocate(&o, HOST_MEMORY, NULL, size));
+	o->flags = flags;
+	ANSWER(host, o->bytes);
+}
+
+EXPORT CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *host, unsigned flags) {
+	CALL(IN_CONTEXT);
+	object *o = holder((uintptr_t)host, 1, HOST_MEMORY);
+	CHECK(flags == 0 && o && o->flags & CU_MEMHOSTALLOC_DEVICEMAP);
+	ANSWER(address, (uintptr_t)host);
+}
+
+EXPORT CUresult cuMemFree_v2(CUdeviceptr address) { CALL(IN_CONTEXT); return release(address, DEVICE_MEMORY); }
+EXPORT CUresult cuMemFreeHost(void *host) { CALL(IN_CONTEXT); return release((uintptr_t)host, HOST_MEMORY); }
+
+static CUresult set(CUdeviceptr address, const void *value, size_t size, size_t count) {
+	CHECK(count <= total_memory && address % size == 0);
+	char *bytes = on_device(address, size * count);
+	CHECK(bytes);
+	for (size_t i = 0; i < count; i++) memcpy(bytes + i * size, value, size);
+	return enqueue(NULL);
+}
+
+EXPORT CUresult cuMemsetD8_v2(CUdeviceptr address, unsigned char value, size_t count) { CALL(IN_CONTEXT); return set(address, &value, 1, count); }
+EXPORT CUresult cuMemsetD16_v2(CUdeviceptr address, unsigned short value, size_t count) { CALL(IN_CONTEXT); return set(address, &value, 2, count); }
+EXPORT CUresult cuMemsetD32_v2(CUdeviceptr address, unsigned value, size_t count) { CALL(IN_CONTEXT); return set(address, &value, 4, count); }
+
+static size_t texel_size(const CUDA_ARRAY_DESCRIPTOR *shape) {
+	switch (shape->Format) {
+	case CU_AD_FORMAT_UNSIGNED_INT8: case CU_AD_FORMAT_SIGNED_INT8: return shape->NumChannels;
+	case CU_AD_FORMAT_UNSIGNED_INT16: case CU_AD_FORMAT_SIGNED_INT16: case CU_AD_FORMAT_HALF: return 2 * shape->NumChannels;
+	case CU_AD_FORMAT_UNSIGNED_INT32: case CU_AD_FORMAT_SIGNED_INT32: case CU_AD_FORMAT_FLOAT: return 4 * shape->NumChannels;
+	default: return 0;
+	}
+}
+
+EXPORT CUresult cuArrayCreate_v2(CUarray *handle, const CUDA_ARRAY_DESCRIPTOR *shape) {
+	CALL(IN_CONTEXT);
+	object *array;
+	CHECK(handle && shape && shape->Width <= 131072 && shape->Height <= 65536);
+	CHECK(shape->NumChannels == 1 || shape->NumChannels == 2 || shape->NumChannels == 4);
+	TRY(allocate(&array, ARRAY, NULL, texel_size(shape) * shape->Width * (shape->Height ? shape->Height : 1)));
+	array->shape = *shape;
+	ANSWER(handle, (CUarray)array);
+}
+
+EXPORT CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *shape, CUarray handle) { CALL(IN_CONTEXT); FIND(array, handle, ARRAY); ANSWER(shape, array->shape); }
+EXPORT CUresult cuArrayDestroy(CUarray handle) { CALL(IN_CONTEXT); return destroy_handle(handle, ARRAY); }

@@ -1,0 +1,153 @@
+package nvrtc
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/driver"
+	"github.com/cudaenv/cudaenv/internal/rtc"
+)
+
+// Options say how to compile. The zero value gives PTX for NVRTC's default architecture.
+type Options struct {
+	// Device is the GPU to compile for. The output is a cubin if NVRTC knows the GPU, which also suits a driver
+	// of an older minor version. Otherwise it is PTX for the highest architecture that NVRTC knows and the GPU runs.
+	Device *driver.Device
+	// Architecture overrides that choice: "sm_90" or "sm_90a" for a cubin, "compute_90" for PTX alone.
+	// So does an -arch among Flags.
+	Architecture string
+	// Flags are NVRTC's own options, one in each element: "--use_fast_math", "-DN=4", "-I/my/headers".
+	// Directories named here are searched before the installation's.
+	Flags []string
+	// Headers maps the name in an #include to the header's text.
+	Headers map[string]string
+	// Names lists the kernels and variables that are not extern "C", as C++ expressions: "scale<float>",
+	// "&space::table". Each is instantiated, and has its symbol in [Program.LoweredNames].
+	Names []string
+	// FileName is what the log calls the source. The default is "kernel.cu".
+	FileName string
+}
+
+// Program is compiled code. It is plain data, which needs no Close.
+type Program struct {
+	PTX          string
+	Cubin        []byte            // Nil unless the architecture is a real one, "sm_...".
+	Architecture string            // What was compiled for. Empty for NVRTC's default.
+	LoweredNames map[string]string // From each of [Options.Names] to its symbol in the module.
+	Log          string            // The compiler's warnings.
+}
+
+// Image returns what to load as a module: the cubin if there is one, else the PTX.
+func (p *Program) Image() []byte {
+	switch {
+	case p == nil:
+		return nil
+	case len(p.Cubin) > 0:
+		return p.Cubin
+	default:
+		return []byte(p.PTX)
+	}
+}
+
+// Compile compiles source. If the compiler rejects it, the error is an [*Error] with the log, and matches
+// [ErrCompilation] or [ErrInvalidOption].
+func (c *Compiler) Compile(source string, options Options) (*Program, error) {
+	if c == nil {
+		return nil, ErrClosed
+	}
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	if c.api == nil {
+		return nil, ErrClosed
+	}
+	headerNames := slices.Sorted(maps.Keys(options.Headers))
+	headers := make([]string, len(headerNames))
+	for i, name := range headerNames {
+		headers[i] = options.Headers[name]
+	}
+	texts := slices.Concat([]string{source, options.FileName, options.Architecture}, options.Flags, options.Names, headerNames, headers)
+	if i := slices.IndexFunc(texts, func(text string) bool { return strings.Contains(text, "\x00") }); i >= 0 {
+		return nil, fmt.Errorf("nvrtc: %w: the text that starts %.40q holds a NUL byte", ErrArgument, texts[i])
+	}
+	architecture, flags, err := c.commandLine(options)
+	if err != nil {
+		return nil, err
+	}
+	handle, err := c.api.CreateProgram(source, cmp.Or(options.FileName, "kernel.cu"), headers, headerNames)
+	if err != nil {
+		return nil, err
+	}
+	program := &Program{Architecture: architecture}
+	if err := cmp.Or(program.build(c.api, handle, flags, options.Names), c.api.DestroyProgram(handle)); err != nil {
+		return nil, err
+	}
+	return program, nil
+}
+
+func (c *Compiler) commandLine(options Options) (architecture string, flags []string, err error) {
+	flags = slices.Clone(options.Flags)
+	architecture = architectureIn(flags)
+	if architecture != "" && options.Architecture != "" {
+		return "", nil, fmt.Errorf("nvrtc: %w: both Architecture and Flags name an architecture", ErrArgument)
+	}
+	if architecture == "" {
+		if architecture = options.Architecture; architecture == "" && options.Device != nil {
+			if architecture, err = c.architectureFor(options.Device); err != nil {
+				return "", nil, err
+			}
+		}
+		if architecture != "" {
+			flags = append(flags, "--gpu-architecture="+architecture)
+		}
+	}
+	for _, directory := range c.includePaths {
+		flags = append(flags, "--include-path="+directory)
+	}
+	return architecture, flags, nil
+}
+
+// architectureIn finds "-arch=X", and "-arch X" in one element or two.
+func architectureIn(flags []string) (architecture string) {
+	for i, flag := range flags {
+		name, value, joined := strings.Cut(strings.Replace(strings.TrimSpace(flag), " ", "=", 1), "=")
+		if name != "-arch" && name != "--gpu-architecture" {
+			continue
+		}
+		if !joined && i+1 < len(flags) {
+			value = flags[i+1]
+		}
+		architecture = strings.TrimSpace(value)
+	}
+	return architecture
+}
+
+func (p *Program) build(api *rtc.API, handle rtc.Program, flags, names []string) error {
+	for _, name := range names {
+		if err := api.AddNameExpression(handle, name); err != nil {
+			return err
+		}
+	}
+	err := api.CompileProgram(handle, flags)
+	log, logErr := api.GetProgramLog(handle)
+	p.Log = strings.TrimSpace(log)
+	if failure, ok := errors.AsType[*Error](err); ok {
+		failure.Log = p.Log
+	}
+	if err := cmp.Or(err, logErr); err != nil {
+		return err
+	}
+	p.LoweredNames = make(map[string]string, len(names))
+	for _, name := range names {
+		if p.LoweredNames[name], err = api.GetLoweredName(handle, name); err != nil {
+			return err
+		}
+	}
+	if p.PTX, err = api.GetPTX(handle); err == nil && strings.HasPrefix(p.Architecture, "sm_") {
+		p.Cubin, err = api.GetCUBIN(handle)
+	}
+	return err
+}

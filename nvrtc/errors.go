@@ -1,0 +1,55 @@
+package nvrtc
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Errors that this package finds by itself.
+var (
+	// ErrClosed is the error for a Compiler that was closed, or never opened.
+	ErrClosed = errors.New("nvrtc: the compiler is not open")
+	// ErrArgument is matched by the error for an argument that cannot be given to NVRTC.
+	ErrArgument = errors.New("bad argument")
+	// ErrNoTarget is matched by the error for a device whose driver takes nothing that this NVRTC can make.
+	ErrNoTarget = errors.New("no output suits the device")
+)
+
+// Code is an nvrtcResult other than success. Every [Error] wraps one, for errors.Is.
+type Code int32
+
+// The codes that programs most often meet.
+const (
+	ErrOutOfMemory             Code = 1
+	ErrInvalidInput            Code = 3
+	ErrInvalidOption           Code = 5
+	ErrCompilation             Code = 6
+	ErrBuiltinOperationFailure Code = 7
+)
+
+func (c Code) Error() string { return fmt.Sprintf("NVRTC error %d", int32(c)) }
+
+// Error is a call that NVRTC failed.
+type Error struct {
+	Call string // The C function, such as "nvrtcCompileProgram".
+	Code Code
+	Name string // Such as "NVRTC_ERROR_COMPILATION".
+	Log  string // What the compiler printed.
+}
+
+func (e *Error) Error() string {
+	if e == nil {
+		return "<nil>"
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s: %s (%d)\n%s", e.Call, cmp.Or(e.Name, "NVRTC error"), int32(e.Code), e.Log))
+}
+
+// Unwrap returns the Code.
+func (e *Error) Unwrap() error {
+	if e == nil {
+		return nil
+	}
+	return e.Code
+}

@@ -1,0 +1,130 @@
+// Package nvrtc compiles CUDA C++ at run time, with the NVRTC and the headers of one installation. It needs no
+// cgo, and no GPU.
+//
+// The installation's headers are on the search path, so a kernel can include <cuda_fp16.h>,
+// <cooperative_groups.h> or <cuda/std/array> with no option. Given a device, [Compiler.Compile] picks the
+// output that its driver will take; hand [Program.Image] to driver's Context.LoadModule.
+//
+// A process can hold the NVRTC of only one installation at a time. Everything here is safe to call from many
+// goroutines, and compilations run side by side.
+package nvrtc
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/cudaenv/cudaenv/dlinfo"
+	"github.com/cudaenv/cudaenv/driver"
+	"github.com/cudaenv/cudaenv/internal/gpuarch"
+	"github.com/cudaenv/cudaenv/internal/rtc"
+	"github.com/cudaenv/cudaenv/toolkit"
+)
+
+// Compiler is a loaded NVRTC.
+type Compiler struct {
+	mutex        sync.RWMutex
+	api          *rtc.API // Nil once closed.
+	library      *dlinfo.Library
+	version      toolkit.Version
+	capabilities []driver.Capability
+	includePaths []string
+}
+
+// Open loads the NVRTC of the installation that toolkit chooses among those that have one.
+func Open() (*Compiler, error) {
+	t, err := toolkit.Finder{Require: []toolkit.Component{toolkit.NVRTC}}.Find()
+	if err != nil {
+		return nil, fmt.Errorf("nvrtc: %w", err)
+	}
+	return OpenToolkit(t)
+}
+
+// OpenToolkit loads the NVRTC of t, after its builtins.
+func OpenToolkit(t *toolkit.Toolkit) (*Compiler, error) {
+	if t == nil {
+		return nil, fmt.Errorf("nvrtc: %w: the toolkit is nil", ErrArgument)
+	}
+	library, err := t.Load("nvrtc")
+	if err != nil {
+		return nil, fmt.Errorf("nvrtc: %w", err)
+	}
+	c := &Compiler{library: library, includePaths: slices.Clone(t.IncludePaths)}
+	c.api = rtc.New(library, func(symbol string, result int32) error {
+		return &Error{Call: symbol, Code: Code(result), Name: c.api.GetErrorString(result)}
+	})
+	if err := c.describe(); err != nil {
+		_ = library.Close() // The reason for closing it matters more.
+		return nil, fmt.Errorf("nvrtc: %w", err)
+	}
+	return c, nil
+}
+
+func (c *Compiler) describe() error {
+	major, minor, err := c.api.Version()
+	if err != nil {
+		return err
+	}
+	c.version = toolkit.Version{Major: int(major), Minor: int(minor)}
+	archs, err := c.api.GetSupportedArchs()
+	if errors.Is(err, dlinfo.ErrNoSymbol) {
+		c.capabilities = capabilitiesOf(c.version)
+		return nil
+	}
+	slices.Sort(archs)
+	for _, arch := range archs {
+		c.capabilities = append(c.capabilities, driver.Capability{Major: int(arch / 10), Minor: int(arch % 10)})
+	}
+	return err
+}
+
+// capabilitiesOf answers for an NVRTC that is too old to say.
+func capabilitiesOf(version toolkit.Version) (capabilities []driver.Capability) {
+	for _, a := range gpuarch.All() {
+		if a.CompiledBy(release(version)) {
+			capabilities = append(capabilities, driver.Capability{Major: a.Major, Minor: a.Minor})
+		}
+	}
+	return capabilities
+}
+
+func release(v toolkit.Version) gpuarch.Release { return gpuarch.Release(1000*v.Major + 10*v.Minor) }
+
+// File returns the library that was loaded, with every link resolved.
+func (c *Compiler) File() string {
+	if c == nil || c.library == nil {
+		return ""
+	}
+	return c.library.File()
+}
+
+// Version returns the version that NVRTC reports.
+func (c *Compiler) Version() toolkit.Version {
+	if c == nil {
+		return toolkit.Version{}
+	}
+	return c.version
+}
+
+// Capabilities returns the compute capabilities that NVRTC compiles for, in rising order.
+func (c *Compiler) Capabilities() []driver.Capability {
+	if c == nil {
+		return nil
+	}
+	return slices.Clone(c.capabilities)
+}
+
+// Close waits for the compilations that are under way, and releases the library. Programs stay valid.
+func (c *Compiler) Close() error {
+	if c == nil {
+		return ErrClosed
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.api == nil {
+		return ErrClosed
+	}
+	c.api = nil
+	return c.library.Close()
+}
