@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cudaenv/cudaenv/internal/discover"
+)
+
+type listRecord struct {
+	infoRecord
+	Chosen bool `json:"chosen"`
+}
+
+func listRecords(result *discover.Result) ([]listRecord, error) {
+	records := []listRecord{}
+	for _, candidate := range result.Candidates {
+		if err := checkJSON(candidate.Installation); err != nil {
+			return nil, err
+		}
+		records = append(records, listRecord{newInfoRecord(candidate.Installation), candidate.Installation == result.Chosen})
+	}
+	return records, nil
+}
+
+// reportCommand makes a command that shows all that a search saw, even when it chose nothing.
+func (a *app) reportCommand(cmd *cobra.Command, asText func(*discover.Result), asData func(*discover.Result) (any, error)) *cobra.Command {
+	asJSON := jsonFlag(cmd)
+	cmd.Args = checked(cobra.NoArgs)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		result, failure := a.search(discover.FindAll)
+		if result == nil {
+			return failure
+		}
+		if result.Chosen != nil {
+			a.warnAbout(result.Chosen)
+		}
+		if !*asJSON {
+			asText(result)
+			return failure
+		}
+		data, err := asData(result)
+		if err == nil {
+			err = a.printJSON(data)
+		}
+		return errors.Join(failure, err)
+	}
+	return cmd
+}
+
+func (a *app) listCommand() *cobra.Command {
+	return a.reportCommand(&cobra.Command{
+		Use:     "list",
+		Short:   "List every installation, with * at the chosen one",
+		Example: "  cuda-env list\n  cuda-env list --json",
+	}, a.printList, func(result *discover.Result) (any, error) { return listRecords(result) })
+}
+
+func (a *app) printList(result *discover.Result) {
+	if len(result.Candidates) == 0 {
+		return
+	}
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "  VERSION\tLAYOUT\tSOURCE\tSTATE\tROOT")
+	for _, in := range result.Candidates {
+		state := "complete"
+		if !in.Complete() {
+			state = "lacks " + discover.JoinComponents(in.Missing())
+		}
+		fmt.Fprintf(table, "%s %s\t%s\t%s\t%s\t%s\n", mark(result, in), cmp.Or(in.Version.String(), "?"), in.Layout, in.Source, state, in.Root)
+	}
+	_ = table.Flush() // a.stdout keeps the error.
+}
+
+func mark(result *discover.Result, candidate discover.Candidate) string {
+	if candidate.Installation == result.Chosen {
+		return "*"
+	}
+	return " "
+}

@@ -1,0 +1,99 @@
+// Package cli is the cuda-env command: one file for each subcommand.
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/cudaenv/cudaenv/internal/discover"
+)
+
+// Exit statuses.
+const (
+	statusFailed    = 1
+	statusWrongCall = 2
+)
+
+// app is what the subcommands share.
+type app struct {
+	args   []string
+	stdout *bufio.Writer // It keeps its first error, so only the last Flush is checked.
+	stderr io.Writer
+	searchOptions
+	quiet bool
+}
+
+// Main runs the command line of this process, and returns its exit status.
+func Main() int { return run(os.Args[1:], standardOutput(), os.Stderr) }
+
+func run(args []string, stdout, stderr io.Writer) int {
+	a := &app{args: args, stdout: bufio.NewWriter(stdout), stderr: stderr}
+	err := a.execute()
+	if flushErr := a.stdout.Flush(); flushErr != nil {
+		err = errors.Join(err, fmt.Errorf("cannot write the answer: %w", flushErr))
+	}
+	if err == nil {
+		return 0
+	}
+	if err.Error() != "" {
+		fmt.Fprintln(stderr, "cuda-env:", err)
+	}
+	var exit exitError
+	switch {
+	case errors.As(err, &exit):
+		return exit.status
+	case errors.Is(err, discover.ErrInvalid):
+		return statusWrongCall
+	}
+	return statusFailed
+}
+
+// exitError sets the exit status. Without a cause, nothing is printed.
+type exitError struct {
+	status int
+	cause  error
+}
+
+func (e exitError) Unwrap() error { return e.cause }
+
+func (e exitError) Error() string {
+	if e.cause == nil {
+		return ""
+	}
+	return e.cause.Error()
+}
+
+func wrongCall(format string, args ...any) error {
+	return exitError{statusWrongCall, fmt.Errorf(format, args...)}
+}
+
+func (a *app) warn(text string) {
+	if !a.quiet {
+		fmt.Fprintln(a.stderr, "cuda-env: warning:", text)
+	}
+}
+
+func (a *app) printLines(lines ...string) {
+	for _, line := range lines {
+		fmt.Fprintln(a.stdout, line)
+	}
+}
+
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// list makes a nil slice an empty one, which JSON writes as [] and not as null.
+func list[T any](values []T) []T {
+	if values == nil {
+		return []T{}
+	}
+	return values
+}

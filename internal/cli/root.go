@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// commands are the subcommands, in the order in which help shows them.
+var commands = []func(*app) *cobra.Command{
+	(*app).envCommand,
+	(*app).infoCommand,
+	(*app).listCommand,
+	(*app).explainCommand,
+	(*app).pathsCommand,
+	(*app).whichCommand,
+	(*app).snapshotCommand,
+}
+
+// release is set by the linker in the builds that the Makefile makes.
+var release string
+
+func releaseName() string {
+	if release != "" {
+		return release
+	}
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		return build.Main.Version
+	}
+	return "(devel)"
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := a.envCommand() // With no subcommand, it is env.
+	root.Use, root.Version = "cuda-env", releaseName()
+	root.Short = "Find one whole, verified CUDA installation"
+	root.Long = "cuda-env finds one whole, verified CUDA installation, and explains the choice.\n" +
+		"With no command, it prints the exports that make nvcc, gcc, cgo and CMake use it.\n\n" +
+		"Exit status: 0; 1 for not found or a failed check; 2 for a wrong call."
+	root.Example = `  eval "$(cuda-env)"               Set up this shell
+  eval "$(cuda-env --cuda 12.4)"   Switch it to another version
+  cuda-env info                    Show the chosen installation
+  cuda-env explain                 Show why it was chosen
+  cuda-env exec -- make            Run one command with it
+  cuda-env doctor                  Check the toolkit, the driver and the GPU`
+	root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = true, true, 2
+	root.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
+			return wrongCall("%q is no command: did you mean %q?", args[0], similar[0])
+		}
+		return wrongCall("%q is no command: see cuda-env --help", args[0])
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return wrongCall("%w: see %s --help", err, cmd.CommandPath())
+	})
+	a.addSearchFlags(root)
+	root.PersistentFlags().BoolVarP(&a.quiet, "quiet", "q", false, "print no warnings")
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
+	return root
+}
+
+func (a *app) execute() error {
+	cobra.EnableCommandSorting, cobra.MousetrapHelpText = false, ""
+	root := a.rootCommand()
+	root.SetArgs(list(a.args))
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	return root.Execute()
+}
+
+// checked makes a complaint about a command's arguments a wrong call.
+func checked(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return wrongCall("%w\nusage: %s", err, cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
