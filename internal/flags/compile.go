@@ -73,7 +73,7 @@ func clang(r Request) ([]string, error) {
 	}
 	flags := []string{"--cuda-path=" + r.path(candidates[at])}
 	// Where ptxas and fatbinary are elsewhere, clang would take those on PATH.
-	if ptxas, err := r.Tool("ptxas"); err == nil && !paths.Equal(paths.Dir(ptxas), paths.Join(candidates[at], "bin")) {
+	if ptxas, err := r.Tool("ptxas"); err == nil && r.Layout != discover.Distribution && !paths.Equal(paths.Dir(ptxas), paths.Join(candidates[at], "bin")) {
 		flags = append(flags, "-B"+r.path(paths.Dir(ptxas)))
 	}
 	return append(flags, includes...), nil
