@@ -1,24 +1,131 @@
 package cli
 
 import (
-	"fmt"
+	"runtime"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/exports"
+	"github.com/cudaenv/cudaenv/internal/flags"
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/shell"
 )
 
 func (a *app) envCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "env",
 		Short: "Print the exports for a shell",
-		Args:  checked(cobra.NoArgs),
-		RunE: func(*cobra.Command, []string) error {
-			in, err := a.chooseAndWarn()
-			if err == nil {
-				fmt.Fprintf(a.stdout, "export CUDA_HOME=%s;\n", shell.Word(in.Root))
-			}
-			return err
-		},
+		Example: `  eval "$(cuda-env env)"
+  eval "$(cuda-env env --unset)"
+  cuda-env env --shell fish | source
+  cuda-env env --shell powershell | Invoke-Expression`,
+		Args:        checked(cobra.NoArgs),
+		Annotations: map[string]string{readBy: byShell},
 	}
+	name := cmd.Flags().String("shell", "", "print for the shell `NAME`: sh, bash, zsh, fish, csh, tcsh,\n"+
+		"powershell, cmd, nushell, dotenv or json (default sh; on Windows powershell)")
+	completeWith(cmd, "shell", shell.Names()...)
+	unset := cmd.Flags().Bool("unset", false, "take earlier exports back")
+	ld := ldPathFlag(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		query, err := a.query()
+		if err != nil {
+			return err
+		}
+		target, err := shell.Named(*name, host.Paths(query.Machine).Windows)
+		if err != nil {
+			return wrongCall("--shell: %w", err)
+		}
+		var plan exports.Plan
+		if *unset {
+			plan.Changes = exports.Unset(host.Lists(query.Machine), query.Machine.Environ())
+		} else if _, plan, err = planExports(query, *ld); err != nil {
+			return err
+		}
+		script, err := target.Script(plan.Changes)
+		if err != nil {
+			return err
+		}
+		a.warnAll(plan.Warnings)
+		_, err = a.stdout.WriteString(script)
+		return err
+	}
+	return cmd
+}
+
+func planExports(query discover.Query, ld exports.LDPath) (*discover.Installation, exports.Plan, error) {
+	result, err := discover.Find(query)
+	if err != nil {
+		return nil, exports.Plan{}, err
+	}
+	plan, err := exports.For(result.Chosen, query.Machine.Environ(), ld)
+	return result.Chosen, plan, err
+}
+
+// planHere is for the commands that act on this machine.
+func (a *app) planHere(command string, ld exports.LDPath) (*discover.Installation, exports.Plan, error) {
+	if err := a.refuseReplay(command); err != nil {
+		return nil, exports.Plan{}, err
+	}
+	query, err := a.query()
+	if err != nil {
+		return nil, exports.Plan{}, err
+	}
+	return planExports(query, ld)
+}
+
+func (a *app) warnAll(warnings []string) {
+	for _, warning := range warnings {
+		a.warn(warning)
+	}
+}
+
+func ldPathFlag(cmd *cobra.Command) *exports.LDPath {
+	ld := exports.LDAuto
+	cmd.Flags().Var(&ld, "ld-path", "`WHEN` to change LD_LIBRARY_PATH: always, never, or auto,\nwhich spares the active Python environment's CUDA wheels")
+	completeWith(cmd, "ld-path", string(exports.LDAuto), string(exports.LDAlways), string(exports.LDNever))
+	return &ld
+}
+
+func completeWith(cmd *cobra.Command, flag string, values ...string) {
+	// It fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// The annotation readBy marks a command whose caller sees its output, but not its exit status.
+const (
+	readBy     = "read by"
+	byShell    = "shell"
+	byCompiler = "compiler"
+)
+
+// printFailure prints what makes the reader of a failed command's output fail too.
+func (a *app) printFailure(cmd *cobra.Command) {
+	switch cmd.Annotations[readBy] {
+	case byShell:
+		target, err := shell.Named(shellAmong(a.args), runtime.GOOS == "windows")
+		if err != nil {
+			target = shell.Default(runtime.GOOS == "windows")
+		}
+		_, _ = a.stdout.WriteString(target.Failure())
+	case byCompiler:
+		if !slices.Contains(a.args, "--json") {
+			a.printLines(flags.Failure)
+		}
+	}
+}
+
+// shellAmong reads --shell by itself, since the parser stops at a wrong flag.
+func shellAmong(args []string) (name string) {
+	for i, arg := range args {
+		if value, ok := strings.CutPrefix(arg, "--shell="); ok {
+			name = value
+		} else if arg == "--shell" && i+1 < len(args) {
+			name = args[i+1]
+		}
+	}
+	return name
 }

@@ -14,6 +14,9 @@ var commands = []func(*app) *cobra.Command{
 	(*app).explainCommand,
 	(*app).pathsCommand,
 	(*app).whichCommand,
+	(*app).flagsCommand,
+	(*app).execCommand,
+	(*app).ciCommand,
 	(*app).snapshotCommand,
 }
 
@@ -70,7 +73,11 @@ func (a *app) execute() error {
 	root.SetArgs(list(a.args))
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	return root.Execute()
+	cmd, err := root.ExecuteC()
+	if err != nil {
+		a.printFailure(cmd)
+	}
+	return err
 }
 
 // checked makes a complaint about a command's arguments a wrong call.

@@ -1,6 +1,7 @@
 package exports
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,20 @@ const (
 	LDAlways LDPath = "always"
 	LDNever  LDPath = "never"
 )
+
+// Set, String and Type make it the value of a flag.
+func (ld *LDPath) Set(text string) error {
+	if !slices.Contains([]LDPath{LDAuto, LDAlways, LDNever}, LDPath(text)) {
+		return errors.New("use auto, always or never")
+	}
+	*ld = LDPath(text)
+	return nil
+}
+
+func (ld *LDPath) String() string { return string(*ld) }
+
+// Type names the value in help.
+func (*LDPath) Type() string { return "WHEN" }
 
 func (p *planner) planLoader(ld LDPath) {
 	if ld == LDNever || p.paths.Windows {
