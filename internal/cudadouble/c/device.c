@@ -105,3 +105,10 @@ EXPORT CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, C
 	*value = attribute_value(attribute);
 	return CUDA_SUCCESS;
 }
+
+/* NVRTC 12.9 and later look for the driver's cache through this, and crash if a libcuda.so.1 lacks it. */
+EXPORT CUresult cuGetExportTable(const void **table, const CUuuid *id) {
+	(void)id;
+	*table = NULL;
+	return CUDA_ERROR_NOT_SUPPORTED;
+}
