@@ -29,6 +29,7 @@ type DeviceInfo struct {
 
 // Platforms lists the platforms. Having none is an error that says how to get one.
 func (l *Library) Platforms() ([]Platform, error) {
+	defer saveSignals()()
 	platforms, err := handles("clGetPlatformIDs", platformNotFound, l.c.GetPlatformIDs)
 	if err != nil || len(platforms) > 0 {
 		return platforms, err
@@ -52,6 +53,7 @@ func (l *Library) PlatformInfo(platform Platform) (PlatformInfo, error) {
 
 // Devices lists a platform's devices, which may be none.
 func (l *Library) Devices(platform Platform) ([]Device, error) {
+	defer saveSignals()()
 	return handles("clGetDeviceIDs", deviceNotFound, func(capacity uint32, devices *Device, count *uint32) Status {
 		return l.c.GetDeviceIDs(platform, deviceTypeAll, capacity, devices, count)
 	})

@@ -10,7 +10,6 @@ const (
 	success             Status = 0     // CL_SUCCESS
 	deviceNotFound      Status = -1    // CL_DEVICE_NOT_FOUND
 	AllocationFailure   Status = -4    // CL_MEM_OBJECT_ALLOCATION_FAILURE
-	OutOfResources      Status = -5    // CL_OUT_OF_RESOURCES
 	OutOfHostMemory     Status = -6    // CL_OUT_OF_HOST_MEMORY
 	InvalidKernelName   Status = -46   // CL_INVALID_KERNEL_NAME
 	InvalidArgumentSize Status = -51   // CL_INVALID_ARG_SIZE
