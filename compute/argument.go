@@ -1,0 +1,56 @@
+package compute
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/cudaenv/cudaenv/internal/plain"
+)
+
+// argument is a copy of one argument of a launch. Each launch reuses the last one's, and so allocates nothing.
+type argument struct {
+	checked reflect.Type
+	buffer  *buffer // Nil for a scalar.
+	bytes   []byte  // The scalar. Nil for a buffer.
+	scalar  any     // The same memory, as a value of the checked type.
+}
+
+// dataWord returns the place where an interface keeps its pointer, or the address of any other value.
+func dataWord(value *any) *unsafe.Pointer { return &(*[2]unsafe.Pointer)(unsafe.Pointer(value))[1] }
+
+// set reads given through its data word. Keeping it, or calling a method on it, would make the callers of
+// Launch allocate each scalar.
+func (a *argument) set(given any, device *Device) error {
+	if t := reflect.TypeOf(given); t != a.checked || t == nil {
+		if err := a.setType(t); err != nil {
+			return err
+		}
+	}
+	data := *dataWord(&given)
+	if a.bytes != nil {
+		copy(a.bytes, unsafe.Slice((*byte)(data), len(a.bytes)))
+		return nil
+	}
+	a.buffer = (*Buffer[byte])(data).untyped() // Every Buffer has the same layout.
+	return a.buffer.usableOn(device)
+}
+
+func (a *argument) setType(t reflect.Type) error {
+	if isBuffer(t) {
+		*a = argument{checked: t}
+		return nil
+	}
+	if err := plain.Check(t); err != nil {
+		return badArgument("wanted a *Buffer or a scalar: %w", err)
+	}
+	storage := reflect.New(t).UnsafePointer()
+	*a = argument{checked: t, bytes: unsafe.Slice((*byte)(storage), t.Size()), scalar: reflect.Zero(t).Interface()}
+	*dataWord(&a.scalar) = storage
+	return nil
+}
+
+// isBuffer reports whether t is *Buffer[T] for some T.
+func isBuffer(t reflect.Type) bool {
+	return t != nil && t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct &&
+		t.Elem().NumField() == 2 && t.Elem().Field(1).Type == reflect.TypeFor[*buffer]()
+}

@@ -1,0 +1,66 @@
+package compute
+
+import (
+	"time"
+)
+
+// Backend is an API through which devices are driven.
+type Backend string
+
+// The back ends.
+const (
+	CUDA   Backend = "cuda"
+	OpenCL Backend = "opencl"
+)
+
+// platforms asks the back end what it has, and why it has no more.
+func (b Backend) platforms() ([]Platform, []error) {
+	switch b {
+	case CUDA:
+		return cudaPlatforms()
+	case OpenCL:
+		return openCLPlatforms()
+	}
+	return nil, []error{badArgument("no such back end: use %q or %q", CUDA, OpenCL)}
+}
+
+func (b Backend) open(info DeviceInfo, profile bool) (engine, error) {
+	if b == CUDA {
+		return openCUDA(info, profile)
+	}
+	return openOpenCL(info, profile)
+}
+
+// The interfaces below are all that differs between back ends. Sizes and offsets are in bytes, have been
+// checked, and no size is 0. The caller holds the device's lock, except for engine.build.
+
+// engine is a device's context and queue.
+type engine interface {
+	handles() (context, queue Handle)
+	allocate(size int, kind BufferKind) (memory, error) // The memory is zeroed.
+	build(unit) (module, error)
+	wait() error
+	close() error
+}
+
+type memory interface {
+	handle() Handle
+	read(dst []byte, offset int) error
+	write(offset int, src []byte) error
+	copyFrom(offset int, src memory, srcOffset, size int) error
+	mapToHost() ([]byte, error)
+	unmap(mapped []byte) error
+	free() error
+}
+
+// module is built source.
+type module interface {
+	function(name string) (function, error) // Gives ErrNoKernel, and one function for each name.
+	unload() error                          // Frees its functions too.
+}
+
+type function interface {
+	handle() Handle
+	limits() groupLimits
+	launch(size shape, arguments []argument) (time.Duration, error)
+}

@@ -1,0 +1,166 @@
+package compute
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cudaenv/cudaenv/driver"
+	"github.com/cudaenv/cudaenv/internal/gpuarch"
+	"github.com/cudaenv/cudaenv/nvrtc"
+	"github.com/cudaenv/cudaenv/toolkit"
+)
+
+// findNVRTC chooses an installation whose output the driver and the GPU can take. It loads nothing.
+func findNVRTC(driverVersion toolkit.Version, gpu driver.Capability) (*toolkit.Toolkit, error) {
+	architecture, _ := gpuarch.Lookup(gpu.Major, gpu.Minor)
+	found, err := toolkit.Finder{Require: []toolkit.Component{toolkit.NVRTC}, Accept: func(t *toolkit.Toolkit) error {
+		if t.Version.Major > driverVersion.Major {
+			return fmt.Errorf("it is too new for the driver, which supports CUDA %v", driverVersion)
+		}
+		if last := architecture.Last; last != 0 && t.Version.Major > last.Major() {
+			return fmt.Errorf("CUDA %d is the last to compile for this GPU", last.Major())
+		}
+		return nil
+	}}.Find()
+	if err != nil {
+		return nil, fmt.Errorf("cannot build kernels for compute capability %v without NVRTC: %w", gpu, err)
+	}
+	return found, nil
+}
+
+// cudaCompiler holds NVRTC once it has loaded. A process can hold only one.
+var cudaCompiler struct {
+	sync.Mutex
+	loaded *nvrtc.Compiler
+}
+
+func (e *cudaEngine) compiler() (*nvrtc.Compiler, error) {
+	cudaCompiler.Lock()
+	defer cudaCompiler.Unlock()
+	if cudaCompiler.loaded != nil {
+		return cudaCompiler.loaded, nil
+	}
+	version, err := e.device.Driver().Version()
+	if err != nil {
+		return nil, err
+	}
+	installation, err := findNVRTC(version, e.properties.Capability)
+	if err != nil {
+		return nil, err
+	}
+	cudaCompiler.loaded, err = nvrtc.OpenToolkit(installation)
+	return cudaCompiler.loaded, err
+}
+
+type cudaModule struct {
+	engine    *cudaEngine
+	loaded    *driver.Module
+	symbols   map[string]string // Of the kernels that are not extern "C".
+	functions map[string]*cudaFunction
+}
+
+func (e *cudaEngine) build(unit unit) (module, error) {
+	compiler, err := e.compiler()
+	if err != nil {
+		return nil, err
+	}
+	options := nvrtc.Options{Device: e.device, Flags: unit.optionList()}
+	if unit.mangled != "" {
+		options.Names = []string{unit.mangled}
+	}
+	program, err := compiler.Compile(unit.text, options)
+	if refusal, ok := errors.AsType[*nvrtc.Error](err); ok {
+		return nil, &BuildError{Backend: CUDA, Log: strings.TrimSpace(refusal.Log), Err: err}
+	}
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := e.context.LoadModule(program.Image())
+	if refusal, ok := errors.AsType[*driver.Error](err); ok && refusal.Log != "" { // From the driver's own compiler.
+		return nil, &BuildError{Backend: CUDA, Log: refusal.Log, Err: err}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &cudaModule{engine: e, loaded: loaded, symbols: program.LoweredNames, functions: map[string]*cudaFunction{}}, nil
+}
+
+func (m *cudaModule) function(name string) (function, error) {
+	if known, found := m.functions[name]; found {
+		return known, nil
+	}
+	kernel, err := m.loaded.Function(cmp.Or(m.symbols[name], name))
+	if errors.Is(err, driver.ErrNotFound) {
+		return nil, fmt.Errorf("%w: the source has no __global__ function of that name", ErrNoKernel)
+	}
+	if err != nil {
+		return nil, err
+	}
+	maxItems, err := kernel.Attribute(driver.FuncMaxThreadsPerBlock)
+	if err != nil {
+		return nil, err
+	}
+	m.functions[name] = &cudaFunction{engine: m.engine, kernel: kernel, maxItems: maxItems}
+	return m.functions[name], nil
+}
+
+func (m *cudaModule) unload() error { return m.loaded.Close() }
+
+type cudaFunction struct {
+	engine   *cudaEngine
+	kernel   *driver.Function
+	maxItems int
+	values   []any // Kept here so that a launch allocates nothing.
+}
+
+func (f *cudaFunction) handle() Handle { return Handle(f.kernel.Handle()) }
+
+func (f *cudaFunction) limits() groupLimits {
+	limits := f.engine.limits
+	limits.items = f.maxItems
+	return limits
+}
+
+func (f *cudaFunction) launch(size shape, arguments []argument) (time.Duration, error) {
+	f.values = f.values[:0]
+	for i := range arguments {
+		f.values = append(f.values, cudaValue(&arguments[i]))
+	}
+	e := f.engine
+	if e.start == nil {
+		return 0, f.queue(size)
+	}
+	if err := e.start.Record(e.stream); err != nil {
+		return 0, err
+	}
+	if err := f.queue(size); err != nil {
+		return 0, err
+	}
+	if err := cmp.Or(e.end.Record(e.stream), e.end.Synchronize()); err != nil {
+		return 0, err
+	}
+	return e.end.Since(e.start)
+}
+
+func (f *cudaFunction) queue(size shape) error {
+	dim := func(sizes [3]int) driver.Dim { return driver.Dim{X: sizes[0], Y: sizes[1], Z: sizes[2]} }
+	err := f.kernel.Launch(driver.LaunchConfig{Grid: dim(size.groups), Block: dim(size.local), Stream: f.engine.stream}, f.values...)
+	if errors.Is(err, driver.ErrArgument) {
+		return alsoMatching{err, ErrArgument}
+	}
+	return err
+}
+
+func cudaValue(given *argument) any {
+	switch {
+	case given.buffer == nil:
+		return given.scalar
+	case given.buffer.memory == nil:
+		return driver.DevicePointer(0)
+	}
+	return asCUDA(given.buffer.memory).onDevice
+}

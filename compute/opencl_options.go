@@ -1,0 +1,80 @@
+package compute
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/opencl"
+)
+
+// openCLInput turns a list of options into the one string that OpenCL takes. Drivers split that at spaces and
+// agree on no quoting, so macros go into the source, and an awkward directory gets another name.
+type openCLInput struct {
+	preamble    string
+	words       []string
+	directories []*os.File
+}
+
+func (in *openCLInput) add(option string) error {
+	if macro, found := strings.CutPrefix(option, "-D"); found {
+		head, value, hasValue := strings.Cut(macro, "=")
+		if !hasValue {
+			value = "1"
+		}
+		name, _, _ := strings.Cut(head, "(")
+		// The empty line ends the macro even if its value ends in a backslash.
+		in.preamble += fmt.Sprintf("#undef %s\n#define %s %s\n\n", name, head, value)
+		return nil
+	}
+	directory, isDirectory := strings.CutPrefix(option, "-I")
+	if isDirectory && in.addAlias(directory) {
+		return nil
+	}
+	if strings.Contains(option, `"`) {
+		return badArgument("OpenCL cannot be given the option %q, which holds a double quote", option)
+	}
+	if isDirectory && strings.ContainsAny(directory, " \t") {
+		option = `-I "` + directory + `"`
+	}
+	in.words = append(in.words, option)
+	return nil
+}
+
+// addAlias names an awkward directory by an open file. The standard allows quotes, but PoCL 3.1 ignores them.
+func (in *openCLInput) addAlias(directory string) bool {
+	if runtime.GOOS != "linux" || !strings.ContainsAny(directory, " \t\v\f\"'\\") {
+		return false
+	}
+	file, err := os.Open(directory + "/.") // The dot refuses a FIFO, which would hang.
+	if err != nil {
+		return false
+	}
+	in.directories = append(in.directories, file)
+	alias := fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), file.Fd())
+	if _, err := os.Stat(alias); err != nil {
+		return false
+	}
+	in.words = append(in.words, "-I"+alias)
+	// A driver's own cache goes by source and options, and an alias may mean another directory next time.
+	in.preamble += fmt.Sprintf("// %q\n", directory)
+	return true
+}
+
+func (in *openCLInput) source(text string) string {
+	if in.preamble == "" {
+		return text
+	}
+	return in.preamble + "#line 1\n" + text
+}
+
+func (in *openCLInput) options() string {
+	return strings.Join(append([]string{opencl.KeepParameters}, in.words...), " ")
+}
+
+func (in *openCLInput) close() {
+	for _, directory := range in.directories {
+		_ = directory.Close() // It was only read.
+	}
+}
