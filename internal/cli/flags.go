@@ -55,7 +55,7 @@ func (a *app) printFlags(kind flags.Kind, request flags.Request, asJSON bool) (e
 	if err != nil {
 		return err
 	}
-	a.warnAll(flags.Warnings(request.Installation))
+	a.warnAll(kind.Warnings(request.Installation))
 	if asJSON {
 		if text := strings.Join(options, " "); !utf8.ValidString(text) {
 			return fmt.Errorf("JSON cannot hold %q, which is not UTF-8: rename the directory, or ask without --json", text)

@@ -173,6 +173,10 @@ func TestRules(t *testing.T) {
 		name: "wheels with other sonames are in no danger", machine: []string{b, sketch.Wheels("/venv", "12.9")}, choice: "/b",
 		env: "VIRTUAL_ENV=/venv", want: vars{"LD_LIBRARY_PATH": "/b/lib64"},
 	}, {
+		name: "some sonames outlast a major", choice: "/b", env: "VIRTUAL_ENV=/venv",
+		machine: []string{b, sketch.Wheels("/venv", "12.9"), "binary /b/nvvm/lib64/libnvvm.so.4", "binary /venv" + sketch.Site + "/cuda_nvcc/nvvm/lib64/libnvvm.so.4"},
+		want:    vars{"LD_LIBRARY_PATH": unset}, warnings: []string{"--ld-path=always"},
+	}, {
 		name: "always, and a cuDNN wheel stays", choice: "/a", ld: exports.LDAlways,
 		machine: []string{a, sketch.Wheels("/venv", "12.9"), "binary /venv" + sketch.Site + "/cudnn/lib/libcudnn.so.9"},
 		env:     "VIRTUAL_ENV=/venv|LD_LIBRARY_PATH=" + cu12 + "/lib:/venv" + sketch.Site + "/cudnn/lib",

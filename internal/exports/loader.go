@@ -79,12 +79,11 @@ func (p *planner) overriddenWheels() *discover.Installation {
 		return nil
 	}
 	for _, wheels := range active {
-		for _, component := range wheels.Components {
-			if !p.in.Has(component) {
-				continue
-			}
-			theirs, err := wheels.Library(string(component))
-			if ours, _ := p.in.Library(string(component)); err == nil && p.paths.Base(ours) == p.paths.Base(theirs) {
+		for _, stem := range []string{
+			"cudart", "nvrtc", "nvvm", "nvjitlink", "cublas", "cufft", "curand", "cusolver", "cusparse", "cupti", "cudnn", "nccl",
+		} {
+			theirs, err := wheels.Library(stem)
+			if ours, _ := p.in.Library(stem); err == nil && p.paths.Base(ours) == p.paths.Base(theirs) {
 				return wheels
 			}
 		}

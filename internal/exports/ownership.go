@@ -27,6 +27,17 @@ func isSystem(dir string) bool {
 	return ok && strings.HasSuffix(triplet, "-linux-gnu") && !strings.Contains(triplet, "/")
 }
 
+// RivalOn returns the first entry of a list variable that belongs to another installation alone, or "".
+func RivalOn(in *discover.Installation, variable string) string {
+	p := newPlanner(in, in.Machine.Environ())
+	for _, dir := range p.lists.Split(in.Machine.Getenv(variable)) {
+		if len(p.rivalsAt(dir)) > 0 {
+			return dir
+		}
+	}
+	return ""
+}
+
 // rivalsAt returns the other installations that a directory belongs to, if it serves nothing else.
 func (p *planner) rivalsAt(dir string) []*discover.Installation {
 	if isSystem(dir) {

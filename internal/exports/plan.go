@@ -32,10 +32,8 @@ func For(in *discover.Installation, environ []string, ld LDPath) (Plan, error) {
 	if in == nil || in.Machine == nil {
 		return Plan{}, errors.New("there is no installation to set up: find one first")
 	}
-	lists := host.Lists(in.Machine)
-	p := &planner{in: in, paths: host.Paths(in.Machine), lists: lists, env: undo.NewEditor(lists, environ)}
-	start := p.env.Environ()
-	p.survey = discover.NewSurvey(p.machine())
+	p := newPlanner(in, environ)
+	lists, start := p.lists, p.env.Environ()
 	p.keepWarnings()
 
 	// In the order of the search, which is the order in which what they displace is tried.
@@ -98,6 +96,13 @@ type planner struct {
 
 	ours    []string // The variables that name the installation, even if they did before.
 	refusal error    // The first.
+}
+
+func newPlanner(in *discover.Installation, environ []string) *planner {
+	lists := host.Lists(in.Machine)
+	p := &planner{in: in, paths: host.Paths(in.Machine), lists: lists, env: undo.NewEditor(lists, environ)}
+	p.survey = discover.NewSurvey(p.machine())
+	return p
 }
 
 // machine has the environment as planned so far.

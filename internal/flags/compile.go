@@ -61,15 +61,15 @@ func clang(r Request) ([]string, error) {
 	}
 	// clang wants one directory with bin, include and nvvm/libdevice, and reads the version from its cuda.h.
 	paths := host.Paths(r.Machine)
-	candidates := []string{paths.Dir(r.IncludePaths[0]), r.Root, paths.Join(r.Libdevice, "../../..")}
+	candidates := []string{paths.Dir(r.IncludePaths[0]), r.Root}
 	if r.Layout == discover.Distribution {
 		candidates = append(candidates, "/usr/lib/cuda") // Debian keeps it for clang.
 	}
 	at := slices.IndexFunc(candidates, func(dir string) bool {
-		return r.exists(paths.Join(dir, "bin")) && r.exists(paths.Join(dir, "include")) && r.exists(paths.Join(dir, "nvvm/libdevice"))
+		return r.exists(paths.Join(dir, "bin")) && r.exists(paths.Join(dir, "include/cuda.h")) && r.exists(paths.Join(dir, "nvvm/libdevice"))
 	})
 	if at < 0 {
-		return nil, discover.NotFound("%s has no directory with bin, include and nvvm/libdevice, which clang needs: use nvcc or NVRTC", r.Installation)
+		return nil, discover.NotFound("%s has no directory with bin, include/cuda.h and nvvm/libdevice, which clang needs: use nvcc or NVRTC", r.Installation)
 	}
 	flags := []string{"--cuda-path=" + r.path(candidates[at])}
 	// Where ptxas and fatbinary are elsewhere, clang would take those on PATH.

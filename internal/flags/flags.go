@@ -3,7 +3,6 @@ package flags
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
@@ -71,22 +70,22 @@ func unquotable(flag, reason string) error {
 	return fmt.Errorf("%q %w on a command line: %s. --json gives the flags as a list", flag, exports.ErrInexpressible, reason)
 }
 
-// Warnings returns those of the search, and one for what flags cannot do: they name none of the
-// system's directories, so they cannot put them before another toolkit's.
-func Warnings(in *discover.Installation) []string {
+// Warnings returns those of the search, and one for each variable that beats the flags. CPATH beats
+// the -isystem that CMake writes. And flags name none of the system's directories, so they cannot
+// put a distribution's toolkit before another.
+func (k Kind) Warnings(in *discover.Installation) []string {
 	warnings := in.WarningTexts()
-	if in.Layout != discover.Distribution {
-		return warnings
+	var stronger []string
+	switch {
+	case in.Layout == discover.Distribution && k.Name != "nvrtc":
+		stronger = []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}
+	case k.Name == "cmake":
+		stronger = []string{"CPATH"}
 	}
-	plan, err := exports.For(in, in.Machine.Environ(), exports.LDAuto)
-	if err != nil {
-		return warnings
-	}
-	for _, change := range plan.Changes {
-		searched := slices.Contains([]string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_LIBRARY_PATH"}, change.Name)
-		if searched && len(change.Value) < len(in.Machine.Getenv(change.Name)) {
+	for _, name := range stronger {
+		if dir := exports.RivalOn(in, name); dir != "" {
 			warnings = append(warnings, fmt.Sprintf(
-				"%s puts another toolkit before %s, and no flag can change that: build under `cuda-env exec`", change.Name, in))
+				"%s holds another toolkit's %s, which beats these flags: remove it, or build under `cuda-env exec`", name, dir))
 		}
 	}
 	return warnings

@@ -66,6 +66,7 @@ func TestFlags(t *testing.T) {
 
 		{machine: installer, root: "/a", call: "clang", want: "--cuda-path=/a -I/a/include"},
 		{machine: sketch.Conda("/c", "12.4"), root: "/c", call: "clang", want: "--cuda-path=/c/targets/x86_64-linux -B/c/bin -I/c/targets/x86_64-linux/include"},
+		{machine: wheels, root: cu12, call: "clang", fails: "which clang needs"},
 		{machine: debian, root: "/usr", call: "clang", want: "--cuda-path=/usr/lib/cuda"},
 
 		{machine: sketch.Windows(window, "12.4"), root: window, call: "cflags", want: `"-IC:/Program Files/CUDA/v12.4/include"`},
@@ -108,10 +109,20 @@ func TestLineReachesAProgramThroughMake(t *testing.T) {
 	assert.ErrorIs(t, err, exports.ErrInexpressible)
 }
 
-func TestWarningWhereAVariableBeatsTheSystem(t *testing.T) {
-	machine := sketch.Machine(t, "linux", sketch.Debian("12.0"), sketch.Installer("/b", "13.0"))
-	assert.Empty(t, Warnings(sketch.Find(t, machine, []string{"CPATH=/mine"}, "/usr")))
-	warnings := Warnings(sketch.Find(t, machine, []string{"CPATH=/mine:/b/include"}, "/usr"))
-	require.Len(t, warnings, 1)
-	assert.Contains(t, warnings[0], "CPATH puts another toolkit")
+func TestWarningWhereAVariableBeatsTheFlags(t *testing.T) {
+	machine := sketch.Machine(t, "linux", sketch.Debian("12.0"), sketch.Installer("/a", "12.4"), sketch.Installer("/b", "13.0"))
+	for _, c := range []struct {
+		kind, root, setting string
+		warns               bool
+	}{
+		{"cflags", "/usr", "CPATH=/mine", false},
+		{"cflags", "/usr", "C_INCLUDE_PATH=/mine:/b/include", true},
+		{"ldflags", "/usr", "LIBRARY_PATH=/b/lib64", true},
+		{"cflags", "/a", "CPATH=/b/include", false},
+		{"cmake", "/a", "CPATH=/b/include", true},
+		{"cmake", "/a", "CPATH=/a/include", false},
+	} {
+		warnings := kindNamed(c.kind).Warnings(sketch.Find(t, machine, []string{c.setting}, c.root))
+		assert.Equal(t, c.warns, len(warnings) > 0, c)
+	}
 }

@@ -101,7 +101,7 @@ binary lib/nvidia-cuda-toolkit/bin/nvcc
 binary lib/nvidia-cuda-toolkit/bin/cicc
 file lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc
 dir lib/cuda/bin
-dir lib/cuda/include
+link lib/cuda/include/cuda.h -> /usr/include/cuda.h
 link lib/cuda/nvvm/libdevice -> ../../nvidia-cuda-toolkit/libdevice
 `
 }

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.24)
+project(app C)
+find_package(CUDAToolkit REQUIRED)
+add_executable(app app.c)
+target_link_libraries(app CUDA::cudart)
+add_executable(jit jit.c)
+target_link_libraries(jit CUDA::cudart CUDA::nvrtc)

@@ -1,0 +1,21 @@
+name: Build
+on: [push, pull_request]
+
+jobs:
+  build:
+    runs-on: self-hosted # A machine that has both toolkits, and Go.
+    strategy:
+      matrix:
+        cuda: ["12.4", "13.0"]
+    steps:
+      - uses: actions/checkout@v5
+      - id: cuda
+        uses: cudaenv/cudaenv@main
+        with:
+          version: ${{ matrix.cuda }}
+          components: nvcc,cudart
+      - run: nvcc kernel.cu -o kernel
+      - run: echo "Built with CUDA $VERSION in $ROOT"
+        env:
+          VERSION: ${{ steps.cuda.outputs.version }}
+          ROOT: ${{ steps.cuda.outputs.root }}

@@ -1,0 +1,73 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cudaenv/cudaenv/internal/stage"
+	"github.com/cudaenv/cudaenv/internal/testenv"
+)
+
+const printsItsCUDA = `#define _GNU_SOURCE
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <stdio.h>
+int main(void) {
+	Dl_info library;
+	dladdr(cudaFree, &library);
+	printf("%d %s", CUDART_VERSION, library.dli_fname);
+}
+`
+
+// TestFlagsBuildUnderAwkwardNames complements .ci/exports, which builds on whole staged machines.
+func TestFlagsBuildUnderAwkwardNames(t *testing.T) {
+	term := newTerminal(t)
+	term.write("app.c", printsItsCUDA, 0o644)
+	other := filepath.Join(testenv.Conda(t, "12.9"), "targets/x86_64-linux")
+	beside := term.with("CPATH="+other+"/include", "LIBRARY_PATH="+other+"/lib", "LD_LIBRARY_PATH="+other+"/lib")
+	awkward := filepath.Join(term.dir, "a b'c\"d$HOME`e`%!\\é,")
+	for root, want := range map[string]string{
+		stage.Installer(t, awkward+"/cuda", "12.4"): "12040 ",
+		stage.Wheels(t, awkward+"/cu12", "12.4"):    "12040 ",
+		stage.Wheels(t, awkward+"/cu13", "13.0"):    "13000 ",
+	} {
+		user := beside.with("CUDA_HOME=" + root)
+		got := user.sh(`eval "gcc $(cuda-env flags cflags) app.c $(cuda-env flags ldflags) -o app"; ./app`)
+		assert.True(t, strings.HasPrefix(got, want+root+"/lib"), got)
+		assert.NotZero(t, user.run("sh", "-c", "gcc $(cuda-env flags cflags) -c app.c").status, "unquoted, it must not take the other headers")
+
+		var list []string
+		require.NoError(t, json.Unmarshal([]byte(user.sh("cuda-env flags cflags --json")), &list))
+		assert.Equal(t, "-I"+root+"/include", list[0])
+	}
+}
+
+func TestFlagsFailTheToolThatReadsThem(t *testing.T) {
+	root := testenv.Conda(t, "12.4")
+	term := newTerminal(t).with("CUDA_HOME=" + root)
+	for call, status := range map[string]int{
+		"flags cflags --cuda 99": 1, "flags ldflags nosuchlibrary": 1,
+		"flags": 2, "flags cxxflags": 2, "flags cflags cublas": 2, "flags cmake --no-rpath": 2, "flags cflags --bogus": 2,
+	} {
+		got := term.run("cuda-env", strings.Fields(call)...)
+		assert.Equal(t, []any{"--cuda-env-failed\n", status}, []any{got.stdout, got.status}, call)
+	}
+	assert.Empty(t, term.run("cuda-env", "flags", "cflags", "--json", "--cuda", "99").stdout)
+
+	term.write("empty.c", "", 0o644)
+	term.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(empty NONE)\n", 0o644)
+	for _, line := range []string{
+		"gcc $(cuda-env flags cflags @) -c empty.c",
+		root + "/bin/nvcc $(cuda-env flags cflags @) -c empty.c",
+		testenv.Program(t, "cmake") + " -B build $(cuda-env flags cmake @)",
+		`eval "$(cuda-env flags cgo @) true"`,
+	} {
+		term.sh(strings.Replace(line, "@", "", 1))
+		assert.NotZero(t, term.run("sh", "-c", strings.Replace(line, "@", "--cuda 99", 1)).status, line)
+	}
+}
