@@ -17,6 +17,7 @@ var commands = []func(*app) *cobra.Command{
 	(*app).flagsCommand,
 	(*app).execCommand,
 	(*app).ciCommand,
+	(*app).devicesCommand,
 	(*app).snapshotCommand,
 }
 

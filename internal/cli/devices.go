@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cudaenv/cudaenv/compute"
+)
+
+type devicesRecord struct {
+	Platforms []platformRecord `json:"platforms"`
+	Problems  []problemRecord  `json:"problems"`
+}
+
+type platformRecord struct {
+	Backend compute.Backend `json:"backend"`
+	Name    string          `json:"name"`
+	Vendor  compute.Vendor  `json:"vendor"`
+	Version string          `json:"version"`
+	Devices []deviceRecord  `json:"devices"`
+}
+
+type deviceRecord struct {
+	Index        int                `json:"index"` // For compute.Config, with the platform's back end.
+	Name         string             `json:"name"`
+	Vendor       compute.Vendor     `json:"vendor"`
+	Type         compute.DeviceType `json:"type"`
+	Capability   string             `json:"compute_capability"`
+	ComputeUnits int                `json:"compute_units"`
+	Cores        *int               `json:"cores"` // Null where it is unknown or does not apply.
+	Memory       uint64             `json:"memory_bytes"`
+}
+
+type problemRecord struct {
+	Backend compute.Backend `json:"backend"`
+	Message string          `json:"message"`
+}
+
+func (a *app) devicesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "devices",
+		Short: "List the CUDA and OpenCL platforms and devices",
+		Long: "List the CUDA and OpenCL platforms and devices, and say why a back end has none.\n" +
+			"Each back end is asked in a process of its own, so a driver that crashes or hangs hides only itself.\n" +
+			"With no device at all, the exit status is 1.",
+		Example: "  cuda-env devices\n  cuda-env devices --json",
+		Args:    checked(cobra.NoArgs),
+	}
+	asJSON := jsonFlag(cmd)
+	timeout := cmd.Flags().Duration("timeout", 30*time.Second, "give up on a back end after this `TIME`")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if err := a.refuseReplay("devices"); err != nil {
+			return err
+		}
+		for _, flag := range []string{"root", "cuda", "require", "strict", "for-gpu"} {
+			if cmd.Flags().Changed(flag) {
+				return wrongCall("devices asks the drivers, and chooses no installation, so it cannot take --%s", flag)
+			}
+		}
+		if *timeout <= 0 {
+			return wrongCall("--timeout must be above 0, such as 10s")
+		}
+		if backend := os.Getenv(devicesChildVariable); backend != "" {
+			return a.answerForBackend(compute.Backend(backend), *timeout)
+		}
+		return a.printDevices(askBackends(*timeout), *asJSON)
+	}
+	return cmd
+}
+
+func (a *app) printDevices(found devicesRecord, asJSON bool) error {
+	var reasons []string
+	for _, problem := range found.Problems {
+		reasons = append(reasons, fmt.Sprintf("%s: %s", problem.Backend, strings.ReplaceAll(problem.Message, "\n", "\n  ")))
+	}
+	var failure error
+	if !slices.ContainsFunc(found.Platforms, func(p platformRecord) bool { return len(p.Devices) > 0 }) {
+		failure = errors.New("found no device\n" + strings.Join(reasons, "\n"))
+	}
+	if asJSON {
+		return errors.Join(failure, a.printJSON(found))
+	}
+	if failure != nil {
+		return failure
+	}
+	a.printDeviceTables(found.Platforms)
+	_ = a.stdout.Flush() // The tables go before the warnings. a.stdout keeps the error.
+	for _, reason := range reasons {
+		a.warn(reason)
+	}
+	return nil
+}
+
+func (a *app) printDeviceTables(platforms []platformRecord) {
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "BACKEND\tPLATFORM\tVENDOR\tVERSION")
+	for _, p := range platforms {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", p.Backend, p.Name, p.Vendor, p.Version)
+	}
+	fmt.Fprintln(table, "\nBACKEND\tINDEX\tPLATFORM\tTYPE\tCAPABILITY\tSMS/UNITS\tCORES\tMEMORY\tDEVICE")
+	for _, p := range platforms {
+		for _, d := range p.Devices {
+			cores := "-"
+			if d.Cores != nil {
+				cores = strconv.Itoa(*d.Cores)
+			} else if d.Capability != "" {
+				cores = "?"
+			}
+			fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%d\t%s\t%d MiB\t%s\n",
+				p.Backend, d.Index, p.Name, d.Type, cmp.Or(d.Capability, "-"), d.ComputeUnits, cores, d.Memory>>20, d.Name)
+		}
+	}
+	_ = table.Flush() // a.stdout keeps the error.
+}
