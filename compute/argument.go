@@ -10,28 +10,35 @@ import (
 // argument is a copy of one argument of a launch. Each launch reuses the last one's, and so allocates nothing.
 type argument struct {
 	checked reflect.Type
+	typeID  uintptr // Its word in an interface, which is quicker to compare.
 	buffer  *buffer // Nil for a scalar.
 	bytes   []byte  // The scalar. Nil for a buffer.
 	scalar  any     // The same memory, as a value of the checked type.
 }
 
-// dataWord returns the place where an interface keeps its pointer, or the address of any other value.
-func dataWord(value *any) *unsafe.Pointer { return &(*[2]unsafe.Pointer)(unsafe.Pointer(value))[1] }
+// words is the layout of an interface. Data is its pointer, or the address of any other kind of value.
+type words struct {
+	typeID uintptr
+	data   unsafe.Pointer
+}
 
-// set reads given through its data word. Keeping it, or calling a method on it, would make the callers of
-// Launch allocate each scalar.
-func (a *argument) set(given any, device *Device) error {
-	if t := reflect.TypeOf(given); t != a.checked || t == nil {
-		if err := a.setType(t); err != nil {
+func wordsOf(value *any) *words { return (*words)(unsafe.Pointer(value)) }
+
+// set reads given through its words. Keeping it, or calling a method on it, would make the callers of Launch
+// allocate each scalar.
+func (a *argument) set(given *any, device *Device) error {
+	w := wordsOf(given)
+	if w.typeID != a.typeID || w.typeID == 0 {
+		if err := a.setType(reflect.TypeOf(*given)); err != nil {
 			return err
 		}
+		a.typeID = w.typeID
 	}
-	data := *dataWord(&given)
 	if a.bytes != nil {
-		copy(a.bytes, unsafe.Slice((*byte)(data), len(a.bytes)))
+		copy(a.bytes, unsafe.Slice((*byte)(w.data), len(a.bytes)))
 		return nil
 	}
-	a.buffer = (*Buffer[byte])(data).untyped() // Every Buffer has the same layout.
+	a.buffer = (*Buffer[byte])(w.data).untyped() // Every Buffer has the same layout.
 	return a.buffer.usableOn(device)
 }
 
@@ -45,7 +52,7 @@ func (a *argument) setType(t reflect.Type) error {
 	}
 	storage := reflect.New(t).UnsafePointer()
 	*a = argument{checked: t, bytes: unsafe.Slice((*byte)(storage), t.Size()), scalar: reflect.Zero(t).Interface()}
-	*dataWord(&a.scalar) = storage
+	wordsOf(&a.scalar).data = storage
 	return nil
 }
 

@@ -62,5 +62,5 @@ type module interface {
 type function interface {
 	handle() Handle
 	limits() groupLimits
-	launch(size shape, arguments []argument) (time.Duration, error)
+	launch(size *shape, arguments []argument) (time.Duration, error)
 }

@@ -3,6 +3,7 @@ package compute_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,8 +26,15 @@ func inChild(t *testing.T, machine ...func(*testing.T) []string) bool {
 }
 
 func variables(t *testing.T, machine ...func(*testing.T) []string) (all []string) {
+	var libraries []string
 	for _, part := range machine {
-		all = append(all, part(t)...)
+		for _, setting := range part(t) {
+			if directory, found := strings.CutPrefix(setting, "LD_LIBRARY_PATH="); found {
+				libraries = append(libraries, directory)
+				setting = "LD_LIBRARY_PATH=" + strings.Join(libraries, ":")
+			}
+			all = append(all, setting)
+		}
 	}
 	return all
 }
@@ -37,7 +45,17 @@ func with(variables ...string) func(*testing.T) []string {
 
 func noGPU(*testing.T) []string { return []string{"CUDA_VISIBLE_DEVICES="} }
 
-func noOpenCL(t *testing.T) []string { return []string{"OCL_ICD_VENDORS=" + t.TempDir()} }
+func noOpenCL(t *testing.T) []string { return onlyVendors(t, t.TempDir()) }
+
+// onlyVendors puts Debian's loader first: others also load the drivers that OCL_ICD_FILENAMES names.
+func onlyVendors(t *testing.T, vendors string) []string {
+	loaders, _ := filepath.Glob("/usr/lib/*-linux-gnu/libOpenCL.so.1")
+	if len(loaders) == 0 {
+		testenv.Skip(t, "needs an OpenCL loader (Debian: ocl-icd-libopencl1)")
+	}
+	require.NoError(t, os.Symlink(loaders[len(loaders)-1], filepath.Join(vendors, "libOpenCL.so.1")))
+	return []string{"LD_LIBRARY_PATH=" + vendors, "OCL_ICD_VENDORS=" + vendors, "OCL_ICD_PLATFORM_SORT=none"}
+}
 
 // madeUpOpenCL has the platforms of testdata/icd.c, beside a driver that is gone.
 func madeUpOpenCL(t *testing.T) []string {
@@ -47,7 +65,7 @@ func madeUpOpenCL(t *testing.T) []string {
 	vendors := t.TempDir()
 	write(t, vendors, "gone.icd", "libgone.so\n")
 	write(t, vendors, "test.icd", testenv.SharedLibrary(t, filepath.Join(vendors, "libicd.so"), string(source))+"\n")
-	return []string{"OCL_ICD_VENDORS=" + vendors, "OCL_ICD_PLATFORM_SORT=none"}
+	return onlyVendors(t, vendors)
 }
 
 func names(t *testing.T, config compute.Config) (names []string) {

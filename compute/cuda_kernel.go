@@ -125,7 +125,7 @@ func (f *cudaFunction) limits() groupLimits {
 	return limits
 }
 
-func (f *cudaFunction) launch(size shape, arguments []argument) (time.Duration, error) {
+func (f *cudaFunction) launch(size *shape, arguments []argument) (time.Duration, error) {
 	f.values = f.values[:0]
 	for i := range arguments {
 		f.values = append(f.values, cudaValue(&arguments[i]))
@@ -146,10 +146,10 @@ func (f *cudaFunction) launch(size shape, arguments []argument) (time.Duration, 
 	return e.end.Since(e.start)
 }
 
-func (f *cudaFunction) queue(size shape) error {
-	dim := func(sizes [3]int) driver.Dim { return driver.Dim{X: sizes[0], Y: sizes[1], Z: sizes[2]} }
-	err := f.kernel.Launch(driver.LaunchConfig{Grid: dim(size.groups), Block: dim(size.local), Stream: f.engine.stream}, f.values...)
-	if errors.Is(err, driver.ErrArgument) {
+func (f *cudaFunction) queue(size *shape) error {
+	dim := func(sizes *[3]int) driver.Dim { return driver.Dim{X: sizes[0], Y: sizes[1], Z: sizes[2]} }
+	err := f.kernel.Launch(driver.LaunchConfig{Grid: dim(&size.groups), Block: dim(&size.local), Stream: f.engine.stream}, f.values...)
+	if err != nil && errors.Is(err, driver.ErrArgument) {
 		return alsoMatching{err, ErrArgument}
 	}
 	return err

@@ -33,7 +33,7 @@ func conda(version string) func(*testing.T) []string {
 // Without a GPU, this is the part of the suite that needs no other kernel to run, with the real NVRTC.
 func TestSuiteOnTheDoubleOfCUDA(t *testing.T) {
 	cmd := exec.Command(os.Args[0], "-test.v", "-test.timeout=5m", "-test.run",
-		"^Test(Buffer|Device|CloseWhile|KernelErrors|Launch(OnZeroCopy|Follows|Refuses|FromMany|Allocates))")
+		"^Test(Buffer|Device|CloseWhile|KernelErrors|Launch(OnZeroCopy|Follows|Refuses|AfterA|FromMany|Allocates))")
 	cmd.Env = append(os.Environ(), variables(t, doubleOfCUDA, conda("12.9"), noOpenCL)...)
 	assert.Contains(t, testenv.Run(t, cmd), "--- PASS: TestLaunchFromManyGoroutines/cuda-0")
 }
@@ -42,7 +42,7 @@ func TestCUDAComesFirstAndLeavesNothingBehind(t *testing.T) {
 	if !inChild(t, doubleOfCUDA, conda("13.0"), madeUpOpenCL, with("CUDADOUBLE_DEVICES=2")) {
 		return
 	}
-	probe := cudadouble.NewProbe(t, filepath.Join(os.Getenv("LD_LIBRARY_PATH"), "libcuda.so.1"))
+	probe := cudadouble.NewProbe(t, filepath.Join(filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))[0], "libcuda.so.1"))
 	device, err := compute.Open(compute.Config{Profile: true})
 	require.NoError(t, err)
 	_, loaded := dlinfo.Loaded("libOpenCL.so.1")

@@ -2,7 +2,6 @@ package compute
 
 import (
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -17,21 +16,23 @@ func (k *Kernel) Launch(size Range, arguments ...any) (time.Duration, error) {
 		return 0, err
 	}
 	defer k.unlock()
-	elapsed, err := k.launch(size, arguments)
+	elapsed, err := k.launch(&size, arguments)
 	if err != nil {
 		return 0, fmt.Errorf("cannot launch %s: %w", k.name, err)
 	}
 	return elapsed, nil
 }
 
-func (k *Kernel) launch(size Range, arguments []any) (time.Duration, error) {
+func (k *Kernel) launch(size *Range, arguments []any) (time.Duration, error) {
 	shape, err := k.planner.plan(size)
 	if err != nil {
 		return 0, err
 	}
-	k.arguments = slices.Grow(k.arguments[:0], len(arguments))[:len(arguments)]
-	for i, given := range arguments {
-		if err := k.arguments[i].set(given, k.device); err != nil {
+	if len(k.arguments) != len(arguments) {
+		k.arguments = make([]argument, len(arguments))
+	}
+	for i := range arguments {
+		if err := k.arguments[i].set(&arguments[i], k.device); err != nil {
 			return 0, fmt.Errorf("argument %d: %w", i+1, err)
 		}
 	}

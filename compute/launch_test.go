@@ -295,3 +295,18 @@ func TestLaunchFromManyGoroutines(t *testing.T) {
 		assert.EqualValues(t, 4*n, d.Usage().InUse)
 	})
 }
+
+func TestLaunchAfterARefusalUsesTheNewArguments(t *testing.T) {
+	onEveryDevice(t, func(t *testing.T, d target) {
+		add := d.kernel(t, inBoth(kernels), "add")
+		first, second := upload(t, d, make([]int32, 256), compute.Normal), upload(t, d, make([]int32, 256), compute.Normal)
+		for _, wrong := range []any{first, int16(1)} {
+			launch(t, add, items(256), first, int32(1))
+			_, err := add.Launch(items(256), second, wrong)
+			require.ErrorIs(t, err, compute.ErrArgument)
+			launch(t, add, items(256), second, int32(10))
+		}
+		assert.Equal(t, slices.Repeat([]int32{2}, 256), download(t, first))
+		assert.Equal(t, slices.Repeat([]int32{20}, 256), download(t, second))
+	})
+}

@@ -49,24 +49,28 @@ func (m *openCLModule) function(name string) (function, error) {
 	if err != nil {
 		return nil, errors.Join(err, cl.ReleaseKernel(id))
 	}
-	m.functions[name] = &openCLFunction{engine: m.engine, id: id, info: info, set: make([]openCLArgument, len(info.Parameters))}
+	m.functions[name] = &openCLFunction{
+		engine: m.engine,
+		info:   info,
+		held:   make([]openCLArgument, len(info.Parameters)),
+		call:   opencl.Launch{Queue: m.engine.queue, Kernel: id},
+	}
 	return m.functions[name], nil
 }
 
 func (m *openCLModule) unload() error {
 	var err error
 	for _, function := range m.functions {
-		err = cmp.Or(err, m.engine.cl.ReleaseKernel(function.id))
+		err = cmp.Or(err, m.engine.cl.ReleaseKernel(function.call.Kernel))
 	}
 	return cmp.Or(err, m.engine.cl.ReleaseProgram(m.program))
 }
 
 type openCLFunction struct {
 	engine *openCLEngine
-	id     opencl.Kernel
 	info   opencl.KernelInfo
-	set    []openCLArgument // What the driver holds for each parameter.
-	size   opencl.Range     // Kept here so that a launch allocates nothing.
+	held   []openCLArgument // What the driver holds for each parameter. Only changes are sent.
+	call   opencl.Launch    // Kept here so that a launch allocates nothing.
 }
 
 type openCLArgument struct {
@@ -74,7 +78,7 @@ type openCLArgument struct {
 	value  []byte  // Empty until it is set.
 }
 
-func (f *openCLFunction) handle() Handle { return Handle(f.id) }
+func (f *openCLFunction) handle() Handle { return Handle(f.call.Kernel) }
 
 func (f *openCLFunction) limits() groupLimits {
 	limits := groupLimits{items: int(f.info.MaxGroupSize)}
@@ -87,33 +91,55 @@ func (f *openCLFunction) limits() groupLimits {
 	return limits
 }
 
-func (f *openCLFunction) launch(size shape, arguments []argument) (time.Duration, error) {
-	if len(arguments) != len(f.set) {
-		return 0, badArgument("the kernel takes %d arguments, not %d", len(f.set), len(arguments))
+func (f *openCLFunction) launch(size *shape, arguments []argument) (elapsed time.Duration, err error) {
+	if len(arguments) != len(f.held) {
+		return 0, badArgument("the kernel takes %d arguments, not %d", len(f.held), len(arguments))
 	}
+	call := &f.call
+	call.Arguments = call.Arguments[:0]
 	for i := range arguments {
-		if err := f.setArgument(i, &arguments[i]); err != nil {
-			parameter := f.info.Parameters[i]
-			return 0, fmt.Errorf("argument %d (%s %s): %w", i+1, parameter.Type, parameter.Name, err)
+		given, held := &arguments[i], &f.held[i]
+		if len(held.value) > 0 && held.buffer == given.buffer && (given.buffer != nil || bytes.Equal(held.value, given.bytes)) {
+			continue
 		}
+		if err := checkOpenCLArgument(&f.info.Parameters[i], given); err != nil {
+			return 0, f.argumentFailure(i, err)
+		}
+		held.buffer, held.value = given.buffer, append(held.value[:0], given.bytes...)
+		if given.buffer != nil {
+			held.value = binary.NativeEndian.AppendUint64(held.value, uint64(given.buffer.handle()))
+		}
+		call.Arguments = append(call.Arguments, opencl.Argument{Index: uint32(i), Value: held.value})
 	}
-	f.size.Dimensions = uint32(size.dimensions)
-	for i, local := range size.local {
-		f.size.Global[i], f.size.Local[i] = uint(size.groups[i]*local), uint(local)
+	call.Dimensions = uint32(size.dimensions)
+	for i := range 3 {
+		call.Global[i], call.Local[i] = uint(size.groups[i]*size.local[i]), uint(size.local[i])
 	}
 	if f.engine.profile {
-		return f.engine.cl.LaunchTimed(f.engine.queue, f.id, &f.size)
+		elapsed, err = f.engine.cl.LaunchTimed(call)
+	} else {
+		err = f.engine.cl.Launch(call)
 	}
-	return 0, f.engine.cl.Launch(f.engine.queue, f.id, &f.size)
+	if err == nil || call.Accepted == len(call.Arguments) {
+		return elapsed, err
+	}
+	refused := int(call.Arguments[call.Accepted].Index)
+	if errors.Is(err, opencl.InvalidArgumentSize) {
+		err = badArgument("the %v has another size: convert it, as in int32(n) or float32(x): %w", arguments[refused].checked, err)
+	}
+	return 0, f.argumentFailure(refused, err)
 }
 
-func (f *openCLFunction) setArgument(index int, given *argument) error {
-	set := &f.set[index]
-	if len(set.value) > 0 && set.buffer == given.buffer && (given.buffer != nil || bytes.Equal(set.value, given.bytes)) {
-		return nil
-	}
-	// A driver would take a number for the handle of a buffer, and crash.
-	switch parameter := f.info.Parameters[index]; {
+// argumentFailure also forgets what the driver holds, since not all that was meant for it has reached it.
+func (f *openCLFunction) argumentFailure(index int, err error) error {
+	clear(f.held)
+	parameter := f.info.Parameters[index]
+	return fmt.Errorf("argument %d (%s %s): %w", index+1, parameter.Type, parameter.Name, err)
+}
+
+// checkOpenCLArgument keeps a driver from taking a number for a handle, and crashing.
+func checkOpenCLArgument(parameter *opencl.Parameter, given *argument) error {
+	switch {
 	case parameter.Opaque || parameter.Space == opencl.SpaceLocal:
 		return badArgument("only buffers and scalars can be passed, and no images, samplers or __local memory: declare that in the kernel")
 	case parameter.Space == opencl.SpacePrivate && given.buffer != nil:
@@ -121,16 +147,5 @@ func (f *openCLFunction) setArgument(index int, given *argument) error {
 	case parameter.Space != opencl.SpacePrivate && given.buffer == nil:
 		return badArgument("wanted a buffer, and got a scalar")
 	}
-	set.buffer, set.value = given.buffer, append(set.value[:0], given.bytes...)
-	if given.buffer != nil {
-		set.value = binary.NativeEndian.AppendUint64(set.value, uint64(given.buffer.handle()))
-	}
-	err := f.engine.cl.SetArgument(f.id, index, set.value)
-	if err != nil {
-		set.value = nil
-	}
-	if errors.Is(err, opencl.InvalidArgumentSize) {
-		return badArgument("the %v has another size: convert it, as in int32(n) or float32(x): %w", given.checked, err)
-	}
-	return err
+	return nil
 }

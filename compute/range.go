@@ -27,7 +27,7 @@ type shape struct {
 	groups, local [3]int
 }
 
-func (s shape) empty() bool { return slices.Contains(s.groups[:], 0) }
+func (s *shape) empty() bool { return s.groups[0] == 0 || s.groups[1] == 0 || s.groups[2] == 0 }
 
 // groupLimits bounds the launches of one kernel on one device.
 type groupLimits struct {
@@ -39,37 +39,40 @@ type groupLimits struct {
 
 // planner turns ranges into shapes. It keeps the last, since finding divisors takes as long as a launch.
 type planner struct {
-	limits  groupLimits
-	request request
-	shape   shape
+	limits groupLimits
+	last   Range
+	shape  shape
 }
 
-// request is a Range as a value, with 1 in its unused dimensions.
+// request is a Range with 1 in its unused dimensions.
 type request struct {
 	dimensions    int
 	global, local [3]int
 	hasLocal      bool
 }
 
-func (p *planner) plan(size Range) (shape, error) {
+// plan returns a shape that lasts until its next call.
+func (p *planner) plan(size *Range) (*shape, error) {
 	dimensions := len(size.Global)
 	if dimensions < 1 || dimensions > 3 {
-		return shape{}, badArgument("Range.Global has %d dimensions, and needs 1 to 3", dimensions)
+		return nil, badArgument("Range.Global has %d dimensions, and needs 1 to 3", dimensions)
+	}
+	if slices.Equal(size.Global, p.last.Global) && slices.Equal(size.Local, p.last.Local) {
+		return &p.shape, nil
 	}
 	if len(size.Local) != 0 && len(size.Local) != dimensions {
-		return shape{}, badArgument("Range.Local has %d dimensions, and Range.Global %d", len(size.Local), dimensions)
+		return nil, badArgument("Range.Local has %d dimensions, and Range.Global %d", len(size.Local), dimensions)
 	}
 	r := request{dimensions: dimensions, global: [3]int{1, 1, 1}, local: [3]int{1, 1, 1}, hasLocal: len(size.Local) > 0}
 	copy(r.global[:], size.Global)
 	copy(r.local[:], size.Local)
-	if r != p.request {
-		planned, err := p.limits.fit(r)
-		if err != nil {
-			return shape{}, err
-		}
-		p.request, p.shape = r, planned
+	planned, err := p.limits.fit(r)
+	if err != nil {
+		return nil, err
 	}
-	return p.shape, nil
+	p.shape = planned
+	p.last = Range{Global: append(p.last.Global[:0], size.Global...), Local: append(p.last.Local[:0], size.Local...)}
+	return &p.shape, nil
 }
 
 func (l groupLimits) fit(r request) (shape, error) {

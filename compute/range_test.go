@@ -21,7 +21,7 @@ func TestPlansCoverTheRangeWithinTheLimits(t *testing.T) {
 				items *= size.Local[len(size.Local)-1]
 			}
 		}
-		planned, err := p.plan(size)
+		planned, err := p.plan(&size)
 		if items > limits.items {
 			require.ErrorIs(t, err, ErrArgument, size)
 			continue
@@ -44,10 +44,10 @@ func TestPlansCoverTheRangeWithinTheLimits(t *testing.T) {
 // Groups that fill X must not leave a tall range with more groups along Y than CUDA takes.
 func TestPlanOfATallRange(t *testing.T) {
 	p := planner{limits: groupLimits{items: 1024, local: [3]int{1024, 1024, 64}, groups: [3]int{1<<31 - 1, 65535, 65535}}}
-	planned, err := p.plan(Range{Global: []int{256, 100_000}})
+	planned, err := p.plan(&Range{Global: []int{256, 100_000}})
 	require.NoError(t, err)
-	require.Equal(t, shape{dimensions: 2, groups: [3]int{2, 50_000, 1}, local: [3]int{128, 2, 1}}, planned)
+	require.Equal(t, &shape{dimensions: 2, groups: [3]int{2, 50_000, 1}, local: [3]int{128, 2, 1}}, planned)
 
-	_, err = p.plan(Range{Global: []int{256, 100_003}}) // A prime.
+	_, err = p.plan(&Range{Global: []int{256, 100_003}}) // A prime.
 	require.ErrorContains(t, err, "too many groups")
 }

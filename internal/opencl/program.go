@@ -105,8 +105,3 @@ func (l *Library) parameter(kernel Kernel, index uint32) (Parameter, error) {
 	parameter.Opaque = value[uint32](q, parameterAccess) != accessNone || parameter.Type == "sampler_t" || parameter.Type == "queue_t"
 	return parameter, q.err
 }
-
-// SetArgument sets a kernel's argument to a copy of value. A buffer's value is its handle.
-func (l *Library) SetArgument(kernel Kernel, index int, value []byte) error {
-	return l.c.SetKernelArg(kernel, uint32(index), uint(len(value)), unsafe.Pointer(unsafe.SliceData(value))).of("clSetKernelArg")
-}
