@@ -80,28 +80,23 @@ func view[T any](owner *resource, address cu.Handle, size int) (*Buffer[T], erro
 	return &Buffer[T]{region: region{resource: owner, address: address, size: size}, isView: true}, nil
 }
 
-func (b *Buffer[T]) locate(*T) region { return b.deviceRegion() }
+func (b *Buffer[T]) locate(*T) region { return orZero(b).region }
 
-func (b *Buffer[T]) deviceRegion() region {
-	if b == nil {
-		return region{}
-	}
-	return b.region
-}
+func (b *Buffer[T]) argument() *region { return &orZero(b).region }
 
 // Len returns the number of elements.
-func (b *Buffer[T]) Len() int { return count[T](b.deviceRegion()) }
+func (b *Buffer[T]) Len() int { return count[T](orZero(b).region) }
 
 // Pitch returns the bytes from one row to the next for a buffer from [AllocPitched], and 0 for any other.
-func (b *Buffer[T]) Pitch() int { return b.deviceRegion().pitch }
+func (b *Buffer[T]) Pitch() int { return orZero(b).region.pitch }
 
 // Pointer returns the address of the first element, or 0 once the buffer is closed.
-func (b *Buffer[T]) Pointer() DevicePointer { return b.deviceRegion().pointer() }
+func (b *Buffer[T]) Pointer() DevicePointer { return orZero(b).region.pointer() }
 
 // View returns a view of n elements from offset.
 func (b *Buffer[T]) View(offset, n int) (*Buffer[T], error) {
 	if b.Pointer() == 0 {
-		return nil, b.deviceRegion().resource.closedError()
+		return nil, orZero(b).region.resource.closedError()
 	}
 	if err := checkRange("the buffer", offset, n, b.Len()); err != nil {
 		return nil, err
@@ -130,7 +125,7 @@ func (b *Buffer[T]) Download() ([]T, error) {
 
 // Fill sets every element to value, on the default stream, and waits for that.
 func (b *Buffer[T]) Fill(value T) error {
-	return b.deviceRegion().resource.do(func(api *cu.API, _ cu.Handle) error {
+	return orZero(b).region.resource.do(func(api *cu.API, _ cu.Handle) error {
 		if b.Len() == 0 {
 			return nil
 		}
@@ -166,5 +161,5 @@ func (b *Buffer[T]) Close() error {
 	if b != nil && b.isView {
 		return refuse(ErrArgument, "a view cannot be closed: it lasts as long as its %s", b.region.resource.kind)
 	}
-	return b.deviceRegion().resource.close()
+	return orZero(b).region.resource.close()
 }

@@ -144,7 +144,8 @@ func leavesForeignContextsAlone(r *rig) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	c := foreign(r, r.driver.File())
-	own, empty := must(r.device.NewContext(0)), r.kernel("empty")
+	own, inPrimary := must(r.device.NewContext(0)), r.kernel("empty")
+	empty := must(must(own.LoadModule(kernelsPTX)).Function("empty"))
 	check := func(want driver.Handle) {
 		for _, step := range []func() error{
 			func() error { return must(driver.Alloc[byte](own, 1)).Close() },
@@ -167,9 +168,15 @@ func leavesForeignContextsAlone(r *rig) {
 			r.equal(want, r.currentContext(c))
 		}
 	}
+	r.succeeds(c.Func("cuCtxSetCurrent").Call1(0))
+	r.ok(inPrimary.Launch(driver.ForElements(1)))
+	require.Contains(r, []driver.Handle{0, r.context.Handle()}, r.currentContext(c))
+	r.succeeds(c.Func("cuCtxSetCurrent").Call1(0))
 	check(0)
 	theirs := r.foreignContext(c)
 	check(theirs)
+	r.ok(inPrimary.Launch(driver.ForElements(1)))
+	r.equal(theirs, r.currentContext(c))
 	r.succeeds(c.Func("cuCtxDestroy_v2").Call1(uintptr(theirs)))
 	r.equal(driver.Handle(0), r.currentContext(c))
 }

@@ -7,8 +7,9 @@
 // # Threads
 //
 // Any goroutine may use any object, also at the same time as others. Each call makes its context current on
-// its own thread and then puts back what was there, so other CUDA libraries in the process are not disturbed.
-// [Context.Do] runs their calls with a context current.
+// its own thread and then puts back the context that was there, so other CUDA libraries in the process are not
+// disturbed. A thread that had none may be left with the primary context of device 0, which is what the CUDA
+// runtime would take there too. [Context.Do] runs other libraries' calls with a context current.
 //
 // # Lifetimes
 //

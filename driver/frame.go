@@ -2,7 +2,6 @@ package driver
 
 import (
 	"reflect"
-	"sync"
 	"unsafe"
 
 	"github.com/cudaenv/cudaenv/internal/cu"
@@ -11,8 +10,7 @@ import (
 
 const (
 	maxArgumentBytes = 32764 // CUDA's limit for all of a kernel's parameters.
-	maxArguments     = 4096
-	slotSize         = 8
+	maxArguments     = 1024
 )
 
 // frame holds the arguments of one launch, and the resources that they name. Frames are reused.
@@ -20,27 +18,54 @@ const (
 // It has room for any kernel, and every address in it always leads into it. So an old driver, which cannot
 // tell that arguments are missing, reads stale values for them, and does not crash.
 type frame struct {
+	context   *Context  // Its resources need no hold: they wait for this frame before they close. Nil for a spare.
+	function  *Function // The kernel that the slots were checked against.
+	count     int       // Of arguments.
 	call      cu.Launch
-	held      []*resource // The module first.
-	arguments int
-	used      int // Slots.
+	held      []*resource
+	spilled   int
 	addresses [maxArguments]uintptr
-	slots     [maxArgumentBytes/slotSize + maxArguments]uint64
+	slots     [maxArguments]slot
+	spill     [maxArgumentBytes]byte // Values that are wider than a word.
 }
 
-var frames sync.Pool
+// slot is one argument.
+type slot struct {
+	word     uint64 // A narrower value is at its start: every processor that CUDA runs on is little-endian.
+	kind     uintptr
+	size     int
+	isMemory bool // The value is a *region.
+}
 
-// newFrame takes over the caller's hold on module.
-func newFrame(module *resource) *frame {
-	f, ok := frames.Get().(*frame)
-	if !ok {
-		f = new(frame)
-		for i := range f.addresses {
-			f.addresses[i] = uintptr(unsafe.Pointer(&f.slots))
-		}
+// boxed is how Go lays out an any. For a type without pointers, value points to the value.
+type boxed struct {
+	kind  uintptr
+	value unsafe.Pointer
+}
+
+func unbox(arg *any) *boxed { return (*boxed)(unsafe.Pointer(arg)) }
+
+func newFrame(context *Context) *frame {
+	f := &frame{context: context}
+	f.call.Parameters = &f.addresses[0]
+	for i := range f.addresses {
+		f.addresses[i] = uintptr(unsafe.Pointer(&f.spill))
 	}
-	f.held = append(f.held, module)
 	return f
+}
+
+func (f *frame) covers(r *resource) bool { return r != nil && r.context == f.context && r.isOpen() }
+
+// hold keeps r open until release, for a kernel in module.
+func (f *frame) hold(r, module *resource) error {
+	if f.covers(r) {
+		return nil
+	}
+	err := r.holdBeside(module)
+	if err == nil {
+		f.held = append(f.held, r)
+	}
+	return err
 }
 
 func (f *frame) release() {
@@ -48,50 +73,48 @@ func (f *frame) release() {
 		r.leave()
 		f.held[i] = nil
 	}
-	f.held, f.arguments, f.used = f.held[:0], 0, 0
-	frames.Put(f)
-}
-
-func (f *frame) hold(r *resource) error {
-	err := r.holdBeside(f.held[0])
-	if err == nil {
-		f.held = append(f.held, r)
-	}
-	return err
+	f.held = f.held[:0]
 }
 
 // add appends an argument, and returns its size in the kernel.
-func (f *frame) add(arg any) (size int, err error) {
-	// An interface is a type and a pointer to the value. Seen as two numbers, it is hidden from escape analysis,
-	// which would otherwise make Launch's callers allocate every scalar for the sake of one method call.
+func (f *frame) add(arg any, module *resource) (size int, err error) {
+	if f.count == maxArguments {
+		return 0, tooManyArguments()
+	}
+	s, address, box := &f.slots[f.count], &f.addresses[f.count], unbox(&arg)
+	f.count++
+	*s, *address = slot{kind: box.kind}, uintptr(unsafe.Pointer(&s.word))
+
+	// As two numbers, arg is hidden from escape analysis, which would otherwise make Launch's callers allocate
+	// every scalar for the sake of one method call.
 	words := *(*[2]uintptr)(unsafe.Pointer(&arg))
-	hidden := *(*any)(unsafe.Pointer(&words))
-	if memory, ok := hidden.(interface{ deviceRegion() region }); ok {
-		r := memory.deviceRegion()
-		if err := f.hold(r.resource); err != nil {
+	if memory, ok := (*(*any)(unsafe.Pointer(&words))).(interface{ argument() *region }); ok {
+		r := memory.argument()
+		if err := f.hold(r.resource, module); err != nil {
 			return 0, err
 		}
 		if r.address == 0 {
 			return 0, notMapped()
 		}
-		return f.put(unsafe.Pointer(&r.address), int(unsafe.Sizeof(r.address)))
+		s.word, s.isMemory = uint64(r.address), unsafe.Pointer(r) == box.value // Not so for a struct that embeds a buffer.
+		return int(unsafe.Sizeof(s.word)), nil
 	}
 	t := reflect.TypeOf(arg)
 	if err := plain.Check(t); err != nil {
 		return 0, refuse(ErrArgument, "%w", err)
 	}
-	return f.put((*[2]unsafe.Pointer)(unsafe.Pointer(&arg))[1], int(t.Size()))
+	s.size = int(t.Size())
+	room := unsafe.Slice((*byte)(unsafe.Pointer(&s.word)), unsafe.Sizeof(s.word))
+	if s.size > len(room) {
+		if room = f.spill[f.spilled:]; s.size > len(room) {
+			return 0, tooManyArguments()
+		}
+		*address = uintptr(unsafe.Pointer(&room[0]))
+		f.spilled += s.size
+	}
+	return copy(room, unsafe.Slice((*byte)(box.value), s.size)), nil
 }
 
-func (f *frame) put(value unsafe.Pointer, size int) (int, error) {
-	slots := (size + slotSize - 1) / slotSize
-	if f.arguments == maxArguments || size > maxArgumentBytes || slots > len(f.slots)-f.used {
-		return 0, refuse(ErrArgument, "a launch takes at most %d arguments, of %d bytes in all", maxArguments, maxArgumentBytes)
-	}
-	start := unsafe.Pointer(&f.slots[f.used])
-	copy(unsafe.Slice((*byte)(start), size), unsafe.Slice((*byte)(value), size))
-	f.addresses[f.arguments] = uintptr(start)
-	f.arguments++
-	f.used += slots
-	return size, nil
+func tooManyArguments() error {
+	return refuse(ErrArgument, "a launch takes at most %d arguments, of %d bytes in all", maxArguments, maxArgumentBytes)
 }

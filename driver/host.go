@@ -46,23 +46,18 @@ func allocHost[T any](c *Context, n int, flags uint32) (*HostBuffer[T], error) {
 	return &HostBuffer[T]{region{resource: r, place: inPinned, host: ccall.Pointer(uintptr(r.handle)), size: size}}, nil
 }
 
-func (h *HostBuffer[T]) locate(*T) region { return h.deviceRegion() }
+func (h *HostBuffer[T]) locate(*T) region { return orZero(h).region }
 
-func (h *HostBuffer[T]) deviceRegion() region {
-	if h == nil {
-		return region{}
-	}
-	return h.region
-}
+func (h *HostBuffer[T]) argument() *region { return &orZero(h).region }
 
 // Len returns the number of elements.
-func (h *HostBuffer[T]) Len() int { return count[T](h.deviceRegion()) }
+func (h *HostBuffer[T]) Len() int { return count[T](orZero(h).region) }
 
 // Slice returns the memory itself, or nil once the buffer is closed. It is the driver's memory, and no Go
 // slice can be taken back: touching one after the buffer or its context is closed crashes the program.
 // [Copy] to or from a [Slice] has no such risk.
 func (h *HostBuffer[T]) Slice() []T {
-	if h.deviceRegion().resource.exposed() == 0 {
+	if orZero(h).region.resource.exposed() == 0 {
 		return nil
 	}
 	return unsafe.Slice((*T)(h.region.host), h.Len())
@@ -70,7 +65,7 @@ func (h *HostBuffer[T]) Slice() []T {
 
 // Mapped returns the device's view of a buffer from [AllocMapped], which has the device pointer.
 func (h *HostBuffer[T]) Mapped() (*Buffer[T], error) {
-	r := h.deviceRegion()
+	r := orZero(h).region
 	if r.resource.exposed() == 0 {
 		return nil, r.resource.closedError()
 	}
@@ -85,4 +80,4 @@ func notMapped() error {
 }
 
 // Close waits for the context's queued work, and frees the memory.
-func (h *HostBuffer[T]) Close() error { return h.deviceRegion().resource.close() }
+func (h *HostBuffer[T]) Close() error { return orZero(h).region.resource.close() }

@@ -2,6 +2,7 @@ package driver_test
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"testing"
 	"time"
@@ -87,6 +88,43 @@ func launches(r *rig) {
 	r.equal([]uint32{2, 1, 1, 5, 1, 1, 0}, must(out.Download())[7:])
 }
 
+// launchesAgain follows a good launch with others of the same types, for which most checks are skipped.
+func launchesAgain(r *rig) {
+	type buffer = *driver.Buffer[uint32]
+	type wrapped struct{ buffer }
+	proof, config := r.kernel("cudaenv_proof"), driver.ForElements(8)
+	closed, closedStream := must(driver.Alloc[uint32](r.context, 8)), must(r.context.NewStream(0, 0))
+	r.ok(errors.Join(closed.Close(), closedStream.Close()))
+	good, mapped := must(driver.Alloc[uint32](r.context, 8)), must(driver.AllocMapped[uint32](r.context, 8))
+	for _, c := range []struct {
+		first, second any
+		want          error
+	}{
+		{good, closed, driver.ErrClosed},
+		{good, buffer(nil), driver.ErrClosed},
+		{good, new(driver.Buffer[uint32]), driver.ErrClosed},
+		{&wrapped{good}, &wrapped{closed}, driver.ErrClosed},
+		{good, must(driver.Alloc[uint32](must(r.device.NewContext(0)), 8)), driver.ErrArgument},
+		{mapped, must(driver.AllocHost[uint32](r.context, 8)), driver.ErrArgument},
+		{good, int32(0), driver.ErrArgument},
+	} {
+		r.ok(proof.Launch(config, c.first, uint32(8)))
+		r.fails(c.want, proof.Launch(config, c.second, uint32(8)))
+		r.fails(c.want, proof.Launch(config, c.second, uint32(8)))
+	}
+	r.ok(proof.Launch(config, good, uint32(8)))
+	r.fails(driver.ErrClosed, proof.Launch(driver.LaunchConfig{Grid: config.Grid, Block: config.Block, Stream: closedStream}, good, uint32(8)))
+	r.ok(proof.Launch(config, good, uint32(8)))
+	r.fails(driver.ErrArgument, proof.Launch(driver.LaunchConfig{}, good, uint32(8)))
+
+	sibling := must(r.device.PrimaryContext())
+	for n := range 8 {
+		out := must(driver.Upload([]*driver.Context{r.context, sibling}[n/6], make([]uint32, 8)))
+		r.ok(proof.Launch(config, []any{out, out.Pointer()}[n/2%2], uint32(n)))
+		r.equal(append(squaresPlusOne(n), make([]uint32, 8-n)...), must(out.Download()))
+	}
+}
+
 func checksArguments(r *rig) {
 	proof, out, config := r.kernel("cudaenv_proof"), must(driver.Alloc[uint32](r.context, 4)), driver.ForElements(4)
 	for message, args := range map[string][]any{
@@ -97,7 +135,7 @@ func checksArguments(r *rig) {
 		"[]uint32 holds Go pointers":                                    {ramp(0, 4), uint32(4)},
 		"*uint32 holds Go pointers":                                     {new(uint32), uint32(4)},
 		"argument 1: driver: bad argument: nil":                         {nil, uint32(4)},
-		"at most 4096 arguments, of 32764 bytes":                        {out, [1 << 16]byte{}},
+		"at most 1024 arguments, of 32764 bytes":                        {out, [1 << 16]byte{}},
 	} {
 		err := proof.Launch(config, args...)
 		r.fails(driver.ErrArgument, err)

@@ -55,6 +55,7 @@ func (m *Module) Function(name string) (*Function, error) {
 		if f.handle, err = api.ModuleGetFunction(module, name); err != nil {
 			return err
 		}
+		f.context = m.resource.context
 		f.parameters, f.parametersKnown = parameterSizes(api, f.handle)
 		return nil
 	})

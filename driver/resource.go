@@ -55,6 +55,14 @@ func (r *resource) holdBeside(other *resource) error {
 	return nil
 }
 
+// shut also waits for the launch that has the context's frame, which may have found r open and does not hold it.
+func (r *resource) shut() bool {
+	first := r.guard.shut()
+	r.context.launching.Lock()
+	defer r.context.launching.Unlock()
+	return first
+}
+
 // do runs work with r held and its context current.
 func (r *resource) do(work func(*cu.API, cu.Handle) error) error {
 	if err := r.hold(); err != nil {

@@ -3,6 +3,7 @@ package driver_test
 import (
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,7 +18,7 @@ func scenarios() []func(*rig) {
 		describesDevices, retainsThePrimaryContext, resetsThePrimaryContext, createsContexts, stacksContexts,
 		leavesForeignContextsAlone, adoptsContexts,
 		allocates, fills, mapsHostMemory, copiesBetweenAllKinds, copiesRows, copiesBetweenContexts, checksBounds,
-		runsStreams, timesEvents, launches, checksArguments, reportsModuleErrors, findsGlobals,
+		runsStreams, timesEvents, launches, launchesAgain, checksArguments, reportsModuleErrors, findsGlobals,
 		sharesGLBuffers, sharesGLImages,
 		refusesWhatIsClosed, servesManyGoroutines, closesUnderUse,
 	}
@@ -42,14 +43,12 @@ func TestOnDouble(t *testing.T) {
 	if ran < len(scenarios()) {
 		return // The flag -run chose some.
 	}
-	var uncalled []string
-	for _, symbol := range cudadouble.BoundSymbols(t, "cu") {
-		if probe.Calls(symbol) == 0 {
-			uncalled = append(uncalled, symbol)
-		}
+	elsewhere := []string{ // TestDirect3D and TestOldDriver call these; only some systems launch in the second way.
+		"cuD3D11GetDevice", "cuGraphicsD3D11RegisterResource", "cuDeviceGetUuid", "cuLaunchKernel", "cuLaunchKernelEx",
 	}
-	assert.Equal(t, []string{"cuD3D11GetDevice", "cuDeviceGetUuid", "cuGraphicsD3D11RegisterResource"}, uncalled,
-		"TestDirect3D and TestOldDriver call these; the scenarios must call all others")
+	for _, symbol := range cudadouble.BoundSymbols(t, "cu") {
+		assert.True(t, probe.Calls(symbol) > 0 || slices.Contains(elsewhere, symbol), "no scenario calls %s", symbol)
+	}
 }
 
 func TestOnGPU(t *testing.T) {

@@ -27,25 +27,6 @@ func (a *API) ModuleLoadDataEx(image *byte) (module Handle, log string, err erro
 	return module, ccall.BufferString(text), err
 }
 
-// Launch holds the arguments of cuLaunchKernel.
-type Launch struct {
-	Function     Handle
-	Grid, Block  [3]uint32
-	SharedMemory uint32
-	Stream       Handle
-	Parameters   *uintptr
-}
-
-// LaunchKernel calls cuLaunchKernel with context current.
-func (a *API) LaunchKernel(context Handle, l *Launch) error {
-	return a.In(context, func() error {
-		return a.launch.check(a.launch.Call11(uintptr(l.Function),
-			uintptr(l.Grid[0]), uintptr(l.Grid[1]), uintptr(l.Grid[2]),
-			uintptr(l.Block[0]), uintptr(l.Block[1]), uintptr(l.Block[2]),
-			uintptr(l.SharedMemory), uintptr(l.Stream), uintptr(unsafe.Pointer(l.Parameters)), 0))
-	})
-}
-
 // ModuleUnload calls cuModuleUnload.
 func (a *API) ModuleUnload(module Handle) error {
 	return apply(a.bind("cuModuleUnload"), module)

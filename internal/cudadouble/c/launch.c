@@ -25,9 +25,8 @@ static emulation *emulations;
 
 #define AT_MOST_THREADS(n) ((size_t)(n) < launch->threads ? (size_t)(n) : launch->threads)
 
-EXPORT CUresult cuLaunchKernel(CUfunction handle, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+static CUresult launch_kernel(CUfunction handle, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
 		unsigned shared, CUstream stream, void **args, void **extra) {
-	CALL(IN_CONTEXT);
 	FIND(function, handle, FUNCTION);
 	launch_info launch = {{gx, gy, gz}, {bx, by, bz}, shared, (size_t)gx * gy * gz * bx * by * bz, args};
 	CHECK(launch.threads && gx <= INT32_MAX && gy <= 65535 && gz <= 65535);
@@ -40,6 +39,20 @@ EXPORT CUresult cuLaunchKernel(CUfunction handle, unsigned gx, unsigned gy, unsi
 	for (emulation *e = emulations; e; e = e->next)
 		if (!strcmp(e->name, function->name)) { e->run(&launch); break; }
 	return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuLaunchKernel(CUfunction handle, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+		unsigned shared, CUstream stream, void **args, void **extra) {
+	CALL(IN_CONTEXT);
+	return launch_kernel(handle, gx, gy, gz, bx, by, bz, shared, stream, args, extra);
+}
+
+/* Assembly calls this one, so it also checks the stack's alignment. CUDADOUBLE_FAIL knows it as cuLaunchKernel. */
+EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction handle, void **args, void **extra) {
+	CALL(IN_CONTEXT);
+	if (!strcmp(settings.fail, "cuLaunchKernel")) TRY(settings.fail_code);
+	CHECK(c && !c->attrs && !c->numAttrs && (uintptr_t)__builtin_frame_address(0) % 16 == 0);
+	return launch_kernel(handle, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX, c->blockDimY, c->blockDimZ, c->sharedMemBytes, c->hStream, args, extra);
 }
 
 KERNEL(cudaenv_proof) {

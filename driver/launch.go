@@ -1,0 +1,165 @@
+package driver
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"sync"
+
+	"github.com/cudaenv/cudaenv/internal/cu"
+)
+
+// Dim is the size of a grid or of a block. A Y or Z of 0 counts as 1.
+type Dim struct{ X, Y, Z int }
+
+// LaunchConfig says how a kernel runs.
+type LaunchConfig struct {
+	Grid         Dim     // In blocks.
+	Block        Dim     // In threads.
+	SharedMemory int     // Bytes of dynamic shared memory for each block.
+	Stream       *Stream // Nil for the default stream.
+}
+
+// ForElements returns a launch of at least n threads along X, in blocks of 256.
+// The kernel must pass over the threads beyond n.
+func ForElements(n int) LaunchConfig {
+	const block = 256
+	return LaunchConfig{Grid: Dim{X: (n-1)/block + 1}, Block: Dim{X: block}}
+}
+
+func (c *LaunchConfig) fits() bool {
+	g, b := &c.Grid, &c.Block
+	return g.X > 0 && b.X > 0 && uint64(g.X|g.Y|g.Z|b.X|b.Y|b.Z|c.SharedMemory) <= math.MaxUint32
+}
+
+func (c *LaunchConfig) writeTo(raw *cu.LaunchConfig) {
+	raw.GridDimX, raw.GridDimY, raw.GridDimZ = uint32(c.Grid.X), uint32(max(c.Grid.Y, 1)), uint32(max(c.Grid.Z, 1))
+	raw.BlockDimX, raw.BlockDimY, raw.BlockDimZ = uint32(c.Block.X), uint32(max(c.Block.Y, 1)), uint32(max(c.Block.Z, 1))
+	raw.SharedMemBytes = uint32(c.SharedMemory)
+}
+
+// Launch queues the kernel, and returns without waiting: a fault in it is returned by the next Synchronize or
+// [Copy]. It does not allocate.
+//
+// An argument is a [*Buffer] or a mapped [*HostBuffer] for a pointer, or a value that holds no Go pointers and
+// has the C parameter's layout: int32 for int, float32 for float, a struct for a struct, DevicePointer(0) for
+// NULL. With a driver for CUDA 12.4 or later, a wrong number or size of arguments is an error.
+func (f *Function) Launch(config LaunchConfig, args ...any) (err error) {
+	if f == nil || f.module == nil {
+		return (*resource)(nil).closedError()
+	}
+	c := f.context
+	if !c.launching.TryLock() {
+		return f.launchBesideAnother(&config, args)
+	}
+	if !f.refill(&config, args) {
+		if c.frame == nil {
+			c.frame = newFrame(c)
+		}
+		err = f.launch(c.frame, &config, args)
+	} else if call := &c.frame.call; !call.Quick() {
+		err = f.blame(call.Complete())
+	}
+	c.launching.Unlock()
+	return err
+}
+
+var spareFrames sync.Pool
+
+// launchBesideAnother does not wait for the context's frame, whose launch may be blocked on a full stream.
+func (f *Function) launchBesideAnother(config *LaunchConfig, args []any) error {
+	spare, ok := spareFrames.Get().(*frame)
+	if !ok {
+		spare = newFrame(nil)
+	}
+	defer spareFrames.Put(spare)
+	return f.launch(spare, config, args)
+}
+
+func (f *Function) launch(frame *frame, config *LaunchConfig, args []any) error {
+	defer frame.release()
+	err := f.fill(frame, config, args)
+	if err == nil && !frame.call.Quick() {
+		err = frame.call.Complete()
+	}
+	return f.blame(err)
+}
+
+func (f *Function) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("launching %s: %w", f.name, err)
+}
+
+// fill checks a launch and writes it into frame.
+func (f *Function) fill(frame *frame, config *LaunchConfig, args []any) error {
+	frame.function, frame.count, frame.spilled, frame.call.Config.HStream = nil, 0, 0, 0
+	if err := frame.hold(f.module, f.module); err != nil {
+		return err
+	}
+	if !config.fits() {
+		return refuse(ErrArgument, "a grid of %v, a block of %v and %d bytes of shared memory", config.Grid, config.Block, config.SharedMemory)
+	}
+	config.writeTo(&frame.call.Config)
+	if stream := config.Stream; stream != nil {
+		if err := frame.hold(stream.resource, f.module); err != nil {
+			return err
+		}
+		frame.call.Config.HStream = stream.handle
+	}
+	if f.parametersKnown && len(args) != len(f.parameters) {
+		return refuse(ErrArgument, "the kernel takes %d arguments, not %d", len(f.parameters), len(args))
+	}
+	for i := range args {
+		size, err := frame.add(args[i], f.module)
+		if err != nil {
+			return fmt.Errorf("argument %d: %w", i+1, err)
+		}
+		if f.parametersKnown && size != f.parameters[i] {
+			return refuse(ErrArgument, "parameter %d has %d bytes, but its argument, of type %v, has %d", i+1, f.parameters[i], reflect.TypeOf(args[i]), size)
+		}
+	}
+	// Only this context may stay on a thread that had none: it is the one that the CUDA runtime would take there.
+	c := f.context
+	frame.call.Aim(c.device.driver.api, c.own.handle, f.handle, c.origin == retained && c.device.id == 0)
+	frame.function = f
+	return nil
+}
+
+// refill is fill for the commonest launch: the context's last kernel again, with arguments of the same types,
+// which are buffers and words. It calls nothing. Whatever else it meets, it leaves to fill.
+func (f *Function) refill(config *LaunchConfig, args []any) bool {
+	frame := f.context.frame
+	if frame == nil || frame.function != f || frame.count != len(args) || !f.module.isOpen() || !config.fits() {
+		return false
+	}
+	raw := &frame.call.Config
+	config.writeTo(raw)
+	raw.HStream = 0
+	if stream := config.Stream; stream != nil {
+		if !frame.covers(stream.resource) {
+			return false
+		}
+		raw.HStream = stream.handle
+	}
+	for i := range args {
+		switch arg, slot := unbox(&args[i]), &frame.slots[i]; {
+		case arg.kind != slot.kind || arg.value == nil:
+			return false
+		case slot.isMemory:
+			r := (*region)(arg.value)
+			if r.address == 0 || !frame.covers(r.resource) {
+				return false
+			}
+			slot.word = uint64(r.address)
+		case slot.size == 4:
+			slot.word = uint64(*(*uint32)(arg.value))
+		case slot.size == 8:
+			slot.word = *(*uint64)(arg.value)
+		default:
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,8 @@
+//go:build !(linux && amd64) || nodlopen
+
+package cu
+
+const hasQuickLaunch = false
+
+// Quick leaves the launch to Complete.
+func (*Launch) Quick() bool { return false }
