@@ -32,7 +32,8 @@ func newDisguise(machine host.Machine, askedHome string, hideName bool) disguise
 	if home := cmp.Or(machine.Getenv(homeVariable(machine)), askedHome); d.paths.IsAbs(home) {
 		resolved, _ := machine.Resolve(home)
 		for _, dir := range []string{d.paths.Clean(home), resolved} {
-			if dir != "" && d.paths.Dir(dir) != dir {
+			// A service's home may be a system directory, which names nobody and holds the usual places.
+			if d.paths.Dir(dir) != dir && !slices.Contains([]string{"", "/opt", "/usr", "/usr/local"}, dir) {
 				d.homes = append(d.homes, dir, strings.ReplaceAll(dir, d.paths.Separator(), "/"))
 				names = append(names, d.paths.Base(dir))
 			}

@@ -55,7 +55,8 @@ func (c *catalog) nextHops(file string) []string {
 		return []string{c.tidy(target)}
 	}
 	if info, err := c.binary(file); err == nil && info.Format == binfile.Script {
-		return c.wrapperTargets(file)
+		targets, _ := c.wrapperTargets(file)
+		return targets
 	}
 	return nil
 }
@@ -71,8 +72,8 @@ func (c *catalog) byProfile(nvcc string) finding {
 	return finding{}
 }
 
-// wrapperTargets returns the programs called nvcc that a script may run.
-func (d *disk) wrapperTargets(script string) []string {
+// wrapperTargets returns the programs called nvcc that a script may run. It is broken if all that it names are gone.
+func (d *disk) wrapperTargets(script string) (targets []string, broken bool) {
 	script = d.real(script)
 	wrapper := nvccfile.Wrapper{File: script, Getenv: d.machine.Getenv, Lines: func(keep func(string) bool) map[int]string {
 		lines, _ := d.machine.Lines(script, maxScriptLines, keep)
@@ -82,9 +83,11 @@ func (d *disk) wrapperTargets(script string) []string {
 		}
 		return byNumber
 	}}
-	return slices.DeleteFunc(d.absoluteEntries(wrapper.Targets()), func(target string) bool {
+	named := wrapper.Targets()
+	targets = slices.DeleteFunc(d.absoluteEntries(named), func(target string) bool {
 		return target == script || d.checkProgram(target) != nil
 	})
+	return targets, len(named) > 0 && len(targets) == 0
 }
 
 // profileOf reads the nvcc.profile beside a compiler. Its directories are absolute and clean.

@@ -75,7 +75,10 @@ func (d *disk) pickLibrary(files []string, major int) (string, error) {
 		if err == nil {
 			return file, nil
 		}
-		fault = cmp.Or(fault, libraryFault(file, err))
+		// A development package leaves its bare link dangling until the library is installed.
+		if !isAbsent(err) || len(name.Numbers) > 0 {
+			fault = cmp.Or(fault, libraryFault(file, err))
+		}
 	}
 	return "", fault
 }

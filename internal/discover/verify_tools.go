@@ -58,7 +58,12 @@ func (i *inspection) findCompiler(dir string) (own, isForeign bool) {
 	}
 	chain := []string{file}
 	if info.Format == binfile.Script {
-		chain = append(chain, i.wrapperTargets(file)...)
+		targets, broken := i.wrapperTargets(file)
+		if broken {
+			i.noteText(NVCC, file+": the compiler that this script runs is missing")
+			return false, true
+		}
+		chain = append(chain, targets...)
 	}
 	if slices.ContainsFunc(chain, func(file string) bool { return !i.ownsProgram(file) }) || len(i.compilers) > 0 {
 		return false, true

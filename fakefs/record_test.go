@@ -1,0 +1,86 @@
+package fakefs_test
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cudaenv/cudaenv/fakefs"
+	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/undo"
+	"github.com/cudaenv/cudaenv/toolkit"
+)
+
+// record returns a machine's snapshot, and the roots that its replay finds.
+func record(t *testing.T, host toolkit.Host) (text string, roots []string) {
+	machine, err := fakefs.Record(toolkit.Finder{Host: host})
+	require.NoError(t, err)
+	all, err := toolkit.Finder{Host: machine}.All()
+	require.NoError(t, err)
+	for _, found := range all {
+		roots = append(roots, found.Root)
+	}
+	return written(t, machine), roots
+}
+
+func TestRecordsOnlyWhatDiscoveryNeeds(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		testenv.Skip(t, "needs Linux")
+	}
+	home := filepath.Join(t.TempDir(), "quentin")
+	for name, content := range map[string]string{
+		"sdk/include/cuda.h":             "/* secret */\n#define CUDA_VERSION 12040\nsecret\n",
+		"sdk/include/cuda_runtime_api.h": "secret\n",
+		"sdk/include/secret.h":           "x",
+		"sdk/lib64/libsecret.so":         "x",
+		"sdk/bin/nvcc":                   "secret",
+		"bin/nvcc":                       "#!/bin/sh\nTOKEN=secret\nSDK=" + home + "/sdk\nexec $SDK/bin/nvcc\n",
+		"secret.txt":                     "x",
+	} {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o755))
+		require.NoError(t, os.WriteFile(filepath.Join(home, name), []byte(content), 0o755))
+	}
+	t.Setenv("HOME", home)
+	t.Setenv("PATH", home+"/bin:/scratch/quentin/bin")
+	t.Setenv("CUDA_BIN_PATH", "~/sdk")
+	t.Setenv("API_TOKEN", "secret")
+	text, roots := record(t, nil)
+	assert.Equal(t, "/home/user/sdk", roots[0])
+	assert.Contains(t, text, "| SDK=/home/user/sdk\n")
+	assert.NotContains(t, text, "secret")
+	assert.NotContains(t, text, "quentin")
+}
+
+func TestDisguise(t *testing.T) {
+	for name, c := range map[string]struct{ machine, root, hidden string }{
+		"home behind a link": {
+			start + "env HOME=/home/quentin\nenv CUDA_HOME=~/sdk\nlink /home -> mnt/homes\nbinary /mnt/homes/quentin/sdk/lib/libcudart.so.12",
+			"/home/user/sdk", "quentin",
+		},
+		"link out of the home": {
+			start + "env HOME=/quentin\nenv CUDA_HOME=/quentin/sdk\nlink /quentin/sdk -> ../data/quentin-sdk\nbinary /data/quentin-sdk/lib/libcudart.so.12",
+			"/data/user-sdk", "quentin",
+		},
+		"displaced by our exports": {
+			start + "env HOME=/q uentin\nenv " + undo.Variable + "=" + undo.OfDisplaced([]string{"/q uentin/sdk"}) + "\nbinary /q uentin/sdk/lib/libcudart.so.12",
+			"/home/user/sdk", "uentin",
+		},
+		"a name that the search needs": {
+			start + "env HOME=/home/nvidia\nbinary /home/nvidia/.local/lib/python3.12/site-packages/nvidia/cu13/lib/libcudart.so.13",
+			"/home/user/.local/lib/python3.12/site-packages/nvidia/cu13", "/home/nvidia",
+		},
+		"Windows": {
+			"cudaenv snapshot 1\nos windows\narch amd64\nenv USERPROFILE=D:\\People\\Quentin\nenv CUDA_PATH=d:/people/QUENTIN/sdk\nbinary D:\\People\\Quentin\\sdk\\bin\\cudart64_12.dll",
+			`C:\Users\user\sdk`, "quentin",
+		},
+	} {
+		text, roots := record(t, read(t, c.machine+"\nend"))
+		assert.Equal(t, []string{c.root}, roots, name)
+		assert.NotContains(t, strings.ToLower(text), c.hidden, name)
+	}
+}

@@ -1,0 +1,66 @@
+package version
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestRanges(t *testing.T) {
+	all := []Version{Unknown(), {11, 8}, {12, UnknownMinor}, {12, 0}, {12, 4}, {12, 9}, {12, 10}, {13, 0}}
+	for text, want := range map[string]string{
+		"":                 ",11.8,12,12.0,12.4,12.9,12.10,13.0",
+		"12":               "12,12.0,12.4,12.9,12.10",
+		"12.x":             "12,12.0,12.4,12.9,12.10",
+		"12.4":             "12.4",
+		"\"12.4.1\"\r":     "12.4",
+		"12.1":             "",
+		">12.9":            "12.10,13.0",
+		">12":              "13.0",
+		"<=12":             "11.8,12,12.0,12.4,12.9,12.10",
+		">= 12.2, <13":     "12.4,12.9,12.10",
+		">=12,!=12.4,<=13": "12.0,12.9,12.10,13.0",
+	} {
+		r, err := ParseRange(text)
+		require.NoError(t, err, text)
+		var held []string
+		for _, v := range all {
+			if r.Contains(v) {
+				held = append(held, v.String())
+			}
+		}
+		assert.Equal(t, want, strings.Join(held, ","), text)
+	}
+}
+
+func TestMisspeltRanges(t *testing.T) {
+	for _, text := range []string{"twelve", "12,", "=>12", "~12", "12..4", "-12", "124", "0", "12 13", strings.Repeat("12,", 100) + "12"} {
+		_, err := ParseRange(text)
+		assert.ErrorIs(t, err, ErrSyntax, text)
+	}
+}
+
+func TestConda(t *testing.T) {
+	r, err := ParseRange("12,>11,<=12,!=12.5")
+	require.NoError(t, err)
+	assert.Equal(t, "==12.*,>=12,<13,!=12.5", r.Conda())
+}
+
+func FuzzParseRange(f *testing.F) {
+	f.Add(">=12.2,<13", 12040)
+	f.Add("v12.*", 11080)
+	f.Fuzz(func(t *testing.T, text string, number int) {
+		r, err := ParseRange(text)
+		v := Decode(number)
+		if err != nil || !v.Exact() || v.Major > 98 || strings.Contains(r.Conda(), "100") {
+			return
+		}
+		again, err := ParseRange(r.Conda())
+		if len(r.Conda()) <= MaxRangeLength {
+			require.NoError(t, err)
+			require.Equal(t, r.Contains(v), again.Contains(v))
+		}
+	})
+}
