@@ -85,6 +85,12 @@ check_flags() {
   quietly cmake --build build
   uses cmake env -i build/app
   uses "cmake, nvrtc" env -i build/jit $(flags nvrtc)
+  # CMake tests a CUDA compiler with the static runtime, which only some of these machines have.
+  if flags ldflags cudart_static >/dev/null 2>&1; then
+    quietly cmake -B language -DLANGUAGE=ON $(flags cmake)
+    quietly cmake --build language --target kernel
+    uses "cmake, the CUDA language" env -i language/kernel
+  fi
 
   # clang's own wrapper includes a header of cuRAND, which these toolkits lack. Nor does it know CUDA 13.
   if [ "$version" != 13.0 ]; then

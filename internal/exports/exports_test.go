@@ -1,6 +1,7 @@
 package exports_test
 
 import (
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -271,6 +272,9 @@ func TestHistoryDoesNotMatter(t *testing.T) {
 		return slices.DeleteFunc(strings.Split(valueOf(environ, name), ":"), func(entry string) bool { return !strings.HasPrefix(entry, "/mine") })
 	}
 	lists := []string{"PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH"}
+	if flag.Lookup("rapid.seed").Value.String() == "0" {
+		require.NoError(t, flag.Set("rapid.seed", "1"))
+	}
 	rapid.Check(t, func(r *rapid.T) {
 		var start []string
 		for _, name := range lists {

@@ -16,8 +16,17 @@ func cmake(r Request) ([]string, error) {
 		return nil, err
 	}
 	flags := []string{"-DCUDAToolkit_ROOT=" + r.path(r.Root), "-DCMAKE_CUDA_COMPILER=" + r.path(r.NVCC)}
-	if r.Layout == discover.Wheels && !host.Paths(r.Machine).Windows {
-		flags = append(flags, wheelLibraries(r)...)
+	if paths := host.Paths(r.Machine); !paths.Windows {
+		// With the CUDA language on, CMake takes this directory for the system's, and writes no rpath for it.
+		if cudart, err := r.Library("cudart"); err == nil && len(exports.NotSystem(r.Machine, []string{paths.Dir(cudart)})) > 0 {
+			if err := exports.CheckLoaderDir(paths.Dir(cudart), ":"); err != nil {
+				return nil, fmt.Errorf("a directory %w in an rpath: %w", exports.ErrInexpressible, err)
+			}
+			flags = append(flags, "-DCMAKE_BUILD_RPATH="+paths.Dir(cudart))
+		}
+		if r.Layout == discover.Wheels {
+			flags = append(flags, wheelLibraries(r)...)
+		}
 	}
 	for _, flag := range flags {
 		if strings.ContainsAny(flag, `;\`) {

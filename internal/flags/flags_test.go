@@ -57,9 +57,9 @@ func TestFlags(t *testing.T) {
 			want: `CGO_CPPFLAGS=''\''-I/a b/include'\''' CGO_LDFLAGS='-O2 -g '\''-L/a b/lib64'\'' -lcudart'`},
 		{machine: sketch.Installer(`/a '"`, "12.4"), root: `/a '"`, call: "cgo", fails: "both kinds of quote"},
 
-		{machine: installer, root: "/a", call: "cmake", want: "-DCUDAToolkit_ROOT=/a -DCMAKE_CUDA_COMPILER=/a/bin/nvcc"},
+		{machine: installer, root: "/a", call: "cmake", want: "-DCUDAToolkit_ROOT=/a -DCMAKE_CUDA_COMPILER=/a/bin/nvcc -DCMAKE_BUILD_RPATH=/a/lib64"},
 		{machine: sketch.Wheels("/venv", "13.0"), root: cu13, call: "cmake", want: strings.ReplaceAll(
-			"-DCUDAToolkit_ROOT=@ -DCMAKE_CUDA_COMPILER=@/bin/nvcc -DCUDA_CUDART=@/lib/libcudart.so.13 -DCUDA_cudart_LIBRARY=@/lib/libcudart.so.13 "+
+			"-DCUDAToolkit_ROOT=@ -DCMAKE_CUDA_COMPILER=@/bin/nvcc -DCMAKE_BUILD_RPATH=@/lib -DCUDA_CUDART=@/lib/libcudart.so.13 -DCUDA_cudart_LIBRARY=@/lib/libcudart.so.13 "+
 				"-DCUDA_nvrtc_LIBRARY=@/lib/libnvrtc.so.13 -DCUDA_nvrtc_builtins_LIBRARY=@/lib/libnvrtc-builtins.so.13.0", "@", cu13)},
 		{machine: wheels, root: cu12, call: "cmake", fails: "has no nvcc"},
 		{machine: sketch.Installer("/a;b", "12.4"), root: "/a;b", call: "cmake", fails: "separators"},

@@ -2,11 +2,15 @@ package shell
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 )
 
 // csh prints for csh and tcsh, to be read by eval "`cuda-env --shell csh`" or by source.
-type csh struct{ windows bool }
+type csh struct{ windows, tcsh bool }
+
+// cshLineLimit is a little below the 4,096 bytes at which BSD's csh says "Word too long".
+const cshLineLimit = 4000
 
 func (c csh) set(name, value string) (string, error) {
 	if name == "PATH" && c.windows {
@@ -17,7 +21,11 @@ func (c csh) set(name, value string) (string, error) {
 	}
 	// History substitution reaches into quotes, and so does a backslash under backslash_quote.
 	escaped := strings.NewReplacer(`'`, `'\''`, `!`, `'\!'`, `\`, `'\\'`).Replace(value)
-	return "setenv " + name + " '" + escaped + "';\n", nil
+	line := "setenv " + name + " '" + escaped + "';\n"
+	if !c.tcsh && len(line) > cshLineLimit {
+		return "", fmt.Errorf("BSD's csh reads at most %d bytes a line, though --shell tcsh has no limit", cshLineLimit)
+	}
+	return line, nil
 }
 
 func (csh) unset(name string) string { return "unsetenv " + name + ";\n" }

@@ -36,7 +36,7 @@ func all(windows bool) []Shell {
 	return []Shell{
 		{"sh", posix{windows}}, {"bash", posix{windows}}, {"zsh", posix{windows}},
 		{"fish", fish{windows}},
-		{"csh", csh{windows}}, {"tcsh", csh{windows}},
+		{"csh", csh{windows: windows}}, {"tcsh", csh{windows: windows, tcsh: true}},
 		{"powershell", powerShell{}}, {"pwsh", powerShell{}},
 		{"cmd", cmd{}},
 		{"nushell", nushell{}}, {"nu", nushell{}},

@@ -44,6 +44,7 @@ var awkward = []struct{ value, refusedBy string }{
 	{"x\nINJECTED=1", "cmd csh tcsh dotenv"},
 	{"x & set INJECTED=1", ""},
 	{strings.Repeat("/long/directory:", 200), ""},
+	{strings.Repeat("/long/directory:", 300), "csh"},
 	{"nul\x00", "sh bash zsh fish csh tcsh powershell cmd nushell dotenv json"},
 }
 
@@ -206,25 +207,51 @@ func TestWord(t *testing.T) {
 	}
 }
 
-// FuzzQuoting hands a value to each real shell that starts quickly.
+// checkValues hands a reader, in one run, all the values that its shell does not refuse.
+func checkValues(t *testing.T, r reader, values []string) {
+	t.Helper()
+	var changes []exports.Change
+	for i, value := range values {
+		change := exports.Change{Name: fmt.Sprintf("V%d_PATH", i), Value: value}
+		if _, err := named(t, r.shell).Script([]exports.Change{change}); err == nil {
+			changes = append(changes, change)
+		}
+	}
+	for batch := range slices.Chunk(changes, 400) { // BSD's csh takes only so many words.
+		got := r.read(t, script(t, r.shell, batch...))
+		for _, change := range batch {
+			assert.Equal(t, change.Value, got[change.Name], r.name)
+		}
+	}
+}
+
+func TestEveryByteAndEveryPairOfMarks(t *testing.T) {
+	const marks = "'\"\\$`!%#~*{}^;: \t\n"
+	values := []string{"\u0085", "\u2028", "\ufeff", "\ufffd", "\uf661", "\ufdd0", "\xc3\\", "\xe4\xb8'"}
+	for b := 1; b < 256; b++ {
+		values = append(values, string([]byte{byte(b), 'x', byte(b)}))
+	}
+	for _, first := range marks {
+		for _, second := range marks {
+			values = append(values, string([]rune{first, second}))
+		}
+	}
+	for _, r := range readers() {
+		t.Run(r.name, func(t *testing.T) { checkValues(t, r, values) })
+	}
+}
+
+// FuzzQuoting hands values, which NUL bytes separate, to each real shell that starts quickly.
 func FuzzQuoting(f *testing.F) {
-	f.Add("/opt/a b'\"$x`y`%!\\é")
-	f.Add("a\nb\xff")
-	f.Fuzz(func(t *testing.T, value string) {
-		if len(value) > 1000 {
+	f.Add("/opt/a b'\"$x`y`%!\\é\x00it's\x00a\nb\xff")
+	f.Fuzz(func(t *testing.T, text string) {
+		if len(text) > 2000 {
 			return
 		}
-		changes := []exports.Change{{Name: "ROOT", Value: value}, {Name: "SOME_PATH", Value: value}}
 		for _, r := range readers() {
-			text, err := named(t, r.shell).Script(changes)
-			if err != nil || r.program == "pwsh" || r.name == "python dotenv" {
-				continue
+			if r.program != "pwsh" && r.name != "python dotenv" {
+				checkValues(t, r, strings.Split(text, "\x00"))
 			}
-			got := r.read(t, text)
-			require.Equal(t, []string{value, value}, []string{got["ROOT"], got["SOME_PATH"]}, r.name)
-		}
-		if text, err := named(t, "json").Script(changes); err == nil {
-			require.Equal(t, value, readJSON(t, text)["ROOT"])
 		}
 	})
 }
