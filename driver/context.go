@@ -16,9 +16,8 @@ type Context struct {
 	origin    origin
 	resources sync.Map               // Its keys are the open *resource.
 	fate      atomic.Pointer[string] // Why it is closed; set before it is.
-	launching sync.Mutex             // Held by the launch that uses frame.
-	frame     *frame
-	running   int // Uses by Do and Push. Guarded by contexts.
+	launching sync.Mutex             // Held by a launch while it uses its Function's frame.
+	running   int                    // Uses by Do and Push. Guarded by contexts.
 }
 
 // origin says how a Context came by its handle, and so what Close does with it.

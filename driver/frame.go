@@ -15,18 +15,18 @@ const (
 
 // frame holds the arguments of one launch, and the resources that they name. Frames are reused.
 //
-// It has room for any kernel, and every address in it always leads into it. So an old driver, which cannot
-// tell that arguments are missing, reads stale values for them, and does not crash.
+// An old driver cannot tell a kernel's parameters. The frame then has room for any kernel, and every address in
+// it leads into it: for missing arguments the driver reads stale values, and does not crash.
 type frame struct {
-	context   *Context  // Its resources need no hold: they wait for this frame before they close. Nil for a spare.
-	function  *Function // The kernel that the slots were checked against.
-	count     int       // Of arguments.
+	context   *Context // Its resources need no hold: they wait for its launch before they close. Nil for a spare.
+	isChecked bool     // The slots hold arguments that suit the kernel.
+	count     int      // Of arguments.
 	call      cu.Launch
 	held      []*resource
 	spilled   int
-	addresses [maxArguments]uintptr
-	slots     [maxArguments]slot
-	spill     [maxArgumentBytes]byte // Values that are wider than a word.
+	addresses []uintptr
+	slots     []slot
+	spill     []byte // Values that are wider than a word.
 }
 
 // slot is one argument.
@@ -45,11 +45,13 @@ type boxed struct {
 
 func unbox(arg *any) *boxed { return (*boxed)(unsafe.Pointer(arg)) }
 
-func newFrame(context *Context) *frame {
-	f := &frame{context: context}
-	f.call.Parameters = &f.addresses[0]
+func newFrame(context *Context, arguments, size int) *frame {
+	f := &frame{context: context, addresses: make([]uintptr, arguments), slots: make([]slot, arguments), spill: make([]byte, size)}
+	if arguments > 0 {
+		f.call.Parameters = &f.addresses[0]
+	}
 	for i := range f.addresses {
-		f.addresses[i] = uintptr(unsafe.Pointer(&f.spill))
+		f.addresses[i] = uintptr(unsafe.Pointer(unsafe.SliceData(f.spill)))
 	}
 	return f
 }
@@ -76,9 +78,9 @@ func (f *frame) release() {
 	f.held = f.held[:0]
 }
 
-// add appends an argument, and returns its size in the kernel.
+// add appends an argument, and returns its size in the kernel, or 0 if it is of no use as an argument.
 func (f *frame) add(arg any, module *resource) (size int, err error) {
-	if f.count == maxArguments {
+	if f.count == len(f.slots) {
 		return 0, tooManyArguments()
 	}
 	s, address, box := &f.slots[f.count], &f.addresses[f.count], unbox(&arg)
@@ -107,7 +109,7 @@ func (f *frame) add(arg any, module *resource) (size int, err error) {
 	room := unsafe.Slice((*byte)(unsafe.Pointer(&s.word)), unsafe.Sizeof(s.word))
 	if s.size > len(room) {
 		if room = f.spill[f.spilled:]; s.size > len(room) {
-			return 0, tooManyArguments()
+			return s.size, tooManyArguments()
 		}
 		*address = uintptr(unsafe.Pointer(&room[0]))
 		f.spilled += s.size

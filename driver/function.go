@@ -14,6 +14,7 @@ type Function struct {
 	name            string
 	parameters      []int // The size of each.
 	parametersKnown bool
+	frame           *frame // Made at the first launch. Guarded by context.launching.
 }
 
 // parameterSizes asks for one parameter after another until the driver says that there is none.

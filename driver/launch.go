@@ -53,24 +53,35 @@ func (f *Function) Launch(config LaunchConfig, args ...any) (err error) {
 		return f.launchBesideAnother(&config, args)
 	}
 	if !f.refill(&config, args) {
-		if c.frame == nil {
-			c.frame = newFrame(c)
-		}
-		err = f.launch(c.frame, &config, args)
-	} else if call := &c.frame.call; !call.Quick() {
+		err = f.launch(f.ownFrame(), &config, args)
+	} else if call := &f.frame.call; !call.Quick() {
 		err = f.blame(call.Complete())
 	}
 	c.launching.Unlock()
 	return err
 }
 
+func (f *Function) ownFrame() *frame {
+	if f.frame == nil {
+		arguments, size := maxArguments, maxArgumentBytes
+		if f.parametersKnown {
+			arguments, size = len(f.parameters), 0
+			for _, parameter := range f.parameters {
+				size += parameter
+			}
+		}
+		f.frame = newFrame(f.context, arguments, size)
+	}
+	return f.frame
+}
+
 var spareFrames sync.Pool
 
-// launchBesideAnother does not wait for the context's frame, whose launch may be blocked on a full stream.
+// launchBesideAnother does not wait for the context's lock, whose holder may be blocked on a full stream.
 func (f *Function) launchBesideAnother(config *LaunchConfig, args []any) error {
 	spare, ok := spareFrames.Get().(*frame)
 	if !ok {
-		spare = newFrame(nil)
+		spare = newFrame(nil, maxArguments, maxArgumentBytes)
 	}
 	defer spareFrames.Put(spare)
 	return f.launch(spare, config, args)
@@ -94,7 +105,7 @@ func (f *Function) blame(err error) error {
 
 // fill checks a launch and writes it into frame.
 func (f *Function) fill(frame *frame, config *LaunchConfig, args []any) error {
-	frame.function, frame.count, frame.spilled, frame.call.Config.HStream = nil, 0, 0, 0
+	frame.isChecked, frame.count, frame.spilled, frame.call.Config.HStream = false, 0, 0, 0
 	if err := frame.hold(f.module, f.module); err != nil {
 		return err
 	}
@@ -113,25 +124,25 @@ func (f *Function) fill(frame *frame, config *LaunchConfig, args []any) error {
 	}
 	for i := range args {
 		size, err := frame.add(args[i], f.module)
+		if f.parametersKnown && size != 0 && size != f.parameters[i] {
+			return refuse(ErrArgument, "parameter %d has %d bytes, but its argument, of type %v, has %d", i+1, f.parameters[i], reflect.TypeOf(args[i]), size)
+		}
 		if err != nil {
 			return fmt.Errorf("argument %d: %w", i+1, err)
-		}
-		if f.parametersKnown && size != f.parameters[i] {
-			return refuse(ErrArgument, "parameter %d has %d bytes, but its argument, of type %v, has %d", i+1, f.parameters[i], reflect.TypeOf(args[i]), size)
 		}
 	}
 	// Only this context may stay on a thread that had none: it is the one that the CUDA runtime would take there.
 	c := f.context
 	frame.call.Aim(c.device.driver.api, c.own.handle, f.handle, c.origin == retained && c.device.id == 0)
-	frame.function = f
+	frame.isChecked = true
 	return nil
 }
 
-// refill is fill for the commonest launch: the context's last kernel again, with arguments of the same types,
+// refill is fill for the commonest launch: one with arguments of the same types as the kernel's last,
 // which are buffers and words. It calls nothing. Whatever else it meets, it leaves to fill.
 func (f *Function) refill(config *LaunchConfig, args []any) bool {
-	frame := f.context.frame
-	if frame == nil || frame.function != f || frame.count != len(args) || !f.module.isOpen() || !config.fits() {
+	frame := f.frame
+	if frame == nil || !frame.isChecked || frame.count != len(args) || !f.module.isOpen() || !config.fits() {
 		return false
 	}
 	raw := &frame.call.Config

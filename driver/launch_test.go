@@ -135,7 +135,7 @@ func checksArguments(r *rig) {
 		"[]uint32 holds Go pointers":                                    {ramp(0, 4), uint32(4)},
 		"*uint32 holds Go pointers":                                     {new(uint32), uint32(4)},
 		"argument 1: driver: bad argument: nil":                         {nil, uint32(4)},
-		"at most 1024 arguments, of 32764 bytes":                        {out, [1 << 16]byte{}},
+		"of type [65536]uint8, has 65536":                               {out, [1 << 16]byte{}},
 	} {
 		err := proof.Launch(config, args...)
 		r.fails(driver.ErrArgument, err)

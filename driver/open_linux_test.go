@@ -117,6 +117,7 @@ func TestOldDriver(t *testing.T) {
 	launches(r)
 	out := must(driver.Alloc[uint32](r.context, 14))
 	r.ok(r.kernel("echo").Launch(driver.ForElements(1), out)) // It cannot be checked, but must not crash.
+	r.fails(driver.ErrArgument, r.kernel("empty").Launch(driver.ForElements(1), [1 << 14]byte{}, [1 << 14]byte{}))
 	r.fails(driver.ErrArgument, r.kernel("empty").Launch(driver.ForElements(1), slices.Repeat([]any{true}, 1025)...))
 }
 

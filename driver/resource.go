@@ -55,7 +55,7 @@ func (r *resource) holdBeside(other *resource) error {
 	return nil
 }
 
-// shut also waits for the launch that has the context's frame, which may have found r open and does not hold it.
+// shut also waits for the launch that has the context's lock, which may have found r open and does not hold it.
 func (r *resource) shut() bool {
 	first := r.guard.shut()
 	r.context.launching.Lock()

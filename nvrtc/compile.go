@@ -21,7 +21,7 @@ type Options struct {
 	// So does an -arch among Flags.
 	Architecture string
 	// Flags are NVRTC's own options, one in each element: "--use_fast_math", "-DN=4", "-I/my/headers".
-	// Directories named here are searched before the installation's.
+	// Directories named here are searched before the installation's. The dialect is C++17 unless -std says otherwise.
 	Flags []string
 	// Headers maps the name in an #include to the header's text.
 	Headers map[string]string
@@ -90,7 +90,7 @@ func (c *Compiler) Compile(source string, options Options) (*Program, error) {
 
 func (c *Compiler) commandLine(options Options) (architecture string, flags []string, err error) {
 	flags = slices.Clone(options.Flags)
-	architecture = architectureIn(flags)
+	architecture = valueOf(flags, "-arch", "--gpu-architecture")
 	if architecture != "" && options.Architecture != "" {
 		return "", nil, fmt.Errorf("nvrtc: %w: both Architecture and Flags name an architecture", ErrArgument)
 	}
@@ -104,25 +104,28 @@ func (c *Compiler) commandLine(options Options) (architecture string, flags []st
 			flags = append(flags, "--gpu-architecture="+architecture)
 		}
 	}
+	if c.version.Major == 11 && valueOf(flags, "-std", "--std") == "" { // Its own default is too old for libcu++.
+		flags = append(flags, "--std=c++17")
+	}
 	for _, directory := range c.includePaths {
 		flags = append(flags, "--include-path="+directory)
 	}
 	return architecture, flags, nil
 }
 
-// architectureIn finds "-arch=X", and "-arch X" in one element or two.
-func architectureIn(flags []string) (architecture string) {
+// valueOf finds the last of "-name=value", and "-name value" in one element or two.
+func valueOf(flags []string, names ...string) (last string) {
 	for i, flag := range flags {
 		name, value, joined := strings.Cut(strings.Replace(strings.TrimSpace(flag), " ", "=", 1), "=")
-		if name != "-arch" && name != "--gpu-architecture" {
+		if !slices.Contains(names, name) {
 			continue
 		}
 		if !joined && i+1 < len(flags) {
 			value = flags[i+1]
 		}
-		architecture = strings.TrimSpace(value)
+		last = strings.TrimSpace(value)
 	}
-	return architecture
+	return last
 }
 
 func (p *Program) build(api *rtc.API, handle rtc.Program, flags, names []string) error {

@@ -121,6 +121,8 @@ func givesEachOutput(t *testing.T, c *nvrtc.Compiler) {
 		assert.Contains(t, program.PTX, ".target "+strings.Replace(want, "compute", "sm", 1))
 		assert.Equal(t, strings.HasPrefix(want, "sm_"), strings.HasPrefix(string(program.Image()), "\x7fELF"), want)
 	}
+	must(c.Compile("static_assert(__cplusplus == 201703);", nvrtc.Options{}))
+	must(c.Compile(`static_assert(__cplusplus == 201402, "");`, nvrtc.Options{Flags: []string{"-std=c++14"}}))
 	assert.Contains(t, must(c.Compile("__global__ void k() { int unused; }", nvrtc.Options{})).Log, "unused")
 }
 

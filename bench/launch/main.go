@@ -1,72 +1,131 @@
-// Launch times kernel launches and pinned copies through package driver. The programs in peers/ do the same in C
-// and in CuPy, and run.sh runs them side by side. Each prints lines of a measure's name and its median.
+// Launch times kernel launches and pinned copies through package driver, in turns with the same loops in C.
+// The script run.sh builds the C side and runs this, and then does the same for CuPy.
 package main
 
 import (
 	_ "embed"
+	"flag"
 	"fmt"
 	"log"
 	"runtime"
 	"slices"
 	"time"
+	"unsafe"
 
+	"github.com/cudaenv/cudaenv/dlinfo"
 	"github.com/cudaenv/cudaenv/driver"
+	"github.com/cudaenv/cudaenv/internal/ccall"
 )
 
 //go:embed peers/kernels.ptx
-var kernels []byte
+var kernels string
 
 const (
-	copySize = 256 << 20
-	stream   = 10000 // Launches in a row: far more than the driver's queue holds, so the GPU may set the pace.
-	burst    = 200   // Few enough to fit the queue, so only the host's work is timed.
+	copySize     = 256 << 20
+	launches     = 1000 // In one turn, which ends with a wait for the GPU.
+	launchTurns  = 301
+	copyingTurns = 31
 )
 
+type bench struct {
+	context *driver.Context
+	peer    *ccall.Table
+}
+
 func main() {
+	peer := flag.String("peer", "", "the library built from peers/launch.c")
+	own := flag.Bool("own-context", false, "use a context from NewContext, not the primary one")
+	flag.Parse()
 	cuda := must(driver.Open())
-	context := must(must(cuda.Device(0)).PrimaryContext())
-	module := must(context.LoadModule(kernels))
+	device := must(cuda.Device(0))
+	open := device.PrimaryContext
+	if *own {
+		open = func() (*driver.Context, error) { return device.NewContext(0) }
+	}
+	b := bench{context: must(open()), peer: ccall.NewTable(must(dlinfo.Open(*peer)))}
+	check(b.context.Do(func(*driver.Thread) error {
+		return cError(b.peer.Func("set_up").Call1(uintptr(unsafe.Pointer(must(ccall.CString(kernels))))))
+	}))
+	fmt.Printf("Go on %s, own context: %v\n", must(device.Properties()).Name, *own)
+	b.launches()
+	b.copies()
+	check(cuda.Close())
+}
+
+func (b bench) launches() {
+	module := must(b.context.LoadModule([]byte(kernels)))
 	empty, four := must(module.Function("empty")), must(module.Function("four"))
-	a, b, c := must(driver.Alloc[byte](context, copySize)), must(driver.Alloc[float32](context, 1)), must(driver.Alloc[float32](context, 1))
-	host := must(driver.AllocHost[byte](context, copySize))
+	buffer := func() *driver.Buffer[float32] { return must(driver.Alloc[float32](b.context, 1)) }
+	x, y, z := buffer(), buffer(), buffer()
+	config := driver.LaunchConfig{Grid: driver.Dim{X: 1}, Block: driver.Dim{X: 1}}
+	nanoseconds := func(seconds float64) float64 { return 1e9 * seconds }
+	b.compare("launch_empty", "ns", nanoseconds, launchTurns, launches, func() {
+		for range launches {
+			check(empty.Launch(config))
+		}
+	})
+	b.compare("launch_four", "ns", nanoseconds, launchTurns, launches, func() {
+		for i := range launches {
+			check(four.Launch(config, x, y, z, int32(i)))
+		}
+	})
+	b.compare("launch_both", "ns", nanoseconds, launchTurns, launches, func() {
+		for i := range launches / 2 {
+			check(empty.Launch(config))
+			check(four.Launch(config, x, y, z, int32(i)))
+		}
+	})
+}
+
+func (b bench) copies() {
+	device, host := must(driver.Alloc[byte](b.context, copySize)), must(driver.AllocHost[byte](b.context, copySize))
 	for i, content := 0, host.Slice(); i < len(content); i++ {
 		content[i] = byte(i * 31)
 	}
+	bandwidth := func(seconds float64) float64 { return copySize / 1e9 / seconds }
+	b.compare("to_device", "GB/s", bandwidth, copyingTurns, 1, func() { check(driver.Copy(device, 0, host, 0, copySize)) })
+	b.compare("to_host", "GB/s", bandwidth, copyingTurns, 1, func() { check(driver.Copy(host, 0, device, 0, copySize)) })
+}
 
-	// seconds returns the median time of one step. The first sample warms up.
-	seconds := func(samples, steps int, timeTheWait bool, step func(i int) error) float64 {
-		times := make([]time.Duration, samples+1)
-		for sample := range times {
-			start := time.Now()
-			for i := range steps {
-				check(step(i))
-			}
-			times[sample] = time.Since(start)
-			check(context.Synchronize())
-			if timeTheWait {
-				times[sample] = time.Since(start)
-			}
-		}
-		slices.Sort(times[1:])
-		return times[1+samples/2].Seconds() / float64(steps)
+// compare prints the median figure of the C function called name and of loop, and the quartiles of their ratio
+// within a turn. Who goes first alternates, and a turn before the first warms up.
+func (b bench) compare(name, unit string, figure func(seconds float64) float64, turns, steps int, loop func()) {
+	sides := [2]func(){
+		func() { check(cError(b.peer.Func(name).Call1(uintptr(steps)))) },
+		func() { loop(); check(b.context.Synchronize()) },
 	}
-	config := driver.LaunchConfig{Grid: driver.Dim{X: 1}, Block: driver.Dim{X: 1}}
-	launchEmpty := func(int) error { return empty.Launch(config) }
-	launchFour := func(i int) error { return four.Launch(config, a, b, c, int32(i)) }
-	fmt.Println("launch-empty-ns", 1e9*seconds(9, stream, true, launchEmpty))
-	fmt.Println("launch-4-arguments-ns", 1e9*seconds(9, stream, true, launchFour))
-	fmt.Println("burst-4-arguments-ns", 1e9*seconds(201, burst, false, launchFour))
-	fmt.Println("to-device-GB/s", copySize/1e9/seconds(9, 1, true, func(int) error { return driver.Copy(a, 0, host, 0, copySize) }))
-	fmt.Println("to-host-GB/s", copySize/1e9/seconds(9, 1, true, func(int) error { return driver.Copy(host, 0, a, 0, copySize) }))
-
+	var figures [2][]float64
+	var ratios []float64
+	for turn := range turns + 1 {
+		var pair [2]float64
+		for _, side := range [2]int{turn % 2, 1 - turn%2} {
+			start := time.Now()
+			sides[side]()
+			pair[side] = figure(time.Since(start).Seconds() / float64(steps))
+		}
+		if turn > 0 {
+			figures[0], figures[1], ratios = append(figures[0], pair[0]), append(figures[1], pair[1]), append(ratios, pair[1]/pair[0])
+		}
+	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	for i := range stream {
-		check(launchFour(i))
-	}
+	loop()
 	runtime.ReadMemStats(&after)
-	fmt.Println("allocations-per-launch", float64(after.Mallocs-before.Mallocs)/stream)
-	check(cuda.Close())
+	check(b.context.Synchronize())
+	fmt.Printf("  %-13s C %7.1f  Go %7.1f %-4s  ratio %.3f (%.3f to %.3f)  %d allocations in %d\n", name, quartile(figures[0], 2), quartile(figures[1], 2),
+		unit, quartile(ratios, 2), quartile(ratios, 1), quartile(ratios, 3), after.Mallocs-before.Mallocs, steps)
+}
+
+func quartile(values []float64, n int) float64 {
+	slices.Sort(values)
+	return values[n*len(values)/4]
+}
+
+func cError(result uintptr, err error) error {
+	if code := driver.Code(result); err == nil && code != 0 {
+		return code
+	}
+	return err
 }
 
 func must[T any](value T, err error) T {
