@@ -51,6 +51,11 @@ func (a *app) printFlags(kind flags.Kind, request flags.Request, asJSON bool) (e
 	if request.Installation, err = a.choose(); err != nil {
 		return err
 	}
+	if kind.AsksGPUs {
+		if request.Targets, err = a.targets(request.Installation); err != nil {
+			return err
+		}
+	}
 	options, err := kind.List(request)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/gpufit"
 )
 
 // Exit statuses.
@@ -25,10 +26,14 @@ type app struct {
 	stderr io.Writer
 	searchOptions
 	quiet bool
+	gpus  *gpus
 }
 
 // Main runs the command line of this process, and returns its exit status.
-func Main() int { return run(os.Args[1:], standardOutput(), os.Stderr) }
+func Main() int {
+	gpufit.Serve()
+	return run(os.Args[1:], standardOutput(), os.Stderr)
+}
 
 func run(args []string, stdout, stderr io.Writer) int {
 	a := &app{args: args, stdout: bufio.NewWriter(stdout), stderr: stderr}

@@ -18,6 +18,7 @@ var commands = []func(*app) *cobra.Command{
 	(*app).execCommand,
 	(*app).ciCommand,
 	(*app).devicesCommand,
+	(*app).doctorCommand,
 	(*app).snapshotCommand,
 }
 

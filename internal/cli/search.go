@@ -57,7 +57,9 @@ func (a *app) query() (discover.Query, error) {
 	for _, name := range strings.Fields(strings.ReplaceAll(strings.Join(a.require, " "), ",", " ")) {
 		query.Require = append(query.Require, discover.Component(name))
 	}
-	query.Machine, err = host.Of(provider)
+	if query.Machine, err = host.Of(provider); err == nil && a.forGPU {
+		err = a.restrictToGPUs(&query)
+	}
 	return query, err
 }
 

@@ -159,7 +159,7 @@ func (c *catalog) enter(s shape) *entry {
 func (c *catalog) original(i *inspection) *Installation {
 	anchor := c.real(i.anchor)
 	covers := func(other *Installation) bool {
-		return other != nil && other != i.in && other.Version == i.in.Version && len(other.Lacks(i.in.Components...)) == 0
+		return other != nil && other != i.in && other.Version.Agrees(i.in.Version) && len(other.Lacks(i.in.Components...)) == 0
 	}
 	key := identity{path: c.Fold(anchor), major: i.in.Version.Major}
 	if known := c.byAnchor[key]; covers(known) {

@@ -29,6 +29,9 @@ type DriverFile struct {
 	Fault    error // Why it cannot serve.
 }
 
+// Problem words the Fault.
+func (f DriverFile) Problem() string { return reason(f.Fault) }
+
 // Driver returns the driver's library: the first good file that the loader would
 // reach, else the first in a place where some system keeps it.
 func Driver(machine host.Machine) (string, error) {
@@ -41,7 +44,7 @@ func Driver(machine host.Machine) (string, error) {
 		if file.Fault == nil {
 			return file.Path, nil
 		}
-		fmt.Fprintf(&passedOver, "\n  passed over %s (%s): %s", file.Path, file.Source, reason(file.Fault))
+		fmt.Fprintf(&passedOver, "\n  passed over %s (%s): %s", file.Path, file.Source, file.Problem())
 	}
 	places := "LD_LIBRARY_PATH, ld.so.cache, the loader's own directories, " + strings.Join(d.driverDirs(), ", ")
 	if d.Windows {
@@ -68,7 +71,7 @@ func (d *disk) drivers(yield func(DriverFile) bool) {
 		}
 	}
 	for _, dir := range d.driverDirs() {
-		if file, ok := d.driverIn(dir, sourceUsual); ok && isNew(file) && !yield(file) {
+		if file, ok := d.driverIn(dir, SourceUsual); ok && isNew(file) && !yield(file) {
 			return
 		}
 	}
@@ -97,7 +100,7 @@ func (d *disk) loaderDrivers(yield func(DriverFile) bool) {
 	}
 	entries, _ := d.cached(cudalib.Driver)
 	for _, entry := range entries {
-		if entry.Name == name && !offer(entry.Path, sourceCache) {
+		if entry.Name == name && !offer(entry.Path, SourceCache) {
 			return
 		}
 	}

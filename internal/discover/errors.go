@@ -82,7 +82,7 @@ func (s *search) wanted() string {
 		wanted += " at " + quote(s.query.Root)
 	}
 	if len(s.refusals) > 0 {
-		wanted = " that suits" + wanted
+		wanted += " that is acceptable"
 	}
 	return wanted
 }

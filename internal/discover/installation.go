@@ -37,6 +37,7 @@ type Installation struct {
 	Libdevice    string
 
 	Components []Component // In the order of AllComponents.
+	Damaged    []Component // Those that a warning of the kind Damaged is about.
 	Warnings   []Warning
 
 	// Machine is where the files are.

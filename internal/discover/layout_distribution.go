@@ -2,8 +2,8 @@ package discover
 
 import "strings"
 
-// debianHome is where Debian and Ubuntu keep the real nvcc, behind a wrapper in /usr/bin.
-const debianHome = "/usr/lib/nvidia-cuda-toolkit"
+// DebianHome is where Debian and Ubuntu keep the real nvcc, behind a wrapper in /usr/bin.
+const DebianHome = "/usr/lib/nvidia-cuda-toolkit"
 
 // multiarchDir is the directory of a Debian system's libraries.
 func (d *disk) multiarchDir() string {
@@ -24,12 +24,12 @@ func distributionShapes(d *disk, dir, inside string) []shape {
 	return []shape{{
 		root:      "/usr",
 		layout:    Distribution,
-		debian:    d.isDir(d.multiarchDir()) || d.isDir(debianHome),
+		debian:    d.isDir(d.multiarchDir()) || d.isDir(DebianHome),
 		include:   []string{"/usr/include/cuda", "/usr/include"},
 		lib:       []string{d.multiarchDir(), "/usr/lib64"},
 		bin:       []string{"/usr/bin"},
-		tools:     []string{debianHome + "/bin", "/usr/nvvm/bin", "/usr/libexec/cuda"},
-		libdevice: []string{debianHome + "/libdevice", "/usr/share/cuda", "/usr/share/libdevice", "/usr/nvvm/libdevice"},
+		tools:     []string{DebianHome + "/bin", "/usr/nvvm/bin", "/usr/libexec/cuda"},
+		libdevice: []string{DebianHome + "/libdevice", "/usr/share/cuda", "/usr/share/libdevice", "/usr/nvvm/libdevice"},
 	}}
 }
 
@@ -37,6 +37,6 @@ func distributionShapes(d *disk, dir, inside string) []shape {
 func distributionOwns(dir, multiarch string) bool {
 	return dir == "/usr//" || dir == "/usr/lib/" || startingWith(
 		"/usr/bin/", "/usr/include/", "/usr/lib64/", "/usr/nvvm/", "/usr/share/cuda/", "/usr/libexec/cuda/",
-		"/usr/lib/cuda/", debianHome+"/", multiarch+"/",
+		"/usr/lib/cuda/", DebianHome+"/", multiarch+"/",
 	)(dir) && !strings.Contains(dir, "/ccache/")
 }

@@ -35,7 +35,7 @@ func (in *Installation) Library(name string) (string, error) {
 	if d.Windows {
 		dirs = slices.Concat(dirs, in.StubPaths)
 	}
-	if _, whole := cudalib.Parse(name); whole || strings.HasSuffix(name, ".a") || strings.HasSuffix(name, ".lib") {
+	if _, whole := cudalib.Parse(name); whole || name == "" || strings.ContainsAny(name, `./\`) {
 		return in.firstIn("library", name, dirs, d.checkLibrary)
 	}
 	stem := LibraryStem(name)

@@ -11,11 +11,10 @@ import (
 	"github.com/cudaenv/cudaenv/internal/ldcache"
 )
 
-// The sources of step 5.
-const (
-	sourceCache  = "ld.so.cache"
-	sourceLoader = "loader"
-)
+// SourceCache is the source of what the loader's cache led to.
+const SourceCache = "ld.so.cache"
+
+const sourceLoader = "loader"
 
 // loaderVariable names the list of directories that users give the loader.
 func (d *disk) loaderVariable() string {
@@ -60,7 +59,7 @@ func (s *search) offerLoaderLists() {
 	}
 	entries, problem := s.cached(cudalib.Runtime)
 	if len(entries) == 0 && problem != "" {
-		s.offerNothing(sourceCache, problem)
+		s.offerNothing(SourceCache, problem)
 	}
 	slices.SortStableFunc(entries, func(a, b ldcache.Entry) int { return bareFirst(a.Name) - bareFirst(b.Name) })
 	offered := map[string]bool{}
@@ -68,7 +67,7 @@ func (s *search) offerLoaderLists() {
 		s.listed[entry.Name] = true
 		if dir := s.Dir(entry.Path); !offered[dir] {
 			offered[dir] = s.checkLibrary(entry.Path) == nil
-			if !s.offerRuntimes(sourceCache, []string{entry.Path}) {
+			if !s.offerRuntimes(SourceCache, []string{entry.Path}) {
 				return
 			}
 		}
@@ -91,7 +90,10 @@ func (s *search) offerRuntimes(source string, files []string) bool {
 	for _, file := range files {
 		err := s.checkLibrary(file)
 		if err == nil {
-			return s.offer(source, file, s.identify(s.Dir(file)))
+			// The file may be a link into a toolkit, from a directory that has libraries of its own.
+			found := s.identify(s.Dir(file))
+			found.installations = unique(slices.Concat(found.installations, s.identify(s.Dir(s.real(file))).installations))
+			return s.offer(source, file, found)
 		}
 		fault = cmp.Or(fault, err)
 	}

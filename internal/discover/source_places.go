@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-const sourceUsual = "usual place"
+// SourceUsual is the source of what is in a well-known place.
+const SourceUsual = "usual place"
 
 func (s *search) offerUsualPlaces() {
 	if s.Windows {
@@ -28,7 +29,7 @@ func (s *search) offerPatterns(patterns ...string) bool {
 			paths = s.children(s.Dir(pattern), startingWith(prefix))
 			slices.Reverse(paths) // Of two with one CUDA version, the later name is mostly the later release.
 		}
-		if !s.offerNewest(sourceUsual, pattern, paths) {
+		if !s.offerNewest(SourceUsual, pattern, paths) {
 			return false
 		}
 	}

@@ -75,14 +75,8 @@ func (i *inspection) noteText(component Component, text string) {
 }
 
 // lasting returns the faults that no other file made up for.
-func (i *inspection) lasting() []string {
-	var texts []string
-	for _, f := range i.faults {
-		if !i.found[f.component] {
-			texts = append(texts, f.text)
-		}
-	}
-	return texts
+func (i *inspection) lasting() []fault {
+	return slices.DeleteFunc(slices.Clone(i.faults), func(f fault) bool { return i.found[f.component] })
 }
 
 // problem says why there is no installation, or is "".
@@ -90,8 +84,12 @@ func (i *inspection) problem() string {
 	if i.found[CUDART] || i.found[Headers] || i.found[NVRTC] || i.found[NVCC] {
 		return ""
 	}
-	if faults := i.lasting(); len(faults) > 0 {
-		return noToolkit + " (" + strings.Join(faults, "; ") + ")"
+	var texts []string
+	for _, f := range i.lasting() {
+		texts = append(texts, f.text)
+	}
+	if len(texts) > 0 {
+		return noToolkit + " (" + strings.Join(texts, "; ") + ")"
 	}
 	return noToolkit
 }
@@ -100,16 +98,17 @@ const noToolkit = "holds no cudart, headers, nvrtc or nvcc"
 
 func (i *inspection) warn() {
 	if missing := i.in.Missing(); len(missing) > 0 {
-		i.addWarning(Incomplete, fmt.Sprintf("%s cannot compile kernels: it lacks %s. To complete it: %s",
-			i.in, JoinComponents(missing), i.in.InstallCommand(missing...)))
+		i.in.Warnings = append(i.in.Warnings, Warning{Kind: Incomplete, Text: fmt.Sprintf(
+			"%s cannot compile kernels: it lacks %s. To complete it: %s", i.in, JoinComponents(missing), i.in.InstallCommand(missing...))})
 	}
-	for _, text := range i.lasting() {
-		i.addWarning(Damaged, "passed over "+text)
+	for _, f := range i.lasting() {
+		i.warnOfDamage(f.component, "passed over "+f.text)
 	}
 }
 
-func (i *inspection) addWarning(kind WarningKind, text string) {
-	i.in.Warnings = append(i.in.Warnings, Warning{Kind: kind, Text: text})
+func (i *inspection) warnOfDamage(component Component, text string) {
+	i.in.Warnings = append(i.in.Warnings, Warning{Kind: Damaged, Text: text})
+	i.in.Damaged = append(i.in.Damaged, component)
 }
 
 // distinct returns the directories that exist, each once however many links lead to it.

@@ -106,7 +106,7 @@ func (i *inspection) findLibraries() {
 				continue
 			}
 			file, err := i.pickLibrary(i.libraryFiles(dir, i.notable(dir), stem), i.in.Version.Major)
-			if err != nil {
+			if err != nil && slices.Contains(AllComponents, Component(stem)) {
 				i.noteText(Component(stem), err.Error())
 			} else if file != "" {
 				i.keep(stem, file)
@@ -172,7 +172,7 @@ func (i *inspection) adopt(stem, file string, release version.Version) {
 	i.anchor = cmp.Or(i.anchor, file)
 	switch {
 	case !release.Agrees(i.in.Version):
-		i.addWarning(Damaged, fmt.Sprintf("%s is of CUDA %s, but the other wheels beside it are of %s. To match them: %s",
+		i.warnOfDamage(Component(stem), fmt.Sprintf("%s is of CUDA %s, but the other wheels beside it are of %s. To match them: %s",
 			file, release, i.in.Version, i.in.InstallCommand(Component(stem))))
 	case !i.in.Version.Exact() && release.Known():
 		i.in.Version = release

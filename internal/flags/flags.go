@@ -20,12 +20,14 @@ type Request struct {
 	*discover.Installation
 	Libraries []string // None means cudart.
 	NoRPath   bool
+	Targets   []Target // For a Kind that AsksGPUs.
 }
 
 // A Kind is the flags for one tool.
 type Kind struct {
 	Name, Summary string
 	Links         bool // Whether it takes Libraries and NoRPath.
+	AsksGPUs      bool
 	List          func(Request) ([]string, error)
 
 	assigns bool // Its flags are NAME=value, for a shell to put into the environment.
@@ -40,6 +42,7 @@ func Kinds() []Kind {
 		{Name: "cgo", Summary: "CGO_CPPFLAGS and CGO_LDFLAGS, as assignments for sh", List: cgo, Links: true, assigns: true},
 		{Name: "cmake", Summary: "cache entries for FindCUDAToolkit and the CUDA language", List: cmake},
 		{Name: "clang", Summary: "options with which clang compiles CUDA source", List: clang},
+		{Name: "arch", Summary: "-gencode options of nvcc, for the GPUs that are present", List: arch, AsksGPUs: true},
 	}
 }
 

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cudaenv/cudaenv/internal/doctor"
+	"github.com/cudaenv/cudaenv/internal/gpufit"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Say whether CUDA works here and, if not, give the fix",
+		Long: "doctor checks the toolkit, the host compiler, the driver and the GPUs, and then runs a kernel.\n" +
+			"The root cause comes first. With a failure, the exit status is 1.",
+		Example: "  cuda-env doctor\n  cuda-env doctor --no-gpu --json",
+		Args:    checked(cobra.NoArgs),
+	}
+	asJSON, limit := jsonFlag(cmd), timeoutFlag(cmd)
+	noGPU := cmd.Flags().Bool("no-gpu", false, "check a machine that only builds, and needs no driver")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if *noGPU && a.forGPU {
+			return wrongCall("--no-gpu and --for-gpu contradict each other")
+		}
+		query, err := a.query()
+		if err != nil {
+			return err
+		}
+		report, err := doctor.Examine(doctor.Options{Query: query, NoGPU: *noGPU, Limit: time.Duration(*limit)})
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			err = a.printJSON(report)
+		default:
+			_, err = a.stdout.WriteString(report.Text(wantsColour()))
+		}
+		if err == nil && !report.OK {
+			err = exitError{status: statusFailed}
+		}
+		return err
+	}
+	return cmd
+}
+
+func wantsColour() bool {
+	info, err := os.Stdout.Stat()
+	// The old Windows console prints escape sequences as they are.
+	understood := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
+	return err == nil && info.Mode()&os.ModeCharDevice != 0 && understood && os.Getenv("NO_COLOR") == ""
+}
+
+// timeout is a duration above zero.
+type timeout time.Duration
+
+func timeoutFlag(cmd *cobra.Command) *timeout {
+	limit := timeout(gpufit.DefaultLimit)
+	cmd.Flags().Var(&limit, "timeout", "give up on a driver after this `TIME`")
+	return &limit
+}
+
+func (t *timeout) String() string { return time.Duration(*t).String() }
+func (*timeout) Type() string     { return "duration" }
+
+func (t *timeout) Set(text string) error {
+	limit, err := time.ParseDuration(text)
+	if err != nil || limit <= 0 {
+		return wrongCall("it must be a time above 0, such as 10s")
+	}
+	*t = timeout(limit)
+	return nil
+}

@@ -1,0 +1,120 @@
+package doctor
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/gpuarch"
+	"github.com/cudaenv/cudaenv/internal/gpufit"
+	"github.com/cudaenv/cudaenv/internal/version"
+)
+
+func (e *exam) checkToolkitDriver() Finding {
+	toolkit, supported := e.found.Chosen.Version, e.report.Version
+	if !toolkit.Known() {
+		return skipped("the toolkit's version is unknown")
+	}
+	switch gpufit.FitDriver(toolkit, supported) {
+	case gpufit.DriverTooOld:
+		f := failure("CUDA %s cannot run on this driver, which supports CUDA %s", toolkit, supported)
+		return e.withAnotherToolkit(f.because(e.neededDriver(toolkit.Major)), supported)
+	case gpufit.DriverCubinsOnly:
+		f := warning("it works, but only with cubins: a driver for CUDA %s refuses the PTX of %s", supported, toolkit)
+		if f = e.withAnotherToolkit(f, supported); len(f.Evidence) == 0 {
+			f = f.because("or compile with the options of cuda-env flags arch")
+		}
+		return f
+	default:
+		return ok("the driver runs all that CUDA %s makes", toolkit)
+	}
+}
+
+// neededDriver gives the floor from which minor-version compatibility runs a whole major.
+func (e *exam) neededDriver(major int) string {
+	floors, known := map[int][2]string{11: {"450.80.02", "452.39"}, 12: {"525.60.13", "528.33"}, 13: {"580", "580"}}[major]
+	if !known {
+		return fmt.Sprintf("it needs a driver for which nvidia-smi shows CUDA %d", major)
+	}
+	if e.paths.Windows {
+		floors[0] = floors[1]
+	}
+	return fmt.Sprintf("CUDA %d needs driver %s or newer", major, floors[0])
+}
+
+// withAnotherToolkit gives as the fix an installed toolkit that fully suits, or else how to get the wanted release.
+func (e *exam) withAnotherToolkit(f Finding, wanted version.Version) Finding {
+	for _, other := range e.found.Candidates[1:] {
+		if other.Complete() && gpufit.FitDriver(other.Version, e.report.Version) == gpufit.DriverFine &&
+			e.prober.Check(other.Installation, e.report, gpufit.GPUUnknown) == nil {
+			return f.because(other.String() + " is installed, and would do").fixedBy(e.setUp(other.Installation))
+		}
+	}
+	if wanted == (version.Version{Major: 12, Minor: 7}) { // Drivers report it, but no such toolkit exists.
+		wanted.Minor = 6
+	}
+	return f.fixedBy(e.installRelease(wanted))
+}
+
+func (e *exam) checkToolkitGPU() Finding {
+	in := e.found.Chosen
+	var worst gpufit.Target
+	var gpu gpufit.GPU
+	for i, each := range e.report.GPUs {
+		if target := e.prober.FitGPU(in, each.Capability); i == 0 || target.Fit > worst.Fit {
+			worst, gpu = target, each
+		}
+	}
+	architecture, inTables := gpuarch.Lookup(gpu.Capability.Major, gpu.Capability.Minor)
+	wanted := e.report.Version
+	switch worst.Fit {
+	case gpufit.GPUNative:
+		return ok("it compiles for each GPU")
+	case gpufit.GPUUnknown:
+		return skipped("unknown: this release is not in our tables, and has no NVRTC that lists its GPUs")
+	case gpufit.GPUDropped:
+		f := failure("CUDA %s has dropped %s", in.Version, gpu).because("it starts at compute capability " + worst.Capability.String())
+		if last := gpufit.Release(architecture.Last); last.Known() {
+			if f = f.because("the last release for this GPU is CUDA " + last.String()); last.Compare(wanted) < 0 {
+				wanted = last
+			}
+		}
+		return e.withAnotherToolkit(f, wanted)
+	default:
+		f := warning("%s is too new for CUDA %s", gpu, in.Version).because("it runs only what is compiled for " + worst.Capability.String())
+		if worst.Fit == gpufit.GPUOnlyPTX {
+			f.Evidence[0] += ", as PTX"
+			if gpufit.FitDriver(in.Version, e.report.Version) == gpufit.DriverCubinsOnly {
+				f.Status = Failure
+			}
+		}
+		if inTables {
+			f = f.because("the first release for this GPU is CUDA " + gpufit.Release(architecture.First).String())
+		}
+		return e.withAnotherToolkit(f, wanted)
+	}
+}
+
+func (e *exam) checkKernel() Finding {
+	in := e.found.Chosen
+	if !in.Has(discover.NVRTC) {
+		return skipped("the proof needs NVRTC: %s", in.InstallCommand(discover.NVRTC))
+	}
+	if e.childErr != nil {
+		return failure("compiling or running a kernel %v", e.childErr).fixedBy(e.restart())
+	}
+	f := failure("a kernel does not compile, or does not run right")
+	f.Fix = "nvidia-smi -q  # look for errors, and for the compute mode"
+	for i, problem := range e.report.Proofs {
+		if problem != "" {
+			f = f.because(strings.Split(strings.TrimSpace(fmt.Sprintf("GPU %d: %s", i, problem)), "\n")...)
+		}
+		if strings.Contains(problem, "nvrtc") {
+			f.Fix = in.InstallCommand(discover.Headers, discover.CRT, discover.NVRTC)
+		}
+	}
+	if len(f.Evidence) > 0 {
+		return f
+	}
+	return ok("NVRTC compiled one, and it gave the right result on each GPU")
+}

@@ -1,0 +1,21 @@
+//go:build unix
+
+package doctor
+
+import (
+	"io/fs"
+	"syscall"
+)
+
+// mayReadAndWrite asks the kernel, which knows of access lists and of a container's device rules.
+func mayReadAndWrite(path string) error {
+	const read, write = 4, 2
+	return syscall.Access(path, read|write)
+}
+
+func groupOf(info fs.FileInfo) uint32 {
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		return stat.Gid
+	}
+	return 0
+}
