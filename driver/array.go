@@ -87,7 +87,7 @@ func AllocArray[T any](c *Context, d ArrayDescriptor) (*Array[T], error) {
 	return a, nil
 }
 
-func (a *Array[T]) locate(*T) region { return orZero(a).region }
+func (a *Array[T]) locate(*T) region { return orZero(a).region } //nolint:unused // It is called through Memory.
 
 // Len returns the number of texels.
 func (a *Array[T]) Len() int { return count[T](orZero(a).region) }

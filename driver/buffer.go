@@ -80,7 +80,7 @@ func view[T any](owner *resource, address cu.Handle, size int) (*Buffer[T], erro
 	return &Buffer[T]{region: region{resource: owner, address: address, size: size}, isView: true}, nil
 }
 
-func (b *Buffer[T]) locate(*T) region { return orZero(b).region }
+func (b *Buffer[T]) locate(*T) region { return orZero(b).region } //nolint:unused // It is called through Memory.
 
 func (b *Buffer[T]) argument() *region { return &orZero(b).region }
 

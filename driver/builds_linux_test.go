@@ -22,7 +22,7 @@ func TestBothBuildsServeManyGoroutines(t *testing.T) {
 
 func TestWindowsBuildUnderWine(t *testing.T) {
 	dll := cudadouble.Options{Kernels: echoEmulation}.DLL(t)
-	program := filepath.Join(filepath.Dir(dll), "driver.test.exe")
+	program := filepath.Join(t.TempDir(), "driver.test.exe")
 	testenv.Go(t, []string{"GOOS=windows", "GOARCH=amd64"}, "test", "-c", "-o", program, "./driver")
 	cmd := testenv.Wine(t, program, "-test.v", "-test.run=OnDouble|Direct3D|OpenFinds")
 	cmd.Env = append(cmd.Env, dllVariable+"="+testenv.WinePath(dll))

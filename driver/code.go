@@ -84,7 +84,7 @@ func (c Code) explain() (name, cause string) {
 		ErrInvalidHandle:              {"CUDA_ERROR_INVALID_HANDLE", ""},
 		ErrNotFound:                   {"CUDA_ERROR_NOT_FOUND", ""},
 		ErrNotReady:                   {"CUDA_ERROR_NOT_READY", ""},
-		ErrIllegalAddress:             {"CUDA_ERROR_ILLEGAL_ADDRESS", "an earlier kernel went outside its memory, and the context is now unusable"},
+		ErrIllegalAddress:             {"CUDA_ERROR_ILLEGAL_ADDRESS", "an earlier kernel went outside its memory, and this process may be unable to use the GPU again"},
 		ErrLaunchOutOfResources:       {"CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES", ""},
 		ErrLaunchTimeout:              {"CUDA_ERROR_LAUNCH_TIMEOUT", ""},
 		ErrPrimaryContextActive:       {"CUDA_ERROR_PRIMARY_CONTEXT_ACTIVE", ""},

@@ -68,6 +68,7 @@ func (d *Device) SetPrimaryContextFlags(flags ContextFlags) error {
 
 // ResetPrimaryContext destroys all that the primary context holds, what other libraries put there too.
 // Every Context for it is closed, with its objects: call [Device.PrimaryContext] again to go on.
+// It is no sure cure for a kernel's fault, which can outlast it until the process ends.
 func (d *Device) ResetPrimaryContext() error {
 	contexts.Lock()
 	defer contexts.Unlock()
@@ -78,7 +79,7 @@ func (d *Device) ResetPrimaryContext() error {
 		if err := checkIdle(holders); err != nil {
 			return err
 		}
-		_ = closeAll(holders, "the context was reset") // After a kernel's fault every free fails; the reset is the cure.
+		_ = closeAll(holders, "the context was reset") // After a kernel's fault every free fails, and the reset makes up for it.
 		return api.DevicePrimaryCtxReset(d.id)
 	})
 }

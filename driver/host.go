@@ -46,7 +46,7 @@ func allocHost[T any](c *Context, n int, flags uint32) (*HostBuffer[T], error) {
 	return &HostBuffer[T]{region{resource: r, place: inPinned, host: ccall.Pointer(uintptr(r.handle)), size: size}}, nil
 }
 
-func (h *HostBuffer[T]) locate(*T) region { return orZero(h).region }
+func (h *HostBuffer[T]) locate(*T) region { return orZero(h).region } //nolint:unused // It is called through Memory.
 
 func (h *HostBuffer[T]) argument() *region { return &orZero(h).region }
 

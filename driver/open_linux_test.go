@@ -155,6 +155,14 @@ func TestUnknownArchitectureHasNoCoreCount(t *testing.T) {
 	}
 }
 
+func TestDoubleCanGiveAWrongResult(t *testing.T) {
+	t.Setenv("CUDADOUBLE_WRONG_RESULT", "1")
+	r := doubleRig(t, cudadouble.Library(t))
+	out := must(driver.Alloc[uint32](r.context, 3))
+	r.ok(r.kernel("cudaenv_proof").Launch(driver.ForElements(3), out, uint32(3)))
+	r.equal([]uint32{1, 2, 6}, must(out.Download()))
+}
+
 func TestTwoLibrariesDoNotMix(t *testing.T) {
 	a, b := doubleRig(t, cudadouble.Library(t)), doubleRig(t, cudadouble.Library(t))
 	a.fails(driver.ErrArgument, driver.Copy(must(driver.Alloc[byte](a.context, 1)), 0, must(driver.Alloc[byte](b.context, 1)), 0, 1))

@@ -20,8 +20,7 @@ func TestOpenFindsTheDLL(t *testing.T) {
 	content := must(os.ReadFile(good))
 	var path string
 	for _, bad := range [][]byte{{}, content[:len(content)/8]} {
-		file := filepath.Join(t.TempDir(), "nvcuda.dll")
-		require.NoError(t, os.WriteFile(file, bad, 0o755))
+		file := writeDLL(t, bad)
 		require.ErrorContains(t, errorOf(driver.OpenFile(file)), file)
 		path += filepath.Dir(file) + ";"
 	}

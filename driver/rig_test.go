@@ -58,8 +58,14 @@ func doubleFile(tb testing.TB) string {
 	if dll == "" {
 		return cudadouble.Options{Kernels: echoEmulation}.Library(tb)
 	}
-	file := filepath.Join(tb.TempDir(), "nvcuda.dll")
-	require.NoError(tb, os.WriteFile(file, must(os.ReadFile(dll)), 0o755))
+	return writeDLL(tb, must(os.ReadFile(dll)))
+}
+
+// writeDLL puts its file beside the double, where the Linux side removes it: os.RemoveAll fails under Wine 8.
+func writeDLL(tb testing.TB, content []byte) string {
+	tb.Helper()
+	file := filepath.Join(must(os.MkdirTemp(filepath.Dir(os.Getenv(dllVariable)), "")), "nvcuda.dll")
+	require.NoError(tb, os.WriteFile(file, content, 0o755))
 	return file
 }
 

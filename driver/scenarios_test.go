@@ -51,6 +51,13 @@ func TestOnDouble(t *testing.T) {
 	}
 }
 
+func TestExamplesOnGPU(t *testing.T) {
+	gpuRig(t)
+	for _, example := range []func(){Example, ExampleCopyAsync, ExampleContext_Do} {
+		assert.NotPanics(t, example)
+	}
+}
+
 func TestOnGPU(t *testing.T) {
 	for _, scenario := range scenarios() {
 		t.Run(nameOf(scenario), func(t *testing.T) { scenario(gpuRig(t)) })

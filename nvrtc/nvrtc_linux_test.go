@@ -87,9 +87,20 @@ func TestRealCompilers(t *testing.T) {
 			t.Run("outputs", func(t *testing.T) { givesEachOutput(t, c) })
 			t.Run("errors", func(t *testing.T) { reportsErrors(t, c) })
 			t.Run("devices", func(t *testing.T) { suitsDevices(t, c) })
+			t.Run("example", func(t *testing.T) { assert.Equal(t, "_Z5twiceI6__halfEvPT_\n", outputOf(t, Example)) })
 			t.Run("close", func(t *testing.T) { closesUnderUse(t, c) })
 		})
 	}
+}
+
+func outputOf(t *testing.T, example func()) string {
+	t.Helper()
+	file, stdout := must(os.Create(filepath.Join(t.TempDir(), "output"))), os.Stdout
+	os.Stdout = file
+	example()
+	os.Stdout = stdout
+	require.NoError(t, file.Close())
+	return string(must(os.ReadFile(file.Name())))
 }
 
 func compilesEverything(t *testing.T, c *nvrtc.Compiler) {

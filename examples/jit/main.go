@@ -16,7 +16,6 @@ const source = `extern "C" __global__ void vector_add(float *sum, const float *a
 
 func main() {
 	cuda := must(driver.Open())
-	defer cuda.Close() // This frees the context, and all that is in it.
 	device := must(cuda.Device(0))
 	context := must(device.PrimaryContext())
 
@@ -26,15 +25,18 @@ func main() {
 	a := must(driver.Upload(context, []float32{1, 2, 3, 4}))
 	b := must(driver.Upload(context, []float32{10, 20, 30, 40}))
 	sum := must(driver.Alloc[float32](context, a.Len()))
-	if err := add.Launch(driver.ForElements(sum.Len()), sum, a, b, int32(sum.Len())); err != nil {
-		log.Fatal(err)
-	}
+	check(add.Launch(driver.ForElements(sum.Len()), sum, a, b, int32(sum.Len())))
 	fmt.Println(must(sum.Download()))
+	check(cuda.Close()) // This frees the context, and all that is in it.
 }
 
 func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	return value
 }
