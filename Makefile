@@ -1,7 +1,36 @@
 MODULE  := github.com/cudaenv/cudaenv
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(MODULE)/internal/cli.release=$(VERSION)'
+VERSION ?= $(or $(shell git describe --tags --always --dirty 2>/dev/null),devel)
+LDFLAGS := -s -w -X $(MODULE)/internal/cli.release=$(VERSION)
+TARGETS := linux/amd64 linux/arm64 windows/amd64 darwin/arm64
 
-.PHONY: build
+.PHONY: build demo test lint bench dist api
+
 build:
-	$(BUILD) -o bin/cuda-env ./cmd/cuda-env
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/cuda-env ./cmd/cuda-env
+
+demo: build
+	@scripts/demo bin/cuda-env
+
+# A test that needs more than Go skips, and says why: see that with TESTFLAGS=-v.
+test:
+	go test -timeout 30m $(TESTFLAGS) ./...
+
+lint:
+	golangci-lint run ./...
+	CGO_ENABLED=0 GOOS=windows golangci-lint run ./...
+	@set -e; for target in $(TARGETS); do for tags in '' nodlopen; do \
+		echo "go build and go vet: $$target $$tags"; \
+		export CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/}; \
+		go build -tags "$$tags" ./...; go vet -tags "$$tags" ./...; \
+	done; done
+
+bench: build
+	bench/startup/run bin/cuda-env
+	go test -run '^$$' -bench . ./internal/discover
+
+dist:
+	scripts/dist '$(VERSION)' '$(LDFLAGS)'
+
+# Records additions to the public API in api.txt. It refuses a removal or a change.
+api:
+	go test ./internal/api -update
