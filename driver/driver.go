@@ -33,9 +33,13 @@ func Open() (*Driver, error) {
 // OpenFile loads the driver library at path. It refuses, without loading it, a file that is empty, truncated
 // or for another processor, and NVIDIA's link-time stub, whose error matches [ErrStubLibrary].
 func OpenFile(path string) (*Driver, error) {
-	library, err := load(path)
+	file, err := loadable(path)
 	if err != nil {
 		return nil, fmt.Errorf("driver: cannot load %s: %w", cmp.Or(path, "an empty path"), err)
+	}
+	library, err := dlinfo.Open(file)
+	if err != nil {
+		return nil, fmt.Errorf("driver: %w", err)
 	}
 	d := &Driver{library: library}
 	d.api = cu.New(library, d.failure)
@@ -46,22 +50,22 @@ func OpenFile(path string) (*Driver, error) {
 	return d, nil
 }
 
-func load(path string) (*dlinfo.Library, error) {
+func loadable(path string) (string, error) {
 	file, err := filepath.Abs(path) // For a bare name the loader would search, and take an unchecked file.
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	info, err := binfile.Inspect(file)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	if err := info.Check(runtime.GOOS, runtime.GOARCH); err != nil {
-		return nil, err
+		return "", err
 	}
 	if info.Stub { // Once loaded, it would answer for the real driver.
-		return nil, fmt.Errorf("it is a stub for the linker, and no driver: %w", ErrStubLibrary)
+		return "", fmt.Errorf("it is a stub for the linker, and no driver: %w", ErrStubLibrary)
 	}
-	return dlinfo.Open(file)
+	return file, nil
 }
 
 func (d *Driver) failure(symbol string, result cu.Result) error {

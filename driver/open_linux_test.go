@@ -186,3 +186,13 @@ func TestEveryCutOfACubinIsRefused(t *testing.T) {
 		r.equal(squaresPlusOne(4), must(table.Download()))
 	}
 }
+
+func TestEveryCutOfAFatbinIsRefused(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "kernels.fatbin")
+	testenv.Run(t, exec.Command(filepath.Join(testenv.Conda(t, "13.0"), "bin/fatbinary"), "--create="+file, "--image3=kind=ptx,sm=75,file=testdata/kernels.ptx"))
+	fatbin, r := must(os.ReadFile(file)), doubleRig(t, cudadouble.Library(t))
+	for length := 4; length < len(fatbin); length++ {
+		r.fails(driver.ErrArgument, errorOf(r.context.LoadModule(fatbin[:length])))
+	}
+	r.fails(driver.ErrInvalidImage, errorOf(r.context.LoadModule(fatbin))) // It reaches the double, which reads no fatbins.
+}
