@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 )
 
 // Format is the kind of a file's content.
@@ -51,8 +52,12 @@ func Inspect(path string) (Info, error) {
 // headSize covers the program headers of an ELF file and the section table of a PE file.
 const headSize = 4096
 
+var heads = sync.Pool{New: func() any { return new([headSize]byte) }}
+
 func inspect(file io.ReaderAt, size int64) (Info, error) {
-	head, err := readHead(file, min(size, headSize))
+	buffer := heads.Get().(*[headSize]byte)
+	defer heads.Put(buffer)
+	head, err := readStart(file, buffer[:min(size, headSize)])
 	switch {
 	case err != nil:
 		return Info{}, err
@@ -67,7 +72,7 @@ func inspect(file io.ReaderAt, size int64) (Info, error) {
 	}
 	info := inspectELF(head, uint64(size))
 	if size <= maxStubSize && !info.Truncated {
-		whole, err := readHead(file, size)
+		whole, err := readStart(file, make([]byte, size))
 		if err != nil {
 			return Info{}, err
 		}
@@ -76,8 +81,7 @@ func inspect(file io.ReaderAt, size int64) (Info, error) {
 	return info, nil
 }
 
-func readHead(file io.ReaderAt, size int64) ([]byte, error) {
-	head := make([]byte, size)
+func readStart(file io.ReaderAt, head []byte) ([]byte, error) {
 	n, err := file.ReadAt(head, 0)
 	if errors.Is(err, io.EOF) {
 		err = nil

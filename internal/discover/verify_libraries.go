@@ -187,7 +187,11 @@ func (i *inspection) pickRelease(component Component, dir, stem string, wanted v
 			i.noteText(component, libraryFault(file, err).Error())
 			continue
 		}
-		release := i.realName(file).Release()
+		name, _ := cudalib.Parse(i.Base(file))
+		if stem != cudalib.Builtins || !name.Release().Exact() { // NVRTC asks for its builtins by this very name.
+			name = i.realName(file)
+		}
+		release := name.Release()
 		if release.Agrees(wanted) || i.shape.mixMinor && stem != cudalib.Builtins && release.Major == wanted.Major {
 			return file, release, ours
 		}

@@ -55,6 +55,7 @@ type Files interface {
 	// List returns the sorted names in a directory that pass keep.
 	List(dir string, keep func(name string) bool) ([]string, error)
 	// Lines returns the first lines of a regular file that pass keep, at most limit of them.
+	// keep must not hold on to its argument.
 	Lines(path string, limit int, keep func(line string) bool) ([]Line, error)
 	// Binary reads the headers of a regular file.
 	Binary(path string) (binfile.Info, error)

@@ -44,21 +44,22 @@ func (realMachine) Home() (string, error) {
 }
 
 func (realMachine) List(dir string, keep func(name string) bool) ([]string, error) {
-	file, err := os.OpenFile(dir, os.O_RDONLY|onlyDirectory, 0)
+	file, err := openDirectory(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	const batch = 1024
 	var kept []string
 	for seen := 0; seen <= MaxDirEntries; {
-		names, err := file.Readdirnames(1024)
+		names, err := file.Readdirnames(batch)
 		seen += len(names)
 		for _, name := range names {
 			if keep(name) {
 				kept = append(kept, name)
 			}
 		}
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) || err == nil && len(names) < batch {
 			slices.Sort(kept)
 			return kept, nil
 		} else if err != nil {
@@ -74,7 +75,7 @@ func (realMachine) Lines(path string, limit int, keep func(line string) bool) ([
 		return nil, err
 	}
 	defer file.Close()
-	return ScanLines(file, limit, keep)
+	return ScanLines(io.NewSectionReader(file, 0, MaxTextSize), limit, keep)
 }
 
 func (realMachine) LoaderCache(prefix string) ([]ldcache.Entry, error) {

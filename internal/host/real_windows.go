@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/windows/registry"
 )
 
-const onlyDirectory = 0
+func openDirectory(dir string) (*os.File, error) { return os.Open(dir) }
 
 func resolve(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/cudaenv/cudaenv/internal/binfile"
 )
@@ -41,7 +40,7 @@ func Read(path, goarch, prefix string) ([]Entry, error) {
 		return nil, fmt.Errorf("%s: %w: larger than %d bytes", path, ErrDamaged, MaxSize)
 	}
 	data := make([]byte, size)
-	if _, err := io.ReadFull(file, data); err != nil {
+	if _, err := file.ReadAt(data, 0); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	entries, err := parse(data, goarch, prefix)

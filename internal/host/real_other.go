@@ -1,14 +1,16 @@
-//go:build !windows
+//go:build !linux && !windows
 
 package host
 
 import (
+	"os"
 	"path/filepath"
 	"syscall"
 )
 
-// onlyDirectory keeps List from opening a FIFO.
-const onlyDirectory = syscall.O_DIRECTORY
+func openDirectory(dir string) (*os.File, error) {
+	return os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+}
 
 func resolve(path string) (string, error) { return filepath.EvalSymlinks(path) }
 

@@ -1,0 +1,41 @@
+package binfile
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"syscall"
+)
+
+// descriptor spares each file the calls with which package os tries to poll it: a quarter of a search's.
+type descriptor int
+
+func openRegular(path string) (File, error) {
+	for {
+		// O_NONBLOCK covers a file that has become a FIFO since it was looked at.
+		fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+		if err == nil {
+			return descriptor(fd), nil
+		} else if !errors.Is(err, syscall.EINTR) {
+			return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		}
+	}
+}
+
+func (d descriptor) ReadAt(data []byte, offset int64) (read int, err error) {
+	for read < len(data) {
+		n, err := syscall.Pread(int(d), data[read:], offset+int64(read))
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return read, err
+		case n == 0:
+			return read, io.EOF
+		default:
+			read += n
+		}
+	}
+	return read, nil
+}
+
+func (d descriptor) Close() error { return syscall.Close(int(d)) }
