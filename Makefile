@@ -31,6 +31,6 @@ bench: build
 dist:
 	scripts/dist '$(VERSION)' '$(LDFLAGS)'
 
-# Records additions to the public API in api.txt. It refuses a removal or a change.
+# Records additions to the public API in api/. It refuses a removal or a change.
 api:
-	go test ./internal/api -update
+	CUDAENV_UPDATE_API=1 go test -count=1 -run "TestPackages|TestReleasedSurface" ./internal/api ./internal/cli

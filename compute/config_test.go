@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/compute"
-	"github.com/cudaenv/cudaenv/internal/cudadouble"
 	"github.com/cudaenv/cudaenv/internal/testenv"
 )
 
@@ -18,10 +17,10 @@ import (
 // that machine gives: drivers read theirs only once.
 func inChild(t *testing.T, machine ...func(*testing.T) []string) bool {
 	t.Helper()
-	if cudadouble.InChild() {
+	if testenv.InChild() {
 		return true
 	}
-	cudadouble.RunInChild(t, variables(t, machine...)...)
+	testenv.RunInChild(t, variables(t, machine...)...)
 	return false
 }
 

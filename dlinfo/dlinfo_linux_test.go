@@ -25,7 +25,7 @@ func TestBareNameGivesTheTrueDirectory(t *testing.T) {
 		dir, links := t.TempDir(), t.TempDir()
 		file := testenv.SharedLibrary(t, filepath.Join(dir, "libanswer.so.1.2"), answerSource, "-Wl,-soname,libanswer.so.1")
 		require.NoError(t, os.Symlink(file, filepath.Join(links, "libanswer.so")))
-		testenv.Again(t, "LD_LIBRARY_PATH="+links, "TRUE_DIR="+dir)
+		testenv.RunInChild(t, "LD_LIBRARY_PATH="+links, "TRUE_DIR="+dir)
 		return
 	}
 	want := filepath.Join(os.Getenv("TRUE_DIR"), "libanswer.so.1.2")
@@ -61,7 +61,7 @@ func TestFilesThatWouldCrashOrHangTheLoader(t *testing.T) {
 		dir := t.TempDir()
 		require.NoError(t, os.Truncate(testenv.SharedLibrary(t, filepath.Join(dir, "libcut.so"), answerSource), 5000))
 		require.NoError(t, syscall.Mkfifo(filepath.Join(dir, "libpipe.so"), 0o600))
-		testenv.Again(t, "LD_LIBRARY_PATH="+dir)
+		testenv.RunInChild(t, "LD_LIBRARY_PATH="+dir)
 		return
 	}
 	for name, cause := range map[string]string{"libcut.so": "truncated", "libpipe.so": "not a regular file", "libabsent.so": "o such file"} {

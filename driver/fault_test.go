@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/cudadouble"
+	"github.com/cudaenv/cudaenv/internal/testenv"
 )
 
 func reportsAFault(r *rig) {
@@ -21,8 +21,8 @@ func reportsAFault(r *rig) {
 func TestFaultOnDouble(t *testing.T) { reportsAFault(doubleRig(t, doubleFile(t))) }
 
 func TestFaultOnGPU(t *testing.T) {
-	if !cudadouble.InChild() {
-		cudadouble.RunInChild(t)
+	if !testenv.InChild() {
+		testenv.RunInChild(t)
 		return
 	}
 	reportsAFault(gpuRig(t))

@@ -59,14 +59,14 @@ func TestOpenFileRefusals(t *testing.T) {
 }
 
 func TestOpenPassesOverUnusableFiles(t *testing.T) {
-	if !cudadouble.InChild() {
+	if !testenv.InChild() {
 		var directories []string
 		for _, file := range unusableDrivers(t) {
 			directories = append(directories, filepath.Dir(file))
 		}
 		target, link := cudadouble.Library(t), filepath.Join(t.TempDir(), "libcuda.so.1")
 		require.NoError(t, os.Symlink(target, link))
-		cudadouble.RunInChild(t, "LD_LIBRARY_PATH="+strings.Join(append(directories, filepath.Dir(link)), ":"), "WANT="+must(filepath.EvalSymlinks(target)))
+		testenv.RunInChild(t, "LD_LIBRARY_PATH="+strings.Join(append(directories, filepath.Dir(link)), ":"), "WANT="+must(filepath.EvalSymlinks(target)))
 		return
 	}
 	d := must(driver.Open())

@@ -7,15 +7,15 @@ import (
 
 	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/ccall"
-	"github.com/cudaenv/cudaenv/internal/cudadouble"
+	"github.com/cudaenv/cudaenv/internal/testenv"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 
 // A launch may leave the primary context on its thread. The CUDA runtime must work there even once that context
 // is gone, and then share it.
 func TestBesideTheRuntimeOnGPU(t *testing.T) {
-	if !cudadouble.InChild() {
-		cudadouble.RunInChild(t)
+	if !testenv.InChild() {
+		testenv.RunInChild(t)
 		return
 	}
 	r := gpuRig(t)

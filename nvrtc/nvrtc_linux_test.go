@@ -74,9 +74,9 @@ func realToolkit(t *testing.T, version string) string {
 func TestRealCompilers(t *testing.T) {
 	for _, version := range []string{"11.8", "12.4", "12.9", "13.0"} {
 		t.Run(version, func(t *testing.T) {
-			if !cudadouble.InChild() {
+			if !testenv.InChild() {
 				t.Parallel()
-				cudadouble.RunInChild(t, "CUDA_BIN_PATH="+realToolkit(t, version), "LD_LIBRARY_PATH=")
+				testenv.RunInChild(t, "CUDA_BIN_PATH="+realToolkit(t, version), "LD_LIBRARY_PATH=")
 				return
 			}
 			c := must(nvrtc.Open())
@@ -217,8 +217,8 @@ func closesUnderUse(t *testing.T, c *nvrtc.Compiler) {
 
 func TestOneInstallationForEachProcess(t *testing.T) {
 	first, second := testenv.Conda(t, "12.4"), testenv.Conda(t, "12.9")
-	if !cudadouble.InChild() {
-		cudadouble.RunInChild(t, "LD_LIBRARY_PATH="+filepath.Join(second, "lib"))
+	if !testenv.InChild() {
+		testenv.RunInChild(t, "LD_LIBRARY_PATH="+filepath.Join(second, "lib"))
 		return
 	}
 	c := must(nvrtc.OpenToolkit(must(toolkit.Finder{Root: first}.Find())))

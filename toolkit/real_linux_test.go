@@ -61,7 +61,7 @@ func TestOnlyTheRealLoaderReachesIt(t *testing.T) {
 		hidden := dir + "/glibc-hwcaps/x86-64-v2"
 		require.NoError(t, os.MkdirAll(hidden, 0o755))
 		require.NoError(t, os.Symlink(library(t, root+"/lib64", "libcudart.so.12"), hidden+"/libcudart.so.12"))
-		testenv.Again(t, "LD_LIBRARY_PATH="+dir, "WANT_ROOT="+root)
+		testenv.RunInChild(t, "LD_LIBRARY_PATH="+dir, "WANT_ROOT="+root)
 		return
 	}
 	isOurs := func(found *toolkit.Toolkit) error {
@@ -96,7 +96,7 @@ func splitWheels(t *testing.T) (root, cusolver string) {
 func TestLoadAfterItsDependencies(t *testing.T) {
 	if !testenv.InChild() {
 		testenv.Program(t, "gcc")
-		testenv.Again(t, "LD_LIBRARY_PATH=")
+		testenv.RunInChild(t, "LD_LIBRARY_PATH=")
 		return
 	}
 	root, file := splitWheels(t)
@@ -124,7 +124,7 @@ func TestLoadAfterItsDependencies(t *testing.T) {
 
 func TestFindIsKeptAndCopied(t *testing.T) {
 	if !testenv.InChild() {
-		testenv.Again(t)
+		testenv.RunInChild(t)
 		return
 	}
 	root := t.TempDir()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,24 +54,15 @@ func (a *app) devicesCommand() *cobra.Command {
 		Example: "  cuda-env devices\n  cuda-env devices --json",
 		Args:    checked(cobra.NoArgs),
 	}
-	asJSON := jsonFlag(cmd)
-	timeout := cmd.Flags().Duration("timeout", 30*time.Second, "give up on a back end after this `TIME`")
+	asJSON, limit := jsonFlag(cmd), timeoutFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		if err := a.refuseReplay("devices"); err != nil {
 			return err
 		}
-		for _, flag := range []string{"root", "cuda", "require", "strict", "for-gpu"} {
-			if cmd.Flags().Changed(flag) {
-				return wrongCall("devices asks the drivers, and chooses no installation, so it cannot take --%s", flag)
-			}
+		if err := refuseFlags(cmd, "devices asks the drivers, and chooses no installation", append(filterFlags, "root")...); err != nil {
+			return err
 		}
-		if *timeout <= 0 {
-			return wrongCall("--timeout must be above 0, such as 10s")
-		}
-		if backend := os.Getenv(devicesChildVariable); backend != "" {
-			return a.answerForBackend(compute.Backend(backend), *timeout)
-		}
-		return a.printDevices(askBackends(*timeout), *asJSON)
+		return a.printDevices(askBackends(time.Duration(*limit)), *asJSON)
 	}
 	return cmd
 }

@@ -1,79 +1,47 @@
 package cli
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
-	"fmt"
+	"errors"
 	"os"
-	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/cudaenv/cudaenv/compute"
+	"github.com/cudaenv/cudaenv/internal/child"
 )
 
-const (
-	// devicesChildVariable names the back end that this process is to ask on its parent's behalf.
-	devicesChildVariable = "CUDA_ENV_DEVICES_CHILD"
-	// devicesMarker sets the child's answer apart from what a driver prints.
-	devicesMarker = "\ncuda-env devices answer:"
-)
+var devicesTask = child.Task[compute.Backend, devicesRecord]{
+	Name: "devices",
+	Work: func(backend compute.Backend, _ func(devicesRecord)) devicesRecord { return describeBackend(backend) },
+}
 
-func askBackends(timeout time.Duration) devicesRecord {
-	backends := []compute.Backend{compute.CUDA, compute.OpenCL}
-	answers := make([]devicesRecord, len(backends))
+func askBackends(limit time.Duration) devicesRecord {
+	var cuda, openCL devicesRecord
 	var group sync.WaitGroup
-	for i, backend := range backends {
-		group.Go(func() {
-			var err error
-			if answers[i], err = askInChild(backend, timeout); err != nil {
-				answers[i] = devicesRecord{Problems: []problemRecord{{backend, err.Error()}}}
-			}
-		})
-	}
+	group.Go(func() { cuda = askBackend(compute.CUDA, limit) })
+	group.Go(func() { openCL = askBackend(compute.OpenCL, limit) })
 	group.Wait()
 	return devicesRecord{
-		Platforms: list(slices.Concat(answers[0].Platforms, answers[1].Platforms)),
-		Problems:  list(slices.Concat(answers[0].Problems, answers[1].Problems)),
+		Platforms: list(slices.Concat(cuda.Platforms, openCL.Platforms)),
+		Problems:  list(slices.Concat(cuda.Problems, openCL.Problems)),
 	}
 }
 
-func askInChild(backend compute.Backend, timeout time.Duration) (answer devicesRecord, err error) {
-	self, err := os.Executable()
-	child := exec.Command(self, "devices", "--timeout", timeout.String())
-	child.Env = append(os.Environ(), devicesChildVariable+"="+string(backend))
-	var stdout, stderr bytes.Buffer
-	child.Stdout, child.Stderr = &stdout, &stderr
-	child.WaitDelay = time.Second // A driver may start a daemon, which keeps the pipes open.
-	if err != nil || child.Start() != nil {
-		return describeBackend(backend), nil // Unprotected, which is better than no answer.
+func askBackend(backend compute.Backend, limit time.Duration) devicesRecord {
+	answer, err := devicesTask.Ask(backend, os.Environ(), limit)
+	var remedy string
+	switch {
+	case err == nil:
+		return answer
+	case errors.Is(err, child.ErrHung):
+		remedy = "try a longer --timeout, and look in the kernel's log"
+	case errors.Is(err, child.ErrCrashed):
+		remedy = "reinstall or remove that driver"
+	default:
+		return describeBackend(backend) // Unprotected, which is better than no answer.
 	}
-	exit := make(chan error, 1)
-	go func() { exit <- child.Wait() }()
-	select {
-	case <-exit: // An answer counts however the child then ends.
-	case <-time.After(timeout):
-		_ = child.Process.Kill() // Not waited for: one that is stuck in the kernel's driver does not die.
-		return answer, fmt.Errorf("its driver gave no answer in %v: try a longer --timeout, and look in the kernel's log", timeout)
-	}
-	if _, text, found := bytes.Cut(stdout.Bytes(), []byte(devicesMarker)); found {
-		err = json.NewDecoder(bytes.NewReader(text)).Decode(&answer)
-		return answer, err
-	}
-	firstLine, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
-	return answer, fmt.Errorf("its driver ended the process that asked it (%.200s): reinstall or remove that driver",
-		cmp.Or(firstLine, child.ProcessState.String()))
-}
-
-func (a *app) answerForBackend(backend compute.Backend, timeout time.Duration) error {
-	// If the parent is killed, nothing else would end a child that hangs.
-	time.AfterFunc(max(timeout, timeout+time.Second), func() { os.Exit(statusFailed) })
-	answer := describeBackend(backend)
-	a.printLines(devicesMarker)
-	return a.printJSON(answer)
+	return devicesRecord{Problems: []problemRecord{{backend, "its driver " + err.Error() + ": " + remedy}}}
 }
 
 func describeBackend(backend compute.Backend) (found devicesRecord) {

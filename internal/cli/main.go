@@ -32,6 +32,7 @@ type app struct {
 // Main runs the command line of this process, and returns its exit status.
 func Main() int {
 	gpufit.Serve()
+	devicesTask.Serve()
 	return run(os.Args[1:], standardOutput(), os.Stderr)
 }
 

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"runtime/debug"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -49,15 +51,7 @@ func (a *app) rootCommand() *cobra.Command {
   cuda-env exec -- make            Run one command with it
   cuda-env doctor                  Check the toolkit, the driver and the GPU`
 	root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = true, true, 2
-	root.Args = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return nil
-		}
-		if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
-			return wrongCall("%q is no command: did you mean %q?", args[0], similar[0])
-		}
-		return wrongCall("%q is no command: see cuda-env --help", args[0])
-	}
+	root.Args = noUnknownCommand
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return wrongCall("%w: see %s --help", err, cmd.CommandPath())
 	})
@@ -69,12 +63,46 @@ func (a *app) rootCommand() *cobra.Command {
 	return root
 }
 
+func noUnknownCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	similar := cmd.SuggestionsFor(args[0])
+	if len(similar) == 0 {
+		return wrongCall("%q is no command: see %s --help", args[0], cmd.CommandPath())
+	}
+	begun := slices.IndexFunc(similar, func(name string) bool { return strings.HasPrefix(name, args[0]) })
+	return wrongCall("%q is no command: did you mean %q?", args[0], similar[max(begun, 0)])
+}
+
+// checkBuiltins makes a wrong call of cobra's own commands fail. As they come, they print help and succeed.
+func checkBuiltins(root *cobra.Command, args []string) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd(args...)
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
+				found, rest, _ := root.Find(topic) // It fails only where the root has no Args.
+				return noUnknownCommand(found, rest)
+			}
+		case "completion":
+			cmd.Args, cmd.SuggestionsMinimumDistance = noUnknownCommand, root.SuggestionsMinimumDistance
+			cmd.RunE = func(*cobra.Command, []string) error { return cmd.Help() }
+			for _, shell := range cmd.Commands() {
+				shell.Args = checked(cobra.NoArgs)
+			}
+		}
+	}
+}
+
 func (a *app) execute() error {
 	cobra.EnableCommandSorting, cobra.MousetrapHelpText = false, ""
 	root := a.rootCommand()
 	root.SetArgs(list(a.args))
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
+	checkBuiltins(root, a.args)
 	cmd, err := root.ExecuteC()
 	if err != nil {
 		a.printFailure(cmd)

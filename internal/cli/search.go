@@ -48,6 +48,19 @@ func (a *app) refuseReplay(what string) error {
 	return nil
 }
 
+// filterFlags narrow the choice of an installation.
+var filterFlags = []string{"cuda", "require", "strict", "for-gpu"}
+
+// refuseFlags is for flags that would have no effect.
+func refuseFlags(cmd *cobra.Command, reason string, names ...string) error {
+	for _, name := range names {
+		if cmd.Flags().Changed(name) {
+			return wrongCall("%s, so it cannot take --%s", reason, name)
+		}
+	}
+	return nil
+}
+
 func (a *app) query() (discover.Query, error) {
 	provider, err := a.host()
 	if err != nil {

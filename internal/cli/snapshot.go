@@ -15,7 +15,10 @@ func (a *app) snapshotCommand() *cobra.Command {
 			"The home directory is written as /home/user. --replay searches the file on any machine.",
 		Example: "  cuda-env snapshot > machine.txt\n  cuda-env explain --replay machine.txt",
 		Args:    checked(cobra.NoArgs),
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := refuseFlags(cmd, "snapshot records every installation", filterFlags...); err != nil {
+				return err
+			}
 			provider, err := a.host()
 			if err != nil {
 				return err

@@ -81,7 +81,8 @@ func TestFlags(t *testing.T) {
 			call, noRPath := strings.CutSuffix(c.call, " --no-rpath")
 			words := strings.Fields(call)
 			kind := kindNamed(words[0])
-			list, err := kind.List(Request{sketch.Find(t, sketch.Machine(t, os, c.machine), nil, c.root), words[1:], noRPath})
+			in := sketch.Find(t, sketch.Machine(t, os, c.machine), nil, c.root)
+			list, err := kind.List(Request{Installation: in, Libraries: words[1:], NoRPath: noRPath})
 			var line string
 			if err == nil {
 				line, err = kind.Line(list, windows)

@@ -3,23 +3,29 @@ package testenv
 import (
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 )
 
 const childVariable = "CUDAENV_TEST_CHILD"
 
-// InChild reports whether this process is the one that Again started.
+// InChild reports whether RunInChild started this process.
 func InChild() bool { return os.Getenv(childVariable) != "" }
 
-// Again runs the calling test in a process of its own, with more variables. The loader reads
-// its variables only at start-up, and a library that is loaded stays loaded.
-func Again(t *testing.T, env ...string) {
-	t.Helper()
-	name, _, _ := strings.Cut(t.Name(), "/")
-	cmd := exec.Command(os.Args[0], "-test.run=^"+name+"$", "-test.v", "-test.timeout=1m")
+// RunInChild runs the calling test again in a process of its own, with more variables, and takes over its
+// verdict. It serves what lasts as long as a process: the loader's path, a loaded library, a GPU's fault.
+func RunInChild(tb testing.TB, env ...string) {
+	tb.Helper()
+	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(tb.Name()), "/", "$/^") + "$"
+	cmd := exec.Command(os.Args[0], "-test.v", "-test.timeout=5m", "-test.run="+pattern)
 	cmd.Env = append(append(os.Environ(), childVariable+"=1"), env...)
-	if output := Run(t, cmd); !strings.Contains(output, "--- PASS: "+name) {
-		t.Fatalf("the child ran no test:\n%s", output)
+	output, err := cmd.CombinedOutput()
+	if err == nil && strings.Contains(string(output), "--- SKIP: "+tb.Name()+" ") {
+		tb.Skipf("%s", output)
 	}
+	if err != nil || !strings.Contains(string(output), "--- PASS: "+tb.Name()+" ") {
+		tb.Fatalf("the child process did not pass: %v\n%s", err, output)
+	}
+	tb.Logf("%s", output)
 }

@@ -1,0 +1,49 @@
+package cli_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/cudaenv/cudaenv/internal/cudadouble"
+	"github.com/cudaenv/cudaenv/internal/testenv"
+)
+
+func TestForGPUAndArch(t *testing.T) {
+	term := newTerminal(t).with("LD_LIBRARY_PATH="+filepath.Dir(cudadouble.Library(t)),
+		"CUDA_BIN_PATH="+testenv.Conda(t, "13.0"), "CUDA_HOME="+testenv.Conda(t, "12.4"), "CUDA_PATH="+testenv.Conda(t, "12.9"))
+	for _, c := range []struct{ driver, gpu, asked, chosen, arch string }{
+		{"13000", "9.0", "", "13.0", "compute_90,code=sm_90"},
+		{"12040", "9.0", "", "12.4", "compute_90,code=sm_90"},
+		{"13000", "6.1", "", "12.4", "compute_61,code=sm_61"},
+		{"12080", "12.0", "", "12.9", "compute_120,code=sm_120"},
+		{"12080", "12.0", "12.4", "12.4", "compute_90,code=compute_90"},
+	} {
+		machine := term.with("CUDADOUBLE_VERSION="+c.driver, "CUDADOUBLE_CAPABILITY="+c.gpu, "CUDADOUBLE_DEVICES=2")
+		assert.Contains(t, machine.run("cuda-env", "info", "--for-gpu", "--cuda="+c.asked).stdout, "version     "+c.chosen, c)
+		assert.Equal(t, "-gencode=arch="+c.arch+"\n", machine.run("cuda-env", "flags", "arch", "--for-gpu", "--cuda="+c.asked).stdout, c)
+	}
+	term.write("k.cu", "__global__ void k() {}\n", 0o644)
+	term.sh(`"$CUDA_BIN_PATH/bin/nvcc" $(cuda-env flags arch) -cubin k.cu`)
+
+	for setting, want := range map[string]string{
+		"CUDADOUBLE_VERSION=11080": "the driver supports only CUDA 11.8",
+		"CUDADOUBLE_INIT=crash":    "cuda-env doctor",
+		"CUDA_VISIBLE_DEVICES=":    "CUDA_ERROR_NO_DEVICE",
+	} {
+		got := term.with(setting).run("cuda-env", "info", "--for-gpu", "--cuda", ">=12")
+		assert.Equal(t, 1, got.status)
+		assert.Contains(t, got.stderr, want)
+	}
+}
+
+func TestDoctorColoursOnlyATerminal(t *testing.T) {
+	term := newTerminal(t).with("TERM=xterm")
+	onTerminal := []string{"-qc", "cuda-env doctor --no-gpu", "/dev/null"}
+	assert.Contains(t, term.run("script", onTerminal...).stdout, "\x1b[")
+	for _, got := range []transcript{term.with("NO_COLOR=1").run("script", onTerminal...), term.run("cuda-env", "doctor", "--no-gpu")} {
+		assert.Contains(t, got.stdout, "skipped")
+		assert.NotContains(t, got.stdout, "\x1b[")
+	}
+}
