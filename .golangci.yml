@@ -23,6 +23,10 @@ linters:
       # Closing what was only read loses nothing.
       - linters: [errcheck]
         source: "defer .*\\.Close\\(\\)"
+      # Only the assembly for linux/amd64 uses these fields.
+      - linters: [unused]
+        path: internal/(cu|opencl)/launch
+        text: " (current|functions|launchFunctions) is unused"
 
 formatters:
   enable:

@@ -3,6 +3,7 @@ package driver
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/ccall"
@@ -19,7 +20,7 @@ func (c *Context) LoadModule(image []byte) (*Module, error) {
 		if err := checkImage(image); err != nil {
 			return 0, err
 		}
-		terminated := append(image[:len(image):len(image)], 0) // PTX is a C string.
+		terminated := slices.Concat(image, []byte{0}) // PTX is a C string.
 		module, log, err := api.ModuleLoadDataEx(&terminated[0])
 		if failure, ok := errors.AsType[*Error](err); ok {
 			failure.Log = strings.TrimSpace(log)

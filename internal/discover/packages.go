@@ -87,18 +87,20 @@ func wheelRequirement(p packageNames, v version.Version) string {
 }
 
 func debianPackage(p packageNames) string {
-	if p.component == CuDNN {
+	switch p.component {
+	case CuDNN:
 		return "nvidia-cudnn"
-	} else if p.component == NCCL {
+	case NCCL:
 		return "libnccl2"
 	}
 	return "nvidia-cuda-toolkit"
 }
 
 func repositoryPackage(p packageNames, v version.Version) string {
-	if p.component == CuDNN {
+	switch p.component {
+	case CuDNN:
 		return fmt.Sprintf("cudnn9-cuda-%d", v.Major)
-	} else if p.component == NCCL {
+	case NCCL:
 		return "libnccl2"
 	}
 	return fmt.Sprintf("%s-%d-%d", p.nvidia, v.Major, v.Minor)

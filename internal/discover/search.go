@@ -158,17 +158,12 @@ func (s *search) offer(source, place string, found finding) bool {
 // offerNothing records why a source had no place to offer.
 func (s *search) offerNothing(source, problem string) { s.offer(source, "", finding{problem: problem}) }
 
-// offerEach offers paths in order. If there are none, it records why.
-func (s *search) offerEach(source string, paths []string, none string) bool {
-	if len(paths) == 0 && none != "" {
-		s.offerNothing(source, none)
-	}
+func (s *search) offerEach(source string, paths []string) {
 	for _, path := range paths {
 		if !s.offer(source, path, s.identify(path)) {
-			return false
+			return
 		}
 	}
-	return true
 }
 
 // offerNewest offers the paths that make up one place, the newest version first.

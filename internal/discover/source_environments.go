@@ -7,7 +7,7 @@ import (
 )
 
 func (s *search) offerLoaded() {
-	s.offerEach("loaded", s.machine.Loaded(isRuntime), "")
+	s.offerEach("loaded", s.machine.Loaded(isRuntime))
 }
 
 func isRuntime(file string) bool {

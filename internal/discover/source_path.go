@@ -30,7 +30,7 @@ func (s *search) offerPathCompilers() {
 
 // offerDisplaced offers what our own exports took out of the environment, so that a user can switch back to it.
 func (s *search) offerDisplaced() {
-	s.offerEach(undo.Variable, s.absoluteEntries(undo.Displaced(s.machine.Getenv(undo.Variable))), "")
+	s.offerEach(undo.Variable, s.absoluteEntries(undo.Displaced(s.machine.Getenv(undo.Variable))))
 }
 
 func (s *search) pathWarning(chosen *Installation) []Warning {

@@ -112,7 +112,7 @@ func Examine(options Options) (Report, error) {
 		report.Checks = append(report.Checks, finding)
 	}
 	failures := slices.DeleteFunc(slices.Clone(report.Checks), func(f Finding) bool { return f.Status != Failure })
-	report.Checks = append(failures, slices.DeleteFunc(report.Checks, func(f Finding) bool { return f.Status == Failure })...)
+	report.Checks = slices.Concat(failures, slices.DeleteFunc(report.Checks, func(f Finding) bool { return f.Status == Failure }))
 	return report, nil
 }
 
