@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/compute"
+	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/testenv"
 )
 
@@ -89,7 +90,7 @@ func TestBrokenPlatformsHideNoOthers(t *testing.T) {
 	assert.NotZero(t, red.Handle)
 	require.Len(t, red.Devices, 2)
 	device := red.Devices[1]
-	assert.Equal(t, []any{"Red discrete", "Red", compute.GPU, uint64(6 << 30), 24, "", 0},
+	assert.Equal(t, []any{"Red discrete", "Red", compute.GPU, uint64(6 << 30), 24, driver.Capability{}, 0},
 		[]any{device.Name, device.Platform, device.Type, device.Memory, device.ComputeUnits, device.Capability, device.Cores})
 
 	require.Equal(t, compute.CUDA, problems[0].Backend)

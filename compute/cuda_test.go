@@ -49,7 +49,7 @@ func TestCUDAComesFirstAndLeavesNothingBehind(t *testing.T) {
 	assert.False(t, loaded, "OpenCL was not needed")
 	info := device.Info()
 	assert.Equal(t, []any{"Test Double 0", compute.GPU, uint64(1 << 30), 4, "9.0", 512},
-		[]any{info.Name, info.Type, info.Memory, info.ComputeUnits, info.Capability, info.Cores})
+		[]any{info.Name, info.Type, info.Memory, info.ComputeUnits, info.Capability.String(), info.Cores})
 	assert.Equal(t, []string{"Test Double 0", "Test Double 1", "Red busy"}, names(t, compute.Config{})[:3])
 	assert.Equal(t, "Red discrete", open(t, compute.Config{Vendor: compute.AMD}).Info().Name)
 

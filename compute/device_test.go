@@ -13,13 +13,13 @@ import (
 func TestDeviceDescribesItself(t *testing.T) {
 	onEveryDevice(t, func(t *testing.T, d target) {
 		info := d.Info()
-		t.Logf("%s: %s, %d bytes, %d units, capability %q, %d cores", info, info.Vendor, info.Memory, info.ComputeUnits, info.Capability, info.Cores)
+		t.Logf("%s: %s, %d bytes, %d units, capability %v, %d cores", info, info.Vendor, info.Memory, info.ComputeUnits, info.Capability, info.Cores)
 		assert.Equal(t, d.config.Backend, info.Backend)
 		assert.NotEmpty(t, info.Name)
 		assert.Greater(t, info.Memory, uint64(1<<20))
 		assert.Positive(t, info.ComputeUnits)
 		if info.Vendor == compute.NVIDIA {
-			assert.Regexp(t, `^\d+\.\d$`, info.Capability)
+			assert.Positive(t, info.Capability.Major)
 		}
 		context, queue := d.Handles()
 		assert.NotZero(t, context)
@@ -81,6 +81,10 @@ func TestNilAndZeroValues(t *testing.T) {
 	requireClosed(t, new(compute.Device), new(compute.Buffer[int32]), new(compute.Kernel))
 	assert.Zero(t, (*compute.Device)(nil).Info())
 	assert.Zero(t, (*compute.Buffer[int32])(nil).Len())
+	for _, err := range []error{(*compute.BackendError)(nil), (*compute.BuildError)(nil)} {
+		assert.Equal(t, "<nil>", err.Error())
+		assert.NotErrorIs(t, err, compute.ErrClosed)
+	}
 }
 
 func TestDeviceCloseFreesEverything(t *testing.T) {

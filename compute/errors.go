@@ -29,9 +29,20 @@ type BackendError struct {
 	Err     error
 }
 
-func (e *BackendError) Error() string { return fmt.Sprintf("%s: %v", e.Backend, e.Err) }
+func (e *BackendError) Error() string {
+	if e == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("%s: %v", e.Backend, e.Err)
+}
 
-func (e *BackendError) Unwrap() error { return e.Err }
+// Unwrap returns Err.
+func (e *BackendError) Unwrap() error {
+	if e == nil {
+		return nil
+	}
+	return e.Err
+}
 
 // BuildError reports source or options that the device's compiler refused.
 type BuildError struct {
@@ -42,6 +53,9 @@ type BuildError struct {
 }
 
 func (e *BuildError) Error() string {
+	if e == nil {
+		return "<nil>"
+	}
 	subject := "the " + string(e.Backend) + " source"
 	if e.File != "" {
 		subject += " in " + e.File
@@ -52,7 +66,13 @@ func (e *BuildError) Error() string {
 	return fmt.Sprintf("cannot build %s:\n%s", subject, e.Log)
 }
 
-func (e *BuildError) Unwrap() error { return e.Err }
+// Unwrap returns Err.
+func (e *BuildError) Unwrap() error {
+	if e == nil {
+		return nil
+	}
+	return e.Err
+}
 
 func badArgument(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrArgument, fmt.Errorf(format, args...))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/gpuarch"
 )
 
@@ -48,11 +49,11 @@ type DeviceInfo struct {
 	Name         string
 	Vendor       Vendor
 	Type         DeviceType
-	Memory       uint64 // In bytes.
-	ComputeUnits int    // On an NVIDIA GPU, its multiprocessors (SMs).
-	Capability   string // An NVIDIA GPU's compute capability, such as "9.0"; else empty.
-	Cores        int    // An NVIDIA GPU's CUDA cores; 0 for other devices and for an unknown architecture.
-	Handle       Handle // The ordinal of the CUDA device, or the cl_device_id.
+	Memory       uint64            // In bytes.
+	ComputeUnits int               // On an NVIDIA GPU, its multiprocessors (SMs).
+	Capability   driver.Capability // An NVIDIA GPU's compute capability; else zero.
+	Cores        int               // An NVIDIA GPU's CUDA cores; 0 for other devices and for an unknown architecture.
+	Handle       Handle            // The ordinal of the CUDA device, or the cl_device_id.
 
 	platform   Handle
 	integrated bool // It shares the host's memory.
@@ -104,7 +105,7 @@ func vendorOf(name string) Vendor {
 }
 
 func (d *DeviceInfo) setCapability(major, minor int) {
-	d.Capability = fmt.Sprintf("%d.%d", major, minor)
+	d.Capability = driver.Capability{Major: major, Minor: minor}
 	if architecture, known := gpuarch.Lookup(major, minor); known {
 		d.Cores = architecture.CoresPerSM * d.ComputeUnits
 	}

@@ -52,7 +52,10 @@ func describeBackend(backend compute.Backend) (found devicesRecord) {
 		for _, d := range p.Devices {
 			device := deviceRecord{
 				Index: slices.IndexFunc(ranked, func(other compute.DeviceInfo) bool { return other.Handle == d.Handle }),
-				Name:  d.Name, Vendor: d.Vendor, Type: d.Type, Capability: d.Capability, ComputeUnits: d.ComputeUnits, Memory: d.Memory,
+				Name:  d.Name, Vendor: d.Vendor, Type: d.Type, ComputeUnits: d.ComputeUnits, Memory: d.Memory,
+			}
+			if d.Capability.Major != 0 {
+				device.Capability = d.Capability.String()
 			}
 			if d.Cores != 0 {
 				device.Cores = &d.Cores
