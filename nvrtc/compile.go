@@ -85,6 +85,9 @@ func (c *Compiler) Compile(source string, options Options) (*Program, error) {
 	if err := cmp.Or(program.build(c.api, handle, flags, options.Names), c.api.DestroyProgram(handle)); err != nil {
 		return nil, err
 	}
+	if program.PTX == "" && len(program.Cubin) == 0 {
+		return nil, fmt.Errorf("nvrtc: %w: the flags %q give neither PTX nor a cubin: leave out -dlto and -optix-ir", ErrArgument, options.Flags)
+	}
 	return program, nil
 }
 

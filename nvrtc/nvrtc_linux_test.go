@@ -154,6 +154,7 @@ func reportsErrors(t *testing.T, c *nvrtc.Compiler) {
 		{nvrtc.Options{Names: []string{"absent<int>"}}, nvrtc.ErrCompilation},
 		{nvrtc.Options{Architecture: "sm_80", Flags: []string{"-arch=sm_86"}}, nvrtc.ErrArgument},
 		{nvrtc.Options{Headers: map[string]string{"a.h": "cut\x00short"}}, nvrtc.ErrArgument},
+		{nvrtc.Options{Architecture: "sm_80", Flags: []string{"-dlto"}}, nvrtc.ErrArgument},
 		{nvrtc.Options{Device: new(driver.Device)}, driver.ErrClosed},
 	} {
 		_, err := c.Compile(proof, bad.options)
