@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/doctor"
 )
 
@@ -25,11 +26,12 @@ func (a *app) doctorCommand() *cobra.Command {
 		if *noGPU && a.forGPU {
 			return wrongCall("--no-gpu and --for-gpu contradict each other")
 		}
-		query, err := a.query()
+		a.driverLimit = time.Duration(*limit)
+		query, err := a.queryToExamine()
 		if err != nil {
 			return err
 		}
-		report, err := doctor.Examine(doctor.Options{Query: query, NoGPU: *noGPU, Limit: time.Duration(*limit)})
+		report, err := doctor.Examine(doctor.Options{Query: query, NoGPU: *noGPU, Limit: a.driverLimit})
 		switch {
 		case err != nil:
 			return err
@@ -44,6 +46,22 @@ func (a *app) doctorCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// queryToExamine drops a --for-gpu that nothing satisfies, so that the report can give the cause.
+func (a *app) queryToExamine() (discover.Query, error) {
+	query, err := a.query()
+	if !a.forGPU || a.replay != "" {
+		return query, err
+	}
+	if err == nil {
+		_, err = discover.Find(query)
+	}
+	if err != nil {
+		a.forGPU = false
+		return a.query()
+	}
+	return query, nil
 }
 
 func wantsColour() bool {

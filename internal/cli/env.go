@@ -31,6 +31,7 @@ func (a *app) envCommand() *cobra.Command {
 	unset := cmd.Flags().Bool("unset", false, "take earlier exports back")
 	ld := ldPathFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
+		a.forGPU = a.forGPU && !*unset // Taking exports back must work with a broken driver too.
 		query, err := a.query()
 		if err != nil {
 			return err

@@ -22,7 +22,7 @@ func (a *app) askGPUs(what string) (*gpus, error) {
 		return a.gpus, err
 	}
 	machine := host.Real()
-	found := &gpus{prober: &gpufit.Prober{Environ: machine.Environ(), Limit: gpufit.DefaultLimit}}
+	found := &gpus{prober: &gpufit.Prober{Environ: machine.Environ(), Limit: a.driverLimit}}
 	file, err := discover.Driver(machine)
 	if err == nil {
 		if found.report, err = found.prober.Driver(file, nil); err != nil {

@@ -38,6 +38,13 @@ func TestForGPUAndArch(t *testing.T) {
 	}
 }
 
+func TestABadDriverStopsNeitherDoctorNorUnset(t *testing.T) {
+	term := newTerminal(t).with("LD_LIBRARY_PATH="+filepath.Dir(cudadouble.Library(t)), "CUDA_HOME="+testenv.Conda(t, "13.0"))
+	term.with("CUDADOUBLE_INIT=hang").expect("cuda-env doctor --for-gpu --timeout 1s", 1, "the driver hangs: it gave no answer in 1s")
+	term.with("CUDADOUBLE_VERSION=12040").expect("cuda-env doctor --for-gpu --cuda 13", 1, "failure  toolkit-driver")
+	term.with("CUDADOUBLE_INIT=crash").expect("cuda-env env --unset --for-gpu", 0, "unset CUDA_ENV_UNDO;")
+}
+
 func TestDoctorColoursOnlyATerminal(t *testing.T) {
 	term := newTerminal(t).with("TERM=xterm")
 	onTerminal := []string{"-qc", "cuda-env doctor --no-gpu", "/dev/null"}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/gpufit"
@@ -25,8 +26,9 @@ type app struct {
 	stdout *bufio.Writer // It keeps its first error, so only the last Flush is checked.
 	stderr io.Writer
 	searchOptions
-	quiet bool
-	gpus  *gpus
+	quiet       bool
+	gpus        *gpus
+	driverLimit time.Duration
 }
 
 // Main runs the command line of this process, and returns its exit status.
@@ -37,7 +39,7 @@ func Main() int {
 }
 
 func run(args []string, stdout, stderr io.Writer) int {
-	a := &app{args: args, stdout: bufio.NewWriter(stdout), stderr: stderr}
+	a := &app{args: args, stdout: bufio.NewWriter(stdout), stderr: stderr, driverLimit: gpufit.DefaultLimit}
 	err := a.execute()
 	if flushErr := a.stdout.Flush(); flushErr != nil {
 		err = errors.Join(err, fmt.Errorf("cannot write the answer: %w", flushErr))

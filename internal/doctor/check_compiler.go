@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -27,11 +28,14 @@ func (e *exam) checkHostCompiler() Finding {
 		return skipped("only gcc is checked, against the limit in crt/host_config.h")
 	}
 	var f Finding
-	switch major := e.gccMajor(compiler); {
+	major := e.gccMajor(compiler)
+	switch {
 	case major == 0:
 		f = failure("nvcc needs gcc %d or older, and %s does not run", limit, compiler)
 	case major > limit:
 		f = failure("%s is gcc %d, and this nvcc takes none newer than %d", compiler, major, limit)
+	case !e.compilesCPlusPlus(compiler):
+		f = failure("%s cannot compile C++, which nvcc needs", compiler)
 	default:
 		return ok("gcc %d, and this nvcc takes up to %d", major, limit)
 	}
@@ -39,9 +43,15 @@ func (e *exam) checkHostCompiler() Finding {
 		f.Status = Warning
 	}
 	if fitting := e.installedGCC(limit); fitting != "" {
-		return f.because(fitting + " is installed, and fits").fixedBy(e.set("NVCC_APPEND_FLAGS", "-ccbin "+fitting))
+		return f.because(fitting + " is installed, and fits").fixedBy(e.useCompiler(fitting))
 	}
-	return f.fixedBy(e.installGCC(limit))
+	return f.fixedBy(e.installGCC(limit, major <= limit && compiler == cmp.Or(e.onPath("gcc"), "gcc")))
+}
+
+// useCompiler keeps the options that the variable has. Of two -ccbin, nvcc takes the last.
+func (e *exam) useCompiler(compiler string) string {
+	const name = "NVCC_APPEND_FLAGS"
+	return e.set(name, strings.TrimSpace(e.machine.Getenv(name)+" -ccbin "+compiler))
 }
 
 // newestGCC reads "#if __GNUC__ > 13" in the toolkit's own header.
@@ -87,17 +97,28 @@ func (e *exam) onPath(name string) string {
 	return match.File
 }
 
+func (e *exam) askCompiler(compiler string, options ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), e.Limit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, compiler, options...)
+	cmd.Env, cmd.WaitDelay = e.machine.Environ(), time.Second
+	output, err := cmd.Output()
+	return strings.TrimSpace(string(output)), err
+}
+
+// compilesCPlusPlus tells a gcc that was installed without g++.
+func (e *exam) compilesCPlusPlus(compiler string) bool {
+	_, err := e.askCompiler(compiler, "-x", "c++", "-E", os.DevNull)
+	return err == nil
+}
+
 // gccMajor asks a compiler for its version, and gives 0 if it does not answer.
 func (e *exam) gccMajor(compiler string) int {
 	if !e.paths.IsAbs(compiler) {
 		return 0
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), e.Limit)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, compiler, "-dumpversion")
-	cmd.Env, cmd.WaitDelay = e.machine.Environ(), time.Second
-	output, _ := cmd.Output()
-	first, _, _ := strings.Cut(strings.TrimSpace(string(output)), ".")
+	output, _ := e.askCompiler(compiler, "-dumpversion")
+	first, _, _ := strings.Cut(output, ".")
 	major, _ := strconv.Atoi(first)
 	return major
 }
@@ -112,12 +133,18 @@ func (e *exam) installedGCC(limit int) string {
 	return ""
 }
 
-func (e *exam) installGCC(limit int) string {
+// installGCC names the system's usual compiler if that may fit: a distribution may have no package of the limit's number.
+func (e *exam) installGCC(limit int, usualMayFit bool) string {
+	numbered := fmt.Sprint("g++-", limit)
 	switch {
 	case e.found.Chosen.Layout == discover.Conda:
 		return fmt.Sprintf("conda install -c conda-forge gxx=%d", limit)
+	case e.usesDNF() && usualMayFit:
+		return "sudo dnf install gcc-c++"
 	case e.usesDNF():
-		return fmt.Sprintf("sudo dnf install gcc%d-c++ && %s", limit, e.set("NVCC_APPEND_FLAGS", fmt.Sprint("-ccbin g++-", limit)))
+		return fmt.Sprintf("sudo dnf install gcc%d-c++ && %s", limit, e.useCompiler(numbered))
+	case usualMayFit:
+		return "sudo apt install g++"
 	}
-	return fmt.Sprintf("sudo apt install g++-%d && %s", limit, e.set("NVCC_APPEND_FLAGS", fmt.Sprint("-ccbin g++-", limit)))
+	return fmt.Sprintf("sudo apt install %s && %s", numbered, e.useCompiler(numbered))
 }

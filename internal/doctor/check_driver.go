@@ -75,7 +75,7 @@ func (e *exam) badDriver() Finding {
 		}
 		return f.fixedBy(e.installDriver())
 	}
-	return f.fixedBy(e.keepLoaderFrom(file.Path, file.Source))
+	return f.fixedBy(e.avoidDriver())
 }
 
 // probe starts the driver in a child, once. The proof runs in the same child, since starting is what takes time.
@@ -138,11 +138,11 @@ func (e *exam) checkDriverMatch() Finding {
 		if e.driver.Source == "LD_LIBRARY_PATH" && slices.ContainsFunc(e.drivers, func(file discover.DriverFile) bool {
 			return file.Fault == nil && module.text != "" && e.releaseOf(file.Path).text == module.text
 		}) {
-			return f.fixedBy(e.keepLoaderFrom(e.driver.Path, e.driver.Source))
+			return f.fixedBy(e.avoidDriver())
 		}
-		return f.fixedBy("sudo reboot")
+		return f.fixedBy(e.restart())
 	case report.Code == driver.ErrCompatNotSupportedOnDevice:
-		return failure("the driver's library is newer than the kernel's module, which this GPU does not allow").because(report.Problem).fixedBy("sudo reboot")
+		return failure("the driver's library is newer than the kernel's module, which this GPU does not allow").because(report.Problem).fixedBy(e.restart())
 	case bothKnown && library.text == module.text:
 		return ok("the library and the kernel's module are both %s", module.text)
 	}
@@ -172,7 +172,7 @@ func (e *exam) checkCompat(library, module release) Finding {
 	if f = f.because(fmt.Sprintf("%s, by %s", e.driver.Path, e.driver.Source)); e.report.Problem != "" {
 		f = f.because(e.report.Problem)
 	}
-	return f.fixedBy(e.keepLoaderFrom(e.driver.Path, e.driver.Source))
+	return f.fixedBy(e.avoidDriver())
 }
 
 func (e *exam) checkDriverStart() Finding {
@@ -190,26 +190,19 @@ func (e *exam) checkDriverStart() Finding {
 	return failure("the driver does not start").because(report.Problem).fixedBy(e.fixForCode(report.Code))
 }
 
-func (e *exam) restart() string {
-	if e.paths.Windows {
-		return "Restart-Computer"
-	}
-	return "sudo reboot"
-}
-
 func (e *exam) fixForCode(code driver.Code) string {
 	switch {
 	case code == driver.ErrStubLibrary:
-		return e.keepLoaderFrom(e.driver.Path, e.driver.Source)
+		return e.avoidDriver()
 	case code == driver.ErrDeviceUnavailable:
-		return "nvidia-smi --query-compute-apps=pid,name --format=csv  # another process may hold the GPU"
+		return listHolders
 	case e.paths.Windows || e.inWSL():
 	case code == driver.ErrSystemNotReady:
-		return "sudo systemctl start nvidia-fabricmanager"
+		return e.onHost("sudo systemctl start nvidia-fabricmanager")
 	case e.inContainer() && (code == driver.ErrNoDevice || code == driver.ErrOperatingSystem):
 		return startWithGPUs
 	case code == driver.ErrUnknown:
-		return "sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm"
+		return e.onHost("sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm")
 	case code == driver.ErrNoDevice || code == driver.ErrOperatingSystem:
 		return "sudo dmesg | grep NVRM  # the kernel's module says why"
 	}

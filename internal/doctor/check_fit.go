@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/gpuarch"
 	"github.com/cudaenv/cudaenv/internal/gpufit"
@@ -18,13 +19,10 @@ func (e *exam) checkToolkitDriver() Finding {
 	switch gpufit.FitDriver(toolkit, supported) {
 	case gpufit.DriverTooOld:
 		f := failure("CUDA %s cannot run on this driver, which supports CUDA %s", toolkit, supported)
-		return e.withAnotherToolkit(f.because(e.neededDriver(toolkit.Major)), supported)
+		return e.withAnotherToolkit(f.because(e.neededDriver(toolkit.Major)))
 	case gpufit.DriverCubinsOnly:
 		f := warning("it works, but only with cubins: a driver for CUDA %s refuses the PTX of %s", supported, toolkit)
-		if f = e.withAnotherToolkit(f, supported); len(f.Evidence) == 0 {
-			f = f.because("or compile with the options of cuda-env flags arch")
-		}
-		return f
+		return e.withAnotherToolkit(f.because("cuda-env flags arch gives the options that make cubins"))
 	default:
 		return ok("the driver runs all that CUDA %s makes", toolkit)
 	}
@@ -42,18 +40,47 @@ func (e *exam) neededDriver(major int) string {
 	return fmt.Sprintf("CUDA %d needs driver %s or newer", major, floors[0])
 }
 
-// withAnotherToolkit gives as the fix an installed toolkit that fully suits, or else how to get the wanted release.
-func (e *exam) withAnotherToolkit(f Finding, wanted version.Version) Finding {
+// withAnotherToolkit gives as the fix an installed toolkit that does better, or else how to get one.
+func (e *exam) withAnotherToolkit(f Finding) Finding {
+	var lesser *discover.Installation
 	for _, other := range e.found.Candidates[1:] {
-		if other.Complete() && gpufit.FitDriver(other.Version, e.report.Version) == gpufit.DriverFine &&
-			e.prober.Check(other.Installation, e.report, gpufit.GPUUnknown) == nil {
-			return f.because(other.String() + " is installed, and would do").fixedBy(e.setUp(other.Installation))
+		switch {
+		case !other.Complete() || e.prober.Check(other.Installation, e.report, gpufit.GPUOnlyPTX) != nil:
+		case gpufit.FitDriver(other.Version, e.report.Version) == gpufit.DriverFine &&
+			e.prober.Check(other.Installation, e.report, gpufit.GPUUnknown) == nil:
+			return e.switchTo(f, other.Installation, "would do")
+		case lesser == nil:
+			lesser = other.Installation
+		}
+	}
+	if lesser != nil && f.Status == Failure {
+		return e.switchTo(f, lesser, "would do, though with a warning")
+	}
+	return f.fixedBy(e.getSuitable())
+}
+
+// getSuitable returns the command that gets the newest release that suits the driver and every GPU, or a newer
+// driver if that is what stands in the way.
+func (e *exam) getSuitable() string {
+	wanted, chosen := e.report.Version, e.found.Chosen
+	for _, gpu := range e.report.GPUs {
+		architecture, inTables := gpuarch.Lookup(gpu.Capability.Major, gpu.Capability.Minor)
+		switch last := gpufit.Release(architecture.Last); {
+		case !inTables && e.prober.FitGPU(chosen, gpu.Capability).Fit == gpufit.GPUDropped:
+			return e.browse(archivePage) + "  # for a release that has compute capability " + gpu.Capability.String()
+		case gpufit.Release(architecture.First).Compare(e.report.Version) > 0:
+			return e.installDriver()
+		case last.Known() && last.Compare(wanted) < 0:
+			wanted = last
 		}
 	}
 	if wanted == (version.Version{Major: 12, Minor: 7}) { // Drivers report it, but no such toolkit exists.
 		wanted.Minor = 6
 	}
-	return f.fixedBy(e.installRelease(wanted))
+	if wanted == chosen.Version {
+		return e.installDriver()
+	}
+	return e.installRelease(wanted)
 }
 
 func (e *exam) checkToolkitGPU() Finding {
@@ -66,7 +93,6 @@ func (e *exam) checkToolkitGPU() Finding {
 		}
 	}
 	architecture, inTables := gpuarch.Lookup(gpu.Capability.Major, gpu.Capability.Minor)
-	wanted := e.report.Version
 	switch worst.Fit {
 	case gpufit.GPUNative:
 		return ok("it compiles for each GPU")
@@ -75,11 +101,9 @@ func (e *exam) checkToolkitGPU() Finding {
 	case gpufit.GPUDropped:
 		f := failure("CUDA %s has dropped %s", in.Version, gpu).because("it starts at compute capability " + worst.Capability.String())
 		if last := gpufit.Release(architecture.Last); last.Known() {
-			if f = f.because("the last release for this GPU is CUDA " + last.String()); last.Compare(wanted) < 0 {
-				wanted = last
-			}
+			f = f.because("the last release for this GPU is CUDA " + last.String())
 		}
-		return e.withAnotherToolkit(f, wanted)
+		return e.withAnotherToolkit(f)
 	default:
 		f := warning("%s is too new for CUDA %s", gpu, in.Version).because("it runs only what is compiled for " + worst.Capability.String())
 		if worst.Fit == gpufit.GPUOnlyPTX {
@@ -91,7 +115,7 @@ func (e *exam) checkToolkitGPU() Finding {
 		if inTables {
 			f = f.because("the first release for this GPU is CUDA " + gpufit.Release(architecture.First).String())
 		}
-		return e.withAnotherToolkit(f, wanted)
+		return e.withAnotherToolkit(f)
 	}
 }
 
@@ -105,12 +129,18 @@ func (e *exam) checkKernel() Finding {
 	}
 	f := failure("a kernel does not compile, or does not run right")
 	f.Fix = "nvidia-smi -q  # look for errors, and for the compute mode"
-	for i, problem := range e.report.Proofs {
-		if problem != "" {
-			f = f.because(strings.Split(strings.TrimSpace(fmt.Sprintf("GPU %d: %s", i, problem)), "\n")...)
+	for i, proof := range e.report.Proofs {
+		if proof.Problem == "" {
+			continue
 		}
-		if strings.Contains(problem, "nvrtc") {
+		f = f.because(strings.Split(strings.TrimSpace(fmt.Sprintf("GPU %d: %s", i, proof.Problem)), "\n")...)
+		switch {
+		case !proof.Compiled:
 			f.Fix = in.InstallCommand(discover.Headers, discover.CRT, discover.NVRTC)
+		case proof.Code == driver.ErrDeviceUnavailable || proof.Code == driver.ErrOutOfMemory:
+			f.Fix = listHolders
+		case proof.Code == driver.ErrJITCompilerNotFound:
+			f.Fix = e.installDriver()
 		}
 	}
 	if len(f.Evidence) > 0 {

@@ -1,11 +1,13 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/version"
 )
 
 func (e *exam) checkToolkit() Finding {
@@ -14,18 +16,65 @@ func (e *exam) checkToolkit() Finding {
 	}
 	lines := strings.Split(e.notFound.Error(), "\n")
 	f := failure("%s", strings.TrimSuffix(lines[0], ":"))
-	if errors.Is(e.notFound, discover.ErrStrict) {
+	switch {
+	case e.isMac():
+		return f
+	case errors.Is(e.notFound, discover.ErrStrict):
 		return f.because(trimmed(lines[1:])...).fixedBy("cuda-env doctor  # without --strict, it gives each variable's fix")
+	case e.Query.Root != "":
+		return e.badRoot(f)
 	}
 	for _, candidate := range e.found.Candidates {
 		f = f.because(fmt.Sprintf("%s: %s", candidate.Installation, candidate.Verdict))
 	}
 	for _, attempt := range e.found.Trace {
-		if attempt.Place != "" && len(attempt.Installations) == 0 && attempt.Source != discover.SourceUsual {
+		// A usual place says something only if it is there, and was made for a toolkit.
+		isTelling := attempt.Source != discover.SourceUsual || attempt.Place != "/usr" && e.exists(attempt.Place)
+		if attempt.Place != "" && len(attempt.Installations) == 0 && isTelling {
 			f = f.because(attempt.String())
 		}
 	}
-	return f.because("cuda-env explain shows each place that was tried").fixedBy(discover.InstallAnywhere)
+	var installed []*discover.Installation
+	for _, candidate := range e.found.Candidates {
+		installed = append(installed, candidate.Installation)
+	}
+	return f.because("cuda-env explain shows each place that was tried").fixedBy(cmp.Or(e.addRequired(installed), e.installAskedFor()))
+}
+
+// badRoot speaks only of the root that was asked for, which is the first place that a search tries.
+func (e *exam) badRoot(f Finding) Finding {
+	const list = "cuda-env list  # and give one of these as --root"
+	if len(e.found.Trace) == 0 {
+		return f.fixedBy(list)
+	}
+	root := e.found.Trace[0]
+	return f.because(root.String()).fixedBy(cmp.Or(e.addRequired(root.Installations), list))
+}
+
+func (e *exam) askedFor() version.Range {
+	versions, _ := version.ParseRange(e.Query.Version) // The search has taken it.
+	return versions
+}
+
+// addRequired returns the command that gives the first installation of the right version what --require names, or "".
+func (e *exam) addRequired(installed []*discover.Installation) string {
+	var required []discover.Component
+	for _, typed := range e.Query.Require {
+		required = append(required, discover.Component(strings.ToLower(strings.Trim(string(typed), `"'`))))
+	}
+	for _, in := range installed {
+		if lacking := in.Lacks(required...); len(lacking) > 0 && e.askedFor().Contains(in.Version) {
+			return in.InstallCommand(lacking...)
+		}
+	}
+	return ""
+}
+
+func (e *exam) installAskedFor() string {
+	if versions := e.askedFor(); len(versions) > 0 {
+		return discover.InstallAnywhere + ` "cuda-version` + versions.Conda() + `"`
+	}
+	return discover.InstallAnywhere
 }
 
 func trimmed(lines []string) []string {
@@ -44,8 +93,14 @@ func (e *exam) checkComponents() Finding {
 		}
 	}
 	if missing := in.Missing(); len(missing) > 0 {
-		return failure("it cannot compile kernels: it lacks %s", discover.JoinComponents(missing)).
+		f := failure("it cannot compile kernels: it lacks %s", discover.JoinComponents(missing)).
 			because(damage...).fixedBy(in.InstallCommand(missing...))
+		for _, other := range e.found.Candidates[1:] {
+			if f.Fix == discover.InstallAnywhere && other.Complete() { // No package mends this one, and there is no need for a third.
+				return e.switchTo(f, other.Installation, "is complete")
+			}
+		}
+		return f
 	}
 	if len(damage) > 0 {
 		return warning("it can compile kernels, but some of its files are at fault").because(damage...).fixedBy(in.InstallCommand(in.Damaged...))
@@ -81,11 +136,15 @@ func (e *exam) checkLibraries() Finding {
 		return ok("the loader takes no other version's first")
 	}
 	f := warning("the loader would take another version's library first")
+	var listed []string
 	for _, shadow := range shadows {
 		f = f.because(fmt.Sprintf("%s, by %s, is of %s", shadow.File, shadow.Source, shadow.Owner))
+		if shadow.Source != discover.SourceCache {
+			listed = append(listed, shadow.File)
+		}
 	}
-	if first := shadows[0]; first.Source != discover.SourceCache {
-		return f.fixedBy(e.keepLoaderFrom(first.File, first.Source))
+	if len(listed) > 0 {
+		return f.fixedBy(e.dropFromLoaderPath(listed...))
 	}
 	return f.fixedBy(e.setUp(in))
 }

@@ -118,6 +118,8 @@ func Examine(options Options) (Report, error) {
 
 func (e *exam) run(c check, blockedBy map[string]string) Finding {
 	switch {
+	case e.isMac() && c.id != "toolkit":
+		return skipped("macOS has no CUDA")
 	case c.needs&needsGPU != 0 && e.NoGPU:
 		return skipped("--no-gpu")
 	case c.needs&needsProcess != 0 && !e.machine.Live():

@@ -79,6 +79,32 @@ func TestToolkitCauses(t *testing.T) {
 			s.says(s.expect("toolkit", Failure, discover.InstallAnywhere), "CUDA_HOME: /gone: does not exist")
 			assert.Equal(s.t, []Status{OK, Skipped}, []Status{statuses(s.examine())["driver-start"], statuses(s.examine())["kernel"]})
 		},
+		"none, but a damaged one in a usual place": func(s *staged) {
+			s.set("CUDA_HOME=")
+			s.write("opt/cuda/README", "")
+			text := s.expect("toolkit", Failure, discover.InstallAnywhere)
+			s.says(text, "/opt/cuda: ")
+			assert.NotContains(s.t, text, "/usr")
+		},
+		"none of the version": func(s *staged) {
+			s.options.Query.Version = ">=13"
+			s.expect("toolkit", Failure, discover.InstallAnywhere+` "cuda-version>=13"`)
+		},
+		"none with the component": func(s *staged) {
+			s.alsoInstall("12.4")
+			s.options.Query = discover.Query{Version: "12.4", Require: []discover.Component{"nvcc", "cuDNN"}}
+			s.expect("toolkit", Failure, "conda install -c conda-forge cuda-version=12.4 cudnn")
+		},
+		"none at the root": func(s *staged) {
+			s.options.Query.Root = "/gone"
+			text := s.expect("toolkit", Failure, "cuda-env list  # and give one of these as --root")
+			s.says(text, "/gone: does not exist")
+			assert.NotContains(s.t, text, "12.9")
+		},
+		"incomplete, beside a complete one": func(s *staged) {
+			s.sketch("12090", "include/crt/host_config.h")
+			s.expect("components", Failure, s.alsoInstall("12.4"))
+		},
 		"incomplete": func(s *staged) {
 			s.sketch("12090", "conda-meta/history", "include/crt/host_config.h")
 			s.says(s.expect("components", Failure, "conda install -c conda-forge cuda-version=12.9 cuda-cccl cuda-nvrtc"), "lacks cccl, nvrtc")
@@ -95,6 +121,10 @@ func TestToolkitCauses(t *testing.T) {
 			s.ahead(testenv.Conda(s.t, "12.4") + targetLib + "/libcudart.so.12")
 			s.says(s.expect("libraries", Warning, withoutIt), "is of CUDA 12.4")
 		},
+		"two other versions on the loader's path": func(s *staged) {
+			s.set("LD_LIBRARY_PATH=" + testenv.Conda(s.t, "13.0") + targetLib + ";/kept:" + testenv.Conda(s.t, "12.4") + targetLib)
+			s.expect("libraries", Warning, withoutIt)
+		},
 		"another version in the loader's cache": func(s *staged) {
 			s.cache = append(s.cache, ldcache.Entry{Name: "libnvrtc.so.12", Path: testenv.Conda(s.t, "12.4") + targetLib + "/libnvrtc.so.12"})
 			s.says(s.expect("libraries", Warning, s.alsoInstall("12.9")), "by ld.so.cache")
@@ -107,6 +137,17 @@ func TestToolkitCauses(t *testing.T) {
 			s.says(text, "NVRTC needs no host compiler")
 			s.set("NVCC_APPEND_FLAGS=-ccbin " + fitting)
 			assert.Equal(s.t, OK, statuses(s.examine())["host-compiler"], "the fix works")
+		},
+		"gcc too new, and the user's options are kept": func(s *staged) {
+			s.gcc("gcc", "15")
+			s.set("NVCC_APPEND_FLAGS=-lineinfo")
+			s.expect("host-compiler", Warning, "export NVCC_APPEND_FLAGS='-lineinfo -ccbin "+s.gcc("g++-13", "13")+"'")
+		},
+		"gcc without g++": func(s *staged) {
+			s.sketch("12090", "bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "include/cub/version.cuh")
+			s.write("sdk/include/crt/host_config.h", "#if __GNUC__ > 14\n")
+			s.write("bin/gcc", "#!/bin/sh\n[ $1 = -dumpversion ] && echo 12\n")
+			s.says(s.expect("host-compiler", Failure, "sudo apt install g++"), "cannot compile C++")
 		},
 		"gcc too new for 12.4": func(s *staged) {
 			s.use("12.4")
@@ -133,6 +174,26 @@ func TestDriverCauses(t *testing.T) {
 			s.ahead(s.link("links/libcuda.so.1", realStub(s)))
 			s.says(s.expect("driver-library", Failure, withoutIt), "stub")
 			assert.Equal(s.t, Skipped, statuses(s.examine())["kernel"])
+		},
+		"link to the stub, among the toolkit's libraries": func(s *staged) {
+			s.sketch("12090", "bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "include/crt/host_config.h", "include/cub/version.cuh")
+			s.write("sdk/lib64/libcudart.so.12", string(s.double))
+			link := s.link("sdk/lib64/libcuda.so.1", realStub(s))
+			s.ahead(link)
+			s.expect("driver-library", Failure, "sudo rm "+link+" && sudo ldconfig")
+		},
+		"two bad files in a row": func(s *staged) {
+			s.link("links/libcuda.so.1", realStub(s))
+			s.write("empty/libcuda.so.1", "")
+			s.set("LD_LIBRARY_PATH=" + s.root + "/links:/kept:" + s.root + "/empty/")
+			s.expect("driver-library", Failure, withoutIt)
+		},
+		"a container cannot mend the host's driver": func(s *staged) {
+			s.write(".dockerenv", "")
+			s.set("CUDADOUBLE_INIT=803")
+			s.expect("driver-match", Failure, "sudo reboot  # on the host")
+			s.set("CUDADOUBLE_INIT=crash")
+			s.expect("driver-start", Failure, "xdg-open "+driverPage+"  # a container takes its driver from the host")
 		},
 		"copy of the stub": func(s *staged) {
 			stub, err := os.ReadFile(realStub(s))
@@ -235,6 +296,29 @@ func TestFitCauses(t *testing.T) {
 			s.set("CUDADOUBLE_VERSION=12040")
 			s.says(s.expect("toolkit-driver", Failure, condaFor124), "needs driver 580")
 			s.expect("toolkit-driver", Failure, s.alsoInstall("12.4"))
+		},
+		"driver too old, and an installed toolkit that needs cubins": func(s *staged) {
+			s.use("13.0")
+			s.set("CUDADOUBLE_VERSION=12020")
+			s.says(s.expect("toolkit-driver", Failure, s.alsoInstall("12.4")), "though with a warning")
+		},
+		"driver too old for any conda toolkit": func(s *staged) {
+			s.set("CUDADOUBLE_VERSION=11040", "CUDADOUBLE_CAPABILITY=7.5")
+			s.expect("toolkit-driver", Failure, "xdg-open "+archivePage+"  # for CUDA 11.4")
+		},
+		"the advice is never a release that cannot serve the GPU": func(s *staged) {
+			const newerDriver = "sudo apt install nvidia-driver libcuda1 && sudo reboot"
+			s.use("12.4")
+			s.set("CUDADOUBLE_VERSION=12080", "CUDADOUBLE_CAPABILITY=10.3")
+			s.expect("toolkit-gpu", Warning, newerDriver)
+			s.set("CUDADOUBLE_VERSION=12040", "CUDADOUBLE_CAPABILITY=15.0")
+			s.expect("toolkit-gpu", Warning, newerDriver)
+			s.set("CUDADOUBLE_CAPABILITY=3.0")
+			s.expect("toolkit-gpu", Failure, "xdg-open "+archivePage+"  # for a release that has compute capability 3.0")
+		},
+		"another process has the GPU": func(s *staged) {
+			s.set("CUDADOUBLE_FAIL=cuDevicePrimaryCtxRetain:46")
+			s.expect("kernel", Failure, listHolders)
 		},
 		"GPU dropped": func(s *staged) {
 			s.use("13.0")

@@ -1,10 +1,12 @@
 package doctor
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/binfile"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/shell"
@@ -27,6 +29,10 @@ func (e *exam) setUp(in *discover.Installation) string {
 	return `eval "$(cuda-env --root ` + e.word(in.Root) + `)"`
 }
 
+func (e *exam) switchTo(f Finding, other *discover.Installation, merit string) Finding {
+	return f.because(fmt.Sprintf("%s is installed, and %s", other, merit)).fixedBy(e.setUp(other))
+}
+
 func (e *exam) set(name, value string) string {
 	if e.paths.Windows {
 		return "$env:" + name + " = " + e.word(value)
@@ -41,17 +47,47 @@ func (e *exam) unset(name string) string {
 	return "unset " + name
 }
 
-// keepLoaderFrom returns a command that takes a file out of the loader's way.
-func (e *exam) keepLoaderFrom(file, source string) string {
-	dir := e.paths.Dir(file)
-	if source == "LD_LIBRARY_PATH" || source == "PATH" {
-		lists := host.Lists(e.machine)
-		entries := lists.Split(e.machine.Getenv(source))
-		rest := slices.DeleteFunc(slices.Clone(entries), func(entry string) bool { return e.paths.Equal(e.paths.Clean(entry), dir) })
-		if value, err := lists.Join(rest); err == nil && value != "" && len(rest) < len(entries) {
-			return e.set(source, value)
+func (e *exam) loaderVariable() string {
+	if e.paths.Windows {
+		return "PATH"
+	}
+	return "LD_LIBRARY_PATH"
+}
+
+// dropFromLoaderPath returns a command that takes the directories of files off the loader's variable.
+func (e *exam) dropFromLoaderPath(files ...string) string {
+	name, lists := e.loaderVariable(), host.Lists(e.machine)
+	list := e.machine.Getenv(name)
+	if !e.paths.Windows {
+		list = strings.ReplaceAll(list, ";", ":") // The loader splits at both.
+	}
+	entries := lists.Split(list)
+	rest := slices.DeleteFunc(slices.Clone(entries), func(entry string) bool {
+		return slices.ContainsFunc(files, func(file string) bool { return e.sameFile(e.paths.Clean(entry), e.paths.Dir(file)) })
+	})
+	if value, err := lists.Join(rest); err == nil && value != "" && len(rest) < len(entries) {
+		return e.set(name, value)
+	}
+	return e.unset(name)
+}
+
+func (e *exam) sameFile(a, b string) bool { return e.paths.Equal(e.realFile(a), e.realFile(b)) }
+
+// avoidDriver returns a command that takes the driver's file out of the loader's way, with each bad one
+// that the same variable would offer next. A toolkit's own directory stays on the path, since programs need it.
+func (e *exam) avoidDriver() string {
+	file, dir := e.driver.Path, e.paths.Dir(e.driver.Path)
+	servesToolkit := slices.ContainsFunc(e.found.Candidates, func(c discover.Candidate) bool {
+		return slices.ContainsFunc(c.LibraryPaths, func(own string) bool { return e.sameFile(own, dir) })
+	})
+	if e.driver.Source == e.loaderVariable() && (e.paths.Windows || e.driver.Fault == nil || !servesToolkit) {
+		files := []string{file}
+		for _, other := range e.drivers {
+			if other.Source == e.driver.Source && other.Fault != nil && !errors.Is(other.Fault, binfile.ErrForeign) {
+				files = append(files, other.Path)
+			}
 		}
-		return e.unset(source)
+		return e.dropFromLoaderPath(files...)
 	}
 	if e.paths.Windows {
 		return e.installDriver()
@@ -66,11 +102,15 @@ func (e *exam) inContainer() bool {
 	return e.exists("/.dockerenv") || e.exists("/run/.containerenv") || e.machine.Getenv("KUBERNETES_SERVICE_HOST") != ""
 }
 
+func (e *exam) isMac() bool { return e.machine.OS() == "darwin" }
+
 func (e *exam) inWSL() bool { return !e.paths.Windows && e.exists("/dev/dxg") }
 
 const (
 	startWithGPUs = "docker run --gpus all IMAGE  # on the host, with the NVIDIA Container Toolkit"
+	listHolders   = "nvidia-smi --query-compute-apps=pid,name --format=csv  # another process may hold the GPU"
 	driverPage    = "https://www.nvidia.com/drivers"
+	archivePage   = "https://developer.nvidia.com/cuda-toolkit-archive"
 )
 
 // distribution returns the ID in os-release, such as "ubuntu".
@@ -81,12 +121,39 @@ func (e *exam) distribution() string {
 
 func (e *exam) usesDNF() bool { return e.exists("/usr/bin/dnf") }
 
+func (e *exam) browse(page string) string {
+	switch {
+	case e.paths.Windows:
+		return "Start-Process " + page
+	case e.inWSL():
+		return "explorer.exe " + page
+	}
+	return "xdg-open " + page
+}
+
+// onHost marks a command for the kernel's side of the driver, which a container cannot reach.
+func (e *exam) onHost(command string) string {
+	if e.inContainer() {
+		return command + "  # on the host"
+	}
+	return command
+}
+
+func (e *exam) restart() string {
+	if e.paths.Windows {
+		return "Restart-Computer"
+	}
+	return e.onHost("sudo reboot")
+}
+
 func (e *exam) installDriver() string {
 	switch {
 	case e.paths.Windows:
-		return "Start-Process " + driverPage
+		return e.browse(driverPage)
 	case e.inWSL():
-		return "explorer.exe " + driverPage + "  # WSL takes its driver from Windows"
+		return e.browse(driverPage) + "  # WSL takes its driver from Windows"
+	case e.inContainer(): // The host's distribution is unknown.
+		return e.browse(driverPage) + "  # a container takes its driver from the host"
 	case e.distribution() == "ubuntu":
 		return "sudo ubuntu-drivers install && sudo reboot"
 	case e.distribution() == "arch":
@@ -97,17 +164,30 @@ func (e *exam) installDriver() string {
 	return "sudo apt install nvidia-driver libcuda1 && sudo reboot"
 }
 
+func (e *exam) packageManager() string {
+	if e.usesDNF() {
+		return "dnf"
+	}
+	return "apt"
+}
+
 // installRelease returns a command that gets another release, in the way that the chosen one came.
 func (e *exam) installRelease(v version.Version) string {
 	in := *e.found.Chosen
 	in.Version = v
+	if in.Layout == discover.Wheels && v.Major == 11 { // Earlier ones are not all there, and its cubins suit every driver for 11.
+		in.Version.Minor = 8
+	}
 	switch {
-	case in.Layout == discover.Conda || in.Layout == discover.Wheels:
+	case v.Major < 11:
+	case in.Layout == discover.Wheels, in.Layout == discover.Conda && v.Major >= 12, in.Layout == discover.Installer && e.paths.Windows:
 		return in.InstallCommand(discover.CUDART, discover.Headers, discover.CRT, discover.CCCL, discover.NVRTC)
 	case e.inContainer():
 		return fmt.Sprintf("docker run --gpus all nvidia/cuda:%s.0-devel-ubuntu22.04", v)
 	case in.Layout == discover.Installer && strings.HasPrefix(in.Root, "/usr/local/cuda"):
-		return fmt.Sprintf("sudo apt install cuda-toolkit-%d-%d", v.Major, v.Minor)
+		return fmt.Sprintf("sudo %s install cuda-toolkit-%d-%d", e.packageManager(), v.Major, v.Minor)
+	case v.Major >= 12: // conda-forge has no whole toolkit before that.
+		return discover.InstallAnywhere + " cuda-version=" + v.String()
 	}
-	return discover.InstallAnywhere + " cuda-version=" + v.String()
+	return e.browse(archivePage) + "  # for CUDA " + v.String()
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/binfile"
 	"github.com/cudaenv/cudaenv/internal/cudadouble"
-	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/gpufit"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/ldcache"
@@ -120,7 +119,7 @@ func (s *staged) LoaderCache(prefix string) ([]ldcache.Entry, error) {
 }
 
 func (s *staged) examine() Report {
-	s.options.Query = discover.Query{Machine: host.WithEnviron(s, s.environ)}
+	s.options.Query.Machine = host.WithEnviron(s, s.environ)
 	report, err := Examine(s.options)
 	require.NoError(s.t, err)
 	return report

@@ -80,6 +80,7 @@ func (k Kind) Warnings(in *discover.Installation) []string {
 	warnings := in.WarningTexts()
 	var stronger []string
 	switch {
+	case k.AsksGPUs: // It names no directory.
 	case in.Layout == discover.Distribution && k.Name != "nvrtc":
 		stronger = []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}
 	case k.Name == "cmake":

@@ -50,7 +50,7 @@ type Report struct {
 	Problem     string      // Why it did not load or start.
 	Unsupported bool        // This build loads no library.
 	GPUs        []GPU
-	Proofs      []string // For each GPU that was tried, why the kernel failed, or "".
+	Proofs      []Proof // For each GPU that was tried.
 }
 
 // choice names an installation to a child, which finds it again.

@@ -1,6 +1,7 @@
 package gpufit
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 
@@ -17,31 +18,39 @@ extern "C" __global__ void cudaenv_proof(unsigned int *out, unsigned int n) {
 
 const proofLength = 1000
 
+// Proof is how the kernel fared on one GPU.
+type Proof struct {
+	Compiled bool
+	Code     driver.Code // Of Problem, if the driver gave it.
+	Problem  string      // Empty if the result was right.
+}
+
 // proveAll tries the GPUs side by side, since a context takes a tenth of a second to make.
-func proveAll(c choice, devices []*driver.Device) []string {
-	problems := make([]string, len(devices))
+func proveAll(c choice, devices []*driver.Device) []Proof {
+	proofs := make([]Proof, len(devices))
 	compiler, openErr := c.openNVRTC()
 	var group sync.WaitGroup
 	for i, device := range devices {
 		group.Go(func() {
-			err := openErr
+			var program *nvrtc.Program
+			proof, err := &proofs[i], openErr
 			if err == nil {
-				err = prove(compiler, device)
+				program, err = compiler.Compile(proofSource, nvrtc.Options{Device: device})
+			}
+			if err == nil {
+				proof.Compiled, err = true, prove(program, device)
 			}
 			if err != nil {
-				problems[i] = err.Error()
+				proof.Problem = err.Error()
+				errors.As(err, &proof.Code)
 			}
 		})
 	}
 	group.Wait()
-	return problems
+	return proofs
 }
 
-func prove(compiler *nvrtc.Compiler, device *driver.Device) error {
-	program, err := compiler.Compile(proofSource, nvrtc.Options{Device: device})
-	if err != nil {
-		return err
-	}
+func prove(program *nvrtc.Program, device *driver.Device) error {
 	context, err := device.PrimaryContext()
 	if err != nil {
 		return err
