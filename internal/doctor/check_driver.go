@@ -130,8 +130,11 @@ func (e *exam) checkDriverMatch() Finding {
 	}
 	bothKnown := library.text != "" && module.text != ""
 	switch {
-	case report.Code == driver.ErrSystemDriverMismatch, report.Code != 0 && bothKnown && library.text != module.text:
-		f := failure("the driver's library does not match the kernel's module, as after an upgrade with no reboot").because(report.Problem)
+	case report.Code == driver.ErrSystemDriverMismatch, !report.Started && bothKnown && library.text != module.text:
+		f := failure("the driver's library does not match the kernel's module, as after an upgrade with no reboot")
+		if report.Code != 0 {
+			f = f.because(report.Problem)
+		}
 		if bothKnown {
 			f = f.because(fmt.Sprintf("the library is %s, and the module is %s", library.text, module.text))
 		}

@@ -49,6 +49,10 @@ func TestHealthyMachines(t *testing.T) {
 			assert.True(s.t, report.OK)
 			assert.Equal(s.t, []Status{OK, Skipped}, []Status{statuses(report)["host-compiler"], statuses(report)["driver-library"]})
 		},
+		"a directory's name need not be UTF-8": func(s *staged) {
+			s.ahead(s.driverIn("caf\xe9", driverRelease))
+			assert.Equal(s.t, OK, statuses(s.examine())["kernel"])
+		},
 		"a newer compat library is what compat is for": func(s *staged) {
 			s.ahead(s.driverIn("compat", "590.44.01"))
 			assert.Equal(s.t, []Status{OK, OK}, []Status{statuses(s.examine())["driver-match"], statuses(s.examine())["kernel"]})
@@ -235,6 +239,8 @@ func TestDriverCauses(t *testing.T) {
 			s.module("575.51.03")
 			s.set("CUDADOUBLE_INIT=803")
 			s.says(s.expect("driver-match", Failure, "sudo reboot"), "the module is 575.51.03")
+			s.set("CUDADOUBLE_INIT=crash") // The numbers tell, even where the driver gives no code.
+			s.expect("driver-match", Failure, "sudo reboot")
 		},
 		"hang": func(s *staged) {
 			s.set("CUDADOUBLE_INIT=hang")

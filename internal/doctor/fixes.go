@@ -98,7 +98,11 @@ func (e *exam) avoidDriver() string {
 	return "sudo rm " + e.word(file) + " && sudo ldconfig"
 }
 
+// inContainer means a Linux one: no advice for those suits Windows.
 func (e *exam) inContainer() bool {
+	if e.paths.Windows {
+		return false
+	}
 	return e.exists("/.dockerenv") || e.exists("/run/.containerenv") || e.machine.Getenv("KUBERNETES_SERVICE_HOST") != ""
 }
 

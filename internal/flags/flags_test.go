@@ -119,6 +119,7 @@ func TestWarningWhereAVariableBeatsTheFlags(t *testing.T) {
 		{"cflags", "/usr", "CPATH=/mine", false},
 		{"cflags", "/usr", "C_INCLUDE_PATH=/mine:/b/include", true},
 		{"ldflags", "/usr", "LIBRARY_PATH=/b/lib64", true},
+		{"arch", "/usr", "LIBRARY_PATH=/b/lib64", false},
 		{"cflags", "/a", "CPATH=/b/include", false},
 		{"cmake", "/a", "CPATH=/b/include", true},
 		{"cmake", "/a", "CPATH=/a/include", false},

@@ -5,6 +5,7 @@ package gpufit
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 
@@ -53,13 +54,27 @@ type Report struct {
 	Proofs      []Proof // For each GPU that was tried.
 }
 
-// choice names an installation to a child, which finds it again.
-type choice struct{ Root, Version string }
+// path keeps its bytes on the way to a child. JSON would replace those of a string that are not UTF-8.
+type path string
 
-func choiceOf(in *discover.Installation) choice { return choice{in.Root, in.Version.String()} }
+func (p path) MarshalText() ([]byte, error) { return strconv.AppendQuote(nil, string(p)), nil }
+
+func (p *path) UnmarshalText(quoted []byte) error {
+	text, err := strconv.Unquote(string(quoted))
+	*p = path(text)
+	return err
+}
+
+// choice names an installation to a child, which finds it again.
+type choice struct {
+	Root    path
+	Version string
+}
+
+func choiceOf(in *discover.Installation) choice { return choice{path(in.Root), in.Version.String()} }
 
 func (c choice) openNVRTC() (*nvrtc.Compiler, error) {
-	found, err := toolkit.Finder{Root: c.Root, Version: c.Version}.Find()
+	found, err := toolkit.Finder{Root: string(c.Root), Version: c.Version}.Find()
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +82,7 @@ func (c choice) openNVRTC() (*nvrtc.Compiler, error) {
 }
 
 type driverRequest struct {
-	File  string
+	File  path
 	Prove *choice
 }
 
@@ -76,7 +91,7 @@ var driverTask = child.Task[driverRequest, Report]{Name: "driver", Work: askDriv
 // Driver starts the driver in a file. With an installation, it also runs a kernel on each GPU.
 // The error is for a child that hung or crashed.
 func (p *Prober) Driver(file string, prove *discover.Installation) (Report, error) {
-	request := driverRequest{File: file}
+	request := driverRequest{File: path(file)}
 	if prove != nil {
 		request.Prove = new(choiceOf(prove))
 	}
@@ -90,7 +105,7 @@ func askDriver(request driverRequest, progress func(Report)) (report Report) {
 		report.Problem, report.Unsupported = err.Error(), errors.Is(err, dlinfo.ErrUnsupported)
 		return report
 	}
-	cuda, err := driver.OpenFile(request.File)
+	cuda, err := driver.OpenFile(string(request.File))
 	if err != nil {
 		return fail(err)
 	}
