@@ -9,8 +9,10 @@ jobs:
         cuda: ["12.4", "13.0"]
     steps:
       - uses: actions/checkout@v5
+        with:
+          submodules: true # The directory cudaenv is one.
       - id: cuda
-        uses: cudaenv/cudaenv@main
+        uses: ./cudaenv
         with:
           version: ${{ matrix.cuda }}
           components: nvcc,cudart

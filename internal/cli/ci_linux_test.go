@@ -3,7 +3,6 @@ package cli_test
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -93,15 +92,14 @@ func TestActionScript(t *testing.T) {
 	assert.Regexp(t, "nccl", run("12.4", "nccl").Errors)
 }
 
-// TestExampleWorkflow points the workflow at a local copy of the action, so that actionlint checks its inputs and outputs too.
+// TestExampleWorkflow puts the action where the workflow looks for it, so that actionlint checks its inputs and outputs too.
 func TestExampleWorkflow(t *testing.T) {
 	term := &terminal{t: t, dir: t.TempDir()}
 	term.write(".git/HEAD", "", 0o644)
-	term.write("action.yml", readFromCheckout(t, "action.yml"), 0o644)
-	published := readFromCheckout(t, "docs/examples/github-workflow.yml")
-	local := regexp.MustCompile(`\S+/cudaenv@\S+`).ReplaceAllString(published, "./")
+	term.write("cudaenv/action.yml", readFromCheckout(t, "action.yml"), 0o644)
+	local := readFromCheckout(t, "docs/examples/github-workflow.yml")
 	for workflow, accepted := range map[string]bool{
-		published: true, local: true, strings.Replace(local, "components:", "parts:", 1): false, strings.Replace(local, "outputs.root", "outputs.home", 1): false,
+		local: true, strings.Replace(local, "components:", "parts:", 1): false, strings.Replace(local, "outputs.root", "outputs.home", 1): false,
 	} {
 		term.write(".github/workflows/build.yml", workflow, 0o644)
 		got := term.run("actionlint")
