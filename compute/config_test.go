@@ -3,6 +3,7 @@ package compute_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,6 +85,8 @@ func TestBrokenPlatformsHideNoOthers(t *testing.T) {
 		return
 	}
 	platforms, problems := compute.Platforms()
+	// Where NVIDIA's driver is installed, CUDA is a platform even with its GPUs hidden.
+	platforms = slices.DeleteFunc(platforms, func(p compute.Platform) bool { return p.Backend == compute.CUDA && len(p.Devices) == 0 })
 	require.Len(t, platforms, 5)
 	red := platforms[2]
 	assert.Equal(t, []any{compute.OpenCL, "Red", compute.AMD, "OpenCL 2.1 AMD-APP (3513.0)"}, []any{red.Backend, red.Name, red.Vendor, red.Version})
