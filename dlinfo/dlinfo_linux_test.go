@@ -74,6 +74,23 @@ func TestFilesThatWouldCrashOrHangTheLoader(t *testing.T) {
 	}
 }
 
+// Below each directory of its path, glibc first tries those of builds for certain processors.
+func TestDamagedBuildForAProcessor(t *testing.T) {
+	files := map[string]string{"libnew.so": "glibc-hwcaps/x86-64-v2", "libold.so": "tls/x86_64"}
+	if !testenv.InChild() {
+		dir := t.TempDir()
+		for name, variant := range files {
+			require.NoError(t, os.Truncate(testenv.SharedLibrary(t, filepath.Join(dir, variant, name), answerSource), 5000))
+		}
+		testenv.RunInChild(t, "LD_LIBRARY_PATH="+dir)
+		return
+	}
+	for name, variant := range files {
+		_, err := dlinfo.Open(name)
+		assert.ErrorContains(t, err, variant+"/"+name+": the file is truncated")
+	}
+}
+
 func TestManyGoroutines(t *testing.T) {
 	var group sync.WaitGroup
 	for range 16 {

@@ -27,7 +27,9 @@ func Open(name string) (Handle, error) {
 		file = Preview(name)
 	}
 	if file != "" {
-		if err := checkFile(file); err != nil {
+		if err := checkFile(file); err != nil && file == name {
+			return 0, err // The caller names it.
+		} else if err != nil {
 			return 0, fmt.Errorf("%s: %w", file, err)
 		}
 	}

@@ -21,7 +21,7 @@ func Open(name string) (Handle, error) {
 			err = checkFile(file)
 		}
 		if err != nil {
-			return 0, fmt.Errorf("%s: %w", name, err)
+			return 0, err // The caller names it.
 		}
 		name, flags = extendedPath(file), flags|windows.LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR
 	}

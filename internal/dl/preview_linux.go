@@ -29,6 +29,7 @@ func Preview(name string) string {
 	own, system := searchDirs()
 	files := make([]string, 0, len(own)+len(system)+1)
 	for _, dir := range own {
+		files = append(files, damagedVariants(dir, name, maxVariantDepth)...)
 		files = append(files, dir+"/"+name)
 	}
 	cached, _ := ldcache.Read(ldcache.File, runtime.GOARCH, name) // The loader, too, does without a bad cache.
@@ -46,6 +47,30 @@ func Preview(name string) string {
 		}
 	}
 	return ""
+}
+
+// variantDirs are where glibc looks first, below each directory, for a build that suits the processor.
+var variantDirs = [...]string{
+	"glibc-hwcaps/x86-64-v4", "glibc-hwcaps/x86-64-v3", "glibc-hwcaps/x86-64-v2",
+	"tls", "haswell", "xeon_phi", "avx512_1", "x86_64", "aarch64", "atomics", // Before glibc 2.37, and nested.
+}
+
+const maxVariantDepth = 4
+
+// damagedVariants leaves out the good ones: only the loader knows which of those it would take.
+func damagedVariants(dir, name string, depth int) []string {
+	var files []string
+	for _, variant := range variantDirs {
+		below := dir + "/" + variant
+		if depth == 0 || unix.Access(below, unix.X_OK) != nil {
+			continue
+		}
+		files = append(files, damagedVariants(below, name, depth-1)...)
+		if checkFile(below+"/"+name) != nil {
+			files = append(files, below+"/"+name)
+		}
+	}
+	return files
 }
 
 func loaderPassesOver(err error) bool {
