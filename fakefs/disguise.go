@@ -19,16 +19,17 @@ type disguise struct {
 	home  string   // What the home directory becomes.
 	homes []string // The ways of writing the real one, longest first.
 	names []string
+	aside bool // Whether another person's home is where the user's will be, and must move.
 }
 
 const plainName = "user"
 
-func newDisguise(machine host.Machine, askedHome string, hideName bool) disguise {
-	d := disguise{paths: host.Paths(machine), home: "/home/" + plainName}
+func newDisguise(machine host.Machine, askedHome string, hideName, aside bool) disguise {
+	d := disguise{paths: host.Paths(machine), home: "/home/" + plainName, aside: aside}
 	if d.paths.Windows {
 		d.home = `C:\Users\` + plainName
 	}
-	names := []string{machine.Getenv("USER"), machine.Getenv("LOGNAME"), machine.Getenv("USERNAME")}
+	names := []string{machine.Getenv("USER"), machine.Getenv("LOGNAME"), machine.Getenv("USERNAME"), machine.Getenv("SUDO_USER")}
 	if home := cmp.Or(machine.Getenv(homeVariable(machine)), askedHome); d.paths.IsAbs(home) {
 		resolved, _ := machine.Resolve(home)
 		for _, dir := range []string{d.paths.Clean(home), resolved} {
@@ -41,24 +42,27 @@ func newDisguise(machine host.Machine, askedHome string, hideName bool) disguise
 	}
 	slices.SortStableFunc(d.homes, func(a, b string) int { return len(b) - len(a) })
 	if hideName {
-		d.names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
+		d.names = slices.DeleteFunc(names, func(name string) bool { return name == "" || name == "root" || name == plainName }) // These name nobody.
 	}
 	return d
 }
 
-// text replaces the home directory where a path starts with it, and the user's name where it is a whole word.
+// text replaces the home directory where a path starts with it, and the user's name,
+// in any letter case, where it is no part of a longer word.
 func (d disguise) text(text string) string {
-	isWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	isName := func(r rune) bool { return isWord(r) || strings.ContainsRune("._-", r) }
+	isName := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("._-", r) }
 	var out strings.Builder
 	for i := 0; i < len(text); {
 		before, _ := utf8.DecodeLastRuneInString(text[:i])
 		// An option may be joined to its path, as in -I/home/ada, and a default to its variable.
 		startsPath := !isName(before) || strings.HasSuffix(text[:i], "-I") || strings.HasSuffix(text[:i], "-L") || strings.HasSuffix(text[:i], ":-")
-		if length := d.match(text[i:], d.homes, isName); length > 0 && startsPath {
+		if length := match(text[i:], d.homes, d.paths.Windows, isName); length > 0 && startsPath {
 			out.WriteString(d.home)
 			i += length
-		} else if length := d.match(text[i:], d.names, isWord); length > 0 && !isWord(before) {
+		} else if length := match(text[i:], []string{d.home}, d.paths.Windows, isName); length > 0 && startsPath && d.aside {
+			out.WriteString(d.home + "-other")
+			i += length
+		} else if length := match(text[i:], d.names, true, unicode.IsLetter); length > 0 && !unicode.IsLetter(before) {
 			out.WriteString(plainName)
 			i += length
 		} else {
@@ -70,9 +74,9 @@ func (d disguise) text(text string) string {
 }
 
 // match returns the length of the word that text starts with, if nothing that continues it follows.
-func (d disguise) match(text string, words []string, continues func(rune) bool) int {
+func match(text string, words []string, anyCase bool, continues func(rune) bool) int {
 	for _, word := range words {
-		if len(text) < len(word) || text[:len(word)] != word && (!d.paths.Windows || !strings.EqualFold(text[:len(word)], word)) {
+		if len(text) < len(word) || text[:len(word)] != word && (!anyCase || !strings.EqualFold(text[:len(word)], word)) {
 			continue
 		}
 		if after, _ := utf8.DecodeRuneInString(text[len(word):]); !continues(after) {

@@ -2,7 +2,7 @@ package fakefs
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,9 +16,10 @@ import (
 // Root too, and the driver. The finder's other fields do not matter. A machine without CUDA is
 // recorded like any other.
 //
-// The snapshot holds no other variable, and of a file only the lines that discovery needs. The home
-// directory becomes /home/user or C:\Users\user, and the user's name elsewhere becomes "user",
-// unless that would change what is found, as for a user called nvidia.
+// The snapshot holds no other variable, of a file only the lines that discovery needs, and of a
+// wrapper script only the compilers that it names. The home directory becomes /home/user or
+// C:\Users\user, and the user's name elsewhere becomes "user", unless that would change what is
+// found, as for a user called nvidia.
 func Record(finder toolkit.Finder) (*Machine, error) {
 	machine, err := host.Of(finder.Host)
 	if err != nil {
@@ -26,20 +27,23 @@ func Record(finder toolkit.Finder) (*Machine, error) {
 	}
 	r := newRecorder(machine)
 	seen := survey(r, finder.Root)
-	var errs []error
-	for _, hideName := range []bool{true, false} {
-		disguise := newDisguise(machine, r.kept.home, hideName)
-		recorded, err := reread(disguise.apply(r.snapshot()))
-		if err != nil {
-			errs = append(errs, err)
+	var nearest *Machine
+	for _, way := range []struct{ hideName, aside bool }{{true, false}, {true, true}, {false, false}, {false, true}} {
+		disguise := newDisguise(machine, r.kept.home, way.hideName, way.aside)
+		var recorded *Machine
+		if recorded, err = reread(disguise.apply(r.snapshot())); err != nil {
 			continue
 		}
 		replayed := survey(host.Unseal(recorded), disguise.text(finder.Root))
-		if !hideName || slices.EqualFunc(seen, replayed, func(a, b string) bool { return disguise.text(a) == b }) {
+		if slices.EqualFunc(seen, replayed, func(a, b string) bool { return disguise.text(a) == b }) {
 			return recorded, nil
 		}
+		nearest = cmp.Or(nearest, recorded)
 	}
-	return nil, fmt.Errorf("this machine cannot be recorded: %w", errors.Join(errs...))
+	if nearest == nil {
+		return nil, fmt.Errorf("this machine cannot be recorded: %w", err)
+	}
+	return nearest, nil
 }
 
 // survey asks all that a replay may be asked, and returns the paths that it found.

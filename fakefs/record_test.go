@@ -39,7 +39,7 @@ func TestRecordsOnlyWhatDiscoveryNeeds(t *testing.T) {
 		"sdk/include/secret.h":           "x",
 		"sdk/lib64/libsecret.so":         "x",
 		"sdk/bin/nvcc":                   "secret",
-		"bin/nvcc":                       "#!/bin/sh\nTOKEN=secret\nSDK=" + home + "/sdk\nexec $SDK/bin/nvcc\n",
+		"bin/nvcc":                       "#!/bin/sh\nexport KEY=secret SDK=" + home + "/sdk\necho \"nvcc $API_TOKEN\"\nA=secret exec $SDK/bin/nvcc\n",
 		"secret.txt":                     "x",
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o755))
@@ -51,7 +51,7 @@ func TestRecordsOnlyWhatDiscoveryNeeds(t *testing.T) {
 	t.Setenv("API_TOKEN", "secret")
 	text, roots := record(t, nil)
 	assert.Equal(t, "/home/user/sdk", roots[0])
-	assert.Contains(t, text, "| SDK=/home/user/sdk\n")
+	assert.Contains(t, text, "| exec '/home/user/sdk/bin/nvcc'\n")
 	assert.NotContains(t, text, "secret")
 	assert.NotContains(t, text, "quentin")
 }
@@ -74,6 +74,18 @@ func TestDisguise(t *testing.T) {
 			start + "env HOME=/home/nvidia\nbinary /home/nvidia/.local/lib/python3.12/site-packages/nvidia/cu13/lib/libcudart.so.13",
 			"/home/user/.local/lib/python3.12/site-packages/nvidia/cu13", "/home/nvidia",
 		},
+		"the name in another form": {
+			start + "env HOME=/home/quentin\nenv CUDA_HOME=/data/Quentin2/sdk\nbinary /data/Quentin2/sdk/lib/libcudart.so.12",
+			"/data/user2/sdk", "quentin",
+		},
+		"under sudo": {
+			start + "env HOME=/root\nenv SUDO_USER=quentin\nenv CUDA_HOME=/home/quentin/root\nbinary /home/quentin/root/lib/libcudart.so.12",
+			"/home/user/root", "quentin",
+		},
+		"a quote in a wrapper's path": {
+			start + "env HOME=/home/quentin\nenv PATH=/bin\nenv SDK=/it's\nscript /bin/nvcc\n| \"$SDK/bin/nvcc\"\nbinary /it's/bin/nvcc\nbinary /it's/lib/libcudart.so.12",
+			"/it's", "sdk",
+		},
 		"Windows": {
 			"cudaenv snapshot 1\nos windows\narch amd64\nenv USERPROFILE=D:\\People\\Quentin\nenv CUDA_PATH=d:/people/QUENTIN/sdk\nbinary D:\\People\\Quentin\\sdk\\bin\\cudart64_12.dll",
 			`C:\Users\user\sdk`, "quentin",
@@ -83,4 +95,14 @@ func TestDisguise(t *testing.T) {
 		assert.Equal(t, []string{c.root}, roots, name)
 		assert.NotContains(t, strings.ToLower(text), c.hidden, name)
 	}
+}
+
+func TestAnotherPersonIsCalledUser(t *testing.T) {
+	_, roots := record(t, read(t, start+`env HOME=/home/quentin
+		env CUDA_HOME=~/sdk
+		env CUDA_PATH=/home/user/sdk
+		binary /home/quentin/sdk/lib/libcudart.so.12
+		binary /home/user/sdk/lib/libcudart.so.13
+		end`))
+	assert.Equal(t, []string{"/home/user/sdk", "/home/user-other/sdk"}, roots)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/binfile"
+	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/ldcache"
 	"github.com/cudaenv/cudaenv/internal/ospath"
@@ -123,6 +124,18 @@ func (r *recorder) Lines(path string, limit int, keep func(string) bool) ([]host
 		}
 	}
 	return lines, err
+}
+
+// ReadWrapper records a script as one line for each compiler that it names. Its own lines may hold secrets.
+func (r *recorder) ReadWrapper(script string) []string {
+	targets := discover.ReadWrapper(r.Machine, script)
+	if e := r.touch(script); e != nil {
+		r.lines[e] = map[int]string{}
+		for number, target := range targets {
+			r.lines[e][number] = "exec '" + strings.ReplaceAll(target, "'", `'\''`) + "'"
+		}
+	}
+	return targets
 }
 
 func (r *recorder) Binary(path string) (binfile.Info, error) {

@@ -76,3 +76,9 @@ func TestWrongRequests(t *testing.T) {
 		assert.False(t, unfound.Complete() || unfound.Has(toolkit.NVCC))
 	}
 }
+
+func TestHostThatEmbedsNothing(t *testing.T) {
+	type wrapped struct{ toolkit.Host }
+	_, err := toolkit.Finder{Host: wrapped{}}.Find()
+	assert.ErrorIs(t, err, toolkit.ErrInvalid)
+}

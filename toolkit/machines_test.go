@@ -119,7 +119,7 @@ func checkSound(t require.TestingT, finder toolkit.Finder) []*toolkit.Toolkit {
 			require.Equal(t, fields(found), fields(again[i]), "a snapshot replays alike")
 		}
 		checkPaths(t, machine, found)
-		same, err := toolkit.Finder{Host: finder.Host, Root: found.Root, Version: found.Version.String()}.Find()
+		same, err := toolkit.Finder{Host: finder.Host, Root: found.Root}.Find()
 		require.NoError(t, err)
 		same.Source, same.Warnings = found.Source, found.Warnings
 		require.Equal(t, fields(found), fields(same), "Root finds it again")

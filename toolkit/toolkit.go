@@ -12,6 +12,7 @@ import (
 type Toolkit struct {
 	// Root is what a person would call it, with links resolved: a conda prefix, /usr for a
 	// distribution's package, nvidia/cu13 or nvidia/cuda_runtime for wheels.
+	// Wheels whose headers another major's have replaced have their libraries' directory.
 	// As a Finder's Root, it finds this installation again.
 	Root string
 

@@ -58,14 +58,23 @@ func (c *catalog) identify(path string) finding {
 	}
 	dir = c.real(dir)
 	climbed := c.climb(dir)
-	found := finding{problem: climbed.problem}
-	for _, entry := range climbed.entries {
-		if !slices.Contains(found.installations, entry.installation) {
-			found.installations = append(found.installations, entry.installation)
+	if len(climbed.entries) == 0 {
+		if target := c.real(path); !info.IsDir() && !c.Equal(target, path) { // A link to a toolkit's file.
+			return c.identify(target)
 		}
-		found.exact = found.exact || info.IsDir() && slices.ContainsFunc(entry.roots, func(root string) bool { return c.Equal(root, dir) })
+		if _, err := c.listing(dir); err != nil {
+			return finding{problem: reason(err)}
+		}
 	}
-	return found
+	var named, around []*Installation // A root gives its own installation first.
+	for _, entry := range climbed.entries {
+		if info.IsDir() && slices.ContainsFunc(entry.roots, func(root string) bool { return c.Equal(root, dir) }) {
+			named = append(named, entry.installation)
+		} else {
+			around = append(around, entry.installation)
+		}
+	}
+	return finding{installations: unique(append(named, around...)), problem: climbed.problem, exact: len(named) > 0}
 }
 
 type climbResult struct {
@@ -166,7 +175,7 @@ func (c *catalog) original(i *inspection) *Installation {
 		return known
 	}
 	// A merged tree in a Nix store is all links, and is still the root that people mean.
-	if i.shape.layout != Nix && !c.isOwnPlace(i.shape.root, anchor) {
+	if (i.shape.layout != Nix || !i.found[Headers]) && !c.isOwnPlace(i.shape.root, anchor) {
 		for _, entry := range c.climb(c.Dir(anchor)).entries {
 			if covers(entry.installation) {
 				return entry.installation

@@ -138,16 +138,21 @@ var landmarks = []string{
 
 // notable lists a directory's landmarks, and the libraries in it that we know.
 func (d *disk) notable(dir string) []string {
-	names, _ := d.listings.get(dir, func(dir string) ([]string, error) {
+	names, _ := d.listing(dir)
+	return names
+}
+
+// listing is notable, and an error if permissions may have hidden some of it.
+func (d *disk) listing(dir string) ([]string, error) {
+	return d.listings.get(dir, func(dir string) ([]string, error) {
 		names, err := d.machine.List(dir, func(name string) bool {
 			return slices.Contains(landmarks, d.Fold(name)) || isKnownLibrary(name)
 		})
 		if errors.Is(err, fs.ErrPermission) { // A directory may be open to enter, but not to list.
-			names = slices.DeleteFunc(slices.Clone(landmarks), func(name string) bool { return !d.exists(d.Join(dir, name)) })
+			return slices.DeleteFunc(slices.Clone(landmarks), func(name string) bool { return !d.exists(d.Join(dir, name)) }), err
 		}
 		return names, nil
 	})
-	return names
 }
 
 // has reports whether a directory holds a landmark.

@@ -149,7 +149,7 @@ func (s *search) remedies() string {
 	if s.Windows {
 		loader = "put the directory of cudart64_*.dll on PATH"
 	}
-	install := InstallAnywhere
+	install := installAnother(s.query.Require)
 	if len(s.versions) > 0 {
 		install += fmt.Sprintf(` "cuda-version%s"`, s.versions.Conda())
 	}

@@ -14,9 +14,12 @@ type shape struct {
 
 	alias    string   // Another path that people rightly call its root.
 	fronts   []string // Programs that stand for its nvcc, although they are not it.
+	records  string   // The directory in which conda or pip names the packages that it installed.
 	debian   bool
 	major    int  // Where one root holds several majors, the one that is meant.
 	mixMinor bool // Whether its parts may be of different minor releases.
+
+	overwritten bool // Of wheels: another major's have replaced all but its libraries.
 }
 
 // layouts say, for a directory at or above a lead, which installations it stands for. inside is

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,17 +94,13 @@ func (d *disk) siteWheels(site string) []shape {
 	}
 	for part, dir := range present {
 		if major, ok := unifiedMajor(part); ok {
-			s := shape{root: dir, layout: Wheels, major: major, mixMinor: true}
+			s := shape{root: dir, layout: Wheels, major: major, mixMinor: true, records: site}
 			d.addPrefix(&s, dir)
 			d.addParts(&s, sharedParts, present, records)
 			shapes = append(shapes, s)
 		}
 	}
-	for _, major := range d.splitMajors(present) {
-		s := shape{layout: Wheels, major: major, mixMinor: true}
-		d.addParts(&s, slices.Concat(splitParts, sharedParts), present, records)
-		shapes = append(shapes, s)
-	}
+	shapes = append(shapes, d.splitShapes(present, records)...)
 	slices.SortFunc(shapes, func(a, b shape) int {
 		if a.major != b.major {
 			return b.major - a.major
@@ -117,20 +114,50 @@ func (d *disk) siteWheels(site string) []shape {
 func (d *disk) addParts(s *shape, parts []string, present map[string]string, records map[string][]int) {
 	for _, part := range parts {
 		dir, ok := present[part]
-		if majors := records[part]; !ok || len(majors) > 0 && !slices.Contains(majors, s.major) {
+		majors := records[part]
+		if !ok || len(majors) > 0 && !slices.Contains(majors, s.major) {
 			continue
 		}
 		if s.root == "" {
 			s.root = dir
 		}
-		d.addPrefix(s, dir)
+		switch {
+		case !s.overwritten || len(majors) == 1:
+			d.addPrefix(s, dir)
+		case part != "cuda_nvcc": // No name in that one tells its major.
+			s.lib = append(s.lib, d.prefixShape(dir, Wheels).lib...)
+		}
 	}
 }
 
-// splitMajors tells which majors the split wheels hold. CUDA 11 and 12 install into the same
-// directories: their libraries lie side by side, and the later one's headers replace the other's.
-func (d *disk) splitMajors(present map[string]string) []int {
-	var majors []int
+// splitShapes gives a shape for each major of the split wheels. CUDA 11 and 12 install into the same
+// directories: their libraries lie side by side, and the later one's other files replace the earlier's.
+func (d *disk) splitShapes(present map[string]string, records map[string][]int) []shape {
+	libraryDirs, owner := d.splitMajors(present)
+	if owner == 0 {
+		return nil
+	}
+	parts := slices.Concat(splitParts, sharedParts)
+	shapes := []shape{{layout: Wheels, major: owner, mixMinor: true}}
+	d.addParts(&shapes[0], parts, present, records)
+	for major, dir := range libraryDirs {
+		if major == owner {
+			continue
+		}
+		s := shape{layout: Wheels, major: major, mixMinor: true, overwritten: true}
+		if d.addParts(&s, parts, present, records); s.root == shapes[0].root {
+			s.root = dir // One root can name only one installation.
+		}
+		shapes = append(shapes, s)
+	}
+	return shapes
+}
+
+// splitMajors returns a directory of libraries for each major that has some, and the
+// major that owns the rest: the one whose headers are there, else the newest.
+func (d *disk) splitMajors(present map[string]string) (libraryDirs map[int]string, owner int) {
+	libraryDirs = map[int]string{}
+	newest := 0
 	for _, part := range []string{"cuda_runtime", "cuda_nvrtc"} {
 		dir, ok := present[part]
 		if !ok {
@@ -140,16 +167,17 @@ func (d *disk) splitMajors(present map[string]string) []int {
 		for _, lib := range s.lib {
 			for _, file := range d.notable(lib) {
 				name, _ := cudalib.Parse(file)
-				majors = append(majors, name.Release().Major)
+				if major := name.Release().Major; major > 0 {
+					libraryDirs[major], newest = cmp.Or(libraryDirs[major], lib), max(newest, major)
+				}
 			}
 		}
 		for _, include := range s.include {
 			found, _ := d.headerVersion(include)
-			majors = append(majors, found.Major)
+			owner = cmp.Or(owner, found.Major)
 		}
 	}
-	slices.Sort(majors)
-	return slices.DeleteFunc(slices.Compact(majors), func(major int) bool { return major == 0 })
+	return libraryDirs, cmp.Or(owner, newest)
 }
 
 // wheelRecords reads names like nvidia_cudnn_cu12-9.1.0.70.dist-info, the only sign of the

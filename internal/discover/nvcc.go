@@ -3,7 +3,6 @@ package discover
 import (
 	"slices"
 
-	"github.com/cudaenv/cudaenv/internal/binfile"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/nvccfile"
 )
@@ -54,7 +53,7 @@ func (c *catalog) nextHops(file string) []string {
 		}
 		return []string{c.tidy(target)}
 	}
-	if info, err := c.binary(file); err == nil && info.Format == binfile.Script {
+	if info, err := c.binary(file); err == nil && mayBeScript(info) {
 		targets, _ := c.wrapperTargets(file)
 		return targets
 	}
@@ -70,24 +69,6 @@ func (c *catalog) byProfile(nvcc string) finding {
 		}
 	}
 	return finding{}
-}
-
-// wrapperTargets returns the programs called nvcc that a script may run. It is broken if all that it names are gone.
-func (d *disk) wrapperTargets(script string) (targets []string, broken bool) {
-	script = d.real(script)
-	wrapper := nvccfile.Wrapper{File: script, Getenv: d.machine.Getenv, Lines: func(keep func(string) bool) map[int]string {
-		lines, _ := d.machine.Lines(script, maxScriptLines, keep)
-		byNumber := make(map[int]string, len(lines))
-		for _, line := range lines {
-			byNumber[line.Number] = line.Text
-		}
-		return byNumber
-	}}
-	named := wrapper.Targets()
-	targets = slices.DeleteFunc(d.absoluteEntries(named), func(target string) bool {
-		return target == script || d.checkProgram(target) != nil
-	})
-	return targets, len(named) > 0 && len(targets) == 0
 }
 
 // profileOf reads the nvcc.profile beside a compiler. Its directories are absolute and clean.

@@ -49,6 +49,8 @@ func (in *Installation) InstallCommand(components ...Component) string {
 			packageList(components, func(p packageNames) string { return p.nvidia })
 	case in.Layout == Distribution && in.debian:
 		return "sudo apt install " + packageList(components, debianPackage)
+	case len(separate(components)) > 0: // Their system packages install outside a toolkit's root.
+		return installAnother(components)
 	case in.Layout == Distribution:
 		return "sudo dnf install cuda cuda-devel"
 	case in.Layout == Nix:
@@ -56,9 +58,19 @@ func (in *Installation) InstallCommand(components ...Component) string {
 	case in.Layout == Installer && v.Exact() && in.Machine.OS() == "windows":
 		return "winget install Nvidia.CUDA --version " + v.String()
 	case in.Layout == Installer && v.Exact() && strings.HasPrefix(in.Root, "/usr/local/cuda"):
-		return "sudo apt install " + packageList(components, func(p packageNames) string { return repositoryPackage(p, v) })
+		return "sudo apt install " + packageList(components, func(p packageNames) string { return fmt.Sprintf("%s-%d-%d", p.nvidia, v.Major, v.Minor) })
 	}
 	return InstallAnywhere
+}
+
+// separate returns the components that are released apart from the toolkit.
+func separate(components []Component) []Component {
+	return slices.DeleteFunc(slices.Clone(components), func(c Component) bool { return c != CuDNN && c != NCCL })
+}
+
+// installAnother is InstallAnywhere, with those of the components that it would leave out.
+func installAnother(components []Component) string {
+	return strings.TrimSpace(InstallAnywhere + " " + packageList(separate(components), func(p packageNames) string { return p.nvidia }))
 }
 
 func packageList(components []Component, name func(packageNames) string) string {
@@ -94,14 +106,4 @@ func debianPackage(p packageNames) string {
 		return "libnccl2"
 	}
 	return "nvidia-cuda-toolkit"
-}
-
-func repositoryPackage(p packageNames, v version.Version) string {
-	switch p.component {
-	case CuDNN:
-		return fmt.Sprintf("cudnn9-cuda-%d", v.Major)
-	case NCCL:
-		return "libnccl2"
-	}
-	return fmt.Sprintf("%s-%d-%d", p.nvidia, v.Major, v.Minor)
 }

@@ -119,17 +119,50 @@ func (d *disk) userSites() []string {
 		base = d.variableDir("APPDATA", "Python")
 	}
 	var sites []string
-	for _, python := range d.pythonsIn(base) {
-		sites = append(sites, d.Join(python, "site-packages"))
+	for _, base := range append([]string{base}, d.storePythonBases()...) {
+		for _, python := range d.pythonsIn(base) {
+			sites = append(sites, d.Join(python, "site-packages"))
+		}
 	}
 	return append(sites, d.prefixSites(d.pythonsIn(d.variableDir("LOCALAPPDATA", "Programs/Python"))...)...)
 }
 
-func (d *disk) systemSites() []string {
-	if d.Windows {
-		return d.prefixSites(append(d.pythonsIn(d.programFiles()), d.pythonsIn(`C:\`)...)...)
+// storePythonBases are where the Microsoft Store's Pythons keep the user's packages.
+func (d *disk) storePythonBases() []string {
+	packages := d.variableDir("LOCALAPPDATA", "Packages")
+	if packages == "" {
+		return nil
 	}
-	return d.prefixSites("/usr/local", "/usr")
+	bases := d.children(packages, startingWith("pythonsoftwarefoundation.python.3"))
+	for i, app := range bases {
+		bases[i] = d.Join(app, "LocalCache/local-packages")
+	}
+	return bases
+}
+
+func (d *disk) systemSites() []string {
+	usual := []string{"/usr/local", "/usr"}
+	if d.Windows {
+		usual = append(d.pythonsIn(d.programFiles()), d.pythonsIn(`C:\`)...)
+	}
+	return d.prefixSites(unique(append(d.pathPython(), usual...))...)
+}
+
+// pathPython returns the prefix of the first Python on PATH, if any: a CI runner or a module keeps it anywhere.
+func (d *disk) pathPython() []string {
+	name := "python3"
+	if d.Windows {
+		name = "python"
+	}
+	python, err := d.pathSearch().First(name)
+	if err != nil {
+		return nil
+	}
+	prefix := d.Dir(d.real(python.File))
+	if !d.Windows {
+		prefix = d.Dir(prefix)
+	}
+	return []string{prefix}
 }
 
 func (d *disk) prefixSites(prefixes ...string) []string {

@@ -85,7 +85,7 @@ func (c *catalog) readCompilerVariable(v *rootVariable) {
 			command = match.File
 		}
 	}
-	v.finding, v.repairs = c.interpret(command)
+	v.finding, v.repairs = c.interpret(c.program(command))
 }
 
 const isList = "is a list"

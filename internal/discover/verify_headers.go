@@ -67,7 +67,9 @@ func (i *inspection) markerHeader(component Component, dir, name string) bool {
 }
 
 func (i *inspection) addsLibraryHeader(dir string) bool {
-	names, _ := i.machine.List(dir, func(name string) bool { return slices.Contains(libraryHeaders, name) })
+	names, _ := i.machine.List(dir, func(name string) bool {
+		return slices.ContainsFunc(libraryHeaders, func(header string) bool { return name == header || i.Windows && strings.EqualFold(name, header) })
+	})
 	return slices.ContainsFunc(names, func(name string) bool {
 		holds := func(dir string) bool { return i.checkFile(i.Join(dir, name)) == nil }
 		return holds(dir) && !slices.ContainsFunc(i.in.IncludePaths, holds)

@@ -93,8 +93,11 @@ func libraryFault(file string, err error) error {
 // findLibraries lists each directory that adds a library, and none that is another version's.
 func (i *inspection) findLibraries() {
 	for _, dir := range i.distinct(i.shape.lib) {
-		if i.named(dir, "stubs", "compat") {
+		if i.named(dir, "stubs", "compat") || i.named(i.Dir(dir), "nvvm") && i.checkRelease(dir, "nvvm/lib64") != nil {
 			continue
+		}
+		if _, err := i.listing(dir); err != nil {
+			i.note(CUDART, dir, err)
 		}
 		before := len(i.in.libraries)
 		runtime, nvrtc := i.findRuntime(dir), i.findNVRTC(dir)

@@ -26,6 +26,10 @@ func (i *inspection) findTools() {
 			}
 		}
 	}
+	// cicc lies beside libdevice. Only if that is not ours is it worth a look at the links.
+	if i.findLibdevice(); !i.found[Libdevice] {
+		i.shape.tools = slices.DeleteFunc(slices.Clone(i.shape.tools), func(dir string) bool { return i.checkRelease(dir, "nvvm/bin") != nil })
+	}
 	i.in.toolDirs = slices.Concat(i.in.BinPaths, i.shape.tools)
 	if len(i.compilers) > 0 {
 		i.completeCompiler(bins)
@@ -38,7 +42,6 @@ func (i *inspection) findTools() {
 			}
 		}
 	}
-	i.findLibdevice()
 }
 
 // findCompiler looks at the nvcc in a directory, which may be this installation's, another's, or absent.
@@ -57,15 +60,19 @@ func (i *inspection) findCompiler(dir string) (own, isForeign bool) {
 		return false, false
 	}
 	chain := []string{file}
-	if info.Format == binfile.Script {
+	if mayBeScript(info) {
 		targets, broken := i.wrapperTargets(file)
-		if broken {
+		if broken && info.Format == binfile.Script {
 			i.noteText(NVCC, file+": the compiler that this script runs is missing")
 			return false, true
 		}
 		chain = append(chain, targets...)
 	}
 	if slices.ContainsFunc(chain, func(file string) bool { return !i.ownsProgram(file) }) || len(i.compilers) > 0 {
+		return false, true
+	}
+	if err := i.checkRelease(file, "bin/nvcc"); err != nil {
+		i.note(NVCC, file, err)
 		return false, true
 	}
 	i.compilers = chain
@@ -87,8 +94,9 @@ func (i *inspection) ownsProgram(file string) bool {
 		return true
 	}
 	// A tree of links, such as Nix's merged one, links the profile too. nvcc reads the one beside its link.
+	// Without nvvm it is only a directory of commands, such as /usr/bin or a NixOS profile.
 	profile, err := i.resolve(i.Join(i.Dir(file), "nvcc.profile"))
-	return err == nil && isOurs(i.Dir(file)) && i.Equal(i.Dir(profile), i.Dir(target))
+	return err == nil && isOurs(i.Dir(file)) && i.Equal(i.Dir(profile), i.Dir(target)) && i.has(i.Dir(i.Dir(file)), "nvvm")
 }
 
 // completeCompiler counts nvcc only with the two programs that it cannot work without.
@@ -105,12 +113,16 @@ func (i *inspection) completeCompiler(bins []string) {
 	}
 	i.in.NVCC, i.found[NVCC] = nvcc, true
 	i.anchor = cmp.Or(i.anchor, nvcc)
+	i.checkCompilerPackage()
 }
 
 func (i *inspection) findLibdevice() {
 	for _, dir := range i.shape.libdevice {
 		file := i.Join(dir, "libdevice.10.bc")
 		err := i.checkFile(file)
+		if err == nil {
+			err = i.checkRelease(file, "nvvm/libdevice/libdevice.10.bc")
+		}
 		if err == nil {
 			i.in.Libdevice, i.found[Libdevice] = file, true
 			return

@@ -7,7 +7,6 @@ package host
 import (
 	"fmt"
 	"io/fs"
-	"reflect"
 
 	"github.com/cudaenv/cudaenv/internal/binfile"
 	"github.com/cudaenv/cudaenv/internal/ldcache"
@@ -113,8 +112,14 @@ func Of(p Provider) (Machine, error) {
 	if p == nil {
 		return Real(), nil
 	}
-	if value := reflect.ValueOf(p); value.Kind() == reflect.Pointer && value.IsNil() || p.machine() == nil {
-		return nil, fmt.Errorf("the Host is an empty %T: get one from package fakefs", p)
+	if machine := unsealOrNil(p); machine != nil {
+		return machine, nil
 	}
-	return p.machine(), nil
+	return nil, fmt.Errorf("the Host is an empty %T: get one from package fakefs", p)
+}
+
+// unsealOrNil survives a nil pointer, which a user's own type may embed at any depth.
+func unsealOrNil(p Provider) Machine {
+	defer func() { _ = recover() }()
+	return p.machine()
 }
