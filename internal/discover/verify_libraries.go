@@ -144,6 +144,7 @@ func (i *inspection) findRuntime(dir string) ownership {
 	file, release, owner := i.pickRelease(CUDART, dir, cudalib.Runtime, i.in.Version)
 	if owner == ours && !i.found[CUDART] {
 		i.adopt(cudalib.Runtime, file, release)
+		i.checkRuntimeLinks(dir, release)
 	}
 	return owner
 }

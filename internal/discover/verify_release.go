@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/cudalib"
 	"github.com/cudaenv/cudaenv/internal/version"
 )
 
@@ -24,6 +25,23 @@ func (i *inspection) checkRelease(path, place string) error {
 		}
 	}
 	return nil
+}
+
+// checkRuntimeLinks warns where two releases share a directory, and a name that the
+// linker or the loader asks for gives the other's cudart.
+func (i *inspection) checkRuntimeLinks(dir string, ours version.Version) {
+	files := i.libraryFiles(dir, i.notable(dir), cudalib.Runtime)
+	namesOther := func(file string) bool { name, _ := cudalib.Parse(i.Base(file)); return !name.Release().Agrees(ours) }
+	if !slices.ContainsFunc(files, namesOther) {
+		return
+	}
+	for _, file := range slices.DeleteFunc(files, namesOther) {
+		if theirs := i.realName(file).Release(); !theirs.Agrees(ours) {
+			i.warnOfDamage(CUDART, fmt.Sprintf("%s leads to CUDA %s, so programs would get that in place of %s: link it to %s",
+				file, theirs, ours, i.Base(i.real(i.in.libraries[cudalib.Runtime]))))
+			return
+		}
+	}
 }
 
 // checkCompilerPackage warns of an nvcc that conda or pip took from another release, as they do
