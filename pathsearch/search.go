@@ -110,7 +110,7 @@ func (s Search) withDefaults() Search {
 
 func (s Search) accepts(file string) bool {
 	info, err := s.Stat(file)
-	if err != nil || info.IsDir() {
+	if err != nil || info == nil || info.IsDir() {
 		return false
 	}
 	return !s.Program || info.Mode().IsRegular() && (s.Syntax.paths().Windows || info.Mode()&0o111 != 0)
