@@ -37,6 +37,7 @@ type finding struct {
 	installations []*Installation
 	problem       string // Why there are none.
 	exact         bool   // The path is a root, and not something inside one.
+	environment   bool   // The path is a conda or virtual environment, which may hold wheels.
 }
 
 func newCatalog(machine host.Machine) *catalog {
@@ -74,7 +75,10 @@ func (c *catalog) identify(path string) finding {
 			around = append(around, entry.installation)
 		}
 	}
-	return finding{installations: unique(append(named, around...)), problem: climbed.problem, exact: len(named) > 0}
+	return finding{
+		installations: unique(append(named, around...)), problem: climbed.problem, exact: len(named) > 0,
+		environment: len(around) > 0 && (c.has(dir, "conda-meta") || c.has(dir, "pyvenv.cfg")),
+	}
 }
 
 type climbResult struct {

@@ -24,7 +24,7 @@ func (c Candidate) rank() rank {
 		return rankDropped
 	case c.step == stepRoot:
 		return rankRoot
-	case c.step == stepVariables && c.Has(Headers):
+	case c.step == stepVariables && c.Has(Headers) && (c.Complete() || !c.incidental):
 		return rankNamed
 	case c.Complete():
 		return rankComplete
@@ -34,11 +34,11 @@ func (c Candidate) rank() rank {
 	return rankAny
 }
 
-func (s *search) consider(in *Installation) {
+func (s *search) consider(in *Installation, incidental bool) {
 	objection := s.objection(in)
-	candidate := Candidate{Installation: in, Eligible: objection == "", Verdict: objection, step: s.step}
+	candidate := Candidate{Installation: in, Eligible: objection == "", Verdict: objection, step: s.step, incidental: incidental}
 	s.result.Candidates = append(s.result.Candidates, candidate)
-	// Steps come in order, and a named installation without headers is not complete: nothing later can beat these.
+	// Steps come in order, and a complete installation that a variable names has rankNamed: nothing later can beat these.
 	s.certain = s.certain || candidate.rank() <= rankComplete
 }
 

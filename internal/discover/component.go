@@ -35,8 +35,8 @@ var AllComponents = []Component{
 	CuBLAS, CuFFT, CuRAND, CuSOLVER, CuSPARSE, CUPTI, NVJitLink, CuDNN, NCCL,
 }
 
-// parseComponents checks names as people type them, in any letter case.
-func parseComponents(names []Component) ([]Component, error) {
+// ParseComponents checks names as people type them, in any letter case.
+func ParseComponents(names []Component) ([]Component, error) {
 	var parsed []Component
 	for _, name := range names {
 		component := Component(strings.ToLower(strings.Trim(string(name), " \t\r\n\"'")))

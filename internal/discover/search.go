@@ -36,7 +36,8 @@ type Candidate struct {
 	Eligible bool // It passes the query's tests.
 	Verdict  string
 
-	step int
+	step       int
+	incidental bool // Wheels that lie in an environment: to name that is not to name them.
 }
 
 // Attempt is one place that was tried.
@@ -105,7 +106,7 @@ func run(query Query, exhaustive bool) (*Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if query.Require, err = parseComponents(query.Require); err != nil {
+	if query.Require, err = ParseComponents(query.Require); err != nil {
 		return nil, err
 	}
 	s := &search{catalog: newCatalog(query.Machine), query: query, versions: versions, exhaustive: exhaustive, seen: map[*Installation]bool{}, listed: map[string]bool{}}
@@ -149,7 +150,7 @@ func (s *search) offer(source, place string, found finding) bool {
 	for _, in := range found.installations {
 		if !s.seen[in] && !s.done() {
 			s.seen[in], in.Source = true, source
-			s.consider(in)
+			s.consider(in, found.environment && in.Layout == Wheels)
 		}
 	}
 	return !s.done()
