@@ -58,6 +58,9 @@ func survey(machine host.Machine, root string) []string {
 	for _, driver := range discover.DriverFiles(machine) {
 		found = append(found, driver.Path)
 	}
+	if machine.OS() == "linux" {
+		discover.UsesDNF(machine) // A replay with --require may need it for its advice.
+	}
 	return found
 }
 

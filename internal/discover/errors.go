@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -149,10 +150,7 @@ func (s *search) remedies() string {
 	if s.Windows {
 		loader = "put the directory of cudart64_*.dll on PATH"
 	}
-	install := installAnother(s.query.Require)
-	if len(s.versions) > 0 {
-		install += fmt.Sprintf(` "cuda-version%s"`, s.versions.Conda())
-	}
+	install := cmp.Or(InstallWanted(s.versions, s.query.Require), ArchivePage)
 	return "To fix this, do one of these:" +
 		"\n  set CUDA_BIN_PATH or CUDA_HOME to the toolkit's root" +
 		"\n  put its nvcc on PATH" +

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/version"
 )
 
@@ -37,6 +38,26 @@ var packages = []packageNames{
 // InstallAnywhere installs a toolkit on any Linux or Windows machine, without root.
 const InstallAnywhere = "conda install -c conda-forge cuda-toolkit"
 
+// ArchivePage has every release, also those that no package manager has whole.
+const ArchivePage = "https://developer.nvidia.com/cuda-toolkit-archive"
+
+// InstallWanted returns a command that installs what a query asks for, or "" if only ArchivePage has it.
+func InstallWanted(versions version.Range, required []Component) string {
+	switch {
+	case versions.EndsBefore(12): // conda-forge has no whole toolkit before that.
+		return ""
+	case len(versions) > 0:
+		return fmt.Sprintf(`%s "cuda-version%s"`, installAnother(required), versions.Conda())
+	}
+	return installAnother(required)
+}
+
+// UsesDNF reports whether a machine installs its packages with dnf, and not with apt.
+func UsesDNF(machine host.Machine) bool {
+	_, err := machine.Stat("/usr/bin/dnf")
+	return err == nil
+}
+
 // InstallCommand returns a command that adds components to this installation, with the
 // package manager that its layout suggests. Where none can, the command installs another.
 func (in *Installation) InstallCommand(components ...Component) string {
@@ -58,9 +79,20 @@ func (in *Installation) InstallCommand(components ...Component) string {
 	case in.Layout == Installer && v.Exact() && in.Machine.OS() == "windows":
 		return "winget install Nvidia.CUDA --version " + v.String()
 	case in.Layout == Installer && v.Exact() && strings.HasPrefix(in.Root, "/usr/local/cuda"):
-		return "sudo apt install " + packageList(components, func(p packageNames) string { return fmt.Sprintf("%s-%d-%d", p.nvidia, v.Major, v.Minor) })
+		return in.installFromRepository(components)
 	}
 	return InstallAnywhere
+}
+
+// installFromRepository names NVIDIA's own packages, which are called alike for apt and dnf.
+func (in *Installation) installFromRepository(components []Component) string {
+	names := packageList(components, func(p packageNames) string {
+		return fmt.Sprintf("%s-%d-%d", p.nvidia, in.Version.Major, in.Version.Minor)
+	})
+	if UsesDNF(in.Machine) {
+		return "sudo dnf install " + strings.ReplaceAll(names, "-dev-", "-devel-")
+	}
+	return "sudo apt install " + names
 }
 
 // separate returns the components that are released apart from the toolkit.

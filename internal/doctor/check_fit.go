@@ -67,7 +67,7 @@ func (e *exam) getSuitable() string {
 		architecture, inTables := gpuarch.Lookup(gpu.Capability.Major, gpu.Capability.Minor)
 		switch last := gpufit.Release(architecture.Last); {
 		case !inTables && e.prober.FitGPU(chosen, gpu.Capability).Fit == gpufit.GPUDropped:
-			return e.browse(archivePage) + "  # for a release that has compute capability " + gpu.Capability.String()
+			return e.browse(discover.ArchivePage) + "  # for a release that has compute capability " + gpu.Capability.String()
 		case gpufit.Release(architecture.First).Compare(e.report.Version) > 0:
 			return e.installDriver()
 		case last.Known() && last.Compare(wanted) < 0:

@@ -56,14 +56,15 @@ func (e *exam) askedFor() version.Range {
 	return versions
 }
 
+func (e *exam) required() []discover.Component {
+	components, _ := discover.ParseComponents(e.Query.Require) // The search has taken them.
+	return components
+}
+
 // addRequired returns the command that gives the first installation of the right version what --require names, or "".
 func (e *exam) addRequired(installed []*discover.Installation) string {
-	var required []discover.Component
-	for _, typed := range e.Query.Require {
-		required = append(required, discover.Component(strings.ToLower(strings.Trim(string(typed), `"'`))))
-	}
 	for _, in := range installed {
-		if lacking := in.Lacks(required...); len(lacking) > 0 && e.askedFor().Contains(in.Version) {
+		if lacking := in.Lacks(e.required()...); len(lacking) > 0 && e.askedFor().Contains(in.Version) {
 			return in.InstallCommand(lacking...)
 		}
 	}
@@ -71,10 +72,7 @@ func (e *exam) addRequired(installed []*discover.Installation) string {
 }
 
 func (e *exam) installAskedFor() string {
-	if versions := e.askedFor(); len(versions) > 0 {
-		return discover.InstallAnywhere + ` "cuda-version` + versions.Conda() + `"`
-	}
-	return discover.InstallAnywhere
+	return cmp.Or(discover.InstallWanted(e.askedFor(), e.required()), e.browse(discover.ArchivePage))
 }
 
 func trimmed(lines []string) []string {

@@ -310,7 +310,7 @@ func TestFitCauses(t *testing.T) {
 		},
 		"driver too old for any conda toolkit": func(s *staged) {
 			s.set("CUDADOUBLE_VERSION=11040", "CUDADOUBLE_CAPABILITY=7.5")
-			s.expect("toolkit-driver", Failure, "xdg-open "+archivePage+"  # for CUDA 11.4")
+			s.expect("toolkit-driver", Failure, "xdg-open "+discover.ArchivePage+"  # for CUDA 11.4")
 		},
 		"the advice is never a release that cannot serve the GPU": func(s *staged) {
 			const newerDriver = "sudo apt install nvidia-driver libcuda1 && sudo reboot"
@@ -320,7 +320,7 @@ func TestFitCauses(t *testing.T) {
 			s.set("CUDADOUBLE_VERSION=12040", "CUDADOUBLE_CAPABILITY=15.0")
 			s.expect("toolkit-gpu", Warning, newerDriver)
 			s.set("CUDADOUBLE_CAPABILITY=3.0")
-			s.expect("toolkit-gpu", Failure, "xdg-open "+archivePage+"  # for a release that has compute capability 3.0")
+			s.expect("toolkit-gpu", Failure, "xdg-open "+discover.ArchivePage+"  # for a release that has compute capability 3.0")
 		},
 		"another process has the GPU": func(s *staged) {
 			s.set("CUDADOUBLE_FAIL=cuDevicePrimaryCtxRetain:46")

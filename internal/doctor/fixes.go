@@ -114,7 +114,6 @@ const (
 	startWithGPUs = "docker run --gpus all IMAGE  # on the host, with the NVIDIA Container Toolkit"
 	listHolders   = "nvidia-smi --query-compute-apps=pid,name --format=csv  # another process may hold the GPU"
 	driverPage    = "https://www.nvidia.com/drivers"
-	archivePage   = "https://developer.nvidia.com/cuda-toolkit-archive"
 )
 
 // distribution returns the ID in os-release, such as "ubuntu".
@@ -123,7 +122,7 @@ func (e *exam) distribution() string {
 	return strings.Trim(strings.TrimPrefix(line, "ID="), `"'`)
 }
 
-func (e *exam) usesDNF() bool { return e.exists("/usr/bin/dnf") }
+func (e *exam) usesDNF() bool { return discover.UsesDNF(e.machine) }
 
 func (e *exam) browse(page string) string {
 	switch {
@@ -193,5 +192,5 @@ func (e *exam) installRelease(v version.Version) string {
 	case v.Major >= 12: // conda-forge has no whole toolkit before that.
 		return discover.InstallAnywhere + " cuda-version=" + v.String()
 	}
-	return e.browse(archivePage) + "  # for CUDA " + v.String()
+	return e.browse(discover.ArchivePage) + "  # for CUDA " + v.String()
 }

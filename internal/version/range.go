@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -98,6 +99,16 @@ func (c comparison) holds(first, last Version) bool {
 		return below || above
 	}
 	return atLeast && atMost
+}
+
+// EndsBefore reports whether the range holds no release of a major, or of a later one.
+func (r Range) EndsBefore(major int) bool {
+	return slices.ContainsFunc(r, func(c comparison) bool {
+		if c.operator == "<" {
+			return c.first.Compare(Version{Major: major}) <= 0
+		}
+		return (c.operator == "<=" || c.operator == "==") && c.last.Major < major
+	})
 }
 
 // Conda writes the range as a conda match specification, to follow a package's name.

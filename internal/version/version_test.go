@@ -42,6 +42,17 @@ func TestMisspeltRanges(t *testing.T) {
 	}
 }
 
+func TestEndsBefore(t *testing.T) {
+	for text, want := range map[string]bool{
+		"": false, "11": true, "11.8": true, "<12": true, "<12.0": true, ">=10,<=11": true,
+		"<12.1": false, "<=12": false, ">=11": false, "!=11": false, "12": false,
+	} {
+		r, err := ParseRange(text)
+		require.NoError(t, err)
+		assert.Equal(t, want, r.EndsBefore(12), text)
+	}
+}
+
 func TestConda(t *testing.T) {
 	r, err := ParseRange("12,>11,<=12,!=12.5")
 	require.NoError(t, err)
