@@ -39,7 +39,7 @@ func (d *disk) wrapperTargets(script string) (targets []string, broken bool) {
 	script = d.real(script)
 	named := ReadWrapper(d.machine, script)
 	targets = slices.DeleteFunc(d.absoluteEntries(named), func(target string) bool {
-		return target == script || d.checkProgram(target) != nil
+		return d.checkProgram(target) != nil || d.real(target) == script
 	})
 	return targets, len(named) > 0 && len(targets) == 0
 }
