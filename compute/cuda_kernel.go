@@ -21,8 +21,8 @@ func findNVRTC(driverVersion toolkit.Version, gpu driver.Capability) (*toolkit.T
 		if t.Version.Major > driverVersion.Major {
 			return fmt.Errorf("it is too new for the driver, which supports CUDA %v", driverVersion)
 		}
-		if last := architecture.Last; last != 0 && t.Version.Major > last.Major() {
-			return fmt.Errorf("CUDA %d is the last to compile for this GPU", last.Major())
+		if last := architecture.Last.Version(); last.Known() && t.Version.Major > last.Major {
+			return fmt.Errorf("CUDA %d is the last to compile for this GPU", last.Major)
 		}
 		return nil
 	}}.Find()

@@ -109,8 +109,7 @@ func (d *Driver) File() string {
 func (d *Driver) Version() (version toolkit.Version, err error) {
 	err = d.do(func(api *cu.API) error {
 		number, err := api.DriverGetVersion()
-		release := gpuarch.Release(number)
-		version = toolkit.Version{Major: release.Major(), Minor: release.Minor()}
+		version = toolkit.Version(gpuarch.Release(number).Version())
 		return err
 	})
 	return version, err

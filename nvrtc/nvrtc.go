@@ -19,6 +19,7 @@ import (
 	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/gpuarch"
 	"github.com/cudaenv/cudaenv/internal/rtc"
+	"github.com/cudaenv/cudaenv/internal/version"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 
@@ -80,16 +81,9 @@ func (c *Compiler) describe() error {
 }
 
 // capabilitiesOf answers for an NVRTC that is too old to say.
-func capabilitiesOf(version toolkit.Version) (capabilities []driver.Capability) {
-	for _, a := range gpuarch.All() {
-		if a.CompiledBy(release(version)) {
-			capabilities = append(capabilities, driver.Capability{Major: a.Major, Minor: a.Minor})
-		}
-	}
-	return capabilities
+func capabilitiesOf(v toolkit.Version) []driver.Capability {
+	return gpuarch.Capabilities[driver.Capability](version.Version(v))
 }
-
-func release(v toolkit.Version) gpuarch.Release { return gpuarch.Release(1000*v.Major + 10*v.Minor) }
 
 // File returns the library that was loaded, with every link resolved.
 func (c *Compiler) File() string {

@@ -35,13 +35,13 @@ func chooseArchitecture(version toolkit.Version, known []driver.Capability, driv
 	if len(known) == 0 {
 		advice := "an older toolkit"
 		if a, ok := gpuarch.Lookup(gpu.Major, gpu.Minor); ok && a.Last != 0 {
-			advice = fmt.Sprintf("CUDA %d.%d or older", a.Last.Major(), a.Last.Minor())
+			advice = fmt.Sprintf("CUDA %v or older", a.Last.Version())
 		}
 		return refuse("NVRTC %v does not compile for compute capability %v: use %s", version, gpu, advice)
 	}
 	best := known[len(known)-1]
-	takesPTX := release(version) <= release(driverVersion)
-	makesCubins := release(version) >= 11010
+	takesPTX := version.Compare(driverVersion) <= 0
+	makesCubins := version.Compare(toolkit.Version{Major: 11, Minor: 1}) >= 0
 	switch {
 	case makesCubins && version.Major <= driverVersion.Major && (best == gpu || !takesPTX && best.Major == gpu.Major):
 		return fmt.Sprintf("sm_%d", number(best)), nil

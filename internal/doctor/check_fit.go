@@ -65,10 +65,10 @@ func (e *exam) getSuitable() string {
 	wanted, chosen := e.report.Version, e.found.Chosen
 	for _, gpu := range e.report.GPUs {
 		architecture, inTables := gpuarch.Lookup(gpu.Capability.Major, gpu.Capability.Minor)
-		switch last := gpufit.Release(architecture.Last); {
+		switch last := architecture.Last.Version(); {
 		case !inTables && e.prober.FitGPU(chosen, gpu.Capability).Fit == gpufit.GPUDropped:
 			return e.browse(discover.ArchivePage) + "  # for a release that has compute capability " + gpu.Capability.String()
-		case gpufit.Release(architecture.First).Compare(e.report.Version) > 0:
+		case architecture.First.Version().Compare(e.report.Version) > 0:
 			return e.installDriver()
 		case last.Known() && last.Compare(wanted) < 0:
 			wanted = last
@@ -100,7 +100,7 @@ func (e *exam) checkToolkitGPU() Finding {
 		return skipped("unknown: this release is not in our tables, and has no NVRTC that lists its GPUs")
 	case gpufit.GPUDropped:
 		f := failure("CUDA %s has dropped %s", in.Version, gpu).because("it starts at compute capability " + worst.Capability.String())
-		if last := gpufit.Release(architecture.Last); last.Known() {
+		if last := architecture.Last.Version(); last.Known() {
 			f = f.because("the last release for this GPU is CUDA " + last.String())
 		}
 		return e.withAnotherToolkit(f)
@@ -113,7 +113,7 @@ func (e *exam) checkToolkitGPU() Finding {
 			}
 		}
 		if inTables {
-			f = f.because("the first release for this GPU is CUDA " + gpufit.Release(architecture.First).String())
+			f = f.because("the first release for this GPU is CUDA " + architecture.First.Version().String())
 		}
 		return e.withAnotherToolkit(f)
 	}

@@ -1,14 +1,13 @@
 // Package gpuarch holds what is known about each compute capability.
 package gpuarch
 
+import "github.com/cudaenv/cudaenv/internal/version"
+
 // Release is a CUDA release, counted as cuda.h counts it: 1000 × major + 10 × minor.
 type Release int
 
-// Major returns the 12 of CUDA 12.9.
-func (r Release) Major() int { return int(r) / 1000 }
-
-// Minor returns the 9 of CUDA 12.9.
-func (r Release) Minor() int { return int(r) % 1000 / 10 }
+// Version returns the release as numbers. That of 0 is unknown.
+func (r Release) Version() version.Version { return version.Decode(int(r)) }
 
 // Architecture describes the GPUs of one compute capability.
 type Architecture struct {
@@ -22,6 +21,16 @@ type Architecture struct {
 // CompiledBy reports whether a release compiles code for exactly this capability.
 func (a Architecture) CompiledBy(release Release) bool {
 	return a.First <= release && (a.Last == 0 || release <= a.Last)
+}
+
+// Capabilities returns those that a release compiles for, in rising order. C is driver.Capability, whose package imports this one.
+func Capabilities[C ~struct{ Major, Minor int }](v version.Version) (capabilities []C) {
+	for _, a := range All() {
+		if a.CompiledBy(Release(1000*v.Major + 10*v.Minor)) {
+			capabilities = append(capabilities, C{Major: a.Major, Minor: a.Minor})
+		}
+	}
+	return capabilities
 }
 
 // Lookup returns the architecture of a capability, if it is known.

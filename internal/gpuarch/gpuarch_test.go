@@ -15,7 +15,7 @@ import (
 
 func TestReleasesAgreeWithNVCC(t *testing.T) {
 	for _, release := range []gpuarch.Release{12040, 12090, 13000} {
-		version := fmt.Sprintf("%d.%d", release.Major(), release.Minor())
+		version := release.Version().String()
 		nvcc := filepath.Join(testenv.Conda(t, version), "bin/nvcc")
 		var codes []string
 		for _, a := range gpuarch.All() {

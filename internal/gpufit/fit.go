@@ -52,21 +52,13 @@ type Target struct {
 // newestInTables is the last release that package gpuarch describes.
 var newestInTables = version.Version{Major: 13, Minor: 4}
 
-// Release gives the version of one of gpuarch's releases.
-func Release(r gpuarch.Release) version.Version { return version.Decode(int(r)) }
-
 // Capabilities returns what a toolkit compiles for, in rising order: by its NVRTC, else by our tables, else none.
 func (p *Prober) Capabilities(in *discover.Installation) []driver.Capability {
 	listed := p.askNVRTC(in)
 	if len(listed) > 0 || !in.Version.Exact() || in.Version.Compare(newestInTables) > 0 {
 		return listed
 	}
-	for _, a := range gpuarch.All() {
-		if a.CompiledBy(gpuarch.Release(1000*in.Version.Major + 10*in.Version.Minor)) {
-			listed = append(listed, driver.Capability{Major: a.Major, Minor: a.Minor})
-		}
-	}
-	return listed
+	return gpuarch.Capabilities[driver.Capability](in.Version)
 }
 
 // FitGPU judges a toolkit by a GPU.
