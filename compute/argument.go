@@ -16,29 +16,21 @@ type argument struct {
 	scalar  any     // The same memory, as a value of the checked type.
 }
 
-// words is the layout of an interface. Data is its pointer, or the address of any other kind of value.
-type words struct {
-	typeID uintptr
-	data   unsafe.Pointer
-}
-
-func wordsOf(value *any) *words { return (*words)(unsafe.Pointer(value)) }
-
 // set reads given through its words. Keeping it, or calling a method on it, would make the callers of Launch
 // allocate each scalar.
 func (a *argument) set(given *any, device *Device) error {
-	w := wordsOf(given)
-	if w.typeID != a.typeID || w.typeID == 0 {
+	w := plain.Unbox(given)
+	if w.Type != a.typeID || w.Type == 0 {
 		if err := a.setType(reflect.TypeOf(*given)); err != nil {
 			return err
 		}
-		a.typeID = w.typeID
+		a.typeID = w.Type
 	}
 	if a.bytes != nil {
-		copy(a.bytes, unsafe.Slice((*byte)(w.data), len(a.bytes)))
+		copy(a.bytes, unsafe.Slice((*byte)(w.Data), len(a.bytes)))
 		return nil
 	}
-	a.buffer = (*Buffer[byte])(w.data).untyped() // Every Buffer has the same layout.
+	a.buffer = (*Buffer[byte])(w.Data).untyped() // Every Buffer has the same layout.
 	return a.buffer.usableOn(device)
 }
 
@@ -52,7 +44,7 @@ func (a *argument) setType(t reflect.Type) error {
 	}
 	storage := reflect.New(t).UnsafePointer()
 	*a = argument{checked: t, bytes: unsafe.Slice((*byte)(storage), t.Size()), scalar: reflect.Zero(t).Interface()}
-	wordsOf(&a.scalar).data = storage
+	plain.Unbox(&a.scalar).Data = storage
 	return nil
 }
 

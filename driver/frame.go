@@ -37,14 +37,6 @@ type slot struct {
 	isMemory bool // The value is a *region.
 }
 
-// boxed is how Go lays out an any. For a type without pointers, value points to the value.
-type boxed struct {
-	kind  uintptr
-	value unsafe.Pointer
-}
-
-func unbox(arg *any) *boxed { return (*boxed)(unsafe.Pointer(arg)) }
-
 func newFrame(context *Context, arguments, size int) *frame {
 	f := &frame{context: context, addresses: make([]uintptr, arguments), slots: make([]slot, arguments), spill: make([]byte, size)}
 	if arguments > 0 {
@@ -83,9 +75,9 @@ func (f *frame) add(arg any, module *resource) (size int, err error) {
 	if f.count == len(f.slots) {
 		return 0, tooManyArguments()
 	}
-	s, address, box := &f.slots[f.count], &f.addresses[f.count], unbox(&arg)
+	s, address, box := &f.slots[f.count], &f.addresses[f.count], plain.Unbox(&arg)
 	f.count++
-	*s, *address = slot{kind: box.kind}, uintptr(unsafe.Pointer(&s.word))
+	*s, *address = slot{kind: box.Type}, uintptr(unsafe.Pointer(&s.word))
 
 	// As two numbers, arg is hidden from escape analysis, which would otherwise make Launch's callers allocate
 	// every scalar for the sake of one method call.
@@ -98,7 +90,7 @@ func (f *frame) add(arg any, module *resource) (size int, err error) {
 		if r.address == 0 {
 			return 0, notMapped()
 		}
-		s.word, s.isMemory = uint64(r.address), unsafe.Pointer(r) == box.value // Not so for a struct that embeds a buffer.
+		s.word, s.isMemory = uint64(r.address), unsafe.Pointer(r) == box.Data // Not so for a struct that embeds a buffer.
 		return int(unsafe.Sizeof(s.word)), nil
 	}
 	t := reflect.TypeOf(arg)
@@ -114,7 +106,7 @@ func (f *frame) add(arg any, module *resource) (size int, err error) {
 		*address = uintptr(unsafe.Pointer(&room[0]))
 		f.spilled += s.size
 	}
-	return copy(room, unsafe.Slice((*byte)(box.value), s.size)), nil
+	return copy(room, unsafe.Slice((*byte)(box.Data), s.size)), nil
 }
 
 func tooManyArguments() error {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/cu"
+	"github.com/cudaenv/cudaenv/internal/plain"
 )
 
 // Dim is the size of a grid or of a block. A Y or Z of 0 counts as 1.
@@ -155,19 +156,19 @@ func (f *Function) refill(config *LaunchConfig, args []any) bool {
 		raw.HStream = stream.handle
 	}
 	for i := range args {
-		switch arg, slot := unbox(&args[i]), &frame.slots[i]; {
-		case arg.kind != slot.kind || arg.value == nil:
+		switch arg, slot := plain.Unbox(&args[i]), &frame.slots[i]; {
+		case arg.Type != slot.kind || arg.Data == nil:
 			return false
 		case slot.isMemory:
-			r := (*region)(arg.value)
+			r := (*region)(arg.Data)
 			if r.address == 0 || !frame.covers(r.resource) {
 				return false
 			}
 			slot.word = uint64(r.address)
 		case slot.size == 4:
-			slot.word = uint64(*(*uint32)(arg.value))
+			slot.word = uint64(*(*uint32)(arg.Data))
 		case slot.size == 8:
-			slot.word = *(*uint64)(arg.value)
+			slot.word = *(*uint64)(arg.Data)
 		default:
 			return false
 		}
