@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/cudaenv/cudaenv/internal/ospath"
 )
@@ -62,7 +61,7 @@ func (s Syntax) Split(list string) []string {
 // startsAbsolute reports whether text starts with a drive or a share, perhaps after a quote.
 func startsAbsolute(text string) bool {
 	text = strings.TrimPrefix(text, `"`)
-	return len(text) >= 2 && text[1] == ':' && unicode.IsLetter(rune(text[0])) || strings.HasPrefix(text, `\\`)
+	return ospath.HasDrive(text) || strings.HasPrefix(text, `\\`)
 }
 
 // Join returns the list that Split turns back into entries. An entry that would come

@@ -37,7 +37,7 @@ func (a *app) reportCommand(cmd *cobra.Command, asText func(*discover.Result), a
 			return failure
 		}
 		if result.Chosen != nil {
-			a.warnAbout(result.Chosen)
+			a.warnAll(result.Chosen.WarningTexts())
 		}
 		if !*asJSON {
 			asText(result)

@@ -98,13 +98,7 @@ func (a *app) search(run func(discover.Query) (*discover.Result, error)) (*disco
 func (a *app) chooseAndWarn() (*discover.Installation, error) {
 	in, err := a.choose()
 	if err == nil {
-		a.warnAbout(in)
+		a.warnAll(in.WarningTexts())
 	}
 	return in, err
-}
-
-func (a *app) warnAbout(in *discover.Installation) {
-	for _, warning := range in.Warnings {
-		a.warn(warning.Text)
-	}
 }

@@ -39,7 +39,7 @@ var AllComponents = []Component{
 func ParseComponents(names []Component) ([]Component, error) {
 	var parsed []Component
 	for _, name := range names {
-		component := Component(strings.ToLower(strings.Trim(string(name), " \t\r\n\"'")))
+		component := Component(strings.ToLower(unquote(string(name))))
 		if !slices.Contains(AllComponents, component) {
 			return nil, fmt.Errorf("%w: %.64q is no component: the components are %s", ErrInvalid, name, JoinComponents(AllComponents))
 		}

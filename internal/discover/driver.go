@@ -94,7 +94,7 @@ func (d *disk) loaderDrivers(yield func(DriverFile) bool) {
 		return
 	}
 	for _, dir := range d.loaderDirs() {
-		if !offer(d.Join(dir, name), d.loaderVariable()) {
+		if !offer(d.Join(dir, name), host.LoaderVariable(d.machine)) {
 			return
 		}
 	}

@@ -53,10 +53,7 @@ func InstallWanted(versions version.Range, required []Component) string {
 }
 
 // UsesDNF reports whether a machine installs its packages with dnf, and not with apt.
-func UsesDNF(machine host.Machine) bool {
-	_, err := machine.Stat("/usr/bin/dnf")
-	return err == nil
-}
+func UsesDNF(machine host.Machine) bool { return host.Exists(machine, "/usr/bin/dnf") }
 
 // InstallCommand returns a command that adds components to this installation, with the
 // package manager that its layout suggests. Where none can, the command installs another.

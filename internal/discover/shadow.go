@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/cudalib"
+	"github.com/cudaenv/cudaenv/internal/host"
 )
 
 // Shadow is another version's library that the loader would take in place of an installation's own.
@@ -38,7 +39,7 @@ func (s Survey) Shadows(in *Installation) []Shadow {
 func (d *disk) loaderTakes(stem, name string, orCache bool) (file, source string) {
 	for _, dir := range d.loaderDirs() {
 		if file := d.Join(dir, name); d.checkLibrary(file) == nil {
-			return file, d.loaderVariable()
+			return file, host.LoaderVariable(d.machine)
 		}
 	}
 	if orCache {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cudalib"
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/ldcache"
 )
 
@@ -15,14 +16,6 @@ import (
 const SourceCache = "ld.so.cache"
 
 const sourceLoader = "loader"
-
-// loaderVariable names the list of directories that users give the loader.
-func (d *disk) loaderVariable() string {
-	if d.Windows {
-		return "PATH"
-	}
-	return "LD_LIBRARY_PATH"
-}
 
 func (d *disk) loaderDirs() []string {
 	if d.Windows {
@@ -49,13 +42,13 @@ func (s *search) offerLoaderLists() {
 	none := true
 	for _, dir := range unique(s.loaderDirs()) {
 		if files := s.libraryFiles(dir, s.notable(dir), cudalib.Runtime); len(files) > 0 {
-			if none = false; !s.offerRuntimes(s.loaderVariable(), files) {
+			if none = false; !s.offerRuntimes(host.LoaderVariable(s.machine), files) {
 				return
 			}
 		}
 	}
 	if none {
-		s.offerNothing(s.loaderVariable(), "no cudart library")
+		s.offerNothing(host.LoaderVariable(s.machine), "no cudart library")
 	}
 	entries, problem := s.cached(cudalib.Runtime)
 	if len(entries) == 0 && problem != "" {

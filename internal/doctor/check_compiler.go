@@ -82,7 +82,7 @@ func (e *exam) hostCompiler() string {
 	if info, err := e.machine.Stat(named); err == nil && info.IsDir() {
 		return e.paths.Join(named, "gcc")
 	}
-	if wrapper := discover.DebianHome + "/bin/gcc"; named == "" && in.Layout == discover.Distribution && e.exists(wrapper) {
+	if wrapper := discover.DebianHome + "/bin/gcc"; named == "" && in.Layout == discover.Distribution && host.Exists(e.machine, wrapper) {
 		return wrapper // It picks an installed gcc that fits.
 	}
 	named = cmp.Or(named, "gcc")

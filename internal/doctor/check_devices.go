@@ -40,7 +40,7 @@ func (e *exam) checkDeviceNodes() Finding {
 	switch report := e.probe(); {
 	case report.Started:
 		return ok("the driver could open them")
-	case e.paths.Windows || e.inWSL() || e.exists("/etc/nv_tegra_release"):
+	case e.paths.Windows || e.inWSL() || host.Exists(e.machine, "/etc/nv_tegra_release"):
 		return skipped("this system has no /dev/nvidia* nodes")
 	case !slices.Contains([]driver.Code{driver.ErrNoDevice, driver.ErrOperatingSystem, driver.ErrUnknown, driver.ErrNotInitialized}, report.Code):
 		return skipped("the driver's fault is of another kind")
@@ -55,7 +55,7 @@ func (e *exam) checkDeviceNodes() Finding {
 	}
 	for _, name := range []string{"nvidiactl", append(gpus, "nvidia0")[0], "nvidia-uvm"} {
 		node := "/dev/" + name
-		if !e.exists(node) {
+		if !host.Exists(e.machine, node) {
 			return e.missingNode(node)
 		}
 		if errors.Is(access(node), fs.ErrPermission) {

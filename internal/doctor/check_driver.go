@@ -12,6 +12,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/gpufit"
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/version"
 )
 
@@ -32,14 +33,7 @@ func (e *exam) checkDriverLibrary() Finding {
 		return warning("the driver is in %s, where the loader does not look", dir).
 			fixedBy("export LD_LIBRARY_PATH=" + e.word(dir) + `"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"`)
 	}
-	return ok("%s (by %s)", e.realFile(e.driver.Path), e.driver.Source)
-}
-
-func (e *exam) realFile(path string) string {
-	if resolved, err := e.machine.Resolve(path); err == nil {
-		return resolved
-	}
-	return path
+	return ok("%s (by %s)", host.RealPath(e.machine, e.driver.Path), e.driver.Source)
 }
 
 func (e *exam) noDriver() Finding {
@@ -65,7 +59,7 @@ func (e *exam) badDriver() Finding {
 	}
 	f = f.because(fmt.Sprintf("%s, by %s: %s", file.Path, file.Source, file.Problem()))
 	if errors.Is(file.Fault, discover.ErrLinuxDriverInWSL) && file.Source != "LD_LIBRARY_PATH" {
-		return f.fixedBy(`sudo apt remove "$(dpkg -S ` + e.word(e.realFile(file.Path)) + ` | cut -d: -f1)"`)
+		return f.fixedBy(`sudo apt remove "$(dpkg -S ` + e.word(host.RealPath(e.machine, file.Path)) + ` | cut -d: -f1)"`)
 	}
 	if good := slices.IndexFunc(e.drivers, func(file discover.DriverFile) bool { return file.Fault == nil }); good >= 0 {
 		f = f.because("it hides " + e.drivers[good].Path)
@@ -105,7 +99,7 @@ func parseRelease(text string) release {
 }
 
 func (e *exam) releaseOf(file string) release {
-	return parseRelease(strings.TrimPrefix(e.paths.Base(e.realFile(file)), "libcuda.so."))
+	return parseRelease(strings.TrimPrefix(e.paths.Base(host.RealPath(e.machine, file)), "libcuda.so."))
 }
 
 func (e *exam) moduleRelease() release {
@@ -119,7 +113,7 @@ func (e *exam) moduleRelease() release {
 }
 
 func (e *exam) isCompat(file string) bool {
-	return strings.Contains(file, "/compat/") || strings.Contains(e.realFile(file), "/compat/")
+	return strings.Contains(file, "/compat/") || strings.Contains(host.RealPath(e.machine, file), "/compat/")
 }
 
 // checkDriverMatch compares the library with the kernel's module. A driver that starts has the last word.

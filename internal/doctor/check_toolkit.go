@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/version"
 )
 
@@ -29,7 +30,7 @@ func (e *exam) checkToolkit() Finding {
 	}
 	for _, attempt := range e.found.Trace {
 		// A usual place says something only if it is there, and was made for a toolkit.
-		isTelling := attempt.Source != discover.SourceUsual || attempt.Place != "/usr" && e.exists(attempt.Place)
+		isTelling := attempt.Source != discover.SourceUsual || attempt.Place != "/usr" && host.Exists(e.machine, attempt.Place)
 		if attempt.Place != "" && len(attempt.Installations) == 0 && isTelling {
 			f = f.because(attempt.String())
 		}

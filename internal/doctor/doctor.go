@@ -155,11 +155,6 @@ func (f Finding) fixedBy(command string) Finding {
 	return f
 }
 
-func (e *exam) exists(path string) bool {
-	_, err := e.machine.Stat(path)
-	return err == nil
-}
-
 // firstLine returns the first line of a file that passes keep, or "".
 func (e *exam) firstLine(file string, keep func(line string) bool) string {
 	if lines, _ := e.machine.Lines(file, 1, keep); len(lines) > 0 {

@@ -47,16 +47,9 @@ func (e *exam) unset(name string) string {
 	return "unset " + name
 }
 
-func (e *exam) loaderVariable() string {
-	if e.paths.Windows {
-		return "PATH"
-	}
-	return "LD_LIBRARY_PATH"
-}
-
 // dropFromLoaderPath returns a command that takes the directories of files off the loader's variable.
 func (e *exam) dropFromLoaderPath(files ...string) string {
-	name, lists := e.loaderVariable(), host.Lists(e.machine)
+	name, lists := host.LoaderVariable(e.machine), host.Lists(e.machine)
 	list := e.machine.Getenv(name)
 	if !e.paths.Windows {
 		list = strings.ReplaceAll(list, ";", ":") // The loader splits at both.
@@ -71,7 +64,9 @@ func (e *exam) dropFromLoaderPath(files ...string) string {
 	return e.unset(name)
 }
 
-func (e *exam) sameFile(a, b string) bool { return e.paths.Equal(e.realFile(a), e.realFile(b)) }
+func (e *exam) sameFile(a, b string) bool {
+	return e.paths.Equal(host.RealPath(e.machine, a), host.RealPath(e.machine, b))
+}
 
 // avoidDriver returns a command that takes the driver's file out of the loader's way, with each bad one
 // that the same variable would offer next. A toolkit's own directory stays on the path, since programs need it.
@@ -80,7 +75,7 @@ func (e *exam) avoidDriver() string {
 	servesToolkit := slices.ContainsFunc(e.found.Candidates, func(c discover.Candidate) bool {
 		return slices.ContainsFunc(c.LibraryPaths, func(own string) bool { return e.sameFile(own, dir) })
 	})
-	if e.driver.Source == e.loaderVariable() && (e.paths.Windows || e.driver.Fault == nil || !servesToolkit) {
+	if e.driver.Source == host.LoaderVariable(e.machine) && (e.paths.Windows || e.driver.Fault == nil || !servesToolkit) {
 		files := []string{file}
 		for _, other := range e.drivers {
 			if other.Source == e.driver.Source && other.Fault != nil && !errors.Is(other.Fault, binfile.ErrForeign) {
@@ -103,12 +98,12 @@ func (e *exam) inContainer() bool {
 	if e.paths.Windows {
 		return false
 	}
-	return e.exists("/.dockerenv") || e.exists("/run/.containerenv") || e.machine.Getenv("KUBERNETES_SERVICE_HOST") != ""
+	return host.Exists(e.machine, "/.dockerenv") || host.Exists(e.machine, "/run/.containerenv") || e.machine.Getenv("KUBERNETES_SERVICE_HOST") != ""
 }
 
 func (e *exam) isMac() bool { return e.machine.OS() == "darwin" }
 
-func (e *exam) inWSL() bool { return !e.paths.Windows && e.exists("/dev/dxg") }
+func (e *exam) inWSL() bool { return !e.paths.Windows && host.Exists(e.machine, "/dev/dxg") }
 
 const (
 	startWithGPUs = "docker run --gpus all IMAGE  # on the host, with the NVIDIA Container Toolkit"

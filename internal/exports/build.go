@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/undo"
 )
 
@@ -24,7 +25,7 @@ func (p *planner) planHeaders() {
 	var fields []string
 	for _, dir := range dirs {
 		p.ours = append(p.ours, "CGO_CPPFLAGS")
-		fields = append(fields, p.cgoInclude(p.resolve(dir)))
+		fields = append(fields, p.cgoInclude(host.RealPath(p.in.Machine, dir)))
 	}
 	p.env.Rewrite("CGO_CPPFLAGS", undo.Flags, undo.Rewrite{Front: fields, Drop: func(flag string) bool {
 		return len(p.rivalsAt(includedBy(flag))) > 0
@@ -84,7 +85,7 @@ func (p *planner) planLinker() {
 }
 
 func (p *planner) holdsRivalStubs(dir string) bool {
-	return len(p.rivalsAt(dir)) > 0 && p.isStubs(p.resolve(dir))
+	return len(p.rivalsAt(dir)) > 0 && p.isStubs(host.RealPath(p.in.Machine, dir))
 }
 
 // checkLinkOrder warns where a distribution's cudart still wins. gcc searches DIR/../lib (on Fedora,
@@ -97,10 +98,10 @@ func (p *planner) checkLinkOrder(dirs []string) {
 		{"/usr/lib/x86_64-linux-gnu", "lib"}, {"/usr/lib/aarch64-linux-gnu", "lib"}, {"/usr/lib64", "lib64"},
 	} {
 		theirs := system.dir + "/libcudart.so"
-		if _, err := p.in.Machine.Stat(theirs); err != nil || p.sameFile(theirs, dirs[0]+"/libcudart.so") {
+		if !host.Exists(p.in.Machine, theirs) || p.sameFile(theirs, dirs[0]+"/libcudart.so") {
 			continue
 		}
-		if !p.sameFile(p.paths.Join(p.resolve(dirs[0]), "..", system.sibling), dirs[0]) {
+		if !p.sameFile(p.paths.Join(host.RealPath(p.in.Machine, dirs[0]), "..", system.sibling), dirs[0]) {
 			p.warn("gcc takes %s before it looks in LIBRARY_PATH: link with `cuda-env flags ldflags`", theirs)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
 )
 
 // LDPath says when LD_LIBRARY_PATH is changed.
@@ -95,7 +96,7 @@ func (p *planner) overriddenWheels() *discover.Installation {
 func (p *planner) loaderReaches(file string) bool {
 	name := p.paths.Base(file)
 	for _, dir := range strings.FieldsFunc(p.env.Getenv("LD_LIBRARY_PATH"), func(r rune) bool { return r == ':' || r == ';' }) {
-		if _, err := p.in.Machine.Stat(p.paths.Join(dir, name)); err == nil && p.paths.IsAbs(dir) {
+		if host.Exists(p.in.Machine, p.paths.Join(dir, name)) && p.paths.IsAbs(dir) {
 			return p.sameFile(p.paths.Join(dir, name), file)
 		}
 	}

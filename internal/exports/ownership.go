@@ -53,7 +53,7 @@ func (p *planner) rivalsAt(dir string) []*discover.Installation {
 // servesOnly reports whether one of an installation's directories holds nothing else that the user
 // may need. When in doubt it says no: the directory then stays where it is, and off LD_LIBRARY_PATH.
 func (p *planner) servesOnly(owner *discover.Installation, dir string) bool {
-	resolved := p.resolve(dir)
+	resolved := host.RealPath(p.in.Machine, dir)
 	inside, isInside := p.paths.Within(owner.Root, resolved)
 	top, _, _ := strings.Cut(inside, "/")
 	isListed := slices.ContainsFunc(slices.Concat(owner.BinPaths, owner.IncludePaths, owner.LibraryPaths, owner.StubPaths),
@@ -95,8 +95,8 @@ func (p *planner) isToolkitDirectory(in *discover.Installation) bool {
 		return strings.Contains(name, "-cuda")
 	}
 	_, isNumbered := version.Numbers(strings.TrimPrefix(name, "cuda-"))
-	_, err := in.Machine.Stat(p.paths.Join(in.Root, "nvvm"))
-	return err == nil || name == "cuda" || isNumbered && strings.HasPrefix(name, "cuda-") || strings.EqualFold(p.paths.Base(p.paths.Dir(in.Root)), "cuda")
+	hasNVVM := host.Exists(in.Machine, p.paths.Join(in.Root, "nvvm"))
+	return hasNVVM || name == "cuda" || isNumbered && strings.HasPrefix(name, "cuda-") || strings.EqualFold(p.paths.Base(p.paths.Dir(in.Root)), "cuda")
 }
 
 // holdsOtherLibraries reports whether a directory has a shared library or a Windows program that is no toolkit's.
@@ -115,14 +115,6 @@ func startsWithAny(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
-// resolve follows links, as far as a path exists.
-func (p *planner) resolve(path string) string {
-	if resolved, err := p.in.Machine.Resolve(path); err == nil {
-		return resolved
-	}
-	return path
-}
-
 func (p *planner) sameFile(a, b string) bool {
-	return p.paths.IsAbs(a) && p.paths.Equal(p.resolve(a), p.resolve(b))
+	return p.paths.IsAbs(a) && p.paths.Equal(host.RealPath(p.in.Machine, a), host.RealPath(p.in.Machine, b))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 
@@ -48,7 +49,7 @@ func (p *planner) pathCompiler() string {
 	search := pathsearch.Search{Syntax: p.lists, Program: true, Getenv: p.env.Getenv, Stat: p.in.Machine.Stat}
 	for match := range search.All("nvcc") {
 		// A link to ccache or its like runs the next nvcc on PATH.
-		isLauncher := !strings.Contains(p.paths.Fold(p.paths.Base(p.resolve(match.File))), "nvcc")
+		isLauncher := !strings.Contains(p.paths.Fold(p.paths.Base(host.RealPath(p.in.Machine, match.File))), "nvcc")
 		if !isLauncher && len(p.rivalsAt(p.paths.Dir(match.File))) == 0 {
 			return match.File
 		}
@@ -71,7 +72,7 @@ func (p *planner) planCompiler() {
 
 	old := p.env.Getenv("CUDACXX")
 	compiler, options := old, ""
-	if _, err := p.in.Machine.Stat(old); err != nil && strings.Contains(old, " -") {
+	if !host.Exists(p.in.Machine, old) && strings.Contains(old, " -") {
 		compiler, _, _ = strings.Cut(old, " -")
 		options = old[len(compiler):]
 	}

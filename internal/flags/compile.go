@@ -66,7 +66,7 @@ func clang(r Request) ([]string, error) {
 		candidates = append(candidates, "/usr/lib/cuda") // Debian keeps it for clang.
 	}
 	at := slices.IndexFunc(candidates, func(dir string) bool {
-		return r.exists(paths.Join(dir, "bin")) && r.exists(paths.Join(dir, "include/cuda.h")) && r.exists(paths.Join(dir, "nvvm/libdevice"))
+		return host.Exists(r.Machine, paths.Join(dir, "bin")) && host.Exists(r.Machine, paths.Join(dir, "include/cuda.h")) && host.Exists(r.Machine, paths.Join(dir, "nvvm/libdevice"))
 	})
 	if at < 0 {
 		return nil, discover.NotFound("%s has no directory with bin, include/cuda.h and nvvm/libdevice, which clang needs: use nvcc or NVRTC", r.Installation)

@@ -100,11 +100,6 @@ func (r Request) path(name string) string {
 	return strings.ReplaceAll(name, host.Paths(r.Machine).Separator(), "/")
 }
 
-func (r Request) exists(name string) bool {
-	_, err := r.Machine.Stat(name)
-	return err == nil
-}
-
 func (r Request) require(component discover.Component, purpose string) error {
 	if r.Has(component) {
 		return nil

@@ -117,7 +117,7 @@ func (l *link) option(file string) string {
 func (l *link) addDriverLibrary(name string) error {
 	stem := discover.LibraryStem(name)
 	use := func(dirs []string, file, option string) bool {
-		at := slices.IndexFunc(dirs, func(dir string) bool { return l.exists(dir + "/" + file) })
+		at := slices.IndexFunc(dirs, func(dir string) bool { return host.Exists(l.Machine, dir+"/"+file) })
 		if at >= 0 {
 			l.linkOnly, l.libraries = append(l.linkOnly, dirs[at]), append(l.libraries, option)
 		}

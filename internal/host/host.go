@@ -77,6 +77,28 @@ func Lists(m Machine) pathsearch.Syntax {
 	return pathsearch.Unix
 }
 
+// Exists reports whether a path leads to something.
+func Exists(m Machine, path string) bool {
+	_, err := m.Stat(path)
+	return err == nil
+}
+
+// RealPath resolves the links in a path. One that leads nowhere stays as it is.
+func RealPath(m Machine, path string) string {
+	if resolved, err := m.Resolve(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// LoaderVariable names the list of directories that users give the loader.
+func LoaderVariable(m Machine) string {
+	if m.OS() == "windows" {
+		return "PATH"
+	}
+	return "LD_LIBRARY_PATH"
+}
+
 // WithEnviron returns m with another environment.
 func WithEnviron(m Machine, environ []string) Machine { return withEnviron{m, environ} }
 

@@ -14,7 +14,7 @@ const maxLookups = 32
 type Wrapper struct {
 	File string
 	// Lines returns the script's lines that pass keep, by their numbers. Only lines that
-	// can lead to nvcc are asked for, so a recording of a script holds none of its secrets.
+	// can lead to nvcc are asked for, so a long script stays within the caller's limit on lines.
 	Lines  func(keep func(line string) bool) map[int]string
 	Getenv func(name string) string
 }

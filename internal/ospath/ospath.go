@@ -28,7 +28,7 @@ func (s Syntax) CutVolume(name string) (volume, rest string) {
 		name = "//" + unc
 	}
 	name = strings.TrimPrefix(name, "//?/")
-	if hasDrive(name) {
+	if HasDrive(name) {
 		return name[:2], name[2:]
 	}
 	if unc, ok := strings.CutPrefix(name, "//"); ok {
@@ -41,7 +41,8 @@ func (s Syntax) CutVolume(name string) (volume, rest string) {
 	return "", name
 }
 
-func hasDrive(name string) bool {
+// HasDrive reports whether a name starts with a letter and a colon.
+func HasDrive(name string) bool {
 	return len(name) >= 2 && name[1] == ':' && 'a' <= name[0]|0x20 && name[0]|0x20 <= 'z'
 }
 
