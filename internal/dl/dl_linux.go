@@ -33,6 +33,11 @@ func Open(name string) (Handle, error) {
 			return 0, fmt.Errorf("%s: %w", file, err)
 		}
 	}
+	return OpenUnseen(name)
+}
+
+// OpenUnseen is Open for a bare name of which Preview has just found no file.
+func OpenUnseen(name string) (Handle, error) {
 	// dlerror's text belongs to the thread that failed.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

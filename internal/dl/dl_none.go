@@ -5,6 +5,9 @@ package dl
 // Open loads nothing.
 func Open(string) (Handle, error) { return 0, ErrUnsupported }
 
+// OpenUnseen loads nothing.
+func OpenUnseen(string) (Handle, error) { return 0, ErrUnsupported }
+
 // Preview knows of no file.
 func Preview(string) string { return "" }
 

@@ -40,6 +40,9 @@ func extendedPath(file string) string {
 	return `\\?\` + file
 }
 
+// OpenUnseen is Open.
+func OpenUnseen(name string) (Handle, error) { return Open(name) }
+
 // Preview knows of no file: Windows tells only by loading it.
 func Preview(string) string { return "" }
 

@@ -99,7 +99,7 @@ func (realMachine) Loaded(keep func(name string) bool) []string {
 func (realMachine) Probe(name string) string {
 	file := dl.Preview(name)
 	if file == "" {
-		handle, err := dl.Open(name)
+		handle, err := dl.OpenUnseen(name)
 		if err != nil {
 			return ""
 		}
