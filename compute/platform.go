@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/gpuarch"
 )
 
 // Handle is a back end's own value for an object, for use beside other libraries. The object keeps owning it.
@@ -106,7 +105,5 @@ func vendorOf(name string) Vendor {
 
 func (d *DeviceInfo) setCapability(major, minor int) {
 	d.Capability = driver.Capability{Major: major, Minor: minor}
-	if architecture, known := gpuarch.Lookup(major, minor); known {
-		d.Cores = architecture.CoresPerSM * d.ComputeUnits
-	}
+	d.Cores, _ = driver.Properties{Capability: d.Capability, Multiprocessors: d.ComputeUnits}.Cores() // 0 if unknown.
 }
