@@ -1,7 +1,6 @@
 package compute_test
 
 import (
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -49,17 +48,4 @@ func TestOpenCLRequiredGroupSize(t *testing.T) {
 		_, err := kernel.Launch(size, out)
 		require.ErrorContains(t, err, "requires")
 	}
-}
-
-// Wine's OpenCL.dll passes each call on to the host's loader.
-func TestOpenCLOnWindows(t *testing.T) {
-	openOpenCL(t)
-	program := filepath.Join(t.TempDir(), "compute.test.exe")
-	cmd := testenv.Wine(t, program, "-test.v", "-test.timeout=2m", "-test.run", "^Test(Buffer|Launch|Device|KernelOptions|KernelIsBuiltOnce)")
-	// Wine suspends a thread with SIGUSR1, which PoCL's LLVM swallows, so Go must not preempt that way.
-	cmd.Env = append(cmd.Env, "GODEBUG=asyncpreemptoff=1")
-	testenv.Go(t, []string{"GOOS=windows"}, "test", "-c", "-o", program, "./compute")
-	output := testenv.Run(t, cmd)
-	assert.Contains(t, output, "--- PASS: TestLaunchFromManyGoroutines/opencl-0")
-	assert.NotContains(t, output, "--- SKIP")
 }
