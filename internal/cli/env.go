@@ -21,7 +21,7 @@ func (a *app) envCommand() *cobra.Command {
 		Example: `  eval "$(cuda-env env)"
   eval "$(cuda-env env --unset)"
   cuda-env env --shell fish | source
-  cuda-env env --shell powershell | Invoke-Expression`,
+  (cuda-env env --shell powershell) | Invoke-Expression`,
 		Args:        checked(cobra.NoArgs),
 		Annotations: map[string]string{readBy: byShell},
 	}

@@ -117,7 +117,7 @@ func TestEnvInEveryShell(t *testing.T) {
 		{"zsh", []string{"-fec"}, `eval "$(cuda-env env --shell zsh)"`, `eval "$(cuda-env --shell zsh --unset)"`, false},
 		{"fish", []string{"--no-config", "-c"}, "cuda-env --shell fish | source", "cuda-env --shell fish --unset | source", false},
 		{"tcsh", []string{"-fc"}, "eval \"`cuda-env --shell csh`\"", "eval \"`cuda-env --shell csh --unset`\"", true},
-		{"pwsh", []string{"-NoProfile", "-Command"}, "cuda-env --shell powershell | Invoke-Expression", "cuda-env --shell powershell --unset | Invoke-Expression", false},
+		{"pwsh", []string{"-NoProfile", "-Command"}, "(cuda-env --shell powershell) | Invoke-Expression", "(cuda-env --shell powershell --unset) | Invoke-Expression", false},
 		{"nu", []string{"--no-config-file", "-c"}, "cuda-env --shell json | from json | load-env", "cuda-env --shell json --unset | from json | load-env", false},
 	}
 	for _, name := range []string{"a b'c\"d$HOME`touch ran`$(touch ran)%PATH%!!\\é中", "line\nINJECTED=1"} {
@@ -145,6 +145,15 @@ func TestEnvInEveryShell(t *testing.T) {
 		}
 	}
 	assert.NoFileExists(t, filepath.Join(term.dir, "ran"))
+}
+
+func TestEnvFailsAPowerShellScript(t *testing.T) {
+	term := newTerminal(t)
+	term.write("bare", sketch.Snapshot("linux"), 0o644)
+	term.write("script.ps1", "(cuda-env --shell powershell --replay bare) | Invoke-Expression\necho reached\n", 0o644)
+	got := term.run("pwsh", "-NoProfile", "-File", "script.ps1")
+	assert.Equal(t, []any{"", 1}, []any{got.stdout, got.status})
+	assert.Contains(t, got.stderr, "CUDA_BIN_PATH")
 }
 
 func TestEnvFailsTheShellThatReadsIt(t *testing.T) {

@@ -24,7 +24,7 @@ func (e *exam) word(text string) string {
 
 func (e *exam) setUp(in *discover.Installation) string {
 	if e.paths.Windows {
-		return "cuda-env --root " + e.word(in.Root) + " | Invoke-Expression"
+		return "(cuda-env --root " + e.word(in.Root) + ") | Invoke-Expression"
 	}
 	return `eval "$(cuda-env --root ` + e.word(in.Root) + `)"`
 }

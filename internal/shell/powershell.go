@@ -30,4 +30,6 @@ func (powerShell) set(name, value string) (string, error) {
 
 func (powerShell) unset(name string) string { return "$env:" + name + " = $null;\n" }
 
+// fail stops a script only if PowerShell reads it after the program has ended, as in
+// `(cuda-env) | Invoke-Expression`. Before that, a throw becomes a mere "failed to run" error.
 func (powerShell) fail() string { return "throw 'cuda-env failed';\n" }

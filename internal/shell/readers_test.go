@@ -41,7 +41,7 @@ func readers() []reader {
 		{"csh eval", "csh", "bsd-csh", []string{"-f", "-c", cshEval}},
 		{"tcsh eval", "tcsh", "tcsh", []string{"-f", "-c", cshEval}},
 		{"tcsh source", "tcsh", "tcsh", []string{"-f", "-c", "set backslash_quote; source script && " + dump}},
-		{"pwsh", "powershell", "pwsh", []string{"-NoProfile", "-Command", cat + " | Invoke-Expression; " + dump}},
+		{"pwsh", "powershell", "pwsh", []string{"-NoProfile", "-Command", "(" + cat + ") | Invoke-Expression; " + dump}},
 		{"nu", "nushell", "nu", []string{"--no-config-file", "-c", "source script; ^" + dump}},
 		{"sh dotenv", "dotenv", "dash", []string{"-c", "set -a; . ./script; " + dump}},
 		{"python dotenv", "dotenv", "/usr/bin/python3", []string{"-c", pythonDotenv}},

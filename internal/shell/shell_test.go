@@ -2,7 +2,9 @@ package shell
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -134,7 +136,13 @@ func TestFailureStopsAScript(t *testing.T) {
 			continue
 		}
 		t.Run(r.name, func(t *testing.T) {
-			output, err := r.command(t, named(t, r.shell).Failure()).Output()
+			// As after a real search, the statement comes when the shell is waiting for it already.
+			for i, arg := range r.args {
+				r.args[i] = strings.ReplaceAll(arg, cat, "/bin/sh late")
+			}
+			cmd := r.command(t, named(t, r.shell).Failure())
+			require.NoError(t, os.WriteFile(filepath.Join(cmd.Dir, "late"), []byte("sleep 0.3; "+cat+"\n"), 0o644))
+			output, err := cmd.Output()
 			require.ErrorAs(t, err, new(*exec.ExitError))
 			assert.Empty(t, output)
 		})
