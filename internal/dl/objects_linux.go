@@ -4,14 +4,26 @@ package dl
 
 import (
 	"strings"
-	"sync"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
-	"golang.org/x/sys/unix"
 )
 
+// visitObject is the address of dl_iterate_phdr's callback, which appends a library to a listing.
+//
+// It is in assembly because glibc calls it with the loader's lock held. Go code can be preempted
+// there, and wait for a new thread, which waits for another thread's dlopen, which waits for that lock.
+var visitObject uintptr
+
+// listing receives the file and the soname of each library, both ended by NUL.
+type listing struct {
+	text       *byte
+	size, used int
+}
+
 // objectInfo is the start of struct dl_phdr_info.
+//
+//nolint:unused // The assembly reads it.
 type objectInfo struct {
 	base     uintptr
 	name     *byte
@@ -20,70 +32,45 @@ type objectInfo struct {
 }
 
 // segment is Elf64_Phdr.
+//
+//nolint:unused // The assembly reads it.
 type segment struct {
 	kind, flags                                            uint32
 	offset, address, physical, fileSize, memorySize, align uintptr
 }
 
-// walk holds the state of one Objects call. Callbacks are never freed, so there is one for all.
-var walk struct {
-	sync.Mutex
-	callback uintptr
-	objects  []Object
-}
+// dynamicEntry is Elf64_Dyn. The tag 0 ends the list.
+//
+//nolint:unused // The assembly reads it.
+type dynamicEntry struct{ tag, value uintptr }
+
+//nolint:unused // The assembly reads them.
+const (
+	dynamicSegment = 2  // PT_DYNAMIC
+	stringsTag     = 5  // DT_STRTAB
+	sonameTag      = 14 // DT_SONAME
+)
 
 // Objects lists the libraries in this process. It asks dl_iterate_phdr, because dlopen
 // with RTLD_NOLOAD still opens the files on the search path, and a FIFO there hangs it.
-func Objects() []Object {
+func Objects() []Object { return listObjects(2048) }
+
+func listObjects(size int) []Object {
 	iterate, err := purego.Dlsym(purego.RTLD_DEFAULT, "dl_iterate_phdr")
 	if err != nil {
 		return nil
 	}
-	walk.Lock()
-	defer walk.Unlock()
-	if walk.callback == 0 {
-		walk.callback = purego.NewCallback(visitObject)
+	text := make([]byte, size)
+	list := &listing{text: &text[0], size: size}
+	if full, _, _ := purego.SyscallN(iterate, visitObject, uintptr(unsafe.Pointer(list))); int32(full) != 0 {
+		return listObjects(2 * size)
 	}
-	walk.objects = nil
-	purego.SyscallN(iterate, walk.callback, 0)
-	return walk.objects
-}
-
-func visitObject(object *objectInfo, _, _ uintptr) uintptr {
-	// The program and the vDSO have no path.
-	if file := unix.BytePtrToString(object.name); strings.Contains(file, "/") {
-		walk.objects = append(walk.objects, Object{File: file, Soname: object.soname()})
+	var objects []Object
+	for rest := string(text[:list.used]); rest != ""; {
+		var object Object
+		object.File, rest, _ = strings.Cut(rest, "\x00")
+		object.Soname, rest, _ = strings.Cut(rest, "\x00")
+		objects = append(objects, object)
 	}
-	return 0
-}
-
-func (o *objectInfo) soname() string {
-	const dynamicSegment, endTag, stringsTag, sonameTag = 2, 0, 5, 14
-	var table, name uintptr
-	for _, segment := range unsafe.Slice(o.segments, o.count) {
-		if segment.kind != dynamicSegment {
-			continue
-		}
-		for entry := (*[2]uintptr)(o.at(o.base + segment.address)); entry[0] != endTag; entry = (*[2]uintptr)(unsafe.Add(unsafe.Pointer(entry), unsafe.Sizeof(*entry))) {
-			switch entry[0] {
-			case stringsTag:
-				table = entry[1]
-			case sonameTag:
-				name = entry[1]
-			}
-		}
-	}
-	if table == 0 || name == 0 {
-		return ""
-	}
-	if table < o.base { // glibc relocates this entry; musl does not.
-		table += o.base
-	}
-	return unix.BytePtrToString((*byte)(o.at(table + name)))
-}
-
-// at turns an address in the library into a pointer. None of it is Go's memory.
-func (o *objectInfo) at(address uintptr) unsafe.Pointer {
-	anchor := unsafe.Pointer(o.segments)
-	return unsafe.Add(anchor, address-uintptr(anchor))
+	return objects
 }
