@@ -36,9 +36,7 @@ func newTerminal(t *testing.T) *terminal {
 	dir := t.TempDir()
 	program := filepath.Join(dir, "bin", "cuda-env")
 	testenv.Go(t, nil, "build", "-o", program, "./cmd/cuda-env")
-	return &terminal{t, dir, program, []string{
-		"PATH=" + filepath.Dir(program) + ":/usr/bin:/bin", "HOME=" + dir, "LANG=C.UTF-8", "POWERSHELL_TELEMETRY_OPTOUT=1",
-	}}
+	return &terminal{t, dir, program, testenv.ShellEnviron(dir, filepath.Dir(program))}
 }
 
 // with returns a terminal that has more variables.

@@ -22,7 +22,7 @@ func TestTheWindowsSetUpLineRunsInPowerShell(t *testing.T) {
 
 	windows := exam{paths: ospath.Syntax{Windows: true}}
 	cmd := exec.Command(testenv.Program(t, "pwsh"), "-NoProfile", "-Command", windows.setUp(&discover.Installation{Root: root})+"; echo reached")
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + dir + ":/usr/bin:/bin", "LANG=C.UTF-8", "HOME=" + dir, "POWERSHELL_TELEMETRY_OPTOUT=1"}
+	cmd.Dir, cmd.Env = dir, testenv.ShellEnviron(dir, dir)
 	output, err := cmd.Output()
 	require.ErrorAs(t, err, new(*exec.ExitError))
 	assert.Empty(t, string(output))

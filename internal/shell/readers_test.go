@@ -55,7 +55,7 @@ func (r reader) command(tb testing.TB, script string, environ ...string) *exec.C
 	}
 	cmd := exec.Command(testenv.Program(tb, r.program), r.args...)
 	cmd.Dir = scriptDir(tb, "script", script)
-	cmd.Env = append([]string{"PATH=/usr/bin:/bin", "LANG=C.UTF-8", "HOME=" + cmd.Dir, "POWERSHELL_TELEMETRY_OPTOUT=1"}, environ...)
+	cmd.Env = append(testenv.ShellEnviron(cmd.Dir), environ...)
 	return cmd
 }
 

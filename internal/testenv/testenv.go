@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -44,6 +46,14 @@ func File(tb testing.TB, path, debianPackage string) string {
 		Skip(tb, "needs %s (Debian: %s)", path, debianPackage)
 	}
 	return path
+}
+
+// ShellEnviron returns a bare environment for a shell, with the given directories first on PATH.
+func ShellEnviron(home string, path ...string) []string {
+	return []string{
+		"PATH=" + strings.Join(slices.Concat(path, []string{"/usr/bin", "/bin"}), ":"),
+		"HOME=" + home, "LANG=C.UTF-8", "POWERSHELL_TELEMETRY_OPTOUT=1",
+	}
 }
 
 // Conda returns the prefix of a real conda-forge CUDA environment: "12.4", "12.9" or "13.0".
