@@ -56,7 +56,7 @@ func (e *exam) dropFromLoaderPath(files ...string) string {
 	}
 	entries := lists.Split(list)
 	rest := slices.DeleteFunc(slices.Clone(entries), func(entry string) bool {
-		return slices.ContainsFunc(files, func(file string) bool { return e.sameFile(e.paths.Clean(entry), e.paths.Dir(file)) })
+		return slices.ContainsFunc(files, func(file string) bool { return host.SamePath(e.machine, e.paths.Clean(entry), e.paths.Dir(file)) })
 	})
 	if value, err := lists.Join(rest); err == nil && value != "" && len(rest) < len(entries) {
 		return e.set(name, value)
@@ -64,16 +64,12 @@ func (e *exam) dropFromLoaderPath(files ...string) string {
 	return e.unset(name)
 }
 
-func (e *exam) sameFile(a, b string) bool {
-	return e.paths.Equal(host.RealPath(e.machine, a), host.RealPath(e.machine, b))
-}
-
 // avoidDriver returns a command that takes the driver's file out of the loader's way, with each bad one
 // that the same variable would offer next. A toolkit's own directory stays on the path, since programs need it.
 func (e *exam) avoidDriver() string {
 	file, dir := e.driver.Path, e.paths.Dir(e.driver.Path)
 	servesToolkit := slices.ContainsFunc(e.found.Candidates, func(c discover.Candidate) bool {
-		return slices.ContainsFunc(c.LibraryPaths, func(own string) bool { return e.sameFile(own, dir) })
+		return slices.ContainsFunc(c.LibraryPaths, func(own string) bool { return host.SamePath(e.machine, own, dir) })
 	})
 	if e.driver.Source == host.LoaderVariable(e.machine) && (e.paths.Windows || e.driver.Fault == nil || !servesToolkit) {
 		files := []string{file}

@@ -116,5 +116,5 @@ func startsWithAny(text string, prefixes ...string) bool {
 }
 
 func (p *planner) sameFile(a, b string) bool {
-	return p.paths.IsAbs(a) && p.paths.Equal(host.RealPath(p.in.Machine, a), host.RealPath(p.in.Machine, b))
+	return p.paths.IsAbs(a) && host.SamePath(p.in.Machine, a, b)
 }

@@ -91,6 +91,9 @@ func RealPath(m Machine, path string) string {
 	return path
 }
 
+// SamePath reports whether two paths are equal once their links are resolved.
+func SamePath(m Machine, a, b string) bool { return Paths(m).Equal(RealPath(m, a), RealPath(m, b)) }
+
 // LoaderVariable names the list of directories that users give the loader.
 func LoaderVariable(m Machine) string {
 	if m.OS() == "windows" {
