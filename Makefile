@@ -33,4 +33,4 @@ dist:
 
 # Records additions to the public API in api/. It refuses a removal or a change.
 api:
-	CUDAENV_UPDATE_API=1 go test -count=1 -run "TestPackages|TestReleasedSurface" ./internal/api ./internal/cli
+	CUDAENV_UPDATE_API=1 go test -count=1 -run "TestPackages|TestReleasedSurface" ./internal/testing/api ./internal/cli

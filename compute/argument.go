@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/cudaenv/cudaenv/internal/plain"
+	"github.com/cudaenv/cudaenv/internal/native/plain"
 )
 
 // argument is a copy of one argument of a launch. Each launch reuses the last one's, and so allocates nothing.

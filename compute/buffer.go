@@ -6,7 +6,7 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/cudaenv/cudaenv/internal/plain"
+	"github.com/cudaenv/cudaenv/internal/native/plain"
 )
 
 // BufferKind says where a buffer lies, and what kernels may do with it. The host may read and write any kind.

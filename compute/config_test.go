@@ -12,7 +12,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/compute"
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 // inChild reports whether this is the process that runs the test. If not, it starts one with the variables

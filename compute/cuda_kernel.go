@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/gpuarch"
+	"github.com/cudaenv/cudaenv/internal/cuda/gpuarch"
 	"github.com/cudaenv/cudaenv/nvrtc"
 	"github.com/cudaenv/cudaenv/toolkit"
 )

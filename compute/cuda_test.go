@@ -12,8 +12,8 @@ import (
 	"github.com/cudaenv/cudaenv/compute"
 	"github.com/cudaenv/cudaenv/dlinfo"
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/cudadouble"
-	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/testing/cudadouble"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 // doubleOfCUDA has the driver's test double, which runs no device code: it is told what the kernel add does.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/cudaenv/cudaenv/internal/opencl"
+	"github.com/cudaenv/cudaenv/internal/native/opencl"
 )
 
 // openCLLoader holds the ICD loader once it has loaded. Its lock also keeps drivers from being started by

@@ -9,7 +9,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/cudaenv/cudaenv/internal/opencl"
+	"github.com/cudaenv/cudaenv/internal/native/opencl"
 )
 
 type openCLModule struct {

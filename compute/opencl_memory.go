@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/cudaenv/cudaenv/internal/opencl"
+	"github.com/cudaenv/cudaenv/internal/native/opencl"
 )
 
 type openCLMemory struct {

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/opencl"
+	"github.com/cudaenv/cudaenv/internal/native/opencl"
 )
 
 // openCLInput turns a list of options into the one string that OpenCL takes. Drivers split that at spaces and

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 // Wine suspends a thread with SIGUSR1 and ends one with SIGQUIT. PoCL's LLVM takes over both, so that

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/cudaenv/cudaenv/internal/dl"
+	"github.com/cudaenv/cudaenv/internal/native/dl"
 )
 
 var (

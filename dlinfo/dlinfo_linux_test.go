@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/dlinfo"
-	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 const answerSource = "int answer(void) { return 42; }"

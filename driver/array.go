@@ -3,7 +3,7 @@ package driver
 import (
 	"math"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // Array is a CUDA array: memory in the layout of textures, which only copies reach. T is one texel, such as

@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
-	"github.com/cudaenv/cudaenv/internal/plain"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
+	"github.com/cudaenv/cudaenv/internal/native/plain"
 )
 
 // Buffer is linear device memory. As a kernel's argument it stands for a T*.

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // Context holds memory, modules, streams and events on one device. Most programs want the device's primary

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/ccall"
+	"github.com/cudaenv/cudaenv/internal/native/ccall"
 )
 
 func describesDevices(r *rig) {

@@ -3,7 +3,7 @@ package driver
 import (
 	"unsafe"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // Copy copies n elements from src at srcOffset to dst at dstOffset, between any two kinds of [Memory]. It runs

@@ -1,6 +1,6 @@
 package driver
 
-import "github.com/cudaenv/cudaenv/internal/cu"
+import "github.com/cudaenv/cudaenv/internal/native/cu"
 
 // D3D11Device returns the GPU behind an IDXGIAdapter*.
 func (d *Driver) D3D11Device(adapter Handle) (*Device, error) {

@@ -7,8 +7,8 @@ import (
 	"math"
 
 	"github.com/cudaenv/cudaenv/dlinfo"
-	"github.com/cudaenv/cudaenv/internal/cu"
-	"github.com/cudaenv/cudaenv/internal/gpuarch"
+	"github.com/cudaenv/cudaenv/internal/cuda/gpuarch"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // Device is one GPU. It owns nothing, and works until its Driver is closed.

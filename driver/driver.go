@@ -7,9 +7,9 @@ import (
 	"runtime"
 
 	"github.com/cudaenv/cudaenv/dlinfo"
-	"github.com/cudaenv/cudaenv/internal/binfile"
-	"github.com/cudaenv/cudaenv/internal/cu"
-	"github.com/cudaenv/cudaenv/internal/gpuarch"
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/cuda/gpuarch"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 

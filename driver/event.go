@@ -3,7 +3,7 @@ package driver
 import (
 	"time"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // Event marks a point in a stream, to wait for or to time.

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 func reportsAFault(r *rig) {

@@ -4,8 +4,8 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
-	"github.com/cudaenv/cudaenv/internal/plain"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
+	"github.com/cudaenv/cudaenv/internal/native/plain"
 )
 
 const (

@@ -3,7 +3,7 @@ package driver
 import (
 	"errors"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // Function is a kernel in a [Module].

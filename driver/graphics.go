@@ -5,7 +5,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // GraphicsResource is an OpenGL or Direct3D object that CUDA may use while it is mapped.

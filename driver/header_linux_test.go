@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/cu"
-	"github.com/cudaenv/cudaenv/internal/cudadouble"
-	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
+	"github.com/cudaenv/cudaenv/internal/testing/cudadouble"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 // realHeaders returns the include directory of each real toolkit, by version.
@@ -108,7 +108,7 @@ func TestConstantsAndLayoutsAgreeWithTheHeaders(t *testing.T) {
 	headers := realHeaders(t)
 	var facts []string
 	names := regexp.MustCompile(`\bCU(DA)?_\w+`).FindAllString(string(must(os.ReadFile(filepath.Join(headers["13.0"], "cuda.h")))), -1)
-	constants := goConstants(t, append(must(filepath.Glob("*.go")), must(filepath.Glob("../internal/cu/*.go"))...)...)
+	constants := goConstants(t, append(must(filepath.Glob("*.go")), must(filepath.Glob("../internal/native/cu/*.go"))...)...)
 	require.Greater(t, len(constants), 100)
 	for constant, value := range constants {
 		name := cName(constant, names)

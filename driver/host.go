@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"unsafe"
 
-	"github.com/cudaenv/cudaenv/internal/ccall"
-	"github.com/cudaenv/cudaenv/internal/cu"
+	"github.com/cudaenv/cudaenv/internal/native/ccall"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // HostBuffer is pinned host memory. Copies to and from it run at the bus's full speed, and may be asynchronous.

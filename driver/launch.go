@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
-	"github.com/cudaenv/cudaenv/internal/plain"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
+	"github.com/cudaenv/cudaenv/internal/native/plain"
 )
 
 // Dim is the size of a grid or of a block. A Y or Z of 0 counts as 1.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
-	"github.com/cudaenv/cudaenv/internal/plain"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
+	"github.com/cudaenv/cudaenv/internal/native/plain"
 )
 
 // Memory is one end of a copy: a [*Buffer], a [*HostBuffer], an [*Array] or a [Slice].

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // contexts lists the open contexts of the whole process, because a reset through one Driver also destroys

@@ -1,6 +1,6 @@
 package driver
 
-import "github.com/cudaenv/cudaenv/internal/cu"
+import "github.com/cudaenv/cudaenv/internal/native/cu"
 
 // Handle is a C pointer that is shared with another library: a CUcontext, a CUstream, an ID3D11Resource*.
 // A method that returns one keeps the ownership, and gives 0 once its object is closed.

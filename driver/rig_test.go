@@ -10,8 +10,8 @@ import (
 
 	"github.com/cudaenv/cudaenv/dlinfo"
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/ccall"
-	"github.com/cudaenv/cudaenv/internal/cudadouble"
+	"github.com/cudaenv/cudaenv/internal/native/ccall"
+	"github.com/cudaenv/cudaenv/internal/testing/cudadouble"
 )
 
 //go:embed testdata/kernels.ptx

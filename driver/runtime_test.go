@@ -6,8 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/ccall"
-	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/native/ccall"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/cudaenv/cudaenv/internal/cudadouble"
+	"github.com/cudaenv/cudaenv/internal/testing/cudadouble"
 )
 
 // The same scenarios run on the double and on a GPU, which keeps the double true to the real driver.

@@ -3,7 +3,7 @@ package driver
 import (
 	"errors"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // Stream is a queue of launches and copies that run in order. Where a function takes a *Stream as an

@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"sync/atomic"
 
-	"github.com/cudaenv/cudaenv/internal/cu"
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // Thread is the stack of current contexts of the thread that runs [Context.Do]. It works only on that

@@ -7,10 +7,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/cudaenv/cudaenv/internal/base/ldcache"
+	"github.com/cudaenv/cudaenv/internal/base/ospath"
+	"github.com/cudaenv/cudaenv/internal/base/undo"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/ldcache"
-	"github.com/cudaenv/cudaenv/internal/ospath"
-	"github.com/cudaenv/cudaenv/internal/undo"
 )
 
 // disguise takes the user out of a snapshot.

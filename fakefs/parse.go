@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/cudaenv/cudaenv/internal/binfile"
-	"github.com/cudaenv/cudaenv/internal/ldcache"
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 )
 
 // Limits on a snapshot, besides MaxSize.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/fakefs"
-	"github.com/cudaenv/cudaenv/internal/testenv"
-	"github.com/cudaenv/cudaenv/internal/undo"
+	"github.com/cudaenv/cudaenv/internal/base/undo"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/ldcache"
 )
 
 // replay answers discovery's questions from a snapshot.

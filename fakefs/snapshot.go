@@ -1,9 +1,9 @@
 package fakefs
 
 import (
-	"github.com/cudaenv/cudaenv/internal/binfile"
-	"github.com/cudaenv/cudaenv/internal/ldcache"
-	"github.com/cudaenv/cudaenv/internal/ospath"
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/ldcache"
+	"github.com/cudaenv/cudaenv/internal/base/ospath"
 )
 
 const (

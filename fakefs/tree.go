@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/afero/mem"
 
-	"github.com/cudaenv/cudaenv/internal/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/ospath"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/ospath"
 )
 
 // tree is a file system of afero's in-memory files, with the links, permissions and Windows

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
 )
 
 func (s *snapshot) write(text *bytes.Buffer) {

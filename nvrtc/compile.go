@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/rtc"
+	"github.com/cudaenv/cudaenv/internal/native/rtc"
 )
 
 // Options say how to compile. The zero value gives PTX for NVRTC's default architecture.

@@ -17,9 +17,9 @@ import (
 
 	"github.com/cudaenv/cudaenv/dlinfo"
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/gpuarch"
-	"github.com/cudaenv/cudaenv/internal/rtc"
-	"github.com/cudaenv/cudaenv/internal/version"
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/gpuarch"
+	"github.com/cudaenv/cudaenv/internal/native/rtc"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/gpuarch"
+	"github.com/cudaenv/cudaenv/internal/cuda/gpuarch"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/ospath"
+	"github.com/cudaenv/cudaenv/internal/base/ospath"
 )
 
 // Syntax is the way in which an operating system writes lists, paths and names of variables.

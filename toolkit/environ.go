@@ -1,6 +1,6 @@
 package toolkit
 
-import "github.com/cudaenv/cudaenv/internal/exports"
+import "github.com/cudaenv/cudaenv/internal/env/exports"
 
 // Environ returns a child's environment: environ, such as os.Environ(), with the changes that make
 // nvcc, gcc, cgo and CMake agree on this installation. They are those that `cuda-env exec` makes.

@@ -3,6 +3,7 @@ package toolkit
 import (
 	"fmt"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
@@ -84,7 +85,7 @@ func (f Finder) search(run func(discover.Query) (*discover.Result, error)) (*dis
 	if err != nil {
 		return nil, err
 	}
-	query := discover.Query{Machine: machine, Root: f.Root, Version: f.Version, Strict: f.Strict, Require: convert[discover.Component](f.Require)}
+	query := discover.Query{Machine: machine, Root: f.Root, Version: f.Version, Strict: f.Strict, Require: convert[component.Name](f.Require)}
 	if f.Accept != nil {
 		query.Accept = func(in *discover.Installation) error { return f.Accept(newToolkit(in)) }
 	}

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/cudaenv/cudaenv/dlinfo"
-	"github.com/cudaenv/cudaenv/internal/cudalib"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
 

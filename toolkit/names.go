@@ -1,6 +1,6 @@
 package toolkit
 
-import "github.com/cudaenv/cudaenv/internal/version"
+import "github.com/cudaenv/cudaenv/internal/base/version"
 
 // Version is a CUDA release. Minor is -1 where the files tell only the
 // major, and Major is 0 for a lone compiler, whose files tell nothing.

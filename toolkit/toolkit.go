@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
 
@@ -57,8 +58,8 @@ func newToolkit(in *discover.Installation) *Toolkit {
 }
 
 // Has reports whether a component is on disk.
-func (t *Toolkit) Has(component Component) bool {
-	return t.check() == nil && t.found.Has(discover.Component(component))
+func (t *Toolkit) Has(c Component) bool {
+	return t.check() == nil && t.found.Has(component.Name(c))
 }
 
 // Complete reports whether it can compile a kernel: it has the headers,

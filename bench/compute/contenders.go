@@ -7,7 +7,7 @@ import (
 	"github.com/cudaenv/cudaenv/compute"
 	"github.com/cudaenv/cudaenv/dlinfo"
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/ccall"
+	"github.com/cudaenv/cudaenv/internal/native/ccall"
 	"github.com/cudaenv/cudaenv/nvrtc"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/dlinfo"
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/ccall"
+	"github.com/cudaenv/cudaenv/internal/native/ccall"
 )
 
 //go:embed peers/kernels.ptx

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cudaenv/cudaenv/internal/ci"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/exports"
+	"github.com/cudaenv/cudaenv/internal/env/ci"
+	"github.com/cudaenv/cudaenv/internal/env/exports"
 )
 
 func (a *app) ciCommand() *cobra.Command {

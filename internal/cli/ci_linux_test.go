@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cudaenv/cudaenv/internal/ci/citest"
-	"github.com/cudaenv/cudaenv/internal/stage"
-	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/testing/citest"
+	"github.com/cudaenv/cudaenv/internal/testing/stage"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 // step runs a program as one step of a job.

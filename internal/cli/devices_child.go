@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/cudaenv/cudaenv/compute"
-	"github.com/cudaenv/cudaenv/internal/child"
+	"github.com/cudaenv/cudaenv/internal/base/child"
 )
 
 var devicesTask = child.Task[compute.Backend, devicesRecord]{

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cudaenv/cudaenv/internal/cudadouble"
-	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/testing/cudadouble"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 func TestDevices(t *testing.T) {

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/exports"
-	"github.com/cudaenv/cudaenv/internal/flags"
+	"github.com/cudaenv/cudaenv/internal/env/exports"
+	"github.com/cudaenv/cudaenv/internal/env/flags"
+	"github.com/cudaenv/cudaenv/internal/env/shell"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/shell"
 )
 
 func (a *app) envCommand() *cobra.Command {

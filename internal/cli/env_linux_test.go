@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cudaenv/cudaenv/internal/stage"
-	"github.com/cudaenv/cudaenv/internal/stage/sketch"
-	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/testing/sketch"
+	"github.com/cudaenv/cudaenv/internal/testing/stage"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 // A terminal runs programs in a directory of its own, with a built cuda-env on PATH.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cudaenv/cudaenv/internal/flags"
+	"github.com/cudaenv/cudaenv/internal/env/flags"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 

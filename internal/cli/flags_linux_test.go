@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cudaenv/cudaenv/internal/stage"
-	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/testing/stage"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 const printsItsCUDA = `#define _GNU_SOURCE

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/flags"
-	"github.com/cudaenv/cudaenv/internal/gpufit"
+	"github.com/cudaenv/cudaenv/internal/env/flags"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 

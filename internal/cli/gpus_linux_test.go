@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/cudaenv/cudaenv/internal/cudadouble"
-	"github.com/cudaenv/cudaenv/internal/testenv"
+	"github.com/cudaenv/cudaenv/internal/testing/cudadouble"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 func TestForGPUAndArch(t *testing.T) {

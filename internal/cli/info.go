@@ -8,22 +8,23 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
 
 // infoRecord is an installation, in JSON and as text.
 type infoRecord struct {
-	Root         string               `json:"root"`
-	Version      string               `json:"version"`
-	Layout       discover.Layout      `json:"layout"`
-	Source       string               `json:"source"`
-	IncludePaths []string             `json:"include_paths"`
-	LibraryPaths []string             `json:"library_paths"`
-	BinPaths     []string             `json:"bin_paths"`
-	NVCC         string               `json:"nvcc"`
-	Libdevice    string               `json:"libdevice"`
-	Components   []discover.Component `json:"components"`
-	Warnings     []string             `json:"warnings"`
+	Root         string           `json:"root"`
+	Version      string           `json:"version"`
+	Layout       discover.Layout  `json:"layout"`
+	Source       string           `json:"source"`
+	IncludePaths []string         `json:"include_paths"`
+	LibraryPaths []string         `json:"library_paths"`
+	BinPaths     []string         `json:"bin_paths"`
+	NVCC         string           `json:"nvcc"`
+	Libdevice    string           `json:"libdevice"`
+	Components   []component.Name `json:"components"`
+	Warnings     []string         `json:"warnings"`
 }
 
 func newInfoRecord(in *discover.Installation) infoRecord {
@@ -85,5 +86,5 @@ func (a *app) printInfo(r infoRecord) {
 	row("bin", r.BinPaths...)
 	row("nvcc", r.NVCC)
 	row("libdevice", r.Libdevice)
-	row("components", discover.JoinComponents(r.Components))
+	row("components", component.Join(r.Components))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
 
@@ -69,7 +70,7 @@ func (a *app) printList(result *discover.Result) {
 	for _, in := range result.Candidates {
 		state := "complete"
 		if !in.Complete() {
-			state = "lacks " + discover.JoinComponents(in.Missing())
+			state = "lacks " + component.Join(in.Missing())
 		}
 		fmt.Fprintf(table, "%s %s\t%s\t%s\t%s\t%s\n", mark(result, in), cmp.Or(in.Version.String(), "?"), in.Layout, in.Source, state, in.Root)
 	}

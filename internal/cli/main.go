@@ -10,8 +10,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/gpufit"
 )
 
 // Exit statuses.

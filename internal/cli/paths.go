@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
 
@@ -29,7 +30,7 @@ func (a *app) pathsCommand() *cobra.Command {
 				dirs, err = in.LibraryPaths, in.CheckLibraries()
 			}
 			if err == nil && len(dirs) == 0 {
-				err = discover.NotFound("%s has no programs. To add them: %s", in, in.InstallCommand(discover.NVCC))
+				err = discover.NotFound("%s has no programs. To add them: %s", in, in.InstallCommand(component.NVCC))
 			}
 			if err != nil {
 				return err

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cudaenv/cudaenv/fakefs"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/toolkit"
@@ -68,7 +69,7 @@ func (a *app) query() (discover.Query, error) {
 	}
 	query := discover.Query{Root: a.root, Version: a.cuda, Strict: a.strict}
 	for _, name := range strings.Fields(strings.ReplaceAll(strings.Join(a.require, " "), ",", " ")) {
-		query.Require = append(query.Require, discover.Component(name))
+		query.Require = append(query.Require, component.Name(name))
 	}
 	if query.Machine, err = host.Of(provider); err == nil && a.forGPU {
 		err = a.restrictToGPUs(&query)

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/cudaenv/cudaenv/internal/api"
-	"github.com/cudaenv/cudaenv/internal/doctor"
-	"github.com/cudaenv/cudaenv/internal/shell"
+	"github.com/cudaenv/cudaenv/internal/cli/doctor"
+	"github.com/cudaenv/cudaenv/internal/env/shell"
+	"github.com/cudaenv/cudaenv/internal/testing/api"
 )
 
 func TestReleasedSurface(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cudaenv/cudaenv/internal/gpufit"
+	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
 )
 
 // timeout is a duration above zero.

@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cudaenv/cudaenv/internal/cudalib"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
 
@@ -46,7 +47,7 @@ func (a *app) which(name string) (string, error) {
 		return "", err
 	case name == "libdevice" || name == "libdevice.10.bc":
 		if in.Libdevice == "" {
-			return "", discover.NotFound("%s has no libdevice. To add it: %s", in, in.InstallCommand(discover.Libdevice))
+			return "", discover.NotFound("%s has no libdevice. To add it: %s", in, in.InstallCommand(component.Libdevice))
 		}
 		return in.Libdevice, nil
 	case strings.ContainsAny(name, `/\`) || slices.Contains([]string{".h", ".hpp", ".cuh", ".inl"}, path.Ext(name)):

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/cudalib"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
@@ -179,7 +180,7 @@ func (c *catalog) original(i *inspection) *Installation {
 		return known
 	}
 	// A merged tree in a Nix store is all links, and is still the root that people mean.
-	if (i.shape.layout != Nix || !i.found[Headers]) && !c.isOwnPlace(i.shape.root, anchor) {
+	if (i.shape.layout != Nix || !i.found[component.Headers]) && !c.isOwnPlace(i.shape.root, anchor) {
 		for _, entry := range c.climb(c.Dir(anchor)).entries {
 			if covers(entry.installation) {
 				return entry.installation

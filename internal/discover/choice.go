@@ -3,6 +3,8 @@ package discover
 import (
 	"fmt"
 	"slices"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 )
 
 // rank is how good a candidate is. The lowest wins, and among equals the one that was found first.
@@ -24,11 +26,11 @@ func (c Candidate) rank() rank {
 		return rankDropped
 	case c.step == stepRoot:
 		return rankRoot
-	case c.step == stepVariables && c.Has(Headers) && (c.Complete() || !c.incidental):
+	case c.step == stepVariables && c.Has(component.Headers) && (c.Complete() || !c.incidental):
 		return rankNamed
 	case c.Complete():
 		return rankComplete
-	case c.Has(Headers):
+	case c.Has(component.Headers):
 		return rankHeaders
 	}
 	return rankAny
@@ -54,7 +56,7 @@ func (s *search) objection(in *Installation) string {
 		return "it is not " + s.query.Version
 	}
 	if lacking := in.Lacks(s.query.Require...); len(lacking) > 0 {
-		return fmt.Sprintf("it lacks %s (to add: %s)", JoinComponents(lacking), in.InstallCommand(lacking...))
+		return fmt.Sprintf("it lacks %s (to add: %s)", component.Join(lacking), in.InstallCommand(lacking...))
 	}
 	if s.query.Accept != nil {
 		if err := s.query.Accept(in); err != nil {
@@ -111,10 +113,10 @@ func whyItWon(winner Candidate) string {
 
 func whyItLost(loser, winner Candidate) string {
 	switch {
-	case winner.rank() == rankNamed && loser.Has(Headers):
+	case winner.rank() == rankNamed && loser.Has(component.Headers):
 		return winner.Source + " comes first, and names another"
 	case loser.rank() > winner.rank() && !loser.Complete():
-		return "it lacks " + JoinComponents(loser.Missing())
+		return "it lacks " + component.Join(loser.Missing())
 	}
 	return "the chosen one comes before it"
 }

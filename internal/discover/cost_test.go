@@ -9,10 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cudaenv/cudaenv/internal/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/stage/sketch"
+	"github.com/cudaenv/cudaenv/internal/testing/sketch"
 )
 
 // counter lists the calls on a machine's files.
@@ -60,7 +61,7 @@ func TestCallsOfAFreshFind(t *testing.T) {
 	machine := &counter{Machine: sketch.Machine(t, "linux", parts...)}
 	result, err := discover.Find(discover.Query{Machine: machine})
 	require.NoError(t, err)
-	require.Equal(t, discover.AllComponents, result.Chosen.Components)
+	require.Equal(t, component.All, result.Chosen.Components)
 	t.Log(len(machine.calls), "calls")
 	assert.LessOrEqual(t, len(machine.calls), 60, strings.Join(machine.calls, "\n"))
 }

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/cudaenv/cudaenv/internal/binfile"
-	"github.com/cudaenv/cudaenv/internal/cudalib"
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/ospath"
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/ospath"
-	"github.com/cudaenv/cudaenv/internal/version"
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 

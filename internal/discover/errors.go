@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
@@ -77,7 +78,7 @@ func (s *search) wanted() string {
 		wanted += " of version " + strings.TrimSpace(s.query.Version)
 	}
 	if len(s.query.Require) > 0 {
-		wanted += " with " + JoinComponents(s.query.Require)
+		wanted += " with " + component.Join(s.query.Require)
 	}
 	if s.query.Root != "" {
 		wanted += " at " + quote(s.query.Root)

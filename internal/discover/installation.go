@@ -3,8 +3,9 @@ package discover
 import (
 	"slices"
 
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/version"
 )
 
 // Layout is the way in which an installation's files are arranged.
@@ -36,8 +37,8 @@ type Installation struct {
 	NVCC         string
 	Libdevice    string
 
-	Components []Component // In the order of AllComponents.
-	Damaged    []Component // Those that a warning of the kind Damaged is about.
+	Components []component.Name // In the order of AllComponents.
+	Damaged    []component.Name // Those that a warning of the kind Damaged is about.
 	Warnings   []Warning
 
 	// Machine is where the files are.
@@ -49,23 +50,23 @@ type Installation struct {
 }
 
 // Has reports whether a component is on disk.
-func (in *Installation) Has(component Component) bool {
-	return slices.Contains(in.Components, component)
+func (in *Installation) Has(c component.Name) bool {
+	return slices.Contains(in.Components, c)
 }
 
 // Lacks returns those of the components that are not on disk.
-func (in *Installation) Lacks(components ...Component) []Component {
+func (in *Installation) Lacks(components ...component.Name) []component.Name {
 	return slices.DeleteFunc(slices.Clone(components), in.Has)
 }
 
 // Missing returns what must be added before it can compile a kernel.
-func (in *Installation) Missing() []Component {
-	needed := []Component{Headers, CRT}
+func (in *Installation) Missing() []component.Name {
+	needed := []component.Name{component.Headers, component.CRT}
 	if !in.Version.Known() || in.Version.Major >= 11 {
-		needed = append(needed, CCCL)
+		needed = append(needed, component.CCCL)
 	}
-	if !in.Has(NVCC) {
-		needed = append(needed, NVRTC)
+	if !in.Has(component.NVCC) {
+		needed = append(needed, component.NVRTC)
 	}
 	return in.Lacks(needed...)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/version"
+	"github.com/cudaenv/cudaenv/internal/base/version"
 )
 
 // hpcShapes is the NVIDIA HPC SDK. One release of it holds cuda/X.Y for several X.Y, each with

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/cudalib"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 )
 
 // Header returns the file of a header such as "cuda_fp16.h" or "cub/cub.cuh".
@@ -20,7 +21,7 @@ func (in *Installation) Tool(name string) (string, error) {
 	d := newDisk(in.Machine)
 	if d.Equal(d.program(name), d.program("nvcc")) {
 		if in.NVCC == "" {
-			return "", NotFound("%s has no working nvcc. To add it: %s", in, in.InstallCommand(NVCC))
+			return "", NotFound("%s has no working nvcc. To add it: %s", in, in.InstallCommand(component.NVCC))
 		}
 		return in.NVCC, nil
 	}
@@ -45,8 +46,8 @@ func (in *Installation) Library(name string) (string, error) {
 	if file := in.libraries[stem]; file != "" {
 		return file, nil
 	}
-	if slices.Contains(AllComponents, Component(stem)) && isKnownStem(stem) {
-		return "", NotFound("%s has no library %s in %s. To add it: %s", in, name, listOrNone(in.LibraryPaths), in.InstallCommand(Component(stem)))
+	if slices.Contains(component.All, component.Name(stem)) && isKnownStem(stem) {
+		return "", NotFound("%s has no library %s in %s. To add it: %s", in, name, listOrNone(in.LibraryPaths), in.InstallCommand(component.Name(stem)))
 	}
 	for _, dir := range in.LibraryPaths {
 		files, _ := in.Machine.List(dir, func(file string) bool { parsed, ok := cudalib.Parse(file); return ok && parsed.Stem == stem })
@@ -98,7 +99,7 @@ func listOrNone(dirs []string) string {
 
 // CheckHeaders is an error for an installation that has no headers.
 func (in *Installation) CheckHeaders() error {
-	if in.Has(Headers) {
+	if in.Has(component.Headers) {
 		return nil
 	}
 	return NotFound("%s has no headers (cuda.h and cuda_runtime_api.h). To add them: %s", in, in.InstallCommand(in.Missing()...))
@@ -109,5 +110,5 @@ func (in *Installation) CheckLibraries() error {
 	if len(in.LibraryPaths) > 0 {
 		return nil
 	}
-	return NotFound("%s has no libraries. To add them: %s", in, in.InstallCommand(CUDART))
+	return NotFound("%s has no libraries. To add them: %s", in, in.InstallCommand(component.CUDART))
 }

@@ -3,8 +3,8 @@ package discover
 import (
 	"slices"
 
+	"github.com/cudaenv/cudaenv/internal/base/nvccfile"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/nvccfile"
 )
 
 // maxScriptLines bounds the lines of a wrapper or a profile that are used.

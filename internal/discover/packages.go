@@ -5,34 +5,35 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/version"
 )
 
 // packageNames is what ships a component, without the release that some names end in.
 type packageNames struct {
-	component Component
-	nvidia    string // In NVIDIA's apt and dnf repositories, and on conda-forge.
-	wheel     string // Less "nvidia-". CUDA 11 and 12 add "-cu11" and "-cu12".
+	c      component.Name
+	nvidia string // In NVIDIA's apt and dnf repositories, and on conda-forge.
+	wheel  string // Less "nvidia-". CUDA 11 and 12 add "-cu11" and "-cu12".
 }
 
 var packages = []packageNames{
-	{CUDART, "cuda-cudart", "cuda-runtime"},
-	{Headers, "cuda-cudart-dev", "cuda-runtime"},
-	{CRT, "cuda-nvcc", "cuda-crt"},
-	{CCCL, "cuda-cccl", "cuda-cccl"},
-	{NVRTC, "cuda-nvrtc", "cuda-nvrtc"},
-	{NVCC, "cuda-nvcc", "cuda-nvcc"},
-	{Libdevice, "cuda-nvcc", "nvvm"},
-	{CuBLAS, "libcublas", "cublas"},
-	{CuFFT, "libcufft", "cufft"},
-	{CuRAND, "libcurand", "curand"},
-	{CuSOLVER, "libcusolver", "cusolver"},
-	{CuSPARSE, "libcusparse", "cusparse"},
-	{CUPTI, "cuda-cupti", "cuda-cupti"},
-	{NVJitLink, "libnvjitlink", "nvjitlink"},
-	{CuDNN, "cudnn", "cudnn"},
-	{NCCL, "nccl", "nccl"},
+	{component.CUDART, "cuda-cudart", "cuda-runtime"},
+	{component.Headers, "cuda-cudart-dev", "cuda-runtime"},
+	{component.CRT, "cuda-nvcc", "cuda-crt"},
+	{component.CCCL, "cuda-cccl", "cuda-cccl"},
+	{component.NVRTC, "cuda-nvrtc", "cuda-nvrtc"},
+	{component.NVCC, "cuda-nvcc", "cuda-nvcc"},
+	{component.Libdevice, "cuda-nvcc", "nvvm"},
+	{component.CuBLAS, "libcublas", "cublas"},
+	{component.CuFFT, "libcufft", "cufft"},
+	{component.CuRAND, "libcurand", "curand"},
+	{component.CuSOLVER, "libcusolver", "cusolver"},
+	{component.CuSPARSE, "libcusparse", "cusparse"},
+	{component.CUPTI, "cuda-cupti", "cuda-cupti"},
+	{component.NVJitLink, "libnvjitlink", "nvjitlink"},
+	{component.CuDNN, "cudnn", "cudnn"},
+	{component.NCCL, "nccl", "nccl"},
 }
 
 // InstallAnywhere installs a toolkit on any Linux or Windows machine, without root.
@@ -42,7 +43,7 @@ const InstallAnywhere = "conda install -c conda-forge cuda-toolkit"
 const ArchivePage = "https://developer.nvidia.com/cuda-toolkit-archive"
 
 // InstallWanted returns a command that installs what a query asks for, or "" if only ArchivePage has it.
-func InstallWanted(versions version.Range, required []Component) string {
+func InstallWanted(versions version.Range, required []component.Name) string {
 	switch {
 	case versions.EndsBefore(12): // conda-forge has no whole toolkit before that.
 		return ""
@@ -57,10 +58,10 @@ func UsesDNF(machine host.Machine) bool { return host.Exists(machine, "/usr/bin/
 
 // InstallCommand returns a command that adds components to this installation, with the
 // package manager that its layout suggests. Where none can, the command installs another.
-func (in *Installation) InstallCommand(components ...Component) string {
+func (in *Installation) InstallCommand(components ...component.Name) string {
 	v := in.Version
 	switch {
-	case in.Layout == Wheels && (v.Major >= 13 || !slices.Contains(components, NVCC)): // No earlier wheel has nvcc.
+	case in.Layout == Wheels && (v.Major >= 13 || !slices.Contains(components, component.NVCC)): // No earlier wheel has nvcc.
 		return "pip install " + packageList(components, func(p packageNames) string { return wheelRequirement(p, v) })
 	case in.Layout == Conda && v.Major >= 12:
 		return "conda install -c conda-forge cuda-version=" + v.String() + " " +
@@ -82,7 +83,7 @@ func (in *Installation) InstallCommand(components ...Component) string {
 }
 
 // installFromRepository names NVIDIA's own packages, which are called alike for apt and dnf.
-func (in *Installation) installFromRepository(components []Component) string {
+func (in *Installation) installFromRepository(components []component.Name) string {
 	names := packageList(components, func(p packageNames) string {
 		return fmt.Sprintf("%s-%d-%d", p.nvidia, in.Version.Major, in.Version.Minor)
 	})
@@ -93,19 +94,19 @@ func (in *Installation) installFromRepository(components []Component) string {
 }
 
 // separate returns the components that are released apart from the toolkit.
-func separate(components []Component) []Component {
-	return slices.DeleteFunc(slices.Clone(components), func(c Component) bool { return c != CuDNN && c != NCCL })
+func separate(components []component.Name) []component.Name {
+	return slices.DeleteFunc(slices.Clone(components), func(c component.Name) bool { return c != component.CuDNN && c != component.NCCL })
 }
 
 // installAnother is InstallAnywhere, with those of the components that it would leave out.
-func installAnother(components []Component) string {
+func installAnother(components []component.Name) string {
 	return strings.TrimSpace(InstallAnywhere + " " + packageList(separate(components), func(p packageNames) string { return p.nvidia }))
 }
 
-func packageList(components []Component, name func(packageNames) string) string {
+func packageList(components []component.Name, name func(packageNames) string) string {
 	var names []string
 	for _, p := range packages {
-		if slices.Contains(components, p.component) && !slices.Contains(names, name(p)) {
+		if slices.Contains(components, p.c) && !slices.Contains(names, name(p)) {
 			names = append(names, name(p))
 		}
 	}
@@ -115,10 +116,10 @@ func packageList(components []Component, name func(packageNames) string) string 
 // wheelRequirement pins what is numbered like the toolkit, so that pip does not mix releases.
 func wheelRequirement(p packageNames, v version.Version) string {
 	name := "nvidia-" + p.wheel
-	if v.Major < 13 && (p.component == CRT || p.component == Libdevice) {
+	if v.Major < 13 && (p.c == component.CRT || p.c == component.Libdevice) {
 		name = "nvidia-cuda-nvcc"
 	}
-	if v.Major < 13 || p.component == CuDNN || p.component == NCCL {
+	if v.Major < 13 || p.c == component.CuDNN || p.c == component.NCCL {
 		name += fmt.Sprintf("-cu%d", v.Major)
 	}
 	if strings.HasPrefix(p.nvidia, "cuda-") && v.Exact() {
@@ -128,10 +129,10 @@ func wheelRequirement(p packageNames, v version.Version) string {
 }
 
 func debianPackage(p packageNames) string {
-	switch p.component {
-	case CuDNN:
+	switch p.c {
+	case component.CuDNN:
 		return "nvidia-cudnn"
-	case NCCL:
+	case component.NCCL:
 		return "libnccl2"
 	}
 	return "nvidia-cuda-toolkit"

@@ -9,8 +9,9 @@ package discover
 import (
 	"fmt"
 
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/version"
 )
 
 // Query is what is wanted, and of which machine.
@@ -18,7 +19,7 @@ type Query struct {
 	Machine host.Machine
 	Root    string
 	Version string
-	Require []Component
+	Require []component.Name
 	Accept  func(*Installation) error
 	Strict  bool
 }
@@ -106,8 +107,8 @@ func run(query Query, exhaustive bool) (*Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if query.Require, err = ParseComponents(query.Require); err != nil {
-		return nil, err
+	if query.Require, err = component.Parse(query.Require); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	s := &search{catalog: newCatalog(query.Machine), query: query, versions: versions, exhaustive: exhaustive, seen: map[*Installation]bool{}, listed: map[string]bool{}}
 	if err := checkSystem(query.Machine); err != nil {

@@ -3,7 +3,7 @@ package discover
 import (
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/cudalib"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 )
 
 func (s *search) offerLoaded() {

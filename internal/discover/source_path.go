@@ -5,8 +5,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/cudaenv/cudaenv/internal/base/undo"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/undo"
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 

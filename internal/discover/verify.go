@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/version"
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 )
 
 // inspection finds out what of a shape is really there.
@@ -14,7 +15,7 @@ type inspection struct {
 	shape shape
 	in    *Installation
 
-	found     map[Component]bool
+	found     map[component.Name]bool
 	faults    []fault
 	anchor    string   // A file that only this installation has.
 	compilers []string // Its own nvcc, and what that wraps, even if they cannot compile.
@@ -22,12 +23,12 @@ type inspection struct {
 
 // fault is a file that would have given a component, had it been good.
 type fault struct {
-	component Component
-	text      string
+	c    component.Name
+	text string
 }
 
 func (d *disk) inspect(s shape) *inspection {
-	i := &inspection{disk: d, shape: s, found: map[Component]bool{}, in: &Installation{
+	i := &inspection{disk: d, shape: s, found: map[component.Name]bool{}, in: &Installation{
 		Root: s.root, Layout: s.layout, Version: version.Unknown(),
 		Machine: d.machine, debian: s.debian, libraries: map[string]string{},
 	}}
@@ -37,9 +38,9 @@ func (d *disk) inspect(s shape) *inspection {
 	i.findHeaders()
 	i.findLibraries()
 	i.findTools()
-	for _, component := range AllComponents {
-		if i.found[component] {
-			i.in.Components = append(i.in.Components, component)
+	for _, c := range component.All {
+		if i.found[c] {
+			i.in.Components = append(i.in.Components, c)
 		}
 	}
 	return i
@@ -48,7 +49,7 @@ func (d *disk) inspect(s shape) *inspection {
 // verify inspects a shape. Where the usual places leave a gap, nvcc.profile may know better.
 func (d *disk) verify(s shape) *inspection {
 	i := d.inspect(s)
-	if len(i.compilers) > 0 && len(i.in.Lacks(CUDART, Headers, CRT, CCCL, NVCC, Libdevice)) > 0 {
+	if len(i.compilers) > 0 && len(i.in.Lacks(component.CUDART, component.Headers, component.CRT, component.CCCL, component.NVCC, component.Libdevice)) > 0 {
 		if profile, ok := d.profileOf(i.compilers[len(i.compilers)-1]); ok {
 			s.include = slices.Concat(s.include, profile.Include)
 			s.lib = slices.Concat(s.lib, profile.Library)
@@ -62,26 +63,26 @@ func (d *disk) verify(s shape) *inspection {
 }
 
 // note records why a file does not count. One that is not there at all is no fault.
-func (i *inspection) note(component Component, file string, err error) {
+func (i *inspection) note(c component.Name, file string, err error) {
 	if !isAbsent(err) {
-		i.noteText(component, file+": "+reason(err))
+		i.noteText(c, file+": "+reason(err))
 	}
 }
 
-func (i *inspection) noteText(component Component, text string) {
-	if !slices.ContainsFunc(i.faults, func(f fault) bool { return f.component == component }) {
-		i.faults = append(i.faults, fault{component, text})
+func (i *inspection) noteText(c component.Name, text string) {
+	if !slices.ContainsFunc(i.faults, func(f fault) bool { return f.c == c }) {
+		i.faults = append(i.faults, fault{c, text})
 	}
 }
 
 // lasting returns the faults that no other file made up for.
 func (i *inspection) lasting() []fault {
-	return slices.DeleteFunc(slices.Clone(i.faults), func(f fault) bool { return i.found[f.component] })
+	return slices.DeleteFunc(slices.Clone(i.faults), func(f fault) bool { return i.found[f.c] })
 }
 
 // problem says why there is no installation, or is "".
 func (i *inspection) problem() string {
-	if i.found[CUDART] || i.found[Headers] || i.found[NVRTC] || i.found[NVCC] {
+	if i.found[component.CUDART] || i.found[component.Headers] || i.found[component.NVRTC] || i.found[component.NVCC] {
 		return ""
 	}
 	var texts []string
@@ -99,16 +100,16 @@ const noToolkit = "holds no cudart, headers, nvrtc or nvcc"
 func (i *inspection) warn() {
 	if missing := i.in.Missing(); len(missing) > 0 {
 		i.in.Warnings = append(i.in.Warnings, Warning{Kind: Incomplete, Text: fmt.Sprintf(
-			"%s cannot compile kernels: it lacks %s. To complete it: %s", i.in, JoinComponents(missing), i.in.InstallCommand(missing...))})
+			"%s cannot compile kernels: it lacks %s. To complete it: %s", i.in, component.Join(missing), i.in.InstallCommand(missing...))})
 	}
 	for _, f := range i.lasting() {
-		i.warnOfDamage(f.component, "passed over "+f.text)
+		i.warnOfDamage(f.c, "passed over "+f.text)
 	}
 }
 
-func (i *inspection) warnOfDamage(component Component, text string) {
+func (i *inspection) warnOfDamage(c component.Name, text string) {
 	i.in.Warnings = append(i.in.Warnings, Warning{Kind: Damaged, Text: text})
-	i.in.Damaged = append(i.in.Damaged, component)
+	i.in.Damaged = append(i.in.Damaged, c)
 }
 
 // distinct returns the directories that exist, each once however many links lead to it.

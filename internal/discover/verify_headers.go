@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/version"
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 )
 
 // libraryHeaders earn a place for a directory that holds none of the core headers.
@@ -22,12 +23,12 @@ func (i *inspection) findHeaders() {
 		if foreign {
 			continue
 		}
-		adds = i.markerHeader(CRT, dir, "crt/host_config.h") || adds
-		adds = i.markerHeader(CCCL, dir, "cub/version.cuh") || adds
+		adds = i.markerHeader(component.CRT, dir, "crt/host_config.h") || adds
+		adds = i.markerHeader(component.CCCL, dir, "cub/version.cuh") || adds
 		if adds || i.addsLibraryHeader(dir) {
 			i.in.IncludePaths = append(i.in.IncludePaths, dir)
 		}
-		if cccl := i.Join(dir, "cccl"); i.markerHeader(CCCL, cccl, "cub/version.cuh") { // From CUDA 13 on.
+		if cccl := i.Join(dir, "cccl"); i.markerHeader(component.CCCL, cccl, "cub/version.cuh") { // From CUDA 13 on.
 			i.in.IncludePaths = append(i.in.IncludePaths, cccl)
 		}
 	}
@@ -38,31 +39,31 @@ func (i *inspection) coreHeaders(dir string) (adds, foreign bool) {
 	switch {
 	case err != nil:
 		if !isAbsent(err) {
-			i.noteText(Headers, err.Error())
+			i.noteText(component.Headers, err.Error())
 		}
 		return false, errors.Is(err, errMixedHeaders)
 	case !found.Agrees(i.in.Version):
 		return false, true
-	case i.found[Headers]:
+	case i.found[component.Headers]:
 		return false, false
 	}
-	i.found[Headers], i.anchor = true, i.Join(dir, "cuda.h")
+	i.found[component.Headers], i.anchor = true, i.Join(dir, "cuda.h")
 	if found.Known() {
 		i.in.Version = found
 	}
 	return true, false
 }
 
-func (i *inspection) markerHeader(component Component, dir, name string) bool {
-	if i.found[component] {
+func (i *inspection) markerHeader(c component.Name, dir, name string) bool {
+	if i.found[c] {
 		return false
 	}
 	file := i.Join(dir, name)
 	if err := i.checkFile(file); err != nil {
-		i.note(component, file, err)
+		i.note(c, file, err)
 		return false
 	}
-	i.found[component] = true
+	i.found[c] = true
 	return true
 }
 

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/cudalib"
-	"github.com/cudaenv/cudaenv/internal/version"
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 )
 
 // plainStems are the libraries whose names say nothing of the toolkit's minor release.
@@ -97,7 +98,7 @@ func (i *inspection) findLibraries() {
 			continue
 		}
 		if _, err := i.listing(dir); err != nil {
-			i.note(CUDART, dir, err)
+			i.note(component.CUDART, dir, err)
 		}
 		before := len(i.in.libraries)
 		runtime, nvrtc := i.findRuntime(dir), i.findNVRTC(dir)
@@ -109,8 +110,8 @@ func (i *inspection) findLibraries() {
 				continue
 			}
 			file, err := i.pickLibrary(i.libraryFiles(dir, i.notable(dir), stem), i.in.Version.Major)
-			if err != nil && slices.Contains(AllComponents, Component(stem)) {
-				i.noteText(Component(stem), err.Error())
+			if err != nil && slices.Contains(component.All, component.Name(stem)) {
+				i.noteText(component.Name(stem), err.Error())
 			} else if file != "" {
 				i.keep(stem, file)
 			}
@@ -128,7 +129,7 @@ func (i *inspection) findLibraries() {
 }
 
 func (i *inspection) keep(stem, file string) {
-	i.in.libraries[stem], i.found[Component(stem)] = file, true
+	i.in.libraries[stem], i.found[component.Name(stem)] = file, true
 }
 
 // ownership is whose copy of a library a directory holds.
@@ -141,8 +142,8 @@ const (
 )
 
 func (i *inspection) findRuntime(dir string) ownership {
-	file, release, owner := i.pickRelease(CUDART, dir, cudalib.Runtime, i.in.Version)
-	if owner == ours && !i.found[CUDART] {
+	file, release, owner := i.pickRelease(component.CUDART, dir, cudalib.Runtime, i.in.Version)
+	if owner == ours && !i.found[component.CUDART] {
 		i.adopt(cudalib.Runtime, file, release)
 		i.checkRuntimeLinks(dir, release)
 	}
@@ -150,16 +151,16 @@ func (i *inspection) findRuntime(dir string) ownership {
 }
 
 func (i *inspection) findNVRTC(dir string) ownership {
-	file, release, owner := i.pickRelease(NVRTC, dir, cudalib.NVRTC, i.in.Version)
-	if owner != ours || i.found[NVRTC] {
+	file, release, owner := i.pickRelease(component.NVRTC, dir, cudalib.NVRTC, i.in.Version)
+	if owner != ours || i.found[component.NVRTC] {
 		return owner
 	}
 	if !release.Exact() && !i.shape.mixMinor {
 		release = i.in.Version
 	}
-	builtins, exact, _ := i.pickRelease(NVRTC, dir, cudalib.Builtins, release)
+	builtins, exact, _ := i.pickRelease(component.NVRTC, dir, cudalib.Builtins, release)
 	if builtins == "" {
-		i.noteText(NVRTC, file+": its nvrtc-builtins library is missing")
+		i.noteText(component.NVRTC, file+": its nvrtc-builtins library is missing")
 		return ours
 	}
 	i.in.libraries[cudalib.Builtins] = builtins
@@ -176,19 +177,19 @@ func (i *inspection) adopt(stem, file string, release version.Version) {
 	i.anchor = cmp.Or(i.anchor, file)
 	switch {
 	case !release.Agrees(i.in.Version):
-		i.warnOfDamage(Component(stem), fmt.Sprintf("%s is of CUDA %s, but the other wheels beside it are of %s. To match them: %s",
-			file, release, i.in.Version, i.in.InstallCommand(Component(stem))))
+		i.warnOfDamage(component.Name(stem), fmt.Sprintf("%s is of CUDA %s, but the other wheels beside it are of %s. To match them: %s",
+			file, release, i.in.Version, i.in.InstallCommand(component.Name(stem))))
 	case !i.in.Version.Exact() && release.Known():
 		i.in.Version = release
 	}
 }
 
 // pickRelease finds a good library of the wanted release in a directory.
-func (i *inspection) pickRelease(component Component, dir, stem string, wanted version.Version) (string, version.Version, ownership) {
+func (i *inspection) pickRelease(c component.Name, dir, stem string, wanted version.Version) (string, version.Version, ownership) {
 	owner := absent
 	for _, file := range i.libraryFiles(dir, i.notable(dir), stem) {
 		if err := i.checkLibrary(file); err != nil {
-			i.noteText(component, libraryFault(file, err).Error())
+			i.noteText(c, libraryFault(file, err).Error())
 			continue
 		}
 		name, _ := cudalib.Parse(i.Base(file))
@@ -201,7 +202,7 @@ func (i *inspection) pickRelease(component Component, dir, stem string, wanted v
 		}
 		owner = foreign
 		if i.shape.major == 0 { // Otherwise it is of the next installation in this root.
-			i.noteText(component, fmt.Sprintf("%s: it is of CUDA %s, not %s", file, release, wanted))
+			i.noteText(c, fmt.Sprintf("%s: it is of CUDA %s, not %s", file, release, wanted))
 		}
 	}
 	return "", version.Unknown(), owner

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/cudalib"
-	"github.com/cudaenv/cudaenv/internal/version"
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 )
 
 // checkRelease refuses what has no version of its own, if a link or a profile leads to it in a
@@ -37,7 +38,7 @@ func (i *inspection) checkRuntimeLinks(dir string, ours version.Version) {
 	}
 	for _, file := range slices.DeleteFunc(files, namesOther) {
 		if theirs := i.realName(file).Release(); !theirs.Agrees(ours) {
-			i.warnOfDamage(CUDART, fmt.Sprintf("%s leads to CUDA %s, so programs would get that in place of %s: link it to %s",
+			i.warnOfDamage(component.CUDART, fmt.Sprintf("%s leads to CUDA %s, so programs would get that in place of %s: link it to %s",
 				file, theirs, ours, i.Base(i.real(i.in.libraries[cudalib.Runtime]))))
 			return
 		}
@@ -55,8 +56,8 @@ func (i *inspection) checkCompilerPackage() {
 		releases = append(releases, compilerRelease(i.Fold(i.Base(record))))
 	}
 	if len(releases) > 0 && !slices.ContainsFunc(releases, i.in.Version.Agrees) {
-		i.warnOfDamage(NVCC, fmt.Sprintf("%s is of CUDA %s, but the other packages beside it are of %s. To match them: %s",
-			i.in.NVCC, releases[0], i.in.Version, i.in.InstallCommand(NVCC)))
+		i.warnOfDamage(component.NVCC, fmt.Sprintf("%s is of CUDA %s, but the other packages beside it are of %s. To match them: %s",
+			i.in.NVCC, releases[0], i.in.Version, i.in.InstallCommand(component.NVCC)))
 	}
 }
 

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 )
 
 // findTools finds the compiler, the directories that belong on PATH, and libdevice.
@@ -27,7 +28,7 @@ func (i *inspection) findTools() {
 		}
 	}
 	// cicc lies beside libdevice. Only if that is not ours is it worth a look at the links.
-	if i.findLibdevice(); !i.found[Libdevice] {
+	if i.findLibdevice(); !i.found[component.Libdevice] {
 		i.shape.tools = slices.DeleteFunc(slices.Clone(i.shape.tools), func(dir string) bool { return i.checkRelease(dir, "nvvm/bin") != nil })
 	}
 	i.in.toolDirs = slices.Concat(i.in.BinPaths, i.shape.tools)
@@ -48,7 +49,7 @@ func (i *inspection) findTools() {
 func (i *inspection) findCompiler(dir string) (own, isForeign bool) {
 	file := i.Join(dir, i.program("nvcc"))
 	if err := i.checkProgram(file); err != nil {
-		i.note(NVCC, file, err)
+		i.note(component.NVCC, file, err)
 		return false, false
 	}
 	info, err := i.binary(file)
@@ -56,14 +57,14 @@ func (i *inspection) findCompiler(dir string) (own, isForeign bool) {
 		err = info.Check(i.machine.OS(), i.machine.Arch())
 	}
 	if err != nil && !errors.Is(err, binfile.ErrNotBinary) {
-		i.note(NVCC, file, err)
+		i.note(component.NVCC, file, err)
 		return false, false
 	}
 	chain := []string{file}
 	if mayBeScript(info) {
 		targets, broken := i.wrapperTargets(file)
 		if broken && info.Format == binfile.Script {
-			i.noteText(NVCC, file+": the compiler that this script runs is missing")
+			i.noteText(component.NVCC, file+": the compiler that this script runs is missing")
 			return false, true
 		}
 		chain = append(chain, targets...)
@@ -72,7 +73,7 @@ func (i *inspection) findCompiler(dir string) (own, isForeign bool) {
 		return false, true
 	}
 	if err := i.checkRelease(file, "bin/nvcc"); err != nil {
-		i.note(NVCC, file, err)
+		i.note(component.NVCC, file, err)
 		return false, true
 	}
 	i.compilers = chain
@@ -107,11 +108,11 @@ func (i *inspection) completeCompiler(bins []string) {
 		dirs []string
 	}{{"ptxas", bins}, {"cicc", slices.Concat(i.shape.tools, bins)}} {
 		if !slices.ContainsFunc(part.dirs, func(dir string) bool { return i.checkProgram(i.Join(dir, i.program(part.name))) == nil }) {
-			i.noteText(NVCC, nvcc+": its "+part.name+" is missing")
+			i.noteText(component.NVCC, nvcc+": its "+part.name+" is missing")
 			return
 		}
 	}
-	i.in.NVCC, i.found[NVCC] = nvcc, true
+	i.in.NVCC, i.found[component.NVCC] = nvcc, true
 	i.anchor = cmp.Or(i.anchor, nvcc)
 	i.checkCompilerPackage()
 }
@@ -124,9 +125,9 @@ func (i *inspection) findLibdevice() {
 			err = i.checkRelease(file, "nvvm/libdevice/libdevice.10.bc")
 		}
 		if err == nil {
-			i.in.Libdevice, i.found[Libdevice] = file, true
+			i.in.Libdevice, i.found[component.Libdevice] = file, true
 			return
 		}
-		i.note(Libdevice, file, err)
+		i.note(component.Libdevice, file, err)
 	}
 }

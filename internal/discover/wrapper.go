@@ -3,9 +3,9 @@ package discover
 import (
 	"slices"
 
-	"github.com/cudaenv/cudaenv/internal/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/nvccfile"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/nvccfile"
 )
 
 // mayBeScript counts text without "#!" too, which a shell runs all the same.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/mitchellh/go-homedir"
 
-	"github.com/cudaenv/cudaenv/internal/binfile"
-	"github.com/cudaenv/cudaenv/internal/dl"
-	"github.com/cudaenv/cudaenv/internal/ldcache"
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/ldcache"
+	"github.com/cudaenv/cudaenv/internal/native/dl"
 )
 
 // Real returns the machine that this process runs on.

@@ -1,0 +1,219 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/driver"
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/child"
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+// checkDriverLibrary judges the file that any program would get. Our own loader passes over bad ones; others do not.
+func (e *exam) checkDriverLibrary() Finding {
+	e.drivers = discover.DriverFiles(e.machine)
+	first := slices.IndexFunc(e.drivers, func(file discover.DriverFile) bool {
+		return file.Fault == nil || file.ByLoader && !errors.Is(file.Fault, binfile.ErrForeign) // The loader skips those too.
+	})
+	if first < 0 {
+		return e.noDriver()
+	}
+	e.driver = e.drivers[first]
+	switch dir := e.paths.Dir(e.driver.Path); {
+	case e.driver.Fault != nil:
+		return e.badDriver()
+	case !e.driver.ByLoader:
+		return warning("the driver is in %s, where the loader does not look", dir).
+			fixedBy("export LD_LIBRARY_PATH=" + e.word(dir) + `"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"`)
+	}
+	return ok("%s (by %s)", host.RealPath(e.machine, e.driver.Path), e.driver.Source)
+}
+
+func (e *exam) noDriver() Finding {
+	f := failure("no usable %s was found", cudalib.DriverName(e.paths.Windows))
+	for _, file := range e.drivers {
+		f = f.because(file.Path + ": " + file.Problem())
+	}
+	if e.inContainer() {
+		f.Summary = "this container was started without GPUs: " + f.Summary
+		return f.fixedBy(startWithGPUs)
+	}
+	return f.because("on a machine that only builds, use --no-gpu").fixedBy(e.installDriver())
+}
+
+func (e *exam) badDriver() Finding {
+	file := e.driver
+	f := failure("the loader takes a damaged %s", e.paths.Base(file.Path))
+	switch {
+	case errors.Is(file.Fault, discover.ErrStub):
+		f = failure("the loader takes a stub in place of the driver")
+	case errors.Is(file.Fault, discover.ErrLinuxDriverInWSL):
+		f = failure("the loader takes a Linux driver, and WSL needs the one in %s", discover.WSLDriverDir)
+	}
+	f = f.because(fmt.Sprintf("%s, by %s: %s", file.Path, file.Source, file.Problem()))
+	if errors.Is(file.Fault, discover.ErrLinuxDriverInWSL) && file.Source != "LD_LIBRARY_PATH" {
+		return f.fixedBy(`sudo apt remove "$(dpkg -S ` + e.word(host.RealPath(e.machine, file.Path)) + ` | cut -d: -f1)"`)
+	}
+	if good := slices.IndexFunc(e.drivers, func(file discover.DriverFile) bool { return file.Fault == nil }); good >= 0 {
+		f = f.because("it hides " + e.drivers[good].Path)
+	} else if !errors.Is(file.Fault, discover.ErrStub) {
+		if e.inContainer() { // An image that was saved from a container with GPUs keeps empty mount points.
+			return f.fixedBy(startWithGPUs)
+		}
+		return f.fixedBy(e.installDriver())
+	}
+	return f.fixedBy(e.avoidDriver())
+}
+
+// probe starts the driver in a child, once. The proof runs in the same child, since starting is what takes time.
+func (e *exam) probe() gpufit.Report {
+	if !e.hasProbed {
+		in := e.found.Chosen
+		if in == nil || !in.Complete() || !in.Has(component.NVRTC) {
+			in = nil
+		}
+		e.report, e.childErr = e.prober.Driver(e.driver.Path, in)
+		e.hasProbed = true
+	}
+	return e.report
+}
+
+// release is the number of a driver, such as 580.65.06.
+type release struct {
+	text    string
+	numbers []int
+}
+
+func parseRelease(text string) release {
+	if numbers, isNumber := version.Numbers(text); isNumber && len(numbers) >= 2 && numbers[0] >= 100 {
+		return release{text, numbers}
+	}
+	return release{}
+}
+
+func (e *exam) releaseOf(file string) release {
+	return parseRelease(strings.TrimPrefix(e.paths.Base(host.RealPath(e.machine, file)), "libcuda.so."))
+}
+
+func (e *exam) moduleRelease() release {
+	line := e.firstLine("/proc/driver/nvidia/version", func(line string) bool { return strings.HasPrefix(line, "NVRM version") })
+	for field := range strings.FieldsSeq(line) {
+		if r := parseRelease(field); r.text != "" {
+			return r
+		}
+	}
+	return release{}
+}
+
+func (e *exam) isCompat(file string) bool {
+	return strings.Contains(file, "/compat/") || strings.Contains(host.RealPath(e.machine, file), "/compat/")
+}
+
+// checkDriverMatch compares the library with the kernel's module. A driver that starts has the last word.
+func (e *exam) checkDriverMatch() Finding {
+	report, library, module := e.probe(), e.releaseOf(e.driver.Path), e.moduleRelease()
+	if e.isCompat(e.driver.Path) {
+		return e.checkCompat(library, module)
+	}
+	bothKnown := library.text != "" && module.text != ""
+	switch {
+	case report.Code == driver.ErrSystemDriverMismatch, !report.Started && bothKnown && library.text != module.text:
+		f := failure("the driver's library does not match the kernel's module, as after an upgrade with no reboot")
+		if report.Code != 0 {
+			f = f.because(report.Problem)
+		}
+		if bothKnown {
+			f = f.because(fmt.Sprintf("the library is %s, and the module is %s", library.text, module.text))
+		}
+		if e.driver.Source == "LD_LIBRARY_PATH" && slices.ContainsFunc(e.drivers, func(file discover.DriverFile) bool {
+			return file.Fault == nil && module.text != "" && e.releaseOf(file.Path).text == module.text
+		}) {
+			return f.fixedBy(e.avoidDriver())
+		}
+		return f.fixedBy(e.restart())
+	case report.Code == driver.ErrCompatNotSupportedOnDevice:
+		return failure("the driver's library is newer than the kernel's module, which this GPU does not allow").because(report.Problem).fixedBy(e.restart())
+	case bothKnown && library.text == module.text:
+		return ok("the library and the kernel's module are both %s", module.text)
+	}
+	return ok("no sign of a mismatch with the kernel's module")
+}
+
+func (e *exam) checkCompat(library, module release) Finding {
+	system := module
+	for _, file := range e.drivers {
+		if system.text == "" && file.Fault == nil && !e.isCompat(file.Path) {
+			system = e.releaseOf(file.Path)
+		}
+	}
+	var f Finding
+	switch code := e.report.Code; {
+	case library.text != "" && slices.Compare(library.numbers, system.numbers) < 0:
+		if f = warning("a compat library, %s, hides the newer driver %s", library.text, system.text); !e.report.Started {
+			f.Status = Failure
+		}
+	case code == driver.ErrCompatNotSupportedOnDevice:
+		f = failure("a compat library is loaded, which only data-centre GPUs and Jetsons can use")
+	case code == driver.ErrSystemDriverMismatch:
+		f = failure("a compat library is loaded, which does not support the kernel's module")
+	default:
+		return ok("a compat library stands in for the system's driver")
+	}
+	if f = f.because(fmt.Sprintf("%s, by %s", e.driver.Path, e.driver.Source)); e.report.Problem != "" {
+		f = f.because(e.report.Problem)
+	}
+	return f.fixedBy(e.avoidDriver())
+}
+
+func (e *exam) checkDriverStart() Finding {
+	report := e.probe()
+	switch {
+	case report.Started:
+		return ok("it supports CUDA %s, and sees %s", report.Version, describeGPUs(report.GPUs))
+	case report.Unsupported:
+		return warning("this static build of cuda-env cannot load the driver: the usual Linux build can").fixedBy("nvidia-smi")
+	case errors.Is(e.childErr, child.ErrHung):
+		return failure("the driver hangs: it %v", e.childErr).because(e.driver.Path).fixedBy(e.restart())
+	case e.childErr != nil:
+		return failure("the driver %v", e.childErr).because(e.driver.Path).fixedBy(e.installDriver())
+	}
+	return failure("the driver does not start").because(report.Problem).fixedBy(e.fixForCode(report.Code))
+}
+
+func (e *exam) fixForCode(code driver.Code) string {
+	switch {
+	case code == driver.ErrStubLibrary:
+		return e.avoidDriver()
+	case code == driver.ErrDeviceUnavailable:
+		return listHolders
+	case e.paths.Windows || e.inWSL():
+	case code == driver.ErrSystemNotReady:
+		return e.onHost("sudo systemctl start nvidia-fabricmanager")
+	case e.inContainer() && (code == driver.ErrNoDevice || code == driver.ErrOperatingSystem):
+		return startWithGPUs
+	case code == driver.ErrUnknown:
+		return e.onHost("sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm")
+	case code == driver.ErrNoDevice || code == driver.ErrOperatingSystem:
+		return "sudo dmesg | grep NVRM  # the kernel's module says why"
+	}
+	return e.installDriver()
+}
+
+func describeGPUs(gpus []gpufit.GPU) string {
+	var kinds []string
+	for i, gpu := range gpus {
+		if slices.Index(gpus, gpu) == i {
+			count := len(gpus) - len(slices.DeleteFunc(slices.Clone(gpus), func(other gpufit.GPU) bool { return other == gpu }))
+			kinds = append(kinds, fmt.Sprintf("%d x %s", count, gpu))
+		}
+	}
+	return strings.Join(kinds, ", ")
+}

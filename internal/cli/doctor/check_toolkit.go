@@ -1,0 +1,150 @@
+package doctor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+func (e *exam) checkToolkit() Finding {
+	if in := e.found.Chosen; in != nil {
+		return ok("%s (%s, by %s)", in, in.Layout, in.Source)
+	}
+	lines := strings.Split(e.notFound.Error(), "\n")
+	f := failure("%s", strings.TrimSuffix(lines[0], ":"))
+	switch {
+	case e.isMac():
+		return f
+	case errors.Is(e.notFound, discover.ErrStrict):
+		return f.because(trimmed(lines[1:])...).fixedBy("cuda-env doctor  # without --strict, it gives each variable's fix")
+	case e.Query.Root != "":
+		return e.badRoot(f)
+	}
+	for _, candidate := range e.found.Candidates {
+		f = f.because(fmt.Sprintf("%s: %s", candidate.Installation, candidate.Verdict))
+	}
+	for _, attempt := range e.found.Trace {
+		// A usual place says something only if it is there, and was made for a toolkit.
+		isTelling := attempt.Source != discover.SourceUsual || attempt.Place != "/usr" && host.Exists(e.machine, attempt.Place)
+		if attempt.Place != "" && len(attempt.Installations) == 0 && isTelling {
+			f = f.because(attempt.String())
+		}
+	}
+	var installed []*discover.Installation
+	for _, candidate := range e.found.Candidates {
+		installed = append(installed, candidate.Installation)
+	}
+	return f.because("cuda-env explain shows each place that was tried").fixedBy(cmp.Or(e.addRequired(installed), e.installAskedFor()))
+}
+
+// badRoot speaks only of the root that was asked for, which is the first place that a search tries.
+func (e *exam) badRoot(f Finding) Finding {
+	const list = "cuda-env list  # and give one of these as --root"
+	if len(e.found.Trace) == 0 {
+		return f.fixedBy(list)
+	}
+	root := e.found.Trace[0]
+	return f.because(root.String()).fixedBy(cmp.Or(e.addRequired(root.Installations), list))
+}
+
+func (e *exam) askedFor() version.Range {
+	versions, _ := version.ParseRange(e.Query.Version) // The search has taken it.
+	return versions
+}
+
+func (e *exam) required() []component.Name {
+	components, _ := component.Parse(e.Query.Require) // The search has taken them.
+	return components
+}
+
+// addRequired returns the command that gives the first installation of the right version what --require names, or "".
+func (e *exam) addRequired(installed []*discover.Installation) string {
+	for _, in := range installed {
+		if lacking := in.Lacks(e.required()...); len(lacking) > 0 && e.askedFor().Contains(in.Version) {
+			return in.InstallCommand(lacking...)
+		}
+	}
+	return ""
+}
+
+func (e *exam) installAskedFor() string {
+	return cmp.Or(discover.InstallWanted(e.askedFor(), e.required()), e.browse(discover.ArchivePage))
+}
+
+func trimmed(lines []string) []string {
+	for i, line := range lines {
+		lines[i] = strings.TrimSpace(line)
+	}
+	return lines
+}
+
+func (e *exam) checkComponents() Finding {
+	in := e.found.Chosen
+	var damage []string
+	for _, w := range in.Warnings {
+		if w.Kind == discover.Damaged {
+			damage = append(damage, w.Text)
+		}
+	}
+	if missing := in.Missing(); len(missing) > 0 {
+		f := failure("it cannot compile kernels: it lacks %s", component.Join(missing)).
+			because(damage...).fixedBy(in.InstallCommand(missing...))
+		for _, other := range e.found.Candidates[1:] {
+			if f.Fix == discover.InstallAnywhere && other.Complete() { // No package mends this one, and there is no need for a third.
+				return e.switchTo(f, other.Installation, "is complete")
+			}
+		}
+		return f
+	}
+	if len(damage) > 0 {
+		return warning("it can compile kernels, but some of its files are at fault").because(damage...).fixedBy(in.InstallCommand(in.Damaged...))
+	}
+	return ok("%s", component.Join(in.Components))
+}
+
+func (e *exam) checkVariables() Finding {
+	f := warning("the environment does not agree on one installation")
+	var unsets []string
+	for _, w := range e.found.Chosen.Warnings {
+		if w.Variable != "" || w.Kind == discover.PathDisagrees {
+			f = f.because(w.Text)
+		}
+		if w.Kind == discover.VariableStale {
+			unsets = append(unsets, e.unset(w.Variable))
+		}
+	}
+	switch len(f.Evidence) {
+	case 0:
+		return ok("none is stale, and none disagrees")
+	case len(unsets):
+		f.Summary = "a variable leads to no installation"
+		return f.fixedBy(strings.Join(unsets, "; "))
+	}
+	return f.fixedBy(e.setUp(e.found.Chosen))
+}
+
+func (e *exam) checkLibraries() Finding {
+	in := e.found.Chosen
+	shadows := discover.NewSurvey(e.machine).Shadows(in)
+	if len(shadows) == 0 {
+		return ok("the loader takes no other version's first")
+	}
+	f := warning("the loader would take another version's library first")
+	var listed []string
+	for _, shadow := range shadows {
+		f = f.because(fmt.Sprintf("%s, by %s, is of %s", shadow.File, shadow.Source, shadow.Owner))
+		if shadow.Source != discover.SourceCache {
+			listed = append(listed, shadow.File)
+		}
+	}
+	if len(listed) > 0 {
+		return f.fixedBy(e.dropFromLoaderPath(listed...))
+	}
+	return f.fixedBy(e.setUp(in))
+}

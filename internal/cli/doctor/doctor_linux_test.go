@@ -1,0 +1,350 @@
+//go:build !nodlopen
+
+package doctor
+
+import (
+	"io/fs"
+	"os"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cudaenv/cudaenv/internal/base/ldcache"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
+)
+
+const (
+	targetLib   = "/targets/x86_64-linux/lib"
+	withoutIt   = "export LD_LIBRARY_PATH=/kept"
+	condaFor124 = "conda install -c conda-forge cuda-version=12.4 cuda-cudart cuda-cudart-dev cuda-nvcc cuda-cccl cuda-nvrtc"
+)
+
+func statuses(report Report) map[string]Status {
+	byID := map[string]Status{}
+	for _, f := range report.Checks {
+		byID[f.ID] = f.Status
+	}
+	return byID
+}
+
+func TestHealthyMachines(t *testing.T) {
+	stageEach(t, map[string]func(*staged){
+		"every check passes": func(s *staged) {
+			s.set("CUDADOUBLE_DEVICES=2")
+			report := s.examine()
+			require.Len(s.t, report.Checks, len(checks))
+			for _, f := range report.Checks {
+				assert.Equal(s.t, OK, f.Status, f)
+			}
+			s.says(report.Text(true), "\x1b[32mok")
+			assert.NotContains(s.t, report.Text(false), "\x1b")
+		},
+		"a build machine needs no driver": func(s *staged) {
+			s.cache, s.options.NoGPU = nil, true
+			report := s.examine()
+			assert.True(s.t, report.OK)
+			assert.Equal(s.t, []Status{OK, Skipped}, []Status{statuses(report)["host-compiler"], statuses(report)["driver-library"]})
+		},
+		"a directory's name need not be UTF-8": func(s *staged) {
+			s.ahead(s.driverIn("caf\xe9", driverRelease))
+			assert.Equal(s.t, OK, statuses(s.examine())["kernel"])
+		},
+		"a newer compat library is what compat is for": func(s *staged) {
+			s.ahead(s.driverIn("compat", "590.44.01"))
+			assert.Equal(s.t, []Status{OK, OK}, []Status{statuses(s.examine())["driver-match"], statuses(s.examine())["kernel"]})
+		},
+		"a release newer than our tables is unknown": func(s *staged) {
+			s.sketch("14020", "bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "include/crt/host_config.h", "include/cub/version.cuh")
+			s.set("CUDADOUBLE_VERSION=14020")
+			report := s.examine()
+			assert.True(s.t, report.OK)
+			s.says(report.Text(false), "toolkit-gpu      unknown")
+		},
+	})
+}
+
+// sketch makes CUDA_HOME a toolkit that has the headers of a version, and the given files.
+func (s *staged) sketch(number string, files ...string) {
+	s.write("sdk/include/cuda.h", "#define CUDA_VERSION "+number)
+	for _, file := range append(files, "include/cuda_runtime_api.h") {
+		s.write("sdk/"+file, "x")
+	}
+	s.set("CUDA_HOME=" + s.root + "/sdk")
+}
+
+func TestToolkitCauses(t *testing.T) {
+	stageEach(t, map[string]func(*staged){
+		"none": func(s *staged) {
+			s.set("CUDA_HOME=/gone")
+			s.says(s.expect("toolkit", Failure, discover.InstallAnywhere), "CUDA_HOME: /gone: does not exist")
+			assert.Equal(s.t, []Status{OK, Skipped}, []Status{statuses(s.examine())["driver-start"], statuses(s.examine())["kernel"]})
+		},
+		"none, but a damaged one in a usual place": func(s *staged) {
+			s.set("CUDA_HOME=")
+			s.write("opt/cuda/README", "")
+			text := s.expect("toolkit", Failure, discover.InstallAnywhere)
+			s.says(text, "/opt/cuda: ")
+			assert.NotContains(s.t, text, "/usr")
+		},
+		"none of the version": func(s *staged) {
+			s.options.Query.Version = ">=13"
+			s.expect("toolkit", Failure, discover.InstallAnywhere+` "cuda-version>=13"`)
+		},
+		"none with the component": func(s *staged) {
+			s.alsoInstall("12.4")
+			s.options.Query = discover.Query{Version: "12.4", Require: []component.Name{"nvcc", "cuDNN"}}
+			s.expect("toolkit", Failure, "conda install -c conda-forge cuda-version=12.4 cudnn")
+		},
+		"none at the root": func(s *staged) {
+			s.options.Query.Root = "/gone"
+			text := s.expect("toolkit", Failure, "cuda-env list  # and give one of these as --root")
+			s.says(text, "/gone: does not exist")
+			assert.NotContains(s.t, text, "12.9")
+		},
+		"incomplete, beside a complete one": func(s *staged) {
+			s.sketch("12090", "include/crt/host_config.h")
+			s.expect("components", Failure, s.alsoInstall("12.4"))
+		},
+		"incomplete": func(s *staged) {
+			s.sketch("12090", "conda-meta/history", "include/crt/host_config.h")
+			s.says(s.expect("components", Failure, "conda install -c conda-forge cuda-version=12.9 cuda-cccl cuda-nvrtc"), "lacks cccl, nvrtc")
+		},
+		"stale variable": func(s *staged) {
+			s.set("CUDA_PATH=/gone")
+			s.says(s.expect("variables", Warning, "unset CUDA_PATH"), "CUDA_PATH=/gone")
+		},
+		"variables disagree": func(s *staged) {
+			s.set("CUDA_PATH=" + testenv.Conda(s.t, "13.0"))
+			s.says(s.expect("variables", Warning, s.alsoInstall("12.9")), "names CUDA 13.0")
+		},
+		"another version on the loader's path": func(s *staged) {
+			s.ahead(testenv.Conda(s.t, "12.4") + targetLib + "/libcudart.so.12")
+			s.says(s.expect("libraries", Warning, withoutIt), "is of CUDA 12.4")
+		},
+		"two other versions on the loader's path": func(s *staged) {
+			s.set("LD_LIBRARY_PATH=" + testenv.Conda(s.t, "13.0") + targetLib + ";/kept:" + testenv.Conda(s.t, "12.4") + targetLib)
+			s.expect("libraries", Warning, withoutIt)
+		},
+		"another version in the loader's cache": func(s *staged) {
+			s.cache = append(s.cache, ldcache.Entry{Name: "libnvrtc.so.12", Path: testenv.Conda(s.t, "12.4") + targetLib + "/libnvrtc.so.12"})
+			s.says(s.expect("libraries", Warning, s.alsoInstall("12.9")), "by ld.so.cache")
+		},
+		"gcc too new, and one that fits": func(s *staged) {
+			s.gcc("gcc", "15.1.0")
+			fitting := s.gcc("g++-13", "13")
+			text := s.expect("host-compiler", Warning, "export NVCC_APPEND_FLAGS='-ccbin "+fitting+"'")
+			s.says(text, "none newer than 14")
+			s.says(text, "NVRTC needs no host compiler")
+			s.set("NVCC_APPEND_FLAGS=-ccbin " + fitting)
+			assert.Equal(s.t, OK, statuses(s.examine())["host-compiler"], "the fix works")
+		},
+		"gcc too new, and the user's options are kept": func(s *staged) {
+			s.gcc("gcc", "15")
+			s.set("NVCC_APPEND_FLAGS=-lineinfo")
+			s.expect("host-compiler", Warning, "export NVCC_APPEND_FLAGS='-lineinfo -ccbin "+s.gcc("g++-13", "13")+"'")
+		},
+		"gcc without g++": func(s *staged) {
+			s.sketch("12090", "bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "include/cub/version.cuh")
+			s.write("sdk/include/crt/host_config.h", "#if __GNUC__ > 14\n")
+			s.write("bin/gcc", "#!/bin/sh\n[ $1 = -dumpversion ] && echo 12\n")
+			s.says(s.expect("host-compiler", Failure, "sudo apt install g++"), "cannot compile C++")
+		},
+		"gcc too new for 12.4": func(s *staged) {
+			s.use("12.4")
+			s.gcc("gcc", "14")
+			s.expect("host-compiler", Warning, "conda install -c conda-forge gxx=13")
+		},
+	})
+}
+
+func TestDriverCauses(t *testing.T) {
+	realStub := func(s *staged) string { return testenv.Conda(s.t, "12.9") + targetLib + "/stubs/libcuda.so" }
+	stageEach(t, map[string]func(*staged){
+		"none": func(s *staged) {
+			s.cache = nil
+			s.write("etc/os-release", "ID=ubuntu\n")
+			s.expect("driver-library", Failure, "sudo ubuntu-drivers install && sudo reboot")
+		},
+		"container without GPUs": func(s *staged) {
+			s.cache = nil
+			s.write(".dockerenv", "")
+			s.says(s.expect("driver-library", Failure, startWithGPUs), "container")
+		},
+		"link to the stub": func(s *staged) {
+			s.ahead(s.link("links/libcuda.so.1", realStub(s)))
+			s.says(s.expect("driver-library", Failure, withoutIt), "stub")
+			assert.Equal(s.t, Skipped, statuses(s.examine())["kernel"])
+		},
+		"link to the stub, among the toolkit's libraries": func(s *staged) {
+			s.sketch("12090", "bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "include/crt/host_config.h", "include/cub/version.cuh")
+			s.write("sdk/lib64/libcudart.so.12", string(s.double))
+			link := s.link("sdk/lib64/libcuda.so.1", realStub(s))
+			s.ahead(link)
+			s.expect("driver-library", Failure, "sudo rm "+link+" && sudo ldconfig")
+		},
+		"two bad files in a row": func(s *staged) {
+			s.link("links/libcuda.so.1", realStub(s))
+			s.write("empty/libcuda.so.1", "")
+			s.set("LD_LIBRARY_PATH=" + s.root + "/links:/kept:" + s.root + "/empty/")
+			s.expect("driver-library", Failure, withoutIt)
+		},
+		"a container cannot mend the host's driver": func(s *staged) {
+			s.write(".dockerenv", "")
+			s.set("CUDADOUBLE_INIT=803")
+			s.expect("driver-match", Failure, "sudo reboot  # on the host")
+			s.set("CUDADOUBLE_INIT=crash")
+			s.expect("driver-start", Failure, "xdg-open "+driverPage+"  # a container takes its driver from the host")
+		},
+		"copy of the stub": func(s *staged) {
+			stub, err := os.ReadFile(realStub(s))
+			require.NoError(s.t, err)
+			s.cache[0].Path = s.write("copied/libcuda.so.1", string(stub))
+			s.says(s.expect("driver-library", Failure, "sudo rm "+s.cache[0].Path+" && sudo ldconfig"), "stub")
+		},
+		"zero bytes": func(s *staged) {
+			s.ahead(s.write("empty/libcuda.so.1", ""))
+			s.says(s.expect("driver-library", Failure, withoutIt), "the file is empty")
+		},
+		"32 bits": func(s *staged) {
+			s.cache = nil
+			s.ahead(s.write("lib32/libcuda.so.1", "\x7fELF\x01\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x03\x00\x03\x00"))
+			s.says(s.expect("driver-library", Failure, "sudo apt install nvidia-driver libcuda1 && sudo reboot"), "32-bit")
+		},
+		"Linux driver in WSL": func(s *staged) {
+			s.write("dev/dxg", "")
+			s.driverIn("usr/lib/wsl/lib", "1.1")
+			s.says(s.expect("driver-library", Failure, `sudo apt remove "$(dpkg -S `+s.root+"/system/libcuda.so."+driverRelease+` | cut -d: -f1)"`), "WSL")
+		},
+		"compat hides a newer driver": func(s *staged) {
+			s.ahead(s.driverIn("compat", "575.51.03"))
+			s.says(s.expect("driver-match", Warning, withoutIt), "hides the newer driver "+driverRelease)
+			s.set("CUDADOUBLE_INIT=803")
+			s.expect("driver-match", Failure, withoutIt)
+		},
+		"compat does not suit the module": func(s *staged) {
+			s.ahead(s.driverIn("compat", "590.44.01"))
+			s.set("CUDADOUBLE_INIT=803")
+			s.says(s.expect("driver-match", Failure, withoutIt), "does not support the kernel's module")
+		},
+		"compat does not suit the GPU": func(s *staged) {
+			s.cache[0].Path = s.driverIn("compat", "590.44.01")
+			s.set("CUDADOUBLE_INIT=804")
+			s.says(s.expect("driver-match", Failure, `sudo sed -i '\,/compat/*$,d' /etc/ld.so.conf.d/*.conf && sudo ldconfig`), "data-centre")
+		},
+		"upgrade without a reboot": func(s *staged) {
+			s.module("575.51.03")
+			s.set("CUDADOUBLE_INIT=803")
+			s.says(s.expect("driver-match", Failure, "sudo reboot"), "the module is 575.51.03")
+			s.set("CUDADOUBLE_INIT=crash") // The numbers tell, even where the driver gives no code.
+			s.expect("driver-match", Failure, "sudo reboot")
+		},
+		"hang": func(s *staged) {
+			s.set("CUDADOUBLE_INIT=hang")
+			s.options.Limit = 2 * time.Second
+			s.says(s.expect("driver-start", Failure, "sudo reboot"), "hangs")
+		},
+		"crash": func(s *staged) {
+			s.set("CUDADOUBLE_INIT=crash")
+			s.says(s.expect("driver-start", Failure, "sudo apt install nvidia-driver libcuda1 && sudo reboot"), "SIGSEGV")
+		},
+		"fabric manager": func(s *staged) {
+			s.set("CUDADOUBLE_INIT=802")
+			s.expect("driver-start", Failure, "sudo systemctl start nvidia-fabricmanager")
+		},
+	})
+}
+
+func TestDeviceCauses(t *testing.T) {
+	stageEach(t, map[string]func(*staged){
+		"variable is empty": func(s *staged) {
+			s.set("CUDA_VISIBLE_DEVICES=")
+			s.says(s.expect("visible-devices", Failure, "unset CUDA_VISIBLE_DEVICES"), "empty")
+		},
+		"variable hides all": func(s *staged) {
+			s.set("CUDA_VISIBLE_DEVICES=-1")
+			s.says(s.expect("visible-devices", Failure, "unset CUDA_VISIBLE_DEVICES"), "the driver sees 1 x Test Double 0")
+		},
+		"node is missing, and the variable is innocent": func(s *staged) {
+			s.set("CUDADOUBLE_INIT=100", "CUDA_VISIBLE_DEVICES=0")
+			require.NoError(s.t, os.Remove(s.root+"/dev/nvidia0"))
+			s.says(s.expect("device-nodes", Failure, "sudo nvidia-modprobe -c 0 && sudo nvidia-modprobe -u -c 0"), "/dev/nvidia0 is missing")
+			s.write(".dockerenv", "")
+			s.expect("device-nodes", Failure, startWithGPUs)
+		},
+		"node is closed": func(s *staged) {
+			group, node := os.Getgid(), s.root+"/dev/nvidiactl"
+			if group == 0 {
+				group = 44
+			}
+			require.NoError(s.t, os.Chown(node, -1, group))
+			require.NoError(s.t, os.Chmod(node, 0o660))
+			s.write("etc/group", "root:x:0:\nvideo:x:"+strconv.Itoa(group)+":\n")
+			s.set("CUDADOUBLE_INIT=100")
+			s.options.access = func(string) error { return fs.ErrPermission }
+			s.says(s.expect("device-nodes", Failure, `sudo usermod -aG video "$USER"  # then log in again`), "group video")
+		},
+	})
+}
+
+func TestFitCauses(t *testing.T) {
+	stageEach(t, map[string]func(*staged){
+		"only cubins": func(s *staged) {
+			s.set("CUDADOUBLE_VERSION=12040")
+			s.says(s.expect("toolkit-driver", Warning, condaFor124), "only with cubins")
+			assert.Equal(s.t, OK, statuses(s.examine())["kernel"])
+		},
+		"driver too old": func(s *staged) {
+			s.use("13.0")
+			s.set("CUDADOUBLE_VERSION=12040")
+			s.says(s.expect("toolkit-driver", Failure, condaFor124), "needs driver 580")
+			s.expect("toolkit-driver", Failure, s.alsoInstall("12.4"))
+		},
+		"driver too old, and an installed toolkit that needs cubins": func(s *staged) {
+			s.use("13.0")
+			s.set("CUDADOUBLE_VERSION=12020")
+			s.says(s.expect("toolkit-driver", Failure, s.alsoInstall("12.4")), "though with a warning")
+		},
+		"driver too old for any conda toolkit": func(s *staged) {
+			s.set("CUDADOUBLE_VERSION=11040", "CUDADOUBLE_CAPABILITY=7.5")
+			s.expect("toolkit-driver", Failure, "xdg-open "+discover.ArchivePage+"  # for CUDA 11.4")
+		},
+		"the advice is never a release that cannot serve the GPU": func(s *staged) {
+			const newerDriver = "sudo apt install nvidia-driver libcuda1 && sudo reboot"
+			s.use("12.4")
+			s.set("CUDADOUBLE_VERSION=12080", "CUDADOUBLE_CAPABILITY=10.3")
+			s.expect("toolkit-gpu", Warning, newerDriver)
+			s.set("CUDADOUBLE_VERSION=12040", "CUDADOUBLE_CAPABILITY=15.0")
+			s.expect("toolkit-gpu", Warning, newerDriver)
+			s.set("CUDADOUBLE_CAPABILITY=3.0")
+			s.expect("toolkit-gpu", Failure, "xdg-open "+discover.ArchivePage+"  # for a release that has compute capability 3.0")
+		},
+		"another process has the GPU": func(s *staged) {
+			s.set("CUDADOUBLE_FAIL=cuDevicePrimaryCtxRetain:46")
+			s.expect("kernel", Failure, listHolders)
+		},
+		"GPU dropped": func(s *staged) {
+			s.use("13.0")
+			s.set("CUDADOUBLE_CAPABILITY=6.1")
+			s.says(s.expect("toolkit-gpu", Failure, s.alsoInstall("12.9")), "the last release for this GPU is CUDA 12.9")
+		},
+		"GPU dropped, by the tables": func(s *staged) {
+			s.sketch("13000", "bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "include/crt/host_config.h", "include/cub/version.cuh")
+			s.set("CUDADOUBLE_CAPABILITY=7.0")
+			s.expect("toolkit-gpu", Failure, discover.InstallAnywhere+" cuda-version=12.9")
+		},
+		"GPU too new": func(s *staged) {
+			s.use("12.4")
+			s.set("CUDADOUBLE_CAPABILITY=12.0")
+			s.says(s.expect("toolkit-gpu", Warning, s.alsoInstall("12.9")), "compiled for 9.0, as PTX")
+		},
+		"wrong result": func(s *staged) {
+			s.set("CUDADOUBLE_WRONG_RESULT=1")
+			s.says(s.expect("kernel", Failure, "nvidia-smi -q  # look for errors, and for the compute mode"), "GPU 0: the kernel ran, but element 999")
+		},
+	})
+}

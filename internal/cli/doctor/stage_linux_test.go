@@ -1,0 +1,151 @@
+//go:build !nodlopen
+
+package doctor
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/ldcache"
+	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/testing/cudadouble"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
+)
+
+func TestMain(m *testing.M) {
+	gpufit.Serve()
+	m.Run()
+}
+
+// staged is this machine, with its system directories and its loader's cache replaced.
+type staged struct {
+	host.Machine
+	t       *testing.T
+	root    string
+	double  []byte
+	environ []string
+	cache   []ldcache.Entry
+	options Options
+}
+
+const driverRelease = "580.65.06"
+
+// healthy has a real CUDA 12.9, and the test double as a driver for 13.0.
+func healthy(t *testing.T, double []byte) *staged {
+	s := &staged{Machine: host.Real(), t: t, root: t.TempDir(), double: double}
+	s.options.Limit = time.Minute
+	s.set("PATH=" + s.root + "/bin")
+	s.use("12.9")
+	s.gcc("gcc", "12")
+	s.cache = []ldcache.Entry{{Name: "libcuda.so.1", Path: s.driverIn("system", driverRelease)}}
+	s.module(driverRelease)
+	for _, node := range []string{"nvidiactl", "nvidia0", "nvidia-uvm"} {
+		s.write("dev/"+node, "")
+	}
+	return s
+}
+
+func (s *staged) set(settings ...string) { s.environ = append(s.environ, settings...) }
+
+func (s *staged) use(release string) { s.set("CUDA_HOME=" + testenv.Conda(s.t, release)) }
+
+// alsoInstall makes another toolkit findable, behind the first.
+func (s *staged) alsoInstall(release string) string {
+	s.set("CONDA_PREFIX=" + testenv.Conda(s.t, release))
+	return `eval "$(cuda-env --root ` + testenv.Conda(s.t, release) + `)"`
+}
+
+func (s *staged) write(name, content string) string {
+	file := filepath.Join(s.root, name)
+	require.NoError(s.t, os.MkdirAll(filepath.Dir(file), 0o755))
+	require.NoError(s.t, os.WriteFile(file, []byte(content), 0o755))
+	return file
+}
+
+func (s *staged) link(name, target string) string {
+	file := s.write(name, "")
+	require.NoError(s.t, os.Remove(file))
+	require.NoError(s.t, os.Symlink(target, file))
+	return file
+}
+
+func (s *staged) gcc(name, major string) string {
+	return s.write("bin/"+name, "#!/bin/sh\necho "+major+"\n")
+}
+
+func (s *staged) driverIn(dir, release string) string {
+	return s.link(dir+"/libcuda.so.1", s.write(dir+"/libcuda.so."+release, string(s.double)))
+}
+
+func (s *staged) module(release string) {
+	s.write("proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  "+release+"  Release Build\n")
+}
+
+func (s *staged) ahead(file string) { s.set("LD_LIBRARY_PATH=" + filepath.Dir(file) + ":/kept") }
+
+func (s *staged) moved(path string) string {
+	for _, system := range []string{"/dev", "/proc", "/etc", "/run", "/usr", "/opt", "/.dockerenv"} {
+		if path == system || strings.HasPrefix(path, system+"/") {
+			return s.root + path
+		}
+	}
+	return path
+}
+
+func (s *staged) Stat(path string) (fs.FileInfo, error)    { return s.Machine.Stat(s.moved(path)) }
+func (s *staged) Binary(path string) (binfile.Info, error) { return s.Machine.Binary(s.moved(path)) }
+func (s *staged) Probe(string) string                      { return "" }
+
+func (s *staged) List(dir string, keep func(string) bool) ([]string, error) {
+	return s.Machine.List(s.moved(dir), keep)
+}
+
+func (s *staged) Lines(path string, limit int, keep func(string) bool) ([]host.Line, error) {
+	return s.Machine.Lines(s.moved(path), limit, keep)
+}
+
+func (s *staged) LoaderCache(prefix string) ([]ldcache.Entry, error) {
+	return slices.DeleteFunc(slices.Clone(s.cache), func(e ldcache.Entry) bool { return !strings.HasPrefix(e.Name, prefix) }), nil
+}
+
+func (s *staged) examine() Report {
+	s.options.Query.Machine = host.WithEnviron(s, s.environ)
+	report, err := Examine(s.options)
+	require.NoError(s.t, err)
+	return report
+}
+
+// expect checks that one check alone is not well, and returns its whole text.
+func (s *staged) expect(id string, status Status, fix string) string {
+	s.t.Helper()
+	report := s.examine()
+	text := report.Text(false)
+	unwell := slices.DeleteFunc(slices.Clone(report.Checks), func(f Finding) bool { return f.Status == OK || f.Status == Skipped })
+	require.Len(s.t, unwell, 1, text)
+	assert.Equal(s.t, []any{id, status, fix}, []any{unwell[0].ID, unwell[0].Status, unwell[0].Fix}, text)
+	assert.Equal(s.t, status != Failure, report.OK)
+	assert.True(s.t, status != Failure || report.Checks[0].ID == id, "the root cause comes first")
+	assert.LessOrEqual(s.t, strings.Count(text, "\n"), 24, "the report fits one screen")
+	return unwell[0].Summary + "\n" + strings.Join(unwell[0].Evidence, "\n")
+}
+
+func (s *staged) says(text, want string) { s.t.Helper(); assert.Contains(s.t, text, want) }
+
+// stageEach runs each case on a machine that starts out healthy.
+func stageEach(t *testing.T, cases map[string]func(*staged)) {
+	double, err := os.ReadFile(cudadouble.Library(t))
+	require.NoError(t, err)
+	for name, run := range cases {
+		t.Run(name, func(t *testing.T) { run(healthy(t, double)) })
+	}
+}

@@ -1,0 +1,75 @@
+// Package gpuarch holds what is known about each compute capability.
+package gpuarch
+
+import "github.com/cudaenv/cudaenv/internal/base/version"
+
+// Release is a CUDA release, counted as cuda.h counts it: 1000 × major + 10 × minor.
+type Release int
+
+// Version returns the release as numbers. That of 0 is unknown.
+func (r Release) Version() version.Version { return version.Decode(int(r)) }
+
+// Architecture describes the GPUs of one compute capability.
+type Architecture struct {
+	Major, Minor int
+	Name         string
+	CoresPerSM   int     // FP32 cores in one multiprocessor.
+	First        Release // The first release that compiles for it.
+	Last         Release // The last one, or 0 while current releases do.
+}
+
+// CompiledBy reports whether a release compiles code for exactly this capability.
+func (a Architecture) CompiledBy(release Release) bool {
+	return a.First <= release && (a.Last == 0 || release <= a.Last)
+}
+
+// Capabilities returns those that a release compiles for, in rising order. C is driver.Capability, whose package imports this one.
+func Capabilities[C ~struct{ Major, Minor int }](v version.Version) (capabilities []C) {
+	for _, a := range All() {
+		if a.CompiledBy(Release(1000*v.Major + 10*v.Minor)) {
+			capabilities = append(capabilities, C{Major: a.Major, Minor: a.Minor})
+		}
+	}
+	return capabilities
+}
+
+// Lookup returns the architecture of a capability, if it is known.
+func Lookup(major, minor int) (Architecture, bool) {
+	for _, a := range All() {
+		if a.Major == major && a.Minor == minor {
+			return a, true
+		}
+	}
+	return Architecture{}, false
+}
+
+// All returns every known architecture, in rising order. Where sources differ on the first release
+// (5.2, 5.3 and 7.2), it has the latest that they name.
+func All() []Architecture {
+	return []Architecture{
+		{3, 5, "Kepler", 192, 5000, 11080},
+		{3, 7, "Kepler", 192, 6050, 11080},
+		{5, 0, "Maxwell", 128, 6000, 12090},
+		{5, 2, "Maxwell", 128, 7050, 12090},
+		{5, 3, "Maxwell", 128, 7050, 12090},
+		{6, 0, "Pascal", 64, 8000, 12090},
+		{6, 1, "Pascal", 128, 8000, 12090},
+		{6, 2, "Pascal", 128, 8000, 12090},
+		{7, 0, "Volta", 64, 9000, 12090},
+		{7, 2, "Volta", 64, 9020, 12090},
+		{7, 5, "Turing", 64, 10000, 0},
+		{8, 0, "Ampere", 64, 11000, 0},
+		{8, 6, "Ampere", 128, 11010, 0},
+		{8, 7, "Ampere", 128, 11040, 0},
+		{8, 8, "Ampere", 128, 13000, 0}, // The name and the cores are inferred from 8.6 and 8.7.
+		{8, 9, "Ada", 128, 11080, 0},
+		{9, 0, "Hopper", 128, 11080, 0},
+		{10, 0, "Blackwell", 128, 12080, 0},
+		{10, 1, "Blackwell", 128, 12080, 12090},
+		{10, 3, "Blackwell", 128, 12090, 0},
+		{10, 7, "Rubin", 128, 13040, 0},
+		{11, 0, "Blackwell", 128, 13000, 0},
+		{12, 0, "Blackwell", 128, 12080, 0},
+		{12, 1, "Blackwell", 128, 12090, 0},
+	}
+}

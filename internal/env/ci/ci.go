@@ -1,0 +1,155 @@
+// Package ci hands an environment to the later steps of a CI job, by each service's own protocol.
+package ci
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/pathsearch"
+)
+
+// A Service is a CI service, as one step of a job sees it.
+type Service interface {
+	// Publish writes all of a setup, or nothing if the service cannot express one of its values.
+	Publish(Setup) error
+	// Warn and Fail show a message. Services obey commands in whatever a step prints, so text that
+	// holds a directory's name must be shown in no other way.
+	Warn(message string)
+	Fail(message string)
+}
+
+// A Step is the running step's connection to its service.
+type Step struct {
+	Getenv         func(name string) string
+	Stdout, Stderr io.Writer
+	DotenvFile     string // GitLab's report.
+}
+
+// A Setup is what later steps get.
+type Setup struct {
+	Changes []envvar.Change
+	// Programs are the directories that have to lead PATH, in order.
+	Programs                    []string
+	Root, Version, Layout, NVCC string
+}
+
+type provider struct {
+	name, marker string
+	open         func(Step) Service
+}
+
+func providers() []provider {
+	return []provider{
+		{"github", "GITHUB_ACTIONS", func(step Step) Service { return github{step} }},
+		{"gitlab", "GITLAB_CI", func(step Step) Service { return gitlab{step} }},
+		{"azure", "TF_BUILD", func(step Step) Service { return azure{step} }},
+	}
+}
+
+// Names lists the providers that Open accepts.
+func Names() []string {
+	var names []string
+	for _, p := range providers() {
+		names = append(names, p.name)
+	}
+	return names
+}
+
+// Open returns the service of that name. The empty name means the one that runs this step.
+func Open(name string, step Step) (Service, error) {
+	var markers []string
+	for _, p := range providers() {
+		if name == p.name || name == "" && strings.EqualFold(step.Getenv(p.marker), "true") {
+			return p.open(step), nil
+		}
+		markers = append(markers, p.marker)
+	}
+	choices := strings.Join(Names(), ", ")
+	if name != "" {
+		return nil, fmt.Errorf("unknown provider %q: use one of %s", name, choices)
+	}
+	return nil, fmt.Errorf(`no CI service detected, since none of %s is "true": give --provider (%s), or use eval "$(cuda-env)"`,
+		strings.Join(markers, ", "), choices)
+}
+
+func (s Setup) outputs() []envvar.Change {
+	return []envvar.Change{{Name: "root", Value: s.Root}, {Name: "version", Value: s.Version}, {Name: "nvcc", Value: s.NVCC}}
+}
+
+// splitPath is for services that keep a list of directories to put in front of PATH. They
+// cannot remove one, so PATH stays among the variables if it loses an entry. The last directory
+// to be announced ends up first.
+func (s Setup) splitPath(current string) (variables []envvar.Change, announce []string, warning string) {
+	at := slices.IndexFunc(s.Changes, func(change envvar.Change) bool { return change.Name == "PATH" })
+	if at < 0 {
+		return s.Changes, nil, ""
+	}
+	variables = slices.Clone(s.Changes)
+	if s.Changes[at].Value != current {
+		announce = slices.Clone(s.Programs)
+		slices.Reverse(announce)
+	}
+	next := pathsearch.Native.Split(s.Changes[at].Value)
+	if !slices.ContainsFunc(pathsearch.Native.Split(current), func(entry string) bool { return !slices.Contains(next, entry) }) {
+		return slices.Delete(variables, at, at+1), announce, ""
+	}
+	if len(announce) == 0 && s.NVCC != "" {
+		warning = "if an earlier step put another nvcc in front of PATH, it stays there: later steps should run " + s.NVCC
+	}
+	return variables, announce, warning
+}
+
+// vet returns the refusal of the first value that is not UTF-8, or against which object has a reason.
+func vet(service string, changes []envvar.Change, object func(value string) error) error {
+	for _, change := range changes {
+		reason := object(change.Value)
+		if !utf8.ValidString(change.Value) {
+			reason = errors.New("it is not valid UTF-8")
+		}
+		if reason != nil {
+			return change.Refuse(service, reason)
+		}
+	}
+	return nil
+}
+
+func asPathEntries(dirs []string) []envvar.Change {
+	var entries []envvar.Change
+	for _, dir := range dirs {
+		entries = append(entries, envvar.Change{Name: "PATH", Value: dir})
+	}
+	return entries
+}
+
+// logLine leaves out the root: a service would obey a command in its name.
+func (s Setup) logLine() string {
+	return fmt.Sprintf("Set up CUDA %s (%s layout) for what follows.\n", s.Version, s.Layout)
+}
+
+func (s Setup) summary() string {
+	nvcc := "none"
+	if s.NVCC != "" {
+		nvcc = markdownCode(s.NVCC)
+	}
+	return fmt.Sprintf("\n### CUDA %s\n\n| Layout | Root | nvcc |\n|---|---|---|\n| %s | %s | %s |\n",
+		s.Version, s.Layout, markdownCode(s.Root), nvcc)
+}
+
+// markdownCode uses character references, the one escape that works for every character in a table.
+func markdownCode(text string) string {
+	var code strings.Builder
+	for _, r := range text {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("/.-: ", r) {
+			code.WriteRune(r)
+		} else {
+			fmt.Fprintf(&code, "&#%d;", r)
+		}
+	}
+	return "<code>" + code.String() + "</code>"
+}

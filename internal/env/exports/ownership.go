@@ -1,0 +1,120 @@
+package exports
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+// NotSystem returns the directories that the system does not search anyway. Naming one that it
+// does would move all of its other programs, headers or libraries to the front.
+func NotSystem(machine host.Machine, dirs []string) []string {
+	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
+		resolved, _ := machine.Resolve(dir)
+		return isSystem(dir) || isSystem(resolved)
+	})
+}
+
+func isSystem(dir string) bool {
+	switch dir = strings.TrimPrefix(dir, "/usr"); dir {
+	case "/bin", "/include", "/local/include", "/lib", "/lib64":
+		return true
+	}
+	triplet, ok := strings.CutPrefix(dir, "/lib/")
+	return ok && strings.HasSuffix(triplet, "-linux-gnu") && !strings.Contains(triplet, "/")
+}
+
+// RivalOn returns the first entry of a list variable that belongs to another installation alone, or "".
+func RivalOn(in *discover.Installation, variable string) string {
+	p := newPlanner(in, in.Machine.Environ())
+	for _, dir := range p.lists.Split(in.Machine.Getenv(variable)) {
+		if len(p.rivalsAt(dir)) > 0 {
+			return dir
+		}
+	}
+	return ""
+}
+
+// rivalsAt returns the other installations that a directory belongs to, if it serves nothing else.
+func (p *planner) rivalsAt(dir string) []*discover.Installation {
+	if isSystem(dir) {
+		return nil
+	}
+	owners := p.survey.Owners(dir)
+	if slices.ContainsFunc(owners, p.in.Is) || !slices.ContainsFunc(owners, func(owner *discover.Installation) bool { return p.servesOnly(owner, dir) }) {
+		return nil
+	}
+	return owners
+}
+
+// servesOnly reports whether one of an installation's directories holds nothing else that the user
+// may need. When in doubt it says no: the directory then stays where it is, and off LD_LIBRARY_PATH.
+func (p *planner) servesOnly(owner *discover.Installation, dir string) bool {
+	resolved := host.RealPath(p.in.Machine, dir)
+	inside, isInside := p.paths.Within(owner.Root, resolved)
+	top, _, _ := strings.Cut(inside, "/")
+	isListed := slices.ContainsFunc(slices.Concat(owner.BinPaths, owner.IncludePaths, owner.LibraryPaths, owner.StubPaths),
+		func(own string) bool { return p.sameFile(own, resolved) })
+	switch {
+	case strings.Contains("/"+inside, "/compat"): // A driver, which every toolkit on the machine may depend on.
+		return false
+	case top == "targets" || top == "nvvm" || p.isStubs(resolved):
+		return true
+	case owner.Layout == discover.Conda:
+		return false
+	case owner.Layout == discover.Distribution:
+		return startsWithAny(inside+"/", "lib/nvidia-cuda-toolkit/", "lib/cuda/", "include/cuda/", "include/cccl/")
+	case owner.Layout == discover.Wheels:
+		// People put cuDNN's and NCCL's wheels beside any toolkit.
+		part := p.paths.Base(p.paths.Dir(resolved))
+		return isListed && (part != "cudnn" && part != "nccl" || p.in.Is(owner))
+	case p.isGeneralPrefix(owner.Root):
+		return false
+	case p.isToolkitDirectory(owner):
+		return isInside || isListed
+	}
+	return isListed && len(owner.LibraryPaths) > 0 && !slices.ContainsFunc(owner.LibraryPaths, p.holdsOtherLibraries)
+}
+
+func (p *planner) isStubs(dir string) bool {
+	return p.paths.Base(dir) == "stubs" || p.paths.Base(p.paths.Dir(dir)) == "stubs" // EasyBuild has stubs/lib64.
+}
+
+func (p *planner) isGeneralPrefix(root string) bool {
+	home := p.env.Getenv("HOME")
+	return root == "/usr/local" || p.sameFile(home, root) || p.sameFile(p.paths.Join(home, ".local"), root)
+}
+
+// isToolkitDirectory tells a root that was made for a toolkit from an application that brings CUDA's libraries along.
+func (p *planner) isToolkitDirectory(in *discover.Installation) bool {
+	name := strings.ToLower(p.paths.Base(in.Root))
+	if in.Layout == discover.Nix { // A profile links all of a user's packages into one tree.
+		return strings.Contains(name, "-cuda")
+	}
+	_, isNumbered := version.Numbers(strings.TrimPrefix(name, "cuda-"))
+	hasNVVM := host.Exists(in.Machine, p.paths.Join(in.Root, "nvvm"))
+	return hasNVVM || name == "cuda" || isNumbered && strings.HasPrefix(name, "cuda-") || strings.EqualFold(p.paths.Base(p.paths.Dir(in.Root)), "cuda")
+}
+
+// holdsOtherLibraries reports whether a directory has a shared library or a Windows program that is no toolkit's.
+func (p *planner) holdsOtherLibraries(dir string) bool {
+	others, err := p.in.Machine.List(dir, func(name string) bool {
+		name = strings.ToLower(name)
+		isBinary := strings.Contains(name, ".so") || strings.HasSuffix(name, ".dll") || strings.HasSuffix(name, ".exe")
+		return isBinary && !startsWithAny(strings.TrimPrefix(name, "lib"),
+			"cublas", "cudart", "cudnn", "cufft", "cufile", "cupti", "curand", "cusolver", "cusparse",
+			"nccl", "npp", "nvblas", "nvfatbin", "nvjitlink", "nvjpeg", "nvrtc", "nvtoolsext", "nvvm")
+	})
+	return err != nil || len(others) > 0
+}
+
+func startsWithAny(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+func (p *planner) sameFile(a, b string) bool {
+	return p.paths.IsAbs(a) && host.SamePath(p.in.Machine, a, b)
+}

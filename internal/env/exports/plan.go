@@ -1,0 +1,182 @@
+// Package exports works out, as plain data, the change to an environment that makes nvcc, gcc, cgo
+// and CMake agree on one installation. Packages shell and ci print it.
+package exports
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/base/ospath"
+	"github.com/cudaenv/cudaenv/internal/base/undo"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/pathsearch"
+)
+
+// A Plan sets an environment up for one installation. It depends only on what the environment
+// was before any earlier plan, so applying it twice is applying it once.
+type Plan struct {
+	Changes  []envvar.Change // Whole values, in a fixed order.
+	Environ  []string        // The environment with the changes made.
+	Programs []string        // The installation's directories that belong on PATH.
+	Warnings []string        // Those of the search that the changes do not mend, and the plan's own.
+}
+
+// Environ returns a child's environment: environ, set up for an installation.
+func Environ(in *discover.Installation, environ []string) ([]string, error) {
+	plan, err := For(in, environ, LDAuto)
+	return plan.Environ, err
+}
+
+// For plans the exports of an installation on top of environ, which it does not change.
+func For(in *discover.Installation, environ []string, ld LDPath) (Plan, error) {
+	if in == nil || in.Machine == nil {
+		return Plan{}, errors.New("there is no installation to set up: find one first")
+	}
+	p := newPlanner(in, environ)
+	lists, start := p.lists, p.env.Environ()
+	p.keepWarnings()
+
+	// In the order of the search, which is the order in which what they displace is tried.
+	p.planRoots()
+	p.planPath(ld)
+	p.planCompiler()
+	p.planLoader(ld)
+	p.planHeaders()
+	p.planLinker()
+
+	final, err := p.env.Finish()
+	if err = errors.Join(p.refusal, err); err != nil {
+		return Plan{}, fmt.Errorf("cannot export %s: %w", in, err)
+	}
+	p.Environ = final
+	for _, name := range variables() {
+		if slices.Contains(p.ours, name) || differ(lists, name, final, environ) || differ(lists, name, final, start) {
+			p.Changes = append(p.Changes, changeTo(lists, name, final))
+		}
+	}
+	return p.Plan, nil
+}
+
+// Unset returns the changes that take earlier exports back. It needs no installation. The record's
+// removal is always among them, because some shells will not evaluate an empty script.
+func Unset(lists pathsearch.Syntax, environ []string) []envvar.Change {
+	start := undo.Revert(lists, environ)
+	var changes []envvar.Change
+	for _, name := range variables() {
+		if name == undo.Variable || differ(lists, name, start, environ) {
+			changes = append(changes, changeTo(lists, name, start))
+		}
+	}
+	return changes
+}
+
+// variables lists all that exports may change.
+func variables() []string {
+	return slices.Concat(discover.RootVariables, []string{
+		"PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CGO_CPPFLAGS", "LIBRARY_PATH", "LD_LIBRARY_PATH", undo.Variable,
+	})
+}
+
+func changeTo(lists pathsearch.Syntax, name string, environ []string) envvar.Change {
+	value, set := lists.LookupEnv(environ, name)
+	return envvar.Change{Name: name, Value: value, Unset: !set}
+}
+
+func differ(lists pathsearch.Syntax, name string, a, b []string) bool {
+	return changeTo(lists, name, a) != changeTo(lists, name, b)
+}
+
+type planner struct {
+	Plan
+	in     *discover.Installation
+	paths  ospath.Syntax
+	lists  pathsearch.Syntax
+	survey discover.Survey
+	env    *undo.Editor
+
+	ours    []string // The variables that name the installation, even if they did before.
+	refusal error    // The first.
+}
+
+func newPlanner(in *discover.Installation, environ []string) *planner {
+	lists := host.Lists(in.Machine)
+	p := &planner{in: in, paths: host.Paths(in.Machine), lists: lists, env: undo.NewEditor(lists, environ)}
+	p.survey = discover.NewSurvey(p.machine())
+	return p
+}
+
+// machine has the environment as planned so far.
+func (p *planner) machine() host.Machine { return host.WithEnviron(p.in.Machine, p.env.Environ()) }
+
+func (p *planner) warn(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (p *planner) refuse(variable string, reason error) {
+	if p.refusal == nil {
+		p.refusal = fmt.Errorf("a directory %w in %s: %w", envvar.ErrInexpressible, variable, reason)
+	}
+}
+
+// keepWarnings drops disagreements, which the exports end. A mistyped variable is overwritten
+// too, but it will be back in the next shell.
+func (p *planner) keepWarnings() {
+	for _, warning := range p.in.Warnings {
+		if warning.Kind != discover.VariableDisagrees && warning.Kind != discover.PathDisagrees {
+			p.Warnings = append(p.Warnings, warning.Text)
+		}
+	}
+}
+
+func (p *planner) set(name, value string) {
+	p.ours = append(p.ours, name)
+	p.env.Set(name, value)
+}
+
+// rewrite puts directories at the ends of a list, and removes those of other installations.
+func (p *planner) rewrite(name string, front, back []string) {
+	if len(front) > 0 {
+		p.ours = append(p.ours, name)
+	}
+	p.env.Rewrite(name, undo.Directories, undo.Rewrite{
+		Front: p.entries(name, front),
+		Back:  p.entries(name, back),
+		Drop: func(entry string) bool {
+			rivals := p.rivalsAt(p.directory(entry))
+			if name == "PATH" || name == "LD_LIBRARY_PATH" { // The search reads no other list.
+				p.displace(rivals)
+			}
+			return len(rivals) > 0
+		},
+	})
+}
+
+// entries writes directories as entries of a list, and directory reads one.
+func (p *planner) entries(variable string, dirs []string) []string {
+	entries := make([]string, len(dirs))
+	for i := range dirs {
+		var err error
+		if entries[i], err = p.lists.Join(dirs[i : i+1]); err != nil {
+			p.refuse(variable, err)
+		}
+	}
+	return entries
+}
+
+func (p *planner) directory(entry string) string {
+	if dirs := p.lists.Split(entry); len(dirs) == 1 {
+		return dirs[0]
+	}
+	return ""
+}
+
+func (p *planner) displace(installations []*discover.Installation) {
+	for _, other := range installations {
+		if !p.in.Is(other) {
+			p.env.Displace(other.Root)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package flags
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/env/exports"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+func cflags(r Request) ([]string, error) {
+	return r.includes(exports.NotSystem(r.Machine, r.IncludePaths))
+}
+
+// nvrtc names the system's directories too, because NVRTC searches none by itself.
+func nvrtc(r Request) ([]string, error) { return r.includes(r.IncludePaths) }
+
+func (r Request) includes(dirs []string) ([]string, error) {
+	if err := r.require(component.Headers, "so nothing can be compiled against it"); err != nil {
+		return nil, err
+	}
+	flags := []string{}
+	for _, dir := range dirs {
+		flags = append(flags, "-I"+r.path(dir))
+	}
+	return flags, nil
+}
+
+func cgo(r Request) ([]string, error) {
+	compile, err := cflags(r)
+	if err != nil {
+		return nil, err
+	}
+	link, err := ldflags(r)
+	if err != nil {
+		return nil, err
+	}
+	// Setting CGO_LDFLAGS replaces its default, so that is repeated here.
+	settings, flags := []string{"CGO_CPPFLAGS=", "CGO_LDFLAGS="}, [][]string{compile, append([]string{"-O2", "-g"}, link...)}
+	for i, fields := range flags {
+		for j, flag := range fields {
+			var ok bool
+			if fields[j], ok = exports.CgoField(flag); !ok {
+				return nil, fmt.Errorf("%q %w for cgo, which cannot quote white space beside both kinds of quote", flag, envvar.ErrInexpressible)
+			}
+		}
+		settings[i] += strings.Join(fields, " ")
+	}
+	return settings, nil
+}
+
+func clang(r Request) ([]string, error) {
+	includes, err := cflags(r)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.require(component.Libdevice, "which clang links into every kernel"); err != nil {
+		return nil, err
+	}
+	// clang wants one directory with bin, include and nvvm/libdevice, and reads the version from its cuda.h.
+	paths := host.Paths(r.Machine)
+	candidates := []string{paths.Dir(r.IncludePaths[0]), r.Root}
+	if r.Layout == discover.Distribution {
+		candidates = append(candidates, "/usr/lib/cuda") // Debian keeps it for clang.
+	}
+	at := slices.IndexFunc(candidates, func(dir string) bool {
+		return host.Exists(r.Machine, paths.Join(dir, "bin")) && host.Exists(r.Machine, paths.Join(dir, "include/cuda.h")) && host.Exists(r.Machine, paths.Join(dir, "nvvm/libdevice"))
+	})
+	if at < 0 {
+		return nil, discover.NotFound("%s has no directory with bin, include/cuda.h and nvvm/libdevice, which clang needs: use nvcc or NVRTC", r.Installation)
+	}
+	flags := []string{"--cuda-path=" + r.path(candidates[at])}
+	// Where ptxas and fatbinary are elsewhere, clang would take those on PATH.
+	if ptxas, err := r.Tool("ptxas"); err == nil && r.Layout != discover.Distribution && !paths.Equal(paths.Dir(ptxas), paths.Join(candidates[at], "bin")) {
+		flags = append(flags, "-B"+r.path(paths.Dir(ptxas)))
+	}
+	return append(flags, includes...), nil
+}

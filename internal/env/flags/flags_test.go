@@ -1,0 +1,130 @@
+package flags
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/testing/sketch"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
+)
+
+func kindNamed(name string) Kind {
+	return Kinds()[slices.IndexFunc(Kinds(), func(kind Kind) bool { return kind.Name == name })]
+}
+
+func TestFlags(t *testing.T) {
+	const (
+		site   = "/venv" + sketch.Site
+		cu12   = site + "/cuda_runtime"
+		cu13   = site + "/cu13"
+		rpath  = " -Xlinker -rpath -Xlinker "
+		oldTag = " -Xlinker --disable-new-dtags"
+		window = `C:\Program Files\CUDA\v12.4`
+	)
+	installer, debian, wheels := sketch.Installer("/a", "12.4"), sketch.Debian("12.0"), sketch.Wheels("/venv", "12.9")
+	sparse := wheels + "binary " + site + "/cusparse/lib/libcusparse.so.12\nbinary " + site + "/nvjitlink/lib/libnvJitLink.so.12\n"
+	for _, c := range []struct{ machine, root, call, want, fails string }{
+		{machine: sketch.Installer("/b", "13.0"), root: "/b", call: "cflags", want: "-I/b/include -I/b/include/cccl"},
+		{machine: debian, root: "/usr", call: "cflags", want: ""},
+		{machine: debian, root: "/usr", call: "nvrtc", want: "-I/usr/include"},
+		{machine: "binary /run/lib64/libcudart.so.12", root: "/run", call: "cflags", fails: "has no headers"},
+
+		{machine: installer, root: "/a", call: "ldflags", want: "-L/a/lib64" + rpath + "/a/lib64" + oldTag + " -lcudart"},
+		{machine: installer, root: "/a", call: "ldflags --no-rpath", want: "-L/a/lib64 -lcudart"},
+		{machine: installer, root: "/a", call: "ldflags cuda libnvrtc", want: "-L/a/lib64 -L/a/lib64/stubs" + rpath + "/a/lib64" + oldTag + " -lcuda -lnvrtc"},
+		{machine: installer, root: "/a", call: "ldflags cuda", want: "-L/a/lib64/stubs -lcuda"},
+		{machine: installer, root: "/a", call: "ldflags cudart_static", want: "-L/a/lib64 -lcudart_static -ldl -lrt -lpthread"},
+		{machine: installer, root: "/a", call: "ldflags cublas", fails: "has no library cublas"},
+		{machine: debian, root: "/usr", call: "ldflags", want: "-lcudart"},
+		{machine: wheels, root: cu12, call: "ldflags", want: "-L" + cu12 + "/lib" + rpath + cu12 + "/lib" + oldTag + " -l:libcudart.so.12"},
+		{machine: sparse, root: cu12, call: "ldflags cusparse",
+			want: "-L" + site + "/cusparse/lib" + rpath + site + "/cusparse/lib" + rpath + site + "/nvjitlink/lib" + oldTag + " -l:libcusparse.so.12"},
+		{machine: sparse, root: cu12, call: "ldflags cusparse --no-rpath",
+			want: "-L" + site + "/cusparse/lib -Xlinker -rpath-link -Xlinker " + site + "/cusparse/lib -Xlinker -rpath-link -Xlinker " + site + "/nvjitlink/lib -l:libcusparse.so.12"},
+		{machine: wheels + "binary /usr/lib/wsl/lib/libcuda.so.1", root: cu12, call: "ldflags cuda", want: "-L/usr/lib/wsl/lib -l:libcuda.so.1"},
+		{machine: wheels + sketch.Installer("/usr/local/cuda", "13.0"), root: cu12, call: "ldflags cuda", want: "-L/usr/local/cuda/lib64/stubs -lcuda"},
+		{machine: wheels, root: cu12, call: "ldflags cuda", fails: "no stub of libcuda.so"},
+		{machine: sketch.Installer("/a:b", "12.4"), root: "/a:b", call: "ldflags", fails: "would split"},
+		{machine: sketch.Installer("/a:b", "12.4"), root: "/a:b", call: "ldflags --no-rpath", want: "-L/a:b/lib64 -lcudart"},
+
+		{machine: sketch.Installer("/a b", "12.4"), root: "/a b", call: "cgo --no-rpath",
+			want: `CGO_CPPFLAGS=''\''-I/a b/include'\''' CGO_LDFLAGS='-O2 -g '\''-L/a b/lib64'\'' -lcudart'`},
+		{machine: sketch.Installer(`/a '"`, "12.4"), root: `/a '"`, call: "cgo", fails: "both kinds of quote"},
+
+		{machine: installer, root: "/a", call: "cmake", want: "-DCUDAToolkit_ROOT=/a -DCMAKE_CUDA_COMPILER=/a/bin/nvcc -DCMAKE_BUILD_RPATH=/a/lib64"},
+		{machine: sketch.Wheels("/venv", "13.0"), root: cu13, call: "cmake", want: strings.ReplaceAll(
+			"-DCUDAToolkit_ROOT=@ -DCMAKE_CUDA_COMPILER=@/bin/nvcc -DCMAKE_BUILD_RPATH=@/lib -DCUDA_CUDART=@/lib/libcudart.so.13 -DCUDA_cudart_LIBRARY=@/lib/libcudart.so.13 "+
+				"-DCUDA_nvrtc_LIBRARY=@/lib/libnvrtc.so.13 -DCUDA_nvrtc_builtins_LIBRARY=@/lib/libnvrtc-builtins.so.13.0", "@", cu13)},
+		{machine: wheels, root: cu12, call: "cmake", fails: "has no nvcc"},
+		{machine: sketch.Installer("/a;b", "12.4"), root: "/a;b", call: "cmake", fails: "separators"},
+
+		{machine: installer, root: "/a", call: "clang", want: "--cuda-path=/a -I/a/include"},
+		{machine: sketch.Conda("/c", "12.4"), root: "/c", call: "clang", want: "--cuda-path=/c/targets/x86_64-linux -B/c/bin -I/c/targets/x86_64-linux/include"},
+		{machine: wheels, root: cu12, call: "clang", fails: "which clang needs"},
+		{machine: debian, root: "/usr", call: "clang", want: "--cuda-path=/usr/lib/cuda"},
+
+		{machine: sketch.Windows(window, "12.4"), root: window, call: "cflags", want: `"-IC:/Program Files/CUDA/v12.4/include"`},
+		{machine: sketch.Windows(window, "12.4"), root: window, call: "ldflags cudart cuda", want: `"-LC:/Program Files/CUDA/v12.4/lib/x64" -lcudart -lcuda`},
+		{machine: sketch.Windows(`C:\100%`, "12.4"), root: `C:\100%`, call: "cflags", fails: "--json"},
+	} {
+		t.Run(c.call+" on "+c.root, func(t *testing.T) {
+			os, windows := "linux", strings.HasPrefix(c.root, "C:")
+			if windows {
+				os = "windows"
+			}
+			call, noRPath := strings.CutSuffix(c.call, " --no-rpath")
+			words := strings.Fields(call)
+			kind := kindNamed(words[0])
+			in := sketch.Find(t, sketch.Machine(t, os, c.machine), nil, c.root)
+			list, err := kind.List(Request{Installation: in, Libraries: words[1:], NoRPath: noRPath})
+			var line string
+			if err == nil {
+				line, err = kind.Line(list, windows)
+			}
+			if c.fails != "" {
+				assert.ErrorContains(t, err, c.fails)
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, c.want, line)
+		})
+	}
+}
+
+func TestLineReachesAProgramThroughMake(t *testing.T) {
+	want := []string{"-I/a b/'c'/\"d\"", "-L/$HOME/`e`/%/!/\\/#/é/*"}
+	line, err := kindNamed("cflags").Line(want, false)
+	require.NoError(t, err)
+	cmd := exec.Command(testenv.Program(t, "make"), "-s", "-f", "-")
+	cmd.Env = []string{"PATH=/usr/bin:/bin", "LINE=" + line}
+	cmd.Stdin = strings.NewReader("FLAGS := $(shell printenv LINE)\nall:; @printf '%s\\n' $(FLAGS)\n")
+	assert.Equal(t, strings.Join(want, "\n")+"\n", testenv.Run(t, cmd))
+
+	_, err = kindNamed("cflags").Line([]string{"-I/a\nb"}, false)
+	assert.ErrorIs(t, err, envvar.ErrInexpressible)
+}
+
+func TestWarningWhereAVariableBeatsTheFlags(t *testing.T) {
+	machine := sketch.Machine(t, "linux", sketch.Debian("12.0"), sketch.Installer("/a", "12.4"), sketch.Installer("/b", "13.0"))
+	for _, c := range []struct {
+		kind, root, setting string
+		warns               bool
+	}{
+		{"cflags", "/usr", "CPATH=/mine", false},
+		{"cflags", "/usr", "C_INCLUDE_PATH=/mine:/b/include", true},
+		{"ldflags", "/usr", "LIBRARY_PATH=/b/lib64", true},
+		{"arch", "/usr", "LIBRARY_PATH=/b/lib64", false},
+		{"cflags", "/a", "CPATH=/b/include", false},
+		{"cmake", "/a", "CPATH=/b/include", true},
+		{"cmake", "/a", "CPATH=/a/include", false},
+	} {
+		warnings := kindNamed(c.kind).Warnings(sketch.Find(t, machine, []string{c.setting}, c.root))
+		assert.Equal(t, c.warns, len(warnings) > 0, c)
+	}
+}

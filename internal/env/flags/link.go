@@ -1,0 +1,154 @@
+package flags
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/env/exports"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+// A link is the libraries of one program.
+type link struct {
+	Request
+	search, linkOnly []string // Directories for -L. The second come last, and never reach an rpath.
+	runtime          []string // Directories of shared libraries, and of those that they need.
+	libraries        []string
+}
+
+func ldflags(r Request) ([]string, error) {
+	l := &link{Request: r}
+	if len(l.Libraries) == 0 {
+		l.Libraries = []string{cudalib.Runtime}
+	}
+	for _, name := range l.Libraries {
+		add := l.addLibrary
+		if stem := discover.LibraryStem(name); host.Paths(r.Machine).Windows {
+			add = l.addImportLibrary
+		} else if stem == cudalib.Driver || stem == "nvidia-ml" {
+			add = l.addDriverLibrary
+		}
+		if err := add(name); err != nil {
+			return nil, err
+		}
+	}
+	return l.flags()
+}
+
+func (l *link) flags() ([]string, error) {
+	var flags []string
+	for _, dir := range l.own(slices.Concat(l.search, l.linkOnly)) {
+		flags = append(flags, "-L"+l.path(dir))
+	}
+	// nvcc takes -Xlinker as gcc does, but not -Wl.
+	runtime := l.own(l.runtime)
+	for _, dir := range runtime {
+		option := "-rpath"
+		if l.NoRPath {
+			if slices.Contains(l.search, dir) && len(runtime) == 1 {
+				continue
+			}
+			option = "-rpath-link" // The linker looks there for what our libraries need, and records nothing.
+		}
+		if err := exports.CheckLoaderDir(dir, ":"); err != nil {
+			return nil, fmt.Errorf("a directory %w in an rpath: %w, or give --no-rpath", envvar.ErrInexpressible, err)
+		}
+		flags = append(flags, "-Xlinker", option, "-Xlinker", dir)
+	}
+	if len(runtime) > 0 && !l.NoRPath { // LD_LIBRARY_PATH beats the newer DT_RUNPATH, but not DT_RPATH.
+		flags = append(flags, "-Xlinker", "--disable-new-dtags")
+	}
+	return append(flags, l.libraries...), nil
+}
+
+// own returns each directory once, and none of the system's.
+func (l *link) own(dirs []string) []string {
+	var kept []string
+	for _, dir := range exports.NotSystem(l.Machine, dirs) {
+		if !slices.Contains(kept, dir) {
+			kept = append(kept, dir)
+		}
+	}
+	return kept
+}
+
+func (l *link) addLibrary(name string) error {
+	file, err := l.Library(name)
+	if err != nil {
+		return err
+	}
+	paths := host.Paths(l.Machine)
+	l.search, l.libraries = append(l.search, paths.Dir(file)), append(l.libraries, l.option(file))
+	if strings.HasSuffix(file, ".a") {
+		if paths.Base(file) == "libcudart_static.a" { // Parts of libc only from glibc 2.34 on.
+			l.libraries = append(l.libraries, "-ldl", "-lrt", "-lpthread")
+		}
+		return nil
+	}
+	l.runtime = append(l.runtime, paths.Dir(file))
+	for _, stem := range cudalib.Needs(discover.LibraryStem(name)) {
+		if needed, err := l.Library(stem); err == nil {
+			l.runtime = append(l.runtime, paths.Dir(needed))
+		}
+	}
+	return nil
+}
+
+// option links by the whole file name unless the bare .so beside it is the same library. Wheels
+// have none, so -lcudart would go on to another toolkit's.
+func (l *link) option(file string) string {
+	paths := host.Paths(l.Machine)
+	if stem, isStatic := strings.CutSuffix(paths.Base(file), "_static.a"); isStatic {
+		return "-l" + strings.TrimPrefix(stem, "lib") + "_static"
+	}
+	stem, _, _ := strings.Cut(paths.Base(file), ".so")
+	bare, err := l.Machine.Resolve(paths.Join(paths.Dir(file), stem+".so"))
+	if target, _ := l.Machine.Resolve(file); err == nil && bare == target {
+		return "-l" + strings.TrimPrefix(stem, "lib")
+	}
+	return "-l:" + paths.Base(file)
+}
+
+// addDriverLibrary links libcuda or NVML, which come with the driver. Their stubs have the real
+// sonames, so any toolkit's will do where ours has none and no driver is installed.
+func (l *link) addDriverLibrary(name string) error {
+	stem := discover.LibraryStem(name)
+	use := func(dirs []string, file, option string) bool {
+		at := slices.IndexFunc(dirs, func(dir string) bool { return host.Exists(l.Machine, dir+"/"+file) })
+		if at >= 0 {
+			l.linkOnly, l.libraries = append(l.linkOnly, dirs[at]), append(l.libraries, option)
+		}
+		return at >= 0
+	}
+	stub, soname := "lib"+stem+".so", "lib"+stem+".so.1"
+	if use(l.StubPaths, stub, "-l"+stem) {
+		return nil
+	}
+	if driver, err := discover.Driver(l.Machine); err == nil && use([]string{host.Paths(l.Machine).Dir(driver)}, soname, "-l:"+soname) {
+		return nil
+	}
+	if all, _ := discover.FindAll(discover.Query{Machine: l.Machine}); all != nil {
+		for _, other := range all.Candidates {
+			if use(other.StubPaths, stub, "-l"+stem) {
+				return nil
+			}
+		}
+	}
+	return discover.NotFound("%s has no stub of %s, and neither a driver nor another toolkit has one: install the NVIDIA driver, or a toolkit with stubs (%s)",
+		l.Installation, stub, discover.InstallAnywhere)
+}
+
+// addImportLibrary links on Windows, which has no rpath: programs find their DLLs on PATH.
+func (l *link) addImportLibrary(name string) error {
+	name = strings.TrimSuffix(strings.TrimPrefix(name, "lib"), ".lib")
+	file, err := l.Library(name + ".lib")
+	if err != nil {
+		return err
+	}
+	l.search, l.libraries = append(l.search, host.Paths(l.Machine).Dir(file)), append(l.libraries, "-l"+name)
+	return nil
+}

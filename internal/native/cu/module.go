@@ -1,0 +1,68 @@
+package cu
+
+import (
+	"runtime"
+	"unsafe"
+
+	"github.com/cudaenv/cudaenv/internal/native/ccall"
+)
+
+// Values of CUjit_option.
+const (
+	JITErrorLogBuffer          = 5
+	JITErrorLogBufferSizeBytes = 6
+)
+
+// ModuleLoadDataEx calls cuModuleLoadDataEx, and returns the JIT's error log too.
+func (a *API) ModuleLoadDataEx(image *byte) (module Handle, log string, err error) {
+	text := make([]byte, 16<<10)
+	var pinner runtime.Pinner // The call sees text's address only as a number among the values.
+	pinner.Pin(&text[0])
+	defer pinner.Unpin()
+	options := [...]uint32{JITErrorLogBuffer, JITErrorLogBufferSizeBytes}
+	values := [len(options)]uintptr{uintptr(unsafe.Pointer(&text[0])), uintptr(len(text))}
+	f := a.bind("cuModuleLoadDataEx")
+	err = f.check(f.Call5(uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(image)),
+		uintptr(len(options)), uintptr(unsafe.Pointer(&options)), uintptr(unsafe.Pointer(&values))))
+	return module, ccall.BufferString(text), err
+}
+
+// ModuleUnload calls cuModuleUnload.
+func (a *API) ModuleUnload(module Handle) error {
+	return apply(a.bind("cuModuleUnload"), module)
+}
+
+// ModuleGetFunction calls cuModuleGetFunction.
+func (a *API) ModuleGetFunction(module Handle, name *byte) (kernel Handle, err error) {
+	f := a.bind("cuModuleGetFunction")
+	err = f.check(f.Call3(uintptr(unsafe.Pointer(&kernel)), uintptr(module), uintptr(unsafe.Pointer(name))))
+	return kernel, err
+}
+
+// ModuleGetGlobal calls cuModuleGetGlobal_v2.
+func (a *API) ModuleGetGlobal(module Handle, name *byte) (address Handle, size int, err error) {
+	f := a.bind("cuModuleGetGlobal_v2")
+	err = f.check(f.Call4(uintptr(unsafe.Pointer(&address)), uintptr(unsafe.Pointer(&size)), uintptr(module), uintptr(unsafe.Pointer(name))))
+	return address, size, err
+}
+
+// FuncGetAttribute calls cuFuncGetAttribute.
+func (a *API) FuncGetAttribute(attribute int32, kernel Handle) (value int32, err error) {
+	f := a.bind("cuFuncGetAttribute")
+	err = f.check(f.Call3(uintptr(unsafe.Pointer(&value)), uintptr(attribute), uintptr(kernel)))
+	return value, err
+}
+
+// FuncSetAttribute calls cuFuncSetAttribute.
+func (a *API) FuncSetAttribute(kernel Handle, attribute, value int32) error {
+	f := a.bind("cuFuncSetAttribute")
+	return f.check(f.Call3(uintptr(kernel), uintptr(attribute), uintptr(value)))
+}
+
+// FuncGetParamInfo calls cuFuncGetParamInfo.
+func (a *API) FuncGetParamInfo(kernel Handle, index int) (size int, err error) {
+	var offset uintptr
+	f := a.bind("cuFuncGetParamInfo")
+	err = f.check(f.Call4(uintptr(kernel), uintptr(index), uintptr(unsafe.Pointer(&offset)), uintptr(unsafe.Pointer(&size))))
+	return size, err
+}

@@ -1,0 +1,55 @@
+// Package store says where cuda-env keeps its own files: the toolkits that it installed, and views.
+package store
+
+import (
+	"errors"
+
+	"github.com/cudaenv/cudaenv/internal/base/ospath"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+// HomeVariable names the store's directory.
+const HomeVariable = "CUDA_ENV_HOME"
+
+// ViewOrigin is the name of the link, at the top of a view, to the root of the installation behind it.
+const ViewOrigin = "cuda-env-origin"
+
+// ErrNoHome is the error for an environment that names no place for the store.
+var ErrNoHome = errors.New("there is no directory for cuda-env's files: set " + HomeVariable + " to an absolute path")
+
+// Store is the store of one machine. Its directory need not exist yet.
+type Store struct {
+	Dir     string
+	machine host.Machine
+	paths   ospath.Syntax
+}
+
+// Locate finds the store from a machine's environment. It touches no file.
+func Locate(machine host.Machine) (Store, error) {
+	paths := host.Paths(machine)
+	places := [][2]string{{HomeVariable, ""}, {"XDG_DATA_HOME", "cuda-env"}, {"HOME", ".local/share/cuda-env"}}
+	if paths.Windows {
+		places[2] = [2]string{"LOCALAPPDATA", "cuda-env"}
+	}
+	for _, place := range places {
+		if dir := machine.Getenv(place[0]); paths.IsAbs(dir) {
+			return Store{Dir: paths.Join(dir, place[1]), machine: machine, paths: paths}, nil
+		}
+	}
+	return Store{}, ErrNoHome
+}
+
+// ViewsDir holds one directory for each view.
+func (s Store) ViewsDir() string { return s.paths.Join(s.Dir, "views") }
+
+// ToolkitsDir holds one directory for each installed toolkit.
+func (s Store) ToolkitsDir() string { return s.paths.Join(s.Dir, "toolkits") }
+
+// Toolkits returns the roots of the installed toolkits. It only reads, and takes no lock.
+func (s Store) Toolkits() ([]string, error) {
+	names, err := s.machine.List(s.ToolkitsDir(), func(name string) bool { return name[0] != '.' })
+	for i, name := range names {
+		names[i] = s.paths.Join(s.ToolkitsDir(), name)
+	}
+	return names, err
+}
