@@ -1,4 +1,13 @@
 // Package store says where cuda-env keeps its own files: the toolkits that it installed, and views.
+//
+// Users keep a store across releases. Format 1 is:
+//
+//	store-format                    the text "1"
+//	toolkits/NAME/                  a toolkit; see Toolkit for its name
+//	toolkits/NAME/cuda-env.json     its receipt, without which it does not count
+//	toolkits/NAME.previous/         its old state, while it is being replaced
+//	toolkits/.lock, toolkits/.work  the installer's lock and unfinished files
+//	views/                          trees of links, which can be made again
 package store
 
 import (
@@ -44,12 +53,3 @@ func (s Store) ViewsDir() string { return s.paths.Join(s.Dir, "views") }
 
 // ToolkitsDir holds one directory for each installed toolkit.
 func (s Store) ToolkitsDir() string { return s.paths.Join(s.Dir, "toolkits") }
-
-// Toolkits returns the roots of the installed toolkits. It only reads, and takes no lock.
-func (s Store) Toolkits() ([]string, error) {
-	names, err := s.machine.List(s.ToolkitsDir(), func(name string) bool { return name[0] != '.' })
-	for i, name := range names {
-		names[i] = s.paths.Join(s.ToolkitsDir(), name)
-	}
-	return names, err
-}
