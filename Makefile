@@ -3,7 +3,7 @@ VERSION ?= $(or $(shell git describe --tags --always --dirty 2>/dev/null),devel)
 LDFLAGS := -s -w -X $(MODULE)/internal/cli.release=$(VERSION)
 TARGETS := linux/amd64 linux/arm64 windows/amd64 darwin/arm64
 
-.PHONY: build demo test lint bench dist api
+.PHONY: build demo test test-field lint bench dist api
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/cuda-env ./cmd/cuda-env
@@ -14,6 +14,13 @@ demo: build
 # A test that needs more than Go skips, and says why: see that with TESTFLAGS=-v.
 test:
 	go test -timeout 30m $(TESTFLAGS) ./...
+
+# Machines staged from real toolkits. Needs root: see test/field/README.md.
+test-field: build
+	test/field/setup
+	test/field/mirror
+	test/field/run bin/cuda-env $(FIELDFLAGS)
+	test/field/exports/run bin/cuda-env
 
 lint:
 	golangci-lint run ./...

@@ -1,4 +1,4 @@
-"""More machines for the field runner, staged from real toolkits: other layouts, shims and damage."""
+"""Less common layouts, shims and damage."""
 
 import os
 import shutil
