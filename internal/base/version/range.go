@@ -12,8 +12,8 @@ import (
 // MaxRangeLength is the longest range that is read.
 const MaxRangeLength = 256
 
-// ErrSyntax is matched by the error for text that is no range.
-var ErrSyntax = errors.New(`write a major ("12"), a release ("12.4"), or comparisons joined by commas (">=12.2,<13") with >=, >, <=, <, == or !=`)
+// ErrSyntax is matched by the error for text that is not a range.
+var ErrSyntax = errors.New(`write a major ("12"), a release ("12.4" or "cu124"), or comparisons joined by commas (">=12.2,<13") with >=, >, <=, <, == or !=`)
 
 // Range is a set of versions. The zero value holds all of them.
 type Range []comparison
@@ -24,13 +24,13 @@ type comparison struct {
 	first, last Version
 }
 
-// ParseRange reads "12", "12.4" or ">=12.2,<13". Empty text holds every version. A patch number
+// ParseRange reads "12", "12.4", "cu124" or ">=12.2,<13". Empty text matches every version. A patch number
 // is ignored, because the parts of one toolkit have different ones.
 func ParseRange(text string) (Range, error) {
 	if len(text) > MaxRangeLength {
 		return nil, fmt.Errorf("a version range of %d bytes is too long: %w", len(text), ErrSyntax)
 	}
-	bare := strings.Trim(text, " \t\r\n\"'")
+	bare := Trim(text)
 	if bare == "" {
 		return nil, nil
 	}
@@ -38,7 +38,7 @@ func ParseRange(text string) (Range, error) {
 	for field := range strings.SplitSeq(bare, ",") {
 		c, ok := parseComparison(strings.TrimSpace(field))
 		if !ok {
-			return nil, fmt.Errorf("%q is no CUDA version: %w", text, ErrSyntax)
+			return nil, fmt.Errorf("%q is not a CUDA version: %w", text, ErrSyntax)
 		}
 		parsed = append(parsed, c)
 	}
@@ -55,13 +55,12 @@ func parseComparison(text string) (comparison, bool) {
 	default:
 		return comparison{}, false
 	}
-	operand = strings.TrimPrefix(strings.TrimSpace(operand), "v")
-	numbers, ok := Numbers(strings.TrimSuffix(strings.TrimSuffix(operand, ".x"), ".*"))
-	// "124" is the short form of wheels' names, and no release: say so, rather than "not installed".
-	if !ok || len(numbers) > 3 || numbers[0] == 0 || numbers[0] > 99 {
+	operand = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(operand)), "v")
+	v, ok := Parse(strings.TrimSuffix(strings.TrimSuffix(operand, ".x"), ".*"))
+	if !ok {
 		return comparison{}, false
 	}
-	first, last := span(Version{Major: numbers[0], Minor: append(numbers, UnknownMinor)[1]})
+	first, last := span(v)
 	return comparison{operator, first, last}, true
 }
 

@@ -57,3 +57,31 @@ func Numbers(text string) (numbers []int, ok bool) {
 	}
 	return numbers, true
 }
+
+// Trim removes the white space and quotes that shells and configuration files leave around a value.
+func Trim(text string) string { return strings.Trim(text, " \t\r\n\"'") }
+
+// Normalize rewrites the spelling of Python wheels: "cu124" gives "12.4", and "cu12" gives "12".
+// Other text is only trimmed and put in lower case.
+func Normalize(text string) string {
+	text = strings.ToLower(Trim(text))
+	digits, found := strings.CutPrefix(text, "cu")
+	if !found || strings.Trim(digits, "0123456789") != "" || len(digits) < 2 || len(digits) > 4 {
+		return text
+	}
+	majorLength := 2
+	if digits[0] >= '7' { // cu92 is 9.2.
+		majorLength = 1
+	}
+	return strings.TrimSuffix(digits[:majorLength]+"."+digits[majorLength:], ".")
+}
+
+// Parse reads one version: "12", "12.4", "cu124", or "12.4.1", whose patch number it drops.
+// It refuses a bare "124": an error helps more than "CUDA 124 is not installed".
+func Parse(text string) (Version, bool) {
+	numbers, ok := Numbers(Normalize(text))
+	if !ok || len(numbers) > 3 || numbers[0] == 0 || numbers[0] > 99 {
+		return Unknown(), false
+	}
+	return Version{Major: numbers[0], Minor: append(numbers, UnknownMinor)[1]}, true
+}

@@ -4,7 +4,6 @@ package gpufit
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 	"sync"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/base/child"
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/nvrtc"
@@ -36,14 +36,6 @@ type Prober struct {
 	capabilities sync.Map // By choice.
 }
 
-// GPU is one device.
-type GPU struct {
-	Name       string
-	Capability driver.Capability
-}
-
-func (g GPU) String() string { return fmt.Sprintf("%s (compute capability %s)", g.Name, g.Capability) }
-
 // Report is what a driver said, as far as it got.
 type Report struct {
 	Version     version.Version // The newest CUDA that it supports.
@@ -54,6 +46,9 @@ type Report struct {
 	GPUs        []GPU
 	Proofs      []Proof // For each GPU that was tried.
 }
+
+// Hardware returns the driver and the GPUs that the report describes.
+func (r Report) Hardware() compat.Hardware { return compat.Hardware{Driver: r.Version, GPUs: r.GPUs} }
 
 // path keeps its bytes on the way to a child. JSON would replace those of a string that are not UTF-8.
 type path string
@@ -144,29 +139,38 @@ func listDevices(cuda *driver.Driver, report *Report) ([]*driver.Device, error) 
 		if err != nil {
 			return nil, err
 		}
-		report.GPUs = append(report.GPUs, GPU{properties.Name, properties.Capability})
+		report.GPUs = append(report.GPUs, GPU{Name: properties.Name, Capability: compat.Capability(properties.Capability)})
 	}
 	return devices, nil
 }
 
-var compilerTask = child.Task[choice, []driver.Capability]{Name: "nvrtc", Work: askCompiler}
+var compilerTask = child.Task[choice, []compat.Capability]{Name: "nvrtc", Work: askCompiler}
 
-func askCompiler(c choice, _ func([]driver.Capability)) []driver.Capability {
+func askCompiler(c choice, _ func([]compat.Capability)) []compat.Capability {
 	compiler, err := c.openNVRTC()
 	if err != nil {
 		return nil
 	}
-	return compiler.Capabilities()
+	var listed []compat.Capability
+	for _, capability := range compiler.Capabilities() {
+		listed = append(listed, compat.Capability(capability))
+	}
+	return listed
+}
+
+// Toolkit describes an installation to package compat, with the capabilities that its NVRTC lists.
+func (p *Prober) Toolkit(in *discover.Installation) compat.Toolkit {
+	return compat.Toolkit{Version: in.Version, Listed: p.askNVRTC(in)}
 }
 
 // askNVRTC returns the capabilities that an installation's NVRTC lists, or none if it cannot tell.
-func (p *Prober) askNVRTC(in *discover.Installation) []driver.Capability {
+func (p *Prober) askNVRTC(in *discover.Installation) []compat.Capability {
 	if !in.Has(component.NVRTC) || !in.Machine.Live() {
 		return nil
 	}
-	ask, _ := p.capabilities.LoadOrStore(choiceOf(in), sync.OnceValue(func() []driver.Capability {
+	ask, _ := p.capabilities.LoadOrStore(choiceOf(in), sync.OnceValue(func() []compat.Capability {
 		listed, _ := compilerTask.Ask(choiceOf(in), p.Environ, p.Limit)
 		return listed
 	}))
-	return ask.(func() []driver.Capability)()
+	return ask.(func() []compat.Capability)()
 }

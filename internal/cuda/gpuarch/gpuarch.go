@@ -6,7 +6,7 @@ import "github.com/cudaenv/cudaenv/internal/base/version"
 // Release is a CUDA release, counted as cuda.h counts it: 1000 × major + 10 × minor.
 type Release int
 
-// Version returns the release as numbers. That of 0 is unknown.
+// Version returns the release as a version. Release 0 gives an unknown one.
 func (r Release) Version() version.Version { return version.Decode(int(r)) }
 
 // Architecture describes the GPUs of one compute capability.
@@ -16,6 +16,7 @@ type Architecture struct {
 	CoresPerSM   int     // FP32 cores in one multiprocessor.
 	First        Release // The first release that compiles for it.
 	Last         Release // The last one, or 0 while current releases do.
+	Tegra        bool    // A Jetson's or another embedded GPU. It shares no cubins with other capabilities.
 }
 
 // CompiledBy reports whether a release compiles code for exactly this capability.
@@ -47,29 +48,29 @@ func Lookup(major, minor int) (Architecture, bool) {
 // (5.2, 5.3 and 7.2), it has the latest that they name.
 func All() []Architecture {
 	return []Architecture{
-		{3, 5, "Kepler", 192, 5000, 11080},
-		{3, 7, "Kepler", 192, 6050, 11080},
-		{5, 0, "Maxwell", 128, 6000, 12090},
-		{5, 2, "Maxwell", 128, 7050, 12090},
-		{5, 3, "Maxwell", 128, 7050, 12090},
-		{6, 0, "Pascal", 64, 8000, 12090},
-		{6, 1, "Pascal", 128, 8000, 12090},
-		{6, 2, "Pascal", 128, 8000, 12090},
-		{7, 0, "Volta", 64, 9000, 12090},
-		{7, 2, "Volta", 64, 9020, 12090},
-		{7, 5, "Turing", 64, 10000, 0},
-		{8, 0, "Ampere", 64, 11000, 0},
-		{8, 6, "Ampere", 128, 11010, 0},
-		{8, 7, "Ampere", 128, 11040, 0},
-		{8, 8, "Ampere", 128, 13000, 0}, // The name and the cores are inferred from 8.6 and 8.7.
-		{8, 9, "Ada", 128, 11080, 0},
-		{9, 0, "Hopper", 128, 11080, 0},
-		{10, 0, "Blackwell", 128, 12080, 0},
-		{10, 1, "Blackwell", 128, 12080, 12090},
-		{10, 3, "Blackwell", 128, 12090, 0},
-		{10, 7, "Rubin", 128, 13040, 0},
-		{11, 0, "Blackwell", 128, 13000, 0},
-		{12, 0, "Blackwell", 128, 12080, 0},
-		{12, 1, "Blackwell", 128, 12090, 0},
+		{3, 5, "Kepler", 192, 5000, 11080, false},
+		{3, 7, "Kepler", 192, 6050, 11080, false},
+		{5, 0, "Maxwell", 128, 6000, 12090, false},
+		{5, 2, "Maxwell", 128, 7050, 12090, false},
+		{5, 3, "Maxwell", 128, 7050, 12090, true},
+		{6, 0, "Pascal", 64, 8000, 12090, false},
+		{6, 1, "Pascal", 128, 8000, 12090, false},
+		{6, 2, "Pascal", 128, 8000, 12090, true},
+		{7, 0, "Volta", 64, 9000, 12090, false},
+		{7, 2, "Volta", 64, 9020, 12090, true},
+		{7, 5, "Turing", 64, 10000, 0, false},
+		{8, 0, "Ampere", 64, 11000, 0, false},
+		{8, 6, "Ampere", 128, 11010, 0, false},
+		{8, 7, "Ampere", 128, 11040, 0, true},
+		{8, 8, "Ampere", 128, 13000, 0, true}, // The name and the cores are inferred from 8.7. nvlink treats it as a Tegra.
+		{8, 9, "Ada", 128, 11080, 0, false},
+		{9, 0, "Hopper", 128, 11080, 0, false},
+		{10, 0, "Blackwell", 128, 12080, 0, false},
+		{10, 1, "Blackwell", 128, 12080, 12090, true},
+		{10, 3, "Blackwell", 128, 12090, 0, false},
+		{10, 7, "Rubin", 128, 13040, 0, false},
+		{11, 0, "Blackwell", 128, 13000, 0, true},
+		{12, 0, "Blackwell", 128, 12080, 0, false},
+		{12, 1, "Blackwell", 128, 12090, 0, false},
 	}
 }

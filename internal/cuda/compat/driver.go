@@ -1,0 +1,155 @@
+package compat
+
+import (
+	"fmt"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+)
+
+// release is one row of NVIDIA's release notes: a CUDA release, its PTX ISA, and the first drivers that support it.
+type release struct {
+	cuda, isa      [2]int
+	linux, windows string
+}
+
+// releases is in rising order. Where only the driver's branch is known, a row has that.
+var releases = [...]release{
+	{[2]int{11, 0}, [2]int{7, 0}, "450.51.05", "451.48"},
+	{[2]int{11, 1}, [2]int{7, 1}, "455.23", "456.38"},
+	{[2]int{11, 2}, [2]int{7, 2}, "460.27.03", "460.82"},
+	{[2]int{11, 3}, [2]int{7, 3}, "465.19.01", "465.89"},
+	{[2]int{11, 4}, [2]int{7, 4}, "470.42.01", "471.11"},
+	{[2]int{11, 5}, [2]int{7, 5}, "495.29.05", "496.04"},
+	{[2]int{11, 6}, [2]int{7, 6}, "510.39.01", "511.23"},
+	{[2]int{11, 7}, [2]int{7, 7}, "515.43.04", "516.01"},
+	{[2]int{11, 8}, [2]int{7, 8}, "520.61.05", "520.06"},
+	{[2]int{12, 0}, [2]int{8, 0}, "525.60.13", "527.41"},
+	{[2]int{12, 1}, [2]int{8, 1}, "530.30.02", "531.14"},
+	{[2]int{12, 2}, [2]int{8, 2}, "535.54.03", "536.25"},
+	{[2]int{12, 3}, [2]int{8, 3}, "545.23.06", "545.84"},
+	{[2]int{12, 4}, [2]int{8, 4}, "550.54.14", "551.61"},
+	{[2]int{12, 5}, [2]int{8, 5}, "555.42.02", "555.85"},
+	{[2]int{12, 6}, [2]int{8, 5}, "560.28.03", "560.76"},
+	{[2]int{12, 7}, [2]int{8, 6}, "565", "565"}, // Drivers report 12.7, but no such toolkit exists.
+	{[2]int{12, 8}, [2]int{8, 7}, "570.26", "570.65"},
+	{[2]int{12, 9}, [2]int{8, 8}, "575.51.03", "576.02"},
+	{[2]int{13, 0}, [2]int{9, 0}, "580.65.06", "580"},
+	{[2]int{13, 1}, [2]int{9, 1}, "590.44.01", "590"},
+	{[2]int{13, 2}, [2]int{9, 2}, "595.45.04", "595"},
+	{[2]int{13, 3}, [2]int{9, 3}, "610.43.02", "610"},
+	{[2]int{13, 4}, [2]int{9, 4}, "615", "615"},
+}
+
+// isaOffset is the CUDA major minus the PTX ISA's major. Outside the table, we assume that the minors are equal.
+const isaOffset = 4
+
+func asVersion(pair [2]int) version.Version { return version.Version{Major: pair[0], Minor: pair[1]} }
+
+// ISAOf returns the PTX ISA version that a CUDA release writes, which is also the newest that its driver reads.
+func ISAOf(cuda version.Version) version.Version {
+	for _, r := range releases {
+		if asVersion(r.cuda) == cuda {
+			return asVersion(r.isa)
+		}
+	}
+	switch {
+	case !cuda.Exact():
+		return version.Unknown()
+	case cuda.Major == 10: // 10.0 to 10.2 have 6.3 to 6.5.
+		return version.Version{Major: 6, Minor: cuda.Minor + 3}
+	case cuda.Major == 9:
+		return version.Version{Major: 6, Minor: cuda.Minor}
+	}
+	return version.Version{Major: cuda.Major - isaOffset, Minor: cuda.Minor}
+}
+
+// ReleaseForISA returns the oldest CUDA version whose driver reads PTX of an ISA version.
+// It is unknown for an ISA from before CUDA 11, which every driver in use reads.
+func ReleaseForISA(isa version.Version) version.Version {
+	if isa.Compare(asVersion(releases[0].isa)) < 0 {
+		return version.Unknown()
+	}
+	for _, r := range releases {
+		if asVersion(r.isa).Compare(isa) >= 0 {
+			return asVersion(r.cuda)
+		}
+	}
+	return version.Version{Major: isa.Major + isaOffset, Minor: isa.Minor}
+}
+
+// DriverFor returns the number of the first driver that fully supports a CUDA release, PTX included,
+// such as "550.54.14". It is "" for a release that is not in our table.
+func DriverFor(cuda version.Version, windows bool) string {
+	for _, r := range releases {
+		if asVersion(r.cuda) == cuda {
+			return r.driver(windows)
+		}
+	}
+	return ""
+}
+
+// DriverForMajor returns the number of the oldest driver that runs the cubins and libraries of every release of
+// a CUDA major, by NVIDIA's minor-version compatibility. It is "" for a major that is not in our table.
+func DriverForMajor(major int, windows bool) string {
+	floors := map[int]release{
+		11: {linux: "450.80.02", windows: "452.39"},
+		12: {linux: "525.60.13", windows: "528.33"},
+		13: {linux: "580", windows: "580"},
+	}
+	return floors[major].driver(windows)
+}
+
+func (r release) driver(windows bool) string {
+	if windows {
+		return r.windows
+	}
+	return r.linux
+}
+
+// ParseDriver reads the CUDA version that a driver supports ("12.4"), or the driver's own number ("550.54.14", "550").
+func ParseDriver(text string) (version.Version, error) {
+	numbers, ok := version.Numbers(version.Trim(text))
+	switch {
+	case !ok || len(numbers) > 3:
+	case numbers[0] >= 9 && numbers[0] <= 99:
+		return version.Version{Major: numbers[0], Minor: append(numbers, 0)[1]}, nil
+	default:
+		if supported := releaseOfBranch(numbers[0]); supported.Known() {
+			return supported, nil
+		}
+	}
+	return version.Unknown(), fmt.Errorf("%.40q is not a driver that we know: write the CUDA version that nvidia-smi shows, such as 12.4", text)
+}
+
+// releaseOfBranch returns the CUDA version of the drivers whose number starts with branch.
+// Windows drivers run a few numbers ahead of their Linux branch: 551 and 552 belong to 550.
+func releaseOfBranch(branch int) version.Version {
+	const width = 5
+	for _, r := range releases {
+		if first, _ := version.Numbers(r.linux); first[0] <= branch && branch < first[0]+width {
+			return asVersion(r.cuda)
+		}
+	}
+	return version.Unknown()
+}
+
+// DriverFit says how much of a toolkit's output a driver runs.
+type DriverFit uint8
+
+// The verdicts, from best to worst.
+const (
+	DriverFine       DriverFit = iota
+	DriverCubinsOnly           // The toolkit is a later release of the driver's major, and the driver rejects its PTX.
+	DriverTooOld
+)
+
+// FitDriver compares a toolkit's version with a driver.
+func FitDriver(toolkit, driver version.Version) DriverFit {
+	switch {
+	case driver.Known() && toolkit.Major > driver.Major:
+		return DriverTooOld
+	case !(Code{PTX: true, ISA: ISAOf(toolkit)}).LoadsWith(driver):
+		return DriverCubinsOnly
+	}
+	return DriverFine
+}
