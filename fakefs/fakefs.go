@@ -19,68 +19,59 @@
 package fakefs
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/snapshot"
+	"github.com/cudaenv/cudaenv/toolkit"
 )
 
-// MaxSize is the largest snapshot that is read, in bytes. Real ones have some thousands.
-const MaxSize = 8 << 20
+// MaxSize is the size of the largest snapshot that is read, in bytes. A typical one has a few kilobytes.
+const MaxSize = snapshot.MaxSize
 
 // ErrFormat is matched by the error for a snapshot that is damaged, too large, or of a later format.
-var ErrFormat = errors.New("unreadable snapshot")
+var ErrFormat = snapshot.ErrFormat
 
-// FormatError says where a snapshot is at fault. It matches [ErrFormat].
+// FormatError is a problem on one line of a snapshot. It matches [ErrFormat].
 type FormatError struct {
-	Line    int // From 1.
+	Line    int // The first line is 1.
 	Problem string
 }
 
-func (e *FormatError) Error() string {
-	return fmt.Sprintf("%v: line %d: %s", ErrFormat, e.Line, e.Problem)
-}
+func (e *FormatError) Error() string { return (*snapshot.FormatError)(e).Error() }
 
 // Unwrap returns [ErrFormat].
 func (e *FormatError) Unwrap() error { return ErrFormat }
 
 // Machine is a recorded machine. Give it to a toolkit.Finder as its Host.
-// It never changes, and is safe to use from many goroutines.
+// It never changes, and is safe for concurrent use.
 type Machine struct {
 	seal
-	snapshot *snapshot
+	snapshot *snapshot.Snapshot
 }
 
 type seal = host.Seal
 
-func newMachine(s *snapshot) (*Machine, error) {
-	machine, err := newReplay(s)
-	if err != nil {
+// newMachine gives the results of package snapshot their public types.
+func newMachine(s *snapshot.Snapshot, err error) (*Machine, error) {
+	if format, ok := errors.AsType[*snapshot.FormatError](err); ok {
+		return nil, (*FormatError)(format)
+	} else if err != nil {
 		return nil, err
 	}
-	return &Machine{seal: host.NewSeal(machine), snapshot: s}, nil
+	return &Machine{seal: host.NewSeal(s.Machine()), snapshot: s}, nil
 }
 
-// Read reads a snapshot. One that was saved on Windows, in UTF-16 or with CRLF, reads the same.
+// Read reads a snapshot. It accepts UTF-16 and CRLF, as Windows programs save text, and ignores what
+// surrounds a snapshot that was pasted into a bug report.
 func Read(r io.Reader) (*Machine, error) {
 	if r == nil {
 		return nil, fmt.Errorf("%w: the reader is nil", ErrFormat)
 	}
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("%w: it is larger than %d MiB", ErrFormat, MaxSize>>20)
-	}
-	s, err := parse(decodeText(data))
-	if err != nil {
-		return nil, err
-	}
-	return newMachine(s)
+	return newMachine(snapshot.Read(r))
 }
 
 // ReadFile reads the snapshot in a file.
@@ -97,12 +88,27 @@ func ReadFile(name string) (*Machine, error) {
 	return machine, err
 }
 
-// WriteTo writes the snapshot, in ASCII, so that no editor or console changes it.
+// Record takes a snapshot of everything that package toolkit can read on a finder's Host: every
+// installation, including the one at the finder's Root, the add-ons and the driver. A machine
+// without CUDA is recorded like any other.
+//
+// The snapshot contains only the variables and the lines of files that a search or the exports
+// use. Compiler options that name no directory are left out, because they may be secrets. The home
+// directory becomes /home/user or C:\Users\user. The user's name elsewhere becomes "user", unless
+// that would change what is found, as it would for a user called nvidia.
+func Record(finder toolkit.Finder) (*Machine, error) {
+	machine, err := host.Of(finder.Host)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", toolkit.ErrInvalid, err)
+	}
+	return newMachine(snapshot.Record(machine, finder.Root))
+}
+
+// WriteTo writes the snapshot in ASCII, so that no editor or console changes it.
 func (m *Machine) WriteTo(w io.Writer) (int64, error) {
 	if m == nil || m.snapshot == nil || w == nil {
-		return 0, errors.New("nothing to write, or nowhere to write it: get a Machine from Read or Record")
+		return 0, errors.New("WriteTo needs a writer, and a Machine from Read or Record")
 	}
-	var text bytes.Buffer
-	m.snapshot.write(&text)
-	return text.WriteTo(w)
+	n, err := w.Write(m.snapshot.Text())
+	return int64(n), err
 }

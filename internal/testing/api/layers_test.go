@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"internal/discover"},
 	{"internal/env", "internal/project", "internal/jitcache"},
 	{"toolkit"},
-	{"fakefs"},
+	{"fakefs", "internal/snapshot"},
 	{"driver"},
 	{"nvrtc"},
 	{"compute"},

@@ -1,4 +1,6 @@
-package fakefs
+// Package snapshot records what a search reads on a machine, as one small text file, and replays it.
+// docs/snapshot.md describes the format. Package fakefs is the public API.
+package snapshot
 
 import (
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
@@ -11,8 +13,8 @@ const (
 	formatVersion = 1
 )
 
-// snapshot is the content of the text format, as plain data.
-type snapshot struct {
+// Snapshot is the content of the text format, as plain data.
+type Snapshot struct {
 	os, arch  string
 	cwd, home string
 	environ   []string
@@ -23,12 +25,14 @@ type snapshot struct {
 	probes       []ldcache.Entry
 	loaded       []string
 	registry     []string
+
+	volumes *treeNode // The entries as a tree. Read sets it.
 }
 
-func (s *snapshot) paths() ospath.Syntax { return ospath.Syntax{Windows: s.os == "windows"} }
+func (s *Snapshot) paths() ospath.Syntax { return ospath.Syntax{Windows: s.os == "windows"} }
 
 // nativeBinary is what an entry of kind binary is, unless its attributes say otherwise.
-func (s *snapshot) nativeBinary() binfile.Info {
+func (s *Snapshot) nativeBinary() binfile.Info {
 	if s.os == "windows" {
 		return binfile.Info{Format: binfile.PE, Arch: s.arch}
 	}

@@ -1,4 +1,4 @@
-package fakefs
+package snapshot
 
 import (
 	"cmp"
@@ -10,15 +10,15 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-// replay answers discovery's questions from a snapshot.
+// replay answers a search's questions from a snapshot.
 type replay struct {
-	*tree
-	recorded *snapshot
+	Files
+	recorded *Snapshot
 }
 
-func newReplay(s *snapshot) (host.Machine, error) {
-	files, err := newTree(s)
-	return &replay{files, s}, err
+// Machine returns the recorded machine. It is safe for concurrent use.
+func (s *Snapshot) Machine() host.Machine {
+	return &replay{Files{Paths: s.paths(), Root: s.volumes.root}, s}
 }
 
 func (r *replay) OS() string         { return r.recorded.os }
@@ -60,12 +60,12 @@ func (r *replay) LoaderCache(prefix string) ([]ldcache.Entry, error) {
 }
 
 func (r *replay) Loaded(keep func(string) bool) []string {
-	return slices.DeleteFunc(slices.Clone(r.recorded.loaded), func(file string) bool { return !keep(r.Base(file)) })
+	return slices.DeleteFunc(slices.Clone(r.recorded.loaded), func(file string) bool { return !keep(r.Paths.Base(file)) })
 }
 
 func (r *replay) Probe(name string) string {
 	for _, answer := range r.recorded.probes {
-		if r.Equal(answer.Name, name) {
+		if r.Paths.Equal(answer.Name, name) {
 			return answer.Path
 		}
 	}

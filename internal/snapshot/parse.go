@@ -1,4 +1,4 @@
-package fakefs
+package snapshot
 
 import (
 	"errors"
@@ -18,14 +18,14 @@ const (
 )
 
 type parser struct {
-	snapshot
+	Snapshot
 	line, pathCount int
 	started, ended  bool
 	base            string // From "in".
 	open            *entry // What a "|" line adds to.
 }
 
-func parse(text string) (*snapshot, error) {
+func parse(text string) (*Snapshot, error) {
 	var p parser
 	last := 1
 	for line := range strings.SplitSeq(text, "\n") {
@@ -43,9 +43,9 @@ func parse(text string) (*snapshot, error) {
 	case !p.started:
 		return nil, &FormatError{Line: last, Problem: errNoHeader.Error()}
 	case !p.ended:
-		return nil, &FormatError{Line: last, Problem: `the snapshot stops here, without its last line, "end": copy all of it`}
+		return nil, &FormatError{Line: last, Problem: `the snapshot stops here without its last line, "end": copy all of it`}
 	}
-	return &p.snapshot, nil
+	return &p.Snapshot, nil
 }
 
 var errNoHeader = errors.New(`a snapshot starts with "` + header + ` 1": make one with cuda-env snapshot`)
@@ -99,7 +99,7 @@ func (p *parser) setting(keyword, rest string) (err error) {
 	case "os":
 		err = setOnce(&p.os, rest, rest == "linux" || rest == "windows" || rest == "darwin" || rest == "freebsd", "linux, windows or darwin")
 	case "arch":
-		err = setOnce(&p.arch, rest, isArch(rest), "a name of Go's, such as amd64 or arm64")
+		err = setOnce(&p.arch, rest, isArch(rest), "a GOARCH value, such as amd64 or arm64")
 	case "env":
 		err = p.variable(rest)
 	case "cwd":
@@ -120,10 +120,10 @@ func (p *parser) setting(keyword, rest string) (err error) {
 	case "cache-damaged", "end":
 		p.cacheDamaged, p.ended = p.cacheDamaged || keyword != "end", keyword == "end"
 		if rest != "" {
-			err = fmt.Errorf("%q stands alone on its line", keyword)
+			err = fmt.Errorf("%q takes no value", keyword)
 		}
 	default:
-		err = fmt.Errorf("%.40q is no keyword of the format (was a long line wrapped?)", keyword)
+		err = fmt.Errorf("%.40q is not a keyword of the format (was a long line wrapped?)", keyword)
 	}
 	return err
 }
@@ -135,7 +135,7 @@ func isArch(name string) bool {
 func setOnce(field *string, value string, valid bool, want string) error {
 	switch {
 	case *field != "":
-		return errors.New("this is set already")
+		return errors.New("this setting is given twice")
 	case !valid:
 		return fmt.Errorf("%.40q must be %s", value, want)
 	}
@@ -146,7 +146,7 @@ func setOnce(field *string, value string, valid bool, want string) error {
 func (p *parser) variable(text string) error {
 	name, value, ok := strings.Cut(text, "=")
 	if name = strings.TrimSpace(name); !ok || name == "" {
-		return errors.New(`it needs the form "env NAME=VALUE"`)
+		return errors.New(`expected the form "env NAME=VALUE"`)
 	}
 	value, err := unquote(value)
 	p.environ = append(p.environ, name+"="+value)
@@ -185,7 +185,7 @@ func (p *parser) path(path string) (string, error) {
 	case path == "":
 		return "", errors.New("a path is missing")
 	case !paths.IsAbs(path) && p.base == "":
-		return "", fmt.Errorf(`%.80q is no absolute path on %s, and no "in" comes before it`, path, p.os)
+		return "", fmt.Errorf(`%.80q is not an absolute path on %s, and no "in" comes before it`, path, p.os)
 	case !paths.IsAbs(path):
 		path = paths.Join(p.base, path)
 	}
@@ -222,11 +222,11 @@ func (p *parser) entry(k kind, attributes, rest string) (err error) {
 	}
 	attributes, closed := strings.CutSuffix(attributes, ")")
 	if !closed {
-		return errors.New(`attributes end with ")", and hold no space`)
+		return errors.New(`attributes must end with ")" and contain no spaces`)
 	}
 	for attribute := range strings.SplitSeq(attributes, ",") {
 		if !e.set(attribute) {
-			return fmt.Errorf("%.40q is no attribute of a %s", attribute, k)
+			return fmt.Errorf("%.40q is not an attribute of a %s", attribute, k)
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package fakefs
+package snapshot
 
 import (
 	"bytes"
@@ -9,32 +9,20 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/toolkit"
 )
 
-// Record takes a snapshot of all that discovery reads on a finder's Host: every installation, its
-// Root too, and the driver. The finder's other fields do not matter. A machine without CUDA is
-// recorded like any other.
-//
-// The snapshot holds no other variable, of a file only the lines that discovery needs, and of a
-// wrapper script only the compilers that it names. The home directory becomes /home/user or
-// C:\Users\user, and the user's name elsewhere becomes "user", unless that would change what is
-// found, as for a user called nvidia.
-func Record(finder toolkit.Finder) (*Machine, error) {
-	machine, err := host.Of(finder.Host)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", toolkit.ErrInvalid, err)
-	}
+// Record takes a snapshot of a machine, and of the installation at root if that is not empty.
+func Record(machine host.Machine, root string) (_ *Snapshot, err error) {
 	r := newRecorder(machine)
-	seen := survey(r, finder.Root)
-	var nearest *Machine
+	seen := survey(r, root)
+	var nearest *Snapshot
 	for _, way := range []struct{ hideName, aside bool }{{true, false}, {true, true}, {false, false}, {false, true}} {
 		disguise := newDisguise(machine, r.kept.home, way.hideName, way.aside)
-		var recorded *Machine
-		if recorded, err = reread(disguise.apply(r.snapshot())); err != nil {
+		var recorded *Snapshot
+		if recorded, err = Read(bytes.NewReader(disguise.apply(r.snapshot()).Text())); err != nil {
 			continue
 		}
-		replayed := survey(host.Unseal(recorded), disguise.text(finder.Root))
+		replayed := survey(recorded.Machine(), disguise.text(root))
 		if slices.EqualFunc(seen, replayed, func(a, b string) bool { return disguise.text(a) == b }) {
 			return recorded, nil
 		}
@@ -62,11 +50,4 @@ func survey(machine host.Machine, root string) []string {
 		discover.UsesDNF(machine) // A replay with --require may need it for its advice.
 	}
 	return found
-}
-
-// reread makes sure that what Record returns is what its text will give.
-func reread(s *snapshot) (*Machine, error) {
-	var text bytes.Buffer
-	s.write(&text)
-	return Read(&text)
 }

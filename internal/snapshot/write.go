@@ -1,4 +1,4 @@
-package fakefs
+package snapshot
 
 import (
 	"bytes"
@@ -8,7 +8,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 )
 
-func (s *snapshot) write(text *bytes.Buffer) {
+// Text returns the snapshot in ASCII, so that no editor or console changes it.
+func (s *Snapshot) Text() []byte {
+	text := new(bytes.Buffer)
 	line := func(keyword, rest string) { text.WriteString(keyword + " " + rest + "\n") }
 	fmt.Fprintf(text, "%s %d\nos %s\narch %s\n", header, formatVersion, s.os, s.arch)
 	if s.cwd != "" {
@@ -40,9 +42,10 @@ func (s *snapshot) write(text *bytes.Buffer) {
 		line("registry", quote(dir))
 	}
 	text.WriteString("end\n")
+	return text.Bytes()
 }
 
-func (s *snapshot) writeEntry(text *bytes.Buffer, e *entry) {
+func (s *Snapshot) writeEntry(text *bytes.Buffer, e *entry) {
 	text.WriteString(string(e.kind))
 	if attributes := s.attributes(e); len(attributes) > 0 {
 		text.WriteString("(" + strings.Join(attributes, ",") + ")")
@@ -61,7 +64,7 @@ func (s *snapshot) writeEntry(text *bytes.Buffer, e *entry) {
 	}
 }
 
-func (s *snapshot) attributes(e *entry) []string {
+func (s *Snapshot) attributes(e *entry) []string {
 	var attributes []string
 	add := func(attribute string, applies bool) {
 		if applies {

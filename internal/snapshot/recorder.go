@@ -1,4 +1,4 @@
-package fakefs
+package snapshot
 
 import (
 	"errors"
@@ -18,14 +18,14 @@ import (
 type recorder struct {
 	host.Machine
 	paths   ospath.Syntax
-	kept    snapshot
+	kept    Snapshot
 	entries map[string]*entry         // By folded path, with no link in it.
 	lines   map[*entry]map[int]string // By their numbers.
 }
 
 func newRecorder(machine host.Machine) *recorder {
 	return &recorder{
-		Machine: machine, paths: host.Paths(machine), kept: snapshot{os: machine.OS(), arch: machine.Arch()},
+		Machine: machine, paths: host.Paths(machine), kept: Snapshot{os: machine.OS(), arch: machine.Arch()},
 		entries: map[string]*entry{}, lines: map[*entry]map[int]string{},
 	}
 }
@@ -237,7 +237,7 @@ func kindOf(info fs.FileInfo) kind {
 }
 
 // snapshot returns what was recorded, without the directories that their contents imply.
-func (r *recorder) snapshot() *snapshot {
+func (r *recorder) snapshot() *Snapshot {
 	s := r.kept
 	implied := map[string]bool{r.paths.Separator(): true}
 	for _, e := range r.entries {

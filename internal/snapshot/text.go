@@ -1,4 +1,4 @@
-package fakefs
+package snapshot
 
 import (
 	"bytes"
@@ -31,7 +31,7 @@ func decodeText(data []byte) string {
 
 const arrow = " -> "
 
-// quote writes a value as it is, unless a line could not hold that.
+// quote writes a value unchanged if it would read back the same, and as a quoted string otherwise.
 func quote(value string) string {
 	plain := value != "" && value == strings.TrimSpace(value) && value[0] != '"' && !strings.Contains(value, "->") &&
 		!strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' })
@@ -62,7 +62,7 @@ func cutArrow(text string) (left, right string, err error) {
 	}
 	before, after, ok := strings.Cut(text[start:], arrow)
 	if !ok {
-		return "", "", errors.New(`it needs the form "NAME -> TARGET"`)
+		return "", "", errors.New(`expected the form "NAME -> TARGET"`)
 	}
 	if left, err = unquote(text[:start] + before); err != nil {
 		return "", "", err

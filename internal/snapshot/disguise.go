@@ -1,4 +1,4 @@
-package fakefs
+package snapshot
 
 import (
 	"cmp"
@@ -102,8 +102,8 @@ func (d disguise) answers(answers []ldcache.Entry) []ldcache.Entry {
 	return hidden
 }
 
-func (d disguise) apply(s *snapshot) *snapshot {
-	hidden := &snapshot{
+func (d disguise) apply(s *Snapshot) *Snapshot {
+	hidden := &Snapshot{
 		os: s.os, arch: s.arch, cwd: d.text(s.cwd), home: d.text(s.home),
 		cache: d.answers(s.cache), cacheDamaged: s.cacheDamaged, probes: d.answers(s.probes),
 		loaded: d.all(s.loaded), registry: d.all(s.registry),
