@@ -1,5 +1,6 @@
 // Package child runs a task in another process of this program, with a time limit.
-// Whatever loads a driver runs there, so that one that hangs or crashes becomes a finding.
+// Code that loads a driver runs there, so that a hang or a crash becomes an error that we can report.
+// The child and every process that it starts end when the time is up, or when the parent is killed.
 package child
 
 import (
@@ -8,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -18,8 +20,10 @@ import (
 const (
 	// firstArgument makes a process serve a task.
 	firstArgument = "__child"
-	// marker sets an answer apart from what a driver prints.
+	// marker separates an answer from anything that a driver prints.
 	marker = "\ncuda-env answer:"
+	// killWait bounds the wait for a killed child. One that is stuck in the kernel's driver never dies.
+	killWait = 250 * time.Millisecond
 )
 
 // The ways in which a child fails.
@@ -42,65 +46,94 @@ type message[Answer any] struct {
 
 // Ask runs the task in a child with the given environment. With an error, the answer is the last partial one.
 func (t Task[Request, Answer]) Ask(request Request, environ []string, limit time.Duration) (answer Answer, err error) {
-	self, selfErr := os.Executable()
-	encoded, encodeErr := json.Marshal(request)
-	cmd := exec.Command(self, firstArgument, t.Name, limit.String(), string(encoded))
-	var stdout, stderr lockedBuffer
-	cmd.Env, cmd.Stdout, cmd.Stderr = environ, &stdout, &stderr
-	cmd.WaitDelay = time.Second // A driver may start a daemon, which keeps the pipes open.
-	if err = errors.Join(selfErr, encodeErr); err == nil {
-		err = cmd.Start()
-	}
+	encoded, err := json.Marshal(request)
 	if err != nil {
-		return answer, fmt.Errorf("could not be asked, for want of a child process: %w", err)
+		return answer, err
 	}
-	exit := make(chan error, 1)
-	go func() { exit <- cmd.Wait() }()
-	select {
-	case <-exit:
-		firstLine, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
-		err = fmt.Errorf("%w (%.200s)", ErrCrashed, cmp.Or(firstLine, cmd.ProcessState.String()))
-	case <-time.After(limit):
-		_ = cmd.Process.Kill() // Not waited for: one that is stuck in the kernel's driver does not die.
-		err = fmt.Errorf("%w in %v", ErrHung, limit)
-	}
-	for _, text := range strings.Split(stdout.String(), marker)[1:] {
+	output, err := supervise(t.Name, encoded, environ, limit)
+	for _, text := range strings.Split(output, marker)[1:] {
 		var m message[Answer]
 		if json.NewDecoder(strings.NewReader(text)).Decode(&m) != nil {
 			break
 		}
-		if answer = m.Answer; m.Final { // It counts however the child then ends.
+		if answer = m.Answer; m.Final { // A final answer counts, however the child then ends.
 			return answer, nil
 		}
 	}
 	return answer, err
 }
 
-// Serve does the task and ends the process, if that is what Ask started this process for.
+// supervise runs a child until it ends or its time is up. It returns the child's standard output, and
+// the error to report if that holds no final answer.
+func supervise(task string, request []byte, environ []string, limit time.Duration) (string, error) {
+	self, selfErr := os.Executable()
+	cmd := exec.Command(self, firstArgument, task)
+	var stdout, stderr lockedBuffer
+	cmd.Env, cmd.Stdout, cmd.Stderr = environ, &stdout, &stderr
+	cmd.WaitDelay = time.Second // A driver may start a daemon, which keeps the pipes open.
+	stdin, pipeErr := cmd.StdinPipe()
+	var group processGroup
+	err := errors.Join(selfErr, pipeErr)
+	if err == nil {
+		group, err = startGroup(cmd)
+	}
+	if err != nil {
+		return "", fmt.Errorf("could not be queried: cannot start a child process: %w", err)
+	}
+	defer group.release()
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	// The child starts nothing before it has the request, and by now it is in the group.
+	go func() { _, _ = stdin.Write(append(request, '\n')) }()
+
+	select {
+	case <-exited:
+		firstLine, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
+		return stdout.String(), fmt.Errorf("%w (%.200s)", ErrCrashed, cmp.Or(firstLine, cmd.ProcessState.String()))
+	case <-time.After(limit):
+	}
+	group.kill()
+	select {
+	case <-exited:
+	case <-time.After(killWait):
+	}
+	return stdout.String(), fmt.Errorf("%w in %v", ErrHung, limit)
+}
+
+// Serve does the task and ends the process, if this process is a child that Ask started for it.
+// It does the same for the children of [Run].
 func (t Task[Request, Answer]) Serve() {
-	if len(os.Args) != 5 || os.Args[1] != firstArgument || os.Args[2] != t.Name {
+	t.serve()
+	runTask.serve()
+}
+
+func (t Task[Request, Answer]) serve() {
+	if len(os.Args) != 3 || os.Args[1] != firstArgument || os.Args[2] != t.Name {
 		return
 	}
 	var request Request
-	limit, err := time.ParseDuration(os.Args[3])
-	if err != nil || json.Unmarshal([]byte(os.Args[4]), &request) != nil {
-		return
+	if json.NewDecoder(os.Stdin).Decode(&request) != nil {
+		os.Exit(1)
 	}
-	// If the parent is killed, nothing else would end a child that hangs.
-	time.AfterFunc(max(limit, limit+time.Second), func() { os.Exit(1) })
+	go func() {
+		// The parent keeps its end of the pipe open, so the input ends only when the parent is gone.
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		removeWorkDir()
+		killOwnGroup()
+	}()
 	send := func(final bool, answer Answer) {
 		if encoded, err := json.Marshal(message[Answer]{final, answer}); err == nil {
-			_, _ = os.Stdout.WriteString(marker + string(encoded) + "\n") // Without it, the parent reports a crash.
+			_, _ = os.Stdout.WriteString(marker + string(encoded) + "\n") // If this fails, the parent reports a crash.
 		}
 	}
 	send(true, t.Work(request, func(partial Answer) { send(false, partial) }))
 	os.Exit(0)
 }
 
-// maxOutput bounds what is kept of a driver that prints without end.
+// maxOutput limits how much of a child's output is kept.
 const maxOutput = 4 << 20
 
-// lockedBuffer can be read while a child that would not die still writes to it.
+// lockedBuffer can be read while a child that survived the kill still writes to it.
 type lockedBuffer struct {
 	mutex sync.Mutex
 	data  bytes.Buffer

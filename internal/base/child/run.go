@@ -1,0 +1,133 @@
+package child
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync/atomic"
+	"time"
+)
+
+// Command is a program to run in a new temporary directory, which is removed afterwards.
+type Command struct {
+	Program    string // An absolute path.
+	Args       []string
+	Inputs     map[string]string // The files to put in the directory, by name.
+	OutputFile string            // The name of a file to read back, if any.
+}
+
+// Result is the outcome of a Command.
+type Result struct {
+	Output     Text // Standard output and standard error together.
+	OutputFile Text
+	Failure    string // Such as "exit status 1". It is empty if the program succeeded.
+	TempError  string // Why the environment's temporary directory is unusable, if it is.
+	NoWorkDir  bool   // No directory could be made anywhere, so the program did not run.
+}
+
+// Run runs a program, such as a compiler, under a child that ends it and its own children in time.
+// The error is ErrHung, or says that the child itself failed. The main function must call some [Task.Serve].
+func Run(command Command, environ []string, limit time.Duration) (Result, error) {
+	request := runRequest{Inputs: command.Inputs, OutputFile: command.OutputFile, Argv: []Text{Text(command.Program)}}
+	for _, arg := range command.Args {
+		request.Argv = append(request.Argv, Text(arg))
+	}
+	answer, err := runTask.Ask(request, environ, limit)
+	if answer.Dir != "" {
+		_ = os.RemoveAll(string(answer.Dir)) // A child that was killed could not do this.
+	}
+	return answer.Result, err
+}
+
+type runRequest struct {
+	Argv       []Text
+	Inputs     map[string]string
+	OutputFile string
+}
+
+type runAnswer struct {
+	Dir    Text
+	Result Result
+}
+
+var runTask = Task[runRequest, runAnswer]{Name: "run", Work: runInWorkDir}
+
+// workDir is the directory in which this child runs its program.
+var workDir atomic.Pointer[string]
+
+func removeWorkDir() {
+	// The program may still be adding files, so one attempt can fail.
+	for range 3 {
+		if dir := workDir.Load(); dir == nil || os.RemoveAll(*dir) == nil {
+			return
+		}
+	}
+}
+
+func runInWorkDir(request runRequest, progress func(runAnswer)) runAnswer {
+	var result Result
+	var output lockedBuffer
+	cmd := exec.Command(string(request.Argv[0]))
+	for _, arg := range request.Argv[1:] {
+		cmd.Args = append(cmd.Args, string(arg))
+	}
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
+
+	dir, err := makeWorkDir(os.TempDir(), request.Inputs)
+	if err == nil {
+		// The program's own temporary files go there too, so that none is left after a kill.
+		cmd.Env = append(os.Environ(), "TMPDIR="+dir, "TMP="+dir, "TEMP="+dir)
+	} else { // Run it elsewhere with the variables unchanged, to see what it makes of them.
+		result.TempError = cmp.Or(errors.Unwrap(err), err).Error()
+		if dir, err = makeWorkDir(spareTempDir(), request.Inputs); err != nil {
+			result.Failure, result.NoWorkDir = err.Error(), true
+			return runAnswer{Result: result}
+		}
+	}
+	cmd.Dir = dir
+	workDir.Store(&dir)
+	defer removeWorkDir()
+	progress(runAnswer{Dir: Text(dir)})
+
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) { // ccache and its like may leave a server running.
+		result.Failure = err.Error()
+	}
+	result.Output = Text(output.String())
+	if request.OutputFile != "" {
+		content, _ := os.ReadFile(filepath.Join(dir, request.OutputFile))
+		result.OutputFile = Text(content)
+	}
+	return runAnswer{Result: result}
+}
+
+func makeWorkDir(parent string, files map[string]string) (string, error) {
+	parent, err := filepath.Abs(parent)
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp(parent, "cuda-env-")
+	if err != nil {
+		return "", err
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			_ = os.RemoveAll(dir)
+			return "", err
+		}
+	}
+	return dir, nil
+}
+
+// spareTempDir is a directory for temporary files other than os.TempDir.
+func spareTempDir() string {
+	switch {
+	case runtime.GOOS == "windows":
+		return filepath.Join(os.Getenv("LOCALAPPDATA"), "Temp")
+	case filepath.Clean(os.TempDir()) == "/tmp":
+		return "/var/tmp"
+	}
+	return "/tmp"
+}
