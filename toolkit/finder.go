@@ -6,6 +6,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/project"
 )
 
 // Host is a machine to search, other than this one. Package fakefs provides recorded ones.
@@ -14,14 +15,20 @@ type Host interface{ host.Provider }
 
 // Finder says what to search for. The zero value searches this machine, afresh each time.
 type Finder struct {
-	// Root asks for the installation at or around this path, and for no other.
+	// Root asks for the installation at this path, or the one that contains it, and for no other.
 	Root string
 
-	// Version is "12", "12.4", or comparisons joined by commas: ">=12.2,<13".
+	// Version is "12", "12.4", "cu124", or comparisons joined by commas: ">=12.2,<13".
 	Version string
 
 	// Require drops the installations that lack one of these.
 	Require []Component
+
+	// ProjectDir is where to look for a .cuda-version file: in this directory, and then in those above it.
+	// Use "." for the working directory. The file supplies Version and Require where they are empty.
+	// No file is read if ProjectDir is empty or Root is set. A malformed file gives an error that
+	// matches [ErrInvalid].
+	ProjectDir string
 
 	// Accept is the caller's own test. An installation for which it returns an error is
 	// dropped. If none is left, the search's error matches those errors too.
@@ -70,7 +77,7 @@ func (f Finder) All() ([]*Toolkit, error) {
 }
 
 // Driver returns the file of the driver's library, libcuda.so.1 or nvcuda.dll. It needs no
-// toolkit, and uses no field but Host. It passes over stubs, damaged files and other processors'
+// toolkit, and uses no field but Host. It skips stubs, damaged files and other processors'
 // files, and takes a compat library only from a directory that the loader was given.
 func (f Finder) Driver() (string, error) {
 	machine, err := f.machine()
@@ -85,7 +92,13 @@ func (f Finder) search(run func(discover.Query) (*discover.Result, error)) (*dis
 	if err != nil {
 		return nil, err
 	}
-	query := discover.Query{Machine: machine, Root: f.Root, Version: f.Version, Strict: f.Strict, Require: convert[component.Name](f.Require)}
+	request, err := project.Resolve(project.Options{
+		Machine: machine, Root: f.Root, Version: f.Version, Require: convert[component.Name](f.Require), Strict: f.Strict, PinDir: f.ProjectDir,
+	})
+	if err != nil {
+		return nil, err
+	}
+	query := request.Query()
 	if f.Accept != nil {
 		query.Accept = func(in *discover.Installation) error { return f.Accept(newToolkit(in)) }
 	}

@@ -52,7 +52,14 @@ func (a *app) printFlags(kind flags.Kind, request flags.Request, asJSON bool) (e
 		return err
 	}
 	if kind.AsksGPUs {
-		if request.Targets, err = a.targets(request.Installation); err != nil {
+		hardware, err := a.hardware("flags arch")
+		if err != nil {
+			return err
+		}
+		if len(hardware.GPUs) == 0 {
+			return wrongCall("--driver queries no hardware, so flags arch also needs --gpu")
+		}
+		if request.Targets, err = a.targets(request.Installation, hardware); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
 
@@ -27,7 +28,8 @@ type app struct {
 	stderr io.Writer
 	searchOptions
 	quiet       bool
-	gpus        *gpus
+	probed      *compat.Hardware // The real driver and GPUs, once they have been queried.
+	gpuProber   *gpufit.Prober
 	driverLimit time.Duration
 }
 
@@ -42,7 +44,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	a := &app{args: args, stdout: bufio.NewWriter(stdout), stderr: stderr, driverLimit: gpufit.DefaultLimit}
 	err := a.execute()
 	if flushErr := a.stdout.Flush(); flushErr != nil {
-		err = errors.Join(err, fmt.Errorf("cannot write the answer: %w", flushErr))
+		err = errors.Join(err, fmt.Errorf("cannot write the output: %w", flushErr))
 	}
 	if err == nil {
 		return 0
@@ -75,6 +77,7 @@ func (e exitError) Error() string {
 	return e.cause.Error()
 }
 
+// wrongCall returns a usage error.
 func wrongCall(format string, args ...any) error {
 	return exitError{statusWrongCall, fmt.Errorf(format, args...)}
 }

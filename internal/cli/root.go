@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -19,9 +20,11 @@ var commands = []func(*app) *cobra.Command{
 	(*app).flagsCommand,
 	(*app).execCommand,
 	(*app).ciCommand,
+	(*app).pinCommand,
 	(*app).devicesCommand,
 	(*app).doctorCommand,
 	(*app).snapshotCommand,
+	(*app).versionCommand,
 }
 
 // release is set by the linker in the builds that the Makefile makes.
@@ -37,13 +40,27 @@ func releaseName() string {
 	return "(devel)"
 }
 
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version of cuda-env",
+		Args:  checked(cobra.NoArgs),
+		Run:   func(*cobra.Command, []string) { a.printLines("cuda-env version " + releaseName()) },
+	}
+}
+
+func stdoutIsTerminal() bool {
+	info, err := os.Stdout.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
+
 func (a *app) rootCommand() *cobra.Command {
 	root := a.envCommand() // With no subcommand, it is env.
 	root.Use, root.Version = "cuda-env", releaseName()
-	root.Short = "Find one whole, verified CUDA installation"
-	root.Long = "cuda-env finds one whole, verified CUDA installation, and explains the choice.\n" +
+	root.Short = "Find one complete, verified CUDA installation"
+	root.Long = "cuda-env finds one complete, verified CUDA installation, and explains the choice.\n" +
 		"With no command, it prints the exports that make nvcc, gcc, cgo and CMake use it.\n\n" +
-		"Exit status: 0; 1 for not found or a failed check; 2 for a wrong call."
+		"Exit status: 0; 1 for not found or a failed check; 2 for a usage error."
 	root.Example = `  eval "$(cuda-env)"               Set up this shell
   eval "$(cuda-env --cuda 12.4)"   Switch it to another version
   cuda-env info                    Show the chosen installation
@@ -69,13 +86,13 @@ func noUnknownCommand(cmd *cobra.Command, args []string) error {
 	}
 	similar := cmd.SuggestionsFor(args[0])
 	if len(similar) == 0 {
-		return wrongCall("%q is no command: see %s --help", args[0], cmd.CommandPath())
+		return wrongCall("unknown command %q: see %s --help", args[0], cmd.CommandPath())
 	}
 	begun := slices.IndexFunc(similar, func(name string) bool { return strings.HasPrefix(name, args[0]) })
-	return wrongCall("%q is no command: did you mean %q?", args[0], similar[max(begun, 0)])
+	return wrongCall("unknown command %q: did you mean %q?", args[0], similar[max(begun, 0)])
 }
 
-// checkBuiltins makes a wrong call of cobra's own commands fail. As they come, they print help and succeed.
+// checkBuiltins makes cobra's own commands fail on bad arguments. By default they print help and succeed.
 func checkBuiltins(root *cobra.Command, args []string) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd(args...)
@@ -104,13 +121,13 @@ func (a *app) execute() error {
 	root.SetErr(a.stderr)
 	checkBuiltins(root, a.args)
 	cmd, err := root.ExecuteC()
-	if err != nil {
+	if err != nil && !stdoutIsTerminal() { // No shell or compiler reads a terminal, and a person has the error itself.
 		a.printFailure(cmd)
 	}
 	return err
 }
 
-// checked makes a complaint about a command's arguments a wrong call.
+// checked turns an error about a command's arguments into a usage error.
 func checked(check cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := check(cmd, args); err != nil {

@@ -1,32 +1,43 @@
 package cli
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/cudaenv/cudaenv/fakefs"
-	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/project"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 
 // searchOptions are the flags that say which installation is wanted, and on which machine.
 type searchOptions struct {
-	root, cuda, replay string
-	require            []string
-	strict, forGPU     bool
+	root, cuda, replay               string
+	require                          []string
+	strict, forGPU, forPython, noPin bool
+	assumedGPUs                      gpuList
+	assumedDriver                    driverVersion
+
+	resolved *project.Request // The result of request, once it has succeeded.
 }
 
 func (a *app) addSearchFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.root, "root", "", "use the installation at `DIR`, and no other")
-	flags.StringVar(&a.cuda, "cuda", "", "ask for a `VERSION`: 12, 12.4 or '>=12.2,<13'")
+	flags.StringVar(&a.cuda, "cuda", "", "ask for a `VERSION`: 12, 12.4, cu124 or '>=12.2,<13'")
 	flags.StringArrayVar(&a.require, "require", nil, "ask for a `LIST` of components, such as nvcc,cublas")
-	flags.BoolVar(&a.strict, "strict", false, "fail where CUDA_HOME or its like would get a warning")
-	flags.BoolVar(&a.forGPU, "for-gpu", false, "ask for an installation that this driver and GPU can use")
+	flags.BoolVar(&a.strict, "strict", false, "fail if CUDA_HOME or a similar variable would get a warning")
+	flags.BoolVar(&a.forGPU, "for-gpu", false, "ask for an installation that the driver and GPUs can use")
+	flags.BoolVar(&a.forPython, "for-python", false, "ask for one that the active Python's PyTorch, JAX, CuPy\nor TensorFlow can use")
+	flags.Var(&a.assumedGPUs, "gpu", "assume a `LIST` of GPUs, such as 8.6,9.0, and query no hardware")
+	flags.Var(&a.assumedDriver, "driver", "assume a driver for this CUDA `VERSION`, and query no hardware")
+	flags.BoolVar(&a.noPin, "no-pin", false, "ignore the project's "+project.PinName)
 	flags.StringVar(&a.replay, "replay", "", "search the machine in a snapshot `FILE`")
+	root.PersistentPreRun = func(*cobra.Command, []string) {
+		if flags.Changed("root") && a.root == "" {
+			a.warn("--root is empty (is a variable unset?), so it is ignored and the whole machine is searched")
+		}
+	}
 }
 
 // host returns the replayed machine, or nil for this one.
@@ -41,7 +52,16 @@ func (a *app) host() (toolkit.Host, error) {
 	return machine, nil
 }
 
-// refuseReplay is for what acts on this machine.
+// machine returns the replayed machine, or this one.
+func (a *app) machine() (host.Machine, error) {
+	provider, err := a.host()
+	if err != nil {
+		return nil, err
+	}
+	return host.Of(provider)
+}
+
+// refuseReplay rejects --replay for a command that acts on this machine.
 func (a *app) refuseReplay(what string) error {
 	if a.replay != "" {
 		return wrongCall("%s acts on this machine, so it cannot take --replay", what)
@@ -50,9 +70,9 @@ func (a *app) refuseReplay(what string) error {
 }
 
 // filterFlags narrow the choice of an installation.
-var filterFlags = []string{"cuda", "require", "strict", "for-gpu"}
+var filterFlags = []string{"cuda", "require", "strict", "for-gpu", "for-python"}
 
-// refuseFlags is for flags that would have no effect.
+// refuseFlags rejects flags that would have no effect.
 func refuseFlags(cmd *cobra.Command, reason string, names ...string) error {
 	for _, name := range names {
 		if cmd.Flags().Changed(name) {
@@ -62,17 +82,37 @@ func refuseFlags(cmd *cobra.Command, reason string, names ...string) error {
 	return nil
 }
 
+// request returns what the flags and the pin file ask for. The first call prints its warnings.
+func (a *app) request() (*project.Request, error) {
+	if a.resolved != nil {
+		return a.resolved, nil
+	}
+	machine, err := a.machine()
+	if err != nil {
+		return nil, err
+	}
+	options := project.Options{
+		Machine: machine, Root: a.root, Version: a.cuda, Require: project.SplitComponents(a.require...), GPUs: a.assumedGPUs,
+		Strict: a.strict, ForPython: a.forPython, CheckPython: true,
+	}
+	if !a.noPin {
+		options.PinDir = "."
+	}
+	if a.resolved, err = project.Resolve(options); err == nil {
+		a.warnAll(a.resolved.Warnings)
+	}
+	return a.resolved, err
+}
+
+// query returns the search for the request, with --for-gpu applied.
 func (a *app) query() (discover.Query, error) {
-	provider, err := a.host()
+	request, err := a.request()
 	if err != nil {
 		return discover.Query{}, err
 	}
-	query := discover.Query{Root: a.root, Version: a.cuda, Strict: a.strict}
-	for _, name := range strings.Fields(strings.ReplaceAll(strings.Join(a.require, " "), ",", " ")) {
-		query.Require = append(query.Require, component.Name(name))
-	}
-	if query.Machine, err = host.Of(provider); err == nil && a.forGPU {
-		err = a.restrictToGPUs(&query)
+	query := request.Query()
+	if a.forGPU {
+		err = a.restrictToHardware(&query)
 	}
 	return query, err
 }
@@ -86,7 +126,7 @@ func (a *app) choose() (*discover.Installation, error) {
 	return result.Chosen, nil
 }
 
-// search has a result even with an error, unless the flags are at fault.
+// search runs the query. It returns a result even with an error, unless the flags or the pin file are invalid.
 func (a *app) search(run func(discover.Query) (*discover.Result, error)) (*discover.Result, error) {
 	query, err := a.query()
 	if err != nil {

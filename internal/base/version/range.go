@@ -129,3 +129,14 @@ func (r Range) Conda() string {
 	}
 	return strings.Join(specifications, ",")
 }
+
+// Overlaps reports whether the range holds any release of a major.
+func (r Range) Overlaps(major int) bool {
+	const lastMinor = 99
+	for minor := range lastMinor + 1 {
+		if r.Contains(Version{Major: major, Minor: minor}) {
+			return true
+		}
+	}
+	return false
+}

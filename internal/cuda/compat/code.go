@@ -75,6 +75,15 @@ func ParseCapabilities(list string) ([]Capability, error) {
 	return slices.Compact(parsed), nil
 }
 
+// JoinCapabilities writes a list that ParseCapabilities reads: "8.6, 9.0".
+func JoinCapabilities(capabilities []Capability) string {
+	names := make([]string, len(capabilities))
+	for i, c := range capabilities {
+		names[i] = c.String()
+	}
+	return strings.Join(names, ", ")
+}
+
 // Suffix narrows the GPUs that code runs on, in exchange for extra instructions.
 type Suffix string
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
@@ -22,7 +23,7 @@ type Request struct {
 	*discover.Installation
 	Libraries []string // None means cudart.
 	NoRPath   bool
-	Targets   []Target // For a Kind that AsksGPUs.
+	Targets   []compat.Code // The code that the GPUs need.
 }
 
 // A Kind is the flags for one tool.

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/project"
+)
+
+func (a *app) pinCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "pin [VERSION]",
+		Short: "Pin this project's CUDA version in " + project.PinName,
+		Long: "pin writes " + project.PinName + " in the working directory, with any --require and --gpu. Every command\n" +
+			"in or below that directory then takes it as the default for --cuda, --require and --gpu.\n\n" +
+			"With no VERSION, it prints the pin that applies here. If there is none, or a flag such as\n" +
+			"--for-python chooses an installation, it pins the version of the chosen installation.",
+		Example: "  cuda-env pin 12.4\n  cuda-env pin 12.4 --require nvcc,cublas-dev --gpu 8.0,9.0\n  cuda-env pin --for-python",
+		Args:    checked(cobra.MaximumNArgs(1)),
+		RunE:    a.pin,
+	}
+}
+
+func (a *app) pin(cmd *cobra.Command, args []string) error {
+	if err := a.refuseReplay("pin"); err != nil {
+		return err
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return fmt.Errorf("cannot find the working directory: %w", err)
+	}
+	pin := &project.Pin{File: filepath.Join(dir, project.PinName), GPUs: a.assumedGPUs}
+	if pin.Require, err = component.Parse(project.SplitComponents(a.require...)); err != nil {
+		return wrongCall("--require: %w", err)
+	}
+	if len(args) > 0 {
+		if err := refuseFlags(cmd, "pin was given a version", "cuda", "root", "for-gpu", "for-python"); err != nil {
+			return err
+		}
+		if pin.Version, err = project.ParsePinVersion(args[0]); err != nil {
+			return wrongCall("%w", err)
+		}
+		return a.writePin(pin)
+	}
+	if !a.noPin && a.root == "" && a.cuda == "" && !a.forGPU && !a.forPython {
+		switch current, err := project.FindPin(host.Real(), dir); {
+		case err != nil:
+			return err
+		case current != nil && len(pin.Require)+len(pin.GPUs) == 0:
+			a.printLines(current.Lines()...)
+			a.note("from " + current.File)
+			return nil
+		case current != nil:
+			pin.File, pin.Version = current.File, current.Version
+			return a.writePin(pin)
+		}
+	}
+	a.noPin = true // The old pin must not limit the choice of the new one.
+	in, err := a.choose()
+	if err != nil {
+		return fmt.Errorf("there is no installation to take a version from, so give one, as in `cuda-env pin 12.4`: %w", err)
+	}
+	if pin.Version = in.Version.String(); pin.Version == "" {
+		return fmt.Errorf("cannot pin %s: give a version, as in `cuda-env pin 12.4`", in)
+	}
+	return a.writePin(pin)
+}
+
+func (a *app) writePin(pin *project.Pin) error {
+	if err := pin.Write(); err != nil {
+		return err
+	}
+	a.printLines("Pinned CUDA " + pin.Version + " in " + pin.File)
+	request, err := project.Resolve(project.Options{Machine: host.Real(), PinDir: filepath.Dir(pin.File)})
+	if err != nil {
+		return err
+	}
+	if _, err := discover.Find(request.Query()); err != nil {
+		a.note("no installation here matches it yet: run `cuda-env install`")
+	}
+	return nil
+}
+
+// note prints a remark for people, apart from the output that scripts read.
+func (a *app) note(text string) {
+	if !a.quiet {
+		_ = a.stdout.Flush() // So that the remark follows the output. The writer keeps its error.
+		fmt.Fprintln(a.stderr, "cuda-env:", text)
+	}
+}

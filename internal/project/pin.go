@@ -1,0 +1,138 @@
+package project
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+// PinName is the name of the file that pins a project's CUDA version.
+const PinName = ".cuda-version"
+
+// MaxPinSize is the size in bytes of the largest pin file that is read.
+const MaxPinSize = 16 << 10
+
+// The keys of a pin file. None may ever name a path, a URL or a command: the file comes with a cloned repository.
+const (
+	keyRequire = "require"
+	keyGPU     = "gpu"
+)
+
+// Pin is what a pin file asks for.
+type Pin struct {
+	File    string
+	Version string // A version or a range, with its patch number if it has one.
+	Require []component.Name
+	GPUs    []compat.Capability
+}
+
+// FindPin reads the nearest pin file in an absolute directory or above it. With none, it returns nil and no error.
+func FindPin(m host.Machine, dir string) (*Pin, error) {
+	paths := host.Paths(m)
+	for dir = paths.Clean(dir); ; dir = paths.Dir(dir) {
+		if file := paths.Join(dir, PinName); host.Exists(m, file) {
+			return readPin(m, file)
+		}
+		if paths.Dir(dir) == dir {
+			return nil, nil
+		}
+	}
+}
+
+func readPin(m host.Machine, file string) (*Pin, error) {
+	lines, err := readLines(m, file, isSetting)
+	if err != nil {
+		return nil, err
+	}
+	return parsePin(file, lines)
+}
+
+func readLines(m host.Machine, file string, keep func(line string) bool) ([]host.Line, error) {
+	if info, err := m.Stat(file); err == nil && info.Size() > MaxPinSize {
+		return nil, invalid("%s has %d bytes, and a pin file may have at most %d", file, info.Size(), MaxPinSize)
+	}
+	lines, err := m.Lines(file, MaxPinSize, keep)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", invalid("cannot read the pin file %s", file), err)
+	}
+	return lines, nil
+}
+
+// isSetting is false for a comment, so a snapshot does not record it.
+func isSetting(line string) bool { return withoutComment(line) != "" }
+
+func withoutComment(line string) string {
+	text, _, _ := strings.Cut(line, "#")
+	return strings.TrimSpace(text)
+}
+
+func parsePin(file string, lines []host.Line) (*Pin, error) {
+	pin := &Pin{File: file}
+	for _, line := range lines {
+		if err := pin.parseLine(withoutComment(line.Text)); err != nil {
+			return nil, invalid("%s:%d: %v", file, line.Number, err)
+		}
+	}
+	if pin.Version == "" {
+		return nil, invalid("%s names no CUDA version: add a line such as 12.4, or delete the file", file)
+	}
+	return pin, nil
+}
+
+func (p *Pin) parseLine(line string) (err error) {
+	key, value := cutKey(line)
+	switch {
+	case key == keyRequire:
+		p.Require, err = component.Parse(append(p.Require, SplitComponents(value)...))
+	case key == keyGPU:
+		p.GPUs, err = compat.ParseCapabilities(compat.JoinCapabilities(p.GPUs) + "," + value)
+	case key != "":
+		return fmt.Errorf("unknown key %.40q: a line holds only a version, or starts with \"%s:\" or \"%s:\"", key, keyRequire, keyGPU)
+	case p.Version != "":
+		return fmt.Errorf("%.40q follows the version %s: a pin has one version, and other lines start with \"%s:\" or \"%s:\"", line, p.Version, keyRequire, keyGPU)
+	default:
+		p.Version, err = ParsePinVersion(line)
+	}
+	return err
+}
+
+// cutKey splits "key: value". A line with no key gives an empty one.
+func cutKey(line string) (key, value string) {
+	if key, value, found := strings.Cut(line, ":"); found {
+		return strings.ToLower(strings.TrimSpace(key)), value
+	}
+	return "", line
+}
+
+// ParsePinVersion checks a version or a range, and returns it as a pin file holds it.
+func ParsePinVersion(text string) (string, error) {
+	if _, err := version.ParseRange(text); err != nil {
+		return "", err
+	}
+	// Other version managers write v12.4.
+	normal := version.Normalize(strings.TrimPrefix(version.Normalize(text), "v"))
+	if normal == "" {
+		return "", errors.New("the version is empty")
+	}
+	return strings.Join(strings.Fields(normal), ""), nil
+}
+
+// SplitComponents splits lists of component names at commas and spaces. It does not check the names.
+func SplitComponents(lists ...string) []component.Name {
+	var names []component.Name
+	for name := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(lists, " "), ",", " ")) {
+		names = append(names, component.Name(name))
+	}
+	return names
+}
+
+// invalid returns an error that matches discover.ErrInvalid.
+func invalid(format string, args ...any) error {
+	return &discover.Error{Message: fmt.Sprintf(format, args...), Causes: []error{discover.ErrInvalid}}
+}
