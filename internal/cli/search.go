@@ -1,13 +1,14 @@
 package cli
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
-	"github.com/cudaenv/cudaenv/fakefs"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/project"
-	"github.com/cudaenv/cudaenv/toolkit"
+	"github.com/cudaenv/cudaenv/internal/snapshot"
 )
 
 // searchOptions are the flags that say which installation is wanted, and on which machine.
@@ -18,6 +19,7 @@ type searchOptions struct {
 	assumedGPUs                      gpuList
 	assumedDriver                    driverVersion
 
+	recorded host.Machine     // The machine that --replay names, once it is read. The snapshot command sets it to a recorder.
 	resolved *project.Request // The result of request, once it has succeeded.
 }
 
@@ -40,25 +42,25 @@ func (a *app) addSearchFlags(root *cobra.Command) {
 	}
 }
 
-// host returns the replayed machine, or nil for this one.
-func (a *app) host() (toolkit.Host, error) {
-	if a.replay == "" {
-		return nil, nil
+// machine returns the replayed machine, or this one.
+func (a *app) machine() (host.Machine, error) {
+	switch {
+	case a.recorded != nil:
+		return a.recorded, nil
+	case a.replay == "":
+		return host.Real(), nil
 	}
-	machine, err := fakefs.ReadFile(a.replay)
+	file, err := os.Open(a.replay)
 	if err != nil {
 		return nil, wrongCall("--replay: %w", err)
 	}
-	return machine, nil
-}
-
-// machine returns the replayed machine, or this one.
-func (a *app) machine() (host.Machine, error) {
-	provider, err := a.host()
+	defer file.Close()
+	recording, err := snapshot.Read(file)
 	if err != nil {
-		return nil, err
+		return nil, wrongCall("--replay: %s: %w", a.replay, err)
 	}
-	return host.Of(provider)
+	a.recorded = recording.Machine()
+	return a.recorded, nil
 }
 
 // refuseReplay rejects --replay for a command that acts on this machine.

@@ -3,8 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/cudaenv/cudaenv/fakefs"
-	"github.com/cudaenv/cudaenv/toolkit"
+	"github.com/cudaenv/cudaenv/internal/snapshot"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
@@ -19,15 +18,15 @@ func (a *app) snapshotCommand() *cobra.Command {
 			if err := refuseFlags(cmd, "snapshot records every installation", filterFlags...); err != nil {
 				return err
 			}
-			provider, err := a.host()
+			machine, err := a.machine()
 			if err != nil {
 				return err
 			}
-			machine, err := fakefs.Record(toolkit.Finder{Root: a.root, Host: provider})
+			recording, err := snapshot.Record(machine, a.root)
 			if err != nil {
 				return err
 			}
-			_, _ = machine.WriteTo(a.stdout) // a.stdout keeps the error.
+			_, _ = a.stdout.Write(recording.Text()) // a.stdout keeps the error.
 			return nil
 		},
 	}
