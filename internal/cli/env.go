@@ -29,7 +29,7 @@ func (a *app) envCommand() *cobra.Command {
 		"powershell, cmd, nushell, dotenv or json (default sh; on Windows powershell)")
 	completeWith(cmd, "shell", shell.Names()...)
 	unset := cmd.Flags().Bool("unset", false, "take earlier exports back")
-	ld := ldPathFlag(cmd)
+	options := exportFlags(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		a.forGPU = a.forGPU && !*unset // Taking exports back must work with a broken driver too.
 		query, err := a.query()
@@ -43,7 +43,7 @@ func (a *app) envCommand() *cobra.Command {
 		var plan exports.Plan
 		if *unset {
 			plan.Changes = exports.Unset(host.Lists(query.Machine), query.Machine.Environ())
-		} else if _, plan, err = planExports(query, *ld); err != nil {
+		} else if _, plan, err = a.planFor(query, *options); err != nil {
 			return err
 		}
 		script, err := target.Script(plan.Changes)
@@ -57,17 +57,21 @@ func (a *app) envCommand() *cobra.Command {
 	return cmd
 }
 
-func planExports(query discover.Query, ld exports.LDPath) (*discover.Installation, exports.Plan, error) {
+func (a *app) planFor(query discover.Query, options exports.Options) (*discover.Installation, exports.Plan, error) {
 	result, err := discover.Find(query)
 	if err != nil {
 		return nil, exports.Plan{}, err
 	}
-	plan, err := exports.For(result.Chosen, query.Machine.Environ(), ld)
+	plan, err := exports.New(result.Chosen, query.Machine.Environ(), options)
 	return result.Chosen, plan, err
 }
 
-// planHere is for the commands that act on this machine.
 func (a *app) planHere(command string, ld exports.LDPath) (*discover.Installation, exports.Plan, error) {
+	return a.planExports(command, exports.Options{LDPath: ld})
+}
+
+// planExports is for the commands that act on this machine.
+func (a *app) planExports(command string, options exports.Options) (*discover.Installation, exports.Plan, error) {
 	if err := a.refuseReplay(command); err != nil {
 		return nil, exports.Plan{}, err
 	}
@@ -75,7 +79,7 @@ func (a *app) planHere(command string, ld exports.LDPath) (*discover.Installatio
 	if err != nil {
 		return nil, exports.Plan{}, err
 	}
-	return planExports(query, ld)
+	return a.planFor(query, options)
 }
 
 func (a *app) warnAll(warnings []string) {
@@ -84,11 +88,17 @@ func (a *app) warnAll(warnings []string) {
 	}
 }
 
-func ldPathFlag(cmd *cobra.Command) *exports.LDPath {
-	ld := exports.LDAuto
-	cmd.Flags().Var(&ld, "ld-path", "`WHEN` to change LD_LIBRARY_PATH: always, never, or auto,\nwhich spares the active Python environment's CUDA wheels")
+func ldPathFlag(cmd *cobra.Command) *exports.LDPath { return &exportFlags(cmd).LDPath }
+
+// exportFlags adds the flags that every command which exports has.
+func exportFlags(cmd *cobra.Command) *exports.Options {
+	options := &exports.Options{LDPath: exports.LDAuto, View: exports.ViewAuto}
+	cmd.Flags().Var(&options.LDPath, "ld-path", "`WHEN` to change LD_LIBRARY_PATH: always, never, or auto, which does so\n"+
+		"where the loader needs it and no active Python wheel would be overridden")
 	completeWith(cmd, "ld-path", string(exports.LDAuto), string(exports.LDAlways), string(exports.LDNever))
-	return &ld
+	cmd.Flags().Var(&options.View, "view", "`WHEN` to make a tree of links for wheels and general directories: auto or never")
+	completeWith(cmd, "view", string(exports.ViewAuto), string(exports.ViewNever))
+	return options
 }
 
 func completeWith(cmd *cobra.Command, flag string, values ...string) {

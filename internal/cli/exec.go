@@ -22,9 +22,9 @@ func (a *app) execCommand() *cobra.Command {
 		Args:    checked(cobra.MinimumNArgs(1)),
 	}
 	cmd.Flags().SetInterspersed(false) // What follows the command is the command's, even without "--".
-	ld := ldPathFlag(cmd)
+	options := exportFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		_, plan, err := a.planHere("exec", *ld)
+		_, plan, err := a.planExports("exec", *options)
 		if err != nil {
 			return err
 		}

@@ -39,6 +39,14 @@ func Revert(syntax pathsearch.Syntax, environ []string) []string {
 	return env.environ
 }
 
+// Wrote reports whether a variable's whole present value is one that the recorded edits gave it.
+func Wrote(syntax pathsearch.Syntax, environ []string, name string) bool {
+	env := environment{syntax, environ}
+	return slices.ContainsFunc(parse(env.Getenv(Variable)).values, func(edit valueEdit) bool {
+		return edit.name == name && edit.new.set && edit.new == env.get(name)
+	})
+}
+
 // Set gives a variable a whole new value.
 func (e *Editor) Set(name, value string) { e.replace(name, setting{value, true}) }
 

@@ -1,7 +1,6 @@
 package exports
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,30 +8,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
-
-// LDPath says when LD_LIBRARY_PATH is changed.
-type LDPath string
-
-// The values of --ld-path.
-const (
-	LDAuto   LDPath = "auto" // Unless that would override the wheels of the active Python environment.
-	LDAlways LDPath = "always"
-	LDNever  LDPath = "never"
-)
-
-// Set, String and Type make it the value of a flag.
-func (ld *LDPath) Set(text string) error {
-	if !slices.Contains([]LDPath{LDAuto, LDAlways, LDNever}, LDPath(text)) {
-		return errors.New("use auto, always or never")
-	}
-	*ld = LDPath(text)
-	return nil
-}
-
-func (ld *LDPath) String() string { return string(*ld) }
-
-// Type names the value in help.
-func (*LDPath) Type() string { return "WHEN" }
 
 func (p *planner) planLoader(ld LDPath) {
 	if ld == LDNever || p.paths.Windows {

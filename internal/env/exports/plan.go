@@ -3,6 +3,7 @@
 package exports
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,10 +19,11 @@ import (
 // A Plan sets an environment up for one installation. It depends only on what the environment
 // was before any earlier plan, so applying it twice is applying it once.
 type Plan struct {
-	Changes  []envvar.Change // Whole values, in a fixed order.
-	Environ  []string        // The environment with the changes made.
-	Programs []string        // The installation's directories that belong on PATH.
-	Warnings []string        // Those of the search that the changes do not mend, and the plan's own.
+	Changes    []envvar.Change // Whole values, in a fixed order.
+	Environ    []string        // The environment with the changes made.
+	Root, NVCC string          // As the exports name them: on wheels, they are in the view.
+	Programs   []string        // The installation's directories that belong on PATH.
+	Warnings   []string        // Those of the search that the changes do not mend, and the plan's own.
 }
 
 // Environ returns a child's environment: environ, set up for an installation.
@@ -30,13 +32,20 @@ func Environ(in *discover.Installation, environ []string) ([]string, error) {
 	return plan.Environ, err
 }
 
-// For plans the exports of an installation on top of environ, which it does not change.
+// For is New with one option.
 func For(in *discover.Installation, environ []string, ld LDPath) (Plan, error) {
+	return New(in, environ, Options{LDPath: ld})
+}
+
+// New plans the exports of an installation on top of environ, which it does not change.
+func New(in *discover.Installation, environ []string, options Options) (Plan, error) {
+	ld := cmp.Or(options.LDPath, LDAuto)
 	if in == nil || in.Machine == nil {
 		return Plan{}, errors.New("there is no installation to set up: find one first")
 	}
 	p := newPlanner(in, environ)
 	lists, start := p.lists, p.env.Environ()
+	p.Root, p.NVCC = in.Root, in.NVCC
 	p.keepWarnings()
 
 	// In the order of the search, which is the order in which what they displace is tried.

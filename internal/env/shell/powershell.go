@@ -14,6 +14,19 @@ func (powerShell) set(name, value string) (string, error) {
 	if err := requireUTF8(value); err != nil {
 		return "", err
 	}
+	return "$env:" + name + " = " + powerShellExpandable(value) + ";\n", nil
+}
+
+// PowerShellWord returns text as one quoted word of a PowerShell command line, in ASCII alone.
+func PowerShellWord(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return !isPrintableASCII(r) }) {
+		return powerShellExpandable(text)
+	}
+	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+}
+
+// powerShellExpandable writes a string in double quotes, the only kind that has escapes.
+func powerShellExpandable(value string) string {
 	var text strings.Builder
 	for _, unit := range utf16.Encode([]rune(value)) {
 		switch r := rune(unit); {
@@ -25,7 +38,7 @@ func (powerShell) set(name, value string) (string, error) {
 			fmt.Fprintf(&text, "$([char]0x%x)", unit)
 		}
 	}
-	return "$env:" + name + ` = "` + text.String() + "\";\n", nil
+	return `"` + text.String() + `"`
 }
 
 func (powerShell) unset(name string) string { return "$env:" + name + " = $null;\n" }
