@@ -3,7 +3,7 @@ VERSION ?= $(or $(shell git describe --tags --always --dirty 2>/dev/null),devel)
 LDFLAGS := -s -w -X $(MODULE)/internal/cli.release=$(VERSION)
 TARGETS := linux/amd64 linux/arm64 windows/amd64 darwin/arm64
 
-.PHONY: build demo test test-field lint bench dist api
+.PHONY: build demo test test-field lint lint-scripts bench dist api
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/cuda-env ./cmd/cuda-env
@@ -22,7 +22,7 @@ test-field: build
 	test/field/run bin/cuda-env $(FIELDFLAGS)
 	test/field/exports/run bin/cuda-env
 
-lint:
+lint: lint-scripts
 	golangci-lint run ./...
 	CGO_ENABLED=0 GOOS=windows golangci-lint run ./...
 	@set -e; for target in $(TARGETS); do for tags in '' nodlopen; do \
@@ -30,6 +30,11 @@ lint:
 		export CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/}; \
 		go build -tags "$$tags" ./...; go vet -tags "$$tags" ./...; \
 	done; done
+
+# SC2016 objects to the single quotes that keep a script for another shell whole.
+lint-scripts:
+	ruff check --no-cache --quiet .
+	{ git ls-files '*.sh'; git grep -lE '^#!.*[/ ](ba)?sh$$' | grep -v '\.[a-z]*$$'; } | xargs shellcheck --exclude SC2016
 
 bench: build
 	bench/startup/run bin/cuda-env

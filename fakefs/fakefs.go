@@ -1,4 +1,5 @@
-// Package fakefs is a machine for package toolkit to search, kept in one small text file.
+// Package fakefs gives package toolkit another machine to search: a snapshot, which is one small
+// text file, or any afero file system ([FromAfero]).
 //
 // A snapshot holds a machine's operating system, processor, environment and files, and what its
 // loader would answer. `cuda-env snapshot` or [Record] writes one, and it is easy to write by hand:

@@ -58,6 +58,10 @@ func TestSavedOnWindowsOrPasted(t *testing.T) {
 		"UTF-16 bare":     encodeUTF16(crlf, binary.LittleEndian),
 		"trailing spaces": strings.ReplaceAll(clean, "\n", " \t\r\n"),
 		"indented":        strings.ReplaceAll("\n"+clean, "\n", "\n\n    "),
+		"with its prompt": "$ cuda-env snapshot\n" + clean + "$ ",
+		"in a bug report": "It fails. My cudaenv snapshot is below.\n<details>\n<summary>cudaenv snapshot</summary>\n\n~~~\n" + clean + "~~~\n</details>\nfile a bug?",
+		"in HTML":         "<details><pre>" + strings.TrimSpace(clean) + "</pre></details>",
+		"quoted":          strings.ReplaceAll("\n"+clean, "\n", "\n> "),
 		"fenced":          "```text\n" + clean + "```",
 	} {
 		assert.Equal(t, written(t, read(t, clean)), written(t, read(t, text)), name)
@@ -73,6 +77,8 @@ func TestDamageNamesTheLine(t *testing.T) {
 		"cudaenv snapshot 1\nos plan10":       "line 2: \"plan10\" must be linux",
 		start + "file /a\n":                   "line 4: the snapshot stops here",
 		start + "end\nend":                    "line 5: there is text after",
+		start + "end\n" + start:               "line 5: there is text after",
+		start + "end now":                     `line 4: "end" takes no value`,
 		start + "fil /a":                      `line 4: "fil" is not a keyword`,
 		start + "file a":                      `line 4: "a" is not an absolute path`,
 		start + "file \"/a":                   "line 4: a value that starts with",

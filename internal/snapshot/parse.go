@@ -25,38 +25,39 @@ type parser struct {
 	open            *entry // What a "|" line adds to.
 }
 
+// parse ignores the text before the header and after "end", such as a shell's prompt or a bug report.
 func parse(text string) (*Snapshot, error) {
-	var p parser
-	last := 1
-	for line := range strings.SplitSeq(text, "\n") {
-		p.line++
-		// A fence comes along when a snapshot is copied out of a bug report.
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || strings.HasPrefix(line, "```") {
-			continue
-		}
+	p := parser{line: 1}
+	for number, line := range significantLines(text) {
+		p.line = number
 		if err := p.parseLine(line); err != nil {
 			return nil, &FormatError{Line: p.line, Problem: err.Error()}
 		}
-		last = p.line
 	}
 	switch {
 	case !p.started:
-		return nil, &FormatError{Line: last, Problem: errNoHeader.Error()}
+		return nil, &FormatError{Line: p.line, Problem: `a snapshot starts with "` + header + ` 1": make one with cuda-env snapshot`}
 	case !p.ended:
-		return nil, &FormatError{Line: last, Problem: `the snapshot stops here without its last line, "end": copy all of it`}
+		return nil, &FormatError{Line: p.line, Problem: `the snapshot stops here without its last line, "end": copy all of it`}
 	}
 	return &p.Snapshot, nil
 }
 
-var errNoHeader = errors.New(`a snapshot starts with "` + header + ` 1": make one with cuda-env snapshot`)
-
 func (p *parser) parseLine(line string) error {
+	version, isHeader := findHeader(line)
 	switch {
+	case !p.started && version > formatVersion:
+		return fmt.Errorf("its format is %d, and this release reads up to %d: use a newer cudaenv", version, formatVersion)
 	case !p.started:
-		p.started = true
-		return checkHeader(line)
+		p.started = isHeader
+		return nil
+	case p.ended && (isHeader || isEnd(line)):
+		return errors.New(`there is text after "end" that is part of a snapshot: a file can hold only one`)
 	case p.ended:
-		return errors.New(`there is text after "end": a file holds one snapshot`)
+		return nil
+	case isEnd(line) && p.os != "" && p.arch != "":
+		p.ended = true
+		return nil
 	case line[0] == '|':
 		return p.content(line[1:])
 	}
@@ -77,21 +78,6 @@ func (p *parser) parseLine(line string) error {
 		return fmt.Errorf("%.40q takes no attributes", keyword)
 	}
 	return p.setting(keyword, rest)
-}
-
-func checkHeader(line string) error {
-	fields := strings.Fields(line)
-	if len(fields) != 3 || fields[0]+" "+fields[1] != header {
-		return errNoHeader
-	}
-	number, err := strconv.Atoi(fields[2])
-	switch {
-	case err != nil || number < 1:
-		return errNoHeader
-	case number > formatVersion:
-		return fmt.Errorf("its format is %d, and this release reads up to %d: use a newer cudaenv", number, formatVersion)
-	}
-	return nil
 }
 
 func (p *parser) setting(keyword, rest string) (err error) {
@@ -117,8 +103,8 @@ func (p *parser) setting(keyword, rest string) (err error) {
 		err = p.listed(&p.loaded, rest)
 	case "registry":
 		err = p.listed(&p.registry, rest)
-	case "cache-damaged", "end":
-		p.cacheDamaged, p.ended = p.cacheDamaged || keyword != "end", keyword == "end"
+	case "cache-damaged", "end": // A valid "end" does not come here.
+		p.cacheDamaged = true
 		if rest != "" {
 			err = fmt.Errorf("%q takes no value", keyword)
 		}
@@ -236,7 +222,7 @@ func (e *entry) set(attribute string) bool {
 	name, value, _ := strings.Cut(attribute, "=")
 	switch {
 	case name == "mode" && e.kind != kindLink && len(value) == 3:
-		e.access = access{read: value[0] == 'r', execute: value[2] == 'x'}
+		e.access = access{read: value[0] == 'r', shared: value[1] == 'w' && e.kind == kindDir, execute: value[2] == 'x'}
 		return strings.Trim(value[:1], "r-")+strings.Trim(value[1:2], "w-")+strings.Trim(value[2:], "x-") == ""
 	case e.kind != kindBinary:
 		return false

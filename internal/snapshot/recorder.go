@@ -210,6 +210,7 @@ func (r *recorder) look(parent *entry, path string) *entry {
 		}
 		e.path = resolved // In the letter case that the disk has.
 		e.kind, e.access = kindOf(info), access{read: true, execute: info.IsDir() || info.Mode()&0o111 != 0}
+		e.access.shared = info.IsDir() && info.Mode()&0o002 != 0 && !r.paths.Windows // Windows reports every directory as writable.
 	case notLink == nil:
 		e.kind, e.target = kindLink, target
 	case unresolved == nil:

@@ -21,6 +21,11 @@ func (s *Snapshot) Machine() host.Machine {
 	return &replay{Files{Paths: s.paths(), Root: s.volumes.root}, s}
 }
 
+// NewMachine returns a machine that has only files and variables: its loader knows no library.
+func NewMachine(files Files, goos, goarch string, environ []string) host.Machine {
+	return &replay{files, &Snapshot{os: goos, arch: goarch, environ: environ}}
+}
+
 func (r *replay) OS() string         { return r.recorded.os }
 func (r *replay) Arch() string       { return r.recorded.arch }
 func (r *replay) Live() bool         { return false }
@@ -47,7 +52,7 @@ func homeVariable(machine host.Machine) string {
 
 func recorded(dir string) (string, error) {
 	if dir == "" {
-		return "", errors.New("the snapshot does not hold this directory")
+		return "", errors.New("the directory is not known on this machine")
 	}
 	return dir, nil
 }

@@ -53,7 +53,10 @@ const (
 )
 
 // access is what the user of the machine may do with an entry.
-type access struct{ read, execute bool }
+type access struct {
+	read, execute bool
+	shared        bool // A directory that every user may write to, such as /tmp.
+}
 
 func (k kind) defaultAccess() access {
 	return access{read: true, execute: k == kindDir || k == kindScript || k == kindBinary}

@@ -153,6 +153,9 @@ func (n *treeNode) Mode() fs.FileMode {
 	if n.access.execute {
 		mode |= 0o111
 	}
+	if n.access.shared {
+		mode |= 0o222
+	}
 	switch n.kind {
 	case kindDir:
 		mode |= fs.ModeDir

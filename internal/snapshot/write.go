@@ -87,6 +87,9 @@ func (a access) String() string {
 	if a.read {
 		mode[0] = 'r'
 	}
+	if a.shared {
+		mode[1] = 'w'
+	}
 	if a.execute {
 		mode[2] = 'x'
 	}

@@ -28,7 +28,7 @@ def _real(m, directory, pattern):
 
 def _nix_outputs(m, version):
     names = ("cuda_nvcc", "cuda_cudart", "cuda_cccl", "cuda_nvrtc")
-    out = {name: f"{STORE}/{letter * 32}-{name}-{version}.1" for letter, name in zip("wxyz", names)}
+    out = {name: f"{STORE}/{letter * 32}-{name}-{version}.1" for letter, name in zip("wxyz", names, strict=True)}
     headers = _files(version, f"{TARGET}/include")
     m.compiler(out["cuda_nvcc"], version)
     m.place([h for h in headers if h.name == "crt"], out["cuda_nvcc"] + "/include")
