@@ -8,35 +8,40 @@ import (
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 
-// An Editor changes a copy of an environment and records how. Edit each variable at most once.
+// An Editor changes a copy of an environment and records how. Edit each variable at most once,
+// except that Rewrite may follow Trim.
 type Editor struct {
 	environment
-	record record
+	start   environment // Before this editor's edits.
+	record  record
+	earlier history
 }
 
 // NewEditor starts from environ as it was before any earlier edits, so that edits never pile up.
 func NewEditor(syntax pathsearch.Syntax, environ []string) *Editor {
-	return &Editor{environment: environment{syntax, Revert(syntax, environ)}}
-}
-
-// Revert returns environ without the recorded edits, and without the record. A value that the user
-// has set since stays, and so does each entry that they have added to a list.
-func Revert(syntax pathsearch.Syntax, environ []string) []string {
-	env := environment{syntax, slices.Clone(environ)}
-	recorded := parse(env.get(Variable).value)
+	e := &Editor{environment: environment{syntax, slices.Clone(environ)}}
+	recorded := parse(e.Getenv(Variable))
 	for _, edit := range recorded.values {
 		// A CI job cannot unset a variable, so there it is empty.
-		if env.get(edit.name).value == edit.new.value {
-			env.put(edit.name, edit.old)
+		if e.Getenv(edit.name) == edit.new.value {
+			e.put(edit.name, edit.old)
 		}
 	}
-	for _, edit := range recorded.lists {
-		if entries, ok := edit.revert(env.Entries(edit.name, edit.kind)); ok {
-			env.put(edit.name, env.join(edit.kind, entries, edit.wasSet))
-		}
+	for _, edits := range byVariable(recorded.lists) {
+		e.earlier.lists = append(e.earlier.lists, e.revertList(edits)...)
 	}
-	env.put(Variable, setting{})
-	return env.environ
+	for _, edits := range byVariable(recorded.trims) {
+		e.earlier.trims = append(e.earlier.trims, e.revertTrim(edits)...)
+	}
+	e.put(Variable, setting{})
+	e.start = environment{syntax, e.Environ()}
+	return e
+}
+
+// Revert returns environ without the recorded edits, and without the record. A variable that the user
+// has set anew or unset since stays so, and so does each entry that they have added to a list.
+func Revert(syntax pathsearch.Syntax, environ []string) []string {
+	return NewEditor(syntax, environ).environ
 }
 
 // Wrote reports whether a variable's whole present value is one that the recorded edits gave it.
@@ -64,6 +69,10 @@ func (e *Editor) replace(name string, next setting) {
 type Rewrite struct {
 	Front, Back []string
 	Drop        func(entry string) bool
+
+	// Shared marks the entries of Front that another tool may remove, as conda does with an
+	// environment's bin. Their loss does not show that the user has set the list anew.
+	Shared func(entry string) bool
 }
 
 // Rewrite changes a list. One that loses its last entry is unset.
@@ -71,6 +80,7 @@ func (e *Editor) Rewrite(name string, kind List, how Rewrite) {
 	old := e.Entries(name, kind)
 	edit := listEdit{name: name, kind: kind, wasSet: e.get(name).set}
 	if entries := edit.rewrite(old, how); !slices.Equal(entries, old) {
+		edit.before, edit.after = digestOf(old), digestOf(entries)
 		e.record.lists = append(e.record.lists, edit)
 		e.put(name, e.join(kind, entries, false))
 	}
@@ -88,10 +98,14 @@ func (e *Editor) Environ() []string { return slices.Clone(e.environ) }
 
 // Finish returns the environment, with the record if anything has changed.
 func (e *Editor) Finish() ([]string, error) {
-	if len(e.record.values)+len(e.record.lists) == 0 {
+	whole := e.withHistory()
+	if len(whole.values)+len(whole.lists)+len(whole.trims) == 0 {
 		return e.Environ(), nil
 	}
-	text := e.record.String()
+	text := whole.String()
+	if len(text) > MaxSize {
+		text = e.record.String()
+	}
 	if len(text) > MaxSize {
 		return nil, fmt.Errorf("%s would hold %d bytes, and %d is the limit: shorten the variables that name CUDA directories", Variable, len(text), MaxSize)
 	}
@@ -120,7 +134,7 @@ func (e environment) join(kind List, entries []string, setIfEmpty bool) setting 
 	return setting{strings.Join(entries, kind.separator(e.syntax)), len(entries) > 0 || setIfEmpty}
 }
 
-// put keeps a variable's place and its spelling, which on Windows is often "Path".
+// put sets or removes a variable. It keeps its place and its spelling, which on Windows is often "Path".
 func (e *environment) put(name string, next setting) {
 	isIt := func(line string) bool {
 		_, ok := e.syntax.LookupEnv([]string{line}, name)

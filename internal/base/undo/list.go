@@ -65,15 +65,21 @@ func splitFlags(value string) []string {
 	return entries
 }
 
+// A listEdit is one Rewrite. An entry that moved is both added and removed.
 type listEdit struct {
 	name    string
 	kind    List
 	wasSet  bool
 	added   []string
+	shared  []string // Those of added that Rewrite.Shared marked.
 	removed []removal
+
+	before, after digest // Release 1 recorded neither.
 }
 
-// A removal goes back beside its anchor, or if that has gone too, at its old index.
+func (edit listEdit) variable() string { return edit.name }
+
+// A removal is an entry that is put back beside its anchor, or at its old index if the anchor is gone too.
 type removal struct {
 	entry  string
 	index  int
@@ -95,11 +101,14 @@ const (
 	after  side = "a"
 )
 
-// rewrite returns the new entries, and notes what it did.
+// rewrite returns the new entries, and records the changes in edit.
 func (edit *listEdit) rewrite(old []string, how Rewrite) []string {
 	for _, entry := range slices.Concat(how.Front, how.Back) {
 		if !slices.Contains(edit.added, entry) {
 			edit.added = append(edit.added, entry)
+			if how.Shared != nil && how.Shared(entry) {
+				edit.shared = append(edit.shared, entry)
+			}
 		}
 	}
 	var entries, back []string
@@ -135,24 +144,23 @@ func (edit *listEdit) rewrite(old []string, how Rewrite) []string {
 }
 
 // revert returns the entries without those that we added, and with those that we removed.
-// It returns false if the user has replaced the list since, which shows in the loss of all of ours.
-func (edit listEdit) revert(current []string) ([]string, bool) {
+func (edit listEdit) revert(current []string) []string {
 	ours := map[string]bool{}
 	for _, entry := range edit.added {
 		ours[entry] = true
 	}
-	if len(ours) > 0 && !slices.ContainsFunc(current, func(entry string) bool { return ours[entry] }) {
-		return nil, false
-	}
-	kept, isKept := make([]bool, len(current)), map[string]bool{}
+	kept, settled := make([]bool, len(current)), map[string]bool{} // A settled entry is not put back.
 	for i, entry := range current {
 		kept[i] = !ours[entry]
-		isKept[entry] = isKept[entry] || kept[i]
+		settled[entry] = settled[entry] || kept[i]
 		delete(ours, entry) // A second copy is the user's.
+	}
+	for entry := range ours { // We had at most moved it, and someone has removed it since.
+		settled[entry] = true
 	}
 	waiting := map[anchor][]string{}
 	for _, gone := range edit.removed {
-		if !isKept[gone.entry] {
+		if !settled[gone.entry] {
 			waiting[gone.anchor] = append(waiting[gone.anchor], gone.entry)
 		}
 	}
@@ -169,11 +177,11 @@ func (edit listEdit) revert(current []string) ([]string, bool) {
 		restore(anchor{after, nth, current[i]})
 	}
 	for _, gone := range edit.removed {
-		if _, adrift := waiting[gone.anchor]; adrift && !isKept[gone.entry] {
+		if _, lostAnchor := waiting[gone.anchor]; lostAnchor && !settled[gone.entry] {
 			entries = slices.Insert(entries, min(gone.index, len(entries)), gone.entry)
 		}
 	}
-	return entries, true
+	return entries
 }
 
 // ranksFromEnd returns, for each entry, how many equal ones follow it.

@@ -18,15 +18,21 @@ const MaxSize = 32000
 //
 //	d,PATH                          an installation was reached by way of PATH
 //	v,NAME,OLD,NEW                  a whole value changed; each is "=text", or empty for unset
+//	t,NAME,OLD,NEW                  options were removed from a command line
 //	l,NAME,KIND,SET                 a list changed; the items after it say how
 //	a,ENTRY                         the entry was added
+//	s,ENTRY                         that added entry is shared with another tool
 //	r,ENTRY,INDEX,SIDE,NTH,ANCHOR   the entry was removed
+//	h,BEFORE,AFTER                  digests of the whole list
+//
+// A variable can have several t or l items, the oldest first: see history. Release 1 wrote no t, s or h.
 //
 // Fields hold letters, digits and "/._-:=", with "+XX" for any other byte. Every shell and CI
 // service can express that, whatever the recorded values hold.
 type record struct {
 	displaced []string
 	values    []valueEdit
+	trims     []trimEdit
 	lists     []listEdit
 }
 
@@ -50,6 +56,43 @@ func Displaced(value string) []string { return parse(value).displaced }
 // OfDisplaced returns a record that undoes nothing, and for which Displaced gives paths.
 func OfDisplaced(paths []string) string { return record{displaced: paths}.String() }
 
+// MapValues returns a record with each value, entry and path passed through rewrite, whose variable is ""
+// for a displaced path. The digests would no longer match, so they are left out. A damaged record gives "".
+func MapValues(text string, rewrite func(variable, text string) string) string {
+	r := parse(text)
+	each := func(variable string, texts ...*string) {
+		for _, text := range texts {
+			if *text != "" {
+				*text = rewrite(variable, *text)
+			}
+		}
+	}
+	all := func(variable string, texts []string) {
+		for i := range texts {
+			each(variable, &texts[i])
+		}
+	}
+	all("", r.displaced)
+	for i, edit := range r.values {
+		each(edit.name, &r.values[i].old.value, &r.values[i].new.value)
+	}
+	for i, edit := range r.trims {
+		each(edit.name, &r.trims[i].old, &r.trims[i].new)
+	}
+	for i, edit := range r.lists {
+		all(edit.name, edit.added)
+		all(edit.name, edit.shared)
+		for j := range edit.removed {
+			each(edit.name, &edit.removed[j].entry, &edit.removed[j].anchor.entry)
+		}
+		r.lists[i].before, r.lists[i].after = "", ""
+	}
+	if text = r.String(); text == formatVersion {
+		return ""
+	}
+	return text
+}
+
 func (r record) String() string {
 	items := []string{formatVersion}
 	add := func(fields ...string) {
@@ -64,13 +107,22 @@ func (r record) String() string {
 	for _, edit := range r.values {
 		add("v", edit.name, edit.old.String(), edit.new.String())
 	}
+	for _, edit := range r.trims {
+		add("t", edit.name, edit.old, edit.new)
+	}
 	for _, edit := range r.lists {
 		add("l", edit.name, string(edit.kind), setting{set: edit.wasSet}.String())
 		for _, entry := range edit.added {
 			add("a", entry)
 		}
+		for _, entry := range edit.shared {
+			add("s", entry)
+		}
 		for _, gone := range edit.removed {
 			add("r", gone.entry, strconv.Itoa(gone.index), string(gone.anchor.side), strconv.Itoa(gone.anchor.nth), gone.anchor.entry)
+		}
+		if edit.hasDigests() {
+			add("h", string(edit.before), string(edit.after))
 		}
 	}
 	return strings.Join(items, "@")
@@ -113,6 +165,9 @@ func (r *record) read(letter string, fields []string) bool {
 	case letter == "v" && len(fields) == 3:
 		r.values = append(r.values, valueEdit{fields[0], parseSetting(fields[1]), parseSetting(fields[2])})
 		return isName(fields[0])
+	case letter == "t" && len(fields) == 3:
+		r.trims = append(r.trims, trimEdit{fields[0], fields[1], fields[2]})
+		return isName(fields[0])
 	case letter == "l" && len(fields) == 3:
 		kind := List(fields[1])
 		r.lists = append(r.lists, listEdit{name: fields[0], kind: kind, wasSet: parseSetting(fields[2]).set})
@@ -120,6 +175,12 @@ func (r *record) read(letter string, fields []string) bool {
 	case letter == "a" && len(fields) == 1 && last >= 0:
 		r.lists[last].added = append(r.lists[last].added, fields[0])
 		return true
+	case letter == "s" && len(fields) == 1 && last >= 0:
+		r.lists[last].shared = append(r.lists[last].shared, fields[0])
+		return true
+	case letter == "h" && len(fields) == 2 && last >= 0:
+		r.lists[last].before, r.lists[last].after = digest(fields[0]), digest(fields[1])
+		return len(fields[0])%hashSize == 0 && len(fields[1])%hashSize == 0
 	case letter == "r" && len(fields) == 5 && last >= 0:
 		index, indexErr := strconv.Atoi(fields[1])
 		nth, nthErr := strconv.Atoi(fields[3])

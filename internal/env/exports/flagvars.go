@@ -40,18 +40,18 @@ func RivalOptions(in *discover.Installation) []RivalOption {
 	return rivals
 }
 
-func (p *planner) dialectOf(variable string) dialect {
+func dialectOf(variable string, windows bool) dialect {
 	return dialect{
 		cgo:     strings.HasPrefix(variable, "CGO_"),
 		nvcc:    strings.HasPrefix(variable, "NVCC_") || variable == "CUDAFLAGS",
-		windows: p.paths.Windows,
+		windows: windows,
 	}
 }
 
 // withoutRivalOptions returns a flag variable's value without the removable options, and all that it found.
 func (p *planner) withoutRivalOptions(variable, value string) (string, []RivalOption) {
 	var found []RivalOption
-	line := parseCommandLine(value, p.dialectOf(variable))
+	line := parseCommandLine(value, dialectOf(variable, p.paths.Windows))
 	line.remove(func(option searchOption) bool {
 		if rivals := p.rivalsAt(option.dir); len(rivals) > 0 {
 			found = append(found, RivalOption{variable, option.String(), rivals[0], true})
@@ -91,4 +91,25 @@ func (p *planner) rivalAmongOtherFiles(option searchOption) *discover.Installati
 		return nil
 	}
 	return owners[0]
+}
+
+// RelevantOptions returns those words of a flag variable that can affect the choice of CUDA files or of
+// the host compiler. The others, such as definitions, may hold secrets.
+func RelevantOptions(variable, value string, windows bool) string {
+	var kept []string
+	takesValue := false
+	for _, g := range parseCommandLine(value, dialectOf(variable, windows)).groups {
+		relevant := false
+		for _, argument := range g.arguments {
+			_, joined, isSearch := matchOption(argument)
+			name, _, hasValue := strings.Cut(argument, "=")
+			isCompiler := name == "-ccbin" || name == "--compiler-bindir"
+			relevant = relevant || takesValue || isSearch || isCompiler || strings.HasSuffix(argument, "-allow-unsupported-compiler")
+			takesValue = !takesValue && (isSearch && joined == "" || isCompiler && !hasValue)
+		}
+		if relevant {
+			kept = append(kept, value[g.start:g.end])
+		}
+	}
+	return strings.Join(kept, " ")
 }
