@@ -15,23 +15,21 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say whether CUDA works here and, if not, give the fix",
-		Long: "doctor checks the toolkit, the host compiler, the driver and the GPUs, and then runs a kernel.\n" +
-			"The root cause comes first. With a failure, the exit status is 1.",
-		Example: "  cuda-env doctor\n  cuda-env doctor --no-gpu --json",
+		Long: "doctor checks the toolkit, builds a kernel with nvcc, checks the driver and the GPUs, runs a kernel,\n" +
+			"and checks the active Python's framework. The root cause comes first. With a failure, the exit status is 1.",
+		Example: "  cuda-env doctor\n  cuda-env doctor --no-gpu --json\n  cuda-env doctor --gpu 8.6 --driver 12.4",
 		Args:    checked(cobra.NoArgs),
 	}
 	asJSON, limit := jsonFlag(cmd), timeoutFlag(cmd)
+	cmd.Flags().Lookup("timeout").Usage = "give up on the driver or the compiler after this `TIME`"
 	noGPU := cmd.Flags().Bool("no-gpu", false, "check a machine that only builds, and needs no driver")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		if *noGPU && a.forGPU {
-			return wrongCall("--no-gpu and --for-gpu contradict each other")
-		}
 		a.driverLimit = time.Duration(*limit)
-		query, err := a.queryToExamine()
+		options, err := a.doctorOptions(*noGPU)
 		if err != nil {
 			return err
 		}
-		report, err := doctor.Examine(doctor.Options{Query: query, NoGPU: *noGPU, Limit: a.driverLimit})
+		report, err := doctor.Examine(options)
 		switch {
 		case err != nil:
 			return err
@@ -46,6 +44,23 @@ func (a *app) doctorCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func (a *app) doctorOptions(noGPU bool) (doctor.Options, error) {
+	request, err := a.request()
+	if err != nil {
+		return doctor.Options{}, err
+	}
+	if noGPU && a.forGPU && !a.assumesHardware() {
+		return doctor.Options{}, wrongCall("--no-gpu and --for-gpu contradict each other")
+	}
+	options := doctor.Options{Request: request, Limit: a.driverLimit}
+	// The GPUs of a pin file are checked as well as the real ones. The flags replace the real ones.
+	options.NoGPU = noGPU || len(a.assumedGPUs) > 0 || a.assumedDriver.Known()
+	if options.Assumed, _, err = a.assumedHardware(); err == nil {
+		options.Query, err = a.queryToExamine()
+	}
+	return options, err
 }
 
 // queryToExamine drops a --for-gpu that nothing satisfies, so that the report can give the cause.

@@ -49,16 +49,12 @@ func (e *exam) checkDeviceNodes() Finding {
 		_, err := strconv.ParseUint(strings.TrimPrefix(name, "nvidia"), 10, 16)
 		return err == nil && strings.HasPrefix(name, "nvidia")
 	})
-	access := e.access
-	if access == nil {
-		access = mayReadAndWrite
-	}
 	for _, name := range []string{"nvidiactl", append(gpus, "nvidia0")[0], "nvidia-uvm"} {
 		node := "/dev/" + name
 		if !host.Exists(e.machine, node) {
 			return e.missingNode(node)
 		}
-		if errors.Is(access(node), fs.ErrPermission) {
+		if errors.Is(e.access(node), fs.ErrPermission) {
 			return e.closedNode(node)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/child"
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
@@ -193,7 +194,7 @@ func (e *exam) fixForCode(code driver.Code) string {
 	case code == driver.ErrStubLibrary:
 		return e.avoidDriver()
 	case code == driver.ErrDeviceUnavailable:
-		return listHolders
+		return listGPUProcesses
 	case e.paths.Windows || e.inWSL():
 	case code == driver.ErrSystemNotReady:
 		return e.onHost("sudo systemctl start nvidia-fabricmanager")
@@ -207,11 +208,11 @@ func (e *exam) fixForCode(code driver.Code) string {
 	return e.installDriver()
 }
 
-func describeGPUs(gpus []gpufit.GPU) string {
+func describeGPUs(gpus []compat.GPU) string {
 	var kinds []string
 	for i, gpu := range gpus {
 		if slices.Index(gpus, gpu) == i {
-			count := len(gpus) - len(slices.DeleteFunc(slices.Clone(gpus), func(other gpufit.GPU) bool { return other == gpu }))
+			count := len(gpus) - len(slices.DeleteFunc(slices.Clone(gpus), func(other compat.GPU) bool { return other == gpu }))
 			kinds = append(kinds, fmt.Sprintf("%d x %s", count, gpu))
 		}
 	}

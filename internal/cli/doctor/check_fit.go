@@ -2,119 +2,153 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/base/version"
-	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/cuda/gpuarch"
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
 
+// hardware returns the real driver and GPUs, if the driver started, together with the assumed ones.
+func (e *exam) hardware() compat.Hardware {
+	if !e.report.Started {
+		return e.Assumed
+	}
+	return compat.Hardware{Driver: e.report.Version, GPUs: slices.Concat(e.report.GPUs, e.Assumed.GPUs)}
+}
+
 func (e *exam) checkToolkitDriver() Finding {
-	toolkit, supported := e.found.Chosen.Version, e.report.Version
-	if !toolkit.Known() {
+	toolkit, supported := e.found.Chosen.Version, e.hardware().Driver
+	if !supported.Known() {
+		return skipped("no --driver is given")
+	} else if !toolkit.Known() {
 		return skipped("the toolkit's version is unknown")
 	}
-	switch gpufit.FitDriver(toolkit, supported) {
-	case gpufit.DriverTooOld:
+	switch compat.FitDriver(toolkit, supported) {
+	case compat.DriverTooOld:
 		f := failure("CUDA %s cannot run on this driver, which supports CUDA %s", toolkit, supported)
 		return e.withAnotherToolkit(f.because(e.neededDriver(toolkit.Major)))
-	case gpufit.DriverCubinsOnly:
-		f := warning("it works, but only with cubins: a driver for CUDA %s refuses the PTX of %s", supported, toolkit)
-		return e.withAnotherToolkit(f.because("cuda-env flags arch gives the options that make cubins"))
+	case compat.DriverCubinsOnly:
+		f := warning("programs run only with cubins: a driver for CUDA %s rejects the PTX of CUDA %s", supported, toolkit)
+		return e.withAnotherToolkit(f.because("cuda-env flags arch prints the options that make cubins"))
 	default:
-		return ok("the driver runs all that CUDA %s makes", toolkit)
+		return ok("the driver fully supports CUDA %s", toolkit)
 	}
 }
 
-// neededDriver gives the floor from which minor-version compatibility runs a whole major.
+// neededDriver names the oldest driver that runs a CUDA major.
 func (e *exam) neededDriver(major int) string {
-	floors, known := map[int][2]string{11: {"450.80.02", "452.39"}, 12: {"525.60.13", "528.33"}, 13: {"580", "580"}}[major]
-	if !known {
-		return fmt.Sprintf("it needs a driver for which nvidia-smi shows CUDA %d", major)
+	if oldest := compat.DriverForMajor(major, e.paths.Windows); oldest != "" {
+		return fmt.Sprintf("CUDA %d needs driver %s or newer", major, oldest)
 	}
-	if e.paths.Windows {
-		floors[0] = floors[1]
-	}
-	return fmt.Sprintf("CUDA %d needs driver %s or newer", major, floors[0])
+	return fmt.Sprintf("it needs a driver for which nvidia-smi shows CUDA %d", major)
 }
 
-// withAnotherToolkit gives as the fix an installed toolkit that does better, or else how to get one.
+// pinnedVersion says which pin file asks for the version, or is "" if none does.
+func (e *exam) pinnedVersion() string {
+	if pin := e.Request.Pin; pin != nil && pin.Version == e.Request.Version {
+		return fmt.Sprintf("%s asks for CUDA %s", pin.File, pin.Version)
+	}
+	return ""
+}
+
+// withAnotherToolkit sets the fix to an installed toolkit that suits the hardware better, or else to getting one.
 func (e *exam) withAnotherToolkit(f Finding) Finding {
-	var lesser *discover.Installation
+	hardware := e.hardware()
+	if pin := e.pinnedVersion(); pin != "" {
+		f = f.because(pin)
+	}
+	var secondBest *discover.Installation
 	for _, other := range e.found.Candidates[1:] {
-		switch {
-		case !other.Complete() || e.prober.Check(other.Installation, e.report, gpufit.GPUOnlyPTX) != nil:
-		case gpufit.FitDriver(other.Version, e.report.Version) == gpufit.DriverFine &&
-			e.prober.Check(other.Installation, e.report, gpufit.GPUUnknown) == nil:
-			return e.switchTo(f, other.Installation, "would do")
-		case lesser == nil:
-			lesser = other.Installation
+		if !other.Complete() {
+			continue
+		}
+		switch compiler := e.prober.Toolkit(other.Installation); {
+		case compiler.Check(hardware, compat.GPUOnlyPTX) != nil:
+		case compat.FitDriver(other.Version, hardware.Driver) == compat.DriverFine && compiler.Check(hardware, compat.GPUUnknown) == nil:
+			return e.switchTo(f, other.Installation, "would work")
+		case secondBest == nil:
+			secondBest = other.Installation
 		}
 	}
-	if lesser != nil && f.Status == Failure {
-		return e.switchTo(f, lesser, "would do, though with a warning")
+	if secondBest != nil && f.Status == Failure {
+		return e.switchTo(f, secondBest, "would work, though with a warning")
 	}
-	return f.fixedBy(e.getSuitable())
+	return f.fixedBy(e.installForHardware(hardware))
 }
 
-// getSuitable returns the command that gets the newest release that suits the driver and every GPU, or a newer
-// driver if that is what stands in the way.
-func (e *exam) getSuitable() string {
-	wanted, chosen := e.report.Version, e.found.Chosen
-	for _, gpu := range e.report.GPUs {
-		architecture, inTables := gpuarch.Lookup(gpu.Capability.Major, gpu.Capability.Minor)
-		switch last := architecture.Last.Version(); {
-		case !inTables && e.prober.FitGPU(chosen, gpu.Capability).Fit == gpufit.GPUDropped:
-			return e.browse(discover.ArchivePage) + "  # for a release that has compute capability " + gpu.Capability.String()
-		case architecture.First.Version().Compare(e.report.Version) > 0:
-			return e.installDriver()
-		case last.Known() && last.Compare(wanted) < 0:
+// installForHardware returns the command that installs the newest release that suits the driver and every GPU,
+// or a newer driver if no release does.
+func (e *exam) installForHardware(hardware compat.Hardware) string {
+	chosen := e.found.Chosen
+	wanted, oldest := hardware.Driver, version.Version{}
+	for _, gpu := range hardware.GPUs {
+		first, last := gpu.Capability.FirstRelease(), gpu.Capability.LastRelease()
+		if !first.Known() && e.prober.Toolkit(chosen).FitGPU(gpu.Capability).Fit == compat.GPUDropped {
+			return commented(e.browse(discover.ArchivePage), "for a release that has compute capability %s", gpu.Capability)
+		}
+		if first.Compare(oldest) > 0 {
+			oldest = first
+		}
+		if last.Known() && (!wanted.Known() || last.Compare(wanted) < 0) {
 			wanted = last
 		}
 	}
-	if wanted == (version.Version{Major: 12, Minor: 7}) { // Drivers report it, but no such toolkit exists.
+	switch {
+	case hardware.Driver.Known() && oldest.Compare(hardware.Driver) > 0:
+		return e.installDriver()
+	case !wanted.Known():
+		wanted = oldest
+	case wanted == version.Version{Major: 12, Minor: 7}: // Drivers report it, but no such toolkit exists.
 		wanted.Minor = 6
 	}
-	if wanted == chosen.Version {
+	if !wanted.Known() {
+		return commented(e.browse(discover.ArchivePage), "for a newer release")
+	} else if wanted == chosen.Version {
 		return e.installDriver()
 	}
 	return e.installRelease(wanted)
 }
 
 func (e *exam) checkToolkitGPU() Finding {
-	in := e.found.Chosen
-	var worst gpufit.Target
-	var gpu gpufit.GPU
-	for i, each := range e.report.GPUs {
-		if target := e.prober.FitGPU(in, each.Capability); i == 0 || target.Fit > worst.Fit {
-			worst, gpu = target, each
-		}
+	in, hardware := e.found.Chosen, e.hardware()
+	if len(hardware.GPUs) == 0 {
+		return skipped("no --gpu is given")
 	}
-	architecture, inTables := gpuarch.Lookup(gpu.Capability.Major, gpu.Capability.Minor)
-	switch worst.Fit {
-	case gpufit.GPUNative:
-		return ok("it compiles for each GPU")
-	case gpufit.GPUUnknown:
-		return skipped("unknown: this release is not in our tables, and has no NVRTC that lists its GPUs")
-	case gpufit.GPUDropped:
-		f := failure("CUDA %s has dropped %s", in.Version, gpu).because("it starts at compute capability " + worst.Capability.String())
-		if last := architecture.Last.Version(); last.Known() {
+	compiler := e.prober.Toolkit(in)
+	gpu := slices.MaxFunc(hardware.GPUs, func(a, b compat.GPU) int {
+		return int(compiler.FitGPU(a.Capability).Fit) - int(compiler.FitGPU(b.Capability).Fit)
+	})
+	switch target := compiler.FitGPU(gpu.Capability); target.Fit {
+	case compat.GPUNative:
+		if len(e.Assumed.GPUs) > 0 {
+			return ok("CUDA %s supports %s", in.Version, describeGPUs(hardware.GPUs))
+		}
+		return ok("CUDA %s supports every GPU here", in.Version)
+	case compat.GPUUnknown:
+		return skipped("unknown: this release is newer than our tables, and has no NVRTC to list its GPUs")
+	case compat.GPUDropped:
+		f := failure("CUDA %s no longer supports %s", in.Version, gpu)
+		if target.Capability.Major > 0 {
+			f = f.because("its oldest compute capability is " + target.Capability.String())
+		}
+		if last := gpu.Capability.LastRelease(); last.Known() {
 			f = f.because("the last release for this GPU is CUDA " + last.String())
 		}
 		return e.withAnotherToolkit(f)
 	default:
-		f := warning("%s is too new for CUDA %s", gpu, in.Version).because("it runs only what is compiled for " + worst.Capability.String())
-		if worst.Fit == gpufit.GPUOnlyPTX {
+		f := warning("%s is too new for CUDA %s", gpu, in.Version).because("it runs only what is compiled for " + target.Capability.String())
+		if target.Fit == compat.GPUOnlyPTX {
 			f.Evidence[0] += ", as PTX"
-			if gpufit.FitDriver(in.Version, e.report.Version) == gpufit.DriverCubinsOnly {
+			if compat.FitDriver(in.Version, hardware.Driver) == compat.DriverCubinsOnly {
 				f.Status = Failure
 			}
 		}
-		if inTables {
-			f = f.because("the first release for this GPU is CUDA " + architecture.First.Version().String())
+		if first := gpu.Capability.FirstRelease(); first.Known() {
+			f = f.because("the first release for this GPU is CUDA " + first.String())
 		}
 		return e.withAnotherToolkit(f)
 	}
@@ -123,13 +157,13 @@ func (e *exam) checkToolkitGPU() Finding {
 func (e *exam) checkKernel() Finding {
 	in := e.found.Chosen
 	if !in.Has(component.NVRTC) {
-		return skipped("the proof needs NVRTC: %s", in.InstallCommand(component.NVRTC))
+		return skipped("it needs NVRTC: %s", in.InstallCommand(component.NVRTC))
 	}
 	if e.childErr != nil {
 		return failure("compiling or running a kernel %v", e.childErr).fixedBy(e.restart())
 	}
-	f := failure("a kernel does not compile, or does not run right")
-	f.Fix = "nvidia-smi -q  # look for errors, and for the compute mode"
+	f := failure("a kernel does not compile, or does not run correctly")
+	f.Fix = commented("nvidia-smi -q", "look for errors, and for the compute mode")
 	for i, proof := range e.report.Proofs {
 		if proof.Problem == "" {
 			continue
@@ -139,7 +173,7 @@ func (e *exam) checkKernel() Finding {
 		case !proof.Compiled:
 			f.Fix = in.InstallCommand(component.Headers, component.CRT, component.NVRTC)
 		case proof.Code == driver.ErrDeviceUnavailable || proof.Code == driver.ErrOutOfMemory:
-			f.Fix = listHolders
+			f.Fix = listGPUProcesses
 		case proof.Code == driver.ErrJITCompilerNotFound:
 			f.Fix = e.installDriver()
 		}
@@ -147,5 +181,5 @@ func (e *exam) checkKernel() Finding {
 	if len(f.Evidence) > 0 {
 		return f
 	}
-	return ok("NVRTC compiled one, and it gave the right result on each GPU")
+	return ok("NVRTC compiled a kernel, and it gave the right result on each GPU")
 }

@@ -1,158 +1,157 @@
-// Package doctor says whether CUDA works on a machine and, if not, gives the one fix.
+// Package doctor says whether CUDA works on a machine and, if not, names the cause and gives a fix.
 package doctor
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
+	"github.com/cudaenv/cudaenv/internal/base/child"
 	"github.com/cudaenv/cudaenv/internal/base/ospath"
 	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/project"
 )
 
-// Status is the outcome of a check.
-type Status string
-
-// The outcomes.
-const (
-	OK      Status = "ok"
-	Warning Status = "warning"
-	Failure Status = "failure"
-	Skipped Status = "skipped"
-)
-
-// Finding is the result of one check.
-type Finding struct {
-	ID       string   `json:"id"`
-	Status   Status   `json:"status"`
-	Summary  string   `json:"summary"`
-	Evidence []string `json:"evidence"`
-	Fix      string   `json:"fix"` // A command to paste, for a warning or a failure.
-}
-
-// Report holds every check: first the failures, root cause first, then the rest in their order.
-type Report struct {
-	OK     bool      `json:"ok"` // Whether no check failed.
-	Checks []Finding `json:"checks"`
-}
-
-// need is what a check cannot do without.
+// need is something that a check cannot run without.
 type need uint8
 
 const (
-	needsGPU     need = 1 << iota // It means nothing on a build machine.
-	needsProcess                  // It runs programs, which a recorded machine cannot.
+	needsDriver   need = 1 << iota // It examines this machine's driver, which a build machine lacks.
+	needsProcess                   // It runs programs, which is impossible on a replayed snapshot.
+	needsHardware                  // It needs a driver's version or GPUs, real or assumed.
+
+	startsDriver = needsDriver | needsProcess
 )
 
 type check struct {
 	id    string
 	needs need
-	after []string // It is skipped if one of these failed, or was skipped for such a reason.
+	after []string // It is skipped if one of these failed, or was itself skipped because of a failure.
 	run   func(*exam) Finding
 }
 
-// checks are in the order of cause and effect. To add one, add a line here. An id is never changed.
-var checks = []check{
-	{"toolkit", 0, nil, (*exam).checkToolkit},
-	{"components", 0, []string{"toolkit"}, (*exam).checkComponents},
-	{"variables", 0, []string{"toolkit"}, (*exam).checkVariables},
-	{"libraries", 0, []string{"toolkit"}, (*exam).checkLibraries},
-	{"host-compiler", needsProcess, []string{"components"}, (*exam).checkHostCompiler},
-	{"driver-library", needsGPU, nil, (*exam).checkDriverLibrary},
-	{"driver-match", needsGPU | needsProcess, []string{"driver-library"}, (*exam).checkDriverMatch},
-	{"visible-devices", needsGPU | needsProcess, []string{"driver-match"}, (*exam).checkVisibleDevices},
-	{"device-nodes", needsGPU | needsProcess, []string{"visible-devices"}, (*exam).checkDeviceNodes},
-	{"driver-start", needsGPU | needsProcess, []string{"device-nodes"}, (*exam).checkDriverStart},
-	{"toolkit-driver", needsGPU | needsProcess, []string{"toolkit", "driver-start"}, (*exam).checkToolkitDriver},
-	{"toolkit-gpu", needsGPU | needsProcess, []string{"toolkit-driver"}, (*exam).checkToolkitGPU},
-	{"kernel", needsGPU | needsProcess, []string{"components", "toolkit-gpu"}, (*exam).checkKernel},
+// checks lists the checks in the order of cause and effect. Scripts depend on the ids, so they never change.
+func checks() []check {
+	return []check{
+		{"toolkit", 0, nil, (*exam).checkToolkit},
+		{"components", 0, []string{"toolkit"}, (*exam).checkComponents},
+		{"variables", 0, []string{"toolkit"}, (*exam).checkVariables},
+		{"libraries", 0, []string{"toolkit"}, (*exam).checkLibraries},
+		{"host-compiler", needsProcess, []string{"components"}, (*exam).checkHostCompiler},
+		{"build", needsProcess, []string{"host-compiler"}, (*exam).checkBuild},
+		{"driver-library", needsDriver, nil, (*exam).checkDriverLibrary},
+		{"driver-match", startsDriver, []string{"driver-library"}, (*exam).checkDriverMatch},
+		{"visible-devices", startsDriver, []string{"driver-match"}, (*exam).checkVisibleDevices},
+		{"device-nodes", startsDriver, []string{"visible-devices"}, (*exam).checkDeviceNodes},
+		{"driver-start", startsDriver, []string{"device-nodes"}, (*exam).checkDriverStart},
+		{"toolkit-driver", needsHardware, []string{"toolkit", "driver-start"}, (*exam).checkToolkitDriver},
+		{"toolkit-gpu", needsHardware, []string{"toolkit-driver"}, (*exam).checkToolkitGPU},
+		{"kernel", startsDriver, []string{"components", "toolkit-gpu"}, (*exam).checkKernel},
+		{"python", 0, nil, (*exam).checkPython},
+	}
 }
 
 // Options say what to examine.
 type Options struct {
-	Query discover.Query
-	NoGPU bool
-	Limit time.Duration // For each child process.
+	Query   discover.Query
+	Request *project.Request // What the query was made from.
+	NoGPU   bool             // Leave this machine's driver and GPUs alone.
+	Assumed compat.Hardware  // A driver and GPUs to check the toolkit against, besides the real ones.
+	Limit   time.Duration    // For each child process.
 
-	access func(path string) error // Stands in for access(2), which lets root's tests open anything.
+	// Tests replace these.
+	access func(path string) error // access(2), which never refuses root.
+	run    func(child.Command, []string, time.Duration) (child.Result, error)
 }
 
 // exam is what the checks share.
 type exam struct {
 	Options
-	machine   host.Machine
-	paths     ospath.Syntax
-	prober    *gpufit.Prober
-	found     *discover.Result
-	notFound  error
+	machine    host.Machine
+	paths      ospath.Syntax
+	survey     discover.Survey
+	frameworks []project.Framework
+
+	found    *discover.Result
+	notFound error
+
 	drivers   []discover.DriverFile
 	driver    discover.DriverFile // The one that programs get, once driver-library has passed.
+	prober    *gpufit.Prober
 	report    gpufit.Report
 	childErr  error
 	hasProbed bool
+
+	results   map[string]Finding // By id, for the checks that have finished.
+	blockedBy map[string]string  // By id, the failed check that is the root cause.
 }
 
-// Examine runs the checks. Its error is for a query that is at fault.
+// Examine runs the checks. It returns an error only for an invalid query.
 func Examine(options Options) (Report, error) {
+	if options.access == nil {
+		options.access = mayReadAndWrite
+	}
+	if options.run == nil {
+		options.run = child.Run
+	}
 	machine := options.Query.Machine
-	e := &exam{Options: options, machine: machine, paths: host.Paths(machine), prober: &gpufit.Prober{Environ: machine.Environ(), Limit: options.Limit}}
+	e := &exam{
+		Options: options, machine: machine, paths: host.Paths(machine), survey: discover.NewSurvey(machine),
+		prober:  &gpufit.Prober{Environ: machine.Environ(), Limit: options.Limit},
+		results: map[string]Finding{}, blockedBy: map[string]string{},
+	}
 	if e.found, e.notFound = discover.FindAll(options.Query); e.found == nil {
 		return Report{}, e.notFound
 	}
-	report := Report{OK: true}
-	blockedBy := map[string]string{}
-	for _, c := range checks {
-		finding := e.run(c, blockedBy)
-		finding.ID, finding.Evidence = c.id, append([]string{}, finding.Evidence...)
-		if finding.Status == Failure {
-			blockedBy[c.id], report.OK = c.id, false
+	e.frameworks = project.Frameworks(machine)
+
+	var findings []Finding
+	for _, c := range checks() {
+		f := e.runCheck(c)
+		if e.results[c.id] = f; f.Status == Failure {
+			e.blockedBy[c.id] = c.id
 		}
-		report.Checks = append(report.Checks, finding)
+		f.ID = c.id
+		findings = append(findings, f)
 	}
-	failures := slices.DeleteFunc(slices.Clone(report.Checks), func(f Finding) bool { return f.Status != Failure })
-	report.Checks = slices.Concat(failures, slices.DeleteFunc(report.Checks, func(f Finding) bool { return f.Status == Failure }))
-	return report, nil
+	for i, f := range findings {
+		if f.wait != nil {
+			findings[i] = f.wait()
+			findings[i].ID = f.ID
+		}
+	}
+	return newReport(findings), nil
 }
 
-func (e *exam) run(c check, blockedBy map[string]string) Finding {
+func (e *exam) runCheck(c check) Finding {
+	if c.needs&needsHardware != 0 && !e.Assumed.Driver.Known() && len(e.Assumed.GPUs) == 0 {
+		c.needs = startsDriver
+	}
 	switch {
 	case e.isMac() && c.id != "toolkit":
 		return skipped("macOS has no CUDA")
-	case c.needs&needsGPU != 0 && e.NoGPU:
-		return skipped("--no-gpu")
+	case c.needs&needsDriver != 0 && e.NoGPU:
+		return skipped("%s", e.noGPUReason())
 	case c.needs&needsProcess != 0 && !e.machine.Live():
-		return skipped("a recorded machine cannot be asked")
-	case c.needs == needsGPU|needsProcess && e.report.Unsupported && c.id != "driver-start":
+		return skipped("a snapshot cannot run programs")
+	case c.needs == startsDriver && e.report.Unsupported && c.id != "driver-start":
 		return skipped("this build cannot load the driver")
 	}
 	for _, earlier := range c.after {
-		if cause := blockedBy[earlier]; cause != "" {
-			blockedBy[c.id] = cause
-			return skipped("mend %s first", cause)
+		if cause := e.blockedBy[earlier]; cause != "" {
+			e.blockedBy[c.id] = cause
+			return skipped("fix %s first", cause)
 		}
 	}
 	return c.run(e)
 }
 
-func finding(status Status, format string, args []any) Finding {
-	return Finding{Status: status, Summary: fmt.Sprintf(format, args...)}
-}
-
-func ok(format string, args ...any) Finding      { return finding(OK, format, args) }
-func warning(format string, args ...any) Finding { return finding(Warning, format, args) }
-func failure(format string, args ...any) Finding { return finding(Failure, format, args) }
-func skipped(format string, args ...any) Finding { return finding(Skipped, format, args) }
-
-func (f Finding) because(evidence ...string) Finding {
-	f.Evidence = slices.Concat(f.Evidence, evidence)
-	return f
-}
-
-func (f Finding) fixedBy(command string) Finding {
-	f.Fix = command
-	return f
+func (e *exam) noGPUReason() string {
+	if e.Assumed.Driver.Known() || len(e.Assumed.GPUs) > 0 {
+		return "the hardware is assumed"
+	}
+	return "--no-gpu"
 }
 
 // firstLine returns the first line of a file that passes keep, or "".

@@ -36,8 +36,9 @@ func TestHealthyMachines(t *testing.T) {
 	stageEach(t, map[string]func(*staged){
 		"every check passes": func(s *staged) {
 			s.set("CUDADOUBLE_DEVICES=2")
+			s.torch("12.8", "sm_80", "sm_90")
 			report := s.examine()
-			require.Len(s.t, report.Checks, len(checks))
+			require.Len(s.t, report.Checks, len(checks()))
 			for _, f := range report.Checks {
 				assert.Equal(s.t, OK, f.Status, f)
 			}
@@ -63,7 +64,7 @@ func TestHealthyMachines(t *testing.T) {
 			s.set("CUDADOUBLE_VERSION=14020")
 			report := s.examine()
 			assert.True(s.t, report.OK)
-			s.says(report.Text(false), "toolkit-gpu      unknown")
+			s.says(report.Text(false), "toolkit-gpu (unknown")
 		},
 	})
 }
@@ -325,7 +326,7 @@ func TestFitCauses(t *testing.T) {
 		},
 		"another process has the GPU": func(s *staged) {
 			s.set("CUDADOUBLE_FAIL=cuDevicePrimaryCtxRetain:46")
-			s.expect("kernel", Failure, listHolders)
+			s.expect("kernel", Failure, listGPUProcesses)
 		},
 		"GPU dropped": func(s *staged) {
 			s.use("13.0")

@@ -18,16 +18,27 @@ import (
 
 func (e *exam) word(text string) string {
 	if e.paths.Windows {
-		return "'" + strings.NewReplacer("'", "''", "\u2018", "\u2018\u2018", "\u2019", "\u2019\u2019").Replace(text) + "'"
+		return shell.PowerShellWord(text)
 	}
 	return shell.Word(text)
 }
 
-func (e *exam) setUp(in *discover.Installation) string {
+// exports returns the command that applies the exports of cuda-env with some flags.
+func (e *exam) exports(flags string) string {
 	if e.paths.Windows {
-		return "(cuda-env --root " + e.word(in.Root) + ") | Invoke-Expression"
+		return "(cuda-env " + flags + ") | Invoke-Expression"
 	}
-	return `eval "$(cuda-env --root ` + e.word(in.Root) + `)"`
+	return `eval "$(cuda-env ` + flags + `)"`
+}
+
+func (e *exam) setUp(in *discover.Installation) string { return e.exports("--root " + e.word(in.Root)) }
+
+// then joins two commands so that the second runs only if the first succeeds. Windows PowerShell 5 has no &&.
+func (e *exam) then(first, second string) string {
+	if e.paths.Windows {
+		return first + "; if ($?) { " + second + " }"
+	}
+	return first + " && " + second
 }
 
 func (e *exam) switchTo(f Finding, other *discover.Installation, merit string) Finding {
@@ -103,9 +114,9 @@ func (e *exam) isMac() bool { return e.machine.OS() == "darwin" }
 func (e *exam) inWSL() bool { return !e.paths.Windows && host.Exists(e.machine, "/dev/dxg") }
 
 const (
-	startWithGPUs = "docker run --gpus all IMAGE  # on the host, with the NVIDIA Container Toolkit"
-	listHolders   = "nvidia-smi --query-compute-apps=pid,name --format=csv  # another process may hold the GPU"
-	driverPage    = "https://www.nvidia.com/drivers"
+	startWithGPUs    = "docker run --gpus all IMAGE  # on the host, with the NVIDIA Container Toolkit"
+	listGPUProcesses = "nvidia-smi --query-compute-apps=pid,name --format=csv  # another process may hold the GPU"
+	driverPage       = "https://www.nvidia.com/drivers"
 )
 
 // distribution returns the ID in os-release, such as "ubuntu".
@@ -185,4 +196,32 @@ func (e *exam) installRelease(v version.Version) string {
 		return discover.InstallAnywhere + " cuda-version=" + v.String()
 	}
 	return e.browse(discover.ArchivePage) + "  # for CUDA " + v.String()
+}
+
+const staticRuntime = component.Headers
+
+func headerOwner(string) (component.Name, bool) { return component.Headers, true }
+
+func (e *exam) reinstall(components ...component.Name) string {
+	return e.found.Chosen.InstallCommand(components...)
+}
+
+func (e *exam) isWheels() bool { return e.found.Chosen.Layout == discover.Wheels }
+
+func (e *exam) requiredHeaders() []string { return nil }
+
+// installGCC names the system's usual compiler if that may fit: a distribution may have no package of the limit's number.
+func (e *exam) installGCC(limit int, usualMayFit bool) string {
+	numbered := fmt.Sprint("g++-", limit)
+	switch {
+	case e.found.Chosen.Layout == discover.Conda:
+		return fmt.Sprintf("conda install -c conda-forge gxx=%d", limit)
+	case e.usesDNF() && usualMayFit:
+		return "sudo dnf install gcc-c++"
+	case e.usesDNF():
+		return fmt.Sprintf("sudo dnf install gcc%d-c++ && %s", limit, e.useCompiler(numbered))
+	case usualMayFit:
+		return "sudo apt install g++"
+	}
+	return fmt.Sprintf("sudo apt install %s && %s", numbered, e.useCompiler(numbered))
 }

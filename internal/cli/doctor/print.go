@@ -2,22 +2,24 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
-// maxEvidence keeps a report to one screen. JSON has all of it.
+// maxEvidence keeps a report to one screen. JSON has all of the evidence.
 const maxEvidence = 4
 
-// Text lays a report out for people, with ANSI colours if asked.
+// indent lines a finding's details up with its id.
+const indent = "         "
+
+// Text formats a report for people, with ANSI colours if asked.
 func (r Report) Text(colour bool) string {
 	var text strings.Builder
-	indent := strings.Repeat(" ", 9)
 	for _, f := range r.Checks {
-		status := fmt.Sprintf("%-8s", f.Status)
-		if colour {
-			status = "\x1b[" + f.Status.ansi() + "m" + status + "\x1b[0m"
+		if f.Status == Skipped {
+			continue
 		}
-		fmt.Fprintf(&text, "%s %-16s %s\n", status, f.ID, f.Summary)
+		fmt.Fprintf(&text, "%s %-16s %s\n", f.Status.label(colour), f.ID, f.Summary)
 		for _, line := range f.Evidence[:min(len(f.Evidence), maxEvidence)] {
 			text.WriteString(indent + line + "\n")
 		}
@@ -25,10 +27,43 @@ func (r Report) Text(colour bool) string {
 			fmt.Fprintf(&text, "%s(%d more with --json)\n", indent, more)
 		}
 		if f.Fix != "" {
-			text.WriteString(indent + "fix: " + f.Fix + "\n")
+			text.WriteString(indent + "fix: " + strings.ReplaceAll(f.Fix, orMarker, "\n"+indent+"or:  ") + "\n")
 		}
 	}
+	if line := r.skippedLine(); line != "" {
+		fmt.Fprintf(&text, "%s %s\n", Skipped.label(colour), line)
+	}
 	return text.String()
+}
+
+// skippedLine lists the skipped checks, grouped by their reason.
+func (r Report) skippedLine() string {
+	const maxNamed = 3 // More checks than this are only counted.
+	var reasons, groups []string
+	ids := map[string][]string{}
+	for _, f := range r.Checks {
+		if f.Status == Skipped {
+			if ids[f.Summary] = append(ids[f.Summary], f.ID); !slices.Contains(reasons, f.Summary) {
+				reasons = append(reasons, f.Summary)
+			}
+		}
+	}
+	for _, reason := range reasons {
+		names := strings.Join(ids[reason], ", ")
+		if len(ids[reason]) > maxNamed {
+			names = fmt.Sprintf("%d checks", len(ids[reason]))
+		}
+		groups = append(groups, fmt.Sprintf("%s (%s)", names, reason))
+	}
+	return strings.Join(groups, "; ")
+}
+
+func (s Status) label(colour bool) string {
+	padded := fmt.Sprintf("%-8s", s)
+	if colour {
+		return "\x1b[" + s.ansi() + "m" + padded + "\x1b[0m"
+	}
+	return padded
 }
 
 func (s Status) ansi() string {

@@ -15,9 +15,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/child"
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/project"
 	"github.com/cudaenv/cudaenv/internal/testing/cudadouble"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
@@ -35,6 +37,7 @@ type staged struct {
 	double  []byte
 	environ []string
 	cache   []ldcache.Entry
+	built   child.Result // What nvcc gives.
 	options Options
 }
 
@@ -44,6 +47,8 @@ const driverRelease = "580.65.06"
 func healthy(t *testing.T, double []byte) *staged {
 	s := &staged{Machine: host.Real(), t: t, root: t.TempDir(), double: double}
 	s.options.Limit = time.Minute
+	// The real nvcc takes seconds. It runs in the staged-machine suite.
+	s.options.run = func(child.Command, []string, time.Duration) (child.Result, error) { return s.built, nil }
 	s.set("PATH=" + s.root + "/bin")
 	s.use("12.9")
 	s.gcc("gcc", "12")
@@ -83,6 +88,16 @@ func (s *staged) gcc(name, major string) string {
 	return s.write("bin/"+name, "#!/bin/sh\necho "+major+"\n")
 }
 
+const site = "venv/lib/python3.12/site-packages"
+
+// torch activates a virtual environment whose PyTorch was built for a CUDA release and some targets.
+func (s *staged) torch(cuda string, targets ...string) {
+	s.write("venv/pyvenv.cfg", "home = /usr/bin\n")
+	s.write(site+"/torch/version.py", "cuda: Optional[str] = '"+cuda+"'\n")
+	s.write(site+"/torch/include/ATen/cuda/CUDAConfig.h", `#define NVCC_FLAGS_EXTRA "-gencode;code=`+strings.Join(targets, ";-gencode;code=")+`"`)
+	s.set("VIRTUAL_ENV=" + s.root + "/venv")
+}
+
 func (s *staged) driverIn(dir, release string) string {
 	return s.link(dir+"/libcuda.so.1", s.write(dir+"/libcuda.so."+release, string(s.double)))
 }
@@ -120,6 +135,9 @@ func (s *staged) LoaderCache(prefix string) ([]ldcache.Entry, error) {
 
 func (s *staged) examine() Report {
 	s.options.Query.Machine = host.WithEnviron(s, s.environ)
+	if s.options.Request == nil {
+		s.options.Request = &project.Request{}
+	}
 	report, err := Examine(s.options)
 	require.NoError(s.t, err)
 	return report

@@ -1,0 +1,269 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+// buildCauses lists the known causes of a failed build. The first that matches is reported, so a
+// cause comes before those whose symptoms it shares: a lone link to nvcc also loses every header.
+func buildCauses() []func(*build) (Finding, bool) {
+	return []func(*build) (Finding, bool){
+		(*build).badTempDir,
+		(*build).noVisualStudio,
+		(*build).noProfile,
+		(*build).otherToolkitsNVCC,
+		(*build).rejectedHostCompiler,
+		(*build).missingProgram,
+		(*build).missingHeader,
+		(*build).newGlibc,
+		(*build).mixedNVVM,
+		(*build).missingLibrary,
+		(*build).badOption,
+	}
+}
+
+// captures returns what a pattern's groups match in the compiler's output, without repeats.
+func (b *build) captures(pattern string) []string {
+	var texts []string
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(b.result.Output), -1) {
+		for _, text := range match[1:] {
+			if text != "" && !slices.Contains(texts, text) {
+				texts = append(texts, text)
+			}
+		}
+	}
+	return texts
+}
+
+func (b *build) printed(parts ...string) bool { return containsAny(string(b.result.Output), parts...) }
+
+func (b *build) badTempDir() (Finding, bool) {
+	problem := b.result.TempError
+	switch {
+	case b.printed("No space left on device", "Disk quota exceeded"):
+		problem = "it is full"
+	case problem == "" || !b.result.NoWorkDir && !b.printed("tmpxft", "temporary"):
+		return Finding{}, false
+	}
+	if b.paths.Windows {
+		const usual = `"$env:LOCALAPPDATA\Temp"`
+		return warning("nvcc cannot write to its temporary directory, TEMP=%s: %s", b.machine.Getenv("TEMP"), problem).
+			fixedBy("$env:TEMP = $env:TMP = " + usual), true
+	}
+	if dir := b.machine.Getenv("TMPDIR"); dir != "" && b.paths.Clean(dir) != "/tmp" {
+		return warning("nvcc cannot write to TMPDIR=%s: %s", dir, problem).fixedBy(b.unset("TMPDIR")), true
+	}
+	return warning("nvcc cannot write to /tmp, and TMPDIR names no other directory: %s", problem).
+		fixedBy(`mkdir -p "$HOME/tmp" && export TMPDIR="$HOME/tmp"`), true
+}
+
+func (b *build) noVisualStudio() (Finding, bool) {
+	if !b.printed("Cannot find compiler 'cl.exe'") {
+		return Finding{}, false
+	}
+	f := warning("nvcc needs Visual Studio's cl.exe, which is not on PATH")
+	if script := b.developerShell(); script != "" {
+		return f.because("Visual Studio is installed, but this is not one of its developer shells").
+			fixedBy("& " + b.word(script) + " -Arch amd64 -SkipAutomaticLocation"), true
+	}
+	return f.fixedBy(installBuildTools), true
+}
+
+const installBuildTools = "winget install Microsoft.VisualStudio.2022.BuildTools " +
+	"--override '--passive --add Microsoft.VisualStudio.Workload.VCTools --includeRecommended'"
+
+// developerShell returns the script that sets PowerShell up for an installed Visual Studio with C++, or "".
+// Editions are in "Microsoft Visual Studio\2022\Community", and so on.
+func (b *build) developerShell() string {
+	subdirs := func(dir string) []string {
+		names, _ := b.machine.List(dir, func(string) bool { return true })
+		slices.Reverse(names) // The newest first.
+		for i, name := range names {
+			names[i] = b.paths.Join(dir, name)
+		}
+		return names
+	}
+	for _, variable := range []string{"ProgramFiles", "ProgramFiles(x86)"} {
+		for _, year := range subdirs(b.paths.Join(b.machine.Getenv(variable), "Microsoft Visual Studio")) {
+			for _, edition := range subdirs(year) {
+				script := b.paths.Join(edition, "Common7", "Tools", "Launch-VsDevShell.ps1")
+				if b.paths.IsAbs(script) && host.Exists(b.machine, script) && host.Exists(b.machine, b.paths.Join(edition, "VC", "Tools", "MSVC")) {
+					return script
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// noProfile finds an nvcc that is apart from its toolkit. nvcc learns where everything is from the
+// nvcc.profile in the directory that it was started from, and does not follow links to get there.
+func (b *build) noProfile() (Finding, bool) {
+	dir, target := b.paths.Dir(b.nvcc), host.RealPath(b.machine, b.nvcc)
+	info, err := b.machine.Binary(target)
+	isWrapper := err != nil || info.Format == binfile.Script || info.Format == binfile.Other || !strings.Contains(b.paths.Base(target), "nvcc")
+	if isWrapper || host.Exists(b.machine, b.paths.Join(dir, "nvcc.profile")) {
+		return Finding{}, false
+	}
+	if b.in.NVCC == "" || host.SamePath(b.machine, dir, b.paths.Dir(b.in.NVCC)) {
+		return warning("%s has no nvcc.profile beside it, so it cannot find its headers and tools", b.nvcc).fixedBy(b.reinstall(component.NVCC)), true
+	}
+	f := warning("%s is a copy of nvcc outside its toolkit, so it cannot find its headers and tools", b.nvcc)
+	if _, err := b.machine.Readlink(b.nvcc); err == nil {
+		f = warning("%s is a lone link to %s, and nvcc does not work through a link", b.nvcc, target)
+	}
+	return f.because("nvcc looks for nvcc.profile in " + dir + ": the toolkit's own bin must come first on PATH").fixedBy(b.setUp(b.in)), true
+}
+
+func (b *build) otherToolkitsNVCC() (Finding, bool) {
+	owner := b.nvccOwner()
+	if owner == nil {
+		return Finding{}, false
+	}
+	return b.wrongNVCC(owner), true
+}
+
+// rejectedHostCompiler covers the compilers that the host-compiler check does not know. The message is crt/host_config.h's.
+func (b *build) rejectedHostCompiler() (Finding, bool) {
+	names := b.captures(`unsupported (GNU|clang|Microsoft Visual Studio|ICC|ICX|nvc\+\+) (?:version|configuration)`)
+	if len(names) == 0 {
+		return Finding{}, false
+	}
+	f := warning("CUDA %s does not support this version of the host compiler (%s)", b.in.Version, names[0])
+	if b.paths.Windows {
+		return f.fixedBy(commented(b.appendNVCCOption("-allow-unsupported-compiler"), "at your own risk: a newer toolkit is the safe fix")), true
+	}
+	return b.withFittingGCC(f, false), true
+}
+
+func (b *build) missingProgram() (Finding, bool) {
+	names := b.captures(`(cicc|ptxas|cudafe\+\+|fatbinary|nvlink)(?:: not found|: command not found|: Permission denied|: No such file|"?' is not recognized)`)
+	if len(names) == 0 {
+		return Finding{}, false
+	}
+	return warning("nvcc cannot run %s, which is a part of the compiler", names[0]).fixedBy(b.reinstall(component.NVCC, component.Libdevice)), true
+}
+
+func (b *build) missingHeader() (Finding, bool) {
+	// The messages of gcc, clang, cl.exe and nvcc's own front end.
+	names := b.captures(`error: (\S+): No such file or directory|error: '(\S+)' file not found|Cannot open include file: '(\S+)'|cannot open source file "(\S+)"`)
+	if len(names) == 0 {
+		return Finding{}, false
+	}
+	name := names[0]
+	if file, err := b.in.Header(name); err == nil {
+		return warning("%s is installed, but is not on nvcc's include path", name).because("it is " + file).fixedBy(b.setUp(b.in)), true
+	}
+	switch top, _, _ := strings.Cut(name, "/"); {
+	case slices.Contains([]string{"nv", "cuda", "cub", "thrust"}, top):
+		return warning("the CCCL header %s is missing", name).fixedBy(b.reinstall(component.CCCL)), true
+	case top == "crt" || name == "fatbinary_section.h":
+		return warning("the compiler's header %s is missing", name).fixedBy(b.reinstall(component.CRT)), true
+	}
+	if owner, found := headerOwner(name); found {
+		return warning("the header %s is missing", name).fixedBy(b.reinstall(owner)), true
+	}
+	return Finding{}, false
+}
+
+// newGlibc finds the C library's headers at odds with the toolkit.
+func (b *build) newGlibc() (Finding, bool) {
+	f := warning("this system's glibc is too new for CUDA %s", b.in.Version)
+	// glibc 2.41 declares sinpi and cospi, and 2.42 rsqrt, as noexcept. Earlier toolkits declare them without.
+	functions := b.captures(`exception specification is incompatible with that of previous function "(\w+)"`)
+	if header, err := b.in.Header("crt/math_functions.h"); err == nil && len(functions) > 0 && b.printed("mathcalls") {
+		header = host.RealPath(b.machine, header)
+		slices.Sort(functions)
+		script := `/^extern .* (` + strings.Join(functions, "|") + `)\(/s/\);/) noexcept(true);/`
+		return f.because("glibc now declares " + strings.Join(functions, ", ") + " as noexcept: the fix makes CUDA's header agree, and keeps a copy").
+			fixedBy(b.asOwnerOf(b.paths.Dir(header), "sed -i.orig -E "+b.word(script)+" "+b.word(header))), true
+	}
+	// Otherwise glibc uses a type, built-in function or attribute that nvcc's front end does not know yet.
+	if len(b.captures(`(/bits/[\w-]+\.h|/(?:stdlib|stdio|wchar|math)\.h)\(\d+\): error.*(?:_Float\d|__Float\d|__SV|__builtin_|__malloc__|floating-point|combination of type)`)) == 0 {
+		return Finding{}, false
+	}
+	for _, other := range b.found.Candidates[1:] {
+		if other.NVCC != "" && other.Complete() && other.Version.Compare(b.in.Version) > 0 {
+			return b.switchTo(f, other.Installation, "is newer"), true
+		}
+	}
+	return f.fixedBy(b.installRelease(newerRelease(b.in.Version))), true
+}
+
+// newerRelease returns the last release of v's major or, if v is that one, the next major.
+func newerRelease(v version.Version) version.Version {
+	for _, last := range []version.Version{{Major: 11, Minor: 8}, {Major: 12, Minor: 9}} {
+		if v.Compare(last) < 0 {
+			return last
+		}
+	}
+	if v.Major < 13 {
+		return version.Version{Major: 13}
+	}
+	return version.Version{Major: v.Major, Minor: v.Minor + 1}
+}
+
+// mixedNVVM finds a cicc that is newer than the rest of the compiler. It writes PTX that ptxas cannot
+// read, or it no longer knows the architecture that nvcc asks for by default.
+func (b *build) mixedNVVM() (Finding, bool) {
+	if !b.printed("Unsupported .version", "--nv_arch flag") {
+		return Finding{}, false
+	}
+	f := warning("nvvm (cicc) is of another CUDA release than ptxas and nvcc")
+	if versions := b.captures(`Unsupported \.version (\S+); current version is '(\S+)'`); len(versions) == 2 {
+		f = f.because(fmt.Sprintf("nvvm writes PTX %s, and ptxas reads up to %s", versions[0], versions[1]))
+	}
+	return f.fixedBy(b.reinstall(component.NVCC, component.CRT, component.Libdevice)), true
+}
+
+func (b *build) missingLibrary() (Finding, bool) {
+	// The messages of GNU ld, lld, mold, link.exe and nvlink.
+	names := b.captures(`(?:cannot find -l|unable to find library -l|library not found: |(?:cannot|not) open (?:input )?file '(?:lib)?)(cudart\w*|cudadevrt)`)
+	if len(names) == 0 {
+		return Finding{}, false
+	}
+	var dir string
+	for _, name := range names {
+		file, err := b.in.Library(name)
+		if err != nil {
+			return warning("the static run-time library %s is missing", name).fixedBy(b.reinstall(staticRuntime)), true
+		}
+		dir = b.paths.Dir(file)
+	}
+	lib64 := b.paths.Join(b.paths.Dir(dir), "lib64")
+	if b.paths.Base(dir) != "lib" || host.Exists(b.machine, lib64) {
+		return warning("the linker does not search %s", dir).fixedBy(b.setUp(b.in)), true
+	}
+	f := warning("nvcc.profile wants the libraries in lib64, but they are in %s", dir)
+	if b.isWheels() { // pip would not remove a link of ours. The exports make a view that has one.
+		return f.fixedBy(b.setUp(b.in)), true
+	}
+	return f.fixedBy(b.asOwnerOf(b.paths.Dir(dir), "ln -sfn lib "+b.word(lib64))), true
+}
+
+func (b *build) badOption() (Finding, bool) {
+	variable := b.nvccVariable()
+	if variable == "" || !b.printed("nvcc fatal", "unrecognized") {
+		return Finding{}, false
+	}
+	return warning("nvcc rejects an option, and %s adds some to every command", variable).
+		because(variable + "=" + b.machine.Getenv(variable)).fixedBy(b.unset(variable)), true
+}
+
+// asOwnerOf adds sudo to a command that changes a directory, if this user cannot.
+func (e *exam) asOwnerOf(dir, command string) string {
+	if errors.Is(e.access(dir), fs.ErrPermission) {
+		return "sudo " + command
+	}
+	return command
+}

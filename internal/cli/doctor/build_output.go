@@ -1,0 +1,73 @@
+package doctor
+
+import (
+	"slices"
+	"strings"
+)
+
+// includedFiles reads the make rule that nvcc -MD writes, which has one file on each line.
+func includedFiles(rule string) []string {
+	unescape := strings.NewReplacer(`\ `, " ", `\#`, "#", "$$", "$")
+	var files []string
+	for line := range strings.Lines(rule) {
+		files = append(files, unescape.Replace(strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(line), `\`))))
+	}
+	return files
+}
+
+// linkedFiles reads the output of a linker's --trace.
+func linkedFiles(output string) []string {
+	var files []string
+	for line := range strings.Lines(output) {
+		if file := tracedFile(strings.TrimSpace(line)); file != "" {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// tracedFile returns the file in a line of --trace, or "" for any other line. Linkers write a path,
+// "path(member)", "(path)member", "-lname (path)" or "trace: path".
+func tracedFile(line string) string {
+	line = strings.TrimPrefix(line, "trace: ")
+	if strings.HasPrefix(line, "-l") || strings.HasPrefix(line, "(") {
+		_, line, _ = strings.Cut(line, "(")
+		line = line[:max(0, strings.LastIndex(line, ")"))]
+	} else if archive, _, found := strings.Cut(line, ".a("); found && strings.HasSuffix(line, ")") {
+		line = archive + ".a"
+	}
+	if !strings.HasPrefix(line, "/") || strings.Contains(line, ": ") {
+		return ""
+	}
+	return line
+}
+
+// errorLines picks the lines that say why a build failed.
+func errorLines(output string) []string {
+	const maxLines, maxLength = 20, 400
+	var errors, others []string
+	for line := range strings.Lines(output) {
+		line = strings.TrimSpace(line)
+		if line == "" || tracedFile(line) != "" {
+			continue
+		}
+		if len(line) > maxLength {
+			line = line[:maxLength] + "..."
+		}
+		line = strings.ToValidUTF8(line, "?")
+		if containsAny(strings.ToLower(line), "error", "fatal", "cannot ", "not found", "undefined", "denied", "no space") {
+			errors = append(errors, line)
+		} else {
+			others = append(others, line)
+		}
+	}
+	if len(errors) == 0 {
+		errors = others
+	}
+	errors = slices.Compact(errors)
+	return errors[:min(len(errors), maxLines)]
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}

@@ -1,0 +1,149 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/project"
+)
+
+// checkPython compares the active Python's frameworks with the driver, the GPUs, the loader's path and
+// the toolkit. It reads files and never starts Python: importing a framework takes seconds.
+func (e *exam) checkPython() Finding {
+	if len(e.frameworks) == 0 {
+		return e.noFramework()
+	}
+	var problems []Finding
+	var names []string
+	for _, framework := range e.frameworks {
+		names = append(names, fmt.Sprintf("%s (CUDA %s)", framework, framework.CUDA))
+		hardware := e.frameworkAndDriver(framework)
+		if !hardware.isProblem() {
+			hardware = e.frameworkAndGPUs(framework)
+		}
+		problems = append(problems, hardware, e.frameworkLibraries(framework), e.frameworkAndToolkit(framework))
+	}
+	if f := worst(problems); f.isProblem() {
+		return f
+	}
+	return ok("no conflict with %s", strings.Join(names, ", "))
+}
+
+func (e *exam) noFramework() Finding {
+	for _, site := range project.Python(e.machine).Sites {
+		if host.Exists(e.machine, e.paths.Join(site, "torch", "version.py")) {
+			return skipped("the active PyTorch is not built for CUDA")
+		}
+	}
+	return skipped("no CUDA framework in the active Python")
+}
+
+func (e *exam) frameworkAndDriver(framework project.Framework) Finding {
+	// Frameworks ship cubins, which run on every driver of their major.
+	supported := e.hardware().Driver
+	if compat.FitDriver(framework.CUDA, supported) != compat.DriverTooOld {
+		return Finding{}
+	}
+	return failure("%s was built for CUDA %s, and the driver supports only CUDA %s", framework, framework.CUDA, supported).
+		because(e.neededDriver(framework.CUDA.Major)).
+		fixedBy(either(e.installFramework(framework), e.installDriver()))
+}
+
+func (e *exam) frameworkAndGPUs(framework project.Framework) Finding {
+	hardware, targets := e.hardware(), framework.Targets(e.machine)
+	for _, gpu := range hardware.GPUs {
+		runs := func(code compat.Code) bool {
+			code.ISA = compat.ISAOf(framework.CUDA)
+			return code.RunsOn(gpu.Capability) && code.LoadsWith(hardware.Driver)
+		}
+		var f Finding
+		switch {
+		case len(targets) > 0 && !slices.ContainsFunc(targets, runs):
+			f = failure("%s has no kernels for %s", framework, gpu).because(fmt.Sprintf("it was compiled for %s", targets))
+		case compat.Toolkit{Version: framework.CUDA}.FitGPU(gpu.Capability).Fit == compat.GPUDropped:
+			f = failure("%s was built for CUDA %s, which no longer supports %s", framework, framework.CUDA, gpu)
+		default:
+			continue
+		}
+		return f.fixedBy(e.installFramework(framework))
+	}
+	return Finding{}
+}
+
+// frameworkAndToolkit only warns, because a framework brings its own libraries. The toolkit matters
+// once something is compiled for it, such as an extension.
+func (e *exam) frameworkAndToolkit(framework project.Framework) Finding {
+	if refusing, refuses := e.refusingFramework(); !refuses || refusing != framework {
+		return Finding{}
+	}
+	f := warning("%s was built for CUDA %s, and the chosen toolkit is CUDA %s", framework, framework.CUDA, e.found.Chosen.Version)
+	if framework.Name == project.PyTorch {
+		f = f.because("PyTorch itself does not need the toolkit, but refuses to build an extension with another major")
+	}
+	if pin := e.pinnedVersion(); pin != "" {
+		f = f.because(pin)
+	}
+	return f.fixedBy(e.setUpForPython(framework))
+}
+
+// refusingFramework returns the framework that --for-python follows, if the chosen toolkit is of another major.
+func (e *exam) refusingFramework() (framework project.Framework, refuses bool) {
+	in := e.found.Chosen
+	if len(e.frameworks) == 0 || in == nil || !in.Version.Known() {
+		return project.Framework{}, false
+	}
+	return e.frameworks[0], e.frameworks[0].CUDA.Major != in.Version.Major
+}
+
+// setUpForPython returns the exports of a toolkit that can compile for a framework, after installing one if there is none.
+func (e *exam) setUpForPython(framework project.Framework) string {
+	request, err := project.Resolve(project.Options{Machine: e.machine, ForPython: true, PinDir: e.Request.PinDir})
+	if err != nil {
+		return e.exports("--for-python")
+	}
+	finds := func(query discover.Query) (in *discover.Installation) {
+		if result, err := discover.Find(query); err == nil && result.Chosen.Complete() {
+			in = result.Chosen
+		}
+		return in
+	}
+	query := request.Query()
+	in := finds(query)
+	if in != nil && (in.NVCC != "" || framework.Name != project.PyTorch) {
+		return commented(e.exports("--for-python"), "CUDA %s, for %s", in.Version, framework.Name)
+	}
+	// The framework's own wheels may come first, and have no nvcc.
+	withNVCC := e.exports("--for-python --require nvcc")
+	query.Require = append(slices.Clone(query.Require), component.NVCC)
+	if in = finds(query); in != nil {
+		return commented(withNVCC, "CUDA %s, for %s", in.Version, framework.Name)
+	}
+	return e.then("cuda-env install --for-python", withNVCC)
+}
+
+// installFramework names a build of a framework that suits the driver and the GPUs, and opens the page that
+// has its command. That depends on the framework's release, and on how it was installed.
+func (e *exam) installFramework(framework project.Framework) string {
+	page := map[string]string{
+		project.PyTorch:    "https://pytorch.org/get-started/locally/",
+		project.JAX:        "https://docs.jax.dev/en/latest/installation.html",
+		project.CuPy:       "https://docs.cupy.dev/en/stable/install.html",
+		project.TensorFlow: "https://www.tensorflow.org/install/source#gpu",
+	}[framework.Name]
+	// These are the releases in PyTorch's RELEASE.md. Its 12.6 build has the most old GPUs.
+	for _, release := range []version.Version{{Major: 12, Minor: 6}, {Major: 12, Minor: 8}, {Major: 13}, {Major: 11, Minor: 8}} {
+		if release != framework.CUDA && (compat.Toolkit{Version: release}).Check(e.hardware(), compat.GPUOlderCubin) == nil {
+			if framework.Name != project.PyTorch {
+				release = version.Version{Major: release.Major, Minor: version.UnknownMinor}
+			}
+			return commented(e.browse(page), "install its build for CUDA %s", release)
+		}
+	}
+	return commented(e.browse(page), "install a build for this driver and GPU")
+}

@@ -1,0 +1,96 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Status is the outcome of a check.
+type Status string
+
+// The outcomes.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Failure Status = "failure"
+	Skipped Status = "skipped"
+)
+
+// Finding is the result of one check.
+type Finding struct {
+	ID       string   `json:"id"`
+	Status   Status   `json:"status"`
+	Summary  string   `json:"summary"`
+	Evidence []string `json:"evidence"`
+	Fix      string   `json:"fix"` // A command to paste, for a warning or a failure.
+
+	// wait is set by a slow check that is still running beside the later ones. It returns the result.
+	wait func() Finding
+}
+
+// Report holds every check: first the failures, root cause first, then the rest in their order.
+type Report struct {
+	OK     bool      `json:"ok"` // No check failed.
+	Checks []Finding `json:"checks"`
+}
+
+func newReport(findings []Finding) Report {
+	var failures, others []Finding
+	for _, f := range findings {
+		f.Evidence = append([]string{}, f.Evidence...) // JSON has a list, never null.
+		if f.Status == Failure {
+			failures = append(failures, f)
+		} else {
+			others = append(others, f)
+		}
+	}
+	return Report{OK: len(failures) == 0, Checks: slices.Concat(failures, others)}
+}
+
+func finding(status Status, format string, args []any) Finding {
+	return Finding{Status: status, Summary: fmt.Sprintf(format, args...)}
+}
+
+func ok(format string, args ...any) Finding      { return finding(OK, format, args) }
+func warning(format string, args ...any) Finding { return finding(Warning, format, args) }
+func failure(format string, args ...any) Finding { return finding(Failure, format, args) }
+func skipped(format string, args ...any) Finding { return finding(Skipped, format, args) }
+
+func (f Finding) isProblem() bool { return f.Status == Warning || f.Status == Failure }
+
+func (f Finding) because(evidence ...string) Finding {
+	f.Evidence = slices.Concat(f.Evidence, evidence)
+	return f
+}
+
+func (f Finding) fixedBy(command string) Finding {
+	f.Fix = command
+	return f
+}
+
+// orMarker separates two alternative fixes. The second is inside a comment, so pasting the line runs only the first.
+const orMarker = "  # or: "
+
+func either(first, second string) string { return first + orMarker + second }
+
+// commented adds a comment that both a POSIX shell and PowerShell understand.
+func commented(command, format string, args ...any) string {
+	return command + "  # " + fmt.Sprintf(format, args...)
+}
+
+// worst merges the problems that one check found. The first failure, or else the first warning, gives the
+// summary and the fix, and the others are named in its evidence. With no problem, it returns the zero Finding.
+func worst(findings []Finding) Finding {
+	problems := slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !f.isProblem() })
+	if len(problems) == 0 {
+		return Finding{}
+	}
+	first := max(0, slices.IndexFunc(problems, func(f Finding) bool { return f.Status == Failure }))
+	merged := problems[first]
+	for i, other := range problems {
+		if i != first {
+			merged = merged.because("also: " + other.Summary)
+		}
+	}
+	return merged
+}
