@@ -43,7 +43,7 @@ type Report struct {
 	Code        driver.Code // Of Problem, if the driver gave it.
 	Problem     string      // Why it did not load or start.
 	Unsupported bool        // This build loads no library.
-	GPUs        []GPU
+	GPUs        []compat.GPU
 	Proofs      []Proof // For each GPU that was tried.
 }
 
@@ -139,7 +139,7 @@ func listDevices(cuda *driver.Driver, report *Report) ([]*driver.Device, error) 
 		if err != nil {
 			return nil, err
 		}
-		report.GPUs = append(report.GPUs, GPU{Name: properties.Name, Capability: compat.Capability(properties.Capability)})
+		report.GPUs = append(report.GPUs, compat.GPU{Name: properties.Name, Capability: compat.Capability(properties.Capability)})
 	}
 	return devices, nil
 }
