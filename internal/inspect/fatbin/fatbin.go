@@ -1,0 +1,262 @@
+// Package fatbin lists the GPU code in fatbins, cubins and PTX files. It decompresses nothing.
+//
+// NVIDIA does not document the fatbin or cubin formats. The offsets here were read off the output of
+// nvcc 12.4, 12.9 and 13.0, and the tests compare the result with cuobjdump's.
+package fatbin
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+)
+
+// Magic is how a fatbin starts.
+const Magic = "\x50\xed\x55\xba"
+
+// MaxImages is the most images and modules in one fatbin section. cuBLAS has some thousands.
+const MaxImages = 1 << 20
+
+// Image is the code of a module for one target.
+type Image struct {
+	compat.Code
+	LTO bool // LTO IR, which a linker compiles. It suits the same GPUs as PTX, so Code.PTX is set too.
+}
+
+// String gives nvcc's name for the target: "sm_90a", "compute_90" or "lto_90".
+func (i Image) String() string {
+	if i.LTO {
+		return strings.Replace(i.Code.String(), "compute", "lto", 1)
+	}
+	return i.Code.String()
+}
+
+// Module is the GPU code of one source file. The driver loads one of its images: the best for the GPU.
+type Module struct {
+	Images    []Image
+	NoKernels bool // It has no functions, like the module that nvcc adds to every program that it links.
+	CUDAMajor int  // Of the toolkit that built it, or 0 if the headers do not tell.
+}
+
+const (
+	containerHeaderSize = 16
+	entryHeaderSize     = 64 // The least: the compiler's options may follow.
+
+	kindPTX, kindCubin, kindLTO = 1, 2, 8
+
+	flagsCompressed  = 0xf000
+	flagArchSpecific = 0x100000
+	flagFamilyWide   = 0x200000
+
+	// maxEmptyCubin is above the size of any cubin that has no functions. Larger ones need not be opened.
+	maxEmptyCubin = 16 << 10
+	// maxLinkStub is above the size of nvcc's link-time cubin, and below that of a cubin with a useful kernel.
+	maxLinkStub = 2 << 10
+)
+
+// Read lists the modules in a fatbin file, or in a section that holds many fatbins.
+// A linker may put up to maxPadding zeros after each. More than that means that a fatbin was overwritten.
+func Read(r io.ReaderAt, size, maxPadding int64) ([]Module, error) {
+	s := scanner{r: r, size: size}
+	for offset := int64(0); ; {
+		start, err := s.skipPadding(offset, maxPadding)
+		if err != nil || start == size {
+			return s.modules, err
+		}
+		if offset, err = s.container(start); err != nil {
+			return nil, fmt.Errorf("the fatbin at offset %d: %w", start, err)
+		}
+	}
+}
+
+// Search lists the modules anywhere in a file. It reads every byte, so it is only for a file with no section table.
+func Search(r io.ReaderAt, size int64) ([]Module, error) {
+	const signature = Magic + "\x01\x00\x10\x00" // With the version and the header's size.
+	s, buffer := scanner{r: r, size: size}, make([]byte, min(size, 64<<10))
+	for offset := int64(0); size-offset >= containerHeaderSize; {
+		data := buffer[:min(int64(len(buffer)), size-offset)]
+		n, err := r.ReadAt(data, offset)
+		if n < len(data) {
+			return nil, err
+		}
+		if at := bytes.Index(data, []byte(signature)); at < 0 {
+			offset += int64(len(data) - len(signature))
+		} else if offset, err = s.container(offset + int64(at)); err != nil {
+			return nil, fmt.Errorf("a fatbin: %w", err)
+		}
+	}
+	return s.modules, nil
+}
+
+// scanner reads headers through a small window, so that neighbouring ones cost one read.
+type scanner struct {
+	r       io.ReaderAt
+	size    int64
+	buffer  [512]byte
+	window  []byte
+	start   int64
+	headers int
+
+	modules     []Module
+	openedLarge bool // A large cubin was opened to learn the CUDA major. One is enough for a file.
+}
+
+// at returns at least the given number of bytes from an offset. They are valid until the next call.
+func (s *scanner) at(offset, least int64) ([]byte, error) {
+	if least > s.size-offset {
+		return nil, errors.New("a header is cut short")
+	}
+	if offset < s.start || offset+least > s.start+int64(len(s.window)) {
+		s.start, s.window = offset, s.buffer[:min(int64(len(s.buffer)), s.size-offset)]
+		if n, err := s.r.ReadAt(s.window, offset); n < len(s.window) {
+			return nil, fmt.Errorf("cannot read offset %d: %w", offset, err)
+		}
+	}
+	return s.window[offset-s.start:], nil
+}
+
+// skipPadding passes the zeros with which a linker aligns each fatbin.
+func (s *scanner) skipPadding(start, maxPadding int64) (int64, error) {
+	for offset := start; offset-start <= maxPadding; {
+		if offset == s.size {
+			return offset, nil
+		}
+		data, err := s.at(offset, 1)
+		if err != nil {
+			return 0, err
+		}
+		zeros := len(data) - len(bytes.TrimLeft(data, "\x00"))
+		if offset += int64(zeros); zeros < len(data) && offset-start <= maxPadding {
+			return offset, nil
+		}
+	}
+	return 0, fmt.Errorf("only zeros at offset %d, where a fatbin should be", start)
+}
+
+func (s *scanner) header(offset, size int64) ([]byte, error) {
+	if s.headers++; s.headers > MaxImages {
+		return nil, fmt.Errorf("more than %d images, which is the limit", MaxImages)
+	}
+	return s.at(offset, size)
+}
+
+// container adds the module of the fatbin at an offset.
+func (s *scanner) container(start int64) (end int64, err error) {
+	le := binary.LittleEndian
+	header, err := s.header(start, containerHeaderSize)
+	if err != nil {
+		return 0, err
+	}
+	first, length := start+int64(le.Uint16(header[6:])), le.Uint64(header[8:])
+	switch {
+	case string(header[:4]) != Magic || first < start+containerHeaderSize:
+		return 0, errors.New("its header is invalid")
+	case first > s.size || length > uint64(s.size-first):
+		return 0, errors.New("it is cut short")
+	}
+	end = first + int64(length)
+	var module Module
+	var cubins []entry
+	for offset := first; offset < end; {
+		e, err := s.entry(offset, end)
+		if err != nil {
+			return 0, err
+		}
+		offset = e.payload + e.size
+		if e.kind == kindCubin {
+			cubins = append(cubins, e)
+		}
+		if e.kind == kindCubin || e.kind == kindPTX || e.kind == kindLTO {
+			module.Images = append(module.Images, e.image)
+			module.CUDAMajor = max(module.CUDAMajor, e.cudaMajor)
+		}
+	}
+	// nvcc puts its link stub first, and gives it no PTX.
+	mayBeLinkStub := start == 0 && end < s.size && len(cubins) == len(module.Images)
+	for _, e := range cubins {
+		if module.NoKernels = s.isEmptyCubin(e, mayBeLinkStub, &module.CUDAMajor); !module.NoKernels {
+			break
+		}
+	}
+	if len(module.Images) > 0 {
+		s.modules = append(s.modules, module)
+	}
+	return end, nil
+}
+
+// entry is the header of one image.
+type entry struct {
+	kind          uint16
+	image         Image
+	payload, size int64
+	compressed    bool
+	expandedSize  uint64
+	cudaMajor     int
+}
+
+func (s *scanner) entry(offset, end int64) (entry, error) {
+	le := binary.LittleEndian
+	header, err := s.header(offset, entryHeaderSize)
+	if err != nil {
+		return entry{}, err
+	}
+	size, flags, architecture := le.Uint64(header[8:]), le.Uint64(header[40:]), le.Uint32(header[28:])
+	e := entry{
+		kind: le.Uint16(header), payload: offset + int64(le.Uint32(header[4:])), size: int64(size),
+		compressed: flags&flagsCompressed != 0, expandedSize: le.Uint64(header[56:]),
+	}
+	if e.payload < offset+entryHeaderSize || e.payload > end || size > uint64(end-e.payload) {
+		return entry{}, fmt.Errorf("the image at offset %d does not fit in it", offset)
+	}
+	if e.kind != kindCubin && e.kind != kindPTX && e.kind != kindLTO {
+		return e, nil
+	}
+	if architecture < 10 || architecture > 999 || size == 0 {
+		return entry{}, fmt.Errorf("the image at offset %d has an invalid header", offset)
+	}
+	e.image = Image{Code: compat.Code{Capability: compat.FromNumber(int(architecture)), PTX: e.kind != kindCubin}, LTO: e.kind == kindLTO}
+	format := version.Version{Major: int(le.Uint16(header[26:])), Minor: int(le.Uint16(header[24:]))}
+	switch {
+	case e.kind == kindPTX:
+		e.image.ISA, e.cudaMajor = format, compat.ReleaseForISA(format).Major
+	case e.kind != kindCubin || format.Minor < blackwellABI:
+	case architecture < 100:
+		e.cudaMajor = 13
+	default:
+		e.cudaMajor = 12
+	}
+	switch {
+	case flags&flagArchSpecific != 0:
+		e.image.Suffix = compat.ArchSpecific
+	case flags&flagFamilyWide != 0:
+		e.image.Suffix = compat.FamilyWide
+	}
+	// No image starts with zeros. A download that stopped, or a disk that filled up, leaves them.
+	payload, err := s.at(e.payload, min(e.size, 8))
+	if err == nil && len(bytes.TrimLeft(payload[:min(e.size, 8)], "\x00")) == 0 {
+		err = fmt.Errorf("the image at offset %d holds only zeros", offset)
+	}
+	return e, err
+}
+
+// isEmptyCubin reports whether a cubin has no functions, and raises cudaMajor to what its headers tell.
+func (s *scanner) isEmptyCubin(e entry, mayBeLinkStub bool, cudaMajor *int) bool {
+	if e.compressed {
+		return mayBeLinkStub && e.expandedSize < maxLinkStub
+	}
+	if e.size > maxEmptyCubin {
+		if *cudaMajor > 0 || s.openedLarge {
+			return false
+		}
+		s.openedLarge = true
+	}
+	// The entry's header has already given the target, so a cubin in a future format is no error.
+	cubin, err := ReadCubin(io.NewSectionReader(s.r, e.payload, e.size))
+	*cudaMajor = max(*cudaMajor, cubin.CUDAMajor)
+	return err == nil && cubin.NoKernels
+}

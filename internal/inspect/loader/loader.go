@@ -1,0 +1,240 @@
+// Package loader works out which files the system's loader would load for a program or library, without loading any.
+package loader
+
+import (
+	"errors"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/inspect/object"
+)
+
+// Source is the rule by which the loader finds a file. The values appear in JSON.
+type Source string
+
+// The sources.
+const (
+	ByPath      Source = "path" // The name has a slash.
+	Preload     Source = "LD_PRELOAD"
+	RPath       Source = "RPATH"
+	LibraryPath Source = "LD_LIBRARY_PATH"
+	RunPath     Source = "RUNPATH"
+	Cache       Source = "ld.so.cache"
+	System      Source = "system"
+	Beside      Source = "beside" // Windows: the directory of the program.
+	WorkingDir  Source = "working-directory"
+	Path        Source = "PATH"
+)
+
+// Copy is a file that the loader tries for a name.
+type Copy struct {
+	Path   string
+	Source Source
+}
+
+// Node is the first file, or a library that it needs.
+type Node struct {
+	Name   string // As Parent asks for it.
+	Copy          // Empty if the library is missing.
+	Parent *Node  // The first file to need it.
+	File   *object.File
+	Err    error // Why the loader would stop at this file.
+
+	origin string // The value of $ORIGIN.
+	secure bool   // The program is set-user-ID or set-group-ID.
+}
+
+// Loader holds a machine's settings, and remembers the files that it has read.
+type Loader struct {
+	machine host.Machine
+	system  func() *system
+
+	mounted map[string]*object.File
+
+	mutex sync.Mutex
+	files map[string]func() (*object.File, error) // By path, both as given and with links resolved.
+}
+
+// New returns the loader of a machine. The machine gives the environment and the cache: files are read from this computer.
+func New(machine host.Machine) *Loader {
+	return &Loader{
+		machine: machine,
+		system:  sync.OnceValue(func() *system { return readSystem(machine) }),
+		mounted: map[string]*object.File{},
+		files:   map[string]func() (*object.File, error){},
+	}
+}
+
+// Mount makes a file appear at an absolute, clean path that does not exist, such as one inside a wheel.
+// No other call may run at the same time.
+func (l *Loader) Mount(path string, file *object.File) { l.mounted[path] = file }
+
+// Read is object.Open, but gives the same result for all the paths of one file. Many goroutines may call it.
+func (l *Loader) Read(path string) (*object.File, error) {
+	return l.remember(path, func() (*object.File, error) {
+		if file := l.mounted[filepath.Clean(path)]; file != nil {
+			return file, nil
+		}
+		if _, err := os.Stat(path); err != nil { // Most paths that the loader tries lead nowhere.
+			return nil, err
+		}
+		return l.remember("\x00"+RealPath(path), func() (*object.File, error) { return object.Open(path) })
+	})
+}
+
+func (l *Loader) remember(key string, read func() (*object.File, error)) (*object.File, error) {
+	l.mutex.Lock()
+	once := l.files[key]
+	if once == nil {
+		once = sync.OnceValues(read)
+		l.files[key] = once
+	}
+	l.mutex.Unlock()
+	return once()
+}
+
+// RealPath returns the absolute path with links resolved, or the path itself if it leads nowhere.
+func RealPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(absolute(path)); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// absolute does not clean the path, because ".." after a link does not lead back.
+func absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	if filepath.Separator != '/' {
+		full, _ := filepath.Abs(path)
+		return full
+	}
+	dir, _ := os.Getwd()
+	return dir + "/" + path
+}
+
+// Native reports whether a file is for this machine's system and processor.
+func (l *Loader) Native(file *object.File) bool {
+	return file.OS == l.machine.OS() && file.Arch == l.machine.Arch()
+}
+
+// Override may replace the loader's choice for a name, which is empty if it found nothing. It stands for
+// libraries that the process has loaded before. A result with no Path leaves the library unread.
+type Override func(name string, found Copy) Copy
+
+// Load returns the file at path, and then each library in the order in which the loader looks for it: breadth first,
+// and each name once. override may be nil.
+func (l *Loader) Load(path string, file *object.File, override Override) []*Node {
+	root := &Node{Name: filepath.Base(path), Copy: Copy{Path: path}, File: file, origin: dirOf(absolute(path))}
+	if file.Kind == object.Program {
+		root.origin, root.secure = dirOf(RealPath(path)), changesUser(path)
+	}
+	nodes, seen := []*Node{root}, map[string]bool{}
+	fold := func(name string) string {
+		if file.OS == "windows" {
+			return strings.ToLower(name)
+		}
+		return name
+	}
+	seen[file.Soname], seen[filepath.Base(file.Interpreter)] = true, true
+	add := func(parent *Node, name string, preloaded bool) {
+		if seen[fold(name)] {
+			return
+		}
+		node := l.Find(parent, name, override)
+		if preloaded {
+			if node.File == nil { // The loader warns, and goes on.
+				return
+			}
+			node.Source = Preload
+		}
+		seen[fold(name)] = true
+		if node.File != nil {
+			if slices.ContainsFunc(nodes, func(n *Node) bool { return n.File == node.File }) {
+				return
+			}
+			if node.File.Soname != "" {
+				seen[node.File.Soname] = true
+			}
+		}
+		nodes = append(nodes, node)
+	}
+	for _, name := range l.preloads(root) {
+		add(root, name, true)
+	}
+	for i := 0; i < len(nodes); i++ {
+		if nodes[i].File != nil {
+			for _, name := range nodes[i].File.Needed {
+				add(nodes[i], name, false)
+			}
+		}
+	}
+	return nodes
+}
+
+// Find returns the library that the loader takes when parent asks for a name.
+func (l *Loader) Find(parent *Node, name string, override Override) *Node {
+	node := &Node{Name: name, Parent: parent}
+	for found := range l.Copies(parent, name) {
+		node.Copy = found
+		break
+	}
+	if override != nil {
+		node.Copy = override(name, node.Copy)
+	}
+	if node.Path == "" {
+		return node
+	}
+	node.origin = dirOf(absolute(node.Path))
+	if node.File, node.Err = l.Read(node.Path); node.Err == nil && !node.File.Kind.Loadable() {
+		node.File, node.Err = nil, errors.New("not a shared library")
+	}
+	return node
+}
+
+// Copies yields each file at which the loader would stop when parent asks for a name. It takes the first.
+func (l *Loader) Copies(parent *Node, name string) iter.Seq[Copy] {
+	candidates := l.elfCandidates
+	if parent.File.OS == "windows" {
+		candidates = l.dllCandidates
+	}
+	return func(yield func(Copy) bool) {
+		for _, candidate := range candidates(parent, name) {
+			if l.stopsAt(candidate.Path, parent.File) && !yield(candidate) {
+				return
+			}
+		}
+	}
+}
+
+// stopsAt reports whether the search ends at a path. The loader passes over a file that it cannot
+// open, or that is for another processor, but it fails at one that is damaged.
+func (l *Loader) stopsAt(path string, parent *object.File) bool {
+	file, err := l.Read(path)
+	var systemError *fs.PathError
+	if errors.As(err, &systemError) {
+		return errors.Is(err, binfile.ErrNotRegular) && parent.OS != "windows"
+	}
+	return err != nil || file.OS != parent.OS || file.Arch == parent.Arch
+}
+
+func (n *Node) root() *Node {
+	for n.Parent != nil {
+		n = n.Parent
+	}
+	return n
+}
+
+// dirOf is filepath.Dir without the cleaning.
+func dirOf(path string) string {
+	dir, _ := filepath.Split(path)
+	return strings.TrimSuffix(dir, string(filepath.Separator))
+}

@@ -1,0 +1,171 @@
+package object
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/inspect/fatbin"
+)
+
+func readELF(r io.ReaderAt, size int64) (*File, error) {
+	head, err := readAt(r, 0, 52) // The size of the smaller, 32-bit header.
+	if err != nil {
+		return nil, err
+	}
+	if elf.Machine(binary.LittleEndian.Uint16(head[18:])) == elf.EM_CUDA {
+		module, err := fatbin.ReadCubin(r)
+		return &File{Kind: Cubin, Modules: []fatbin.Module{module}}, err
+	}
+	f, err := elf.NewFile(r)
+	if err != nil {
+		return nil, err
+	}
+	file := &File{Kind: Object, OS: "linux", Arch: elfArch(f)}
+	switch f.Type {
+	case elf.ET_EXEC:
+		file.Kind = Program
+	case elf.ET_DYN:
+		file.Kind = Library
+	case elf.ET_REL:
+	default:
+		return nil, ErrUnknownFormat // A core dump.
+	}
+	if err := file.readSegments(f, r, size); err != nil {
+		return nil, err
+	}
+	if len(f.Sections) == 0 { // sstrip removes the section table, and the program still runs.
+		file.Modules, err = fatbin.Search(r, size)
+		return file, err
+	}
+	for _, s := range f.Sections {
+		relocatable := s.Name == "__nv_relfatbin"
+		switch {
+		case s.Type == elf.SHT_NOBITS || s.Type == elf.SHT_NULL:
+		case !fits(s.Offset, s.FileSize, size):
+			return nil, errCut
+		case s.Name == ".nv_fatbin" || relocatable:
+			if err := file.addSection(r, s.Name, int64(s.Offset), int64(s.FileSize), int64(min(s.Addralign, 1<<16)), relocatable); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return file, nil
+}
+
+func elfArch(f *elf.File) string {
+	if f.Class == elf.ELFCLASS64 && f.Data == elf.ELFDATA2LSB {
+		switch f.Machine {
+		case elf.EM_X86_64:
+			return "amd64"
+		case elf.EM_AARCH64:
+			return "arm64"
+		case elf.EM_PPC64:
+			return "ppc64le"
+		}
+	}
+	return strings.ToLower(strings.TrimPrefix(f.Machine.String(), "EM_"))
+}
+
+// readSegments reads what the loader reads. debug/elf would go by the sections instead, and would
+// load the whole string table, which is many megabytes in a large C++ library.
+func (file *File) readSegments(f *elf.File, r io.ReaderAt, size int64) (err error) {
+	// A file of debug information keeps the program's segments, with nothing in them.
+	if text := f.Section(".text"); text != nil && text.Type == elf.SHT_NOBITS {
+		file.Kind = Object
+		return nil
+	}
+	var dynamic *elf.Prog
+	for _, p := range f.Progs {
+		switch {
+		case p.Filesz == 0:
+		case !fits(p.Off, p.Filesz, size):
+			return errCut
+		case p.Type == elf.PT_DYNAMIC:
+			dynamic = p
+		case p.Type == elf.PT_INTERP:
+			if file.Interpreter, err = readString(r, int64(p.Off), int64(p.Off+p.Filesz)); err != nil {
+				return err
+			}
+		}
+	}
+	if dynamic == nil || f.Class != elf.ELFCLASS64 { // CUDA has no 32-bit libraries.
+		return nil
+	}
+	const entrySize = 16
+	entries := make([]elf.Dyn64, min(dynamic.Filesz/entrySize, 2*maxNeeded))
+	if err := binary.Read(dynamic.Open(), f.ByteOrder, entries); err != nil {
+		return err
+	}
+	end := slices.IndexFunc(entries, func(e elf.Dyn64) bool { return elf.DynTag(e.Tag) == elf.DT_NULL })
+	if end < 0 || end > maxNeeded {
+		return fmt.Errorf("its dynamic section has no end within %d entries", maxNeeded)
+	}
+	err = file.readDynamic(f, entries[:end])
+	if file.Interpreter != "" && file.Soname == "" {
+		file.Kind = Program // Position-independent, from a linker that does not set DF_1_PIE.
+	}
+	return err
+}
+
+func (file *File) readDynamic(f *elf.File, entries []elf.Dyn64) error {
+	table := stringTable(f, entries)
+	if table == nil {
+		return errors.New("its dynamic section has no string table")
+	}
+	for _, e := range entries {
+		tag := elf.DynTag(e.Tag)
+		if tag == elf.DT_FLAGS_1 {
+			file.NoDefaultDirs = elf.DynFlag1(e.Val)&elf.DF_1_NODEFLIB != 0
+			if elf.DynFlag1(e.Val)&elf.DF_1_PIE != 0 {
+				file.Kind = Program
+			}
+		}
+		if tag != elf.DT_NEEDED && tag != elf.DT_SONAME && tag != elf.DT_RPATH && tag != elf.DT_RUNPATH {
+			continue
+		}
+		text, err := readString(table, int64(e.Val), table.Size())
+		switch {
+		case err != nil:
+			return err
+		case tag == elf.DT_NEEDED:
+			file.Needed = append(file.Needed, text)
+		case tag == elf.DT_SONAME:
+			file.Soname = text
+		case tag == elf.DT_RPATH:
+			file.RPath = splitSearchPath(text)
+		default:
+			file.RunPath = splitSearchPath(text)
+		}
+	}
+	if file.RunPath != nil {
+		file.RPath = nil
+	}
+	return nil
+}
+
+// splitSearchPath never returns nil. An empty element means the working directory, but a wholly empty path does not.
+func splitSearchPath(text string) []string {
+	if text == "" {
+		return []string{}
+	}
+	return strings.Split(text, ":")
+}
+
+func stringTable(f *elf.File, entries []elf.Dyn64) *io.SectionReader {
+	for _, e := range entries {
+		if elf.DynTag(e.Tag) != elf.DT_STRTAB {
+			continue
+		}
+		for _, p := range f.Progs {
+			if offset := e.Val - p.Vaddr; p.Type == elf.PT_LOAD && e.Val >= p.Vaddr && offset < p.Filesz {
+				return io.NewSectionReader(p, int64(offset), int64(p.Filesz-offset))
+			}
+		}
+	}
+	return nil
+}
