@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/cudaenv/cudaenv/dlinfo"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
@@ -39,7 +40,7 @@ func (t *Toolkit) Load(name string) (*dlinfo.Library, error) {
 		return nil, err
 	}
 	var needed []string
-	for _, stem := range cudalib.Needs(discover.LibraryStem(name)) {
+	for _, stem := range component.LoadFirst(discover.LibraryStem(name)) {
 		if file, err := t.found.Library(stem); err == nil { // Not every release has each one.
 			needed = append(needed, file)
 		}

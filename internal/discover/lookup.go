@@ -46,7 +46,7 @@ func (in *Installation) Library(name string) (string, error) {
 	if file := in.libraries[stem]; file != "" {
 		return file, nil
 	}
-	if slices.Contains(component.All, component.Name(stem)) && isKnownStem(stem) {
+	if slices.Contains(component.Names()[:16], component.Name(stem)) && isKnownStem(stem) {
 		return "", NotFound("%s has no library %s in %s. To add it: %s", in, name, listOrNone(in.LibraryPaths), in.InstallCommand(component.Name(stem)))
 	}
 	for _, dir := range in.LibraryPaths {

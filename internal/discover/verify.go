@@ -38,7 +38,7 @@ func (d *disk) inspect(s shape) *inspection {
 	i.findHeaders()
 	i.findLibraries()
 	i.findTools()
-	for _, c := range component.All {
+	for _, c := range component.Names()[:16] {
 		if i.found[c] {
 			i.in.Components = append(i.in.Components, c)
 		}

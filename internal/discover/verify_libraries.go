@@ -69,7 +69,7 @@ func (d *disk) pickLibrary(files []string, major int) (string, error) {
 		if len(name.Numbers) == 0 {
 			name = d.realName(file)
 		}
-		if !name.Fits(major) {
+		if !component.Fits(name, major) {
 			continue
 		}
 		err := d.checkLibrary(file)
@@ -110,7 +110,7 @@ func (i *inspection) findLibraries() {
 				continue
 			}
 			file, err := i.pickLibrary(i.libraryFiles(dir, i.notable(dir), stem), i.in.Version.Major)
-			if err != nil && slices.Contains(component.All, component.Name(stem)) {
+			if err != nil && slices.Contains(component.Names()[:16], component.Name(stem)) {
 				i.noteText(component.Name(stem), err.Error())
 			} else if file != "" {
 				i.keep(stem, file)

@@ -1,4 +1,4 @@
-// Package cudalib knows how CUDA's libraries are named, and what each needs loaded first.
+// Package cudalib parses the file names of CUDA's shared libraries.
 package cudalib
 
 import (
@@ -8,7 +8,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 )
 
-// Stems that have rules of their own.
+// Stems that need special handling.
 const (
 	Driver   = "cuda"
 	Runtime  = "cudart"
@@ -16,13 +16,13 @@ const (
 	Builtins = "nvrtc-builtins"
 )
 
-// Name is the file name of a shared library, taken apart.
+// Name is the parsed file name of a shared library.
 type Name struct {
 	Stem    string // In lower case: "cublaslt" for libcublasLt.so.12 and cublasLt64_12.dll.
 	Numbers []int  // None for a bare ".so".
 }
 
-// Parse takes apart a Linux or a Windows file name.
+// Parse parses a Linux or a Windows file name.
 func Parse(file string) (Name, bool) {
 	if len(file) > 4 && strings.EqualFold(file[len(file)-4:], ".dll") {
 		return parseDLL(strings.ToLower(file[:len(file)-4]))
@@ -45,7 +45,7 @@ func Parse(file string) (Name, bool) {
 func parseDLL(base string) (Name, bool) {
 	stem, suffix, ok := strings.Cut(base, "64_")
 	if !ok {
-		stem, suffix, ok = strings.Cut(base, "_") // nvJitLink_120_0
+		stem, suffix, ok = cutBeforeNumber(base) // nvJitLink_120_0, nvinfer_plugin_10
 	}
 	if !ok {
 		return Name{Stem: base}, true
@@ -56,13 +56,23 @@ func parseDLL(base string) (Name, bool) {
 		return Name{Stem: base}, true
 	}
 	if stem == Runtime || stem == NVRTC || stem == Builtins || stem == "nvjitlink" {
-		numbers = unpack(digits)
+		numbers = splitRelease(digits)
 	}
 	return Name{Stem: stem, Numbers: numbers}, true
 }
 
-// unpack parts a release that is written without its dot: 92, 12, 128, 1210.
-func unpack(digits string) []int {
+// cutBeforeNumber cuts at the first "_" that a digit follows.
+func cutBeforeNumber(base string) (before, after string, found bool) {
+	for i := range len(base) - 1 {
+		if base[i] == '_' && '0' <= base[i+1] && base[i+1] <= '9' {
+			return base[:i], base[i+1:], true
+		}
+	}
+	return base, "", false
+}
+
+// splitRelease splits a release that is written without its dot: 92, 12, 128, 1210.
+func splitRelease(digits string) []int {
 	split := 2
 	if digits[0] >= '6' {
 		split = 1
@@ -75,7 +85,7 @@ func unpack(digits string) []int {
 	return []int{major}
 }
 
-// Release is the CUDA version that the name of cudart, NVRTC or its builtins proves. From CUDA 11
+// Release is the CUDA version that the name of cudart, NVRTC or its builtins shows. From CUDA 11
 // on, a soname does not follow the minor: 11.8 ships libcudart.so.11.0 and libnvrtc.so.11.2.
 func (n Name) Release() version.Version {
 	switch {
@@ -85,35 +95,6 @@ func (n Name) Release() version.Version {
 		return version.Version{Major: n.Numbers[0], Minor: n.Numbers[1]}
 	}
 	return version.Version{Major: n.Numbers[0], Minor: version.UnknownMinor}
-}
-
-// Fits reports whether a library of this name can belong to a CUDA major. What our table
-// does not know may belong.
-func (n Name) Fits(major int) bool {
-	if len(n.Numbers) == 0 || major == 0 {
-		return true
-	}
-	number := n.Numbers[0]
-	switch n.Stem {
-	case Runtime, NVRTC, Builtins, "nvjitlink":
-		return number == major
-	}
-	if major < 11 || major > 13 {
-		return true
-	}
-	switch n.Stem {
-	case "cublas", "cublaslt":
-		return number == major
-	case "cupti":
-		return number == major || number > 2000 // Dated, in DLLs and in the real files' names.
-	case "cufft":
-		return number == major-1
-	case "cusparse":
-		return number == min(major, 12)
-	case "cusolver":
-		return number == major-1 || major == 11 && number == 11
-	}
-	return true
 }
 
 // RuntimeNames returns the names under which a loader may know cudart, newest first.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
@@ -90,7 +91,7 @@ func (l *link) addLibrary(name string) error {
 		return nil
 	}
 	l.runtime = append(l.runtime, paths.Dir(file))
-	for _, stem := range cudalib.Needs(discover.LibraryStem(name)) {
+	for _, stem := range component.LoadFirst(discover.LibraryStem(name)) {
 		if needed, err := l.Library(stem); err == nil {
 			l.runtime = append(l.runtime, paths.Dir(needed))
 		}

@@ -1,13 +1,15 @@
-package cudalib
+package component
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 )
 
-func TestNames(t *testing.T) {
+func TestLibraryNames(t *testing.T) {
 	for _, c := range []struct {
 		file, stem, release string
 		majors              []int
@@ -33,28 +35,28 @@ func TestNames(t *testing.T) {
 		{"cupti64_2025.3.1.dll", "cupti", "", []int{11, 12, 13}},
 		{"cudnn_ops64_9.dll", "cudnn_ops", "", []int{11, 12, 13}},
 	} {
-		name, ok := Parse(c.file)
+		name, ok := cudalib.Parse(c.file)
 		require.True(t, ok, c.file)
 		var majors []int
 		for major := 11; major <= 13; major++ {
-			if name.Fits(major) {
+			if Fits(name, major) {
 				majors = append(majors, major)
 			}
 		}
 		assert.Equal(t, []any{c.stem, c.release, c.majors}, []any{name.Stem, name.Release().String(), majors}, c.file)
 	}
 	for _, file := range []string{"libcudart_static.a", "libcudart.so.12.bak", "libcudart.so12", "cudart.so", ".dll"} {
-		_, ok := Parse(file)
+		_, ok := cudalib.Parse(file)
 		assert.False(t, ok, file)
 	}
 }
 
-func FuzzParse(f *testing.F) {
+func FuzzLibraryName(f *testing.F) {
 	f.Add("libcudart.so.12.4.127")
 	f.Add("nvrtc64_1_0.dll")
 	f.Fuzz(func(t *testing.T, file string) {
-		if name, ok := Parse(file); ok && name.Release().Known() {
-			require.True(t, name.Fits(name.Release().Major))
+		if name, ok := cudalib.Parse(file); ok && name.Release().Known() {
+			require.True(t, Fits(name, name.Release().Major))
 		}
 	})
 }

@@ -1,0 +1,155 @@
+// Package advice works out how a user can install CUDA's components without changing their CUDA version.
+// An Advice is data, and String writes it as a command.
+package advice
+
+import (
+	"strings"
+)
+
+// Manager is a program that installs packages.
+type Manager string
+
+// The managers. The zero value means that there is none.
+const (
+	Apt        Manager = "apt"
+	DNF        Manager = "dnf"
+	Zypper     Manager = "zypper"
+	Pacman     Manager = "pacman"
+	Nix        Manager = "nix"
+	Conda      Manager = "conda"
+	Mamba      Manager = "mamba"
+	Micromamba Manager = "micromamba"
+	Pixi       Manager = "pixi"
+	Pip        Manager = "pip"
+	UV         Manager = "uv"
+	CUDAEnv    Manager = "cuda-env"
+)
+
+// IsConda reports whether the manager installs conda packages.
+func (m Manager) IsConda() bool { return m == Conda || m == Mamba || m == Micromamba || m == Pixi }
+
+// Repository says whose packages are meant, for a manager that has a choice.
+type Repository uint8
+
+// The repositories.
+const (
+	NVIDIA       Repository = iota // For Apt, DNF, Zypper and CUDAEnv.
+	Distribution                   // For Apt and DNF: Debian's and Ubuntu's own packages, or negativo17's for Fedora.
+	CondaForge                     // For CUDAEnv.
+)
+
+// Installer is a manager, and the place that it installs into.
+type Installer struct {
+	Manager    Manager
+	Repository Repository
+	// Environment is set for an environment that is not the active one: a conda prefix,
+	// a pixi project, or the Python program that pip or uv installs for.
+	Environment string
+	// Windows selects the quoting of paths.
+	Windows bool
+}
+
+// ArchivePage has every release, including those that no package manager has.
+const ArchivePage = "https://developer.nvidia.com/cuda-toolkit-archive"
+
+// Advice is one way to install something.
+type Advice struct {
+	Installer
+	// Packages are in the manager's own syntax, versions included. For CUDAEnv they are components.
+	Packages []string
+	// CUDA is the version or range to give CUDAEnv.
+	CUDA string
+	// Reinstall asks for packages again that the manager believes to be installed.
+	Reinstall bool
+	// Page is where to download by hand. It is set if, and only if, there is no Manager.
+	Page string
+}
+
+// Install returns the advice to install packages that the caller names in the manager's syntax.
+func (i Installer) Install(packages ...string) Advice {
+	return Advice{Installer: i, Packages: packages}
+}
+
+// String returns a command that works in the usual shells, or the page's address.
+func (a Advice) String() string {
+	if a.Manager == "" {
+		return a.Page
+	}
+	words := a.words()
+	for i, word := range words {
+		words[i] = a.quote(word)
+	}
+	command := strings.Join(words, " ")
+	if a.Manager == CUDAEnv && a.Reinstall && a.CUDA != "" {
+		return "cuda-env uninstall " + a.quote(a.CUDA) + "; " + command
+	}
+	return command
+}
+
+func (a Advice) words() []string {
+	var words []string
+	add := func(condition bool, more ...string) {
+		if condition {
+			words = append(words, more...)
+		}
+	}
+	elsewhere := a.Environment != ""
+	switch a.Manager {
+	case Apt:
+		add(true, "sudo", "apt", "install")
+		add(a.Reinstall, "--reinstall")
+	case DNF:
+		add(!a.Reinstall, "sudo", "dnf", "install")
+		add(a.Reinstall, "sudo", "dnf", "reinstall")
+	case Zypper:
+		add(true, "sudo", "zypper", "install")
+		add(a.Reinstall, "--force")
+	case Pacman:
+		add(true, "sudo", "pacman", "-S")
+	case Nix:
+		add(true, "nix-shell", "-p")
+	case Conda, Mamba, Micromamba:
+		add(true, string(a.Manager), "install")
+		add(elsewhere, "-p", a.Environment)
+		add(true, "-c", "conda-forge")
+		add(a.Reinstall, "--force-reinstall")
+	case Pixi:
+		add(!a.Reinstall, "pixi", "add")
+		add(a.Reinstall, "pixi", "reinstall")
+		add(elsewhere, "--manifest-path", a.Environment)
+		if a.Reinstall { // It takes no versions, so reinstall the whole environment from its lock file.
+			return words
+		}
+	case Pip:
+		add(elsewhere, a.Environment, "-m")
+		add(true, "pip", "install")
+		add(a.Reinstall, "--force-reinstall", "--no-deps")
+	case UV:
+		add(true, "uv", "pip", "install")
+		add(elsewhere, "--python", a.Environment)
+		add(a.Reinstall, "--reinstall", "--no-deps")
+	case CUDAEnv:
+		add(true, "cuda-env", "install")
+		add(a.CUDA != "", a.CUDA)
+		add(a.Repository == CondaForge, "--from", "conda-forge")
+		add(len(a.Packages) > 0, "--require", strings.Join(a.Packages, ","))
+		return words
+	}
+	return append(words, a.Packages...)
+}
+
+// quote prefers double quotes, which mean the same in every shell as long as nothing in them is expanded.
+func (a Advice) quote(word string) string {
+	isPlain := func(r rune) bool {
+		return 'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9' || strings.ContainsRune("-_./=:,+@", r) || a.Windows && r == '\\'
+	}
+	switch {
+	case !strings.ContainsFunc(word, func(r rune) bool { return !isPlain(r) }):
+		return word
+	case a.Windows && strings.ContainsAny(word, "$`"): // For PowerShell.
+		return "'" + strings.ReplaceAll(word, "'", "''") + "'"
+	case !a.Windows && strings.ContainsAny(word, "$`\"\\!"):
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return `"` + word + `"`
+}

@@ -1,0 +1,110 @@
+package component
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
+)
+
+type tableLibrary struct {
+	row     *Row
+	library *Library
+}
+
+var byStem = sync.OnceValue(func() map[string]tableLibrary {
+	libraries := make(map[string]tableLibrary, 2*len(Table))
+	for i := range Table {
+		for j := range Table[i].Libraries {
+			library := &Table[i].Libraries[j]
+			libraries[library.Stem()] = tableLibrary{&Table[i], library}
+			if library.DLL != "" {
+				libraries[library.DLL] = tableLibrary{&Table[i], library}
+			}
+		}
+	}
+	return libraries
+})
+
+// OfStem returns the library with this stem, and its component. Both are nil if the table lacks it.
+func OfStem(stem string) (*Row, *Library) {
+	found := byStem()[stem]
+	return found.row, found.library
+}
+
+// OfLibraryFile returns the component of a shared library's file name, or nil.
+func OfLibraryFile(file string) *Row {
+	// This runs for each of a system's thousands of libraries, and most end here.
+	if stem, _, ok := strings.Cut(file, ".so"); ok && byStem()[strings.ToLower(strings.TrimPrefix(stem, "lib"))].row == nil {
+		return nil
+	}
+	if name, ok := cudalib.Parse(file); ok {
+		return byStem()[name.Stem].row
+	}
+	return nil
+}
+
+// OfStatic returns the component of a static library, named as -l takes it, or nil.
+func OfStatic(name string) *Row {
+	return find(func(r *Row) bool { return slices.Contains(r.Static, name) })
+}
+
+// OfTool returns the component of a program, named without ".exe", or nil.
+func OfTool(name string) *Row {
+	return find(func(r *Row) bool { return slices.Contains(r.Tools, name) })
+}
+
+// OfHeader returns the component of a header, named as #include takes it, or nil.
+func OfHeader(name string) *Row {
+	if row := find(func(r *Row) bool { return slices.Contains(r.Headers, name) }); row != nil {
+		return row
+	}
+	top, _, _ := strings.Cut(name, "/")
+	var best *Row
+	for i := range Table { // The longest stem wins: cusparseLt.h is not cuSPARSE's.
+		if row := &Table[i]; row.OwnsFile(top) && (best == nil || len(row.Stem()) > len(best.Stem())) {
+			best = row
+		}
+	}
+	return best
+}
+
+func find(matches func(*Row) bool) *Row {
+	for i := range Table {
+		if matches(&Table[i]) {
+			return &Table[i]
+		}
+	}
+	return nil
+}
+
+// LoadFirst returns the stems that must be loaded before a library, in order.
+func LoadFirst(stem string) []string {
+	var order []string
+	if _, library := OfStem(stem); library != nil {
+		for _, needed := range library.LoadFirst {
+			for _, earlier := range append(LoadFirst(needed), needed) {
+				if !slices.Contains(order, earlier) {
+					order = append(order, earlier)
+				}
+			}
+		}
+	}
+	return order
+}
+
+// Fits reports whether a library of this name can belong to a CUDA major. What the table does not know may belong.
+func Fits(name cudalib.Name, major int) bool {
+	_, library := OfStem(name.Stem)
+	if library == nil || len(name.Numbers) == 0 || major == 0 {
+		return true
+	}
+	number := name.Numbers[0]
+	if library.FollowsMajor {
+		// Some DLLs write 12.0 as 120, and CUPTI's files are dated. Only cudart and NVRTC followed the major before 11.
+		return number == major || number/10 == major || number > 2000 || major < 11 && !name.Release().Known()
+	}
+	return slices.Contains(library.Sonames, Soname{major, number}) ||
+		!slices.ContainsFunc(library.Sonames, func(s Soname) bool { return s.CUDA == major })
+}

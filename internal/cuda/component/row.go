@@ -1,0 +1,172 @@
+package component
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+)
+
+// Row describes one component.
+type Row struct {
+	Name Name
+
+	// The first library proves that the component is present. Without libraries, the first
+	// static library, header or tool does. The first header proves the "-dev" twin.
+	Libraries []Library
+	Static    []string // As -l takes them.
+	Headers   []string
+	Tools     []string
+
+	// Prefixes start the names of its other headers and libraries (after "lib"), in lower case.
+	Prefixes []string
+	// Places are where its headers or tools may be, besides the toolkit's usual directories: below
+	// the toolkit's root, or absolute. One element may end in "*". They are searched only on demand.
+	Places []string
+
+	Needs []Name
+
+	// WheelDirs are its wheels' directories below site-packages, besides nvidia/cu{major}.
+	WheelDirs []string
+	Packages  Packages
+	// DevPackages add the headers. Where one is empty, the library's own package has them.
+	DevPackages Packages
+	Archive     Archive
+
+	// AddOn is set if it has its own version and may be installed outside the toolkit.
+	AddOn *AddOn
+	// FromDriver means that its library comes with the driver. Its twin is then the headers alone.
+	FromDriver bool
+	// HeadersSuffice means that newer releases have no library.
+	HeadersSuffice bool
+}
+
+// Library is one shared library.
+type Library struct {
+	Name string // As -l takes it: "cublasLt".
+	DLL  string // The stem of its DLL, if that is not Name.
+
+	// FollowsMajor means that the number in its soname is the CUDA major. Sonames lists the
+	// numbers otherwise. With neither, the soname says nothing about CUDA's version.
+	FollowsMajor bool
+	Sonames      []Soname
+
+	// LoadFirst are the stems that it opens by bare name, in an order in which they can be
+	// loaded. Some exist in some releases only.
+	LoadFirst []string
+}
+
+// Soname is the number in a library's soname in one CUDA major.
+type Soname struct{ CUDA, Number int }
+
+// AddOn says where a separately released library is installed, and how to read its versions.
+type AddOn struct {
+	Title string // As NVIDIA writes it.
+	// Variables start the names of the variables that point at it: CUDNN for CUDNN_PATH, CUDNN_HOME and the like.
+	Variables []string
+	// VersionHeaders define its version in VersionMacros: major, minor and patch.
+	VersionHeaders []string
+	VersionMacros  [3]string
+	// Evidence lists the stems whose files name the CUDA libraries that it was built for, if its first library does not.
+	Evidence []string
+	// Records start the names under which pip, conda and dpkg record it, with "_" written as "-".
+	Records []string
+	// Bundled means that its wheel counts as a part of the CUDA wheels beside it.
+	Bundled bool
+	// AnyCUDA means that it does not use CUDA, so every toolkit fits.
+	AnyCUDA bool
+}
+
+// Packages names what ships a component. An empty field means that the source does not have it.
+type Packages struct {
+	Apt    Pattern // In NVIDIA's repository.
+	DNF    Pattern // In NVIDIA's repository, also for zypper. The default is Apt, with "-devel" for "-dev".
+	Conda  Pattern // On conda-forge.
+	Pip    Pattern // A name that ends in "=" is numbered like the toolkit, and must be pinned to its release.
+	Debian Pattern // In Debian's and Ubuntu's own repositories.
+}
+
+// Archive names a component's archives in NVIDIA's manifests.
+type Archive struct {
+	Product string // The default is "cuda".
+	Keys    Pattern
+}
+
+// Pattern is names with spaces between them. In a name, {major} stands for 12 and {release} for 12-4.
+// A name may end in "@" and the range of CUDA releases for which it holds: "cuda-crt@>=12.2".
+type Pattern string
+
+// For returns the names for one CUDA release. An unknown minor counts as the last of its major.
+func (p Pattern) For(v version.Version) []string {
+	placeholders := strings.NewReplacer("{major}", strconv.Itoa(v.Major), "{release}", strings.ReplaceAll(v.String(), ".", "-"))
+	if !v.Exact() {
+		v.Minor = 99
+	}
+	var names []string
+	for field := range strings.FieldsSeq(string(p)) {
+		name, condition, _ := strings.Cut(field, "@")
+		if releases, err := version.ParseRange(condition); err == nil && releases.Contains(v) {
+			names = append(names, placeholders.Replace(name))
+		}
+	}
+	return names
+}
+
+// HasTwin reports whether the component has a "-dev" twin, as every library with headers does.
+func (r *Row) HasTwin() bool { return len(r.Libraries) > 0 && len(r.Headers) > 0 }
+
+// Stem returns the stem of the library that proves the component, or "".
+func (r *Row) Stem() string {
+	if len(r.Libraries) == 0 {
+		return ""
+	}
+	return r.Libraries[0].Stem()
+}
+
+// Stem returns the library's name in lower case, as cudalib.Parse gives it.
+func (l *Library) Stem() string { return strings.ToLower(l.Name) }
+
+// OwnsFile reports whether an entry of an include or library directory belongs to the component.
+func (r *Row) OwnsFile(name string) bool {
+	name = strings.TrimPrefix(strings.ToLower(name), "lib")
+	hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+	return slices.ContainsFunc(r.Prefixes, hasPrefix) || r.Stem() != "" && hasPrefix(r.Stem()) ||
+		slices.ContainsFunc(r.Headers, func(header string) bool { return strings.EqualFold(header, name) })
+}
+
+// none, in DevPackages, means that the source has the library but not its headers.
+const none Pattern = "-"
+
+// Source picks one field of Packages.
+type Source func(Packages) Pattern
+
+// The sources of packages.
+func Apt(p Packages) Pattern    { return p.Apt }
+func Conda(p Packages) Pattern  { return p.Conda }
+func Pip(p Packages) Pattern    { return p.Pip }
+func Debian(p Packages) Pattern { return p.Debian }
+
+// DNF is also zypper's source.
+func DNF(p Packages) Pattern {
+	if p.DNF != "" {
+		return p.DNF
+	}
+	return Pattern(strings.ReplaceAll(string(p.Apt), "-dev-", "-devel-"))
+}
+
+// PackagesFrom returns the packages that a source has for a component in one CUDA release, or none.
+func (n Name) PackagesFrom(source Source, v version.Version) []string {
+	row := n.Row()
+	switch {
+	case row == nil || n.IsDev() && source(row.DevPackages) == none:
+		return nil
+	case n.IsDev() && source(row.DevPackages) != "":
+		// apt picks the newest version of a dependency, so a pinned twin needs its library pinned too.
+		if library := source(row.Packages); strings.Contains(string(library), "*") {
+			return append(library.For(v), source(row.DevPackages).For(v)...)
+		}
+		return source(row.DevPackages).For(v)
+	}
+	return source(row.Packages).For(v)
+}
