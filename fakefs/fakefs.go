@@ -90,8 +90,8 @@ func ReadFile(name string) (*Machine, error) {
 }
 
 // Record takes a snapshot of everything that package toolkit can read on a finder's Host: every
-// installation, including the one at the finder's Root, the add-ons and the driver. A machine
-// without CUDA is recorded like any other.
+// installation, including the one at the finder's Root, the add-ons, the driver, and the pin file
+// if ProjectDir is set. A machine without CUDA is recorded like any other.
 //
 // The snapshot contains only the variables and the lines of files that a search or the exports
 // use. Compiler options that name no directory are left out, because they may be secrets. The home
@@ -102,7 +102,7 @@ func Record(finder toolkit.Finder) (*Machine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", toolkit.ErrInvalid, err)
 	}
-	return newMachine(snapshot.Record(machine, finder.Root))
+	return newMachine(snapshot.Record(machine, finder, nil))
 }
 
 // WriteTo writes the snapshot in ASCII, so that no editor or console changes it.

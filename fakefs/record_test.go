@@ -1,24 +1,27 @@
 package fakefs_test
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/spf13/afero"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/fakefs"
 	"github.com/cudaenv/cudaenv/internal/base/undo"
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 
 // record returns a machine's snapshot, and the roots that its replay finds.
-func record(t *testing.T, host toolkit.Host) (text string, roots []string) {
-	machine, err := fakefs.Record(toolkit.Finder{Host: host})
+func record(t *testing.T, original toolkit.Host) (text string, roots []string) {
+	machine, err := fakefs.Record(toolkit.Finder{Host: original})
 	require.NoError(t, err)
 	all, err := toolkit.Finder{Host: machine}.All()
 	require.NoError(t, err)
@@ -56,7 +59,7 @@ func TestRecordsOnlyWhatDiscoveryNeeds(t *testing.T) {
 	assert.NotContains(t, text, "quentin")
 }
 
-func TestDisguise(t *testing.T) {
+func TestTheUsersNameIsHidden(t *testing.T) {
 	for name, c := range map[string]struct{ machine, root, hidden string }{
 		"home behind a link": {
 			start + "env HOME=/home/quentin\nenv CUDA_HOME=~/sdk\nlink /home -> mnt/homes\nbinary /mnt/homes/quentin/sdk/lib/libcudart.so.12",
@@ -86,6 +89,14 @@ func TestDisguise(t *testing.T) {
 			start + "env HOME=/home/quentin\nenv PATH=/bin\nenv SDK=/it's\nscript /bin/nvcc\n| \"$SDK/bin/nvcc\"\nbinary /it's/bin/nvcc\nbinary /it's/lib/libcudart.so.12",
 			"/it's", "sdk",
 		},
+		"a Windows profile on WSL's PATH": {
+			start + "env HOME=/home/q\nenv PATH=/mnt/c/Users/Quentin Roe/AppData/bin:/c/users/quentin.r/bin:/bin\ndir /mnt/c/Users/Quentin Roe/AppData/bin\nbinary /opt/cuda/lib/libcudart.so.12",
+			"/opt/cuda", "quentin",
+		},
+		"a toolkit in a Windows profile, under WSL": {
+			start + "env CUDA_HOME=/mnt/d/Users/Quentin/sdk\nenv CUDA_PATH=C:\\Users\\Quentin\\sdk\nbinary /mnt/d/Users/Quentin/sdk/lib/libcudart.so.12",
+			"/mnt/d/Users/user/sdk", "quentin",
+		},
 		"Windows": {
 			"cudaenv snapshot 1\nos windows\narch amd64\nenv USERPROFILE=D:\\People\\Quentin\nenv CUDA_PATH=d:/people/QUENTIN/sdk\nbinary D:\\People\\Quentin\\sdk\\bin\\cudart64_12.dll",
 			`C:\Users\user\sdk`, "quentin",
@@ -105,4 +116,23 @@ func TestAnotherPersonIsCalledUser(t *testing.T) {
 		binary /home/user/sdk/lib/libcudart.so.13
 		end`))
 	assert.Equal(t, []string{"/home/user/sdk", "/home/user-other/sdk"}, roots)
+}
+
+func TestASharedDirectoryIsRecorded(t *testing.T) {
+	files := afero.NewMemMapFs()
+	writeToolkit(t, files, "/scratch/open/sdk", "lib64/libcudart.so.12", []byte("x"))
+	require.NoError(t, files.Chmod("/scratch", 0o777|fs.ModeSticky))
+	require.NoError(t, files.Chmod("/scratch/open", 0o777))
+	original := finderOn(t, files, fakefs.System{OS: "linux", Arch: "amd64", Environ: []string{"CUDA_HOME=/scratch/open/sdk"}}).Host
+	text, _ := record(t, original)
+	assert.True(t, strings.HasPrefix(text, "cudaenv snapshot 2\n"), "format 1 has no sticky bit")
+
+	const bits = 0o002 | fs.ModeSticky
+	for dir, want := range map[string]fs.FileMode{"/scratch": bits, "/scratch/open": 0o002, "/scratch/open/sdk": 0} {
+		for _, machine := range []toolkit.Host{original, read(t, text)} {
+			info, err := host.Unseal(machine).Stat(dir)
+			require.NoError(t, err)
+			assert.Equal(t, want, info.Mode()&bits, dir)
+		}
+	}
 }

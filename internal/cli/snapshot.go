@@ -1,17 +1,27 @@
 package cli
 
 import (
+	"bufio"
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/env/flags"
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/snapshot"
+	"github.com/cudaenv/cudaenv/toolkit"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "snapshot",
 		Short: "Print this machine as one small file, for a bug report",
-		Long: "snapshot prints all that discovery reads: some variables, and the names of CUDA's files.\n" +
-			"The home directory is written as /home/user. --replay searches the file on any machine.",
+		Long: "snapshot prints what cuda-env reads here: some variables, and the names of CUDA's files.\n" +
+			"The home directory is written as /home/user, and compiler options that may be secrets\n" +
+			"are left out. With --replay, other commands answer from the file on any machine.",
 		Example: "  cuda-env snapshot > machine.txt\n  cuda-env explain --replay machine.txt",
 		Args:    checked(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -22,7 +32,11 @@ func (a *app) snapshotCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			recording, err := snapshot.Record(machine, a.root)
+			finder := toolkit.Finder{Root: a.root}
+			if !a.noPin {
+				finder.ProjectDir = "."
+			}
+			recording, err := snapshot.Record(machine, finder, replayQuestions)
 			if err != nil {
 				return err
 			}
@@ -30,4 +44,48 @@ func (a *app) snapshotCommand() *cobra.Command {
 			return nil
 		},
 	}
+}
+
+// replayedCommands returns the command lines that a snapshot must be able to answer for one choice.
+func replayedCommands(choice snapshot.Choice) [][]string {
+	lines := [][]string{{"info"}, {"env"}, {"env", "--ld-path=always"}, {"doctor"}}
+	for _, kind := range flags.Kinds() {
+		lines = append(lines, []string{"flags", kind.Name, "--gpu=9.0"})
+	}
+	for _, name := range choice.Require {
+		lines = append(lines, []string{"flags", "ldflags", strings.TrimSuffix(string(name), "-dev")})
+	}
+	lines = append(lines, []string{"list"}, []string{"explain"}, []string{"env", "--gpu=9.0"}, []string{"flags", "ldflags", "cuda"},
+		[]string{"paths", "include"}, []string{"paths", "lib"}, []string{"paths", "bin"}, []string{"which", "nvcc"})
+	if choice.Root == "" {
+		lines = append(lines, []string{"env", "--unset"}, []string{"env", "--for-python"}, []string{"doctor", "--for-python"})
+	}
+	return lines
+}
+
+// replayQuestions runs the commands themselves, so that a snapshot holds whatever they read.
+func replayQuestions(choice snapshot.Choice) []snapshot.Question {
+	options := []string{"--replay=snapshot", "--require=" + component.Join(choice.Require)}
+	if choice.Root != "" {
+		options = append(options, "--root="+choice.Root)
+	}
+	if !choice.Pinned {
+		options = append(options, "--no-pin")
+	}
+	var questions []snapshot.Question
+	for _, line := range replayedCommands(choice) {
+		questions = append(questions, func(machine host.Machine) string { return runOn(machine, slices.Concat(line, options)) })
+	}
+	return questions
+}
+
+// runOn runs a command line that has --replay against a machine, and returns all that it prints.
+func runOn(machine host.Machine, args []string) string {
+	var output strings.Builder
+	a := &app{args: args, stdout: bufio.NewWriter(&output), stderr: &output}
+	a.recorded = machine
+	// Called directly, execute would make the list of commands refer to itself, which Go forbids.
+	err := interface{ execute() error }(a).execute()
+	_ = a.stdout.Flush() // A strings.Builder takes every write.
+	return fmt.Sprint(output.String(), err)
 }

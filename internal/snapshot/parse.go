@@ -199,7 +199,7 @@ func (p *parser) entry(k kind, attributes, rest string) (err error) {
 	if k == kindLink && (e.target == "" || len(e.target) > maxPathLength) {
 		return errors.New("the link's target is empty or too long")
 	}
-	if k == kindFile || k == kindScript {
+	if k == kindFile || k == kindScript || k == kindBinary {
 		p.open = e
 	}
 	p.entries = append(p.entries, e)
@@ -222,8 +222,9 @@ func (e *entry) set(attribute string) bool {
 	name, value, _ := strings.Cut(attribute, "=")
 	switch {
 	case name == "mode" && e.kind != kindLink && len(value) == 3:
-		e.access = access{read: value[0] == 'r', shared: value[1] == 'w' && e.kind == kindDir, execute: value[2] == 'x'}
-		return strings.Trim(value[:1], "r-")+strings.Trim(value[1:2], "w-")+strings.Trim(value[2:], "x-") == ""
+		isDir := e.kind == kindDir
+		e.access = access{read: value[0] == 'r', worldWritable: value[1] == 'w' && isDir, execute: value[2] != '-', sticky: value[2] == 't' && isDir}
+		return strings.Trim(value[:1], "r-")+strings.Trim(value[1:2], "w-")+strings.Trim(value[2:], "xt-") == ""
 	case e.kind != kindBinary:
 		return false
 	case name == "arch" && (isArch(value) || value == ""):
@@ -245,13 +246,11 @@ func (e *entry) set(attribute string) bool {
 // content reads `| text`, or `|"text"` for a line that needs escapes.
 func (p *parser) content(text string) (err error) {
 	if p.open == nil {
-		return errors.New(`a "|" line must follow a file or a script`)
+		return errors.New(`a "|" line must follow a file, a script or a binary`)
 	}
 	if strings.HasPrefix(text, `"`) {
 		text, err = unquote(text)
 	}
-	if text = strings.TrimSpace(text); text != "" {
-		p.open.lines = append(p.open.lines, text)
-	}
+	p.open.lines = append(p.open.lines, strings.TrimSpace(text))
 	return err
 }

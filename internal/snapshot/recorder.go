@@ -6,28 +6,42 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/base/ospath"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/project"
 )
 
-// recorder passes discovery's questions to a machine, and keeps the answers. It is for one goroutine.
+// recorder passes questions to a machine, and keeps the answers.
+//
+// It looks like a replay to its callers, so that they ask what they will ask then: it is not live,
+// and its variables are already redacted.
 type recorder struct {
 	host.Machine
 	paths   ospath.Syntax
+	environ []string
+
+	mu      sync.Mutex
 	kept    Snapshot
-	entries map[string]*entry         // By folded path, with no link in it.
-	lines   map[*entry]map[int]string // By their numbers.
+	entries map[string]*entry         // By folded path, with its links resolved. Nil means that there is no such file.
+	lines   map[*entry]map[int]string // By line number.
 }
 
 func newRecorder(machine host.Machine) *recorder {
-	return &recorder{
+	r := &recorder{
 		Machine: machine, paths: host.Paths(machine), kept: Snapshot{os: machine.OS(), arch: machine.Arch()},
 		entries: map[string]*entry{}, lines: map[*entry]map[int]string{},
 	}
+	for _, setting := range machine.Environ() {
+		if name := variableName(setting); name != "" { // Windows keeps each drive's directory as "=C:=C:\dir".
+			addNew(&r.environ, name+"="+redact(name, machine.Getenv(name), r.paths.Windows))
+		}
+	}
+	return r
 }
 
 func addNew[T comparable](list *[]T, values ...T) {
@@ -38,8 +52,23 @@ func addNew[T comparable](list *[]T, values ...T) {
 	}
 }
 
+func (r *recorder) Live() bool { return false }
+
+// Environ records nothing: see neededSettings.
+func (r *recorder) Environ() []string { return slices.Clone(r.environ) }
+
+// unreadSettings returns the variables that Getenv has not recorded.
+func (r *recorder) unreadSettings() []string {
+	return slices.DeleteFunc(r.Environ(), func(setting string) bool {
+		_, recorded := host.Lists(r).LookupEnv(r.kept.environ, variableName(setting))
+		return recorded
+	})
+}
+
 func (r *recorder) Getenv(name string) string {
-	value := r.Machine.Getenv(name)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	value, _ := host.Lists(r).LookupEnv(r.environ, name)
 	if value != "" {
 		addNew(&r.kept.environ, name+"="+value)
 	}
@@ -47,11 +76,15 @@ func (r *recorder) Getenv(name string) string {
 }
 
 func (r *recorder) Getwd() (dir string, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.kept.cwd, err = r.Machine.Getwd()
 	return r.kept.cwd, err
 }
 
 func (r *recorder) Home() (dir string, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if dir, err = r.Machine.Home(); r.paths.IsAbs(dir) {
 		r.kept.home = dir
 	}
@@ -59,6 +92,8 @@ func (r *recorder) Home() (dir string, err error) {
 }
 
 func (r *recorder) LoaderCache(prefix string) ([]ldcache.Entry, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	entries, err := r.Machine.LoaderCache(prefix)
 	r.kept.cacheDamaged = err != nil && !errors.Is(err, fs.ErrNotExist)
 	for _, entry := range entries {
@@ -70,12 +105,16 @@ func (r *recorder) LoaderCache(prefix string) ([]ldcache.Entry, error) {
 }
 
 func (r *recorder) Loaded(keep func(string) bool) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	files := r.Machine.Loaded(keep)
 	addNew(&r.kept.loaded, files...)
 	return files
 }
 
 func (r *recorder) Probe(name string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	file := r.Machine.Probe(name)
 	if file != "" {
 		addNew(&r.kept.probes, ldcache.Entry{Name: name, Path: file})
@@ -84,27 +123,37 @@ func (r *recorder) Probe(name string) string {
 }
 
 func (r *recorder) Registry() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	dirs := r.Machine.Registry()
 	r.kept.registry = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return !r.paths.IsAbs(dir) })
 	return dirs
 }
 
 func (r *recorder) Stat(path string) (fs.FileInfo, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.touch(path)
 	return r.Machine.Stat(path)
 }
 
 func (r *recorder) Readlink(path string) (string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.touch(path)
 	return r.Machine.Readlink(path)
 }
 
 func (r *recorder) Resolve(path string) (string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.touch(path)
 	return r.Machine.Resolve(path)
 }
 
 func (r *recorder) List(dir string, keep func(string) bool) ([]string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	names, err := r.Machine.List(dir, keep)
 	r.touchToRead(dir, err)
 	for _, name := range names {
@@ -114,6 +163,8 @@ func (r *recorder) List(dir string, keep func(string) bool) ([]string, error) {
 }
 
 func (r *recorder) Lines(path string, limit int, keep func(string) bool) ([]host.Line, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	lines, err := r.Machine.Lines(path, limit, keep)
 	if e := r.touchToRead(path, err); e != nil {
 		for _, line := range lines {
@@ -121,6 +172,9 @@ func (r *recorder) Lines(path string, limit int, keep func(string) bool) ([]host
 				r.lines[e] = map[int]string{}
 			}
 			r.lines[e][line.Number] = line.Text
+			if r.paths.Base(path) == project.PinName {
+				r.lines[e][line.Number], _, _ = strings.Cut(line.Text, "#")
+			}
 		}
 	}
 	return lines, err
@@ -128,6 +182,8 @@ func (r *recorder) Lines(path string, limit int, keep func(string) bool) ([]host
 
 // ReadWrapper records a script as one line for each compiler that it names. Its own lines may hold secrets.
 func (r *recorder) ReadWrapper(script string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	targets := discover.ReadWrapper(r.Machine, script)
 	if e := r.touch(script); e != nil {
 		r.lines[e] = map[int]string{}
@@ -139,6 +195,8 @@ func (r *recorder) ReadWrapper(script string) []string {
 }
 
 func (r *recorder) Binary(path string) (binfile.Info, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	info, err := r.Machine.Binary(path)
 	if e := r.touchToRead(path, err); e != nil && err == nil {
 		switch info.Format {
@@ -199,6 +257,7 @@ func (r *recorder) look(parent *entry, path string) *entry {
 	if e, ok := r.entries[r.paths.Fold(path)]; ok {
 		return e
 	}
+	r.entries[r.paths.Fold(path)] = nil
 	e := &entry{path: path}
 	resolved, unresolved := r.Machine.Resolve(path)
 	target, notLink := r.Machine.Readlink(path)
@@ -208,9 +267,11 @@ func (r *recorder) look(parent *entry, path string) *entry {
 		if err != nil {
 			return nil
 		}
-		e.path = resolved // In the letter case that the disk has.
+		e.path = resolved // With the letter case that it has on disk.
 		e.kind, e.access = kindOf(info), access{read: true, execute: info.IsDir() || info.Mode()&0o111 != 0}
-		e.access.shared = info.IsDir() && info.Mode()&0o002 != 0 && !r.paths.Windows // Windows reports every directory as writable.
+		if info.IsDir() && info.Mode()&0o002 != 0 && !r.paths.Windows { // Windows reports every directory as writable.
+			e.access.worldWritable, e.access.sticky = true, info.Mode()&fs.ModeSticky != 0
+		}
 	case notLink == nil:
 		e.kind, e.target = kindLink, target
 	case unresolved == nil:
@@ -240,6 +301,7 @@ func kindOf(info fs.FileInfo) kind {
 // snapshot returns what was recorded, without the directories that their contents imply.
 func (r *recorder) snapshot() *Snapshot {
 	s := r.kept
+	maps.DeleteFunc(r.entries, func(_ string, e *entry) bool { return e == nil })
 	implied := map[string]bool{r.paths.Separator(): true}
 	for _, e := range r.entries {
 		implied[r.paths.Fold(r.paths.Dir(e.path))] = true
@@ -248,6 +310,9 @@ func (r *recorder) snapshot() *Snapshot {
 		e := r.entries[key]
 		if e.lines = nil; e.kind != kindBinary {
 			for _, number := range slices.Sorted(maps.Keys(r.lines[e])) {
+				if r.paths.Base(e.path) == project.PinName { // Its errors give line numbers.
+					e.lines = append(e.lines, make([]string, number-1-len(e.lines))...)
+				}
 				e.lines = append(e.lines, r.lines[e][number])
 			}
 		}
@@ -255,6 +320,5 @@ func (r *recorder) snapshot() *Snapshot {
 			s.entries = append(s.entries, e)
 		}
 	}
-	s.environ = slices.Sorted(slices.Values(s.environ))
 	return &s
 }

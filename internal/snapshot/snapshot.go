@@ -10,7 +10,7 @@ import (
 
 const (
 	header        = "cudaenv snapshot"
-	formatVersion = 1
+	formatVersion = 2 // The newest. A snapshot is written in the oldest format that can hold it.
 )
 
 // Snapshot is the content of the text format, as plain data.
@@ -54,8 +54,8 @@ const (
 
 // access is what the user of the machine may do with an entry.
 type access struct {
-	read, execute bool
-	shared        bool // A directory that every user may write to, such as /tmp.
+	read, execute         bool
+	worldWritable, sticky bool // Of directories only. /tmp is both.
 }
 
 func (k kind) defaultAccess() access {
@@ -69,6 +69,6 @@ type entry struct {
 	access access
 	binary binfile.Info // Of kindBinary.
 	target string       // Of kindLink.
-	lines  []string     // Of kindFile and kindScript.
+	lines  []string     // Of kindFile and kindScript, where "" stands for a line that was left out. Of kindBinary, the markers found in it.
 	line   int          // Where it was read, for errors.
 }

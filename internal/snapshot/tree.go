@@ -153,8 +153,11 @@ func (n *treeNode) Mode() fs.FileMode {
 	if n.access.execute {
 		mode |= 0o111
 	}
-	if n.access.shared {
+	if n.access.worldWritable {
 		mode |= 0o222
+	}
+	if n.access.sticky {
+		mode |= fs.ModeSticky
 	}
 	switch n.kind {
 	case kindDir:

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
@@ -12,7 +13,7 @@ import (
 func (s *Snapshot) Text() []byte {
 	text := new(bytes.Buffer)
 	line := func(keyword, rest string) { text.WriteString(keyword + " " + rest + "\n") }
-	fmt.Fprintf(text, "%s %d\nos %s\narch %s\n", header, formatVersion, s.os, s.arch)
+	fmt.Fprintf(text, "%s %d\nos %s\narch %s\n", header, s.oldestFormat(), s.os, s.arch)
 	if s.cwd != "" {
 		line("cwd", quote(s.cwd))
 	}
@@ -45,6 +46,14 @@ func (s *Snapshot) Text() []byte {
 	return text.Bytes()
 }
 
+// oldestFormat lets earlier releases read the snapshots that use nothing new.
+func (s *Snapshot) oldestFormat() int {
+	if slices.ContainsFunc(s.entries, func(e *entry) bool { return e.access.sticky || e.kind == kindBinary && len(e.lines) > 0 }) {
+		return 2
+	}
+	return 1
+}
+
 func (s *Snapshot) writeEntry(text *bytes.Buffer, e *entry) {
 	text.WriteString(string(e.kind))
 	if attributes := s.attributes(e); len(attributes) > 0 {
@@ -56,7 +65,9 @@ func (s *Snapshot) writeEntry(text *bytes.Buffer, e *entry) {
 	}
 	text.WriteByte('\n')
 	for _, line := range e.lines {
-		if quoted := quote(line); quoted != line {
+		if line == "" {
+			text.WriteString("|\n")
+		} else if quoted := quote(line); quoted != line {
 			text.WriteString("|" + quoted + "\n")
 		} else {
 			text.WriteString("| " + line + "\n")
@@ -87,11 +98,14 @@ func (a access) String() string {
 	if a.read {
 		mode[0] = 'r'
 	}
-	if a.shared {
+	if a.worldWritable {
 		mode[1] = 'w'
 	}
 	if a.execute {
 		mode[2] = 'x'
+	}
+	if a.execute && a.sticky {
+		mode[2] = 't'
 	}
 	return string(mode)
 }

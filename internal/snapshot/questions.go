@@ -1,0 +1,107 @@
+package snapshot
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/project"
+	"github.com/cudaenv/cudaenv/toolkit"
+)
+
+// candidates returns every installation on the machine, and the one at root.
+func candidates(machine host.Machine, root string) []discover.Candidate {
+	var all []discover.Candidate
+	for _, root := range slices.Compact([]string{"", root}) {
+		// A query that has only a root cannot be invalid, and finding nothing is a result too.
+		result, _ := discover.FindAll(discover.Query{Machine: machine, Root: root})
+		all = append(all, result.Candidates...)
+	}
+	return all
+}
+
+func (c Choice) finder(machine host.Machine) toolkit.Finder {
+	finder := toolkit.Finder{Host: host.NewSeal(machine), Root: c.Root}
+	for _, name := range c.Require {
+		finder.Require = append(finder.Require, toolkit.Component(name))
+	}
+	return finder
+}
+
+// choices returns the default search, and a search for each installation, without and with its add-ons.
+func choices(machine host.Machine, root string) []Choice {
+	all := []Choice{{}}
+	if root != "" {
+		all = append(all, Choice{Root: root})
+	}
+	for _, in := range candidates(machine, root) {
+		all = append(all, Choice{Root: in.Root})
+		if addOns := addOns(machine, in.Installation); len(addOns) > 0 {
+			all = append(all, Choice{Root: in.Root, Require: addOns})
+		}
+	}
+	return all
+}
+
+// addOns returns the components that an installation has only on demand. Asking for the absent
+// ones also reads whatever their errors and advice depend on.
+func addOns(machine host.Machine, in *discover.Installation) []component.Name {
+	satisfies := func(names ...component.Name) bool {
+		_, err := Choice{Root: in.Root, Require: names}.finder(machine).Find()
+		return err == nil
+	}
+	var found []component.Name
+	satisfies(component.All...)
+	for _, name := range component.All {
+		if _, err := in.Library(string(name)); err == nil && !slices.Contains(in.Components, name) && satisfies(name) {
+			found = append(found, name)
+		}
+	}
+	return found
+}
+
+// hasPin reports whether there is a pin file, valid or not, in a directory or above it.
+func hasPin(machine host.Machine, dir string) bool {
+	request, err := project.Resolve(project.Options{Machine: machine, PinDir: dir})
+	return err != nil || request.Pin != nil
+}
+
+// libraryQuestion makes a choice as a Go program would, and asks for the driver and the exports.
+func libraryQuestion(choice Choice, projectDir string) Question {
+	return func(machine host.Machine) string {
+		finder := choice.finder(machine)
+		if choice.Pinned {
+			finder.ProjectDir = projectDir
+		}
+		driver, driverErr := finder.Driver()
+		found, err := finder.Find()
+		if err != nil {
+			return fmt.Sprint(driver, driverErr, err)
+		}
+		before := machine.Environ()
+		after, err := found.Environ(before)
+		return fmt.Sprint(driver, driverErr, found.Root, found.Warnings, onlyIn(after, before), onlyIn(before, after), err)
+	}
+}
+
+func onlyIn(list, other []string) []string {
+	return slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(list), func(s string) bool { return slices.Contains(other, s) })))
+}
+
+// foundPaths sums up a search in terms that hiding the user's name changes predictably.
+func foundPaths(machine host.Machine, root string) []string {
+	var found []string
+	for _, in := range candidates(machine, root) {
+		found = slices.Concat(found, []string{in.Root, in.NVCC, strings.Repeat("+", len(in.Components))}, in.IncludePaths, in.LibraryPaths)
+	}
+	for _, driver := range discover.DriverFiles(machine) {
+		found = append(found, driver.Path)
+	}
+	for _, framework := range project.Frameworks(machine) {
+		found = append(found, framework.Dir)
+	}
+	return found
+}

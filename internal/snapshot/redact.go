@@ -1,0 +1,50 @@
+package snapshot
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/undo"
+	"github.com/cudaenv/cudaenv/internal/env/exports"
+)
+
+// redact removes from a variable's value the parts that may be secrets, and that no answer needs.
+func redact(name, value string, windows bool) string {
+	name = strings.ToUpper(name)
+	endsWith := func(suffixes ...string) bool {
+		return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+	}
+	switch {
+	case value == "":
+		return ""
+	case name == undo.Variable:
+		return undo.MapValues(value, func(variable, text string) string { return redact(variable, text, windows) })
+	case endsWith("_HOST", "_ID", "_KEY", "PASSWORD", "PROXY", "SECRET", "TOKEN"): // Only whether they are set can matter.
+		return "redacted"
+	case endsWith("FLAGS", "ARGS"):
+		return exports.RelevantOptions(name, value, windows)
+	case endsWith("CC", "CXX", "CCBIN", "COMPILER"):
+		return redactCommand(name, value, windows)
+	case strings.Contains(value, "://"):
+		// A mirror's token may be in its user information, its path or its query.
+		return regexp.MustCompile(`(?i)(https?://)(?:\S*@)?([^/?#\s]*)\S*`).ReplaceAllString(value, "$1$2")
+	}
+	return value
+}
+
+// redactCommand keeps the programs of a compiler's command line, such as "ccache nvcc", and its relevant options.
+func redactCommand(name, value string, windows bool) string {
+	command, options := value, ""
+	if start := regexp.MustCompile(`[\s;](-[^\s]|@)`).FindStringIndex(value); start != nil { // CMake's lists use ";".
+		command, options = value[:start[0]], value[start[0]+1:]
+	}
+	isAssignment := func(word string) bool {
+		return strings.Contains(word, "=") && !strings.ContainsAny(variableName(word), `/\`)
+	}
+	command = strings.Join(slices.DeleteFunc(strings.Split(command, " "), isAssignment), " ")
+	if options = exports.RelevantOptions(name, options, windows); options != "" {
+		return command + " " + options
+	}
+	return command
+}
