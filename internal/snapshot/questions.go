@@ -54,10 +54,28 @@ func addOns(machine host.Machine, in *discover.Installation) []component.Name {
 		return err == nil
 	}
 	var found []component.Name
-	satisfies(component.All...)
-	for _, name := range component.All {
-		if _, err := in.Library(string(name)); err == nil && !slices.Contains(in.Components, name) && satisfies(name) {
-			found = append(found, name)
+	satisfies(component.Names()...)
+	for _, row := range component.Table {
+		var errs []error
+		for _, library := range row.Libraries {
+			_, err := in.Library(library.Name)
+			errs = append(errs, err)
+		}
+		for _, header := range row.Headers {
+			_, err := in.Header(header)
+			errs = append(errs, err)
+		}
+		for _, tool := range row.Tools {
+			_, err := in.Tool(tool)
+			errs = append(errs, err)
+		}
+		if !slices.Contains(errs, nil) {
+			continue
+		}
+		for _, name := range []component.Name{row.Name, row.Name.Dev()} {
+			if name.Row() != nil && !slices.Contains(in.Components, name) && satisfies(name) {
+				found = append(found, name)
+			}
 		}
 	}
 	return found
