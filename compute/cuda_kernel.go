@@ -9,22 +9,17 @@ import (
 	"time"
 
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/cuda/gpuarch"
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/nvrtc"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 
 // findNVRTC chooses an installation whose output the driver and the GPU can take. It loads nothing.
 func findNVRTC(driverVersion toolkit.Version, gpu driver.Capability) (*toolkit.Toolkit, error) {
-	architecture, _ := gpuarch.Lookup(gpu.Major, gpu.Minor)
+	hardware := compat.Hardware{Driver: version.Version(driverVersion), GPUs: []compat.GPU{{Capability: compat.Capability(gpu)}}}
 	found, err := toolkit.Finder{Require: []toolkit.Component{toolkit.NVRTC}, Accept: func(t *toolkit.Toolkit) error {
-		if t.Version.Major > driverVersion.Major {
-			return fmt.Errorf("it is too new for the driver, which supports CUDA %v", driverVersion)
-		}
-		if last := architecture.Last.Version(); last.Known() && t.Version.Major > last.Major {
-			return fmt.Errorf("CUDA %d is the last to compile for this GPU", last.Major)
-		}
-		return nil
+		return compat.Toolkit{Version: version.Version(t.Version)}.Check(hardware, compat.GPUOnlyPTX)
 	}}.Find()
 	if err != nil {
 		return nil, fmt.Errorf("cannot build kernels for compute capability %v without NVRTC: %w", gpu, err)

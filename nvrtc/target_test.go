@@ -21,7 +21,8 @@ func TestChooseArchitecture(t *testing.T) {
 		{nvrtc: 124, driver: 130, gpu: 120, want: "compute_90"},
 		{nvrtc: 129, driver: 130, gpu: 110, want: "compute_103"},
 		{nvrtc: 129, driver: 130, gpu: 88, want: "compute_87"},
-		{nvrtc: 129, driver: 128, gpu: 88, want: "sm_87"},
+		{nvrtc: 117, driver: 116, gpu: 89, want: "sm_86"},   // Not sm_87, which is a Jetson's.
+		{nvrtc: 128, driver: 126, gpu: 103, want: "sm_100"}, // Nor sm_101.
 		{nvrtc: 110, driver: 114, gpu: 80, want: "compute_80"},
 		{nvrtc: 129, driver: 128, gpu: 110, refusal: "update the driver"},
 		{nvrtc: 130, driver: 129, gpu: 90, refusal: "NVRTC 13.0 is newer than the driver, which supports CUDA 12.9"},
@@ -29,7 +30,7 @@ func TestChooseArchitecture(t *testing.T) {
 		{nvrtc: 124, driver: 124, gpu: 30, refusal: "use an older toolkit"},
 	} {
 		gpu := driver.Capability(version(c.gpu))
-		got, err := chooseArchitecture(version(c.nvrtc), capabilitiesOf(version(c.nvrtc)), version(c.driver), gpu)
+		got, err := chooseArchitecture(version(c.nvrtc), nil, version(c.driver), gpu)
 		assert.Equal(t, c.want, got, "%+v", c)
 		if c.refusal != "" {
 			require.ErrorIs(t, err, ErrNoTarget)
