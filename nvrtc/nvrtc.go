@@ -18,7 +18,8 @@ import (
 	"github.com/cudaenv/cudaenv/dlinfo"
 	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/base/version"
-	"github.com/cudaenv/cudaenv/internal/cuda/gpuarch"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/native/dl"
 	"github.com/cudaenv/cudaenv/internal/native/rtc"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
@@ -29,7 +30,7 @@ type Compiler struct {
 	api          *rtc.API // Nil once closed.
 	library      *dlinfo.Library
 	version      toolkit.Version
-	capabilities []driver.Capability
+	capabilities []compat.Capability
 	includePaths []string
 }
 
@@ -59,7 +60,17 @@ func OpenToolkit(t *toolkit.Toolkit) (*Compiler, error) {
 		_ = library.Close() // The reason for closing it matters more.
 		return nil, fmt.Errorf("nvrtc: %w", err)
 	}
+	c.protectSignals()
 	return c, nil
+}
+
+// protectSignals deals with NVRTC's first compilation, during which its front end calls signal(3) to end the
+// process on SIGINT and SIGTERM. Restoring the handlers afterwards would leave that whole compilation exposed.
+func (c *Compiler) protectSignals() {
+	if !dl.DisableImport(c.library.File(), "signal") {
+		// Get the first compilation over with, in milliseconds. If it fails, the user's will too, and say why.
+		_, _ = c.Compile("", Options{})
+	}
 }
 
 func (c *Compiler) describe() error {
@@ -70,19 +81,14 @@ func (c *Compiler) describe() error {
 	c.version = toolkit.Version{Major: int(major), Minor: int(minor)}
 	archs, err := c.api.GetSupportedArchs()
 	if errors.Is(err, dlinfo.ErrNoSymbol) {
-		c.capabilities = capabilitiesOf(c.version)
+		c.capabilities = compat.Toolkit{Version: version.Version(c.version)}.Capabilities() // NVRTC before 11.2 cannot list them.
 		return nil
 	}
 	slices.Sort(archs)
 	for _, arch := range archs {
-		c.capabilities = append(c.capabilities, driver.Capability{Major: int(arch / 10), Minor: int(arch % 10)})
+		c.capabilities = append(c.capabilities, compat.FromNumber(int(arch)))
 	}
 	return err
-}
-
-// capabilitiesOf answers for an NVRTC that is too old to say.
-func capabilitiesOf(v toolkit.Version) []driver.Capability {
-	return gpuarch.Capabilities[driver.Capability](version.Version(v))
 }
 
 // File returns the library that was loaded, with every link resolved.
@@ -106,7 +112,11 @@ func (c *Compiler) Capabilities() []driver.Capability {
 	if c == nil {
 		return nil
 	}
-	return slices.Clone(c.capabilities)
+	var capabilities []driver.Capability
+	for _, capability := range c.capabilities {
+		capabilities = append(capabilities, driver.Capability(capability))
+	}
+	return capabilities
 }
 
 // Close waits for the compilations that are under way, and releases the library. Programs stay valid.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -60,6 +61,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+var realVersions = []string{"11.8", "12.4", "12.9", "13.0"}
+
 func realToolkit(t *testing.T, version string) string {
 	t.Helper()
 	if version != "11.8" {
@@ -72,7 +75,7 @@ func realToolkit(t *testing.T, version string) string {
 }
 
 func TestRealCompilers(t *testing.T) {
-	for _, version := range []string{"11.8", "12.4", "12.9", "13.0"} {
+	for _, version := range realVersions {
 		t.Run(version, func(t *testing.T) {
 			if !testenv.InChild() {
 				t.Parallel()
@@ -196,6 +199,8 @@ func suitsDevices(t *testing.T, c *nvrtc.Compiler) {
 
 func closesUnderUse(t *testing.T, c *nvrtc.Compiler) {
 	var group sync.WaitGroup
+	var stackBefore, stackAfter syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_STACK, &stackBefore))
 	first := make(chan struct{}, 8)
 	for range cap(first) {
 		group.Go(func() {
@@ -212,6 +217,8 @@ func closesUnderUse(t *testing.T, c *nvrtc.Compiler) {
 	}
 	require.NoError(t, c.Close())
 	group.Wait()
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_STACK, &stackAfter))
+	assert.Equal(t, stackBefore, stackAfter, "overlapping compilations must restore the stack limit")
 	require.ErrorIs(t, c.Close(), nvrtc.ErrClosed)
 	assert.Contains(t, must(must(nvrtc.Open()).Compile(proof, nvrtc.Options{})).PTX, "cudaenv_proof")
 }

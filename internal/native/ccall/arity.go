@@ -1,6 +1,7 @@
 package ccall
 
-// The arity is fixed because go:uintptrescapes sends the slice of a variadic call to the heap.
+// There is a method for each arity that the bindings use, because go:uintptrescapes would move the slice
+// of a variadic call to the heap.
 
 // Call0 calls the function with no arguments.
 func (f *Func) Call0() (uintptr, error) { return f.call() }
@@ -54,13 +55,6 @@ func (f *Func) Call7(a1, a2, a3, a4, a5, a6, a7 uintptr) (uintptr, error) {
 	return f.call(a1, a2, a3, a4, a5, a6, a7)
 }
 
-// Call8 calls the function with 8 arguments.
-//
-//go:uintptrescapes
-func (f *Func) Call8(a1, a2, a3, a4, a5, a6, a7, a8 uintptr) (uintptr, error) {
-	return f.call(a1, a2, a3, a4, a5, a6, a7, a8)
-}
-
 // Call9 calls the function with 9 arguments.
 //
 //go:uintptrescapes
@@ -82,23 +76,5 @@ func (f *Func) Call11(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11 uintptr) (uin
 	return f.call(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 }
 
-// Call12 calls the function with 12 arguments.
-//
-//go:uintptrescapes
-func (f *Func) Call12(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12 uintptr) (uintptr, error) {
-	return f.call(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
-}
-
-// Call13 calls the function with 13 arguments.
-//
-//go:uintptrescapes
-func (f *Func) Call13(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13 uintptr) (uintptr, error) {
-	return f.call(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13)
-}
-
-// Call14 calls the function with 14 arguments.
-//
-//go:uintptrescapes
-func (f *Func) Call14(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14 uintptr) (uintptr, error) {
-	return f.call(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
-}
+// CallN calls the function with up to MaxArguments arguments. The caller must pin the Go memory that they point to.
+func (f *Func) CallN(arguments []uintptr) (uintptr, error) { return f.call(arguments...) }

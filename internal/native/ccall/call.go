@@ -8,8 +8,6 @@ import (
 	"github.com/ebitengine/purego"
 )
 
-const maxArguments = 14
-
 // purego.SyscallN makes its slice of arguments escape, so the slices are reused.
 var argumentLists sync.Pool
 
@@ -18,11 +16,14 @@ func (f *Func) call(arguments ...uintptr) (uintptr, error) {
 	if err != nil {
 		return 0, err
 	}
-	list, ok := argumentLists.Get().(*[maxArguments]uintptr)
+	list, ok := argumentLists.Get().(*[MaxArguments]uintptr)
 	if !ok {
-		list = new([maxArguments]uintptr)
+		list = new([MaxArguments]uintptr)
 	}
 	result, _, _ := purego.SyscallN(address, list[:copy(list[:], arguments)]...)
 	argumentLists.Put(list)
 	return result, nil
 }
+
+// NewCallback returns a C function pointer for a Go function. A process can make only a limited number.
+func NewCallback(function func(a1, a2 uintptr) uintptr) uintptr { return purego.NewCallback(function) }

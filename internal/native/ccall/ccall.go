@@ -11,6 +11,9 @@ import (
 	"sync/atomic"
 )
 
+// MaxArguments is the most that purego passes on every system.
+const MaxArguments = 15
+
 // Library is an open shared library, such as a *dlinfo.Library.
 type Library interface {
 	Symbol(name string) (uintptr, error)

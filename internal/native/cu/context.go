@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"sync"
 	"unsafe"
+
+	"github.com/cudaenv/cudaenv/internal/native/signals"
 )
 
 // In runs work with context current, and leaves the thread's stack of contexts as it was.
@@ -37,6 +39,7 @@ func (a *API) CtxPopCurrent() error {
 
 // CtxCreate calls cuCtxCreate_v2.
 func (a *API) CtxCreate(flags uint32, device Device) (context Handle, err error) {
+	defer signals.Preserve()()
 	f := a.bind("cuCtxCreate_v2")
 	err = f.check(f.Call3(uintptr(unsafe.Pointer(&context)), uintptr(flags), uintptr(device)))
 	return context, err

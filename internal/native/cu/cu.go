@@ -5,9 +5,11 @@
 package cu
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/cudaenv/cudaenv/internal/native/ccall"
+	"github.com/cudaenv/cudaenv/internal/native/signals"
 )
 
 type (
@@ -24,7 +26,9 @@ type API struct {
 	table   *ccall.Table
 	failure func(symbol string, result Result) error
 
-	push, pop, launch function // Every launch needs these, so it is spared the table.
+	initTried atomic.Bool
+
+	push, pop, launch function // Every launch needs these, so they are not looked up in the table.
 }
 
 // New binds library. The function failure makes the error for a result other than success.
@@ -73,8 +77,11 @@ func (a *API) Identity() (uintptr, error) { return a.bind("cuInit").Address() }
 
 // Init calls cuInit.
 func (a *API) Init() error {
-	f := a.bind("cuInit")
-	return f.check(f.Call1(0))
+	if !a.initTried.Load() { // Later calls only return the first one's result.
+		defer a.initTried.Store(true)
+		defer signals.Preserve()()
+	}
+	return apply(a.bind("cuInit"), Handle(0))
 }
 
 // DriverGetVersion calls cuDriverGetVersion.

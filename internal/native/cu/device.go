@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/cudaenv/cudaenv/internal/native/ccall"
+	"github.com/cudaenv/cudaenv/internal/native/signals"
 )
 
 // DeviceGetCount calls cuDeviceGetCount.
@@ -56,6 +57,7 @@ func (a *API) DeviceGetAttribute(attribute int32, device Device) (value int32, e
 
 // DevicePrimaryCtxRetain calls cuDevicePrimaryCtxRetain.
 func (a *API) DevicePrimaryCtxRetain(device Device) (Handle, error) {
+	defer signals.Preserve()()
 	return getOf[Handle](a.bind("cuDevicePrimaryCtxRetain"), uintptr(device))
 }
 

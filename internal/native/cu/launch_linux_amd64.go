@@ -1,4 +1,4 @@
-//go:build !nodlopen
+//go:build !nodlopen && !purego
 
 package cu
 

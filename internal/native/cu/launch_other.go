@@ -1,4 +1,4 @@
-//go:build !(linux && amd64) || nodlopen
+//go:build !(linux && amd64) || nodlopen || purego
 
 package cu
 

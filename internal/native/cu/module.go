@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/cudaenv/cudaenv/internal/native/ccall"
+	"github.com/cudaenv/cudaenv/internal/native/signals"
 )
 
 // Values of CUjit_option.
@@ -15,6 +16,9 @@ const (
 
 // ModuleLoadDataEx calls cuModuleLoadDataEx, and returns the JIT's error log too.
 func (a *API) ModuleLoadDataEx(image *byte) (module Handle, log string, err error) {
+	if *image != 0x7f { // Anything but an ELF cubin may start the JIT compiler.
+		defer signals.Preserve()()
+	}
 	text := make([]byte, 16<<10)
 	var pinner runtime.Pinner // The call sees text's address only as a number among the values.
 	pinner.Pin(&text[0])

@@ -5,12 +5,17 @@ package dl
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
+
+	"github.com/cudaenv/cudaenv/internal/native/signals"
 )
 
 // Requests of dlinfo(3).
@@ -20,24 +25,45 @@ const (
 	requestSearchInfoSize = 5
 )
 
-// Open loads a library by its path or its bare name, unless the file would hang or crash the loader.
+// Open loads a library by its path or its bare name. It refuses a file that would hang or crash the loader, and
+// a bare name that the loader might find through a relative or empty entry of its search path.
 func Open(name string) (Handle, error) {
-	file := name
-	if !strings.Contains(name, "/") {
-		file = Preview(name)
+	if strings.Contains(name, "/") {
+		if err := checkFile(name); err != nil {
+			return 0, err // The caller names the file.
+		}
+		return load(name)
 	}
-	if file != "" {
-		if err := checkFile(file); err != nil && file == name {
-			return 0, err // The caller names it.
-		} else if err != nil {
+	if loadedFile(name) != "" {
+		return load(name)
+	}
+	files := candidates(name)
+	if len(files) == 0 {
+		return OpenUnseen(name)
+	}
+	for _, file := range files {
+		if err := checkCandidate(file); err != nil {
 			return 0, fmt.Errorf("%s: %w", file, err)
 		}
 	}
-	return OpenUnseen(name)
+	return load(name)
 }
 
-// OpenUnseen is Open for a bare name of which Preview has just found no file.
+// OpenUnseen is Open for a bare name for which Preview found no file. The loader may know places that Preview
+// does not, so it is not asked if a relative entry could lead it into the working directory.
 func OpenUnseen(name string) (Handle, error) {
+	dirs := reportedSearchDirs()
+	if path := os.Getenv("LD_LIBRARY_PATH"); dirs == nil && path != "" {
+		dirs = strings.Split(path, ":")
+	}
+	if slices.ContainsFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) }) {
+		return 0, errors.New("no such library in the loader's absolute directories; relative and empty entries of LD_LIBRARY_PATH are not searched")
+	}
+	return load(name)
+}
+
+func load(name string) (Handle, error) {
+	defer signals.Preserve()() // The library's constructors run.
 	// dlerror's text belongs to the thread that failed.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -59,16 +85,27 @@ func (h Handle) Close() error {
 	return purego.Dlclose(uintptr(h))
 }
 
+// linkMap is the public start of struct link_map.
+type linkMap struct {
+	base    uintptr
+	name    *byte
+	dynamic *dynamicEntry
+}
+
+func (h Handle) linkMap() (library *linkMap) {
+	if !h.info(requestLinkMap, unsafe.Pointer(&library)) {
+		return nil
+	}
+	return library
+}
+
 // File returns the path under which the loader opened the library.
 func (h Handle) File() (string, error) {
-	var linkMap *struct {
-		base uintptr
-		name *byte
-	}
-	if !h.info(requestLinkMap, unsafe.Pointer(&linkMap)) || linkMap == nil {
+	library := h.linkMap()
+	if library == nil {
 		return "", errors.New("dlinfo does not know the library's file")
 	}
-	return unix.BytePtrToString(linkMap.name), nil
+	return unix.BytePtrToString(library.name), nil
 }
 
 func (h Handle) info(request uintptr, result unsafe.Pointer) bool {

@@ -11,6 +11,9 @@ func OpenUnseen(string) (Handle, error) { return 0, ErrUnsupported }
 // Preview knows of no file.
 func Preview(string) string { return "" }
 
+// DisableImport changes nothing.
+func DisableImport(string, string) bool { return false }
+
 // Objects knows of no library.
 func Objects() []Object { return nil }
 

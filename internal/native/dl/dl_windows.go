@@ -46,6 +46,9 @@ func OpenUnseen(name string) (Handle, error) { return Open(name) }
 // Preview knows of no file: Windows tells only by loading it.
 func Preview(string) string { return "" }
 
+// DisableImport is not implemented on Windows.
+func DisableImport(string, string) bool { return false }
+
 // Symbol returns the address of a function or variable.
 func (h Handle) Symbol(name string) (uintptr, error) {
 	return windows.GetProcAddress(windows.Handle(h), name)

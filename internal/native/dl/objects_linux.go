@@ -40,8 +40,6 @@ type segment struct {
 }
 
 // dynamicEntry is Elf64_Dyn. The tag 0 ends the list.
-//
-//nolint:unused // The assembly reads it.
 type dynamicEntry struct{ tag, value uintptr }
 
 //nolint:unused // The assembly reads them.

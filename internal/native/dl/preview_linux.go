@@ -5,6 +5,7 @@ package dl
 import (
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,35 +19,67 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 )
 
-// Preview returns the file that the loader would try for a bare name, or "" if that cannot
-// be told without loading it. It opens no FIFO and runs no foreign code.
+// Preview returns the file that the loader would try for a bare name, or "" if it finds none. The path is
+// relative if it comes from a relative or empty entry of the search path. Preview opens no FIFO and loads nothing.
 func Preview(name string) string {
-	for _, object := range Objects() {
-		if object.Soname == name {
-			return object.File
-		}
+	if file := loadedFile(name); file != "" {
+		return file
 	}
-	own, system := searchDirs()
-	files := make([]string, 0, len(own)+len(system)+1)
-	for _, dir := range own {
-		files = append(files, damagedVariants(dir, name, maxVariantDepth)...)
-		files = append(files, dir+"/"+name)
+	files := candidates(name)
+	if len(files) == 0 {
+		return ""
 	}
-	cached, _ := ldcache.Read(ldcache.File, runtime.GOARCH, name) // The loader, too, does without a bad cache.
-	for _, entry := range cached {
-		if entry.Name == name {
-			files = append(files, entry.Path)
-		}
-	}
-	for _, dir := range system {
-		files = append(files, dir+"/"+name)
-	}
-	for _, file := range files {
-		if !loaderPassesOver(checkFile(file)) {
+	// Only the loader knows which builds suit this processor. So name one that must not be loaded, if there
+	// is one, and else the last, which suits the most processors.
+	for _, file := range files[:len(files)-1] {
+		if checkCandidate(file) != nil {
 			return file
 		}
 	}
+	return files[len(files)-1]
+}
+
+func loadedFile(soname string) string {
+	for _, object := range Objects() {
+		if object.Soname == soname {
+			return object.File
+		}
+	}
 	return ""
+}
+
+// candidates returns the files that the loader may take for a bare name, in its order: builds for particular
+// processors, up to the first ordinary file.
+func candidates(name string) (files []string) {
+	consider := func(file string) bool {
+		usable := !loaderSkips(checkFile(file))
+		if usable {
+			files = append(files, file)
+		}
+		return usable
+	}
+	search := func(dir string) bool {
+		for _, variant := range variants(dir, maxVariantDepth) {
+			consider(variant + "/" + name)
+		}
+		return consider(dir + "/" + name)
+	}
+	own, system := searchDirs()
+	if slices.ContainsFunc(own, search) {
+		return files
+	}
+	cached, _ := ldcache.Read(ldcache.File, runtime.GOARCH, name) // The loader ignores a bad cache too.
+	if !slices.ContainsFunc(cached, func(entry ldcache.Entry) bool { return entry.Name == name && consider(entry.Path) }) {
+		_ = slices.ContainsFunc(system, search)
+	}
+	return files
+}
+
+func checkCandidate(file string) error {
+	if !filepath.IsAbs(file) {
+		return errors.New("it is reached through a relative or empty entry of the loader's search path: put an absolute directory in LD_LIBRARY_PATH, or open the file by its path")
+	}
+	return checkFile(file)
 }
 
 // variantDirs are where glibc looks first, below each directory, for a build that suits the processor.
@@ -57,23 +90,17 @@ var variantDirs = [...]string{
 
 const maxVariantDepth = 4
 
-// damagedVariants leaves out the good ones: only the loader knows which of those it would take.
-func damagedVariants(dir, name string, depth int) []string {
-	var files []string
+// variants returns the variantDirs that exist below dir.
+func variants(dir string, depth int) (found []string) {
 	for _, variant := range variantDirs {
-		below := dir + "/" + variant
-		if depth == 0 || unix.Access(below, unix.X_OK) != nil {
-			continue
-		}
-		files = append(files, damagedVariants(below, name, depth-1)...)
-		if checkFile(below+"/"+name) != nil {
-			files = append(files, below+"/"+name)
+		if below := dir + "/" + variant; depth > 0 && unix.Access(below, unix.X_OK) == nil {
+			found = append(append(found, variants(below, depth-1)...), below)
 		}
 	}
-	return files
+	return found
 }
 
-func loaderPassesOver(err error) bool {
+func loaderSkips(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) ||
 		errors.Is(err, syscall.ENOTDIR) || errors.Is(err, binfile.ErrForeign)
 }

@@ -1,4 +1,4 @@
-//go:build !nodlopen
+//go:build !nodlopen && !purego
 
 #include "textflag.h"
 #include "go_asm.h"

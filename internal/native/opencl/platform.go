@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/cudaenv/cudaenv/internal/native/signals"
 )
 
 // PlatformInfo describes a platform.
@@ -29,7 +31,7 @@ type DeviceInfo struct {
 
 // Platforms lists the platforms. Having none is an error that says how to get one.
 func (l *Library) Platforms() ([]Platform, error) {
-	defer saveSignals()()
+	defer signals.PreserveAllButFPE()()
 	platforms, err := handles("clGetPlatformIDs", platformNotFound, l.c.GetPlatformIDs)
 	if err != nil || len(platforms) > 0 {
 		return platforms, err
@@ -53,7 +55,7 @@ func (l *Library) PlatformInfo(platform Platform) (PlatformInfo, error) {
 
 // Devices lists a platform's devices, which may be none.
 func (l *Library) Devices(platform Platform) ([]Device, error) {
-	defer saveSignals()()
+	defer signals.PreserveAllButFPE()()
 	return handles("clGetDeviceIDs", deviceNotFound, func(capacity uint32, devices *Device, count *uint32) Status {
 		return l.c.GetDeviceIDs(platform, deviceTypeAll, capacity, devices, count)
 	})

@@ -5,10 +5,12 @@ import (
 	"unsafe"
 
 	"github.com/cudaenv/cudaenv/internal/native/ccall"
+	"github.com/cudaenv/cudaenv/internal/native/signals"
 )
 
 // Build compiles source for one device. If that fails, it returns the compiler's log with the error.
 func (l *Library) Build(context Context, device Device, source, options string) (program Program, log string, err error) {
+	defer signals.PreserveAllButFPE()()
 	cSource, err := ccall.CString(source)
 	if err != nil {
 		return 0, "", err

@@ -1,7 +1,10 @@
 package opencl
 
+import "github.com/cudaenv/cudaenv/internal/native/signals"
+
 // CreateContext makes a context for one device.
 func (l *Library) CreateContext(platform Platform, device Device) (Context, error) {
+	defer signals.PreserveAllButFPE()()
 	var status Status
 	properties := [...]int{contextPlatform, int(platform), 0}
 	context := l.c.CreateContext(&properties[0], 1, &device, 0, nil, &status)

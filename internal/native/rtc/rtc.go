@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/cudaenv/cudaenv/internal/native/ccall"
+	"github.com/cudaenv/cudaenv/internal/native/signals"
 )
 
 // Program is an nvrtcProgram.
@@ -97,6 +98,8 @@ func (a *API) CompileProgram(program Program, options []string) error {
 	if err != nil {
 		return err
 	}
+	defer signals.Preserve()()
+	defer preserveStackLimit()()
 	f := a.bind("nvrtcCompileProgram")
 	return f.check(f.Call3(uintptr(program), uintptr(len(texts)), uintptr(unsafe.Pointer(unsafe.SliceData(texts)))))
 }

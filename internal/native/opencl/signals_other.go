@@ -1,5 +1,0 @@
-//go:build !linux
-
-package opencl
-
-func saveSignals() (restore func()) { return func() {} }

@@ -1,0 +1,31 @@
+package rtc
+
+import (
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+var stackLimit struct {
+	sync.Mutex
+	compilations int
+	before       unix.Rlimit
+}
+
+// preserveStackLimit restores RLIMIT_STACK after the last of overlapping compilations. Each one raises the limit
+// and restores what it saw, so the second would leave it raised, for child processes too.
+func preserveStackLimit() (restore func()) {
+	stackLimit.Lock()
+	defer stackLimit.Unlock()
+	if stackLimit.compilations++; stackLimit.compilations == 1 {
+		_ = unix.Getrlimit(unix.RLIMIT_STACK, &stackLimit.before) // On failure nothing is restored.
+	}
+	return func() {
+		stackLimit.Lock()
+		defer stackLimit.Unlock()
+		var now unix.Rlimit
+		if stackLimit.compilations--; stackLimit.compilations == 0 && unix.Getrlimit(unix.RLIMIT_STACK, &now) == nil && now.Cur == stackLimit.before.Max {
+			_ = unix.Setrlimit(unix.RLIMIT_STACK, &stackLimit.before) // Lowering a soft limit cannot fail.
+		}
+	}
+}

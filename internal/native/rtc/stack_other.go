@@ -1,0 +1,5 @@
+//go:build !linux
+
+package rtc
+
+func preserveStackLimit() (restore func()) { return func() {} }
