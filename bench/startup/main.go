@@ -1,10 +1,11 @@
 //go:build linux
 
-// Startup times whole processes in turns, so that a noisy machine harms them all alike.
+// Startup times whole processes in turns, so that a noisy machine slows them all alike.
 //
-//	startup NAME RUNS COMMAND... [-- NAME RUNS COMMAND...]...
+//	startup NAME RUNS [VARIABLE=VALUE]... COMMAND... [-- NAME RUNS ...]...
 //
-// It prints a Markdown row for each, with its ratio to the first.
+// It prints a Markdown row for each, with its ratio to the first. In a variable's value, {run} stands for the
+// number of the run, which gives each run a fresh directory.
 package main
 
 import (
@@ -13,6 +14,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -20,9 +22,11 @@ import (
 type subject struct {
 	name    string
 	runs    int
+	environ []string
 	command []string
 	times   []time.Duration
 	peakKiB int64
+	faults  int64 // Of all runs. Unlike the time, this hardly depends on what else the machine does.
 	failed  bool
 }
 
@@ -32,12 +36,11 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	attributes := &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{null.Fd(), null.Fd(), null.Fd()}}
 	rounds := slices.MaxFunc(subjects, func(a, b *subject) int { return a.runs - b.runs }).runs
 	for round := range rounds {
 		for _, s := range subjects {
 			if len(s.times)*rounds <= round*s.runs { // A slow one runs less often, but evenly.
-				s.run(attributes)
+				s.run(null.Fd())
 			}
 		}
 	}
@@ -46,8 +49,8 @@ func main() {
 		if s.failed {
 			found = "no"
 		}
-		fmt.Printf("| %s | %.2f | %.2f | %.1f | %s |\n", s.name, s.median().Seconds()*1000,
-			float64(s.median())/float64(subjects[0].median()), float64(s.peakKiB)/1024, found)
+		fmt.Printf("| %s | %.2f | %.2f | %.1f | %d | %s |\n", s.name, s.median().Seconds()*1000,
+			float64(s.median())/float64(subjects[0].median()), float64(s.peakKiB)/1024, s.faults/int64(len(s.times)), found)
 	}
 	_ = null.Close()
 }
@@ -56,13 +59,17 @@ func parse(args []string) (subjects []*subject) {
 	for {
 		end := slices.Index(append(args, "--"), "--")
 		if end < 3 {
-			log.Fatal("usage: startup NAME RUNS COMMAND... [-- NAME RUNS COMMAND...]...")
+			log.Fatal("usage: startup NAME RUNS [VARIABLE=VALUE]... COMMAND... [-- NAME RUNS ...]...")
 		}
 		runs, err := strconv.Atoi(args[1])
 		if err != nil || runs < 1 {
-			log.Fatalf("%q is no number of runs", args[1])
+			log.Fatalf("%q is not a number of runs", args[1])
 		}
-		subjects = append(subjects, &subject{name: args[0], runs: runs, command: args[2:end]})
+		program := 2
+		for program < end-1 && strings.Contains(args[program], "=") {
+			program++
+		}
+		subjects = append(subjects, &subject{name: args[0], runs: runs, environ: args[2:program], command: args[program:end]})
 		if end == len(args) {
 			return subjects
 		}
@@ -70,8 +77,12 @@ func parse(args []string) (subjects []*subject) {
 	}
 }
 
-// run uses the system calls themselves, so that little of our own is in the time.
-func (s *subject) run(attributes *syscall.ProcAttr) {
+// run makes the system calls directly, so that package os/exec adds nothing to the time.
+func (s *subject) run(null uintptr) {
+	attributes := &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{null, null, null}}
+	for _, setting := range s.environ {
+		attributes.Env = append(attributes.Env, strings.ReplaceAll(setting, "{run}", strconv.Itoa(len(s.times))))
+	}
 	var status syscall.WaitStatus
 	var usage syscall.Rusage
 	start := time.Now()
@@ -83,6 +94,7 @@ func (s *subject) run(attributes *syscall.ProcAttr) {
 		log.Fatalf("%s: %v", s.command[0], err)
 	}
 	s.times = append(s.times, time.Since(start))
+	s.faults += usage.Minflt
 	s.peakKiB, s.failed = max(s.peakKiB, usage.Maxrss), s.failed || status != 0
 }
 
