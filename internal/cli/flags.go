@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/flags"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
@@ -20,7 +22,8 @@ func (a *app) flagsCommand() *cobra.Command {
 		Example: `  gcc $(cuda-env flags cflags) app.c $(cuda-env flags ldflags)
   cuda-env flags ldflags cublas cuda
   cmake --fresh -B build $(cuda-env flags cmake)
-  eval "$(cuda-env flags cgo) go build"`,
+  eval "$(cuda-env flags cgo) go build"
+  TORCH_CUDA_ARCH_LIST=$(cuda-env flags arch --format torch) pip install .`,
 		Args:        checked(cobra.MinimumNArgs(1)),
 		Annotations: map[string]string{readBy: byCompiler},
 	}
@@ -30,19 +33,35 @@ func (a *app) flagsCommand() *cobra.Command {
 		names = append(names, kind.Name)
 		cmd.Long += fmt.Sprintf("\n  %-9s %s", kind.Name, kind.Summary)
 	}
-	cmd.Long += "\n\nldflags and cgo take the names of libraries: cudart if there are none, and cuda for the driver."
+	cmd.Long += "\n\nldflags and cgo take the names of libraries: cudart if there are none, and cuda for the driver.\n" +
+		"For a cross build, set GOARCH or give a --root under the toolkit's targets directory."
 	cmd.ValidArgs = names
+
+	var request flags.Request
+	formats := []string{flags.FormatNVCC, flags.FormatCMake, flags.FormatTorch}
 	asJSON := jsonFlag(cmd)
-	noRPath := cmd.Flags().Bool("no-rpath", false, "record no directory in the program, as packagers need")
+	cmd.Flags().BoolVar(&request.NoRPath, "no-rpath", false, "record no directory in the program, as packagers need")
+	cmd.Flags().StringVar(&request.Format, "format", flags.FormatNVCC, "with arch: print for the `TOOL` nvcc, cmake or torch")
+	completeWith(cmd, "format", formats...)
+	cmd.Flags().StringVar(&request.Generator, "generator", "", "with cmake on Windows: the `NAME` that you give to cmake -G")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		at := slices.Index(names, args[0])
 		switch {
 		case at < 0:
-			return wrongCall("%q is no kind of flags: use one of %s", args[0], strings.Join(names, ", "))
-		case !kinds[at].Links && (len(args) > 1 || *noRPath):
+			return wrongCall("unknown kind of flags %q: use one of %s", args[0], strings.Join(names, ", "))
+		case args[0] == flags.Arch && len(args) == 2 && slices.Contains(formats, args[1]):
+			return wrongCall("flags arch takes no argument: did you mean --format %s?", args[1])
+		case !kinds[at].Links && (len(args) > 1 || request.NoRPath):
 			return wrongCall("flags %s links nothing, so it takes neither libraries nor --no-rpath", args[0])
+		case args[0] != flags.Arch && cmd.Flags().Changed("format"):
+			return wrongCall("only flags arch takes --format")
+		case args[0] != flags.CMake && cmd.Flags().Changed("generator"):
+			return wrongCall("only flags cmake takes --generator")
+		case !slices.Contains(formats, request.Format):
+			return wrongCall("unknown --format %q: use one of %s", request.Format, strings.Join(formats, ", "))
 		}
-		return a.printFlags(kinds[at], flags.Request{Libraries: args[1:], NoRPath: *noRPath}, *asJSON)
+		request.Libraries, request.GivenRoot = args[1:], a.root
+		return a.printFlags(kinds[at], request, *asJSON)
 	}
 	return cmd
 }
@@ -51,26 +70,17 @@ func (a *app) printFlags(kind flags.Kind, request flags.Request, asJSON bool) (e
 	if request.Installation, err = a.choose(); err != nil {
 		return err
 	}
-	if kind.AsksGPUs {
-		hardware, err := a.hardware("flags arch")
-		if err != nil {
-			return err
-		}
-		if len(hardware.GPUs) == 0 {
-			return wrongCall("--driver queries no hardware, so flags arch also needs --gpu")
-		}
-		if request.Targets, err = a.targets(request.Installation, hardware); err != nil {
-			return err
-		}
+	if request.Targets, err = a.targetsFor(kind, request.Installation); err != nil {
+		return err
 	}
-	options, err := kind.List(request)
+	options, warnings, err := kind.List(request)
 	if err != nil {
 		return err
 	}
-	a.warnAll(kind.Warnings(request.Installation))
+	a.warnAll(warnings)
 	if asJSON {
 		if text := strings.Join(options, " "); !utf8.ValidString(text) {
-			return fmt.Errorf("JSON cannot hold %q, which is not UTF-8: rename the directory, or ask without --json", text)
+			return fmt.Errorf("JSON cannot hold %q, which is not UTF-8: rename the directory, or leave out --json", text)
 		}
 		return a.printJSON(list(options))
 	}
@@ -79,4 +89,21 @@ func (a *app) printFlags(kind flags.Kind, request flags.Request, asJSON bool) (e
 		a.printLines(line)
 	}
 	return err
+}
+
+// targetsFor returns the GPU code that a kind of flags names. Only arch queries the real GPUs.
+func (a *app) targetsFor(kind flags.Kind, in *discover.Installation) ([]compat.Code, error) {
+	if kind.Name == flags.CMake {
+		return a.assumedTargets(in)
+	} else if kind.Name != flags.Arch {
+		return nil, nil
+	}
+	hardware, err := a.hardware("flags arch")
+	if err != nil {
+		return nil, err
+	}
+	if len(hardware.GPUs) == 0 {
+		return nil, wrongCall("with --driver no hardware is queried, so flags arch also needs --gpu")
+	}
+	return a.targets(in, hardware)
 }

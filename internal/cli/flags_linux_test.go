@@ -71,3 +71,27 @@ func TestFlagsFailTheToolThatReadsThem(t *testing.T) {
 		assert.NotZero(t, term.run("sh", "-c", strings.Replace(line, "@", "--cuda 99", 1)).status, line)
 	}
 }
+
+// NVIDIA's Arm libraries are not among the test toolkits, so the target's cudart is a stand-in with one function.
+func TestACrossBuildRunsOnArm(t *testing.T) {
+	gcc, qemu := testenv.Program(t, "aarch64-linux-gnu-gcc"), testenv.Program(t, "qemu-aarch64")
+	term := newTerminal(t)
+	root := stage.Installer(t, filepath.Join(term.dir, "cuda"), "12.4")
+	term = term.with("CUDA_HOME="+root, "CC="+gcc, "QEMU="+qemu, "ARM="+root+"/targets/sbsa-linux")
+	term.expect("GOARCH=arm64 cuda-env flags cgo", 1, "--cuda-env-failed")
+
+	term.write("cudart.c", "int cudaRuntimeGetVersion(int *version) { *version = 64; return 0; }\n", 0o644)
+	term.write("app.c", "#include <cuda_runtime_api.h>\n#include <stdio.h>\n"+
+		`int main(void) { int v; cudaRuntimeGetVersion(&v); printf("%d %d", CUDART_VERSION, v); }`, 0o644)
+	term.sh(`mkdir -p "$ARM/lib"; ln -s ../x86_64-linux/include "$ARM"; $CC -shared -fPIC cudart.c -o "$ARM/lib/libcudart.so"`)
+	for _, flags := range []string{"GOARCH=arm64 cuda-env flags", `cuda-env --root "$ARM" flags`, `CUDA_HOME=$ARM cuda-env flags`} {
+		assert.Equal(t, "12040 64", term.sh(`rm -f app; $CC $(`+flags+` cflags) app.c $(`+flags+` ldflags) -o app
+			$QEMU -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=$ARM/lib" app`), flags)
+	}
+}
+
+func TestCMakeCompilesForTheAssumedGPUs(t *testing.T) {
+	term := newTerminal(t).with("CUDA_HOME="+testenv.Conda(t, "12.4"), "CMAKE="+testenv.Program(t, "cmake"))
+	term.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(k NONE)\nmessage(STATUS \"for ${CMAKE_CUDA_ARCHITECTURES}.\")\n", 0o644)
+	assert.Contains(t, term.sh("$CMAKE -B build $(cuda-env flags cmake --gpu 8.6,12.0)"), "for 86;90-virtual.")
+}

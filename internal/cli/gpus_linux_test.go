@@ -18,6 +18,7 @@ func TestForGPUAndArch(t *testing.T) {
 		{"12040", "9.0", "", "12.4", "compute_90,code=sm_90"},
 		{"13000", "6.1", "", "12.4", "compute_61,code=sm_61"},
 		{"12080", "12.0", "", "12.9", "compute_120,code=sm_120"},
+		{"13000", "8.8", "12.4", "12.4", "compute_87,code=compute_87"}, // A Jetson's cubin, sm_87, would not run there.
 		{"12080", "12.0", "12.4", "12.4", "compute_90,code=compute_90"},
 	} {
 		machine := term.with("CUDADOUBLE_VERSION="+c.driver, "CUDADOUBLE_CAPABILITY="+c.gpu, "CUDADOUBLE_DEVICES=2")
@@ -53,4 +54,12 @@ func TestDoctorColoursOnlyATerminal(t *testing.T) {
 		assert.Contains(t, got.stdout, "skipped")
 		assert.NotContains(t, got.stdout, "\x1b[")
 	}
+}
+
+func TestAFailurePrintsNoShellCodeOnATerminal(t *testing.T) {
+	term := newTerminal(t)
+	typed := term.run("script", "-qc", "cuda-env frob", "/dev/null").stdout
+	assert.Contains(t, typed, `unknown command "frob"`)
+	assert.NotContains(t, typed, "false")
+	assert.NotZero(t, term.run("sh", "-c", `eval "$(cuda-env frob)"`).status)
 }

@@ -1,45 +1,135 @@
 package flags
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/pathsearch"
+)
+
+const (
+	cmakeArchitectures = "-DCMAKE_CUDA_ARCHITECTURES="
+	cmakeHostCompiler  = "-DCMAKE_CUDA_HOST_COMPILER="
 )
 
 // cmake gives the root and the compiler together: with either alone, CMake takes the other from
 // the environment.
-func cmake(r Request) ([]string, error) {
-	if err := r.require(component.NVCC, "by which CMake finds a toolkit"); err != nil {
+func cmake(r *Request) ([]string, error) {
+	if err := r.require(component.NVCC, "which CMake needs to find a toolkit"); err != nil {
 		return nil, err
 	}
-	flags := []string{"-DCUDAToolkit_ROOT=" + r.path(r.Root), "-DCMAKE_CUDA_COMPILER=" + r.path(r.NVCC)}
-	if paths := host.Paths(r.Machine); !paths.Windows {
-		// With the CUDA language on, CMake takes this directory for the system's, and writes no rpath for it.
-		if cudart, err := r.Library("cudart"); err == nil && len(exports.NotSystem(r.Machine, []string{paths.Dir(cudart)})) > 0 {
-			if err := exports.CheckLoaderDir(paths.Dir(cudart), ":"); err != nil {
-				return nil, fmt.Errorf("a directory %w in an rpath: %w", envvar.ErrInexpressible, err)
-			}
-			flags = append(flags, "-DCMAKE_BUILD_RPATH="+paths.Dir(cudart))
-		}
-		if r.Layout == discover.Wheels {
-			flags = append(flags, wheelLibraries(r)...)
-		}
+	forSystem := r.cmakeNative
+	if r.cross != nil {
+		forSystem = r.cmakeCross
+	} else if host.Paths(r.Machine).Windows {
+		forSystem = r.cmakeToolset
 	}
+	more, err := forSystem()
+	if err != nil {
+		return nil, err
+	}
+	flags := append([]string{"-DCUDAToolkit_ROOT=" + r.path(r.Root), "-DCMAKE_CUDA_COMPILER=" + r.path(r.NVCC)}, more...)
 	for _, flag := range flags {
 		if strings.ContainsAny(flag, `;\`) {
-			return nil, fmt.Errorf("%q %w for CMake, to which ; and \\ are separators", flag, envvar.ErrInexpressible)
+			return nil, fmt.Errorf("%q %w for CMake, which reads ; and \\ as separators", flag, envvar.ErrInexpressible)
 		}
+	}
+	if len(r.Targets) > 0 {
+		flags = append(flags, cmakeArchitectures+compat.CMakeArchitectures(r.Targets))
 	}
 	return flags, nil
 }
 
+func (r *Request) cmakeNative() (flags []string, _ error) {
+	paths := host.Paths(r.Machine)
+	// With the CUDA language enabled, CMake treats this as a system directory, and writes no rpath for it.
+	if cudart, err := r.Library("cudart"); err == nil && len(exports.NotSystem(r.Machine, []string{paths.Dir(cudart)})) > 0 {
+		if err := exports.CheckLoaderDir(paths.Dir(cudart), ":"); err != nil {
+			return nil, fmt.Errorf("a directory %w in an rpath: %w", envvar.ErrInexpressible, err)
+		}
+		flags = append(flags, "-DCMAKE_BUILD_RPATH="+paths.Dir(cudart))
+	}
+	if r.Layout == discover.Wheels {
+		flags = append(flags, wheelLibraries(r)...)
+	}
+	return flags, nil
+}
+
+// cmakeCross names the target's processor and compiler, from which CMake and nvcc choose the directory under targets/.
+func (r *Request) cmakeCross() ([]string, error) {
+	cxx := r.crossCompiler("g++", "CUDAHOSTCXX", "CXX")
+	if cxx == "" {
+		return nil, discover.NotFound("%s asks for a cross build, but %s-g++ is not on PATH: install it, or set CXX to a compiler with %s in its name",
+			r.cross.reason, r.cross.triplet(), r.cross.processor)
+	}
+	flags := []string{"-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=" + r.cross.processor, cmakeHostCompiler + cxx, "-DCMAKE_CXX_COMPILER=" + cxx}
+	if cc := r.crossCompiler("gcc", "CC"); cc != "" {
+		flags = append(flags, "-DCMAKE_C_COMPILER="+cc)
+	}
+	return flags, nil
+}
+
+// crossCompiler returns the target's gcc or g++, or "". A variable counts only if it names the target's
+// processor, because conda's activation sets CC and CXX to native compilers.
+func (r *Request) crossCompiler(tool string, variables ...string) string {
+	name := r.cross.triplet() + "-" + tool
+	for _, variable := range slices.Backward(variables) {
+		if value := r.Machine.Getenv(variable); strings.Contains(value, r.cross.processor) {
+			name = value
+		}
+	}
+	if strings.HasPrefix(name, "/") {
+		return name
+	}
+	return r.findProgram(name)
+}
+
+// cmakeToolset gives -T for Visual Studio's generators, which ignore CMAKE_CUDA_COMPILER. Every other generator rejects -T.
+func (r *Request) cmakeToolset() ([]string, error) {
+	generator := cmp.Or(r.Generator, r.Machine.Getenv("CMAKE_GENERATOR"))
+	switch {
+	case generator != "" && !strings.HasPrefix(strings.ToLower(generator), "visual studio"):
+		return nil, nil
+	case generator == "" && r.hasCompilerOnPath(): // Without it, only Visual Studio's generators can build.
+		r.warn(`Visual Studio's generators ignore these flags: for them add --generator "Visual Studio", or silence this with --generator Ninja`)
+		return nil, nil
+	}
+	// CMake fails if this is missing, even for a project that only links with CUDA. Older snapshots do not record it.
+	integration := host.Paths(r.Machine).Join(r.Root, "extras/visual_studio_integration/MSBuildExtensions")
+	if !host.Exists(r.Machine, integration) && (r.Machine.Live() || r.Layout != discover.Installer) {
+		r.warn("%s has no Visual Studio integration, so Visual Studio's generators cannot compile with it: use -G Ninja in a developer prompt", r.Installation)
+		return nil, nil
+	}
+	if strings.Contains(r.Root, ",") {
+		return nil, fmt.Errorf("%q %w in CMake's -T, which reads a comma as a separator", r.Root, envvar.ErrInexpressible)
+	}
+	// -T replaces the variable, so the variable's other fields are repeated.
+	fields := slices.DeleteFunc(strings.Split(r.Machine.Getenv("CMAKE_GENERATOR_TOOLSET"), ","), func(field string) bool {
+		return field == "" || strings.HasPrefix(field, "cuda=")
+	})
+	return []string{"-T", strings.Join(append(fields, "cuda="+r.path(r.Root)), ",")}, nil
+}
+
+// hasCompilerOnPath reports whether Ninja and the Makefile generators could work, as in a developer prompt.
+func (r *Request) hasCompilerOnPath() bool {
+	return slices.ContainsFunc([]string{"cl", "g++", "clang++"}, func(name string) bool { return r.findProgram(name) != "" })
+}
+
+func (r *Request) findProgram(name string) string {
+	match, _ := pathsearch.Search{Syntax: host.Lists(r.Machine), Program: true, Getenv: r.Machine.Getenv, Stat: r.Machine.Stat}.First(name)
+	return match.File
+}
+
 // wheelLibraries names each file, because CMake looks only for bare .so names, and would find another toolkit's.
-func wheelLibraries(r Request) []string {
+func wheelLibraries(r *Request) []string {
 	var flags []string
 	for _, name := range []string{ // As FindCUDAToolkit spells them.
 		"cudart", "nvrtc", "nvrtc_builtins", "nvJitLink", "nvfatbin", "cublas", "cublasLt", "cufft", "cufftw",

@@ -12,15 +12,22 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-func cflags(r Request) ([]string, error) {
-	return r.includes(exports.NotSystem(r.Machine, r.IncludePaths))
+func cflags(r *Request) ([]string, error) {
+	return r.includes(exports.NotSystem(r.Machine, r.includeDirs()))
 }
 
 // nvrtc names the system's directories too, because NVRTC searches none by itself.
-func nvrtc(r Request) ([]string, error) { return r.includes(r.IncludePaths) }
+func nvrtc(r *Request) ([]string, error) { return r.includes(r.includeDirs()) }
 
-func (r Request) includes(dirs []string) ([]string, error) {
-	if err := r.require(component.Headers, "so nothing can be compiled against it"); err != nil {
+func (r *Request) includeDirs() []string {
+	if r.cross != nil {
+		return r.cross.includes
+	}
+	return r.IncludePaths
+}
+
+func (r *Request) includes(dirs []string) ([]string, error) {
+	if err := r.require(component.Headers, "so nothing can be compiled against it"); err != nil && r.cross == nil {
 		return nil, err
 	}
 	flags := []string{}
@@ -30,7 +37,7 @@ func (r Request) includes(dirs []string) ([]string, error) {
 	return flags, nil
 }
 
-func cgo(r Request) ([]string, error) {
+func cgo(r *Request) ([]string, error) {
 	compile, err := cflags(r)
 	if err != nil {
 		return nil, err
@@ -45,7 +52,7 @@ func cgo(r Request) ([]string, error) {
 		for j, flag := range fields {
 			var ok bool
 			if fields[j], ok = exports.CgoField(flag); !ok {
-				return nil, fmt.Errorf("%q %w for cgo, which cannot quote white space beside both kinds of quote", flag, envvar.ErrInexpressible)
+				return nil, fmt.Errorf("%q %w for cgo, which cannot quote a flag that has white space and both kinds of quote", flag, envvar.ErrInexpressible)
 			}
 		}
 		settings[i] += strings.Join(fields, " ")
@@ -53,7 +60,7 @@ func cgo(r Request) ([]string, error) {
 	return settings, nil
 }
 
-func clang(r Request) ([]string, error) {
+func clang(r *Request) ([]string, error) {
 	includes, err := cflags(r)
 	if err != nil {
 		return nil, err
@@ -63,7 +70,7 @@ func clang(r Request) ([]string, error) {
 	}
 	// clang wants one directory with bin, include and nvvm/libdevice, and reads the version from its cuda.h.
 	paths := host.Paths(r.Machine)
-	candidates := []string{paths.Dir(r.IncludePaths[0]), r.Root}
+	candidates := []string{paths.Dir(r.includeDirs()[0]), r.Root}
 	if r.Layout == discover.Distribution {
 		candidates = append(candidates, "/usr/lib/cuda") // Debian keeps it for clang.
 	}
@@ -77,6 +84,9 @@ func clang(r Request) ([]string, error) {
 	// Where ptxas and fatbinary are elsewhere, clang would take those on PATH.
 	if ptxas, err := r.Tool("ptxas"); err == nil && r.Layout != discover.Distribution && !paths.Equal(paths.Dir(ptxas), paths.Join(candidates[at], "bin")) {
 		flags = append(flags, "-B"+r.path(paths.Dir(ptxas)))
+	}
+	if r.cross != nil {
+		flags = append(flags, "--target="+r.cross.triplet())
 	}
 	return append(flags, includes...), nil
 }

@@ -18,6 +18,35 @@ func kindNamed(name string) Kind {
 	return Kinds()[slices.IndexFunc(Kinds(), func(kind Kind) bool { return kind.Name == name })]
 }
 
+// printed runs a call such as "GOARCH=arm64 ldflags cublas --no-rpath" on a made-up machine.
+func printed(t *testing.T, machine, root, call string) (line string, warnings []string, err error) {
+	os, windows := "linux", strings.HasPrefix(root, "C:")
+	if windows {
+		os = "windows"
+	}
+	var environ, words []string
+	request := Request{GivenRoot: root}
+	for word := range strings.FieldsSeq(call) {
+		switch name, value, isSetting := strings.Cut(strings.ReplaceAll(word, "+", " "), "="); {
+		case name == "--no-rpath":
+			request.NoRPath = true
+		case name == "--generator":
+			request.Generator = value
+		case isSetting:
+			environ = append(environ, name+"="+value)
+		default:
+			words = append(words, word)
+		}
+	}
+	request.Installation, request.Libraries = sketch.Find(t, sketch.Machine(t, os, machine), environ, root), words[1:]
+	kind := kindNamed(words[0])
+	list, warnings, err := kind.List(request)
+	if err == nil {
+		line, err = kind.Line(list, windows)
+	}
+	return line, warnings, err
+}
+
 func TestFlags(t *testing.T) {
 	const (
 		site   = "/venv" + sketch.Site
@@ -74,19 +103,7 @@ func TestFlags(t *testing.T) {
 		{machine: sketch.Windows(`C:\100%`, "12.4"), root: `C:\100%`, call: "cflags", fails: "--json"},
 	} {
 		t.Run(c.call+" on "+c.root, func(t *testing.T) {
-			os, windows := "linux", strings.HasPrefix(c.root, "C:")
-			if windows {
-				os = "windows"
-			}
-			call, noRPath := strings.CutSuffix(c.call, " --no-rpath")
-			words := strings.Fields(call)
-			kind := kindNamed(words[0])
-			in := sketch.Find(t, sketch.Machine(t, os, c.machine), nil, c.root)
-			list, err := kind.List(Request{Installation: in, Libraries: words[1:], NoRPath: noRPath})
-			var line string
-			if err == nil {
-				line, err = kind.Line(list, windows)
-			}
+			line, _, err := printed(t, c.machine, c.root, c.call)
 			if c.fails != "" {
 				assert.ErrorContains(t, err, c.fails)
 				return
@@ -110,8 +127,8 @@ func TestLineReachesAProgramThroughMake(t *testing.T) {
 	assert.ErrorIs(t, err, envvar.ErrInexpressible)
 }
 
-func TestWarningWhereAVariableBeatsTheFlags(t *testing.T) {
-	machine := sketch.Machine(t, "linux", sketch.Debian("12.0"), sketch.Installer("/a", "12.4"), sketch.Installer("/b", "13.0"))
+func TestWarningWhereAVariableOverridesTheFlags(t *testing.T) {
+	machine := sketch.Debian("12.0") + sketch.Installer("/a", "12.4") + sketch.Installer("/b", "13.0")
 	for _, c := range []struct {
 		kind, root, setting string
 		warns               bool
@@ -123,8 +140,79 @@ func TestWarningWhereAVariableBeatsTheFlags(t *testing.T) {
 		{"cflags", "/a", "CPATH=/b/include", false},
 		{"cmake", "/a", "CPATH=/b/include", true},
 		{"cmake", "/a", "CPATH=/a/include", false},
+		{"cmake", "/a", "CXXFLAGS=-O2+-I/b/include", true},
+		{"ldflags", "/a", "LDFLAGS=-L/b/lib64", true},
+		{"ldflags", "/a", "LDFLAGS=-L/a/lib64", false},
+		{"cgo", "/a", "CGO_LDFLAGS=-L/b/lib64", false},
+		{"cgo", "/a", "CGO_CFLAGS=-I/b/include", true},
+		{"nvrtc", "/a", "CFLAGS=-I/b/include", false},
 	} {
-		warnings := kindNamed(c.kind).Warnings(sketch.Find(t, machine, []string{c.setting}, c.root))
+		_, warnings, err := printed(t, machine, c.root, c.setting+" "+c.kind)
+		require.NoError(t, err)
 		assert.Equal(t, c.warns, len(warnings) > 0, c)
+	}
+}
+
+func TestCrossBuilds(t *testing.T) {
+	target := func(name string) string {
+		return "in /a/targets/" + name + "\nfile include/cuda_runtime_api.h\nbinary(arch=arm64) lib/libcudart.so\nfile lib/libcudart_static.a\n" +
+			"binary(arch=arm64) lib/stubs/libcublasLt.so\nbinary(arch=arm64) lib/stubs/libcuda.so\nbinary lib/libcufft.so\n"
+	}
+	const sbsa, jetson = "/a/targets/sbsa-linux", "/a/targets/aarch64-linux"
+	native := sketch.Installer("/a", "12.4")
+	one := native + target("sbsa-linux") + "binary /x/aarch64-linux-gnu-g++\n"
+	both := one + target("aarch64-linux")
+	for _, c := range []struct{ machine, root, call, want, fails string }{
+		{machine: one, root: "/a", call: "GOARCH=arm64 cflags", want: "-I" + sbsa + "/include"},
+		{machine: one, root: "/a", call: "GOARCH=amd64 GOOS=linux cflags", want: "-I/a/include"},
+		{machine: one, root: "/a/targets/x86_64-linux", call: "cflags", want: "-I/a/include"},
+		{machine: one, root: "/a/targets/x86_64-linux", call: "GOARCH=arm64 nvrtc", want: "-I" + sbsa + "/include"},
+		{machine: one, root: sbsa, call: "ldflags", want: "-L" + sbsa + "/lib -lcudart"},
+		{machine: one, root: sbsa + "/lib/", call: "ldflags cuda cublaslt cudart_static",
+			want: "-L" + sbsa + "/lib -L" + sbsa + "/lib/stubs -lcuda -lcublasLt -lcudart_static -ldl -lrt -lpthread"},
+		{machine: one, root: "/a", call: "GOARCH=arm64 cgo", want: "CGO_CPPFLAGS=-I" + sbsa + "/include CGO_LDFLAGS='-O2 -g -L" + sbsa + "/lib -lcudart'"},
+		{machine: one, root: sbsa, call: "clang", want: "--cuda-path=/a --target=aarch64-linux-gnu -I" + sbsa + "/include"},
+		{machine: one, root: sbsa, call: "PATH=/x CXX=g++ cmake", want: "-DCUDAToolkit_ROOT=/a -DCMAKE_CUDA_COMPILER=/a/bin/nvcc -DCMAKE_SYSTEM_NAME=Linux " +
+			"-DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CUDA_HOST_COMPILER=/x/aarch64-linux-gnu-g++ -DCMAKE_CXX_COMPILER=/x/aarch64-linux-gnu-g++"},
+		{machine: both, root: jetson, call: "GOARCH=arm64 cflags", want: "-I" + jetson + "/include"},
+		{machine: sketch.Debian("12.0") + "binary(arch=arm64) /usr/lib/aarch64-linux-gnu/libcudart.so", root: "/usr", call: "GOARCH=arm64 ldflags", want: "-lcudart"},
+
+		{machine: one, root: sbsa, call: "cmake", fails: "aarch64-linux-gnu-g++ is not on PATH"},
+		{machine: one, root: sbsa, call: "ldflags nvrtc", fails: "no library nvrtc for arm64"},
+		{machine: one, root: sbsa, call: "ldflags cufft", fails: "no library cufft for arm64"},
+		{machine: both, root: "/a", call: "GOARCH=arm64 cflags", fails: "--root " + jetson + " for a Jetson"},
+		{machine: native, root: "/a", call: "GOARCH=arm64 cgo", fails: "cuda-cross-sbsa-12-4"},
+		{machine: native + "dir " + sbsa, root: sbsa, call: "ldflags", fails: "no headers in targets/sbsa-linux"},
+		{machine: sketch.Debian("12.0"), root: "/usr", call: "GOARCH=arm64 ldflags", fails: "GOARCH=arm64 asks for a cross build"},
+		{machine: one, root: "/a", call: "GOARCH=386 cgo", fails: "no such target"},
+		{machine: one, root: "/a", call: "GOOS=windows cgo", fails: "only for linux"},
+	} {
+		line, _, err := printed(t, c.machine, c.root, c.call)
+		if c.fails != "" {
+			assert.ErrorContains(t, err, c.fails, c.call)
+		} else if assert.NoError(t, err, c.call) {
+			assert.Equal(t, c.want, line, c.call)
+		}
+	}
+}
+
+func TestOnlyVisualStudiosGeneratorsGetAToolset(t *testing.T) {
+	const root = `C:\CUDA\v12.4`
+	machine := sketch.Windows(root, "12.4") + "dir extras/visual_studio_integration/MSBuildExtensions\nbinary C:\\vc\\cl.exe\n"
+	for _, c := range []struct {
+		call, want string
+		warnings   int
+	}{
+		{"cmake", " -T cuda=C:/CUDA/v12.4", 0},
+		{`PATH=C:\vc cmake`, "", 1},
+		{`PATH=C:\vc cmake --generator=Visual+Studio+17+2022`, " -T cuda=C:/CUDA/v12.4", 0},
+		{"CMAKE_GENERATOR=Ninja cmake", "", 0},
+		{"CMAKE_GENERATOR=Visual+Studio+17+2022 cmake --generator=Ninja", "", 0},
+		{"CMAKE_GENERATOR=Visual+Studio+17+2022 CMAKE_GENERATOR_TOOLSET=v142,cuda=11.8 cmake", " -T v142,cuda=C:/CUDA/v12.4", 0},
+	} {
+		line, warnings, err := printed(t, machine, root, c.call)
+		require.NoError(t, err)
+		assert.Equal(t, "-DCUDAToolkit_ROOT=C:/CUDA/v12.4 -DCMAKE_CUDA_COMPILER=C:/CUDA/v12.4/bin/nvcc.exe"+c.want, line, c.call)
+		assert.Len(t, slices.DeleteFunc(warnings, func(text string) bool { return !strings.Contains(text, "Visual Studio") }), c.warnings, c.call)
 	}
 }

@@ -15,20 +15,22 @@ import (
 
 // A link is the libraries of one program.
 type link struct {
-	Request
+	*Request
 	search, linkOnly []string // Directories for -L. The second come last, and never reach an rpath.
 	runtime          []string // Directories of shared libraries, and of those that they need.
 	libraries        []string
 }
 
-func ldflags(r Request) ([]string, error) {
+func ldflags(r *Request) ([]string, error) {
 	l := &link{Request: r}
 	if len(l.Libraries) == 0 {
 		l.Libraries = []string{cudalib.Runtime}
 	}
 	for _, name := range l.Libraries {
 		add := l.addLibrary
-		if stem := discover.LibraryStem(name); host.Paths(r.Machine).Windows {
+		if stem := discover.LibraryStem(name); r.cross != nil {
+			add, l.NoRPath = l.addCrossLibrary, true
+		} else if host.Paths(r.Machine).Windows {
 			add = l.addImportLibrary
 		} else if stem == cudalib.Driver || stem == "nvidia-ml" {
 			add = l.addDriverLibrary
@@ -42,11 +44,11 @@ func ldflags(r Request) ([]string, error) {
 
 func (l *link) flags() ([]string, error) {
 	var flags []string
-	for _, dir := range l.own(slices.Concat(l.search, l.linkOnly)) {
+	for _, dir := range l.distinctNonSystem(slices.Concat(l.search, l.linkOnly)) {
 		flags = append(flags, "-L"+l.path(dir))
 	}
 	// nvcc takes -Xlinker as gcc does, but not -Wl.
-	runtime := l.own(l.runtime)
+	runtime := l.distinctNonSystem(l.runtime)
 	for _, dir := range runtime {
 		option := "-rpath"
 		if l.NoRPath {
@@ -60,14 +62,14 @@ func (l *link) flags() ([]string, error) {
 		}
 		flags = append(flags, "-Xlinker", option, "-Xlinker", dir)
 	}
-	if len(runtime) > 0 && !l.NoRPath { // LD_LIBRARY_PATH beats the newer DT_RUNPATH, but not DT_RPATH.
+	if len(runtime) > 0 && !l.NoRPath { // LD_LIBRARY_PATH overrides the newer DT_RUNPATH, but not DT_RPATH.
 		flags = append(flags, "-Xlinker", "--disable-new-dtags")
 	}
 	return append(flags, l.libraries...), nil
 }
 
-// own returns each directory once, and none of the system's.
-func (l *link) own(dirs []string) []string {
+// distinctNonSystem returns each directory once, and none of the system's.
+func (l *link) distinctNonSystem(dirs []string) []string {
 	var kept []string
 	for _, dir := range exports.NotSystem(l.Machine, dirs) {
 		if !slices.Contains(kept, dir) {
@@ -82,15 +84,11 @@ func (l *link) addLibrary(name string) error {
 	if err != nil {
 		return err
 	}
-	paths := host.Paths(l.Machine)
-	l.search, l.libraries = append(l.search, paths.Dir(file)), append(l.libraries, l.option(file))
+	l.addFile(file)
 	if strings.HasSuffix(file, ".a") {
-		if paths.Base(file) == "libcudart_static.a" { // Parts of libc only from glibc 2.34 on.
-			l.libraries = append(l.libraries, "-ldl", "-lrt", "-lpthread")
-		}
 		return nil
 	}
-	l.runtime = append(l.runtime, paths.Dir(file))
+	paths := host.Paths(l.Machine)
 	for _, stem := range component.LoadFirst(discover.LibraryStem(name)) {
 		if needed, err := l.Library(stem); err == nil {
 			l.runtime = append(l.runtime, paths.Dir(needed))
@@ -99,8 +97,18 @@ func (l *link) addLibrary(name string) error {
 	return nil
 }
 
-// option links by the whole file name unless the bare .so beside it is the same library. Wheels
-// have none, so -lcudart would go on to another toolkit's.
+func (l *link) addFile(file string) {
+	paths := host.Paths(l.Machine)
+	l.search, l.libraries = append(l.search, paths.Dir(file)), append(l.libraries, l.option(file))
+	if !strings.HasSuffix(file, ".a") {
+		l.runtime = append(l.runtime, paths.Dir(file))
+	} else if paths.Base(file) == "libcudart_static.a" { // These became parts of libc only in glibc 2.34.
+		l.libraries = append(l.libraries, "-ldl", "-lrt", "-lpthread")
+	}
+}
+
+// option returns the -l option for a file. It names the whole file unless the bare .so beside it is the same
+// library: wheels have no bare names, so -lcudart would find another toolkit's.
 func (l *link) option(file string) string {
 	paths := host.Paths(l.Machine)
 	if stem, isStatic := strings.CutSuffix(paths.Base(file), "_static.a"); isStatic {
