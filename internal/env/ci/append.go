@@ -2,37 +2,45 @@ package ci
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 )
 
 type addition struct{ file, text string }
 
-// appendAll opens every file before it writes to any, so that a bad name leaves no half of a setup.
-func appendAll(additions ...addition) (err error) {
-	files := make([]*os.File, len(additions))
-	for i, a := range additions {
-		if files[i], err = os.OpenFile(a.file, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666); err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, files[i].Close()) }()
+// appendAll appends every text or none. After a failure, such as a full disk, it cuts each file
+// back to its old size, because a service would act on half a line or half a setup.
+func appendAll(additions ...addition) error {
+	if len(additions) == 0 {
+		return nil
 	}
-	for i, a := range additions {
-		if a.text != "" && lacksFinalNewline(files[i]) {
-			a.text = "\n" + a.text
-		}
-		if _, err := files[i].WriteString(a.text); err != nil {
-			return err
-		}
+	first := additions[0]
+	file, err := os.OpenFile(first.file, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
 	}
-	return nil
+	before, err := file.Stat()
+	if err != nil {
+		return errors.Join(err, file.Close())
+	}
+	if first.text != "" && lacksFinalNewline(file, before) {
+		first.text = "\n" + first.text
+	}
+	_, err = file.WriteString(first.text)
+	if err = errors.Join(err, file.Close()); err == nil { // NFS may report a full disk only on Close.
+		err = appendAll(additions[1:]...)
+	}
+	if err != nil && before.Mode().IsRegular() {
+		return errors.Join(err, os.Truncate(first.file, before.Size()))
+	}
+	return err
 }
 
-func lacksFinalNewline(file *os.File) bool {
-	info, err := file.Stat()
-	if err != nil || info.Size() == 0 {
+func lacksFinalNewline(file *os.File, info fs.FileInfo) bool {
+	if info.Size() == 0 {
 		return false
 	}
 	var last [1]byte
-	_, err = file.ReadAt(last[:], info.Size()-1)
+	_, err := file.ReadAt(last[:], info.Size()-1)
 	return err == nil && last[0] != '\n'
 }

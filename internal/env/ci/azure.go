@@ -13,8 +13,8 @@ import (
 type azure struct{ Step }
 
 func (a azure) Publish(setup Setup) error {
-	variables, announce, warning := setup.splitPath(a.Getenv("PATH"))
-	err := vet("Azure Pipelines", slices.Concat(variables, asPathEntries(announce), setup.outputs()), func(value string) error {
+	variables, prepend, warning := setup.splitPath(a.Getenv("PATH"))
+	err := checkValues("Azure Pipelines", slices.Concat(variables, asPathEntries(prepend), setup.outputs()), func(value string) error {
 		if strings.Contains(value, "$(") {
 			return errors.New("the agent expands $(NAME) in a value, and has no escape for it")
 		}
@@ -28,7 +28,7 @@ func (a azure) Publish(setup Setup) error {
 		// Without preservecase, CUDAToolkit_ROOT would arrive in capitals.
 		commands.WriteString(azureCommand("task.setvariable variable="+change.Name+";preservecase=true", change.Value))
 	}
-	for _, dir := range announce {
+	for _, dir := range prepend {
 		commands.WriteString(azureCommand("task.prependpath", dir))
 	}
 	for _, output := range setup.outputs() {

@@ -1,4 +1,4 @@
-// Package ci hands an environment to the later steps of a CI job, by each service's own protocol.
+// Package ci passes an environment to the later steps of a CI job, in each service's own protocol.
 package ci
 
 import (
@@ -18,8 +18,8 @@ import (
 type Service interface {
 	// Publish writes all of a setup, or nothing if the service cannot express one of its values.
 	Publish(Setup) error
-	// Warn and Fail show a message. Services obey commands in whatever a step prints, so text that
-	// holds a directory's name must be shown in no other way.
+	// Warn and Fail show a message, escaped. A service runs any commands that it finds in a step's
+	// output, so text that contains a path must be printed only through these.
 	Warn(message string)
 	Fail(message string)
 }
@@ -34,7 +34,7 @@ type Step struct {
 // A Setup is what later steps get.
 type Setup struct {
 	Changes []envvar.Change
-	// Programs are the directories that have to lead PATH, in order.
+	// Programs are the directories that must come first on PATH, in order.
 	Programs                    []string
 	Root, Version, Layout, NVCC string
 }
@@ -74,7 +74,7 @@ func Open(name string, step Step) (Service, error) {
 	if name != "" {
 		return nil, fmt.Errorf("unknown provider %q: use one of %s", name, choices)
 	}
-	return nil, fmt.Errorf(`no CI service detected, since none of %s is "true": give --provider (%s), or use eval "$(cuda-env)"`,
+	return nil, fmt.Errorf(`no CI service detected (none of %s is "true"): pass --provider (%s), or use eval "$(cuda-env)"`,
 		strings.Join(markers, ", "), choices)
 }
 
@@ -82,33 +82,33 @@ func (s Setup) outputs() []envvar.Change {
 	return []envvar.Change{{Name: "root", Value: s.Root}, {Name: "version", Value: s.Version}, {Name: "nvcc", Value: s.NVCC}}
 }
 
-// splitPath is for services that keep a list of directories to put in front of PATH. They
-// cannot remove one, so PATH stays among the variables if it loses an entry. The last directory
-// to be announced ends up first.
-func (s Setup) splitPath(current string) (variables []envvar.Change, announce []string, warning string) {
+// splitPath separates the directories to prepend to PATH from the other variables, for services that
+// keep a list of those. The last one in prepend ends up first. Such a list cannot remove a directory,
+// so PATH also stays among the variables if it loses an entry.
+func (s Setup) splitPath(current string) (variables []envvar.Change, prepend []string, warning string) {
 	at := slices.IndexFunc(s.Changes, func(change envvar.Change) bool { return change.Name == "PATH" })
 	if at < 0 {
 		return s.Changes, nil, ""
 	}
 	variables = slices.Clone(s.Changes)
 	if s.Changes[at].Value != current {
-		announce = slices.Clone(s.Programs)
-		slices.Reverse(announce)
+		prepend = slices.Clone(s.Programs)
+		slices.Reverse(prepend)
 	}
 	next := pathsearch.Native.Split(s.Changes[at].Value)
 	if !slices.ContainsFunc(pathsearch.Native.Split(current), func(entry string) bool { return !slices.Contains(next, entry) }) {
-		return slices.Delete(variables, at, at+1), announce, ""
+		return slices.Delete(variables, at, at+1), prepend, ""
 	}
-	if len(announce) == 0 && s.NVCC != "" {
+	if len(prepend) == 0 && s.NVCC != "" {
 		warning = "if an earlier step put another nvcc in front of PATH, it stays there: later steps should run " + s.NVCC
 	}
-	return variables, announce, warning
+	return variables, prepend, warning
 }
 
-// vet returns the refusal of the first value that is not UTF-8, or against which object has a reason.
-func vet(service string, changes []envvar.Change, object func(value string) error) error {
+// checkValues returns an error for the first value that is not UTF-8, or that check rejects.
+func checkValues(service string, changes []envvar.Change, check func(value string) error) error {
 	for _, change := range changes {
-		reason := object(change.Value)
+		reason := check(change.Value)
 		if !utf8.ValidString(change.Value) {
 			reason = errors.New("it is not valid UTF-8")
 		}
@@ -127,9 +127,9 @@ func asPathEntries(dirs []string) []envvar.Change {
 	return entries
 }
 
-// logLine leaves out the root: a service would obey a command in its name.
+// logLine leaves out the root: a service would run a command that is part of a path.
 func (s Setup) logLine() string {
-	return fmt.Sprintf("Set up CUDA %s (%s layout) for what follows.\n", s.Version, s.Layout)
+	return fmt.Sprintf("Set up CUDA %s (%s layout) for the later steps.\n", s.Version, s.Layout)
 }
 
 func (s Setup) summary() string {

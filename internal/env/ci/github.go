@@ -16,15 +16,15 @@ type github struct{ Step }
 
 func (g github) Publish(setup Setup) error {
 	const service = "GitHub Actions"
-	variables, announce, warning := setup.splitPath(g.Getenv("PATH"))
+	variables, prepend, warning := setup.splitPath(g.Getenv("PATH"))
 	if err := cmp.Or(
-		vet(service, slices.Concat(variables, setup.outputs()), forbid("\r", "runners disagree on whether a carriage return ends a line")),
-		vet(service, asPathEntries(announce), forbid("\r\n", "GITHUB_PATH takes one directory a line")),
+		checkValues(service, slices.Concat(variables, setup.outputs()), forbid("\r", "runners disagree on whether a carriage return ends a line")),
+		checkValues(service, asPathEntries(prepend), forbid("\r\n", "GITHUB_PATH takes one directory per line")),
 	); err != nil {
 		return err
 	}
 	var path strings.Builder
-	for _, dir := range announce {
+	for _, dir := range prepend {
 		path.WriteString(dir + "\n")
 	}
 	var additions []addition

@@ -12,7 +12,7 @@ import (
 )
 
 // gitlab appends to a dotenv report, which reaches later jobs. It cannot unset a variable, so it
-// empties it, and having no outputs, it names them CUDA_ENV_ROOT and so on.
+// empties it. GitLab has no outputs, so they become the variables CUDA_ENV_ROOT and so on.
 type gitlab struct{ Step }
 
 // GitLab's default limits on a report. It drops one that exceeds them.
@@ -27,7 +27,7 @@ func (g gitlab) Publish(setup Setup) error {
 		output.Name = "CUDA_ENV_" + strings.ToUpper(output.Name)
 		changes = append(changes, output)
 	}
-	if err := vet("GitLab", changes, gitlabObjection); err != nil {
+	if err := checkValues("GitLab", changes, checkGitLabValue); err != nil {
 		return err
 	}
 	var text strings.Builder
@@ -44,10 +44,10 @@ func (g gitlab) Publish(setup Setup) error {
 	return err
 }
 
-func gitlabObjection(value string) error {
+func checkGitLabValue(value string) error {
 	switch {
 	case strings.ContainsAny(value, "\r\n"):
-		return errors.New("a dotenv report takes one line a variable")
+		return errors.New("a dotenv report cannot hold a line break")
 	case strings.TrimSpace(value) != value:
 		return errors.New("a dotenv report loses white space at either end of a value")
 	case strings.Contains(value, "$") || hasPercentName(value):
