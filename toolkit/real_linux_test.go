@@ -48,7 +48,7 @@ func main() { fmt.Println(toolkit.IncludePaths()) }`)
 	cmd := exec.Command(dir + "/jit")
 	cmd.Env = []string{"CONDA_PREFIX=" + prefix}
 	assert.Equal(t, fmt.Sprintf("[%s %[1]s/cccl] <nil>\n", prefix+"/targets/x86_64-linux/include"), testenv.Run(t, cmd))
-	assert.NotContains(t, testenv.Go(t, nil, "list", "-deps", "./toolkit", "./cmd/cuda-env"), "net/http\n")
+	assert.NotContains(t, testenv.Go(t, nil, "list", "-deps", "./toolkit"), "net/http\n")
 	assert.NotContains(t, testenv.Go(t, nil, "list", "-deps", "./toolkit"), "afero")
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 
@@ -9,33 +10,47 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/ci"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
+	"github.com/cudaenv/cudaenv/internal/install"
 )
 
 func (a *app) ciCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ci",
-		Short: "Hand the exports to the later steps of a CI job",
-		Long: "Hand the exports, and the outputs root, version and nvcc, to the later steps of a job on\n" +
+		Short: "Pass the exports to the later steps of a CI job",
+		Long: "ci passes the exports, and the outputs root, version and nvcc, to the later steps of a job on\n" +
 			"GitHub Actions or Azure Pipelines, or to the later jobs of a GitLab pipeline.",
-		Example: "  cuda-env ci --cuda 12.4 --require nvcc",
+		Example: "  cuda-env ci --cuda 12.4 --require nvcc\n  cuda-env ci --install",
 		Args:    checked(cobra.NoArgs),
 	}
 	provider := cmd.Flags().String("provider", "", "write for the service `NAME`: github, gitlab or azure (default: detect it)")
 	completeWith(cmd, "provider", ci.Names()...)
 	report := cmd.Flags().String("dotenv", "cuda.env", "on GitLab, append to the report `FILE`")
-	ld := ldPathFlag(cmd)
+	mayInstall := cmd.Flags().Bool("install", false, "first install a toolkit, if the machine has no complete one that fits")
+	from := fromFlag(cmd, "with --install, install from `SOURCE`: nvidia (the default) or conda-forge")
+	options := exportFlags(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		if err := a.refuseReplay("ci"); err != nil {
+		switch err := a.refuseReplay("ci"); {
+		case err != nil:
 			return err
+		case *mayInstall && a.root != "":
+			return wrongCall("--install writes only to the store, so it cannot take --root")
+		case !*mayInstall && *from != "":
+			return wrongCall("--from needs --install")
 		}
 		service, err := ci.Open(*provider, ci.Step{Getenv: os.Getenv, Stdout: a.stdout, Stderr: a.stderr, DotenvFile: *report})
 		if err != nil {
 			return wrongCall("%w", err)
 		}
-		if err = a.publish(service, *ld); err == nil {
+		// A service runs any command that it finds in our output, even in a directory's name. So print only through it.
+		if a.warnVia = service.Warn; *mayInstall {
+			err = a.installIfMissing(*from)
+		}
+		if err == nil {
+			err = a.publish(service, *options)
+		}
+		if err == nil {
 			return nil
 		}
-		// Only the service's own escapes keep a directory's name from being obeyed, so print it in no other way.
 		service.Fail(err.Error())
 		if errors.Is(err, discover.ErrInvalid) {
 			return exitError{status: statusWrongCall}
@@ -45,16 +60,27 @@ func (a *app) ciCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) publish(service ci.Service, ld exports.LDPath) error {
-	in, plan, err := a.planHere("ci", ld)
+// installIfMissing installs, unless the search already finds a complete toolkit anywhere on the machine.
+func (a *app) installIfMissing(from sourceName) error {
+	if in, err := a.choose(); err == nil && in.Complete() || err != nil && !errors.Is(err, discover.ErrNotFound) {
+		return err
+	}
+	request, err := a.installRequest(from, true)
 	if err != nil {
 		return err
 	}
-	if !a.quiet {
-		for _, warning := range plan.Warnings {
-			service.Warn(warning)
-		}
+	return a.withInstaller(func(ctx context.Context, installer *install.Installer) error {
+		_, err := installer.Install(ctx, request)
+		return err
+	})
+}
+
+func (a *app) publish(service ci.Service, options exports.Options) error {
+	in, plan, err := a.planExports("ci", options)
+	if err != nil {
+		return err
 	}
+	a.warnAll(plan.Warnings)
 	return service.Publish(ci.Setup{
 		Changes: plan.Changes, Programs: plan.Programs,
 		Root: in.Root, Version: in.Version.String(), Layout: string(in.Layout), NVCC: in.NVCC,

@@ -66,10 +66,6 @@ func (a *app) planFor(query discover.Query, options exports.Options) (*discover.
 	return result.Chosen, plan, err
 }
 
-func (a *app) planHere(command string, ld exports.LDPath) (*discover.Installation, exports.Plan, error) {
-	return a.planExports(command, exports.Options{LDPath: ld})
-}
-
 // planExports is for the commands that act on this machine.
 func (a *app) planExports(command string, options exports.Options) (*discover.Installation, exports.Plan, error) {
 	if err := a.refuseReplay(command); err != nil {
@@ -87,8 +83,6 @@ func (a *app) warnAll(warnings []string) {
 		a.warn(warning)
 	}
 }
-
-func ldPathFlag(cmd *cobra.Command) *exports.LDPath { return &exportFlags(cmd).LDPath }
 
 // exportFlags adds the flags that every command which exports has.
 func exportFlags(cmd *cobra.Command) *exports.Options {

@@ -28,6 +28,7 @@ type app struct {
 	stderr io.Writer
 	searchOptions
 	quiet       bool
+	warnVia     func(string)     // If set, it prints the warnings.
 	probed      *compat.Hardware // The real driver and GPUs, once they have been queried.
 	gpuProber   *gpufit.Prober
 	driverLimit time.Duration
@@ -83,7 +84,11 @@ func wrongCall(format string, args ...any) error {
 }
 
 func (a *app) warn(text string) {
-	if !a.quiet {
+	switch {
+	case a.quiet:
+	case a.warnVia != nil:
+		a.warnVia(text)
+	default:
 		fmt.Fprintln(a.stderr, "cuda-env: warning:", text)
 	}
 }

@@ -20,6 +20,8 @@ var commands = []func(*app) *cobra.Command{
 	(*app).flagsCommand,
 	(*app).execCommand,
 	(*app).ciCommand,
+	(*app).installCommand,
+	(*app).uninstallCommand,
 	(*app).pinCommand,
 	(*app).devicesCommand,
 	(*app).doctorCommand,

@@ -29,6 +29,7 @@ func TestReleasedSurface(t *testing.T) {
 	}
 	for command, record := range map[string]reflect.Type{
 		"info": reflect.TypeFor[infoRecord](), "list": reflect.TypeFor[[]listRecord](), "explain": reflect.TypeFor[explanation](),
+		"install": reflect.TypeFor[installRecord](), "install --list": reflect.TypeFor[[]releaseRecord](),
 		"devices": reflect.TypeFor[devicesRecord](), "doctor": reflect.TypeFor[doctor.Report](),
 	} {
 		features = append(features, jsonKeys("json "+command+" ", record)...)

@@ -12,6 +12,8 @@ package store
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/ospath"
 	"github.com/cudaenv/cudaenv/internal/host"
@@ -41,8 +43,11 @@ func Locate(machine host.Machine) (Store, error) {
 		places[2] = [2]string{"LOCALAPPDATA", "cuda-env"}
 	}
 	for _, place := range places {
-		if dir := machine.Getenv(place[0]); paths.IsAbs(dir) {
+		switch dir := strings.Trim(machine.Getenv(place[0]), "\r\n\""); {
+		case paths.IsAbs(dir):
 			return Store{Dir: paths.Join(dir, place[1]), machine: machine, paths: paths}, nil
+		case dir != "" && place[0] == HomeVariable: // Using another place would surprise whoever set it.
+			return Store{}, fmt.Errorf("%w, not %.200q", ErrNoHome, dir)
 		}
 	}
 	return Store{}, ErrNoHome

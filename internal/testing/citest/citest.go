@@ -39,7 +39,8 @@ func (j *Job) Path() string {
 // StartStep makes a new Dir, and returns the step's environment.
 func (j *Job) StartStep() []string {
 	j.Dir = j.tb.TempDir()
-	environ := []string{"PATH=" + j.Path()}
+	// The action builds its own cuda-env, which knows NVIDIA's site. A job's own variables can name another mirror.
+	environ := []string{"PATH=" + j.Path(), "CUDA_ENV_MIRROR=file:///no-mirror-in-this-test"}
 	for name, value := range j.Variables {
 		if name != "PATH" {
 			environ = append(environ, name+"="+value)

@@ -1,0 +1,236 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/install"
+	"github.com/cudaenv/cudaenv/internal/install/fetch"
+	"github.com/cudaenv/cudaenv/internal/install/redist"
+	"github.com/cudaenv/cudaenv/internal/store"
+)
+
+// DownloadSite is where install downloads from when CUDA_ENV_MIRROR is not set. Only the command's
+// main function sets it, so a test cannot reach NVIDIA's site by accident.
+var DownloadSite string
+
+// installRecord is the JSON form of what install did, or would do.
+type installRecord struct {
+	Release   string             `json:"release"`
+	Version   string             `json:"version"`
+	Source    store.Source       `json:"source"`
+	Root      string             `json:"root"`
+	DryRun    bool               `json:"dry_run"`
+	Size      int64              `json:"size"`
+	Downloads []install.Download `json:"downloads"`
+}
+
+// releaseRecord is one line of install --list.
+type releaseRecord struct {
+	Release   string `json:"release"`
+	Installed bool   `json:"installed"`
+}
+
+func (a *app) installCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "install [VERSION]",
+		Short: "Install a CUDA toolkit, without root",
+		Long: "install downloads a toolkit into the store (" + store.HomeVariable + "), where every other command finds it.\n" +
+			"It installs nvcc and NVRTC, or what --require names. A later call adds what is missing.\n\n" +
+			"With no VERSION it takes the pin's, else the newest that this driver and these GPUs can use.\n" +
+			fetch.MirrorVariable + " replaces NVIDIA's site with an https:, http: or file: address.",
+		Example: "  cuda-env install 12.4\n  cuda-env install 13 --require nvcc,cublas,cudnn\n" +
+			"  cuda-env install --for-python\n  cuda-env install 12.4 --from conda-forge",
+		Args: checked(cobra.MaximumNArgs(1)),
+	}
+	from := fromFlag(cmd, "install from `SOURCE`: nvidia (the default) or conda-forge")
+	dryRun := cmd.Flags().Bool("dry-run", false, "show the downloads and their sizes, and change nothing")
+	listOnly := cmd.Flags().Bool("list", false, "list the releases that can be installed")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if err := cmp.Or(a.refuseReplay("install"), refuseFlags(cmd, "install writes only to the store ("+store.HomeVariable+")", "root", "strict")); err != nil {
+			return err
+		}
+		if len(args) > 0 {
+			if err := refuseFlags(cmd, "install was given a version", "cuda"); err != nil {
+				return err
+			}
+			if a.cuda = args[0]; version.Trim(a.cuda) == "" {
+				return wrongCall("the version is empty (is a variable unset?): give one, or leave the argument out")
+			}
+		}
+		a.noPin = a.noPin || *listOnly
+		request, err := a.installRequest(*from, !*listOnly)
+		if err != nil {
+			return err
+		}
+		return a.withInstaller(func(ctx context.Context, installer *install.Installer) error {
+			if *listOnly {
+				return a.listReleases(ctx, installer, request, *asJSON)
+			}
+			act := installer.Install
+			if *dryRun {
+				act = installer.Plan
+			}
+			plan, err := act(ctx, request)
+			if err != nil {
+				return err
+			}
+			return a.printPlan(plan, *dryRun, *asJSON)
+		})
+	}
+	return cmd
+}
+
+// sourceName is the value of --from.
+type sourceName store.Source
+
+func fromFlag(cmd *cobra.Command, usage string) *sourceName {
+	from := new(sourceName)
+	cmd.Flags().Var(from, "from", usage)
+	completeWith(cmd, "from", string(store.NVIDIA), string(store.CondaForge))
+	return from
+}
+
+func (*sourceName) Type() string     { return "string" }
+func (s *sourceName) String() string { return string(*s) }
+
+func (s *sourceName) Set(text string) error {
+	switch source := store.Source(strings.ToLower(version.Trim(text))); source {
+	case store.NVIDIA, store.CondaForge:
+		*s = sourceName(source)
+		return nil
+	}
+	return errors.New("it must be nvidia or conda-forge")
+}
+
+// installRequest turns the flags and the pin into a request. If no version is given and mayProbe is set, it asks the
+// driver. Hardware that no release suits is an error only with --for-gpu: the build may be for another machine.
+func (a *app) installRequest(from sourceName, mayProbe bool) (install.Request, error) {
+	asked, err := a.request()
+	if err != nil {
+		return install.Request{}, err
+	}
+	request := install.Request{Version: asked.Version, Require: asked.Require, Source: store.Source(from)}
+	if asked.Framework != nil {
+		request.Framework = asked.Framework.CUDA
+	}
+	if a.forGPU || a.assumesHardware() || mayProbe && asked.Version == "" && asked.Framework == nil {
+		if request.Hardware, err = a.hardware("--for-gpu"); err != nil && a.forGPU {
+			return request, err
+		}
+	}
+	if err = request.CheckHardware(); err == nil || a.forGPU || errors.Is(err, discover.ErrInvalid) {
+		return request, err
+	}
+	a.warn(err.Error())
+	request.Hardware = compat.Hardware{}
+	return request, nil
+}
+
+// withInstaller runs work on this machine's store. An interrupt cancels its context, so that it can clean up.
+func (a *app) withInstaller(work func(context.Context, *install.Installer) error) error {
+	home, err := store.Locate(host.Real())
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second interrupt ends the process at once.
+	return work(ctx, &install.Installer{
+		Store: home, Platform: redist.Platform(runtime.GOOS, runtime.GOARCH), Report: progressReporter{a.stderr, a.quiet},
+		Site: func() (*fetch.Site, error) {
+			return fetch.New(cmp.Or(version.Trim(os.Getenv(fetch.MirrorVariable)), DownloadSite))
+		},
+	})
+}
+
+func (a *app) listReleases(ctx context.Context, installer *install.Installer, request install.Request, asJSON bool) error {
+	releases, err := installer.Releases(ctx, request)
+	if err != nil {
+		return err
+	}
+	installed, err := installer.Store.Installed()
+	if err != nil {
+		return err
+	}
+	records := make([]releaseRecord, len(releases))
+	for i, release := range releases {
+		records[i] = releaseRecord{release, slices.Contains(installed, installer.Store.Toolkit(release, cmp.Or(request.Source, store.NVIDIA)))}
+	}
+	if asJSON {
+		return a.printJSON(records)
+	}
+	for _, record := range records {
+		if record.Installed {
+			record.Release += "  installed"
+		}
+		a.printLines(record.Release)
+	}
+	return nil
+}
+
+func (a *app) printPlan(plan install.Plan, dryRun, asJSON bool) error {
+	toolkit := plan.Toolkit
+	minor, _ := version.Parse(toolkit.Release)
+	switch {
+	case asJSON:
+		return a.printJSON(installRecord{toolkit.Release, minor.String(), toolkit.Source, toolkit.Dir, dryRun, plan.Size(), list(plan.Downloads)})
+	case len(plan.Downloads) == 0:
+		a.printLines(fmt.Sprintf("CUDA %s is already installed in %s", toolkit.Release, toolkit.Dir))
+	case dryRun:
+		a.printLines(fmt.Sprintf("Would install CUDA %s from %s in %s: %s", toolkit.Release, toolkit.Source, toolkit.Dir, plan.Summary()))
+		table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+		for _, download := range plan.Downloads {
+			fmt.Fprintf(table, "  %s\t%s\t%9s\n", download.Name, download.Version, install.FormatSize(download.Size))
+		}
+		return table.Flush()
+	default:
+		a.printLines(fmt.Sprintf("Installed CUDA %s in %s", toolkit.Release, toolkit.Dir))
+		a.adviseUse(toolkit, minor)
+	}
+	return nil
+}
+
+// adviseUse prints the shortest command that chooses a toolkit: the store is the last place that the search tries.
+func (a *app) adviseUse(toolkit store.Toolkit, minor version.Version) {
+	installed, err := discover.Find(discover.Query{Machine: host.Real(), Root: toolkit.Dir})
+	if err != nil {
+		a.warn("the search does not accept what was installed: " + err.Error())
+		return
+	}
+	chooses := func(flag string) bool {
+		search := app{searchOptions: searchOptions{cuda: flag}, quiet: true}
+		in, err := search.choose()
+		return err == nil && in.Root == installed.Chosen.Root
+	}
+	command := "cuda-env"
+	switch {
+	case chooses(""):
+	case chooses(minor.String()):
+		command += " --cuda " + minor.String()
+	default:
+		a.note("another CUDA " + minor.String() + " comes first in the search. To use this one, pass its directory as --root")
+		return
+	}
+	if runtime.GOOS == "windows" {
+		a.note("to use it in PowerShell: (" + command + ") | Invoke-Expression")
+	} else {
+		a.note(`to use it in this shell: eval "$(` + command + `)"`)
+	}
+}

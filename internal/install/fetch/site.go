@@ -1,0 +1,104 @@
+// Package fetch reads files from NVIDIA's download site or a mirror of it. It retries, resumes and verifies.
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+)
+
+// MirrorVariable names a replacement for NVIDIA's site.
+const MirrorVariable = "CUDA_ENV_MIRROR"
+
+const maxRedirects = 10
+
+// The ways in which a download fails.
+var (
+	ErrUnreachable = errors.New("cannot download")
+	ErrMissing     = errors.New("not found")
+	ErrMismatch    = errors.New("does not match its manifest")
+	ErrTooLarge    = errors.New("is too large")
+)
+
+// Site is a download site. It is safe to use from many goroutines.
+type Site struct {
+	// Attempts is how many requests in a row may bring no new data. Delay is the pause after
+	// the first of them, and doubles each time. Stall is how long a server may stay silent.
+	Attempts     uint
+	Delay, Stall time.Duration
+
+	address *url.URL // As the user gave it, for messages.
+	base    *url.URL // As client takes it.
+	client  *http.Client
+}
+
+// New returns the site at an https:, http: or file: address. It makes no request.
+func New(address string) (*Site, error) {
+	parsed, err := url.Parse(strings.Trim(address, " \t\r\n\"'"))
+	if err != nil {
+		// url's own error repeats the address, which may hold a password.
+		return nil, fmt.Errorf("%s is not a valid URL: %w", MirrorVariable, errors.Unwrap(err))
+	}
+	site := &Site{Attempts: 4, Delay: 500 * time.Millisecond, Stall: 20 * time.Second, address: parsed, base: parsed}
+	site.client = &http.Client{CheckRedirect: checkRedirect}
+	switch dir := localDir(parsed); {
+	case (parsed.Scheme == "https" || parsed.Scheme == "http") && parsed.Host != "":
+		// Without compression, the offset at which to resume is an offset in the file.
+		site.client.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, ForceAttemptHTTP2: true}
+	case parsed.Scheme == "file" && filepath.IsAbs(dir):
+		site.base, site.client.Transport = &url.URL{Scheme: "file", Path: "/"}, http.NewFileTransport(http.Dir(dir))
+	default:
+		return nil, fmt.Errorf("%s is %.200q: it must look like https://HOST/PATH, http://HOST/PATH or file:///ABSOLUTE/PATH",
+			MirrorVariable, parsed.Redacted())
+	}
+	return site, nil
+}
+
+// localDir returns the directory that a file: URL names (RFC 8089), or "".
+func localDir(address *url.URL) string {
+	local := address.Host == "" || address.Host == "localhost"
+	switch {
+	case runtime.GOOS != "windows" && local:
+		return address.Path
+	case runtime.GOOS != "windows":
+		return ""
+	case local:
+		return filepath.FromSlash(strings.TrimPrefix(address.Path, "/") + address.Opaque)
+	case strings.HasSuffix(address.Host, ":"): // file://C:/mirror
+		return filepath.FromSlash(address.Host + address.Path)
+	}
+	return filepath.FromSlash("//" + address.Host + address.Path)
+}
+
+var errRedirect = errors.New("refused a redirect")
+
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	if from, to := via[len(via)-1].URL.Scheme, next.URL.Scheme; to != from && (from != "http" || to != "https") {
+		return fmt.Errorf("%w from %s to %s", errRedirect, from, to)
+	}
+	if len(via) > maxRedirects {
+		return fmt.Errorf("%w after following %d", errRedirect, maxRedirects)
+	}
+	return nil
+}
+
+// URL returns the address of a path on the site, without any password.
+func (s *Site) URL(path string) string { return s.address.JoinPath(path).Redacted() }
+
+// Read returns a small file, or a directory's listing if path ends with a slash.
+func (s *Site) Read(ctx context.Context, path string, limit int64) ([]byte, error) {
+	body := &download{ctx: ctx, site: s, path: path, size: unknownSize}
+	defer body.Close()
+	data, err := io.ReadAll(io.LimitReader(body, limit+1))
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("%s %w: the limit is %d bytes", s.URL(path), ErrTooLarge, limit)
+	}
+	return data, err
+}

@@ -1,0 +1,75 @@
+package redist
+
+import (
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+)
+
+// PkgConfigDir is where Place puts the .pc files.
+const PkgConfigDir = "lib/pkgconfig"
+
+// Place returns where a file of the archive belongs in a toolkit of a CUDA major, or "" if it does not.
+// name is relative to the archive's top directory.
+func (a Archive) Place(name string, major int) string {
+	top, rest, inDir := strings.Cut(name, "/")
+	switch {
+	case name == "LICENSE": // Every archive has one.
+		return path.Join("licenses", a.Name, name)
+	case top == "visual_studio_integration": // CMake's Visual Studio generators look for it there.
+		return path.Join("extras", name)
+	case a.Name == "nsight_compute", a.Name == "nsight_systems": // Older archives have this directory themselves.
+		dir := strings.ReplaceAll(a.Name, "_", "-")
+		return path.Join(dir, strings.TrimPrefix(name, dir+"/"))
+	case !a.merges():
+		return path.Join("extras", a.Name, name)
+	case !inDir && (top == "lib" || top == "lib64"): // A link from one to the other, which the installer makes itself.
+		return ""
+	case !inDir: // Keep the top for the toolkit's directories and the receipt.
+		return path.Join("share", a.Name, name)
+	case top == "targets": // If this directory exists, nvcc looks for headers and libraries only there.
+		if _, below, ok := strings.Cut(rest, "/"); ok && strings.Contains(below, "/") {
+			return a.Place(below, major)
+		}
+		return ""
+	case top == "pkg-config", top == "pkgconfig":
+		return path.Join(PkgConfigDir, rest)
+	case top == "lib", top == "lib64":
+		return a.placeLibrary(rest, major)
+	}
+	return name
+}
+
+// merges reports whether the archive is laid out like a toolkit. The others are programs with
+// libraries of their own, such as the driver, and those must stay out of lib.
+func (a Archive) merges() bool {
+	return a.Product != CUDA || a.Name == "cccl" || strings.HasPrefix(a.Name, "cuda_") || strings.HasPrefix(a.Name, "lib")
+}
+
+func (a Archive) placeLibrary(name string, major int) string {
+	// cuTENSOR up to 2.2 has lib/11, lib/11.0 and lib/12.
+	if dir, rest, inDir := strings.Cut(name, "/"); inDir {
+		if _, isVersion := version.Numbers(dir); dir == strconv.Itoa(major) {
+			name = rest
+		} else if isVersion {
+			return ""
+		}
+	}
+	switch flat := !strings.Contains(name, "/"); {
+	case flat && strings.HasSuffix(name, ".dll"):
+		return path.Join("bin", name)
+	case flat && strings.HasSuffix(name, ".lib") && strings.Contains(a.Path, "windows-x86_64"):
+		return path.Join("lib/x64", name)
+	}
+	return path.Join("lib", name)
+}
+
+// RelocatePkgConfig makes a .pc file in PkgConfigDir name the toolkit that holds it, wherever that is.
+// NVIDIA's files name /usr/local/cuda-X.Y, and a targets directory that the archives do not have.
+func RelocatePkgConfig(text string) string {
+	text = regexp.MustCompile(`(?m)^(cudaroot|prefix) *=.*$`).ReplaceAllString(text, "$1=$${pcfiledir}/../..")
+	return regexp.MustCompile(`/targets/[\w-]+`).ReplaceAllString(text, "")
+}
