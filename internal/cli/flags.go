@@ -48,17 +48,17 @@ func (a *app) flagsCommand() *cobra.Command {
 		at := slices.Index(names, args[0])
 		switch {
 		case at < 0:
-			return wrongCall("unknown kind of flags %q: use one of %s", args[0], strings.Join(names, ", "))
+			return usageError("unknown kind of flags %q: use one of %s", args[0], strings.Join(names, ", "))
 		case args[0] == flags.Arch && len(args) == 2 && slices.Contains(formats, args[1]):
-			return wrongCall("flags arch takes no argument: did you mean --format %s?", args[1])
+			return usageError("flags arch takes no argument: did you mean --format %s?", args[1])
 		case !kinds[at].Links && (len(args) > 1 || request.NoRPath):
-			return wrongCall("flags %s links nothing, so it takes neither libraries nor --no-rpath", args[0])
+			return usageError("flags %s links nothing, so it takes neither libraries nor --no-rpath", args[0])
 		case args[0] != flags.Arch && cmd.Flags().Changed("format"):
-			return wrongCall("only flags arch takes --format")
+			return usageError("only flags arch takes --format")
 		case args[0] != flags.CMake && cmd.Flags().Changed("generator"):
-			return wrongCall("only flags cmake takes --generator")
+			return usageError("only flags cmake takes --generator")
 		case !slices.Contains(formats, request.Format):
-			return wrongCall("unknown --format %q: use one of %s", request.Format, strings.Join(formats, ", "))
+			return usageError("unknown --format %q: use one of %s", request.Format, strings.Join(formats, ", "))
 		}
 		request.Libraries, request.GivenRoot = args[1:], a.root
 		return a.printFlags(kinds[at], request, *asJSON)
@@ -103,7 +103,7 @@ func (a *app) targetsFor(kind flags.Kind, in *discover.Installation) ([]compat.C
 		return nil, err
 	}
 	if len(hardware.GPUs) == 0 {
-		return nil, wrongCall("with --driver no hardware is queried, so flags arch also needs --gpu")
+		return nil, usageError("with --driver no hardware is queried, so flags arch also needs --gpu")
 	}
 	return a.targets(in, hardware)
 }

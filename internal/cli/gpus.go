@@ -61,7 +61,7 @@ func (a *app) hardware(what string) (compat.Hardware, error) {
 		return hardware, err
 	}
 	if a.replay != "" {
-		return compat.Hardware{}, wrongCall("%s acts on this machine, so it cannot take --replay without --gpu or --driver", what)
+		return compat.Hardware{}, usageError("%s acts on this machine, so it cannot take --replay without --gpu or --driver", what)
 	}
 	if a.probed == nil {
 		hardware, err := a.probeHardware()

@@ -78,10 +78,13 @@ func (e exitError) Error() string {
 	return e.cause.Error()
 }
 
-// wrongCall returns a usage error.
-func wrongCall(format string, args ...any) error {
+// usageError returns an error for a wrong command line, which exits with status 2.
+func usageError(format string, args ...any) error {
 	return exitError{statusWrongCall, fmt.Errorf(format, args...)}
 }
+
+// wrongCall is the old name of usageError.
+func wrongCall(format string, args ...any) error { return usageError(format, args...) }
 
 func (a *app) warn(text string) {
 	switch {

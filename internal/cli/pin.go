@@ -37,14 +37,14 @@ func (a *app) pin(cmd *cobra.Command, args []string) error {
 	}
 	pin := &project.Pin{File: filepath.Join(dir, project.PinName), GPUs: a.assumedGPUs}
 	if pin.Require, err = component.Parse(project.SplitComponents(a.require...)); err != nil {
-		return wrongCall("--require: %w", err)
+		return usageError("--require: %w", err)
 	}
 	if len(args) > 0 {
 		if err := refuseFlags(cmd, "pin was given a version", "cuda", "root", "for-gpu", "for-python"); err != nil {
 			return err
 		}
 		if pin.Version, err = project.ParsePinVersion(args[0]); err != nil {
-			return wrongCall("%w", err)
+			return usageError("%w", err)
 		}
 		return a.writePin(pin)
 	}

@@ -72,7 +72,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = true, true, 2
 	root.Args = noUnknownCommand
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return wrongCall("%w: see %s --help", err, cmd.CommandPath())
+		return usageError("%w: see %s --help", err, cmd.CommandPath())
 	})
 	a.addSearchFlags(root)
 	root.PersistentFlags().BoolVarP(&a.quiet, "quiet", "q", false, "print no warnings")
@@ -88,10 +88,10 @@ func noUnknownCommand(cmd *cobra.Command, args []string) error {
 	}
 	similar := cmd.SuggestionsFor(args[0])
 	if len(similar) == 0 {
-		return wrongCall("unknown command %q: see %s --help", args[0], cmd.CommandPath())
+		return usageError("unknown command %q: see %s --help", args[0], cmd.CommandPath())
 	}
 	begun := slices.IndexFunc(similar, func(name string) bool { return strings.HasPrefix(name, args[0]) })
-	return wrongCall("unknown command %q: did you mean %q?", args[0], similar[max(begun, 0)])
+	return usageError("unknown command %q: did you mean %q?", args[0], similar[max(begun, 0)])
 }
 
 // checkBuiltins makes cobra's own commands fail on bad arguments. By default they print help and succeed.
@@ -133,7 +133,7 @@ func (a *app) execute() error {
 func checked(check cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := check(cmd, args); err != nil {
-			return wrongCall("%w\nusage: %s", err, cmd.UseLine())
+			return usageError("%w\nusage: %s", err, cmd.UseLine())
 		}
 		return nil
 	}

@@ -52,12 +52,12 @@ func (a *app) machine() (host.Machine, error) {
 	}
 	file, err := os.Open(a.replay)
 	if err != nil {
-		return nil, wrongCall("--replay: %w", err)
+		return nil, usageError("--replay: %w", err)
 	}
 	defer file.Close()
 	recording, err := snapshot.Read(file)
 	if err != nil {
-		return nil, wrongCall("--replay: %s: %w", a.replay, err)
+		return nil, usageError("--replay: %s: %w", a.replay, err)
 	}
 	a.recorded = recording.Machine()
 	return a.recorded, nil
@@ -66,7 +66,7 @@ func (a *app) machine() (host.Machine, error) {
 // refuseReplay rejects --replay for a command that acts on this machine.
 func (a *app) refuseReplay(what string) error {
 	if a.replay != "" {
-		return wrongCall("%s acts on this machine, so it cannot take --replay", what)
+		return usageError("%s acts on this machine, so it cannot take --replay", what)
 	}
 	return nil
 }
@@ -78,7 +78,7 @@ var filterFlags = []string{"cuda", "require", "strict", "for-gpu", "for-python"}
 func refuseFlags(cmd *cobra.Command, reason string, names ...string) error {
 	for _, name := range names {
 		if cmd.Flags().Changed(name) {
-			return wrongCall("%s, so it cannot take --%s", reason, name)
+			return usageError("%s, so it cannot take --%s", reason, name)
 		}
 	}
 	return nil

@@ -3,6 +3,8 @@ package project
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
@@ -33,24 +35,38 @@ type Pin struct {
 }
 
 // FindPin reads the nearest pin file in an absolute directory or above it. With none, it returns nil and no error.
+//
+// A directory that was entered through a link has two sets of parents, and either may be the project: a build
+// directory can link out of it, and a shortcut into it. Both are climbed, a level at a time.
 func FindPin(m host.Machine, dir string) (*Pin, error) {
 	paths := host.Paths(m)
-	for dir = paths.Clean(dir); ; dir = paths.Dir(dir) {
-		if file := paths.Join(dir, PinName); host.Exists(m, file) {
-			return readPin(m, file)
+	for dirs := []string{paths.Clean(dir), host.RealPath(m, dir)}; len(dirs) > 0; {
+		var parents []string
+		for _, dir := range slices.Compact(dirs) {
+			file := paths.Join(dir, PinName)
+			if _, err := m.Readlink(file); err == nil || !errors.Is(err, fs.ErrNotExist) && host.Exists(m, file) {
+				return readPin(m, file, err == nil)
+			}
+			if parent := paths.Dir(dir); parent != dir {
+				parents = append(parents, parent)
+			}
 		}
-		if paths.Dir(dir) == dir {
-			return nil, nil
-		}
+		dirs = parents
 	}
+	return nil, nil
 }
 
-func readPin(m host.Machine, file string) (*Pin, error) {
+func readPin(m host.Machine, file string, isLink bool) (*Pin, error) {
 	lines, err := readLines(m, file, isSetting)
 	if err != nil {
 		return nil, err
 	}
-	return parsePin(file, lines)
+	pin, err := parsePin(file, lines)
+	if err != nil && isLink && host.Paths(m).Base(host.RealPath(m, file)) != PinName {
+		// A cloned repository can link to any file of the user's, and the error would quote it into a CI log.
+		return nil, invalid("%s is a link to %s, which is not a valid pin file", file, host.RealPath(m, file))
+	}
+	return pin, err
 }
 
 func readLines(m host.Machine, file string, keep func(line string) bool) ([]host.Line, error) {

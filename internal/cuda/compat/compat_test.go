@@ -144,6 +144,8 @@ func TestDrivers(t *testing.T) {
 	for isa, want := range map[string]string{"6.5": "", "7.0": "11.0", "8.5": "12.5", "8.7": "12.8", "9.6": "13.6"} {
 		assert.Equal(t, want, compat.ReleaseForISA(v(isa)).String(), isa)
 	}
+	assert.Subset(t, compat.Releases(), []version.Version{v("11.0"), v("12.6"), v("12.8")})
+	assert.NotContains(t, compat.Releases(), v("12.7"))
 	assert.Equal(t, "551.61", compat.DriverFor(v("12.4"), true))
 	assert.Equal(t, "525.60.13", compat.DriverForMajor(12, false))
 	assert.Empty(t, compat.DriverFor(v("14.0"), false)+compat.DriverForMajor(14, false))

@@ -45,6 +45,17 @@ const isaOffset = 4
 
 func asVersion(pair [2]int) version.Version { return version.Version{Major: pair[0], Minor: pair[1]} }
 
+// Releases returns the toolkit releases in the table, oldest first.
+func Releases() []version.Version {
+	var toolkits []version.Version
+	for _, r := range releases {
+		if r.cuda != [2]int{12, 7} {
+			toolkits = append(toolkits, asVersion(r.cuda))
+		}
+	}
+	return toolkits
+}
+
 // ISAOf returns the PTX ISA version that a CUDA release writes, which is also the newest that its driver reads.
 func ISAOf(cuda version.Version) version.Version {
 	for _, r := range releases {
@@ -118,7 +129,7 @@ func ParseDriver(text string) (version.Version, error) {
 			return supported, nil
 		}
 	}
-	return version.Unknown(), fmt.Errorf("%.40q is not a driver that we know: write the CUDA version that nvidia-smi shows, such as 12.4", text)
+	return version.Unknown(), fmt.Errorf("unknown driver version %.40q: write the CUDA version that nvidia-smi shows, such as 12.4", text)
 }
 
 // releaseOfBranch returns the CUDA version of the drivers whose number starts with branch.
