@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
 	"github.com/cudaenv/cudaenv/internal/env/flags"
@@ -62,6 +63,11 @@ func (a *app) planFor(query discover.Query, options exports.Options) (*discover.
 	if err != nil {
 		return nil, exports.Plan{}, err
 	}
+	targets, err := a.assumedTargets(result.Chosen)
+	if err != nil {
+		return nil, exports.Plan{}, err
+	}
+	options.CMakeArchitectures, options.TorchArchitectures = compat.CMakeArchitectures(targets), compat.TorchArchList(targets)
 	plan, err := exports.New(result.Chosen, query.Machine.Environ(), options)
 	return result.Chosen, plan, err
 }

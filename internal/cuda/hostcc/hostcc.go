@@ -58,11 +58,14 @@ func (c Compiler) IsGCC() bool {
 // optionVariables hold options that nvcc adds to every command line, in that order.
 func optionVariables() []string { return []string{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"} }
 
+// ReadsCCBIN reports whether nvcc reads the variable NVCC_CCBIN.
+func (n NVCC) ReadsCCBIN() bool { return n.Version.Compare(version.Version{Major: 12, Minor: 4}) > 0 }
+
 // Current returns the compiler that nvcc runs when its command line names none.
 func (n NVCC) Current() Compiler {
 	var named Compiler
-	if file := n.Machine.Getenv("NVCC_CCBIN"); file != "" && n.Version.Compare(version.Version{Major: 12, Minor: 4}) > 0 {
-		named = Compiler{file, "NVCC_CCBIN"} // 12.4 does not read it.
+	if file := n.Machine.Getenv("NVCC_CCBIN"); file != "" && n.ReadsCCBIN() {
+		named = Compiler{file, "NVCC_CCBIN"}
 	}
 	for _, variable := range optionVariables() {
 		if file := NamedIn(n.Machine.Getenv(variable)); file != "" {

@@ -6,30 +6,39 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/base/undo"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-// planHeaders adds nothing to CPATH, which beats every -isystem, and so would give another nvcc our Thrust.
-func (p *planner) planHeaders() {
-	var dirs []string
-	if p.in.Layout != discover.Wheels { // Their headers would meet another version's -lcudart.
-		dirs = NotSystem(p.in.Machine, p.in.IncludePaths)
+// planBuild sets the search paths of compilers, linkers and pkg-config.
+func (p *planner) planBuild() {
+	if p.in.Layout == discover.Wheels && !p.dirs.IsWheelView {
+		// Their headers would be combined with another version's -lcudart.
+		p.dirs.Include, p.dirs.Link = nil, nil
+		p.warn("wheels have no libcudart.so for -lcudart, so without a view no header or link variable is set: " +
+			"build with `cuda-env flags cflags` and `cuda-env flags ldflags`")
 	}
-	p.rewrite("CPATH", nil, nil)
-	p.rewrite("C_INCLUDE_PATH", dirs, nil)
-	p.rewrite("CPLUS_INCLUDE_PATH", dirs, nil)
+	lostStubs := p.planFlagVariables()
+	p.planHeaders()
+	p.planLinker(lostStubs)
+	if !p.paths.Windows {
+		p.rewrite("PKG_CONFIG_PATH", p.dirs.PkgConfig, nil)
+	}
+}
 
-	// Go's build cache sees a change of headers in these flags, and nowhere else.
-	var fields []string
-	for _, dir := range dirs {
-		p.ours = append(p.ours, "CGO_CPPFLAGS")
-		fields = append(fields, p.cgoInclude(host.RealPath(p.in.Machine, dir)))
+// planHeaders adds nothing to CPATH: that comes before every -isystem, and so would give another nvcc our Thrust.
+func (p *planner) planHeaders() {
+	p.rewrite("CPATH", nil, nil)
+	p.rewrite("C_INCLUDE_PATH", p.dirs.Include, nil)
+	p.rewrite("CPLUS_INCLUDE_PATH", p.dirs.Include, nil)
+}
+
+// cgoIncludes returns the options for CGO_CPPFLAGS. Go's build cache notices other headers there, and nowhere else.
+func (p *planner) cgoIncludes() (fields []string) {
+	for _, dir := range p.dirs.Include {
+		fields = append(fields, p.cgoInclude(host.RealPath(p.files, dir)))
 	}
-	p.env.Rewrite("CGO_CPPFLAGS", undo.Flags, undo.Rewrite{Front: fields, Drop: func(flag string) bool {
-		return len(p.rivalsAt(includedBy(flag))) > 0
-	}})
+	return fields
 }
 
 func (p *planner) cgoInclude(dir string) string {
@@ -56,36 +65,23 @@ func CgoField(flag string) (field string, ok bool) {
 	return "", false
 }
 
-// includedBy returns the directory of an -I or -isystem, or "".
-func includedBy(flag string) string {
-	for _, option := range []string{"-I", "-isystem"} {
-		if dir, ok := strings.CutPrefix(strings.Trim(flag, `'"`), option); ok {
-			return strings.Trim(dir, ` '"`)
+// planLinker puts the stubs last, because they also stand in for cuBLAS, NVRTC and others. It adds them
+// if -lcuda needs them, or to replace another toolkit's that the user had asked for.
+func (p *planner) planLinker(lostStubs bool) {
+	var stubs []string
+	if !p.paths.Windows {
+		entries := p.lists.Split(p.env.Getenv("LIBRARY_PATH"))
+		if lostStubs || slices.ContainsFunc(entries, p.holdsRivalStubs) ||
+			!p.linksDriver(slices.Concat(p.dirs.Link, slices.DeleteFunc(entries, p.isRival))) {
+			stubs = p.dirs.Stubs
 		}
+		p.checkLinkOrder(p.dirs.Link)
 	}
-	return ""
-}
-
-func (p *planner) planLinker() {
-	var dirs, stubs []string
-	switch {
-	case p.in.Layout == discover.Wheels:
-		p.warn("wheels have no file for -lcudart to take, so no header or link variable is set: " +
-			"build with `cuda-env flags cflags` and `cuda-env flags ldflags`")
-	case p.paths.Windows:
-		dirs = p.in.StubPaths // Import libraries.
-	default:
-		dirs = NotSystem(p.in.Machine, p.in.LibraryPaths)
-		if slices.ContainsFunc(p.lists.Split(p.env.Getenv("LIBRARY_PATH")), p.holdsRivalStubs) {
-			stubs = p.in.StubPaths
-		}
-		p.checkLinkOrder(dirs)
-	}
-	p.rewrite("LIBRARY_PATH", dirs, stubs)
+	p.rewrite("LIBRARY_PATH", p.dirs.Link, stubs)
 }
 
 func (p *planner) holdsRivalStubs(dir string) bool {
-	return len(p.rivalsAt(dir)) > 0 && p.isStubs(host.RealPath(p.in.Machine, dir))
+	return p.isRival(dir) && p.isStubs(host.RealPath(p.files, dir))
 }
 
 // checkLinkOrder warns where a distribution's cudart still wins. gcc searches DIR/../lib (on Fedora,
@@ -98,10 +94,10 @@ func (p *planner) checkLinkOrder(dirs []string) {
 		{"/usr/lib/x86_64-linux-gnu", "lib"}, {"/usr/lib/aarch64-linux-gnu", "lib"}, {"/usr/lib64", "lib64"},
 	} {
 		theirs := system.dir + "/libcudart.so"
-		if !host.Exists(p.in.Machine, theirs) || p.sameFile(theirs, dirs[0]+"/libcudart.so") {
+		if !host.Exists(p.files, theirs) || p.sameFile(theirs, dirs[0]+"/libcudart.so") {
 			continue
 		}
-		if !p.sameFile(p.paths.Join(host.RealPath(p.in.Machine, dirs[0]), "..", system.sibling), dirs[0]) {
+		if !p.sameFile(p.paths.Join(host.RealPath(p.files, dirs[0]), "..", system.sibling), dirs[0]) {
 			p.warn("gcc takes %s before it looks in LIBRARY_PATH: link with `cuda-env flags ldflags`", theirs)
 		}
 	}

@@ -53,6 +53,12 @@ func (o searchOption) String() string {
 	return o.name + " " + o.dir
 }
 
+// comesAfter reports whether the directory is searched after that of an earlier option.
+// Options of different names, such as -I and -isystem, fill different lists.
+func (o searchOption) comesAfter(earlier searchOption) bool {
+	return strings.TrimLeft(o.name, "-") == strings.TrimLeft(earlier.name, "-") || o.kind == forLinking && earlier.kind == forLinking
+}
+
 func parseCommandLine(text string, d dialect) *commandLine {
 	line := &commandLine{text: text, dialect: d}
 	carrier := -1

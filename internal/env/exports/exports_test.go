@@ -2,6 +2,7 @@ package exports_test
 
 import (
 	"flag"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -52,6 +53,23 @@ func plan(t *testing.T, machine host.Machine, environ []string, choice string, l
 	return made
 }
 
+// cached puts an installer's libraries in the loader's cache.
+func cached(root, version string) (lines string) {
+	for _, name := range []string{"libcudart.so." + version[:2], "libnvrtc.so." + version[:2], "libnvrtc-builtins.so." + version} {
+		lines += fmt.Sprintf("cache %s -> %s/targets/x86_64-linux/lib/%[1]s\n", name, root)
+	}
+	return lines
+}
+
+func gcc(major int) string {
+	return fmt.Sprintf("binary /usr/bin/gcc-%d\nbinary /usr/bin/g++-%[1]d", major)
+}
+
+// withLimit gives a toolkit the newest gcc that its nvcc accepts.
+func withLimit(toolkit string, newest int) string {
+	return strings.Replace(toolkit, "file crt/host_config.h\n", fmt.Sprintf("file crt/host_config.h\n| #if __GNUC__ > %d\n", newest), 1)
+}
+
 func TestRules(t *testing.T) {
 	const (
 		cu12 = "/venv" + sketch.Site + "/cuda_runtime"
@@ -72,7 +90,7 @@ func TestRules(t *testing.T) {
 			"CUDA_HOME": "/b", "CUDA_PATH": "/b", "CUDAToolkit_ROOT": "/b", "PATH": "/b/bin:/usr/bin",
 			"C_INCLUDE_PATH": "/b/include:/b/include/cccl", "CPLUS_INCLUDE_PATH": "/b/include:/b/include/cccl",
 			"CGO_CPPFLAGS": "-I/b/targets/x86_64-linux/include -I/b/targets/x86_64-linux/include/cccl",
-			"LIBRARY_PATH": "/b/lib64", "LD_LIBRARY_PATH": "/b/lib64",
+			"LIBRARY_PATH": "/b/lib64:/b/lib64/stubs", "LD_LIBRARY_PATH": "/b/lib64",
 			"CPATH": unset, "CUDACXX": unset, "CUDA_ROOT": unset, "CUDA_BIN_PATH": unset,
 		},
 	}, {
@@ -93,7 +111,7 @@ func TestRules(t *testing.T) {
 			"CGO_CPPFLAGS=-DX '-I/cuda/include' -isystem /b/include -I/mine",
 		want: vars{
 			"PATH": "/a/bin:/x:/y:/gone/cuda/bin:bin", "CPATH": "/mine", "C_INCLUDE_PATH": "/a/include",
-			"LD_LIBRARY_PATH": "/a/lib64:/b/compat::/mine", "LIBRARY_PATH": "/a/lib64:/mine:/a/lib64/stubs",
+			"LD_LIBRARY_PATH": "/a/lib64:/b/compat:/mine", "LIBRARY_PATH": "/a/lib64:/mine:/a/lib64/stubs",
 			"CGO_CPPFLAGS": "-I/a/targets/x86_64-linux/include -DX -I/mine",
 		},
 	}, {
@@ -133,7 +151,7 @@ func TestRules(t *testing.T) {
 		want: vars{"CUDA_HOME": "/c", "PATH": "/venv/bin:/c/bin", "LD_LIBRARY_PATH": "/c/targets/x86_64-linux/lib"},
 	}, {
 		name: "a prefix's lib never reaches the loader", machine: []string{sketch.OldConda("/c", "12.0")}, choice: "/c", ld: exports.LDAlways,
-		want: vars{"LIBRARY_PATH": "/c/lib", "LD_LIBRARY_PATH": unset}, warnings: []string{"will not load /c/lib/libcudart.so.12"},
+		want: vars{"LIBRARY_PATH": "/c/lib:/c/lib/stubs", "LD_LIBRARY_PATH": unset}, warnings: []string{"will not load /c/lib/libcudart.so.12"},
 	}, {
 		name: "a distribution's directories are never added", machine: []string{b, sketch.Debian("12.0")}, choice: "/usr",
 		env: "PATH=/b/bin:/usr/bin|LIBRARY_PATH=/b/lib64/stubs",
@@ -166,7 +184,7 @@ func TestRules(t *testing.T) {
 	}, {
 		name: "active wheels are not overridden", machine: []string{a, b, sketch.Wheels("/venv", "12.9")}, choice: "/a",
 		env:  "PATH=/venv/bin|LD_LIBRARY_PATH=/b/lib64",
-		want: vars{"LD_LIBRARY_PATH": "/b/lib64", "LIBRARY_PATH": "/a/lib64"}, warnings: []string{"--ld-path=always"},
+		want: vars{"LD_LIBRARY_PATH": "/b/lib64", "LIBRARY_PATH": "/a/lib64:/a/lib64/stubs"}, warnings: []string{"--ld-path=always"},
 	}, {
 		name: "nor is there a warning if the loader finds ours anyway", choice: "/a", env: "VIRTUAL_ENV=/venv",
 		machine: []string{a, sketch.Wheels("/venv", "12.9"), "cache libcudart.so.12 -> /a/targets/x86_64-linux/lib/libcudart.so.12"},
@@ -175,9 +193,9 @@ func TestRules(t *testing.T) {
 		name: "wheels with other sonames are in no danger", machine: []string{b, sketch.Wheels("/venv", "12.9")}, choice: "/b",
 		env: "VIRTUAL_ENV=/venv", want: vars{"LD_LIBRARY_PATH": "/b/lib64"},
 	}, {
-		name: "some sonames outlast a major", choice: "/b", env: "VIRTUAL_ENV=/venv",
+		name: "some sonames outlast a major, and their directory is left out", choice: "/b", env: "VIRTUAL_ENV=/venv",
 		machine: []string{b, sketch.Wheels("/venv", "12.9"), "binary /b/nvvm/lib64/libnvvm.so.4", "binary /venv" + sketch.Site + "/cuda_nvcc/nvvm/lib64/libnvvm.so.4"},
-		want:    vars{"LD_LIBRARY_PATH": unset}, warnings: []string{"--ld-path=always"},
+		want:    vars{"LD_LIBRARY_PATH": "/b/lib64"},
 	}, {
 		name: "always, and a cuDNN wheel stays", choice: "/a", ld: exports.LDAlways,
 		machine: []string{a, sketch.Wheels("/venv", "12.9"), "binary /venv" + sketch.Site + "/cudnn/lib/libcudnn.so.9"},
@@ -191,6 +209,86 @@ func TestRules(t *testing.T) {
 		machine: []string{sketch.Installer("/nix/store/h-cuda-merged-12.4", "12.4")},
 		env:     "CUDAToolkit_ROOT=/nix/store/h-cuda-merged-12.4;/nix/store/more",
 		want:    vars{"CUDAToolkit_ROOT": "/nix/store/h-cuda-merged-12.4;/nix/store/more", "CUDA_HOME": "/nix/store/h-cuda-merged-12.4"},
+	}, {
+		name: "the loader takes our libraries already", choice: "/a", machine: []string{a, cached("/a", "12.4")},
+		env: "LD_LIBRARY_PATH=/mine:", want: vars{"LD_LIBRARY_PATH": "/mine:"},
+	}, {
+		name: "it does once another toolkit has gone", choice: "/a", machine: []string{a, sketch.Installer("/n", "12.9"), cached("/a", "12.4")},
+		env: "LD_LIBRARY_PATH=/n/lib64:", want: vars{"LD_LIBRARY_PATH": unset},
+	}, {
+		name: "only the directory that the loader lacks is added", choice: "/a",
+		machine: []string{a, cached("/a", "12.4"), "binary /a/nvvm/lib64/libnvvm.so.4"}, want: vars{"LD_LIBRARY_PATH": "/a/nvvm/lib64"},
+	}, {
+		name: "one library that the loader lacks is enough", choice: "/a",
+		machine: []string{a, cached("/a", "12.4"), "binary /a/targets/x86_64-linux/lib/libcublas.so.12"}, want: vars{"LD_LIBRARY_PATH": "/a/lib64"},
+	}, {
+		name: "the loader takes another minor", choice: "/a", machine: []string{a, sketch.Installer("/n", "12.9"), cached("/n", "12.9")},
+		want: vars{"LD_LIBRARY_PATH": "/a/lib64"},
+	}, {
+		name: "always, though the loader has them", choice: "/a", ld: exports.LDAlways, machine: []string{a, cached("/a", "12.4")},
+		want: vars{"LD_LIBRARY_PATH": "/a/lib64"},
+	}, {
+		name: "the working directory is not passed on", machine: []string{a}, choice: "/a", env: "LD_LIBRARY_PATH=:/mine:",
+		want: vars{"LD_LIBRARY_PATH": "/a/lib64:/mine"},
+	}, {
+		name: "a driver that the loader does not know", machine: []string{a, "binary /usr/local/nvidia/lib64/libcuda.so.1"}, choice: "/a",
+		env: "LD_LIBRARY_PATH=/mine", want: vars{"LD_LIBRARY_PATH": "/a/lib64:/mine:/usr/local/nvidia/lib64"},
+	}, {
+		name: "a driver that the loader knows", choice: "/a",
+		machine: []string{a, "binary /usr/lib/wsl/lib/libcuda.so.1", "cache libcuda.so.1 -> /usr/lib/wsl/lib/libcuda.so.1"},
+		want:    vars{"LD_LIBRARY_PATH": "/a/lib64"},
+	}, {
+		name: "a driver behind a stub", choice: "/a", env: "LD_LIBRARY_PATH=/mine",
+		machine: []string{a, "binary /run/opengl-driver/lib/libcuda.so.1", "binary(stub) /mine/libcuda.so.1"},
+		want:    vars{"LD_LIBRARY_PATH": "/a/lib64:/run/opengl-driver/lib:/mine"},
+	}, {
+		name: "no stubs where the driver links", choice: "/a", machine: []string{a, "binary /usr/lib/x86_64-linux-gnu/libcuda.so"},
+		want: vars{"LIBRARY_PATH": "/a/lib64"},
+	}, {
+		name: "stubs in a flag variable are replaced", choice: "/a", machine: []string{a, b, "binary /usr/lib/x86_64-linux-gnu/libcuda.so"},
+		env: "LDFLAGS=-L/b/lib64/stubs", want: vars{"LDFLAGS": "", "LIBRARY_PATH": "/a/lib64:/a/lib64/stubs"},
+	}, {
+		name: "pkg-config", choice: "/a", machine: []string{a, b, "file /a/pkgconfig/cudart-12.4.pc", "file /b/pkgconfig/cudart-13.0.pc"},
+		env: "PKG_CONFIG_PATH=/b/pkgconfig:/mine", want: vars{"PKG_CONFIG_PATH": "/a/pkgconfig:/mine"},
+	}, {
+		name: "a prefix's pkgconfig is a general directory", machine: []string{sketch.Conda("/c", "12.9"), "file /c/lib/pkgconfig/cudart-12.9.pc"},
+		choice: "/c", want: vars{"PKG_CONFIG_PATH": unset},
+	}, {
+		name: "flag variables lose another toolkit's directories", machine: []string{a, b}, choice: "/a",
+		env: "CFLAGS= -O2  -I/b/include\t-I/a/include -DX='-I/b/include y'|LDFLAGS=-Wl,-z,now,-rpath,/b/lib64:/mine -L /b/lib64|" +
+			"NVCC_APPEND_FLAGS=-I/mine,/b/include -Xlinker -rpath -Xlinker /b/lib64|CGO_LDFLAGS='-L/b/lib64' -lm|CXXFLAGS=-I/gone",
+		want: vars{
+			"CFLAGS": " -O2\t-I/a/include -DX='-I/b/include y'", "LDFLAGS": "-Wl,-z,now,-rpath,/mine",
+			"NVCC_APPEND_FLAGS": "-I/mine", "CGO_LDFLAGS": "-lm", "CXXFLAGS": "-I/gone",
+		},
+	}, {
+		name: "a general directory stays, behind ours", machine: []string{a, sketch.OldConda("/c", "12.0")}, choice: "/a",
+		env: "LDFLAGS=-Wl,-rpath,/c/lib -L/c/lib|CFLAGS=-isystem /c/include|CXXFLAGS=-I/c/include",
+		want: vars{
+			"LDFLAGS": "-Wl,-rpath,/a/lib64 -L/a/lib64 -Wl,-rpath,/c/lib -L/c/lib",
+			"CFLAGS":  "-isystem /a/include -isystem /c/include", "CXXFLAGS": "-I/c/include",
+		},
+		warnings: []string{"CFLAGS has -isystem /c/include", "remove it yourself", "LDFLAGS has -rpath /c/lib", "LDFLAGS has -L/c/lib"},
+	}, {
+		name: "a gcc that fits", machine: []string{withLimit(a, 13), gcc(15), gcc(14), gcc(12), gcc(13), "link /usr/bin/gcc -> gcc-15"}, choice: "/a",
+		env:  "NVCC_PREPEND_FLAGS=-O2",
+		want: vars{"CUDAHOSTCXX": "/usr/bin/g++-13", "NVCC_PREPEND_FLAGS": "-ccbin=/usr/bin/g++-13 -O2", "NVCC_CCBIN": unset},
+	}, {
+		name: "a later nvcc has a variable for it", machine: []string{withLimit(b, 15), gcc(16), gcc(15), "link /usr/bin/gcc -> gcc-16"}, choice: "/b",
+		want: vars{"CUDAHOSTCXX": "/usr/bin/g++-15", "NVCC_PREPEND_FLAGS": unset, "NVCC_CCBIN": "/usr/bin/g++-15"},
+	}, {
+		name: "the default gcc fits", machine: []string{withLimit(a, 13), gcc(13), gcc(12), "link /usr/bin/gcc -> gcc-12"}, choice: "/a",
+		want: vars{"CUDAHOSTCXX": unset, "NVCC_PREPEND_FLAGS": unset},
+	}, {
+		name: "no gcc fits", machine: []string{withLimit(a, 13), gcc(15), "link /usr/bin/gcc -> gcc-15"}, choice: "/a",
+		want: vars{"CUDAHOSTCXX": unset}, warnings: []string{"needs gcc 13 or older"},
+	}, {
+		name: "the user's compiler stays", machine: []string{withLimit(a, 13), gcc(15), gcc(13), "link /usr/bin/gcc -> gcc-15"}, choice: "/a",
+		env: "NVCC_PREPEND_FLAGS=-ccbin g++-15", want: vars{"CUDAHOSTCXX": unset, "NVCC_PREPEND_FLAGS": "-ccbin g++-15"},
+	}, {
+		name: "the compiler that conda's activation named does not", machine: []string{withLimit(a, 13), gcc(14), gcc(13)}, choice: "/a",
+		env:  "CXX=g++-14|NVCC_PREPEND_FLAGS= -ccbin=g++-14|NVCC_PREPEND_FLAGS_BACKUP=UNSET",
+		want: vars{"CUDAHOSTCXX": "/usr/bin/g++-13", "NVCC_PREPEND_FLAGS": "-ccbin=/usr/bin/g++-13 "},
 	}, {
 		name: "cgo gets a quoted field", machine: []string{sketch.Plain("/it's here", "12.4")}, choice: "/it's here",
 		want: vars{"CGO_CPPFLAGS": `"-I/it's here/include"`},

@@ -2,7 +2,11 @@ package exports
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/undo"
+	"github.com/cudaenv/cudaenv/internal/env/shell"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
@@ -18,10 +22,15 @@ func FlagVariables() []string {
 
 // A RivalOption is an option in a flag variable that leads to another toolkit.
 type RivalOption struct {
-	Variable  string
-	Option    string // Such as "-I/opt/cuda/include".
-	Owner     *discover.Installation
-	Removable bool // The exports remove it. If false, its directory also holds other software.
+	Variable string
+	Option   string // Such as "-I/opt/cuda/include".
+	Owner    *discover.Installation
+
+	// The exports remove a Removable option. The others name a directory that also holds other software.
+	// Before an Overridable one, the exports put the same option with the chosen toolkit's directories.
+	Removable, Overridable bool
+
+	option searchOption
 }
 
 // String says what is wrong, without a fix.
@@ -30,6 +39,7 @@ func (r RivalOption) String() string {
 }
 
 // RivalOptions returns the options in the flag variables of in.Machine that lead to another toolkit than in.
+// It leaves out those that an earlier option overrides.
 func RivalOptions(in *discover.Installation) []RivalOption {
 	p := newPlanner(in, in.Machine.Environ())
 	var rivals []RivalOption
@@ -48,25 +58,81 @@ func dialectOf(variable string, windows bool) dialect {
 	}
 }
 
+// planFlagVariables reports whether it removed another toolkit's stubs.
+func (p *planner) planFlagVariables() (lostStubs bool) {
+	for _, name := range FlagVariables() {
+		value, rivals := p.withoutRivalOptions(name, p.env.Getenv(name))
+		p.env.Trim(name, value)
+		var front []string
+		if name == "CGO_CPPFLAGS" {
+			front = p.cgoIncludes()
+		}
+		for _, rival := range rivals {
+			if rival.Removable {
+				lostStubs = lostStubs || p.holdsRivalStubs(rival.option.dir)
+			} else if words := p.overriding(rival); len(words) > 0 {
+				front = append(front, words...)
+				p.warn("%s. It stays because the directory holds other software too, and the chosen toolkit's now comes before it", rival)
+			} else {
+				p.warn("%s. It stays because the directory holds other software too: remove it yourself, or builds will mix two toolkits", rival)
+			}
+		}
+		if len(front) > 0 {
+			p.ours = append(p.ours, name)
+			p.env.Rewrite(name, undo.Flags, undo.Rewrite{Front: front})
+		}
+	}
+	return lostStubs
+}
+
+// overriding returns the options that come before a rival one, or none if they would need quotes,
+// which the readers of these variables do not agree on.
+func (p *planner) overriding(rival RivalOption) (words []string) {
+	prefix, dirs := "-L", p.dirs.Link
+	switch {
+	case !rival.Overridable:
+		return nil
+	case rival.option.kind == forHeaders:
+		prefix, dirs = "-isystem ", p.dirs.Include
+	case rival.option.kind == forLoading:
+		prefix, dirs = "-Wl,-"+strings.TrimLeft(rival.option.name, "-")+",", p.dirs.Load
+	}
+	for _, dir := range dirs {
+		if shell.Word(dir) != dir || strings.ContainsAny(dir, ",:") {
+			return nil
+		}
+		words = append(words, prefix+dir)
+	}
+	return words
+}
+
 // withoutRivalOptions returns a flag variable's value without the removable options, and all that it found.
 func (p *planner) withoutRivalOptions(variable, value string) (string, []RivalOption) {
 	var found []RivalOption
-	line := parseCommandLine(value, dialectOf(variable, p.paths.Windows))
+	var ours []searchOption
+	d := dialectOf(variable, p.paths.Windows)
+	line := parseCommandLine(value, d)
 	line.remove(func(option searchOption) bool {
+		rival := RivalOption{Variable: variable, Option: option.String(), option: option}
 		if rivals := p.rivalsAt(option.dir); len(rivals) > 0 {
-			found = append(found, RivalOption{variable, option.String(), rivals[0], true})
-			return true
+			rival.Owner, rival.Removable = rivals[0], true
+		} else if owner := p.ownerAmongOtherFiles(option); p.in.Is(owner) {
+			ours = append(ours, option)
+		} else if !slices.ContainsFunc(ours, option.comesAfter) {
+			rival.Owner = owner
+			rival.Overridable = !p.paths.Windows && !d.nvcc && slices.Contains([]string{"-isystem", "-L", "-rpath", "--rpath", "-rpath-link"}, option.name) &&
+				len(NotSystem(p.files, p.in.LibraryPaths)) > 0
 		}
-		if owner := p.rivalAmongOtherFiles(option); owner != nil {
-			found = append(found, RivalOption{variable, option.String(), owner, false})
+		if rival.Owner != nil {
+			found = append(found, rival)
 		}
-		return false
+		return rival.Removable
 	})
 	return line.String(), found
 }
 
-// rivalAmongOtherFiles returns the other toolkit whose header or library a build would take from a general directory.
-func (p *planner) rivalAmongOtherFiles(option searchOption) *discover.Installation {
+// ownerAmongOtherFiles returns the toolkit whose header or library a build would take from an option's directory, or nil.
+func (p *planner) ownerAmongOtherFiles(option searchOption) *discover.Installation {
 	name := "libcudart.so"
 	switch {
 	case !p.paths.IsAbs(option.dir) || option.kind == forHeaders && isSystem(option.dir): // gcc ignores -I/usr/include.
@@ -83,11 +149,11 @@ func (p *planner) rivalAmongOtherFiles(option searchOption) *discover.Installati
 		name = p.paths.Base(ours)
 	}
 	file := p.paths.Join(option.dir, name)
-	if !host.Exists(p.in.Machine, file) {
+	if !host.Exists(p.files, file) {
 		return nil
 	}
-	owners := p.survey.Owners(host.RealPath(p.in.Machine, file))
-	if len(owners) == 0 || p.in.Is(owners[0]) {
+	owners := p.survey.Owners(host.RealPath(p.files, file))
+	if len(owners) == 0 {
 		return nil
 	}
 	return owners[0]

@@ -5,31 +5,133 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/base/undo"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
+const loaderPath = "LD_LIBRARY_PATH"
+
+// planLoader adds as little as it can to LD_LIBRARY_PATH, because that also overrides the libraries
+// that programs such as Julia and PyTorch bring along.
 func (p *planner) planLoader(ld LDPath) {
 	if ld == LDNever || p.paths.Windows {
 		return
 	}
-	// A general directory would swap the libstdc++ or libssl of every program that the user runs.
-	dirs := slices.DeleteFunc(NotSystem(p.in.Machine, p.in.LibraryPaths), func(dir string) bool { return !p.servesOnly(p.in, dir) })
-	advice := "link with `cuda-env flags ldflags`, which sets an rpath"
-	if wheels := p.overriddenWheels(); ld == LDAuto && wheels != nil {
-		advice = fmt.Sprintf("LD_LIBRARY_PATH is left alone for the active Python environment's wheels (%s), so %s, or give --ld-path=always",
-			wheels, advice)
-	} else {
-		for _, dir := range dirs {
-			if err := CheckLoaderDir(dir, ";"); err != nil {
-				p.refuse("LD_LIBRARY_PATH", fmt.Errorf("%w, or give --ld-path=never", err))
+	entries := p.lists.Split(p.env.Getenv(loaderPath))
+	kept := slices.DeleteFunc(slices.Clone(entries), p.isRival)
+	front, back := p.dirs.Load, []string(nil)
+	var wheels *discover.Installation
+	if ld == LDAuto {
+		front, wheels = p.neededByLoader(kept)
+	}
+	if wheels != nil {
+		kept = entries
+	}
+	driver, isHidden := firstDriver(host.WithEnviron(p.files, []string{loaderPath + "=" + strings.Join(kept, ":")}))
+	if driver.Path != "" && !isSystem(p.paths.Dir(driver.Path)) {
+		if isHidden {
+			front = append(slices.Clone(front), p.paths.Dir(driver.Path))
+		} else if !driver.ByLoader {
+			back = []string{p.paths.Dir(driver.Path)}
+		}
+	}
+	if len(front)+len(back) > 0 || len(kept) < len(entries) {
+		p.rewriteLoaderPath(front, back, wheels == nil)
+	}
+
+	file, err := p.in.Library("cudart")
+	switch {
+	case err != nil || p.loaderTakes(p.lists.Split(p.env.Getenv(loaderPath)), file):
+	case wheels != nil:
+		p.warn("programs will not load %s: adding it to %s would override the active Python environment's wheels (%s). "+
+			"Link with `cuda-env flags ldflags`, which sets an rpath, or give --ld-path=always", file, loaderPath, wheels)
+	default:
+		p.warn("programs will not load %s: link with `cuda-env flags ldflags`, which sets an rpath", file)
+	}
+}
+
+func (p *planner) rewriteLoaderPath(front, back []string, dropRivals bool) {
+	for _, dir := range slices.Concat(front, back) {
+		if err := CheckLoaderDir(dir, ";"); err != nil {
+			p.refuse(loaderPath, fmt.Errorf("%w, or give --ld-path=never", err))
+		}
+		p.ours = append(p.ours, loaderPath)
+	}
+	p.env.Rewrite(loaderPath, undo.Directories, undo.Rewrite{
+		Front: p.entries(loaderPath, front),
+		Back:  p.entries(loaderPath, back),
+		// An empty entry means the working directory. It is what DIR:$LD_LIBRARY_PATH leaves when the variable is unset.
+		Drop: func(entry string) bool { return entry == "" || dropRivals && p.displaceAt(entry) },
+	})
+}
+
+// neededByLoader returns the directories with a library that the loader would not take otherwise.
+// It leaves out those that would override the active Python environment's wheels, and then returns these.
+func (p *planner) neededByLoader(entries []string) (needed []string, overridden *discover.Installation) {
+	for _, dir := range p.dirs.Load {
+		files := p.sharedLibraries(dir)
+		if !slices.ContainsFunc(files, func(file string) bool { return !p.loaderTakes(entries, file) }) {
+			continue
+		}
+		if wheels := p.wheelsOverriddenBy(files); wheels != nil {
+			overridden = wheels
+		} else {
+			needed = append(needed, dir)
+		}
+	}
+	return needed, overridden
+}
+
+// sharedLibraries returns the file that programs ask for of each CUDA library in a directory.
+func (p *planner) sharedLibraries(dir string) (files []string) {
+	var last cudalib.Name
+	for _, file := range p.list(dir, func(name string) bool { return component.OfLibraryFile(name) != nil }) {
+		// The names are sorted, so a soname comes just before the longer names of the same file.
+		name, _ := cudalib.Parse(file)
+		if len(name.Numbers) > 0 && (name.Stem != last.Stem || name.Numbers[0] != last.Numbers[0]) && component.Fits(name, p.in.Version.Major) {
+			files, last = append(files, p.paths.Join(dir, file)), name
+		}
+	}
+	return files
+}
+
+// wheelsOverriddenBy returns active wheels that have another library of the same name as one of the files.
+// They find theirs by RUNPATH, which LD_LIBRARY_PATH beats.
+func (p *planner) wheelsOverriddenBy(files []string) *discover.Installation {
+	active := p.activeWheels()
+	if slices.ContainsFunc(active, p.in.Is) {
+		return nil
+	}
+	for _, wheels := range active {
+		for _, file := range files {
+			name := p.paths.Base(file)
+			if dir := p.firstHolder(wheels.LibraryPaths, name); dir != "" && !p.sameFile(p.paths.Join(dir, name), file) {
+				return wheels
 			}
 		}
-		p.rewrite("LD_LIBRARY_PATH", dirs, nil)
 	}
-	if file, err := p.in.Library("cudart"); err == nil && !p.loaderReaches(file) {
-		p.warn("programs will not load %s: %s", file, advice)
+	return nil
+}
+
+// loaderTakes reports whether a program without an rpath gets this very file for its name, with these entries on LD_LIBRARY_PATH.
+func (p *planner) loaderTakes(entries []string, file string) bool {
+	name := p.paths.Base(file)
+	isFile := func(other string) bool {
+		return p.sameFile(p.paths.Dir(other), p.paths.Dir(file)) || p.sameFile(other, file)
 	}
+	if dir := p.firstHolder(entries, name); dir != "" {
+		return isFile(p.paths.Join(dir, name))
+	}
+	cached, _ := p.files.LoaderCache(name[:len("libcu")])
+	for _, entry := range cached {
+		if entry.Name == name {
+			return isFile(entry.Path)
+		}
+	}
+	return isSystem(p.paths.Dir(file))
 }
 
 // CheckLoaderDir refuses a directory that the loader would split at one of the separators, or expand.
@@ -45,41 +147,4 @@ func CheckLoaderDir(dir, separators string) error {
 		}
 	}
 	return nil
-}
-
-// overriddenWheels returns active wheels that have a library of the same file name as one of ours.
-// They find theirs by RUNPATH, which LD_LIBRARY_PATH beats.
-func (p *planner) overriddenWheels() *discover.Installation {
-	active := discover.NewSurvey(p.machine()).ActiveWheels()
-	if slices.ContainsFunc(active, p.in.Is) {
-		return nil
-	}
-	for _, wheels := range active {
-		for _, stem := range []string{
-			"cudart", "nvrtc", "nvvm", "nvjitlink", "cublas", "cufft", "curand", "cusolver", "cusparse", "cupti", "cudnn", "nccl",
-		} {
-			theirs, err := wheels.Library(stem)
-			if ours, _ := p.in.Library(stem); err == nil && p.paths.Base(ours) == p.paths.Base(theirs) {
-				return wheels
-			}
-		}
-	}
-	return nil
-}
-
-// loaderReaches reports whether a program without an rpath gets this very file for its name.
-func (p *planner) loaderReaches(file string) bool {
-	name := p.paths.Base(file)
-	for _, dir := range strings.FieldsFunc(p.env.Getenv("LD_LIBRARY_PATH"), func(r rune) bool { return r == ':' || r == ';' }) {
-		if host.Exists(p.in.Machine, p.paths.Join(dir, name)) && p.paths.IsAbs(dir) {
-			return p.sameFile(p.paths.Join(dir, name), file)
-		}
-	}
-	cached, _ := p.in.Machine.LoaderCache(name)
-	for _, entry := range cached {
-		if entry.Name == name {
-			return p.sameFile(entry.Path, file)
-		}
-	}
-	return isSystem(p.paths.Dir(file))
 }

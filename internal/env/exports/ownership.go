@@ -38,22 +38,24 @@ func RivalOn(in *discover.Installation, variable string) string {
 	return ""
 }
 
+func (p *planner) isRival(dir string) bool { return len(p.rivalsAt(dir)) > 0 }
+
 // rivalsAt returns the other installations that a directory belongs to, if it serves nothing else.
 func (p *planner) rivalsAt(dir string) []*discover.Installation {
 	if isSystem(dir) {
 		return nil
 	}
 	owners := p.survey.Owners(dir)
-	if slices.ContainsFunc(owners, p.in.Is) || !slices.ContainsFunc(owners, func(owner *discover.Installation) bool { return p.servesOnly(owner, dir) }) {
+	if slices.ContainsFunc(owners, p.in.Is) || !slices.ContainsFunc(owners, func(owner *discover.Installation) bool { return p.isDedicated(owner, dir) }) {
 		return nil
 	}
 	return owners
 }
 
-// servesOnly reports whether one of an installation's directories holds nothing else that the user
+// isDedicated reports whether one of an installation's directories holds nothing else that the user
 // may need. When in doubt it says no: the directory then stays where it is, and off LD_LIBRARY_PATH.
-func (p *planner) servesOnly(owner *discover.Installation, dir string) bool {
-	resolved := host.RealPath(p.in.Machine, dir)
+func (p *planner) isDedicated(owner *discover.Installation, dir string) bool {
+	resolved := host.RealPath(p.files, dir)
 	inside, isInside := p.paths.Within(owner.Root, resolved)
 	top, _, _ := strings.Cut(inside, "/")
 	isListed := slices.ContainsFunc(slices.Concat(owner.BinPaths, owner.IncludePaths, owner.LibraryPaths, owner.StubPaths),
@@ -61,7 +63,7 @@ func (p *planner) servesOnly(owner *discover.Installation, dir string) bool {
 	switch {
 	case strings.Contains("/"+inside, "/compat"): // A driver, which every toolkit on the machine may depend on.
 		return false
-	case top == "targets" || top == "nvvm" || p.isStubs(resolved):
+	case top == "targets" || top == "nvvm" || p.isStubs(resolved) || p.isInView(dir):
 		return true
 	case owner.Layout == discover.Conda:
 		return false
@@ -101,7 +103,7 @@ func (p *planner) isToolkitDirectory(in *discover.Installation) bool {
 
 // holdsOtherLibraries reports whether a directory has a shared library or a Windows program that is no toolkit's.
 func (p *planner) holdsOtherLibraries(dir string) bool {
-	others, err := p.in.Machine.List(dir, func(name string) bool {
+	others, err := p.files.List(dir, func(name string) bool {
 		name = strings.ToLower(name)
 		isBinary := strings.Contains(name, ".so") || strings.HasSuffix(name, ".dll") || strings.HasSuffix(name, ".exe")
 		return isBinary && !startsWithAny(strings.TrimPrefix(name, "lib"),
@@ -116,5 +118,5 @@ func startsWithAny(text string, prefixes ...string) bool {
 }
 
 func (p *planner) sameFile(a, b string) bool {
-	return p.paths.IsAbs(a) && host.SamePath(p.in.Machine, a, b)
+	return p.paths.IsAbs(a) && host.SamePath(p.files, a, b)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
 	"github.com/cudaenv/cudaenv/internal/base/ospath"
@@ -45,16 +46,26 @@ func New(in *discover.Installation, environ []string, options Options) (Plan, er
 	}
 	p := newPlanner(in, environ)
 	lists, start := p.lists, p.env.Environ()
-	p.Root, p.NVCC = in.Root, in.NVCC
 	p.keepWarnings()
+	var err error
+	if p.dirs, err = p.buildDirs(options.View); err != nil {
+		p.warn("%v. The exports name the installation's own directories instead", err)
+	}
+	p.Root, p.NVCC = p.dirs.Root, p.dirs.NVCC
 
 	// In the order of the search, which is the order in which what they displace is tried.
 	p.planRoots()
 	p.planPath(ld)
 	p.planCompiler()
 	p.planLoader(ld)
-	p.planHeaders()
-	p.planLinker()
+	p.planBuild()
+	p.planHostCompiler()
+	if options.CMakeArchitectures != "" {
+		p.set("CUDAARCHS", options.CMakeArchitectures)
+	}
+	if options.TorchArchitectures != "" {
+		p.set("TORCH_CUDA_ARCH_LIST", options.TorchArchitectures)
+	}
 
 	final, err := p.env.Finish()
 	if err = errors.Join(p.refusal, err); err != nil {
@@ -84,9 +95,10 @@ func Unset(lists pathsearch.Syntax, environ []string) []envvar.Change {
 
 // variables lists all that exports may change.
 func variables() []string {
-	return slices.Concat(discover.RootVariables, []string{
-		"PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CGO_CPPFLAGS", "LIBRARY_PATH", "LD_LIBRARY_PATH", undo.Variable,
-	})
+	return slices.Concat(discover.RootVariables,
+		[]string{"PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", loaderPath, "PKG_CONFIG_PATH"},
+		FlagVariables(),
+		[]string{"CUDAHOSTCXX", "NVCC_CCBIN", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", undo.Variable})
 }
 
 func changeTo(lists pathsearch.Syntax, name string, environ []string) envvar.Change {
@@ -101,10 +113,14 @@ func differ(lists pathsearch.Syntax, name string, a, b []string) bool {
 type planner struct {
 	Plan
 	in     *discover.Installation
+	dirs   Dirs
+	files  planMachine
 	paths  ospath.Syntax
 	lists  pathsearch.Syntax
 	survey discover.Survey
 	env    *undo.Editor
+
+	activeWheels func() []*discover.Installation
 
 	ours    []string // The variables that name the installation, even if they did before.
 	refusal error    // The first.
@@ -112,13 +128,15 @@ type planner struct {
 
 func newPlanner(in *discover.Installation, environ []string) *planner {
 	lists := host.Lists(in.Machine)
-	p := &planner{in: in, paths: host.Paths(in.Machine), lists: lists, env: undo.NewEditor(lists, environ)}
+	p := &planner{in: in, files: newPlanMachine(in.Machine), paths: host.Paths(in.Machine), lists: lists, env: undo.NewEditor(lists, environ)}
 	p.survey = discover.NewSurvey(p.machine())
+	// The environment that is active can depend on the new PATH.
+	p.activeWheels = sync.OnceValue(func() []*discover.Installation { return discover.NewSurvey(p.machine()).ActiveWheels() })
 	return p
 }
 
 // machine has the environment as planned so far.
-func (p *planner) machine() host.Machine { return host.WithEnviron(p.in.Machine, p.env.Environ()) }
+func (p *planner) machine() host.Machine { return host.WithEnviron(p.files, p.env.Environ()) }
 
 func (p *planner) warn(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
@@ -147,20 +165,28 @@ func (p *planner) set(name, value string) {
 
 // rewrite puts directories at the ends of a list, and removes those of other installations.
 func (p *planner) rewrite(name string, front, back []string) {
-	if len(front) > 0 {
+	if len(front)+len(back) > 0 {
 		p.ours = append(p.ours, name)
 	}
 	p.env.Rewrite(name, undo.Directories, undo.Rewrite{
 		Front: p.entries(name, front),
 		Back:  p.entries(name, back),
 		Drop: func(entry string) bool {
-			rivals := p.rivalsAt(p.directory(entry))
-			if name == "PATH" || name == "LD_LIBRARY_PATH" { // The search reads no other list.
-				p.displace(rivals)
+			if name == "PATH" { // The search reads it, so what it loses is recorded.
+				return p.displaceAt(p.directory(entry))
 			}
-			return len(rivals) > 0
+			return p.isRival(p.directory(entry))
 		},
+		// conda removes an environment's bin when it deactivates it.
+		Shared: func(string) bool { return name == "PATH" && p.in.Layout == discover.Conda },
 	})
+}
+
+// displaceAt reports whether a directory is another installation's, and if so keeps that one known to the search.
+func (p *planner) displaceAt(dir string) bool {
+	rivals := p.rivalsAt(dir)
+	p.displace(rivals)
+	return len(rivals) > 0
 }
 
 // entries writes directories as entries of a list, and directory reads one.

@@ -9,7 +9,7 @@ import (
 )
 
 func (p *planner) planPath(ld LDPath) {
-	p.Programs = NotSystem(p.in.Machine, p.in.BinPaths)
+	p.Programs = slices.Clone(p.dirs.Bin)
 	if p.paths.Windows && ld != LDNever { // Windows finds DLLs on PATH.
 		for _, dir := range p.in.LibraryPaths {
 			if !slices.Contains(p.Programs, dir) {
@@ -41,15 +41,18 @@ func (p *planner) pathServes() bool {
 			return false
 		}
 	}
-	return p.in.NVCC == "" || p.sameFile(p.paths.Dir(p.pathCompiler()), p.paths.Dir(p.in.NVCC))
+	return p.NVCC == "" || p.sameFile(p.paths.Dir(p.pathCompiler()), p.paths.Dir(p.NVCC))
 }
 
 // pathCompiler returns the nvcc that the new PATH runs, or "".
 func (p *planner) pathCompiler() string {
-	search := pathsearch.Search{Syntax: p.lists, Program: true, Getenv: p.env.Getenv, Stat: p.in.Machine.Stat}
+	search := pathsearch.Search{Syntax: p.lists, Program: true, Getenv: p.env.Getenv, Stat: p.files.Stat}
 	for match := range search.All("nvcc") {
+		if match.File == p.NVCC {
+			return match.File
+		}
 		// A link to ccache or its like runs the next nvcc on PATH.
-		isLauncher := !strings.Contains(p.paths.Fold(p.paths.Base(host.RealPath(p.in.Machine, match.File))), "nvcc")
+		isLauncher := !strings.Contains(p.paths.Fold(p.paths.Base(host.RealPath(p.files, match.File))), "nvcc")
 		if !isLauncher && len(p.rivalsAt(p.paths.Dir(match.File))) == 0 {
 			return match.File
 		}
@@ -61,18 +64,18 @@ func (p *planner) pathCompiler() string {
 // CUDAToolkit_ROOT, and then mixes two toolkits.
 func (p *planner) planCompiler() {
 	onPath := p.pathCompiler()
-	isOurs := onPath != "" && (onPath == p.in.NVCC || p.isChosen(p.survey.Owners(onPath)))
+	isOurs := onPath != "" && (onPath == p.NVCC || p.isChosen(p.survey.Owners(onPath)))
 	switch {
 	case isOurs || onPath == "":
-	case p.in.NVCC == "":
+	case p.NVCC == "":
 		p.warn("%s has no nvcc, and the one on PATH, %s, is not its own", p.in, onPath)
 	default:
-		p.warn("the first nvcc on PATH is still %s, not %s: CMake follows CUDACXX, but other tools need the whole name", onPath, p.in.NVCC)
+		p.warn("the first nvcc on PATH is still %s, not %s: CMake follows CUDACXX, but other tools need the whole name", onPath, p.NVCC)
 	}
 
 	old := p.env.Getenv("CUDACXX")
 	compiler, options := old, ""
-	if !host.Exists(p.in.Machine, old) && strings.Contains(old, " -") {
+	if !host.Exists(p.files, old) && strings.Contains(old, " -") {
 		compiler, _, _ = strings.Cut(old, " -")
 		options = old[len(compiler):]
 	}
@@ -81,9 +84,9 @@ func (p *planner) planCompiler() {
 	}
 	p.displace(p.namedBy(compiler))
 	switch {
-	case p.in.NVCC == "" && old != "":
+	case p.NVCC == "" && old != "":
 		p.env.Unset("CUDACXX")
-	case p.in.NVCC != "" && (old != "" || !isOurs):
-		p.set("CUDACXX", p.in.NVCC+options)
+	case p.NVCC != "" && (old != "" || !isOurs):
+		p.set("CUDACXX", p.NVCC+options)
 	}
 }

@@ -10,7 +10,7 @@ import (
 // planRoots sets the root variables, but for CUDACXX, which depends on the new PATH.
 func (p *planner) planRoots() {
 	always := []string{"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}
-	rootless := p.in.Layout == discover.Libraries || p.in.Layout == discover.Wheels && p.in.Version.Major < 13
+	rootless := p.in.Layout == discover.Libraries || p.in.Layout == discover.Wheels && p.in.Version.Major < 13 && !p.dirs.IsWheelView
 	if rootless {
 		// Other tools would look for bin, include and lib below it. Hardly any reads this variable.
 		always = []string{"CUDA_BIN_PATH"}
@@ -28,14 +28,14 @@ func (p *planner) planRoots() {
 		case name == "CUDAToolkit_ROOT" && p.in.Layout == discover.Nix && strings.Contains(old, ";") && p.isChosen(named):
 			// Nix lists each of a toolkit's outputs here, and CMake needs them all.
 		default:
-			p.set(name, p.in.Root)
+			p.set(name, p.Root)
 		}
 	}
 }
 
 // namedBy returns the installations that a root variable leads to, however it was typed.
 func (p *planner) namedBy(value string) []*discover.Installation {
-	if value == "" || value == p.in.Root {
+	if value == "" || value == p.in.Root || value == p.Root {
 		return nil
 	}
 	if owners := p.survey.Owners(value); len(owners) > 0 {

@@ -1,0 +1,104 @@
+package exports
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
+)
+
+// fileNames recognises the entries of an include or library directory that belong to some components.
+// A conda environment has thousands of others, so the patterns are sorted by their first letter.
+type fileNames struct{ prefixes, whole [256][]string }
+
+func namesOf(rows ...*component.Row) *fileNames {
+	names := new(fileNames)
+	for _, row := range rows {
+		names.addPrefixes(row.Prefixes...)
+		names.addPrefixes(row.Static...)
+		for _, library := range row.Libraries {
+			if !row.FromDriver {
+				names.addPrefixes(library.Name)
+			}
+		}
+		for _, header := range row.Headers {
+			top, _, _ := strings.Cut(header, "/")
+			names.whole[top[0]|0x20] = append(names.whole[top[0]|0x20], top)
+		}
+	}
+	return names
+}
+
+// cudaNames recognises the files of every component.
+var cudaNames = sync.OnceValue(func() *fileNames {
+	rows := make([]*component.Row, len(component.Table))
+	for i := range rows {
+		rows[i] = &component.Table[i]
+	}
+	names := namesOf(rows...)
+	// The rest of the toolkit's own headers and libraries, from CUDA 11.8 to 13.0.
+	names.addPrefixes("builtin_types.h", "cccl", "channel_descriptor.h", "common_functions.h", "cuComplex.h", "cuda",
+		"device_atomic_functions.h", "device_double_functions.h", "device_functions.h", "device_types.h", "fatbinary_section.h",
+		"host_config.h", "host_defines.h", "library_types.h", "math_constants.h", "math_functions.h", "nv_decode.h",
+		"nvfunctional", "nvperf_", "nvPTXCompiler", "sm_2", "sm_3", "sm_6", "surface_functions.h", "surface_indirect_functions.h",
+		"surface_types.h", "texture_fetch_functions.h", "texture_indirect_functions.h", "texture_types.h")
+	return names
+})
+
+func (n *fileNames) addPrefixes(prefixes ...string) {
+	for _, prefix := range prefixes {
+		n.prefixes[prefix[0]|0x20] = append(n.prefixes[prefix[0]|0x20], prefix)
+	}
+}
+
+func (n *fileNames) hasPrefix(name string) bool {
+	return name != "" && slices.ContainsFunc(n.prefixes[name[0]|0x20], func(prefix string) bool {
+		return len(name) >= len(prefix) && strings.EqualFold(name[:len(prefix)], prefix)
+	})
+}
+
+func (n *fileNames) isHeader(name string) bool {
+	return n.hasPrefix(name) || slices.Contains(n.whole[name[0]|0x20], name)
+}
+
+// isLibrary also accepts plug-ins and device code, as in nvshmem_bootstrap_uid.so.3 and libnccl_device.bc.
+// It leaves out the driver, which a view must never put in front of the system's.
+func (n *fileNames) isLibrary(name string) bool {
+	return n.hasPrefix(strings.TrimPrefix(name, "lib")) && !strings.HasPrefix(name, "libcuda.") && isLibraryName(name)
+}
+
+func isLibraryName(name string) bool {
+	return strings.Contains(name, ".so") || strings.HasSuffix(name, ".a") || strings.HasSuffix(name, ".bc")
+}
+
+// isPackageFile accepts cudart-12.9.pc and nccl.pc.
+func (n *fileNames) isPackageFile(name string) bool {
+	return strings.HasSuffix(name, ".pc") && (n.hasPrefix(name) || strings.HasPrefix(name, "nvidia-ml"))
+}
+
+// fitsMajor rejects another major's library: the wheels of CUDA 11 and 12 share their directories.
+func fitsMajor(file string, major int) bool {
+	name, ok := cudalib.Parse(file)
+	return !ok || component.Fits(name, major)
+}
+
+// missingBareNames returns pairs of a name that -l looks for, such as libcudart.so, and the file that
+// it should lead to, for the shared libraries among files that have no such name.
+func missingBareNames(files []string) (pairs [][2]string) {
+	for _, file := range files {
+		name, ok := cudalib.Parse(file)
+		stem, _, _ := strings.Cut(file, ".so.")
+		if !ok || len(name.Numbers) == 0 || slices.Contains(files, stem+".so") {
+			continue
+		}
+		at := slices.IndexFunc(pairs, func(pair [2]string) bool { return pair[0] == stem+".so" })
+		if at < 0 {
+			pairs = append(pairs, [2]string{stem + ".so", file})
+		} else if other, _ := cudalib.Parse(pairs[at][1]); slices.Compare(name.Numbers, other.Numbers) > 0 {
+			pairs[at][1] = file
+		}
+	}
+	return pairs
+}
