@@ -25,6 +25,7 @@ var commands = []func(*app) *cobra.Command{
 	(*app).pinCommand,
 	(*app).devicesCommand,
 	(*app).doctorCommand,
+	(*app).inspectCommand,
 	(*app).snapshotCommand,
 	(*app).versionCommand,
 }

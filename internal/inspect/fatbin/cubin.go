@@ -27,20 +27,21 @@ func ReadCubin(r io.ReaderAt) (module Module, err error) {
 	if err != nil {
 		return Module{}, err
 	}
-	var header elf.Header64
-	if err := binary.Read(io.NewSectionReader(r, 0, 64), binary.LittleEndian, &header); err != nil {
+	header := make([]byte, 64)
+	if _, err := r.ReadAt(header, 0); err != nil {
 		return Module{}, err
 	}
+	flags := binary.LittleEndian.Uint32(header[48:])
+	module.CUDAMajor = majorInHeader(header)
 	if f.Class != elf.ELFCLASS64 || len(f.Sections) == 0 {
 		return Module{}, errors.New("it is not a 64-bit cubin")
 	}
-	architecture, archSpecific := header.Flags>>8&0xff, header.Flags&0x8 != 0
+	architecture, archSpecific := flags>>8&0xff, flags&0x8 != 0
 	if f.ABIVersion < blackwellABI {
-		architecture, archSpecific = header.Flags&0xff, header.Flags&0x800 != 0
-		module.CUDAMajor = int(header.Version) / 10 // 124 for CUDA 12.4.
+		architecture, archSpecific = flags&0xff, flags&0x800 != 0
 	}
 	if architecture < 10 {
-		return Module{}, fmt.Errorf("its flags %#x name no GPU architecture", header.Flags)
+		return Module{}, fmt.Errorf("its flags %#x name no GPU architecture", flags)
 	}
 	code := compat.Code{Capability: compat.FromNumber(int(architecture))}
 	// From CUDA 13, the suffix is no longer in e_flags. The note that names the tool has its options.
@@ -59,6 +60,14 @@ func ReadCubin(r io.ReaderAt) (module Module, err error) {
 		module.NoKernels = module.NoKernels && !strings.HasPrefix(section.Name, ".text")
 	}
 	return module, nil
+}
+
+// majorInHeader returns the CUDA major that the start of a cubin tells, or 0. Before blackwellABI, e_version is 124 for CUDA 12.4.
+func majorInHeader(header []byte) int {
+	if len(header) < 24 || !bytes.HasPrefix(header, []byte(elf.ELFMAG)) || header[elf.EI_ABIVERSION] >= blackwellABI || header[20] >= 130 {
+		return 0
+	}
+	return int(header[20]) / 10
 }
 
 // withoutELFVersion shows e_version as 1, which debug/elf demands. Older cubins keep the CUDA release there.

@@ -1,4 +1,4 @@
-// Package fatbin lists the GPU code in fatbins, cubins and PTX files. It decompresses nothing.
+// Package fatbin lists the GPU code in fatbins, cubins and PTX files. It reads only their headers.
 //
 // NVIDIA does not document the fatbin or cubin formats. The offsets here were read off the output of
 // nvcc 12.4, 12.9 and 13.0, and the tests compare the result with cuobjdump's.
@@ -46,10 +46,13 @@ type Module struct {
 const (
 	containerHeaderSize = 16
 	entryHeaderSize     = 64 // The least: the compiler's options may follow.
+	payloadStart        = 48 // As much of an image as is read with its header.
 
 	kindPTX, kindCubin, kindLTO = 1, 2, 8
 
 	flagsCompressed  = 0xf000
+	flagLZ4          = 0x2000
+	flagZstd         = 0x8000 // From CUDA 12.4.
 	flagArchSpecific = 0x100000
 	flagFamilyWide   = 0x200000
 
@@ -102,8 +105,7 @@ type scanner struct {
 	start   int64
 	headers int
 
-	modules     []Module
-	openedLarge bool // A large cubin was opened to learn the CUDA major. One is enough for a file.
+	modules []Module
 }
 
 // at returns at least the given number of bytes from an offset. They are valid until the next call.
@@ -179,7 +181,7 @@ func (s *scanner) container(start int64) (end int64, err error) {
 	// nvcc puts its link stub first, and gives it no PTX.
 	mayBeLinkStub := start == 0 && end < s.size && len(cubins) == len(module.Images)
 	for _, e := range cubins {
-		if module.NoKernels = s.isEmptyCubin(e, mayBeLinkStub, &module.CUDAMajor); !module.NoKernels {
+		if module.NoKernels = s.isEmptyCubin(e, mayBeLinkStub); !module.NoKernels {
 			break
 		}
 	}
@@ -237,26 +239,52 @@ func (s *scanner) entry(offset, end int64) (entry, error) {
 		e.image.Suffix = compat.FamilyWide
 	}
 	// No image starts with zeros. A download that stopped, or a disk that filled up, leaves them.
-	payload, err := s.at(e.payload, min(e.size, 8))
-	if err == nil && len(bytes.TrimLeft(payload[:min(e.size, 8)], "\x00")) == 0 {
-		err = fmt.Errorf("the image at offset %d holds only zeros", offset)
+	payload, err := s.at(e.payload, min(e.size, payloadStart))
+	if err != nil {
+		return entry{}, err
 	}
-	return e, err
+	switch payload = payload[:min(e.size, payloadStart)]; {
+	case len(bytes.TrimLeft(payload, "\x00")) == 0:
+		return entry{}, fmt.Errorf("the image at offset %d holds only zeros", offset)
+	case flags&flagZstd != 0:
+		e.cudaMajor = max(e.cudaMajor, 12)
+	case flags&flagLZ4 != 0 && e.kind == kindCubin:
+		e.cudaMajor = max(e.cudaMajor, majorInHeader(lz4Start(payload)))
+	case e.kind == kindCubin:
+		e.cudaMajor = max(e.cudaMajor, majorInHeader(payload))
+	}
+	return e, nil
 }
 
-// isEmptyCubin reports whether a cubin has no functions, and raises cudaMajor to what its headers tell.
-func (s *scanner) isEmptyCubin(e entry, mayBeLinkStub bool, cudaMajor *int) bool {
-	if e.compressed {
-		return mayBeLinkStub && e.expandedSize < maxLinkStub
-	}
-	if e.size > maxEmptyCubin {
-		if *cudaMajor > 0 || s.openedLarge {
-			return false
-		}
-		s.openedLarge = true
+// isEmptyCubin reports whether a cubin has no functions.
+func (s *scanner) isEmptyCubin(e entry, mayBeLinkStub bool) bool {
+	if e.compressed || e.size > maxEmptyCubin {
+		return e.compressed && mayBeLinkStub && e.expandedSize < maxLinkStub
 	}
 	// The entry's header has already given the target, so a cubin in a future format is no error.
 	cubin, err := ReadCubin(io.NewSectionReader(s.r, e.payload, e.size))
-	*cudaMajor = max(*cudaMajor, cubin.CUDAMajor)
 	return err == nil && cubin.NoKernels
+}
+
+// lz4Start expands as much of an LZ4 block as its first bytes hold. A library would want the whole block.
+func lz4Start(block []byte) (data []byte) {
+	const extended, leastMatch = 15, 4
+	for len(block) > 1 {
+		literals, match := int(block[0]>>4), int(block[0]&15)
+		if block = block[1:]; literals == extended {
+			literals, block = literals+int(block[0]), block[1:]
+		}
+		data = append(data, block[:min(literals, len(block))]...)
+		if len(block) < literals+2 || match == extended {
+			break
+		}
+		distance := int(binary.LittleEndian.Uint16(block[literals:]))
+		if block = block[literals+2:]; distance == 0 || distance > len(data) {
+			break
+		}
+		for range match + leastMatch {
+			data = append(data, data[len(data)-distance])
+		}
+	}
+	return data
 }

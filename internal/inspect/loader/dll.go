@@ -26,7 +26,7 @@ func (l *Loader) dllCandidates(parent *Node, name string) []Copy {
 		{filepath.Join(windows, "System32", name), System},
 		{filepath.Join(windows, "System", name), System},
 		{filepath.Join(windows, name), System},
-		{absolute(name), WorkingDir},
+		{Absolute(name), WorkingDir},
 	}
 	for _, dir := range filepath.SplitList(l.machine.Getenv("PATH")) {
 		candidates = append(candidates, Copy{filepath.Join(dir, name), Path})

@@ -102,14 +102,14 @@ func (l *Loader) remember(key string, read func() (*object.File, error)) (*objec
 
 // RealPath returns the absolute path with links resolved, or the path itself if it leads nowhere.
 func RealPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(absolute(path)); err == nil {
+	if resolved, err := filepath.EvalSymlinks(Absolute(path)); err == nil {
 		return resolved
 	}
 	return path
 }
 
-// absolute does not clean the path, because ".." after a link does not lead back.
-func absolute(path string) string {
+// Absolute is filepath.Abs without the cleaning, because ".." after a link does not lead back.
+func Absolute(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
@@ -133,7 +133,7 @@ type Override func(name string, found Copy) Copy
 // Load returns the file at path, and then each library in the order in which the loader looks for it: breadth first,
 // and each name once. override may be nil.
 func (l *Loader) Load(path string, file *object.File, override Override) []*Node {
-	root := &Node{Name: filepath.Base(path), Copy: Copy{Path: path}, File: file, origin: dirOf(absolute(path))}
+	root := &Node{Name: filepath.Base(path), Copy: Copy{Path: path}, File: file, origin: dirOf(Absolute(path))}
 	if file.Kind == object.Program {
 		root.origin, root.secure = dirOf(RealPath(path)), changesUser(path)
 	}
@@ -193,7 +193,7 @@ func (l *Loader) Find(parent *Node, name string, override Override) *Node {
 	if node.Path == "" {
 		return node
 	}
-	node.origin = dirOf(absolute(node.Path))
+	node.origin = dirOf(Absolute(node.Path))
 	if node.File, node.Err = l.Read(node.Path); node.Err == nil && !node.File.Kind.Loadable() {
 		node.File, node.Err = nil, errors.New("not a shared library")
 	}

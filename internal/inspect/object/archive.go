@@ -3,7 +3,6 @@ package object
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -23,7 +22,7 @@ func readArchive(r io.ReaderAt, size int64) (*File, error) {
 		return nil, err
 	}
 	if string(magic) == thinArchiveMagic {
-		return nil, fmt.Errorf("%w: a thin archive only names its objects; inspect those", errors.ErrUnsupported)
+		return nil, Unsupported("is a thin archive, which only names its objects: inspect those")
 	}
 	archive := &File{Kind: Archive}
 	for offset := int64(len(magic)); offset < size; {

@@ -18,7 +18,7 @@ func readELF(r io.ReaderAt, size int64) (*File, error) {
 		return nil, err
 	}
 	if elf.Machine(binary.LittleEndian.Uint16(head[18:])) == elf.EM_CUDA {
-		module, err := fatbin.ReadCubin(r)
+		module, err := fatbin.ReadCubin(r) // It reads both header tables, which end the file, so it notices a cut.
 		return &File{Kind: Cubin, Modules: []fatbin.Module{module}}, err
 	}
 	f, err := elf.NewFile(r)

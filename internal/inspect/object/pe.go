@@ -38,7 +38,7 @@ func readPE(r io.ReaderAt, size int64) (*File, error) {
 		return nil, err
 	}
 	if isBigObj(head) {
-		return nil, fmt.Errorf("%w: an object compiled with /bigobj; inspect the program or DLL that is linked from it", errors.ErrUnsupported)
+		return nil, Unsupported("was compiled with /bigobj, which is not read: inspect the program or DLL that is linked from it")
 	}
 	f, err := pe.NewFile(r)
 	if err != nil {

@@ -1,0 +1,235 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/env/shell"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/inspect/loader"
+	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/project"
+)
+
+func updateDriver(need version.Version, file *object.File) string {
+	if least := leastDriver(need, file); least != nil && least.Number != "" {
+		return "update the driver to " + least.Number + " or newer"
+	}
+	return "update the driver to one for CUDA " + need.String()
+}
+
+func kernelsFix(u *unit, node *loader.Node, gpu compat.Capability) string {
+	// A file's major is known, but not its minor. So name the first release unless the whole major has the GPU.
+	toolkit, major := "", cudaMajor(node)
+	if last := gpu.LastRelease(); last.Known() && (major == 0 || major > last.Major) {
+		toolkit = "CUDA " + last.String() + " or older"
+	} else if first := gpu.FirstRelease(); first.Compare(version.Version{Major: max(major, 12)}) > 0 {
+		toolkit = "CUDA " + first.String() + " or newer"
+	}
+	if identify(node.Name).isCUDA() {
+		return "use a release of it that supports this GPU" + inParentheses(toolkit)
+	}
+	rebuild := "rebuild it with " + compat.Code{Capability: gpu}.Gencode()
+	if toolkit != "" {
+		rebuild += ", which needs " + toolkit
+	}
+	if u.owner.site != "" {
+		return fmt.Sprintf("install a build of the package for this GPU, or %s", rebuild)
+	}
+	return rebuild
+}
+
+func inParentheses(text string) string {
+	if text == "" {
+		return ""
+	}
+	return " (" + text + ")"
+}
+
+// missingFix says where a copy of a library is, or else which package has it.
+func (c *checker) missingFix(u *unit, node *loader.Node) string {
+	id := identify(node.Name)
+	if u.owner.isWheel && id.row != nil {
+		if r, ok := u.owner.requirements.bring(id, u.file.OS); ok {
+			return fmt.Sprintf("install the wheel with its extra [%s]", r.extra())
+		}
+		if packages := c.packages(u, id, advice.Pip).Packages; len(packages) > 0 {
+			return "add " + strings.Join(packages, " ") + " to the wheel's requirements"
+		}
+	}
+	if path := c.copyElsewhere(u, node); path != "" {
+		return "use the copy at " + path + ": " + c.prependDir(filepath.Dir(path))
+	}
+	return c.installFix(u, id)
+}
+
+// copyElsewhere returns a usable copy of a library that the loader does not reach, or "".
+func (c *checker) copyElsewhere(u *unit, node *loader.Node) string {
+	_, major := u.newestNode()
+	paths := slices.Clone(c.copies.get(node.Name, func() []string {
+		if path, err := discover.Driver(c.Machine); err == nil && identify(node.Name).fromDriver {
+			return []string{filepath.Join(filepath.Dir(path), node.Name)}
+		}
+		return c.machineCopies(node.Name)
+	}))
+	for _, sibling := range c.siblings[strings.ToLower(node.Name)] {
+		paths = slices.Insert(paths, 0, filepath.Join(filepath.Dir(loader.Absolute(sibling.path)), node.Name))
+	}
+	if u.owner.site != "" {
+		paths = slices.Insert(paths, 0, c.environmentCopy(u.owner.site, node.Name))
+	}
+	for _, path := range paths {
+		other := &loader.Node{Name: node.Name, Copy: loader.Copy{Path: path}, Parent: node.Parent}
+		file, err := c.loader.Read(path)
+		if other.File = file; err != nil || file == node.File || file.Arch != u.file.Arch || c.isStub(path) {
+			continue
+		}
+		if m := cudaMajor(other); (m == 0 || major == 0 || m <= major) && c.missingSymbol(u, other, "") == "" {
+			return path
+		}
+	}
+	return ""
+}
+
+func (c *checker) installFix(u *unit, id identity) string {
+	switch {
+	case id.fromDriver:
+		return "install the NVIDIA driver: cuda-env doctor says how"
+	case id.row == nil:
+		return "install it, or add its directory to " + host.LoaderVariable(c.Machine)
+	}
+	pip, conda := c.packages(u, id, advice.Pip), c.packages(u, id, advice.Conda)
+	switch {
+	case u.owner.site != "" && conda.Manager != "" && isCondaPrefix(filepath.Join(u.owner.site, "../../..")):
+		return conda.String()
+	case u.owner.isPython() && pip.Manager != "":
+		return pip.String()
+	}
+	var ways []string
+	if ours := c.packages(u, id, advice.CUDAEnv); ours.Manager != "" {
+		ways = append(ways, ours.String())
+	}
+	for _, way := range []advice.Advice{conda, pip} {
+		if way.Manager != "" {
+			ways = append(ways, way.String())
+		}
+	}
+	if len(ways) == 0 {
+		return "install " + string(id.row.Name) + " from " + advice.ArchivePage
+	}
+	return "install it with one of these, and inspect again for the directory to add:\n" + strings.Join(ways, "\n")
+}
+
+// packages returns how a manager installs a library. The Manager of the result is empty if it cannot.
+func (c *checker) packages(u *unit, id identity, manager advice.Manager) advice.Advice {
+	_, major := u.newestNode()
+	if majors := id.majors(); len(majors) > 0 && !slices.Contains(majors, major) {
+		major = majors[len(majors)-1]
+	}
+	if major == 0 { // An add-on's name does not tell, so follow the toolkit that the user has.
+		major = c.toolkitMajor()
+	}
+	installer := advice.Installer{Manager: manager, Windows: c.Machine.OS() == "windows"}
+	way, ok := installer.Add(version.Version{Major: major, Minor: version.UnknownMinor}, id.row.Name)
+	if !ok || !id.isAddOn() || len(id.Numbers) == 0 {
+		return way
+	}
+	// An add-on's soname has its own major, and the managers would take the newest.
+	number, last := strconv.Itoa(id.Numbers[0]), len(way.Packages)-1
+	switch manager {
+	case advice.Pip:
+		way.Packages[last] += "==" + number + ".*"
+	case advice.Conda:
+		way.Packages[last] += "=" + number
+	default:
+		if !strings.Contains(string(id.row.Packages.Apt), number) { // apt's name has the current major.
+			return advice.Advice{}
+		}
+	}
+	return way
+}
+
+func (c *checker) toolkitMajor() int {
+	const mostUsed = 12
+	return c.toolkit.get("", func() int {
+		if result, err := discover.Find(discover.Query{Machine: c.Machine}); err == nil {
+			return cmp.Or(result.Chosen.Version.Major, mostUsed)
+		}
+		return mostUsed
+	})
+}
+
+// replaceFix says how to get the loader past a bad copy of a library.
+func (c *checker) replaceFix(u *unit, node *loader.Node) string {
+	dir, others := filepath.Dir(node.Path), c.otherCopies(u, node)
+	others = slices.DeleteFunc(others, func(other loader.Copy) bool { return filepath.Dir(other.Path) == dir })
+	byVariable := node.Source == loader.LibraryPath || node.Source == loader.Path
+	switch {
+	case node.Source == loader.Preload:
+		return "remove it from LD_PRELOAD"
+	case byVariable && (len(others) > 0 && c.hiddenCopy(u, node) == "" || identify(node.Name).fromDriver):
+		return c.removeDir(dir)
+	case byVariable && len(others) > 0:
+		hidden := c.hiddenCopy(u, node)
+		if tidy(others[0].Path) == hidden && others[0].Source != loader.LibraryPath && others[0].Source != loader.Path && !c.listedTwice(node) {
+			return c.removeDir(dir)
+		}
+		return c.prependDir(filepath.Dir(hidden))
+	case (node.Source == loader.RPath || node.Source == loader.RunPath) && c.isStub(node.Path):
+		return fmt.Sprintf("link it again without %s in its %s", tidy(dir), node.Source)
+	}
+	if path := c.copyElsewhere(u, node); path != "" && node.Source != loader.RPath {
+		return "use the copy at " + path + ": " + c.prependDir(filepath.Dir(path))
+	}
+	if u.owner.site != "" && isWithin(node.Path, u.owner.site) {
+		return "reinstall the package that has " + tidy(node.Path) + ", in the version that the others require (see pip check)"
+	}
+	return "replace " + tidy(node.Path) + " with a complete copy of the release that it was built with, or a newer one"
+}
+
+// listedTwice reports whether the loader's variable leads to a further copy, which would take the place of a removed one.
+func (c *checker) listedTwice(node *loader.Node) bool {
+	for other := range c.loader.Copies(node.Parent, node.Name) {
+		if other.Source == node.Source && filepath.Dir(other.Path) != filepath.Dir(node.Path) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *checker) prependDir(dir string) string {
+	if c.Machine.OS() == "windows" {
+		return "$env:PATH = " + shell.PowerShellWord(dir+";") + " + $env:PATH"
+	}
+	return "export LD_LIBRARY_PATH=" + shell.Word(dir) + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+}
+
+func (c *checker) removeDir(dir string) string {
+	if c.Machine.OS() == "windows" {
+		return "remove " + dir + " from PATH"
+	}
+	entries := strings.Split(strings.ReplaceAll(c.Machine.Getenv("LD_LIBRARY_PATH"), ";", ":"), ":")
+	kept := slices.DeleteFunc(slices.Clone(entries), func(entry string) bool { return loader.RealPath(cmp.Or(entry, ".")) == loader.RealPath(dir) })
+	switch len(kept) {
+	case len(entries): // The entry has $ORIGIN or the like.
+		return "remove " + dir + " from LD_LIBRARY_PATH"
+	case 0:
+		return "unset LD_LIBRARY_PATH"
+	}
+	return "export LD_LIBRARY_PATH=" + shell.Word(strings.Join(kept, ":"))
+}
+
+func (c *checker) machineCopies(name string) (paths []string) {
+	for _, site := range project.Python(c.Machine).Sites {
+		paths = append(paths, c.environmentCopy(site, name))
+	}
+	return paths
+}

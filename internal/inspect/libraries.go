@@ -1,0 +1,272 @@
+package inspect
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
+	"github.com/cudaenv/cudaenv/internal/inspect/loader"
+	"github.com/cudaenv/cudaenv/internal/inspect/object"
+)
+
+// checkLibraries follows the loader from one file, and judges each library that it takes.
+func (c *checker) checkLibraries(u *unit) {
+	u.libraries = []Library{}
+	u.nodes = c.loader.Load(u.path, u.file, func(name string, found loader.Copy) loader.Copy { return c.alreadyLoaded(u, name, found) })
+	shown := map[*loader.Node]bool{}
+	for _, node := range u.nodes {
+		// A CUDA library, or one with kernels, is shown with the chain of libraries that leads to it.
+		if identify(node.Name).isCUDA() && (node.Parent != nil || u.file.Kind == object.Library) || node.File != nil && len(node.File.Modules) > 0 {
+			for ; node != nil; node = node.Parent {
+				u.usesCUDA, shown[node] = true, true
+			}
+		}
+	}
+	if driver := c.driverOf(u); driver != nil && (driver.Path != "" || c.needsDriver()) {
+		u.nodes, shown[driver] = append(u.nodes, driver), true
+	}
+	for _, node := range u.nodes[1:] {
+		if state := c.judge(u, node); shown[node] {
+			u.libraries = append(u.libraries, Library{node.Name, state, tidy(node.Path), node.Source, tidy(node.Parent.Path)})
+		}
+	}
+	if u.usesCUDA && u.file.Kind.Loadable() && !c.loader.Native(u.file) {
+		u.findings = append(u.findings, Finding{
+			ID: OtherSystem, Status: Warning, File: u.path,
+			Summary: fmt.Sprintf("is for %s/%s, so its libraries were not looked for on this machine", u.file.OS, u.file.Arch),
+		})
+	}
+}
+
+func (c *checker) needsDriver() bool { return c.Hardware != nil && !c.Assumed }
+
+// driverOf returns the driver's library for a file that uses CUDA and does not link it. The runtime loads it by name.
+func (c *checker) driverOf(u *unit) *loader.Node {
+	name, caller := cudalib.DriverName(u.file.OS == "windows"), u.nodes[0]
+	if !u.usesCUDA || !u.file.Kind.Loadable() || !c.loader.Native(u.file) || u.owner.isWheel {
+		return nil
+	}
+	for _, node := range u.nodes {
+		if strings.EqualFold(node.Name, name) {
+			return nil
+		} else if node.File != nil && identify(node.Name).Stem == cudalib.Runtime {
+			caller = node
+		}
+	}
+	return c.loader.Find(caller, name, nil)
+}
+
+// alreadyLoaded corrects the loader's search for a library, which never starts a process. By the time that it is
+// loaded, the program or the Python framework has loaded others, and the loader reuses those of the same name.
+func (c *checker) alreadyLoaded(u *unit, name string, found loader.Copy) loader.Copy {
+	id := identify(name)
+	fromSystem := found.Source == loader.Cache || found.Source == loader.System
+	// What a wheel finds outside itself is an accident of this machine.
+	replaceable := found.Path == "" || id.isCUDA() && (fromSystem && u.owner.isPython() || u.owner.isWheel && !isWithin(found.Path, loader.Absolute(u.owner.dir)))
+	if !replaceable || id.fromDriver || u.file.Kind == object.Program && !u.owner.isWheel {
+		return found
+	}
+	for _, sibling := range c.siblings[strings.ToLower(name)] {
+		if sibling.owner == u.owner && sibling.file.Arch == u.file.Arch && sibling.file.OS == u.file.OS {
+			return loader.Copy{Path: loader.Absolute(sibling.path), Source: fromSibling}
+		}
+	}
+	if r, ok := u.owner.requirements.bring(id, u.file.OS); ok && r.extra() == "" {
+		return loader.Copy{Source: fromRequirement}
+	}
+	if u.owner.site != "" && c.loader.Native(u.file) {
+		if path := c.environmentCopy(u.owner.site, name); path != "" {
+			return loader.Copy{Path: path, Source: fromEnvironment}
+		}
+	}
+	return found
+}
+
+// judge returns the state of a library, and adds to the unit's findings if something is wrong with it.
+func (c *checker) judge(u *unit, node *loader.Node) State {
+	id, path := identify(node.Name), tidy(node.Path)
+	report := func(kind ID, status Status, fix func() string, format string, args ...any) {
+		if !u.usesCUDA { // It is not ours to judge, but the library may be the one that uses CUDA.
+			status = Warning
+		}
+		u.findings = append(u.findings, Finding{
+			ID: kind, Status: status, File: tidy(node.Parent.Path), Subject: node.Name, Summary: fmt.Sprintf(format, args...), fix: fix,
+		})
+	}
+	replace := func() string { return c.replaceFix(u, node) }
+	switch {
+	case node.Source == fromRequirement:
+		return found
+	case node.Path == "":
+		status, matters := c.missingStatus(u, node, id)
+		if !matters {
+			return unchecked
+		}
+		report(LibraryMissing, status, func() string { return c.missingFix(u, node) }, "needs %s, which %s", node.Name, notFound(u))
+		return missing
+	case node.Err != nil:
+		report(Damaged, Failure, replace, "needs %s, and the loader stops at %s (%s)", node.Name, path, withoutPath(node.Err))
+		return unusable
+	case !id.isCUDA():
+		return found
+	case c.isStub(node.Path):
+		report(LibraryStub, Failure, replace, "gets a stub for %s, which is only for linking: %s (from %s)", node.Name, path, node.Source)
+		return stub
+	}
+	actual := identify(node.File.Soname)
+	if len(id.Numbers) > 0 && len(actual.Numbers) > 0 && id.Numbers[0] != actual.Numbers[0] {
+		report(LibraryWrong, Failure, replace, "needs %s, but %s is really %s", node.Name, path, node.File.Soname)
+		return unusable
+	}
+	hidden := c.hiddenCopy(u, node)
+	symbol := c.missingSymbol(u, node, hidden)
+	switch {
+	case hidden != "" && symbol != "":
+		report(LibraryHidden, Failure, replace, "gets %s from %s, which lacks %s and hides %s", describeCopy(path), node.Source, symbol, describeCopy(hidden))
+	case hidden != "":
+		report(LibraryHidden, Warning, replace, "gets %s from %s, which hides %s", describeCopy(path), node.Source, describeCopy(hidden))
+	case symbol != "":
+		report(LibraryWrong, Failure, replace, "needs a newer %s: %s lacks %s", node.Name, describeCopy(path), symbol)
+	}
+	if symbol != "" {
+		return unusable
+	}
+	return found
+}
+
+func notFound(u *unit) string {
+	switch {
+	case u.owner.isWheel:
+		return "is not in the wheel, in its requirements or on the loader's path"
+	case !u.usesCUDA:
+		return "was not found, so whether that uses CUDA is unknown"
+	}
+	return "the loader cannot find"
+}
+
+// missingStatus says how much a library matters that the loader cannot find.
+func (c *checker) missingStatus(u *unit, node *loader.Node, id identity) (status Status, matters bool) {
+	switch {
+	case !c.loader.Native(u.file):
+		return "", false
+	case id.fromDriver:
+		return Failure, c.needsDriver()
+	case id.isCUDA():
+		return Failure, true
+	case u.owner.isPython(), strings.HasPrefix(node.Name, "api-ms-"), strings.HasPrefix(node.Name, "ext-ms-"):
+		return "", false // Python or another package provides it, or it is one of Windows's API sets, which are not files.
+	case u.file.Kind == object.Program:
+		return Failure, true
+	}
+	return Warning, true // The program that loads this library may provide it.
+}
+
+func (c *checker) isStub(path string) bool {
+	return c.stubs.get(path, func() bool {
+		info, _ := binfile.Inspect(path) // The file has been read once already, or is in a wheel.
+		return info.Stub || filepath.Base(filepath.Dir(loader.RealPath(path))) == "stubs"
+	})
+}
+
+// hiddenCopy returns the copy of a library that a variable hides: the file's own if it is of another release,
+// or else a newer one. It returns "" if there is none.
+func (c *checker) hiddenCopy(u *unit, node *loader.Node) string {
+	if node.Source != loader.LibraryPath && node.Source != loader.Path && node.Source != loader.Preload || identify(node.Name).fromDriver {
+		return "" // A compat driver hides the system's on purpose.
+	}
+	for _, other := range c.otherCopies(u, node) {
+		own := other.Source == loader.RPath || other.Source == loader.RunPath || other.Source == fromEnvironment
+		taken, release := releaseOf(node.Path), releaseOf(other.Path)
+		switch {
+		case taken != nil && release != nil && slices.Equal(taken, release), sameSize(node.Path, other.Path):
+			if own {
+				return ""
+			}
+		case own, taken != nil && slices.Compare(release, taken) > 0:
+			return tidy(other.Path)
+		}
+	}
+	return ""
+}
+
+// otherCopies returns the usable files that the loader would reach after the one that it takes. The file's own come first.
+func (c *checker) otherCopies(u *unit, node *loader.Node) []loader.Copy {
+	var own, rest []loader.Copy
+	for other := range c.loader.Copies(node.Parent, node.Name) {
+		if other.Source == loader.RPath || other.Source == loader.RunPath {
+			own = append(own, other)
+		} else {
+			rest = append(rest, other)
+		}
+	}
+	if u.owner.site != "" {
+		own = append(own, loader.Copy{Path: c.environmentCopy(u.owner.site, node.Name), Source: fromEnvironment})
+	}
+	return slices.DeleteFunc(append(own, rest...), func(other loader.Copy) bool {
+		file, err := c.loader.Read(other.Path)
+		return err != nil || file == node.File && other.Source == node.Source || c.isStub(other.Path)
+	})
+}
+
+// missingSymbol returns a symbol that one of the unit's files needs from a library, and that the library lacks.
+// A symbol with no version is laid to the library only if the copy that it hides has it.
+func (c *checker) missingSymbol(u *unit, library *loader.Node, hidden string) string {
+	exports := func(path string) map[string]bool {
+		return c.exports.get(path, func() map[string]bool { names, _ := object.Exports(path); return names })
+	}
+	if library.File.OS != "linux" || u.owner.isWheel {
+		return ""
+	}
+	for _, node := range u.nodes {
+		if node.File == nil || !slices.Contains(node.File.Needed, library.Name) {
+			continue
+		}
+		for _, symbol := range c.imports.get(tidy(node.Path), func() []object.Import { list, _ := object.Imports(node.Path); return list }) {
+			if symbol.Library == library.Name || symbol.Library == "" && hidden != "" && exports(hidden)[symbol.Name] {
+				if has := exports(library.Path); len(has) > 0 && !has[symbol.Name] {
+					return symbol.Name
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// releaseOf returns the numbers of a library's real file name, if it has more than a soname does.
+func releaseOf(path string) []int {
+	if numbers := identify(loader.RealPath(path)).Numbers; len(numbers) > 2 {
+		return numbers
+	}
+	return nil
+}
+
+func sameSize(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && first.Size() == second.Size() && (releaseOf(a) == nil || releaseOf(b) == nil)
+}
+
+// describeCopy adds the release to a path whose own name does not show it.
+func describeCopy(path string) string {
+	if releaseOf(path) == nil || len(identify(path).Numbers) > 2 {
+		return path
+	}
+	_, release, _ := strings.Cut(filepath.Base(loader.RealPath(path)), ".so.")
+	return path + " (" + release + ")"
+}
+
+// tidy removes the ".." that $ORIGIN leaves in a path, unless a link makes that another file.
+func tidy(path string) string {
+	if path == "" {
+		return ""
+	}
+	clean := filepath.Clean(path)
+	if !strings.Contains(path, "..") || loader.RealPath(path) == path || loader.RealPath(clean) == loader.RealPath(path) {
+		return clean
+	}
+	return loader.RealPath(path)
+}

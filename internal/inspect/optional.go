@@ -1,0 +1,109 @@
+package inspect
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cudaenv/cudaenv/internal/inspect/object"
+)
+
+// excuseOptional looks at the failures in a directory or wheel, and sets aside those of files that the rest can do
+// without. A healthy environment has many: builds for other CUDA versions, and bindings of libraries that are not installed.
+//
+// The file's users are not excused with it. If one of them needs the file, it has the same failure itself.
+func (c *checker) excuseOptional(input string) {
+	failed, working := map[*unit][]Finding{}, map[*owner]bool{}
+	hasUsers, conda := false, isCondaPrefix(input)
+	for _, u := range c.units {
+		failed[u] = slices.DeleteFunc(slices.Clone(u.findings), func(f Finding) bool { return !isFailure(f) })
+		working[u.owner] = working[u.owner] || len(failed[u]) == 0
+		hasUsers = hasUsers || !u.isNVIDIAs()
+	}
+	for _, u := range c.units {
+		variants := u.owner.variants(u)
+		u.findings = slices.DeleteFunc(u.findings, func(f Finding) bool {
+			return f.ID != Damaged && slices.ContainsFunc(variants, func(other *unit) bool { return suits(failed[other], f) })
+		})
+		for i := range u.findings {
+			f, reason := &u.findings[i], ""
+			switch {
+			case !isFailure(*f) || f.ID == Damaged || f.ID == LibraryStub:
+			case hasUsers && u.isNVIDIAs():
+				reason = "only what uses it is affected"
+			case conda && !u.owner.isPython() && (u.file.Kind != object.Program || f.ID == LibraryMissing && !identify(f.Subject).isCUDA()):
+				reason = "only what uses it is affected" // conda packages ship plug-ins and examples for what they do not require.
+			case !u.owner.isPython() || !working[u.owner]:
+			case u.file.Kind != object.Library && !u.file.Kind.DeviceOnly():
+				reason = "importing the package does not load it"
+			case f.ID == KernelsMissing && f.File == tidy(u.path) && allArchSpecific(u.file.Modules):
+				reason = "it is meant for those GPUs alone"
+			case f.ID == LibraryMissing && u.mayLack(f.Subject):
+				reason = "it is an optional part of its package"
+			}
+			if reason != "" {
+				f.Status, f.Summary = Warning, f.Summary+" ("+reason+")"
+			}
+		}
+	}
+}
+
+// suits reports whether a variant with these failures can stand in for a file that has the finding f.
+// Each GPU may need another variant, so a variant's lack of kernels for other GPUs does not count.
+func suits(failures []Finding, f Finding) bool {
+	return !slices.ContainsFunc(failures, func(other Finding) bool {
+		return other.ID != KernelsMissing || f.ID == KernelsMissing && other.Subject == f.Subject
+	})
+}
+
+// isNVIDIAs reports whether a file is one of CUDA's own libraries, or comes in one of NVIDIA's wheels of them.
+func (u *unit) isNVIDIAs() bool {
+	return identify(u.path).isCUDA() || u.owner.site != "" && filepath.Base(u.owner.dir) == "nvidia"
+}
+
+// mayLack reports whether a missing library is optional for a file of a Python package. It is if only an extra
+// requires it, or if nothing does and the file is named after it, as CuPy's cutensor.so is.
+func (u *unit) mayLack(library string) bool {
+	id, list := identify(library), u.owner.requirements
+	if id.row == nil {
+		return false
+	}
+	if u.owner.site != "" {
+		list = installedRequirements(u.owner.site, u.path)
+	}
+	if r, ok := list.bring(id, u.file.OS); ok {
+		return r.extra() != ""
+	}
+	return slices.ContainsFunc(u.file.Needed, func(needed string) bool {
+		row := identify(needed).row
+		return row != nil && strings.Contains(strings.ToLower(filepath.Base(u.path)), string(row.Name)) && (row == id.row || slices.Contains(row.Needs, id.row.Name))
+	})
+}
+
+var variantTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(cuda|cu|sm|compute)[-_]?\d+[afx]?`) })
+
+// variants returns the other builds of a file, among which its package chooses at run time. Their paths differ only
+// in a tag such as cuda124 or sm_90. Cubins and PTX files may also differ in their extension.
+func (o *owner) variants(u *unit) []*unit {
+	if o.byVariant == nil {
+		o.byVariant = map[string][]*unit{}
+		for _, member := range o.units {
+			if key := member.variantKey(); key != "" && member.usesCUDA {
+				o.byVariant[key] = append(o.byVariant[key], member)
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(o.byVariant[u.variantKey()]), func(other *unit) bool { return other == u })
+}
+
+func (u *unit) variantKey() string {
+	switch {
+	case u.file.Kind.DeviceOnly():
+		return variantTag().ReplaceAllString(strings.TrimSuffix(u.path, filepath.Ext(u.path)), "")
+	case u.owner.isPython():
+		return variantTag().ReplaceAllString(u.path, "")
+	}
+	return ""
+}

@@ -1,0 +1,74 @@
+package inspect
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/inspect/loader"
+)
+
+// owner is what some of the input's files belong to: a wheel, an installed Python package, or else the input itself.
+type owner struct {
+	dir     string // The wheel, or the package's top directory. Empty for the rest.
+	site    string // For an installed package, its site-packages directory.
+	isWheel bool
+	units   []*unit
+
+	requirements requirements // Of a wheel.
+	byVariant    map[string][]*unit
+}
+
+func (o *owner) isPython() bool { return o.dir != "" }
+
+// installedOwner returns a new owner for a file on disk.
+func installedOwner(path string) *owner {
+	dir := filepath.Clean(loader.Absolute(path))
+	for parent := filepath.Dir(dir); parent != dir; dir, parent = parent, filepath.Dir(parent) {
+		if name := strings.ToLower(filepath.Base(parent)); name == "site-packages" || name == "dist-packages" {
+			return &owner{dir: dir, site: parent}
+		}
+	}
+	return &owner{}
+}
+
+// environmentCopy returns the library of this name that a package of a Python environment provides, or "".
+// Frameworks load those by full path before their extensions, so the loader need not be able to find them.
+func (c *checker) environmentCopy(site, name string) string {
+	return c.sites.get(site, func() map[string]string { return sharedLibraries(site) })[strings.ToLower(name)]
+}
+
+// sharedLibraries lists the libraries in the directories where wheels and conda keep them, by name in lower case.
+func sharedLibraries(site string) map[string]string {
+	var dirs []string
+	for _, pattern := range []string{
+		"nvidia/*/lib", "nvidia/*/lib64", "nvidia/*/*/lib", "nvidia/*/*/lib64", "nvidia/*/bin", "nvidia/*/bin/*", "nvidia/*/*/bin",
+		"*/lib", "*/lib64", "*_libs", "*.libs",
+	} {
+		matches, _ := fs.Glob(os.DirFS(site), pattern) // The patterns are valid.
+		for _, match := range matches {
+			dirs = append(dirs, filepath.Join(site, match))
+		}
+	}
+	for prefix, dir := range map[string]string{"../../..": "lib", "../..": "Library/bin"} {
+		if isCondaPrefix(filepath.Join(site, prefix)) {
+			dirs = append(dirs, filepath.Join(site, prefix, dir))
+		}
+	}
+	libraries := map[string]string{}
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(dir) // One that cannot be listed provides nothing.
+		for _, entry := range entries {
+			if name := strings.ToLower(entry.Name()); libraries[name] == "" && (strings.Contains(name, ".so") || strings.HasSuffix(name, ".dll")) {
+				libraries[name] = filepath.Join(dir, entry.Name())
+			}
+		}
+	}
+	return libraries
+}
+
+func isCondaPrefix(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "conda-meta"))
+	return err == nil
+}

@@ -1,0 +1,197 @@
+package inspect
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cudaenv/cudaenv/internal/inspect/loader"
+	"github.com/cudaenv/cudaenv/internal/inspect/object"
+)
+
+// Report is the result for one file, wheel or directory. Its JSON keys and values are a stable interface.
+type Report struct {
+	Path        string       `json:"path"`
+	Kind        object.Kind  `json:"kind"`
+	Verdict     Verdict      `json:"verdict"`
+	Driver      string       `json:"driver"` // The CUDA version of the driver that it was checked against, if any.
+	GPUs        []string     `json:"gpus"`   // The compute capabilities that it was checked against.
+	LeastDriver *LeastDriver `json:"least_driver"`
+	Findings    []Finding    `json:"findings"` // Failures come first.
+	Scanned     int          `json:"scanned"`  // The number of compiled files.
+	Files       []*File      `json:"files"`    // Those of them that use CUDA.
+}
+
+// The kinds of a Report, besides those of package object.
+const (
+	Directory object.Kind = "directory"
+	Wheel     object.Kind = "wheel"
+	Other     object.Kind = "other"
+)
+
+// Verdict is the short answer.
+type Verdict string
+
+// The verdicts.
+const (
+	Runs    Verdict = "runs" // Nothing that was checked fails.
+	Fails   Verdict = "fails"
+	NoCUDA  Verdict = "no-cuda"
+	Unknown Verdict = "unknown" // A file could not be read, and nothing else fails.
+)
+
+// OK reports whether the verdict gives the exit status 0.
+func (v Verdict) OK() bool { return v == Runs || v == NoCUDA }
+
+// LeastDriver is the oldest driver that will do.
+type LeastDriver struct {
+	CUDA   string `json:"cuda"`   // "12" for any driver of that major, or "12.4" where PTX needs that release.
+	Number string `json:"number"` // Such as "550.54.14", if our table has it.
+}
+
+// File is one compiled file that uses CUDA.
+type File struct {
+	Path        string       `json:"path"`
+	Kind        object.Kind  `json:"kind"`
+	Verdict     Verdict      `json:"verdict"`
+	Targets     []Target     `json:"targets"`
+	GPUs        []GPUResult  `json:"gpus"` // For its own kernels.
+	LeastDriver *LeastDriver `json:"least_driver"`
+	Libraries   []Library    `json:"libraries"`
+}
+
+// Target is one architecture that a file has code for.
+type Target struct {
+	Name    string `json:"name"`    // "sm_90a", "compute_90" or "lto_90".
+	ISA     string `json:"isa"`     // For PTX, the newest ISA version.
+	Modules int    `json:"modules"` // How many of the file's source files were compiled for it.
+}
+
+// Mode is how kernels run on a GPU.
+type Mode string
+
+// The modes, from best to worst.
+const (
+	Native Mode = "native"
+	JIT    Mode = "jit"
+	None   Mode = "none"
+)
+
+// GPUResult says how a file's kernels run on one GPU.
+type GPUResult struct {
+	GPU  string `json:"gpu"`
+	Mode Mode   `json:"mode"`
+	// The number of modules that run in each mode.
+	Native int `json:"native"`
+	JIT    int `json:"jit"`
+	None   int `json:"none"`
+}
+
+// Library is a CUDA library that a file needs, or a library that leads to one or has kernels.
+type Library struct {
+	Name     string        `json:"name"`
+	State    State         `json:"state"`
+	Path     string        `json:"path"`
+	Source   loader.Source `json:"source"`
+	NeededBy string        `json:"needed_by"`
+}
+
+// The sources of a Library, besides those of package loader.
+const (
+	fromEnvironment loader.Source = "python-environment" // Another package has it, and is expected to load it first.
+	fromSibling     loader.Source = "sibling"            // The same directory tree or wheel has it.
+	fromRequirement loader.Source = "requirement"        // pip installs it with the wheel.
+)
+
+// State is what became of a library.
+type State string
+
+// The states.
+const (
+	found     State = "found"
+	missing   State = "missing"
+	stub      State = "stub"
+	unusable  State = "unusable" // Damaged, of another major, or without a symbol that is needed.
+	unchecked State = "unchecked"
+)
+
+// ID is the kind of a finding.
+type ID string
+
+// The kinds of finding, in the order of reports.
+const (
+	Damaged        ID = "unreadable"
+	LibraryMissing ID = "library-missing"
+	LibraryStub    ID = "library-stub"
+	LibraryHidden  ID = "library-hidden"
+	LibraryWrong   ID = "library-wrong"
+	NoGPU          ID = "no-gpu"
+	DriverTooOld   ID = "driver-too-old"
+	PTXTooNew      ID = "ptx-too-new"
+	KernelsMissing ID = "kernels-missing"
+	OtherSystem    ID = "other-system"
+)
+
+var reportOrder = [...]ID{Damaged, LibraryMissing, LibraryStub, LibraryHidden, LibraryWrong, NoGPU, DriverTooOld, PTXTooNew, KernelsMissing, OtherSystem}
+
+// Status is how much a finding matters.
+type Status string
+
+// The statuses.
+const (
+	Failure Status = "failure"
+	Warning Status = "warning"
+)
+
+// Finding is one problem of one file.
+type Finding struct {
+	ID      ID     `json:"id"`
+	Status  Status `json:"status"`
+	File    string `json:"file"`
+	Subject string `json:"subject"` // The library's name or the compute capability, where there is one.
+	Summary string `json:"summary"`
+	Fix     string `json:"fix"`
+
+	weight int           // Among findings of one kind, the heaviest comes first.
+	fix    func() string // Fix, where working it out searches the machine.
+}
+
+func isFailure(f Finding) bool { return f.Status == Failure }
+
+// ordered sorts findings, and keeps the most serious of those about one subject of one file.
+func ordered(findings []Finding) []Finding {
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Status, b.Status), // "failure" sorts before "warning".
+			cmp.Compare(slices.Index(reportOrder[:], a.ID), slices.Index(reportOrder[:], b.ID)), cmp.Compare(b.weight, a.weight))
+	})
+	seen := map[[3]string]bool{}
+	return slices.DeleteFunc(findings, func(f Finding) bool {
+		key := [3]string{string(f.ID), f.File, f.Subject}
+		defer func() { seen[key] = true }()
+		return seen[key]
+	})
+}
+
+func verdictOf(findings []Finding, usesCUDA bool) Verdict {
+	switch {
+	case slices.ContainsFunc(findings, func(f Finding) bool { return isFailure(f) && (f.ID != Damaged || f.Subject != "") }):
+		return Fails
+	case slices.ContainsFunc(findings, isFailure):
+		return Unknown
+	case usesCUDA:
+		return Runs
+	}
+	return NoCUDA
+}
+
+// Groups returns the findings in their order, with those of one kind, status and subject together.
+func (r *Report) Groups() (groups [][]Finding) {
+	index := map[[3]string]int{}
+	for _, f := range r.Findings {
+		key := [3]string{string(f.ID), string(f.Status), f.Subject}
+		if _, ok := index[key]; !ok {
+			index[key], groups = len(groups), append(groups, nil)
+		}
+		groups[index[key]] = append(groups[index[key]], f)
+	}
+	return groups
+}
