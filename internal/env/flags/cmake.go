@@ -26,9 +26,9 @@ func cmake(r *Request) ([]string, error) {
 	if err := r.require(component.NVCC, "which CMake needs to find a toolkit"); err != nil {
 		return nil, err
 	}
-	forSystem := r.cmakeNative
+	root, forSystem := r.Root, r.cmakeNative
 	if r.cross != nil {
-		forSystem = r.cmakeCross
+		root, forSystem = cmp.Or(r.cross.dir, root), r.cmakeCross // FindCUDAToolkit takes ROOT/lib64 before the target's lib.
 	} else if host.Paths(r.Machine).Windows {
 		forSystem = r.cmakeToolset
 	}
@@ -36,7 +36,7 @@ func cmake(r *Request) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	flags := append([]string{"-DCUDAToolkit_ROOT=" + r.path(r.Root), "-DCMAKE_CUDA_COMPILER=" + r.path(r.NVCC)}, more...)
+	flags := append([]string{"-DCUDAToolkit_ROOT=" + r.path(root), "-DCMAKE_CUDA_COMPILER=" + r.path(r.NVCC)}, more...)
 	for _, flag := range flags {
 		if strings.ContainsAny(flag, `;\`) {
 			return nil, fmt.Errorf("%q %w for CMake, which reads ; and \\ as separators", flag, envvar.ErrInexpressible)
@@ -70,7 +70,10 @@ func (r *Request) cmakeCross() ([]string, error) {
 		return nil, discover.NotFound("%s asks for a cross build, but %s-g++ is not on PATH: install it, or set CXX to a compiler with %s in its name",
 			r.cross.reason, r.cross.triplet(), r.cross.processor)
 	}
-	flags := []string{"-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=" + r.cross.processor, cmakeHostCompiler + cxx, "-DCMAKE_CXX_COMPILER=" + cxx}
+	flags := []string{
+		"-DCUDAToolkit_NVCC_EXECUTABLE=" + r.NVCC, "-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=" + r.cross.processor,
+		cmakeHostCompiler + cxx, "-DCMAKE_CXX_COMPILER=" + cxx,
+	}
 	if cc := r.crossCompiler("gcc", "CC"); cc != "" {
 		flags = append(flags, "-DCMAKE_C_COMPILER="+cc)
 	}

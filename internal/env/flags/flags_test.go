@@ -172,7 +172,7 @@ func TestCrossBuilds(t *testing.T) {
 			want: "-L" + sbsa + "/lib -L" + sbsa + "/lib/stubs -lcuda -lcublasLt -lcudart_static -ldl -lrt -lpthread"},
 		{machine: one, root: "/a", call: "GOARCH=arm64 cgo", want: "CGO_CPPFLAGS=-I" + sbsa + "/include CGO_LDFLAGS='-O2 -g -L" + sbsa + "/lib -lcudart'"},
 		{machine: one, root: sbsa, call: "clang", want: "--cuda-path=/a --target=aarch64-linux-gnu -I" + sbsa + "/include"},
-		{machine: one, root: sbsa, call: "PATH=/x CXX=g++ cmake", want: "-DCUDAToolkit_ROOT=/a -DCMAKE_CUDA_COMPILER=/a/bin/nvcc -DCMAKE_SYSTEM_NAME=Linux " +
+		{machine: one, root: sbsa, call: "PATH=/x CXX=g++ cmake", want: "-DCUDAToolkit_ROOT=" + sbsa + " -DCMAKE_CUDA_COMPILER=/a/bin/nvcc -DCUDAToolkit_NVCC_EXECUTABLE=/a/bin/nvcc -DCMAKE_SYSTEM_NAME=Linux " +
 			"-DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CUDA_HOST_COMPILER=/x/aarch64-linux-gnu-g++ -DCMAKE_CXX_COMPILER=/x/aarch64-linux-gnu-g++"},
 		{machine: both, root: jetson, call: "GOARCH=arm64 cflags", want: "-I" + jetson + "/include"},
 		{machine: sketch.Debian("12.0") + "binary(arch=arm64) /usr/lib/aarch64-linux-gnu/libcudart.so", root: "/usr", call: "GOARCH=arm64 ldflags", want: "-lcudart"},
