@@ -25,6 +25,7 @@ type subject struct {
 	environ []string
 	command []string
 	times   []time.Duration
+	cpu     []time.Duration // User and system time of all threads.
 	peakKiB int64
 	faults  int64 // Of all runs. Unlike the time, this hardly depends on what else the machine does.
 	failed  bool
@@ -45,12 +46,12 @@ func main() {
 		}
 	}
 	for _, s := range subjects {
-		found := "yes"
+		succeeded := "yes"
 		if s.failed {
-			found = "no"
+			succeeded = "no"
 		}
-		fmt.Printf("| %s | %.2f | %.2f | %.1f | %d | %s |\n", s.name, s.median().Seconds()*1000,
-			float64(s.median())/float64(subjects[0].median()), float64(s.peakKiB)/1024, s.faults/int64(len(s.times)), found)
+		fmt.Printf("| %s | %.2f | %.2f | %.2f | %.1f | %d | %s |\n", s.name, median(s.times)*1000, median(s.times)/median(subjects[0].times),
+			median(s.cpu)/median(subjects[0].cpu), float64(s.peakKiB)/1024, s.faults/int64(len(s.times)), succeeded)
 	}
 	_ = null.Close()
 }
@@ -94,10 +95,12 @@ func (s *subject) run(null uintptr) {
 		log.Fatalf("%s: %v", s.command[0], err)
 	}
 	s.times = append(s.times, time.Since(start))
+	s.cpu = append(s.cpu, time.Duration(usage.Utime.Nano()+usage.Stime.Nano()))
 	s.faults += usage.Minflt
 	s.peakKiB, s.failed = max(s.peakKiB, usage.Maxrss), s.failed || status != 0
 }
 
-func (s *subject) median() time.Duration {
-	return slices.Sorted(slices.Values(s.times))[len(s.times)/2]
+// median is in seconds.
+func median(times []time.Duration) float64 {
+	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
 }
