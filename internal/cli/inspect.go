@@ -36,7 +36,7 @@ func (a *app) inspectCommand() *cobra.Command {
 		}
 		for _, path := range paths {
 			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-				return wrongCall("%q does not exist", path)
+				return usageError("%q does not exist", path)
 			}
 		}
 		return a.inspect(paths, options, *all, *asJSON)

@@ -1,8 +1,8 @@
 package inspect
 
 import (
+	"bytes"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,11 +29,15 @@ func (c *checker) checkLibraries(u *unit) {
 	if driver := c.driverOf(u); driver != nil && (driver.Path != "" || c.needsDriver()) {
 		u.nodes, shown[driver] = append(u.nodes, driver), true
 	}
+	var absent []*loader.Node
 	for _, node := range u.nodes[1:] {
-		if state := c.judge(u, node); shown[node] {
+		if node.Path == "" && !identify(node.Name).isCUDA() {
+			absent = append(absent, node)
+		} else if state := c.judge(u, node); shown[node] {
 			u.libraries = append(u.libraries, Library{node.Name, state, tidy(node.Path), node.Source, tidy(node.Parent.Path)})
 		}
 	}
+	c.reportOtherMissing(u, absent)
 	if u.usesCUDA && u.file.Kind.Loadable() && !c.loader.Native(u.file) {
 		u.findings = append(u.findings, Finding{
 			ID: OtherSystem, Status: Warning, File: u.path,
@@ -90,7 +94,7 @@ func (c *checker) alreadyLoaded(u *unit, name string, found loader.Copy) loader.
 func (c *checker) judge(u *unit, node *loader.Node) State {
 	id, path := identify(node.Name), tidy(node.Path)
 	report := func(kind ID, status Status, fix func() string, format string, args ...any) {
-		if !u.usesCUDA { // It is not ours to judge, but the library may be the one that uses CUDA.
+		if !u.usesCUDA { // The damaged library may be the one that uses CUDA.
 			status = Warning
 		}
 		u.findings = append(u.findings, Finding{
@@ -101,12 +105,14 @@ func (c *checker) judge(u *unit, node *loader.Node) State {
 	switch {
 	case node.Source == fromRequirement:
 		return found
+	case node.Path == "" && (id.fromDriver && !c.needsDriver() || !c.loader.Native(u.file)):
+		return unchecked
 	case node.Path == "":
-		status, matters := c.missingStatus(u, node, id)
-		if !matters {
-			return unchecked
+		where := "the loader cannot find"
+		if u.owner.isWheel {
+			where = "is not in the wheel or its requirements, and the loader cannot find"
 		}
-		report(LibraryMissing, status, func() string { return c.missingFix(u, node) }, "needs %s, which %s", node.Name, notFound(u))
+		report(LibraryMissing, Failure, func() string { return c.missingFix(u, node) }, "needs %s, which %s", node.Name, where)
 		return missing
 	case node.Err != nil:
 		report(Damaged, Failure, replace, "needs %s, and the loader stops at %s (%s)", node.Name, path, withoutPath(node.Err))
@@ -138,31 +144,29 @@ func (c *checker) judge(u *unit, node *loader.Node) State {
 	return found
 }
 
-func notFound(u *unit) string {
+// reportOtherMissing adds one finding for all the missing libraries that are not CUDA's.
+func (c *checker) reportOtherMissing(u *unit, absent []*loader.Node) {
+	absent = slices.DeleteFunc(absent, func(node *loader.Node) bool { // Windows's API sets are not files.
+		return strings.HasPrefix(node.Name, "api-ms-") || strings.HasPrefix(node.Name, "ext-ms-")
+	})
+	if len(absent) == 0 || !c.loader.Native(u.file) || u.owner.isPython() { // Python or another package provides them.
+		return
+	}
+	first := absent[0]
+	finding := Finding{
+		ID: LibraryMissing, Status: Warning, File: tidy(first.Parent.Path), Subject: first.Name, weight: -1,
+		Summary: fmt.Sprintf("needs %s, which the loader cannot find", first.Name), fix: func() string { return c.missingFix(u, first) },
+	}
+	if len(absent) > 1 {
+		finding.Summary += fmt.Sprintf(", nor %d more that are not CUDA's", len(absent)-1)
+	}
 	switch {
-	case u.owner.isWheel:
-		return "is not in the wheel, in its requirements or on the loader's path"
 	case !u.usesCUDA:
-		return "was not found, so whether that uses CUDA is unknown"
+		finding.Summary += ". That may use CUDA"
+	case u.file.Kind == object.Program: // A library may get them from the program that loads it.
+		finding.Status = Failure
 	}
-	return "the loader cannot find"
-}
-
-// missingStatus says how much a library matters that the loader cannot find.
-func (c *checker) missingStatus(u *unit, node *loader.Node, id identity) (status Status, matters bool) {
-	switch {
-	case !c.loader.Native(u.file):
-		return "", false
-	case id.fromDriver:
-		return Failure, c.needsDriver()
-	case id.isCUDA():
-		return Failure, true
-	case u.owner.isPython(), strings.HasPrefix(node.Name, "api-ms-"), strings.HasPrefix(node.Name, "ext-ms-"):
-		return "", false // Python or another package provides it, or it is one of Windows's API sets, which are not files.
-	case u.file.Kind == object.Program:
-		return Failure, true
-	}
-	return Warning, true // The program that loads this library may provide it.
+	u.findings = append(u.findings, finding)
 }
 
 func (c *checker) isStub(path string) bool {
@@ -182,7 +186,7 @@ func (c *checker) hiddenCopy(u *unit, node *loader.Node) string {
 		own := other.Source == loader.RPath || other.Source == loader.RunPath || other.Source == fromEnvironment
 		taken, release := releaseOf(node.Path), releaseOf(other.Path)
 		switch {
-		case taken != nil && release != nil && slices.Equal(taken, release), sameSize(node.Path, other.Path):
+		case SameLibrary(node.Path, other.Path):
 			if own {
 				return ""
 			}
@@ -244,10 +248,25 @@ func releaseOf(path string) []int {
 	return nil
 }
 
-func sameSize(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && first.Size() == second.Size() && (releaseOf(a) == nil || releaseOf(b) == nil)
+// SameLibrary reports whether two files are one release of a library. Wheels leave the release out of the file's name,
+// so it then compares the sizes and the first pages, which hold the build ID.
+func SameLibrary(a, b string) bool {
+	if first, second := releaseOf(a), releaseOf(b); first != nil && second != nil {
+		return slices.Equal(first, second)
+	}
+	start := func(path string) (data []byte, size int64) {
+		file, size, err := binfile.Open(path)
+		if err != nil {
+			return nil, 0
+		}
+		defer file.Close()
+		data = make([]byte, min(size, 64<<10))
+		n, _ := file.ReadAt(data, 0) // A short read makes the files differ.
+		return data[:n], size
+	}
+	first, firstSize := start(a)
+	second, secondSize := start(b)
+	return len(first) > 0 && firstSize == secondSize && bytes.Equal(first, second)
 }
 
 // describeCopy adds the release to a path whose own name does not show it.

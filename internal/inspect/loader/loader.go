@@ -171,10 +171,19 @@ func (l *Loader) Load(path string, file *object.File, override Override) []*Node
 		add(root, name, true)
 	}
 	for i := 0; i < len(nodes); i++ {
-		if nodes[i].File != nil {
-			for _, name := range nodes[i].File.Needed {
-				add(nodes[i], name, false)
+		if nodes[i].File == nil {
+			continue
+		}
+		// Listing the kernels of a large library takes thousands of reads, so read the libraries side by side.
+		var reads sync.WaitGroup
+		for _, name := range nodes[i].File.Needed {
+			if !seen[fold(name)] {
+				reads.Go(func() { l.Find(nodes[i], name, override) })
 			}
+		}
+		reads.Wait()
+		for _, name := range nodes[i].File.Needed {
+			add(nodes[i], name, false)
 		}
 	}
 	return nodes
