@@ -12,8 +12,10 @@ demo: build
 	@scripts/demo bin/cuda-env
 
 # A test that needs more than Go skips, and says why: see that with TESTFLAGS=-v.
+# The temporary store and kernel cache keep a careless test away from the user's own.
 test:
-	go test -timeout 30m $(TESTFLAGS) ./...
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	CUDA_ENV_CACHE_DIR=$$scratch/cache CUDA_ENV_HOME=$$scratch/store CUDA_ENV_MIRROR=file:///no-mirror go test -timeout 30m $(TESTFLAGS) ./...
 
 # Machines staged from real toolkits. Needs root: see test/field/README.md.
 test-field: build
@@ -30,6 +32,7 @@ lint: lint-scripts
 		export CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/}; \
 		go build -tags "$$tags" ./...; go vet -tags "$$tags" ./...; \
 	done; done
+	go vet -tags purego ./driver ./compute ./internal/native/...
 
 # SC2016 objects to the single quotes that keep a script for another shell whole.
 lint-scripts:

@@ -81,7 +81,7 @@ def harm_jetson_code_for_another_gpu(m):
     m.debian()
     m.installer("/usr/local/cuda-12.4", "12.4")
     return Passes('''says 0 sm_87 flags arch --cuda 12.4 --gpu 8.7
-        cuda-env flags arch --cuda 12.4 --gpu 8.8 | grep _87 && no "8.7 is Jetson's"; true''')
+        cuda-env flags arch --cuda 12.4 --gpu 8.8 | grep sm_87 && no "8.7 is Jetson's"; true''')
 
 
 def harm_replay_keeps_a_general_directory(m):
