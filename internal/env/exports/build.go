@@ -24,6 +24,14 @@ func (p *planner) planBuild() {
 	if !p.paths.Windows {
 		p.rewrite("PKG_CONFIG_PATH", p.dirs.PkgConfig, nil)
 	}
+	for _, name := range cmakeLists() {
+		p.rewrite(name, nil, nil)
+	}
+}
+
+// cmakeLists returns CMake's own search paths, on which environment modules and Spack put a toolkit.
+func cmakeLists() []string {
+	return []string{"CMAKE_PREFIX_PATH", "CMAKE_INCLUDE_PATH", "CMAKE_LIBRARY_PATH"}
 }
 
 // planHeaders adds nothing to CPATH: that comes before every -isystem, and so would give another nvcc our Thrust.

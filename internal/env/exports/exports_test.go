@@ -268,7 +268,13 @@ func TestRules(t *testing.T) {
 			"LDFLAGS": "-Wl,-rpath,/a/lib64 -L/a/lib64 -Wl,-rpath,/c/lib -L/c/lib",
 			"CFLAGS":  "-isystem /a/include -isystem /c/include", "CXXFLAGS": "-I/c/include",
 		},
-		warnings: []string{"CFLAGS has -isystem /c/include", "remove it yourself", "LDFLAGS has -rpath /c/lib", "LDFLAGS has -L/c/lib"},
+		warnings: []string{"CFLAGS has -isystem /c/include", "edit the variable yourself", "LDFLAGS has -rpath /c/lib and -L/c/lib,"},
+	}, {
+		name: "CMake would take conda's nvcc", machine: []string{a, b, sketch.Conda("/c", "12.9")}, choice: "/a",
+		env: "CMAKE_PREFIX_PATH=/b:/mine:/c", want: vars{"CMAKE_PREFIX_PATH": "/mine:/c", "CUDACXX": "/a/bin/nvcc"},
+	}, {
+		name: "CMake would take ours", machine: []string{b, sketch.Conda("/c", "12.9")}, choice: "/c",
+		env: "CMAKE_PREFIX_PATH=/b:/c", want: vars{"CMAKE_PREFIX_PATH": "/c", "CUDACXX": unset},
 	}, {
 		name: "a gcc that fits", machine: []string{withLimit(a, 13), gcc(15), gcc(14), gcc(12), gcc(13), "link /usr/bin/gcc -> gcc-15"}, choice: "/a",
 		env:  "NVCC_PREPEND_FLAGS=-O2",

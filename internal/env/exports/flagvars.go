@@ -28,18 +28,22 @@ type RivalOption struct {
 
 	// The exports remove a Removable option. The others name a directory that also holds other software.
 	// Before an Overridable one, the exports put the same option with the chosen toolkit's directories.
-	Removable, Overridable bool
+	// Once such an option is there, it is Overridden.
+	Removable, Overridable, Overridden bool
 
 	option searchOption
 }
 
 // String says what is wrong, without a fix.
 func (r RivalOption) String() string {
-	return fmt.Sprintf("%s has %s, which leads to %s", r.Variable, r.Option, r.Owner)
+	text := fmt.Sprintf("%s has %s, which leads to %s", r.Variable, r.Option, r.Owner)
+	if r.Overridden {
+		text += " (the chosen toolkit's directory comes before it)"
+	}
+	return text
 }
 
 // RivalOptions returns the options in the flag variables of in.Machine that lead to another toolkit than in.
-// It leaves out those that an earlier option overrides.
 func RivalOptions(in *discover.Installation) []RivalOption {
 	p := newPlanner(in, in.Machine.Environ())
 	var rivals []RivalOption
@@ -60,29 +64,48 @@ func dialectOf(variable string, windows bool) dialect {
 
 // planFlagVariables reports whether it removed another toolkit's stubs.
 func (p *planner) planFlagVariables() (lostStubs bool) {
+	fronts := map[string][]string{"CGO_CPPFLAGS": p.cgoIncludes()}
 	for _, name := range FlagVariables() {
 		value, rivals := p.withoutRivalOptions(name, p.env.Getenv(name))
 		p.env.Trim(name, value)
-		var front []string
-		if name == "CGO_CPPFLAGS" {
-			front = p.cgoIncludes()
-		}
+		var overridden, left []RivalOption
 		for _, rival := range rivals {
-			if rival.Removable {
+			words := p.overriding(rival)
+			switch {
+			case rival.Removable:
 				lostStubs = lostStubs || p.holdsRivalStubs(rival.option.dir)
-			} else if words := p.overriding(rival); len(words) > 0 {
-				front = append(front, words...)
-				p.warn("%s. It stays because the directory holds other software too, and the chosen toolkit's now comes before it", rival)
-			} else {
-				p.warn("%s. It stays because the directory holds other software too: remove it yourself, or builds will mix two toolkits", rival)
+			case rival.Overridden || len(words) > 0:
+				overridden = append(overridden, rival)
+			default:
+				left = append(left, rival)
+			}
+			fronts[name] = append(fronts[name], words...)
+			// conda's gcc adds this rpath by itself, also under cgo, which does not read LDFLAGS.
+			if name == "LDFLAGS" && rival.option.name == "-rpath" && strings.Contains(p.env.Getenv("CC"), "-conda-") {
+				fronts["CGO_LDFLAGS"] = append(fronts["CGO_LDFLAGS"], words...)
 			}
 		}
-		if len(front) > 0 {
+		p.warnOfOptions(overridden, "the chosen toolkit's directories come first")
+		p.warnOfOptions(left, "edit the variable yourself, or builds will mix two toolkits")
+		if len(fronts[name]) > 0 {
 			p.ours = append(p.ours, name)
-			p.env.Rewrite(name, undo.Flags, undo.Rewrite{Front: front})
+			p.env.Rewrite(name, undo.Flags, undo.Rewrite{Front: fronts[name]})
 		}
 	}
 	return lostStubs
+}
+
+// warnOfOptions gives one warning for the options of one variable.
+func (p *planner) warnOfOptions(rivals []RivalOption, consequence string) {
+	if len(rivals) == 0 {
+		return
+	}
+	all := rivals[0]
+	all.Overridden = false
+	for _, rival := range rivals[1:] {
+		all.Option += " and " + rival.Option
+	}
+	p.warn("%s. That directory holds other software too, so it stays: %s", all, consequence)
 }
 
 // overriding returns the options that come before a rival one, or none if they would need quotes,
@@ -90,7 +113,7 @@ func (p *planner) planFlagVariables() (lostStubs bool) {
 func (p *planner) overriding(rival RivalOption) (words []string) {
 	prefix, dirs := "-L", p.dirs.Link
 	switch {
-	case !rival.Overridable:
+	case !rival.Overridable || rival.Overridden:
 		return nil
 	case rival.option.kind == forHeaders:
 		prefix, dirs = "-isystem ", p.dirs.Include
@@ -118,8 +141,8 @@ func (p *planner) withoutRivalOptions(variable, value string) (string, []RivalOp
 			rival.Owner, rival.Removable = rivals[0], true
 		} else if owner := p.ownerAmongOtherFiles(option); p.in.Is(owner) {
 			ours = append(ours, option)
-		} else if !slices.ContainsFunc(ours, option.comesAfter) {
-			rival.Owner = owner
+		} else {
+			rival.Owner, rival.Overridden = owner, slices.ContainsFunc(ours, option.comesAfter)
 			rival.Overridable = !p.paths.Windows && !d.nvcc && slices.Contains([]string{"-isystem", "-L", "-rpath", "--rpath", "-rpath-link"}, option.name) &&
 				len(NotSystem(p.files, p.in.LibraryPaths)) > 0
 		}

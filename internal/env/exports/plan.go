@@ -97,7 +97,7 @@ func Unset(lists pathsearch.Syntax, environ []string) []envvar.Change {
 func variables() []string {
 	return slices.Concat(discover.RootVariables,
 		[]string{"PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", loaderPath, "PKG_CONFIG_PATH"},
-		FlagVariables(),
+		cmakeLists(), FlagVariables(),
 		[]string{"CUDAHOSTCXX", "NVCC_CCBIN", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", undo.Variable})
 }
 

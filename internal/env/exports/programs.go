@@ -60,6 +60,18 @@ func (p *planner) pathCompiler() string {
 	return ""
 }
 
+// cmakeFindsOtherCompiler reports whether CMAKE_PREFIX_PATH, which CMake searches before PATH, leads
+// to another nvcc. The activation of conda's compilers puts the environment there.
+func (p *planner) cmakeFindsOtherCompiler() bool {
+	for _, prefix := range p.lists.Split(p.env.Getenv("CMAKE_PREFIX_PATH")) {
+		nvcc := p.paths.Join(prefix, "bin", p.paths.Base(p.NVCC))
+		if p.paths.IsAbs(prefix) && host.Exists(p.files, nvcc) && !p.isRival(prefix) {
+			return !p.sameFile(p.paths.Dir(nvcc), p.paths.Dir(p.NVCC))
+		}
+	}
+	return false
+}
+
 // planCompiler sets CUDACXX only where it must: CMake obeys it even when it is given another
 // CUDAToolkit_ROOT, and then mixes two toolkits.
 func (p *planner) planCompiler() {
@@ -86,7 +98,7 @@ func (p *planner) planCompiler() {
 	switch {
 	case p.NVCC == "" && old != "":
 		p.env.Unset("CUDACXX")
-	case p.NVCC != "" && (old != "" || !isOurs):
+	case p.NVCC != "" && (old != "" || !isOurs || p.cmakeFindsOtherCompiler()):
 		p.set("CUDACXX", p.NVCC+options)
 	}
 }

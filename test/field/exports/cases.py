@@ -2,10 +2,11 @@
 
 import inspect
 
-from machine import HOME
+from machine import HOME, TARGET, cached
 
 SDK = "/opt/vendor/gpu-sdk"
 ENV = f"{HOME}/envs/gpu"
+NVCC_ENV = f"{HOME}/envs/nvcc"  # `setup` installed conda-12.9-activated for this place.
 VENV = f"{HOME}/app/.venv"
 
 
@@ -46,6 +47,21 @@ def _wheels(m, version):
     return f"--root={VENV}/lib/python3.11/site-packages/nvidia/{part}", version, VENV
 
 
+def _conda_with_nvcc(m):
+    """checks.sh has micromamba activate it, which runs the packages' own activation scripts."""
+    m.conda(NVCC_ENV, "12.9-activated")
+    m.env["ACTIVATE"] = NVCC_ENV
+    return "--cuda=12.9", "12.9", NVCC_ENV
+
+
+def _with_pkg_config(m, version):
+    choice = _installed(m, version)
+    root = f"/usr/local/cuda-{version}"
+    m.write(f"{root}/pkgconfig/cudart-{version}.pc",
+            f"Name: cudart\nDescription: CUDA\nVersion: {version}\nLibs: -L{root}/lib64 -lcudart\nCflags: -I{root}/include\n")
+    return choice
+
+
 DEBIAN = "--cuda=11.8", "11.8", "/usr/lib/x86_64-linux-gnu/"
 
 
@@ -75,6 +91,40 @@ def exports_over_active_conda(m):
     m.conda(ENV, "12.9")
     m.activate(ENV)
     _expect(m, _installed(m, "12.4"))
+
+
+def builds_installer(m):
+    _default_from_a_forum(m, "12.9")
+    _expect(m, _with_pkg_config(m, "12.4"))
+
+
+def builds_conda(m):
+    _default_from_a_forum(m, "13.0")
+    _expect(m, _conda_with_nvcc(m))
+
+
+def builds_installer_under_conda(m):
+    _conda_with_nvcc(m)
+    _expect(m, _with_pkg_config(m, "13.0"))
+
+
+def builds_same_soname_under_conda(m):
+    """conda's gcc 14 is also too new for this nvcc."""
+    _conda_with_nvcc(m)
+    _expect(m, _with_pkg_config(m, "12.4"))
+
+
+def builds_wheels_cu12(m):
+    _default_from_a_forum(m, "12.9")
+    _expect(m, _wheels(m, "12.4"))
+
+
+def builds_wheels_cu13(m):
+    _default_from_a_forum(m, "12.9")
+    choice = _wheels(m, "13.0")
+    # NVIDIA's nvidia-cuda-runtime wheel has the static libraries too.
+    m.place((cached("conda-13.0") / TARGET / "lib").glob("libcuda*.a"), choice[0].removeprefix("--root=") + "/lib")
+    _expect(m, choice)
 
 
 def flags_installer(m):

@@ -47,6 +47,65 @@ check_exports() {
   done
 }
 
+# Every build system, with nothing but the exports.
+# shellcheck disable=SC2046,SC2086 # Flags are meant to be split.
+check_builds() {
+  version=$2 directory=$3
+  local bare start headers
+  if [ -n "${ACTIVATE-}" ]; then
+    set +u # micromamba's shell function and the packages' scripts read variables that are not set.
+    eval "$(micromamba shell hook --shell bash)"
+    bare=$PATH
+    micromamba activate "$ACTIVATE"
+    [[ $LDFLAGS == *"$ACTIVATE/targets"* ]] || fail "cuda-nvcc's activation script has not run"
+  fi
+  start=$(state)
+  eval "$(cuda-env "$1" 2>warnings)"
+  ! grep -v "LDFLAGS has .*${ACTIVATE-none}/lib," warnings || fail "a warning" # conda's lib is a general directory.
+  headers=$(cuda-env flags nvrtc)
+
+  quietly make -f Makefile.plain
+  uses make ./app
+  uses "make, nvrtc" ./jit $headers
+  [[ $(ldd driver) != *stubs* ]] || fail "a stub can be loaded"
+
+  if [[ $(command -v nvcc) == "$CUDA_HOME/bin/nvcc" ]]; then
+    quietly cmake -B build -G Ninja -DLANGUAGE=ON
+    quietly cmake --build build
+    uses "cmake, the CUDA language" build/kernel
+  else
+    [[ $1 == */cuda_runtime ]] || fail "nvcc is $(command -v nvcc)" # Only the wheels of CUDA 12 have none.
+    quietly cmake -B build -G Ninja
+    quietly cmake --build build
+  fi
+  uses cmake build/app
+  uses "cmake, nvrtc" build/jit $headers
+
+  quietly meson setup meson
+  quietly ninja -C meson
+  uses meson meson/app
+  uses "meson, nvrtc" meson/jit $headers
+
+  if [ "$directory" != "${VIRTUAL_ENV-}" ]; then # Wheels have no .pc files.
+    quietly "${CC:-cc}" ${CFLAGS-} ${LDFLAGS-} app.c $(pkg-config --cflags --libs "cudart-$version") -o app
+    uses pkg-config ./app
+  fi
+
+  quietly go build -C cgo -o app
+  uses cgo cgo/app
+
+  if [ -n "${ACTIVATE-}" ]; then
+    ( # Leave the environment first, and undo the exports afterwards.
+      micromamba deactivate
+      eval "$(cuda-env --unset)"
+      [ "$PATH" = "$bare" ] || fail "PATH was $bare and is $PATH"
+      [ -z "${CFLAGS-}${LDFLAGS-}${NVCC_PREPEND_FLAGS-}" ] || fail "--unset revived conda's flags: $(env | grep FLAGS=)"
+    )
+  fi
+  eval "$(cuda-env --unset)"
+  same "--unset does not restore the start" "$start"
+}
+
 # shellcheck disable=SC2046 # Flags are meant to be split.
 check_flags() {
   local option=$1
