@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/env/exports"
 	"github.com/cudaenv/cudaenv/internal/env/flags"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
@@ -33,7 +35,8 @@ func (a *app) flagsCommand() *cobra.Command {
 		names = append(names, kind.Name)
 		cmd.Long += fmt.Sprintf("\n  %-9s %s", kind.Name, kind.Summary)
 	}
-	cmd.Long += "\n\nldflags and cgo take the names of libraries: cudart if there are none, and cuda for the driver.\n" +
+	cmd.Long += "\n\nldflags and cgo take the names of libraries: cuda is the driver. With none, they link cudart\n" +
+		"and the libraries of any -dev component in --require.\n" +
 		"For a cross build, set GOARCH or give a --root under the toolkit's targets directory."
 	cmd.ValidArgs = names
 
@@ -44,6 +47,9 @@ func (a *app) flagsCommand() *cobra.Command {
 	cmd.Flags().StringVar(&request.Format, "format", flags.FormatNVCC, "with arch: print for the `TOOL` nvcc, cmake or torch")
 	completeWith(cmd, "format", formats...)
 	cmd.Flags().StringVar(&request.Generator, "generator", "", "with cmake on Windows: the `NAME` that you give to cmake -G")
+	request.View = exports.ViewAuto
+	cmd.Flags().Var(&request.View, "view", "`WHEN` to make a tree of links for add-ons, and for cmake on wheels: auto or never")
+	completeWith(cmd, "view", string(exports.ViewAuto), string(exports.ViewNever))
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		at := slices.Index(names, args[0])
 		switch {
@@ -51,8 +57,10 @@ func (a *app) flagsCommand() *cobra.Command {
 			return usageError("unknown kind of flags %q: use one of %s", args[0], strings.Join(names, ", "))
 		case args[0] == flags.Arch && len(args) == 2 && slices.Contains(formats, args[1]):
 			return usageError("flags arch takes no argument: did you mean --format %s?", args[1])
-		case !kinds[at].Links && (len(args) > 1 || request.NoRPath):
-			return usageError("flags %s links nothing, so it takes neither libraries nor --no-rpath", args[0])
+		case !kinds[at].Links && len(args) > 1:
+			return usageError("flags %s links nothing, so it takes no libraries: for a library's headers, use --require, as in --require cudnn-dev", args[0])
+		case !kinds[at].Links && request.NoRPath:
+			return usageError("flags %s links nothing, so it cannot take --no-rpath", args[0])
 		case args[0] != flags.Arch && cmd.Flags().Changed("format"):
 			return usageError("only flags arch takes --format")
 		case args[0] != flags.CMake && cmd.Flags().Changed("generator"):
@@ -70,6 +78,7 @@ func (a *app) printFlags(kind flags.Kind, request flags.Request, asJSON bool) (e
 	if request.Installation, err = a.choose(); err != nil {
 		return err
 	}
+	request.Require, _ = component.Parse(a.resolved.Require) // The search has accepted them.
 	if request.Targets, err = a.targetsFor(kind, request.Installation); err != nil {
 		return err
 	}

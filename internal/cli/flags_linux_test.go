@@ -95,3 +95,17 @@ func TestCMakeCompilesForTheAssumedGPUs(t *testing.T) {
 	term.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(k NONE)\nmessage(STATUS \"for ${CMAKE_CUDA_ARCHITECTURES}.\")\n", 0o644)
 	assert.Contains(t, term.sh("$CMAKE -B build $(cuda-env flags cmake --gpu 8.6,12.0)"), "for 86;90-virtual.")
 }
+
+func TestCMakeBuildsOnWheelsBesideAnotherToolkit(t *testing.T) {
+	term, other := newTerminal(t), filepath.Join(testenv.Conda(t, "12.9"), "targets/x86_64-linux")
+	root := stage.Wheels(t, filepath.Join(term.dir, "venv"), "13.0")
+	term = term.with("CUDA_HOME="+root, "CMAKE="+testenv.Program(t, "cmake"), "C_INCLUDE_PATH="+other+"/include", "LIBRARY_PATH="+other+"/lib")
+	term.write("app.c", printsItsCUDA, 0o644)
+	term.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(app C)\nfind_package(CUDAToolkit REQUIRED)\n"+
+		"add_executable(app app.c)\ntarget_link_libraries(app CUDA::cudart)\n", 0o644)
+	term.with("CFLAGS=-I"+other+"/include").expect("cuda-env flags cmake", 0, "CFLAGS has -I"+other+"/include")
+	for _, view := range []string{"auto", "never"} {
+		term.sh("$CMAKE -B " + view + " $(cuda-env flags cmake --view " + view + "); $CMAKE --build " + view)
+		assert.Equal(t, "13000 "+root+"/lib/libcudart.so.13", term.sh(view+"/app"), view)
+	}
+}

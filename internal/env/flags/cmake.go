@@ -26,17 +26,20 @@ func cmake(r *Request) ([]string, error) {
 	if err := r.require(component.NVCC, "which CMake needs to find a toolkit"); err != nil {
 		return nil, err
 	}
-	root, forSystem := r.Root, r.cmakeNative
-	if r.cross != nil {
+	root, nvcc, forSystem := r.Root, r.NVCC, r.cmakeNative
+	switch {
+	case r.cross != nil:
 		root, forSystem = cmp.Or(r.cross.dir, root), r.cmakeCross // FindCUDAToolkit takes ROOT/lib64 before the target's lib.
-	} else if host.Paths(r.Machine).Windows {
+	case host.Paths(r.Machine).Windows:
 		forSystem = r.cmakeToolset
+	case r.Layout == discover.Wheels:
+		root, nvcc = r.buildDirs().Root, r.buildDirs().NVCC
 	}
 	more, err := forSystem()
 	if err != nil {
 		return nil, err
 	}
-	flags := append([]string{"-DCUDAToolkit_ROOT=" + r.path(root), "-DCMAKE_CUDA_COMPILER=" + r.path(r.NVCC)}, more...)
+	flags := slices.Concat([]string{"-DCUDAToolkit_ROOT=" + r.path(root), "-DCMAKE_CUDA_COMPILER=" + r.path(nvcc)}, more)
 	for _, flag := range flags {
 		if strings.ContainsAny(flag, `;\`) {
 			return nil, fmt.Errorf("%q %w for CMake, which reads ; and \\ as separators", flag, envvar.ErrInexpressible)
@@ -57,8 +60,11 @@ func (r *Request) cmakeNative() (flags []string, _ error) {
 		}
 		flags = append(flags, "-DCMAKE_BUILD_RPATH="+paths.Dir(cudart))
 	}
-	if r.Layout == discover.Wheels {
+	if r.Layout == discover.Wheels && !r.buildDirs().IsWheelView {
 		flags = append(flags, wheelLibraries(r)...)
+	}
+	if compiler := exports.HostCompiler(r.Installation); compiler != "" {
+		flags = append(flags, cmakeHostCompiler+compiler)
 	}
 	return flags, nil
 }
@@ -134,19 +140,27 @@ func (r *Request) findProgram(name string) string {
 // wheelLibraries names each file, because CMake looks only for bare .so names, and would find another toolkit's.
 func wheelLibraries(r *Request) []string {
 	var flags []string
-	for _, name := range []string{ // As FindCUDAToolkit spells them.
-		"cudart", "nvrtc", "nvrtc_builtins", "nvJitLink", "nvfatbin", "cublas", "cublasLt", "cufft", "cufftw",
-		"curand", "cusolver", "cusparse", "cupti", "cuFile", "nvjpeg",
-		"nppc", "nppial", "nppicc", "nppidei", "nppif", "nppig", "nppim", "nppist", "nppisu", "nppitc", "npps",
-	} {
-		file, err := r.Library(strings.ReplaceAll(name, "_", "-"))
+	for _, library := range toolkitLibraries() {
+		file, err := r.Library(library)
 		if err != nil {
 			continue
 		}
+		name := strings.NewReplacer("-", "_", "cufile", "cuFile").Replace(library) // As FindCUDAToolkit spells it.
 		if name == "cudart" {
 			flags = append(flags, "-DCUDA_CUDART="+file)
 		}
 		flags = append(flags, "-DCUDA_"+name+"_LIBRARY="+file)
 	}
 	return flags
+}
+
+func toolkitLibraries() (names []string) {
+	for i := range component.Table {
+		if row := &component.Table[i]; row.AddOn == nil && !row.FromDriver && row.Name != "nvvm" { // CMake has no variable for these.
+			for _, library := range row.Libraries {
+				names = append(names, library.Name)
+			}
+		}
+	}
+	return names
 }

@@ -13,7 +13,27 @@ import (
 )
 
 func cflags(r *Request) ([]string, error) {
-	return r.includes(exports.NotSystem(r.Machine, r.includeDirs()))
+	dirs := r.includeDirs()
+	if r.requiresAddOn() { // A view keeps the other headers of a directory such as $CONDA_PREFIX/include out of the build.
+		dirs = r.buildDirs().Include
+	}
+	return r.includes(exports.NotSystem(r.Machine, slices.Concat(dirs, r.namedAddOnIncludes())))
+}
+
+// namedAddOnIncludes returns the header directories of the add-ons that are to be linked, but were not required.
+func (r *Request) namedAddOnIncludes() (dirs []string) {
+	for _, name := range r.libraryNames() {
+		row, _ := component.OfStem(discover.LibraryStem(name))
+		if r.cross != nil || row == nil || row.AddOn == nil || !row.HasTwin() || slices.Contains(r.Require, row.Name) || slices.Contains(r.Require, row.Name.Dev()) {
+			continue
+		}
+		if header, err := r.Header(row.Headers[0]); err == nil {
+			if dir := header[:len(header)-len(row.Headers[0])-1]; !slices.Contains(r.IncludePaths, dir) && !slices.Contains(dirs, dir) {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	return dirs
 }
 
 // nvrtc names the system's directories too, because NVRTC searches none by itself.

@@ -3,6 +3,7 @@ package flags
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
@@ -19,14 +20,17 @@ const Failure = "--cuda-env-failed"
 // A Request says which flags are wanted.
 type Request struct {
 	*discover.Installation
-	GivenRoot string   // The value of --root, which may name a cross target inside the installation.
-	Libraries []string // None means cudart.
+	GivenRoot string           // The value of --root, which may name a cross target inside the installation.
+	Require   []component.Name // What the search required.
+	Libraries []string         // None means cudart, and the libraries of the required -dev components.
+	View      exports.ViewMode
 	NoRPath   bool
 	Targets   []compat.Code // The code that the GPUs need.
 	Format    string        // Of the kind arch.
 	Generator string        // CMake's generator, if the user named it.
 
-	cross    *crossTarget // Nil for a native build.
+	cross    *crossTarget  // Nil for a native build.
+	dirs     *exports.Dirs // The result of buildDirs.
 	warnings []string
 }
 
@@ -71,32 +75,21 @@ func (k Kind) List(r Request) (flags, warnings []string, err error) {
 	return flags, r.warnings, err
 }
 
-// warnOfRivals reports each variable that would bring another toolkit into the build despite the flags.
-func (r *Request) warnOfRivals(k Kind) {
-	var stronger []string
-	switch {
-	case k.Name == "nvrtc": // NVRTC reads no variables.
-		return
-	case r.Layout == discover.Distribution: // The flags name no system directory, so they cannot put this toolkit first.
-		stronger = []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}
-	case k.Name == CMake: // CPATH is searched before the -isystem that CMake writes.
-		stronger = []string{"CPATH"}
-	}
-	const fix = "remove it, or build under `cuda-env exec`"
-	for _, name := range stronger {
-		if dir := exports.RivalOn(r.Installation, name); dir != "" {
-			r.warn("%s holds another toolkit's %s, which is searched before these flags: %s", name, dir, fix)
+// buildDirs returns the directories that the exports use. The first call may make a view.
+func (r *Request) buildDirs() exports.Dirs {
+	if r.dirs == nil {
+		dirs, err := exports.BuildDirs(r.Installation, r.View)
+		if err != nil {
+			r.warn("%v: the flags name the installation's own directories", err)
 		}
+		r.dirs = &dirs
 	}
-	for _, rival := range exports.RivalOptions(r.Installation) {
-		switch {
-		case k.assigns && (rival.Variable == "CGO_CPPFLAGS" || rival.Variable == "CGO_LDFLAGS"): // The flags replace these.
-		case rival.Removable:
-			r.warn("%s: %s", rival, fix)
-		default:
-			r.warn("%s: put these flags before it", rival)
-		}
-	}
+	return *r.dirs
+}
+
+// requiresAddOn reports whether the build needs a library that may lie outside the toolkit, among other software.
+func (r *Request) requiresAddOn() bool {
+	return r.cross == nil && slices.ContainsFunc(r.Require, func(name component.Name) bool { row := name.Row(); return row != nil && row.AddOn != nil })
 }
 
 func (r *Request) warn(format string, args ...any) {

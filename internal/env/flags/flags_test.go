@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/project"
 	"github.com/cudaenv/cudaenv/internal/testing/sketch"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
@@ -32,6 +33,8 @@ func printed(t *testing.T, machine, root, call string) (line string, warnings []
 			request.NoRPath = true
 		case name == "--generator":
 			request.Generator = value
+		case name == "--require":
+			request.Require = project.SplitComponents(value)
 		case isSetting:
 			environ = append(environ, name+"="+value)
 		default:
@@ -69,6 +72,11 @@ func TestFlags(t *testing.T) {
 		{machine: installer, root: "/a", call: "ldflags cuda libnvrtc", want: "-L/a/lib64 -L/a/lib64/stubs" + rpath + "/a/lib64" + oldTag + " -lcuda -lnvrtc"},
 		{machine: installer, root: "/a", call: "ldflags cuda", want: "-L/a/lib64/stubs -lcuda"},
 		{machine: installer, root: "/a", call: "ldflags cudart_static", want: "-L/a/lib64 -lcudart_static -ldl -lrt -lpthread"},
+		{machine: installer, root: "/a", call: "ldflags cudart-static NVRTC-dev --no-rpath", want: "-L/a/lib64 -lcudart_static -ldl -lrt -lpthread -lnvrtc"},
+		{machine: installer, root: "/a", call: "ldflags --require=nvrtc --no-rpath", want: "-L/a/lib64 -lcudart"},
+		{machine: installer, root: "/a", call: "ldflags --require=nvcc,cudart-dev,nvrtc-dev --no-rpath", want: "-L/a/lib64 -lcudart -lnvrtc"},
+		{machine: installer + "binary /a/targets/x86_64-linux/lib/libnppc.so.12\nbinary /a/targets/x86_64-linux/lib/libnppig.so.12", root: "/a",
+			call: "ldflags npp --no-rpath", want: "-L/a/lib64 -l:libnppc.so.12 -l:libnppig.so.12"},
 		{machine: installer, root: "/a", call: "ldflags cublas", fails: "has no library cublas"},
 		{machine: debian, root: "/usr", call: "ldflags", want: "-lcudart"},
 		{machine: wheels, root: cu12, call: "ldflags", want: "-L" + cu12 + "/lib" + rpath + cu12 + "/lib" + oldTag + " -l:libcudart.so.12"},

@@ -23,10 +23,7 @@ type link struct {
 
 func ldflags(r *Request) ([]string, error) {
 	l := &link{Request: r}
-	if len(l.Libraries) == 0 {
-		l.Libraries = []string{cudalib.Runtime}
-	}
-	for _, name := range l.Libraries {
+	for _, name := range r.libraryNames() {
 		add := l.addLibrary
 		if stem := discover.LibraryStem(name); r.cross != nil {
 			add, l.NoRPath = l.addCrossLibrary, true
@@ -39,7 +36,52 @@ func ldflags(r *Request) ([]string, error) {
 			return nil, err
 		}
 	}
+	if r.requiresAddOn() { // The user's own -lcudnn needs the bare name, which a wheel has only in a view.
+		l.linkOnly = slices.Concat(r.buildDirs().Link, l.linkOnly)
+	}
 	return l.flags()
+}
+
+// libraryNames returns the libraries to link. A component's name, such as npp or cublas-dev, stands for its libraries.
+func (r *Request) libraryNames() (names []string) {
+	asked := r.Libraries
+	if len(asked) == 0 {
+		asked = []string{cudalib.Runtime}
+		for _, required := range r.Require {
+			if required.IsDev() && !required.Row().HeadersSuffice {
+				asked = append(asked, string(required))
+			}
+		}
+	}
+	for _, name := range asked {
+		for _, library := range r.librariesOf(name) {
+			if len(r.Libraries) > 0 || !slices.Contains(names, library) { // Static libraries may have to be repeated.
+				names = append(names, library)
+			}
+		}
+	}
+	return names
+}
+
+func (r *Request) librariesOf(name string) []string {
+	row := component.Name(strings.ToLower(name)).Row()
+	switch {
+	case row == nil || len(row.Libraries)+len(row.Static) == 0:
+		return []string{name}
+	case len(row.Libraries) == 0:
+		return row.Static[:1]
+	case row.FromDriver && host.Paths(r.Machine).Windows:
+		return []string{string(row.Name)}
+	}
+	names := []string{row.Libraries[0].Name}
+	if row.Stem() != string(row.Name) { // A suite such as NPP, which has no main library.
+		for _, library := range row.Libraries[1:] {
+			if _, err := r.Library(library.Name); err == nil {
+				names = append(names, library.Name)
+			}
+		}
+	}
+	return names
 }
 
 func (l *link) flags() ([]string, error) {

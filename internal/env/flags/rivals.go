@@ -1,0 +1,48 @@
+package flags
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/env/exports"
+)
+
+// warnOfRivals reports each variable that could bring another toolkit into the build despite the flags.
+func (r *Request) warnOfRivals(k Kind) {
+	var stronger []string
+	switch {
+	case k.Name == "nvrtc": // NVRTC reads no variables.
+		return
+	case r.Layout == discover.Distribution: // The flags name no system directory, so they cannot put this toolkit first.
+		stronger = []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}
+	case k.Name == CMake: // CPATH is searched before the -isystem that CMake writes.
+		stronger = []string{"CPATH"}
+	}
+	for _, name := range stronger {
+		if dir := exports.RivalOn(r.Installation, name); dir != "" {
+			r.warn("%s holds another toolkit's %s, which a build may search first: remove it, or build under `cuda-env exec`", name, dir)
+		}
+	}
+	rivals := slices.DeleteFunc(exports.RivalOptions(r.Installation), func(rival exports.RivalOption) bool {
+		return k.assigns && (rival.Variable == "CGO_CPPFLAGS" || rival.Variable == "CGO_LDFLAGS") // The flags replace these.
+	})
+	if len(rivals) == 0 {
+		return
+	}
+	var others []string // conda's activation sets four variables, which need not be four warnings.
+	fix := "remove the options, or build under `cuda-env exec`"
+	for _, rival := range rivals {
+		if rival.Variable != rivals[0].Variable && !slices.Contains(others, rival.Variable) {
+			others = append(others, rival.Variable)
+		}
+		if !rival.Removable && !rival.Overridable {
+			fix = "remove the options, or put these flags before them"
+		}
+	}
+	problem := rivals[0].String()
+	if len(others) > 0 {
+		problem += " (there are such options in " + strings.Join(others, ", ") + " too)"
+	}
+	r.warn("%s: %s", problem, fix)
+}
