@@ -38,7 +38,7 @@ func (b Backend) open(info DeviceInfo, profile bool) (engine, error) {
 type engine interface {
 	handles() (context, queue Handle)
 	allocate(size int, kind BufferKind) (memory, error) // The memory is zeroed.
-	build(unit) (module, error)
+	build(unit unit, noCache bool) (module, error)
 	wait() error
 	close() error
 }

@@ -58,18 +58,22 @@ type cudaModule struct {
 	functions map[string]*cudaFunction
 }
 
-func (e *cudaEngine) build(unit unit) (module, error) {
+func (e *cudaEngine) build(unit unit, noCache bool) (module, error) {
 	compiler, err := e.compiler()
 	if err != nil {
 		return nil, err
 	}
-	options := nvrtc.Options{Device: e.device, Flags: unit.optionList()}
+	options := nvrtc.Options{Device: e.device, Flags: unit.optionList(), NoCache: noCache}
 	if unit.mangled != "" {
 		options.Names = []string{unit.mangled}
 	}
 	program, err := compiler.Compile(unit.text, options)
 	if refusal, ok := errors.AsType[*nvrtc.Error](err); ok {
-		return nil, &BuildError{Backend: CUDA, Log: strings.TrimSpace(refusal.Log), Err: err}
+		log := strings.TrimSpace(refusal.Log)
+		if refusal.Cause != "" {
+			log += "\nlikely cause: " + refusal.Cause
+		}
+		return nil, &BuildError{Backend: CUDA, Log: log, Err: err}
 	}
 	if err != nil {
 		return nil, err

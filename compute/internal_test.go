@@ -24,7 +24,7 @@ type (
 	builtFunction struct{ function }
 )
 
-func (c *slowCompiler) build(unit) (module, error) {
+func (c *slowCompiler) build(unit, bool) (module, error) {
 	c.builds.Add(1)
 	return &builtModule{c}, <-c.outcomes
 }

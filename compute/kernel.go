@@ -28,7 +28,8 @@ type build struct {
 
 // Kernel builds a program, and returns its kernel of the given name. The device keeps each build until it is
 // closed, so a program of the same content and options is built once, however many goroutines ask for its
-// kernels. A failed build is not kept, and its error is a [BuildError] with the compiler's log.
+// kernels. Builds are also kept in the kernel cache on disk, for later processes.
+// A failed build is not kept, and its error is a [BuildError] with the compiler's log.
 //
 // A CUDA kernel that is not extern "C" is named as C++ names it, such as "scale<float>", and costs a build of its own.
 func (d *Device) Kernel(program Program, name string) (*Kernel, error) {
@@ -103,7 +104,7 @@ func (d *Device) module(unit unit, noCache bool) (module, error) {
 	}
 	d.mu.Unlock()
 
-	own.module, own.err = d.engine.build(unit)
+	own.module, own.err = d.engine.build(unit, noCache)
 
 	d.mu.Lock()
 	defer d.mu.Unlock()

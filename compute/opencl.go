@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/cudaenv/cudaenv/internal/jitcache"
 	"github.com/cudaenv/cudaenv/internal/native/opencl"
 )
 
@@ -14,6 +15,7 @@ import (
 var openCLLoader struct {
 	sync.Mutex
 	library *opencl.Library
+	drivers string // Identifies the drivers' libraries, before a build has made one load more of them.
 }
 
 func openCLPlatforms() (platforms []Platform, problems []error) {
@@ -30,6 +32,9 @@ func openCLPlatforms() (platforms []Platform, problems []error) {
 	ids, err := cl.Platforms()
 	if err != nil {
 		return nil, []error{err}
+	}
+	if openCLLoader.drivers == "" {
+		openCLLoader.drivers, _ = jitcache.Libraries(openCLLibraries) // Without it nothing is cached.
 	}
 	for i, id := range ids {
 		info, err := cl.PlatformInfo(id)
@@ -99,12 +104,13 @@ func describeOpenCLDevice(platform *Platform, id opencl.Device, info opencl.Devi
 }
 
 type openCLEngine struct {
-	cl      *opencl.Library
-	device  opencl.Device
-	info    opencl.DeviceInfo
-	context opencl.Context
-	queue   opencl.Queue
-	profile bool
+	cl       *opencl.Library
+	device   opencl.Device
+	info     opencl.DeviceInfo
+	context  opencl.Context
+	queue    opencl.Queue
+	profile  bool
+	identity string // Of the compiler and the device, for the kernel cache. Empty if it is not known.
 }
 
 func openOpenCL(device DeviceInfo, profile bool) (engine, error) {
@@ -114,6 +120,9 @@ func openOpenCL(device DeviceInfo, profile bool) (engine, error) {
 	var err error
 	if e.info, err = e.cl.DeviceInfo(e.device); err != nil {
 		return nil, err
+	}
+	if platform, err := e.cl.PlatformInfo(opencl.Platform(device.platform)); err == nil && openCLLoader.drivers != "" && e.info.DriverVersion != "" {
+		e.identity = fmt.Sprintf("%q", []string{openCLLoader.drivers, platform.Name, platform.Version, e.info.Name, e.info.Version, e.info.DriverVersion})
 	}
 	if e.context, err = e.cl.CreateContext(opencl.Platform(device.platform), e.device); err != nil {
 		return nil, err

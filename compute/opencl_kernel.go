@@ -16,9 +16,11 @@ type openCLModule struct {
 	engine    *openCLEngine
 	program   opencl.Program
 	functions map[string]*openCLFunction
+	// parameters describes each kernel of a program from the kernel cache. OpenCL tells them only for source.
+	parameters map[string][]opencl.Parameter
 }
 
-func (e *openCLEngine) build(unit unit) (module, error) {
+func (e *openCLEngine) build(unit unit, noCache bool) (module, error) {
 	var input openCLInput
 	defer input.close()
 	for _, option := range unit.optionList() {
@@ -26,7 +28,11 @@ func (e *openCLEngine) build(unit unit) (module, error) {
 			return nil, err
 		}
 	}
-	program, log, err := e.cl.Build(e.context, e.device, input.source(unit.text), input.options())
+	return e.buildCached(unit, &input, noCache)
+}
+
+func (e *openCLEngine) compile(source, options string) (*openCLModule, error) {
+	program, log, err := e.cl.Build(e.context, e.device, source, options)
 	if err != nil {
 		return nil, &BuildError{Backend: OpenCL, Log: log, Err: err}
 	}
@@ -46,14 +52,19 @@ func (m *openCLModule) function(name string) (function, error) {
 		return nil, err
 	}
 	info, err := cl.KernelInfo(id, m.engine.device)
+	parameters, isKnown := m.parameters[name]
+	if err == nil && !isKnown {
+		parameters, err = cl.Parameters(id)
+	}
 	if err != nil {
 		return nil, errors.Join(err, cl.ReleaseKernel(id))
 	}
 	m.functions[name] = &openCLFunction{
-		engine: m.engine,
-		info:   info,
-		held:   make([]openCLArgument, len(info.Parameters)),
-		call:   opencl.Launch{Queue: m.engine.queue, Kernel: id},
+		engine:     m.engine,
+		info:       info,
+		parameters: parameters,
+		held:       make([]openCLArgument, len(parameters)),
+		call:       opencl.Launch{Queue: m.engine.queue, Kernel: id},
 	}
 	return m.functions[name], nil
 }
@@ -67,10 +78,11 @@ func (m *openCLModule) unload() error {
 }
 
 type openCLFunction struct {
-	engine *openCLEngine
-	info   opencl.KernelInfo
-	held   []openCLArgument // What the driver holds for each parameter. Only changes are sent.
-	call   opencl.Launch    // Kept here so that a launch allocates nothing.
+	engine     *openCLEngine
+	info       opencl.KernelInfo
+	parameters []opencl.Parameter
+	held       []openCLArgument // What the driver holds for each parameter. Only changes are sent.
+	call       opencl.Launch    // Kept here so that a launch allocates nothing.
 }
 
 type openCLArgument struct {
@@ -102,7 +114,7 @@ func (f *openCLFunction) launch(size *shape, arguments []argument) (elapsed time
 		if len(held.value) > 0 && held.buffer == given.buffer && (given.buffer != nil || bytes.Equal(held.value, given.bytes)) {
 			continue
 		}
-		if err := checkOpenCLArgument(&f.info.Parameters[i], given); err != nil {
+		if err := checkOpenCLArgument(&f.parameters[i], given); err != nil {
 			return 0, f.argumentFailure(i, err)
 		}
 		held.buffer, held.value = given.buffer, append(held.value[:0], given.bytes...)
@@ -133,7 +145,7 @@ func (f *openCLFunction) launch(size *shape, arguments []argument) (elapsed time
 // argumentFailure also forgets what the driver holds, since not all that was meant for it has reached it.
 func (f *openCLFunction) argumentFailure(index int, err error) error {
 	clear(f.held)
-	parameter := f.info.Parameters[index]
+	parameter := f.parameters[index]
 	return fmt.Errorf("argument %d (%s %s): %w", index+1, parameter.Type, parameter.Name, err)
 }
 

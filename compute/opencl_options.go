@@ -12,7 +12,8 @@ import (
 // openCLInput turns a list of options into the one string that OpenCL takes. Drivers split that at spaces and
 // agree on no quoting, so macros go into the source, and an awkward directory gets another name.
 type openCLInput struct {
-	preamble    string
+	macros      string
+	comments    string // They make the source differ whenever the result may.
 	words       []string
 	directories []*os.File
 }
@@ -25,7 +26,7 @@ func (in *openCLInput) add(option string) error {
 		}
 		name, _, _ := strings.Cut(head, "(")
 		// The empty line ends the macro even if its value ends in a backslash.
-		in.preamble += fmt.Sprintf("#undef %s\n#define %s %s\n\n", name, head, value)
+		in.macros += fmt.Sprintf("#undef %s\n#define %s %s\n\n", name, head, value)
 		return nil
 	}
 	directory, isDirectory := strings.CutPrefix(option, "-I")
@@ -58,15 +59,15 @@ func (in *openCLInput) addAlias(directory string) bool {
 	}
 	in.words = append(in.words, "-I"+alias)
 	// A driver's own cache goes by source and options, and an alias may mean another directory next time.
-	in.preamble += fmt.Sprintf("// %q\n", directory)
+	in.comments += fmt.Sprintf("// %q\n", directory)
 	return true
 }
 
 func (in *openCLInput) source(text string) string {
-	if in.preamble == "" {
+	if in.macros+in.comments == "" {
 		return text
 	}
-	return in.preamble + "#line 1\n" + text
+	return in.comments + in.macros + "#line 1\n" + text
 }
 
 func (in *openCLInput) options() string {

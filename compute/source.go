@@ -18,8 +18,9 @@ type Program struct {
 	OpenCL Source // OpenCL C.
 	// Options go to either compiler, one option in each element. Both know "-DNAME=value" and "-Idirectory".
 	Options []string
-	// NoCache builds afresh, and keeps the result out of the device's cache. The cache goes by the source's
-	// content and the options, so it misses a change in an included file.
+	// NoCache builds afresh, and keeps the result out of the device's cache and the kernel cache on disk.
+	// The device's cache goes by the source's content and the options, so it misses a change in an included file
+	// while the device is open. The one on disk does not.
 	NoCache bool
 }
 

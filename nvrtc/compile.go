@@ -2,6 +2,7 @@ package nvrtc
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,6 +31,8 @@ type Options struct {
 	Names []string
 	// FileName is what the log calls the source. The default is "kernel.cu".
 	FileName string
+	// NoCache compiles afresh: it neither reads nor writes the kernel cache, and uses no precompiled header.
+	NoCache bool
 }
 
 // Program is compiled code. It is plain data, which needs no Close.
@@ -39,6 +42,7 @@ type Program struct {
 	Architecture string            // What was compiled for. Empty for NVRTC's default.
 	LoweredNames map[string]string // From each of [Options.Names] to its symbol in the module.
 	Log          string            // The compiler's warnings.
+	Cached       bool              // It was read from the kernel cache.
 }
 
 // Image returns what to load as a module: the cubin if there is one, else the PTX.
@@ -53,9 +57,15 @@ func (p *Program) Image() []byte {
 	}
 }
 
-// Compile compiles source. If the compiler rejects it, the error is an [*Error] with the log, and matches
-// [ErrCompilation] or [ErrInvalidOption].
+// Compile compiles source, or takes the result from the kernel cache. If the compiler rejects the source, the
+// error is an [*Error] with the log, and matches [ErrCompilation] or [ErrInvalidOption].
 func (c *Compiler) Compile(source string, options Options) (*Program, error) {
+	return c.CompileContext(context.Background(), source, options)
+}
+
+// CompileContext is [Compiler.Compile], but fails with an error that matches ctx.Err() once ctx is done.
+// NVRTC 12.9 and later stop between two passes, though not while they parse. An older one runs to the end first.
+func (c *Compiler) CompileContext(ctx context.Context, source string, options Options) (*Program, error) {
 	if c == nil {
 		return nil, ErrClosed
 	}
@@ -64,36 +74,74 @@ func (c *Compiler) Compile(source string, options Options) (*Program, error) {
 	if c.api == nil {
 		return nil, ErrClosed
 	}
-	headerNames := slices.Sorted(maps.Keys(options.Headers))
-	headers := make([]string, len(headerNames))
-	for i, name := range headerNames {
-		headers[i] = options.Headers[name]
+	if ctx == nil {
+		return nil, fmt.Errorf("nvrtc: %w: the context is nil", ErrArgument)
 	}
-	texts := slices.Concat([]string{source, options.FileName, options.Architecture}, options.Flags, options.Names, headerNames, headers)
+	j, err := c.newJob(source, options)
+	if err != nil {
+		return nil, err
+	}
+	var program *Program
+	if ctx.Err() == nil {
+		program, err = c.compileCached(ctx, j, options.NoCache)
+	}
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("nvrtc: compiling %s: %w", j.fileName, ctx.Err())
+	}
+	return program, err
+}
+
+// job is a compilation as NVRTC sees it.
+type job struct {
+	source, fileName     string
+	headerNames, headers []string
+	flags, names         []string
+	architecture         string
+	createsPCH           bool
+}
+
+func (c *Compiler) newJob(source string, options Options) (j job, err error) {
+	j = job{source: source, fileName: cmp.Or(options.FileName, "kernel.cu"), names: options.Names}
+	j.headerNames = slices.Sorted(maps.Keys(options.Headers))
+	for _, name := range j.headerNames {
+		j.headers = append(j.headers, options.Headers[name])
+	}
+	texts := slices.Concat([]string{source, options.FileName, options.Architecture}, options.Flags, options.Names, j.headerNames, j.headers)
 	if i := slices.IndexFunc(texts, func(text string) bool { return strings.Contains(text, "\x00") }); i >= 0 {
-		return nil, fmt.Errorf("nvrtc: %w: the text that starts %.40q holds a NUL byte", ErrArgument, texts[i])
+		return j, fmt.Errorf("nvrtc: %w: the text that starts %.40q holds a NUL byte", ErrArgument, texts[i])
 	}
-	architecture, flags, err := c.commandLine(options)
+	j.architecture, j.flags, err = c.commandLine(options)
+	return j, err
+}
+
+// run compiles with no cache. It also reports whether a precompiled header was created.
+func (c *Compiler) run(ctx context.Context, j job) (program *Program, createdPCH bool, err error) {
+	c.firstRun.Do(c.protectSignals)
+	handle, err := c.api.CreateProgram(j.source, j.fileName, j.headers, j.headerNames)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	handle, err := c.api.CreateProgram(source, cmp.Or(options.FileName, "kernel.cu"), headers, headerNames)
-	if err != nil {
-		return nil, err
-	}
-	program := &Program{Architecture: architecture}
-	if err := cmp.Or(program.build(c.api, handle, flags, options.Names), c.api.DestroyProgram(handle)); err != nil {
-		return nil, err
+	stop := c.api.CancelWith(ctx, handle)
+	program = &Program{Architecture: j.architecture}
+	err = program.build(c.api, handle, j.flags, j.names)
+	stop()
+	createdPCH = j.createsPCH && c.api.GetPCHCreateStatus(handle) == nil
+	if err := cmp.Or(err, c.api.DestroyProgram(handle)); err != nil {
+		if failure, ok := errors.AsType[*Error](err); ok {
+			failure.Cause = c.likelyCause(failure.Log)
+		}
+		return nil, false, err
 	}
 	if program.PTX == "" && len(program.Cubin) == 0 {
-		return nil, fmt.Errorf("nvrtc: %w: the flags %q give neither PTX nor a cubin: leave out -dlto and -optix-ir", ErrArgument, options.Flags)
+		return nil, false, fmt.Errorf("nvrtc: %w: the flags give neither PTX nor a cubin: leave out -dlto and -optix-ir", ErrArgument)
 	}
-	return program, nil
+	return program, createdPCH, nil
 }
 
 func (c *Compiler) commandLine(options Options) (architecture string, flags []string, err error) {
 	flags = slices.Clone(options.Flags)
-	architecture = valueOf(flags, "-arch", "--gpu-architecture")
+	given := parseFlags(flags)
+	architecture = given.last("gpu-architecture")
 	if architecture != "" && options.Architecture != "" {
 		return "", nil, fmt.Errorf("nvrtc: %w: both Architecture and Flags name an architecture", ErrArgument)
 	}
@@ -107,28 +155,13 @@ func (c *Compiler) commandLine(options Options) (architecture string, flags []st
 			flags = append(flags, "--gpu-architecture="+architecture)
 		}
 	}
-	if c.version.Major == 11 && valueOf(flags, "-std", "--std") == "" { // Its own default is too old for libcu++.
+	if c.version.Major == 11 && given.last("std") == "" { // Its own default is too old for libcu++.
 		flags = append(flags, "--std=c++17")
 	}
 	for _, directory := range c.includePaths {
 		flags = append(flags, "--include-path="+directory)
 	}
 	return architecture, flags, nil
-}
-
-// valueOf finds the last of "-name=value", and "-name value" in one element or two.
-func valueOf(flags []string, names ...string) (last string) {
-	for i, flag := range flags {
-		name, value, joined := strings.Cut(strings.Replace(strings.TrimSpace(flag), " ", "=", 1), "=")
-		if !slices.Contains(names, name) {
-			continue
-		}
-		if !joined && i+1 < len(flags) {
-			value = flags[i+1]
-		}
-		last = strings.TrimSpace(value)
-	}
-	return last
 }
 
 func (p *Program) build(api *rtc.API, handle rtc.Program, flags, names []string) error {

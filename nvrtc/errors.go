@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// Errors that this package finds by itself.
+// Errors that do not come from NVRTC.
 var (
 	// ErrClosed is the error for a Compiler that was closed, or never opened.
 	ErrClosed = errors.New("nvrtc: the compiler is not open")
 	// ErrArgument is matched by the error for an argument that cannot be given to NVRTC.
 	ErrArgument = errors.New("bad argument")
-	// ErrNoTarget is matched by the error for a device whose driver takes nothing that this NVRTC can make.
+	// ErrNoTarget is matched by the error for a device that can run nothing that this NVRTC compiles.
 	ErrNoTarget = errors.New("no output suits the device")
 )
 
@@ -37,13 +37,19 @@ type Error struct {
 	Code Code
 	Name string // Such as "NVRTC_ERROR_COMPILATION".
 	Log  string // What the compiler printed.
+	// Cause explains a mistake that the log does not, such as including a header of the host's C library.
+	Cause string
 }
 
 func (e *Error) Error() string {
 	if e == nil {
 		return "<nil>"
 	}
-	return strings.TrimSpace(fmt.Sprintf("%s: %s (%d)\n%s", e.Call, cmp.Or(e.Name, "NVRTC error"), int32(e.Code), e.Log))
+	text := strings.TrimSpace(fmt.Sprintf("%s: %s (%d)\n%s", e.Call, cmp.Or(e.Name, "NVRTC error"), int32(e.Code), e.Log))
+	if e.Cause != "" {
+		text += "\nlikely cause: " + e.Cause
+	}
+	return text
 }
 
 // Unwrap returns the Code.

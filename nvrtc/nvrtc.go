@@ -5,6 +5,10 @@
 // <cooperative_groups.h> or <cuda/std/array> with no option. Given a device, [Compiler.Compile] picks the
 // output that its driver will take; hand [Program.Image] to driver's Context.LoadModule.
 //
+// Results are kept in a cache on disk, so a program's second start compiles nothing. The key covers the compiler,
+// the target, the options and the content of every header that can be read. CUDA_ENV_CACHE_DIR moves the cache;
+// CUDA_ENV_NO_CACHE=1 and [Options.NoCache] turn it off.
+//
 // A process can hold the NVRTC of only one installation at a time. Everything here is safe to call from many
 // goroutines, and compilations run side by side.
 package nvrtc
@@ -19,6 +23,7 @@ import (
 	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/jitcache"
 	"github.com/cudaenv/cudaenv/internal/native/dl"
 	"github.com/cudaenv/cudaenv/internal/native/rtc"
 	"github.com/cudaenv/cudaenv/toolkit"
@@ -32,6 +37,9 @@ type Compiler struct {
 	version      toolkit.Version
 	capabilities []compat.Capability
 	includePaths []string
+	identity     string // For the kernel cache. Empty if the libraries' files are gone.
+	firstRun     sync.Once
+	precompiled  precompiledHeaders
 }
 
 // Open loads the NVRTC of the installation that toolkit chooses among those that have one.
@@ -60,16 +68,20 @@ func OpenToolkit(t *toolkit.Toolkit) (*Compiler, error) {
 		_ = library.Close() // The reason for closing it matters more.
 		return nil, fmt.Errorf("nvrtc: %w", err)
 	}
-	c.protectSignals()
+	c.identity, _ = jitcache.Libraries(compilerLibraries) // Without it nothing is cached.
 	return c, nil
 }
 
 // protectSignals deals with NVRTC's first compilation, during which its front end calls signal(3) to end the
 // process on SIGINT and SIGTERM. Restoring the handlers afterwards would leave that whole compilation exposed.
+// Where those calls cannot be disabled, an empty program goes first, which takes milliseconds.
 func (c *Compiler) protectSignals() {
-	if !dl.DisableImport(c.library.File(), "signal") {
-		// Get the first compilation over with, in milliseconds. If it fails, the user's will too, and say why.
-		_, _ = c.Compile("", Options{})
+	if dl.DisableImport(c.library.File(), "signal") {
+		return
+	}
+	if empty, err := c.api.CreateProgram("", "empty.cu", nil, nil); err == nil {
+		_ = c.api.CompileProgram(empty, nil) // If this fails, the user's compilation will too, and say why.
+		_ = c.api.DestroyProgram(empty)
 	}
 }
 
@@ -130,5 +142,6 @@ func (c *Compiler) Close() error {
 		return ErrClosed
 	}
 	c.api = nil
+	c.precompiled.close()
 	return c.library.Close()
 }

@@ -89,6 +89,11 @@ func TestRealCompilers(t *testing.T) {
 			t.Run("headers and names", func(t *testing.T) { compilesEverything(t, c) })
 			t.Run("outputs", func(t *testing.T) { givesEachOutput(t, c) })
 			t.Run("errors", func(t *testing.T) { reportsErrors(t, c) })
+			t.Run("cache", func(t *testing.T) { cachesResults(t, c) })
+			t.Run("changed headers", func(t *testing.T) { seesChangedHeaders(t, c) })
+			t.Run("precompiled headers", func(t *testing.T) { precompilesHeaders(t, c) })
+			t.Run("cancellation", func(t *testing.T) { cancels(t, c) })
+			t.Run("missing headers", func(t *testing.T) { explainsMissingHeaders(t, c) })
 			t.Run("devices", func(t *testing.T) { suitsDevices(t, c) })
 			t.Run("example", func(t *testing.T) { assert.Equal(t, "_Z5twiceI6__halfEvPT_\n", outputOf(t, Example)) })
 			t.Run("close", func(t *testing.T) { closesUnderUse(t, c) })
@@ -204,10 +209,10 @@ func closesUnderUse(t *testing.T, c *nvrtc.Compiler) {
 	first := make(chan struct{}, 8)
 	for range cap(first) {
 		group.Go(func() {
-			_, err := c.Compile(proof, nvrtc.Options{})
+			_, err := c.Compile(proof, nvrtc.Options{NoCache: true})
 			assert.NoError(t, err)
 			for first <- struct{}{}; err == nil; {
-				_, err = c.Compile(proof, nvrtc.Options{})
+				_, err = c.Compile(proof, nvrtc.Options{NoCache: true})
 			}
 			assert.ErrorIs(t, err, nvrtc.ErrClosed)
 		})
@@ -220,7 +225,7 @@ func closesUnderUse(t *testing.T, c *nvrtc.Compiler) {
 	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_STACK, &stackAfter))
 	assert.Equal(t, stackBefore, stackAfter, "overlapping compilations must restore the stack limit")
 	require.ErrorIs(t, c.Close(), nvrtc.ErrClosed)
-	assert.Contains(t, must(must(nvrtc.Open()).Compile(proof, nvrtc.Options{})).PTX, "cudaenv_proof")
+	assert.Contains(t, must(must(nvrtc.Open()).Compile(proof, nvrtc.Options{NoCache: true})).PTX, "cudaenv_proof")
 }
 
 func TestOneInstallationForEachProcess(t *testing.T) {
@@ -251,6 +256,9 @@ func TestBindingAgreesWithTheHeaders(t *testing.T) {
 		include := filepath.Join(testenv.Conda(t, version), "targets/x86_64-linux/include")
 		cmd := exec.Command(testenv.Program(t, "gcc"), "-fsyntax-only", "-I"+include, "-x", "c", "-")
 		cmd.Stdin = strings.NewReader(source)
+		if version == "12.4" {
+			cmd.Args = append(cmd.Args, "-DnvrtcGetPCHCreateStatus=0", "-DnvrtcSetFlowCallback=0") // They came later.
+		}
 		testenv.Run(t, cmd)
 	}
 }

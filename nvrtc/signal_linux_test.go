@@ -26,7 +26,7 @@ func TestSignalsReachTheProgram(t *testing.T) {
 				testenv.RunInChild(t, "CUDA_BIN_PATH="+realToolkit(t, version), "LD_LIBRARY_PATH=")
 				return
 			}
-			receivesSignals(t, func(c *nvrtc.Compiler) { must(c.Compile(proof, nvrtc.Options{Architecture: "sm_80"})) })
+			receivesSignals(t, func(c *nvrtc.Compiler) { must(c.Compile(proof, nvrtc.Options{Architecture: "sm_80", NoCache: true})) })
 		})
 	}
 }
@@ -71,7 +71,7 @@ func TestSignalsOnGPU(t *testing.T) {
 	receivesSignals(t, func(c *nvrtc.Compiler) {
 		d := must(driver.Open())
 		if initErr = d.Init(); initErr == nil {
-			proves(t, must(d.Device(0)), must(c.Compile(proof, nvrtc.Options{}))) // PTX, so the driver's compiler runs too.
+			proves(t, must(d.Device(0)), must(c.Compile(proof, nvrtc.Options{NoCache: true}))) // PTX, so the driver's compiler runs too.
 		}
 	})
 	if initErr != nil {

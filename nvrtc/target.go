@@ -1,6 +1,7 @@
 package nvrtc
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/cudaenv/cudaenv/driver"
@@ -10,15 +11,13 @@ import (
 )
 
 func (c *Compiler) architectureFor(device *driver.Device) (string, error) {
-	properties, err := device.Properties()
-	if err != nil {
+	major, majorErr := device.Attribute(driver.AttrComputeCapabilityMajor)
+	minor, minorErr := device.Attribute(driver.AttrComputeCapabilityMinor)
+	driverVersion, versionErr := device.Driver().Version()
+	if err := cmp.Or(majorErr, minorErr, versionErr); err != nil {
 		return "", err
 	}
-	driverVersion, err := device.Driver().Version()
-	if err != nil {
-		return "", err
-	}
-	return chooseArchitecture(c.version, c.capabilities, driverVersion, properties.Capability)
+	return chooseArchitecture(c.version, c.capabilities, driverVersion, driver.Capability{Major: major, Minor: minor})
 }
 
 func chooseArchitecture(nvrtc toolkit.Version, known []compat.Capability, driverVersion toolkit.Version, gpu driver.Capability) (string, error) {

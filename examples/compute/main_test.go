@@ -9,6 +9,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
+func TestMain(m *testing.M) { testenv.MainWithOwnCache(m) }
+
 func TestOnTheBestDevice(t *testing.T) {
 	if _, err := compute.Devices(compute.Config{}); err != nil {
 		testenv.Skip(t, "needs a device (Debian: pocl-opencl-icd): %v", err)

@@ -24,6 +24,7 @@ var commands = []func(*app) *cobra.Command{
 	(*app).uninstallCommand,
 	(*app).pinCommand,
 	(*app).devicesCommand,
+	(*app).cacheCommand,
 	(*app).doctorCommand,
 	(*app).inspectCommand,
 	(*app).snapshotCommand,

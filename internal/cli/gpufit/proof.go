@@ -35,7 +35,7 @@ func proveAll(c choice, devices []*driver.Device) []Proof {
 			var program *nvrtc.Program
 			proof, err := &proofs[i], openErr
 			if err == nil {
-				program, err = compiler.Compile(proofSource, nvrtc.Options{Device: device})
+				program, err = compiler.Compile(proofSource, nvrtc.Options{Device: device, NoCache: true})
 			}
 			if err == nil {
 				proof.Compiled, err = true, prove(program, device)

@@ -11,6 +11,9 @@ func OpenUnseen(string) (Handle, error) { return 0, ErrUnsupported }
 // Preview knows of no file.
 func Preview(string) string { return "" }
 
+// BuildID knows of no library.
+func BuildID(string) []byte { return nil }
+
 // DisableImport changes nothing.
 func DisableImport(string, string) bool { return false }
 

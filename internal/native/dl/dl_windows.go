@@ -46,6 +46,9 @@ func OpenUnseen(name string) (Handle, error) { return Open(name) }
 // Preview knows of no file: Windows tells only by loading it.
 func Preview(string) string { return "" }
 
+// BuildID is nil on Windows, where the file of a loaded library cannot be overwritten.
+func BuildID(string) []byte { return nil }
+
 // DisableImport is not implemented on Windows.
 func DisableImport(string, string) bool { return false }
 

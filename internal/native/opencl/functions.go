@@ -27,6 +27,8 @@ type functions struct {
 	enqueueMapBuffer        *ccall.Func
 	enqueueUnmapMemObject   *ccall.Func
 	createProgramWithSource *ccall.Func
+	createProgramWithBinary *ccall.Func
+	getProgramInfo          *ccall.Func
 	buildProgram            *ccall.Func
 	getProgramBuildInfo     *ccall.Func
 	releaseProgram          *ccall.Func
@@ -71,6 +73,8 @@ func bind(library ccall.Library) (*functions, error) {
 		enqueueMapBuffer:        find("clEnqueueMapBuffer"),
 		enqueueUnmapMemObject:   find("clEnqueueUnmapMemObject"),
 		createProgramWithSource: find("clCreateProgramWithSource"),
+		createProgramWithBinary: find("clCreateProgramWithBinary"),
+		getProgramInfo:          find("clGetProgramInfo"),
 		buildProgram:            find("clBuildProgram"),
 		getProgramBuildInfo:     find("clGetProgramBuildInfo"),
 		releaseProgram:          find("clReleaseProgram"),
@@ -180,6 +184,16 @@ func (f *functions) EnqueueUnmapMemObject(queue Queue, memory Memory, host unsaf
 func (f *functions) CreateProgramWithSource(context Context, count uint32, texts **byte, lengths *uint, status *Status) Program {
 	return Program(word(f.createProgramWithSource.Call5(uintptr(context), uintptr(count), uintptr(unsafe.Pointer(texts)),
 		uintptr(unsafe.Pointer(lengths)), uintptr(unsafe.Pointer(status)))))
+}
+
+func (f *functions) CreateProgramWithBinary(context Context, count uint32, devices *Device, lengths *uint, binaries **unsignedChar, statuses, status *Status) Program {
+	return Program(word(f.createProgramWithBinary.Call7(uintptr(context), uintptr(count), uintptr(unsafe.Pointer(devices)),
+		uintptr(unsafe.Pointer(lengths)), uintptr(unsafe.Pointer(binaries)), uintptr(unsafe.Pointer(statuses)), uintptr(unsafe.Pointer(status)))))
+}
+
+func (f *functions) GetProgramInfo(program Program, name uint32, size uint, value unsafe.Pointer, sizeOut *uint) Status {
+	return Status(word(f.getProgramInfo.Call5(uintptr(program), uintptr(name), uintptr(size), uintptr(value),
+		uintptr(unsafe.Pointer(sizeOut)))))
 }
 
 func (f *functions) BuildProgram(program Program, count uint32, devices *Device, options *byte, notify callback, userData unsafe.Pointer) Status {

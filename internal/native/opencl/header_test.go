@@ -81,6 +81,7 @@ func cType(t *testing.T, goType reflect.Type) string {
 	name, ok := map[string]string{
 		"Platform": "cl_platform_id", "Device": "cl_device_id", "Context": "cl_context", "Queue": "cl_command_queue",
 		"Memory": "cl_mem", "Program": "cl_program", "Kernel": "cl_kernel", "Event": "cl_event", "callback": "callback",
+		"unsignedChar": "unsigned char",
 	}[goType.Name()]
 	if !ok {
 		name, ok = map[reflect.Kind]string{

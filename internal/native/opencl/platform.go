@@ -18,6 +18,7 @@ type PlatformInfo struct {
 // DeviceInfo describes a device.
 type DeviceInfo struct {
 	Name, Vendor, Version string
+	DriverVersion         string
 	Type                  DeviceType
 	ComputeUnits          int
 	Memory, MaxAllocation uint64
@@ -84,6 +85,8 @@ func (l *Library) DeviceInfo(device Device) (DeviceInfo, error) {
 	}
 	err := q.err
 	info.SharesHostMemory = q.flag(deviceUnifiedMemory) // Deprecated by OpenCL 2.0, so it may fail.
+	q.err = nil
+	info.DriverVersion = q.text(driverVersion) // Only the kernel cache needs it.
 	return info, err
 }
 

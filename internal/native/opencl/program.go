@@ -55,12 +55,11 @@ func (l *Library) ReleaseKernel(kernel Kernel) error {
 	return l.c.ReleaseKernel(kernel).of("clReleaseKernel")
 }
 
-// KeepParameters is the build option without which KernelInfo cannot tell a kernel's parameters.
+// KeepParameters is the build option without which Parameters cannot tell a kernel's parameters.
 const KeepParameters = "-cl-kernel-arg-info"
 
 // KernelInfo describes a kernel on one device.
 type KernelInfo struct {
-	Parameters        []Parameter
 	MaxGroupSize      uint
 	RequiredGroupSize [3]uint // Zeros, unless the source says reqd_work_group_size.
 }
@@ -73,26 +72,31 @@ type Parameter struct {
 	Opaque bool
 }
 
-// KernelInfo describes a kernel of a program that was built with KeepParameters.
+// KernelInfo describes a kernel.
 func (l *Library) KernelInfo(kernel Kernel, device Device) (KernelInfo, error) {
 	group := &query{call: "clGetKernelWorkGroupInfo", ask: func(name uint32, size uint, value unsafe.Pointer, sizeOut *uint) Status {
 		return l.c.GetKernelWorkGroupInfo(kernel, device, name, size, value, sizeOut)
-	}}
-	general := &query{call: "clGetKernelInfo", ask: func(name uint32, size uint, value unsafe.Pointer, sizeOut *uint) Status {
-		return l.c.GetKernelInfo(kernel, name, size, value, sizeOut)
 	}}
 	info := KernelInfo{
 		MaxGroupSize:      value[uint](group, kernelMaxGroupSize),
 		RequiredGroupSize: value[[3]uint](group, kernelRequiredGroupSize),
 	}
+	return info, group.err
+}
+
+// Parameters describes the parameters of a kernel that was built from source, with KeepParameters.
+func (l *Library) Parameters(kernel Kernel) (parameters []Parameter, err error) {
+	general := &query{call: "clGetKernelInfo", ask: func(name uint32, size uint, value unsafe.Pointer, sizeOut *uint) Status {
+		return l.c.GetKernelInfo(kernel, name, size, value, sizeOut)
+	}}
 	for index := range value[uint32](general, kernelParameterCount) {
 		parameter, err := l.parameter(kernel, index)
 		if err != nil {
-			return KernelInfo{}, err
+			return nil, err
 		}
-		info.Parameters = append(info.Parameters, parameter)
+		parameters = append(parameters, parameter)
 	}
-	return info, errors.Join(group.err, general.err)
+	return parameters, general.err
 }
 
 func (l *Library) parameter(kernel Kernel, index uint32) (Parameter, error) {

@@ -15,6 +15,9 @@ type (
 // callback is a C function pointer. It is always null: nothing here is called back.
 type callback uintptr
 
+// unsignedChar tells C's type of that name from char, for which the binding uses byte.
+type unsignedChar byte
+
 // DeviceType is a set of kinds of device.
 type DeviceType uint64
 
@@ -65,6 +68,7 @@ const (
 	deviceCompilerAvailable = 0x1028 // CL_DEVICE_COMPILER_AVAILABLE
 	deviceName              = 0x102B // CL_DEVICE_NAME
 	deviceVendor            = 0x102C // CL_DEVICE_VENDOR
+	driverVersion           = 0x102D // CL_DRIVER_VERSION
 	deviceVersion           = 0x102F // CL_DEVICE_VERSION
 	deviceExtensions        = 0x1030 // CL_DEVICE_EXTENSIONS
 	deviceUnifiedMemory     = 0x1035 // CL_DEVICE_HOST_UNIFIED_MEMORY
@@ -77,7 +81,10 @@ const (
 	mapRead  = 1 << 0 // CL_MAP_READ
 	mapWrite = 1 << 1 // CL_MAP_WRITE
 
-	programBuildLog = 0x1183 // CL_PROGRAM_BUILD_LOG
+	programBinarySizes = 0x1165 // CL_PROGRAM_BINARY_SIZES
+	programBinaries    = 0x1166 // CL_PROGRAM_BINARIES
+	programKernelNames = 0x1168 // CL_PROGRAM_KERNEL_NAMES
+	programBuildLog    = 0x1183 // CL_PROGRAM_BUILD_LOG
 
 	kernelParameterCount    = 0x1191 // CL_KERNEL_NUM_ARGS
 	parameterAddressSpace   = 0x1196 // CL_KERNEL_ARG_ADDRESS_QUALIFIER

@@ -104,6 +104,12 @@ func (a *API) CompileProgram(program Program, options []string) error {
 	return f.check(f.Call3(uintptr(program), uintptr(len(texts)), uintptr(unsafe.Pointer(unsafe.SliceData(texts)))))
 }
 
+// GetPCHCreateStatus calls nvrtcGetPCHCreateStatus, which came with CUDA 12.8.
+func (a *API) GetPCHCreateStatus(program Program) error {
+	f := a.bind("nvrtcGetPCHCreateStatus")
+	return f.check(f.Call1(uintptr(program)))
+}
+
 // GetLoweredName calls nvrtcGetLoweredName.
 func (a *API) GetLoweredName(program Program, expression string) (string, error) {
 	text, err := ccall.CString(expression)
