@@ -41,7 +41,7 @@ type checker struct {
 	// What has been looked up so far.
 	sites   memo[map[string]string]
 	stubs   memo[bool]
-	imports memo[[]object.Import]
+	imports memo[map[string][]string]
 	exports memo[map[string]bool]
 	copies  memo[[]string]
 	toolkit memo[int]

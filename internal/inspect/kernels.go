@@ -230,8 +230,8 @@ func (fs fits) addKernelFindings(u *unit, wanted func(fit) bool) {
 				continue
 			case id.isCUDA() && f.running() > 0: // NVIDIA's libraries choose their kernels by the GPU.
 				continue
-			case id.isAddOn() && node.Parent != nil && len(fs.results(node.Parent.File)) > 0:
-				// PyTorch links cuSPARSELt, and does without it on older GPUs.
+			case (id.isAddOn() || id.Stem == "cufile") && node.Parent != nil && (u.file.Kind != object.Program || node.Parent.Parent != nil):
+				// A framework links these, and does without them on older GPUs.
 			case f.fails():
 				status = Failure
 			case allArchSpecific(f.blocked) && !f.ptxRefused:
@@ -241,7 +241,7 @@ func (fs fits) addKernelFindings(u *unit, wanted func(fit) bool) {
 			if f.ptxRefused {
 				finding = ptxTooNew(node, f, fs.hardware.Driver)
 			}
-			finding.Status, finding.weight = status, len(f.blocked)
+			finding.Status, finding.weight, finding.object = status, len(f.blocked), node.File
 			if id.isCUDA() {
 				finding.weight = 0
 			}

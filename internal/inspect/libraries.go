@@ -217,7 +217,7 @@ func (c *checker) otherCopies(u *unit, node *loader.Node) []loader.Copy {
 }
 
 // missingSymbol returns a symbol that one of the unit's files needs from a library, and that the library lacks.
-// A symbol with no version is laid to the library only if the copy that it hides has it.
+// A symbol with no version counts only if the hidden copy has it. Symbol tables that cannot be read prove nothing.
 func (c *checker) missingSymbol(u *unit, library *loader.Node, hidden string) string {
 	exports := func(path string) map[string]bool {
 		return c.exports.get(path, func() map[string]bool { names, _ := object.Exports(path); return names })
@@ -229,11 +229,17 @@ func (c *checker) missingSymbol(u *unit, library *loader.Node, hidden string) st
 		if node.File == nil || !slices.Contains(node.File.Needed, library.Name) {
 			continue
 		}
-		for _, symbol := range c.imports.get(tidy(node.Path), func() []object.Import { list, _ := object.Imports(node.Path); return list }) {
-			if symbol.Library == library.Name || symbol.Library == "" && hidden != "" && exports(hidden)[symbol.Name] {
-				if has := exports(library.Path); len(has) > 0 && !has[symbol.Name] {
-					return symbol.Name
-				}
+		symbols := c.imports.get(node.Path, func() map[string][]string {
+			imports, _ := object.Imports(node.Path, func(name string) bool { return name != "" && identify(name).isCUDA() })
+			return imports
+		})[library.Name]
+		if len(symbols) == 0 && hidden != "" {
+			imports, _ := object.Imports(node.Path, func(name string) bool { return name == "" })
+			symbols = slices.DeleteFunc(imports[""], func(symbol string) bool { return !exports(hidden)[symbol] })
+		}
+		for _, symbol := range symbols {
+			if has := exports(library.Path); len(has) > 0 && !has[symbol] {
+				return symbol
 			}
 		}
 	}

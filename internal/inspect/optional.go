@@ -15,11 +15,15 @@ import (
 //
 // The file's users are not excused with it. If one of them needs the file, it has the same failure itself.
 func (c *checker) excuseOptional(input string) {
-	failed, working := map[*unit][]Finding{}, map[*owner]bool{}
+	failed := map[*unit][]Finding{}
+	working, loading := map[*owner]bool{}, map[*owner]bool{} // Whether any of its files has no failure, and has all its libraries.
 	hasUsers, conda := false, isCondaPrefix(input)
 	for _, u := range c.units {
 		failed[u] = slices.DeleteFunc(slices.Clone(u.findings), func(f Finding) bool { return !isFailure(f) })
-		working[u.owner] = working[u.owner] || len(failed[u]) == 0
+		if !identify(u.path).isCUDA() { // A library that the package bundles proves nothing about its own files.
+			working[u.owner] = working[u.owner] || len(failed[u]) == 0
+			loading[u.owner] = loading[u.owner] || !slices.ContainsFunc(failed[u], func(f Finding) bool { return f.ID == LibraryMissing })
+		}
 		hasUsers = hasUsers || !u.isNVIDIAs()
 	}
 	for _, u := range c.units {
@@ -35,13 +39,13 @@ func (c *checker) excuseOptional(input string) {
 				reason = "only what uses it is affected"
 			case conda && !u.owner.isPython() && (u.file.Kind != object.Program || f.ID == LibraryMissing && !identify(f.Subject).isCUDA()):
 				reason = "only what uses it is affected" // conda packages ship plug-ins and examples for what they do not require.
+			case f.ID == LibraryMissing && u.owner.isPython() && loading[u.owner] && u.mayLack(f.Subject):
+				reason = "it is an optional part of its package"
 			case !u.owner.isPython() || !working[u.owner]:
 			case u.file.Kind != object.Library && !u.file.Kind.DeviceOnly():
 				reason = "importing the package does not load it"
 			case f.ID == KernelsMissing && f.File == tidy(u.path) && allArchSpecific(u.file.Modules):
 				reason = "it is meant for those GPUs alone"
-			case f.ID == LibraryMissing && u.mayLack(f.Subject):
-				reason = "it is an optional part of its package"
 			}
 			if reason != "" {
 				f.Status, f.Summary = Warning, f.Summary+" ("+reason+")"

@@ -151,6 +151,7 @@ type Finding struct {
 	Summary string `json:"summary"`
 	Fix     string `json:"fix"`
 
+	object *object.File  // Set where other paths may lead to the same File.
 	weight int           // Among findings of one kind, the heaviest comes first.
 	fix    func() string // Fix, where working it out searches the machine.
 }
@@ -163,9 +164,17 @@ func ordered(findings []Finding) []Finding {
 		return cmp.Or(cmp.Compare(a.Status, b.Status), // "failure" sorts before "warning".
 			cmp.Compare(slices.Index(reportOrder[:], a.ID), slices.Index(reportOrder[:], b.ID)), cmp.Compare(b.weight, a.weight))
 	})
-	seen := map[[3]string]bool{}
+	type problem struct {
+		id            ID
+		object        *object.File
+		file, subject string
+	}
+	seen := map[problem]bool{}
 	return slices.DeleteFunc(findings, func(f Finding) bool {
-		key := [3]string{string(f.ID), f.File, f.Subject}
+		key := problem{f.ID, f.object, f.File, f.Subject}
+		if f.object != nil {
+			key.file = ""
+		}
 		defer func() { seen[key] = true }()
 		return seen[key]
 	})

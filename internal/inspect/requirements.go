@@ -24,7 +24,7 @@ type requirement struct {
 	name   string   // In lower case, with "-" for "_" and ".".
 	extras []string // Of the required package.
 	major  int      // The first number of its version, if that is pinned.
-	marker string   // In lower case, with no spaces or quotes.
+	marker string   // In lower case, with no spaces, and with single quotes.
 }
 
 type requirements []requirement
@@ -48,7 +48,7 @@ func readRequirements(files fs.FS, name string) (list requirements, err error) {
 }
 
 func parseRequirement(line string) (r requirement) {
-	line = strings.NewReplacer(" ", "", "\t", "", `"`, "", "'", "", "_", "-").Replace(strings.ToLower(line))
+	line = strings.NewReplacer(" ", "", "\t", "", `"`, "'", "_", "-").Replace(strings.ToLower(line))
 	line, r.marker, _ = strings.Cut(line, ";")
 	end := strings.IndexAny(line+"@", "[(<>=!~@")
 	r.name = strings.ReplaceAll(line[:end], ".", "-")
@@ -64,13 +64,14 @@ func parseRequirement(line string) (r requirement) {
 
 // extra returns the extra of the requiring package that the requirement belongs to, or "".
 func (r requirement) extra() string {
-	_, name, _ := strings.Cut(r.marker, "extra==")
-	return strings.Trim(name, "()")
+	_, name, _ := strings.Cut(r.marker, "extra=='")
+	name, _, _ = strings.Cut(name, "'")
+	return name
 }
 
 // appliesTo reports false if the marker asks for the other system only.
 func (r requirement) appliesTo(goos string) bool {
-	linux, windows := strings.Contains(r.marker, "==linux"), strings.Contains(r.marker, "==win")
+	linux, windows := strings.Contains(r.marker, "=='linux"), strings.Contains(r.marker, "=='win")
 	return linux == windows || linux == (goos == "linux")
 }
 

@@ -2,10 +2,10 @@ package fatbin
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -31,25 +31,17 @@ func ReadCubin(r io.ReaderAt) (module Module, err error) {
 	if _, err := r.ReadAt(header, 0); err != nil {
 		return Module{}, err
 	}
-	flags := binary.LittleEndian.Uint32(header[48:])
-	module.CUDAMajor = majorInHeader(header)
-	if f.Class != elf.ELFCLASS64 || len(f.Sections) == 0 {
-		return Module{}, errors.New("it is not a 64-bit cubin")
+	code, major, ok := parseHeader(header)
+	if !ok || f.Class != elf.ELFCLASS64 || len(f.Sections) == 0 {
+		return Module{}, errors.New("it is not a 64-bit cubin for a known kind of GPU")
 	}
-	architecture, archSpecific := flags>>8&0xff, flags&0x8 != 0
-	if f.ABIVersion < blackwellABI {
-		architecture, archSpecific = flags&0xff, flags&0x800 != 0
-	}
-	if architecture < 10 {
-		return Module{}, fmt.Errorf("its flags %#x name no GPU architecture", flags)
-	}
-	code := compat.Code{Capability: compat.FromNumber(int(architecture))}
+	module.CUDAMajor = major
 	// From CUDA 13, the suffix is no longer in e_flags. The note that names the tool has its options.
 	tool := sectionStart(f, ".note.nv.tkinfo")
 	if named, ok := compat.ParseCode(wordAfter(tool, "-arch ")); ok && named.Capability == code.Capability {
-		code.Suffix = named.Suffix
+		code.Suffix = cmp.Or(code.Suffix, named.Suffix)
 	}
-	if archSpecific || hasAcceleratorAttribute(sectionStart(f, ".nv.compat")) {
+	if hasAcceleratorAttribute(sectionStart(f, ".nv.compat")) {
 		code.Suffix = compat.ArchSpecific
 	}
 	if major, err := strconv.ParseUint(wordAfter(tool, "release "), 10, 8); err == nil {
@@ -62,12 +54,22 @@ func ReadCubin(r io.ReaderAt) (module Module, err error) {
 	return module, nil
 }
 
-// majorInHeader returns the CUDA major that the start of a cubin tells, or 0. Before blackwellABI, e_version is 124 for CUDA 12.4.
-func majorInHeader(header []byte) int {
-	if len(header) < 24 || !bytes.HasPrefix(header, []byte(elf.ELFMAG)) || header[elf.EI_ABIVERSION] >= blackwellABI || header[20] >= 130 {
-		return 0
+// parseHeader returns the target that a cubin's ELF header names, and its CUDA major or 0.
+func parseHeader(header []byte) (code compat.Code, cudaMajor int, ok bool) {
+	const versionField, flagsField = 20, 48
+	if len(header) < flagsField+4 || !bytes.HasPrefix(header, []byte(elf.ELFMAG)) {
+		return compat.Code{}, 0, false
 	}
-	return int(header[20]) / 10
+	flags := binary.LittleEndian.Uint32(header[flagsField:])
+	architecture, archSpecific := flags>>8&0xff, flags&0x8 != 0
+	if header[elf.EI_ABIVERSION] < blackwellABI {
+		architecture, archSpecific = flags&0xff, flags&0x800 != 0
+		cudaMajor = min(int(header[versionField])/10, 12) // 124 for CUDA 12.4.
+	}
+	if code.Capability = compat.FromNumber(int(architecture)); archSpecific {
+		code.Suffix = compat.ArchSpecific
+	}
+	return code, cudaMajor, architecture >= 10
 }
 
 // withoutELFVersion shows e_version as 1, which debug/elf demands. Older cubins keep the CUDA release there.

@@ -6,6 +6,7 @@ package fatbin
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ type Module struct {
 const (
 	containerHeaderSize = 16
 	entryHeaderSize     = 64 // The least: the compiler's options may follow.
-	payloadStart        = 48 // As much of an image as is read with its header.
+	payloadStart        = 64 // As much of an image as is read with its header.
 
 	kindPTX, kindCubin, kindLTO = 1, 2, 8
 
@@ -58,8 +59,6 @@ const (
 
 	// maxEmptyCubin is above the size of any cubin that has no functions. Larger ones need not be opened.
 	maxEmptyCubin = 16 << 10
-	// maxLinkStub is above the size of nvcc's link-time cubin, and below that of a cubin with a useful kernel.
-	maxLinkStub = 2 << 10
 )
 
 // Read lists the modules in a fatbin file, or in a section that holds many fatbins.
@@ -178,10 +177,8 @@ func (s *scanner) container(start int64) (end int64, err error) {
 			module.CUDAMajor = max(module.CUDAMajor, e.cudaMajor)
 		}
 	}
-	// nvcc puts its link stub first, and gives it no PTX.
-	mayBeLinkStub := start == 0 && end < s.size && len(cubins) == len(module.Images)
 	for _, e := range cubins {
-		if module.NoKernels = s.isEmptyCubin(e, mayBeLinkStub); !module.NoKernels {
+		if module.NoKernels = s.isEmptyCubin(e); !module.NoKernels {
 			break
 		}
 	}
@@ -248,22 +245,38 @@ func (s *scanner) entry(offset, end int64) (entry, error) {
 		return entry{}, fmt.Errorf("the image at offset %d holds only zeros", offset)
 	case flags&flagZstd != 0:
 		e.cudaMajor = max(e.cudaMajor, 12)
-	case flags&flagLZ4 != 0 && e.kind == kindCubin:
-		e.cudaMajor = max(e.cudaMajor, majorInHeader(lz4Start(payload)))
-	case e.kind == kindCubin:
-		e.cudaMajor = max(e.cudaMajor, majorInHeader(payload))
+	case flags&flagLZ4 != 0:
+		payload = lz4Start(payload)
+	}
+	// The cubin's own header adds the CUDA release, and a suffix that the link step of CUDA 12.4 leaves out of the entry.
+	if code, major, ok := parseHeader(payload); ok && e.kind == kindCubin {
+		e.image.Suffix, e.cudaMajor = cmp.Or(e.image.Suffix, code.Suffix), max(e.cudaMajor, major)
 	}
 	return e, nil
 }
 
 // isEmptyCubin reports whether a cubin has no functions.
-func (s *scanner) isEmptyCubin(e entry, mayBeLinkStub bool) bool {
+func (s *scanner) isEmptyCubin(e entry) bool {
 	if e.compressed || e.size > maxEmptyCubin {
-		return e.compressed && mayBeLinkStub && e.expandedSize < maxLinkStub
+		return e.compressed && e.expandedSize > 0 && e.expandedSize < e.leastWithKernel()
 	}
 	// The entry's header has already given the target, so a cubin in a future format is no error.
 	cubin, err := ReadCubin(io.NewSectionReader(s.r, e.payload, e.size))
 	return err == nil && cubin.NoKernels
+}
+
+// leastWithKernel returns a size between that of a cubin with no functions and that of one with an empty kernel.
+// The comments give the two sizes, as ptxas and nvlink 12.9 and 13.0 write them.
+func (e entry) leastWithKernel() uint64 {
+	switch major := e.image.Capability.Major; {
+	case major >= 10:
+		return 3800 // 2248 and 4840.
+	case major == 9 || e.cudaMajor >= 13:
+		return 2400 // 1880 and 2688.
+	case major >= 7:
+		return 1700 // 960 and 2176.
+	}
+	return 1400 // 872 and 1568.
 }
 
 // lz4Start expands as much of an LZ4 block as its first bytes hold. A library would want the whole block.

@@ -28,9 +28,9 @@ func ReadPTX(r io.Reader) (Module, error) {
 	}
 	code.PTX, code.ISA = true, version.Version{Major: isa[0], Minor: isa[1]}
 	module := Module{Images: []Image{{Code: code}}, NoKernels: true, CUDAMajor: compat.ReleaseForISA(code.ISA).Major}
-	depth, inDeclaration := 0, false
+	depth, inDeclaration, last := 0, false, ""
 	for word := words.next(); word != ""; word = words.next() {
-		switch word {
+		switch last = word; word {
 		case "{":
 			depth++
 		case "}":
@@ -47,7 +47,7 @@ func ReadPTX(r io.Reader) (Module, error) {
 	switch {
 	case !errors.Is(words.err, io.EOF):
 		return Module{}, words.err
-	case depth != 0 || inDeclaration:
+	case depth != 0 || inDeclaration || strings.HasPrefix(last, "."):
 		return Module{}, errors.New("it ends inside a function or declaration")
 	}
 	return module, nil

@@ -1,0 +1,276 @@
+package inspect_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/inspect"
+	"github.com/cudaenv/cudaenv/internal/testing/fatbintest"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
+)
+
+func times(count int, module string) []string { return slices.Repeat([]string{module}, count) }
+
+func TestKernels(t *testing.T) {
+	const runs, warns, fails = "runs", "warns", "fails"
+	torch := slices.Concat(times(40, "sm_75 sm_80 sm_90 sm_120 compute_120:9.0"), times(5, "sm_100a"), times(1, "sm_90a"))
+	for _, c := range []struct {
+		name           string
+		modules        []string
+		hardware, want string
+		text           string
+	}{
+		{"a later minor", times(1, "sm_80"), "8.9", runs, "runs natively"},
+		{"an earlier minor", times(1, "sm_86"), "8.0", fails, "-gencode=arch=compute_80,code=sm_80"},
+		{"one of two GPUs", times(1, "sm_80"), "8.6,9.0", fails, "will not run on compute capability 9.0\n"},
+		{"Jetson", times(1, "sm_80"), "8.7", fails, "code=sm_87"},
+		{"a GPU that needs a newer toolkit", times(1, "sm_80"), "12.0", fails, "needs CUDA 12.8 or newer"},
+		{"a GPU that needs an older toolkit", times(1, "compute_75:9.0"), "7.0", fails, "needs CUDA 12.9 or older"},
+		{"suffix a", times(1, "sm_100a compute_100a:8.8"), "10.3", fails, "sm_100a, compute_100a"},
+		{"suffix f", times(1, "sm_100f"), "10.3", runs, ""},
+		{"suffix f in another family", times(1, "compute_100f:8.8"), "12.0", fails, ""},
+		{"PTX", times(1, "sm_80 compute_80:8.4"), "9.0", runs, "550.54.14 or newer (CUDA 12.4)"},
+		{"new PTX", times(1, "sm_80 compute_80:8.8"), "9.0 driver 12.4", fails, "update the driver to 575.51.03"},
+		{"new PTX that is not used", times(1, "sm_80 compute_80:8.8"), "8.0 driver 12.4", runs, "525.60.13 or newer (CUDA 12)"},
+		{"only new PTX, and no GPU named", times(1, "compute_80:8.8"), "driver 12.4", fails, "cannot compile"},
+		{"a newer major", times(1, "sm_80 compute_80:9.0"), "8.0 driver 12.9", fails, "GPU 8.0    does not run"},
+		{"PyTorch", torch, "9.0", runs, "5 not at all"},
+		{"PyTorch on an old GPU", torch, "7.0", fails, ""},
+		{"one stray module of PTX", append(times(1, "compute_52:8.0"), torch...), "7.0", fails, "46 of its 47 modules"},
+		{"a module for one architecture", []string{"sm_80 sm_90", "sm_80"}, "9.0", warns, "1 of its 2 modules"},
+		{"a module that stops short", []string{"sm_70 sm_80 sm_90", "sm_70 sm_80"}, "9.0", fails, "sm_70, sm_80"},
+		{"a module with new PTX", []string{"sm_90", "compute_80:8.8"}, "9.0 driver 12.4", fails, "cannot compile"},
+		{"features for newer GPUs", append(times(5, "sm_75 sm_80 sm_90"), times(15, "sm_80 sm_90")...), "7.5", warns, ""},
+		{"a library that chooses", append(times(1, "sm_70 sm_75"), times(50, "sm_80 sm_90")...), "7.5", warns, ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			lab := newLab(t)
+			lab.write("k.fatbin", string(fatbintest.Fatbin(c.modules...)))
+			verdict := map[bool]inspect.Verdict{true: inspect.Fails, false: inspect.Runs}[c.want == fails]
+			report := lab.expect("k.fatbin", c.hardware, verdict, c.text)
+			assert.Equal(t, c.want == runs, len(report.Findings) == 0, printed(report))
+		})
+	}
+}
+
+func TestLibrariesOfAProgram(t *testing.T) {
+	lab := newLab(t)
+	cudnn := lab.library("my env's/lib/python3.12/site-packages/nvidia/cudnn/lib/libcudnn.so.9", build{})
+	lab.write("my env's/pyvenv.cfg", "home = /usr/bin\n")
+	lab.library("lib/libmodel.so", build{needs: []string{cudnn}, modules: times(1, "sm_80 compute_80:8.4")})
+	lab.program("app", build{needs: []string{"lib/libmodel.so"}, runpath: "$ORIGIN/lib"})
+
+	lab.expect("app", "", inspect.Fails, "libmodel.so: needs libcudnn.so.9", `pip install "nvidia-cudnn-cu12==9.*"`, "cudnn=9")
+	lab.variables = []string{"VIRTUAL_ENV=" + lab.path("my env's")}
+	lab.failsUntilFixed("app", "use the copy at "+lab.path(cudnn))
+
+	lab.libraryPath = filepath.Dir(lab.path(cudnn))
+	report := lab.expect("app", "8.0", inspect.Runs)
+	assert.Equal(t, inspect.Library{
+		Name: "libcudnn.so.9", State: "found", Path: lab.path(cudnn), Source: "LD_LIBRARY_PATH", NeededBy: lab.path("lib/libmodel.so"),
+	}, report.Files[0].Libraries[1])
+	lab.expect("app", "7.5", inspect.Fails, "libmodel.so: has no kernels")
+
+	good := lab.libraryPath
+	lab.write("cut/libcudnn.so.9", string(lab.read(cudnn)[:40]))
+	lab.libraryPath = lab.path("cut") + ":" + good
+	lab.failsUntilFixed("app", "the loader stops at", "cut short")
+
+	lab.library("eight/libcudnn.so.8", build{})
+	require.NoError(t, os.Symlink("libcudnn.so.8", lab.path("eight/libcudnn.so.9")))
+	lab.libraryPath = lab.path("eight")
+	lab.expect("app", "", inspect.Fails, "is really libcudnn.so.8")
+
+	require.NoError(t, os.Remove(lab.path("lib/libmodel.so")))
+	lab.expect("app", "9.0", inspect.NoCUDA, "needs libmodel.so", "may use CUDA")
+}
+
+func TestDriver(t *testing.T) {
+	lab := newLab(t)
+	lab.program("app", build{needs: []string{lab.library("stubs/libcuda.so.1", build{})}})
+	lab.expect("app", "", inspect.Runs)
+	lab.expect("app", "9.0", inspect.Runs)
+	lab.program("rpath", build{needs: []string{"stubs/libcuda.so.1"}, runpath: "$ORIGIN/stubs"})
+	lab.expect("rpath", "9.0", inspect.Fails, "gets a stub", "link it again without")
+
+	asked := 0
+	noGPU := inspect.Options{Machine: host.Real(), Hardware: func() (compat.Hardware, error) { asked++; return compat.Hardware{}, errors.New("no device") }}
+	assert.Equal(t, inspect.NoCUDA, inspect.Check(lab.path(lab.program("plain", build{})), noGPU).Verdict)
+	assert.Zero(t, asked)
+	report := inspect.Check(lab.path("app"), noGPU)
+	require.Len(t, report.Findings, 1)
+	assert.Equal(t, inspect.NoGPU, report.Findings[0].ID)
+}
+
+func TestFilesThatCannotBeRead(t *testing.T) {
+	lab := newLab(t)
+	lab.write("notes.txt", "text")
+	lab.expect("notes.txt", "9.0", inspect.NoCUDA)
+	whole := string(lab.read(lab.library("libk.so", build{modules: times(1, "sm_90")})))
+	for name, content := range map[string]string{
+		"cut.so": whole[:len(whole)/2], "zeroed.so": whole[:len(whole)/2] + strings.Repeat("\x00", len(whole)/2), "empty.so": "", "empty": "",
+		"pointer.so": "version 1 of a large file", "x.tar.gz": "\x1f\x8b\x08", "cut.whl": "PK\x03\x04", "thin.a": "!<thin>\n",
+	} {
+		lab.write("bad/"+name, content)
+		lab.expect("bad/"+name, "9.0", inspect.Unknown, "failure")
+	}
+	require.NoError(t, syscall.Mkfifo(lab.path("bad/fifo.so"), 0o644))
+	lab.expect("bad/fifo.so", "9.0", inspect.Unknown, "not a regular file")
+	require.NoError(t, os.Symlink("..", lab.path("bad/loop")))
+	report := lab.expect(".", "9.0", inspect.Unknown)
+	assert.Len(t, report.Findings, 5) // Text with the name of a library may be a linker script.
+
+	lab.write("deep/"+strings.Repeat("d/", 70)+"file", "")
+	lab.expect("deep", "9.0", inspect.Unknown, "which is the limit")
+}
+
+func TestDirectory(t *testing.T) {
+	lab := newLab(t)
+	good, bad := lab.read(lab.program("good", build{modules: times(1, "sm_90")})), lab.read(lab.program("bad", build{modules: times(1, "sm_80")}))
+	for i := range 100 {
+		lab.write(fmt.Sprintf("build/test%d", i), string(good))
+	}
+	lab.write("build/CMakeFiles/3.30/CompilerIdCUDA/a.out", string(bad))
+	lab.write("build/k_sm80.fatbin", string(fatbintest.Fatbin("sm_80")))
+	lab.write("build/k_sm90.fatbin", string(fatbintest.Fatbin("sm_90")))
+	assert.Empty(t, lab.expect("build", "9.0", inspect.Runs, "102 of 102").Findings)
+
+	lab.write("build/test\x1b100", string(bad))
+	lab.expect("build", "9.0", inspect.Fails, `test\x1b100: has no kernels`)
+	report := lab.expect("build", "5.0,6.0,7.0,7.5,8.0,10.0,12.0 driver 12.4", inspect.Fails, "--all")
+	assert.LessOrEqual(t, strings.Count(printed(report), "\n"), 24, printed(report))
+}
+
+// environment has the libraries of PyTorch, CuPy, bitsandbytes and vLLM as their wheels link them.
+func environment(t *testing.T) (lab *lab, site string) {
+	lab, site = newLab(t), "venv/lib/python3.12/site-packages/"
+	library := func(name string, b build) string { return lab.library(site+name, b) }
+	all := times(3, "sm_75 sm_80 sm_90 compute_90:8.4")
+	cudart := library("nvidia/cuda_runtime/lib/libcudart.so.12", build{})
+	jitlink := library("nvidia/nvjitlink/lib/libnvJitLink.so.12", build{defines: "__nvJitLinkAddData_12_4"})
+	sparse := library("nvidia/cusparse/lib/libcusparse.so.12", build{
+		needs: []string{jitlink}, calls: "__nvJitLinkAddData_12_4", runpath: "$ORIGIN/../../nvjitlink/lib", modules: all,
+	})
+	sparseLt := library("nvidia/cusparselt/lib/libcusparseLt.so.0", build{modules: times(1, "sm_80 sm_90")})
+	cudnn := library("nvidia/cudnn/lib/libcudnn.so.9", build{})
+	torch := library("torch/lib/libtorch_cuda.so", build{
+		needs: []string{cudart, sparse, sparseLt, cudnn}, modules: slices.Repeat(all, 3), runpath: "$ORIGIN/../../nvidia/cusparse/lib",
+	})
+	library("torch/lib/libc10_cuda.so", build{needs: []string{cudart}})
+	library("torchvision/_C.so", build{needs: []string{torch, cudart}, modules: all})
+	library("cupy_backends/runtime.so", build{needs: []string{cudart}})
+	library("cupy_backends/cutensor.so", build{needs: []string{lab.library("absent/libcutensor.so.2", build{})}})
+	library("bitsandbytes/libbitsandbytes_cuda124.so", build{needs: []string{cudart}, modules: all})
+	library("bitsandbytes/libbitsandbytes_cuda130.so", build{needs: []string{lab.library("absent/libcudart.so.13", build{})}, modules: all})
+	library("vllm/_C.so", build{modules: all})
+	library("vllm/_flashmla_C.so", build{modules: times(1, "sm_90a")})
+	library("vllm/fast.so", build{needs: []string{lab.library("absent/libnccl.so.2", build{})}})
+	lab.write(site+"vllm-1.dist-info/RECORD", "vllm/fast.so,sha256=x,1\n")
+	lab.write(site+"vllm-1.dist-info/METADATA", "Requires-Dist: nvidia-nccl-cu12; extra == 'multi'\n")
+	require.NoError(t, os.Symlink("lib", lab.path("venv/lib64")))
+	return lab, site
+}
+
+func TestPythonEnvironment(t *testing.T) {
+	lab, site := environment(t)
+	report := lab.expect("venv", "7.5,9.0 driver 12.4", inspect.Runs, "15 of 15", "cutensor.so", "optional")
+	assert.Equal(t, "12", report.LeastDriver.CUDA)
+	assert.Empty(t, lab.expect(site+"torchvision/_C.so", "9.0", inspect.Runs, "if something loads it first").Findings)
+	lab.expect("venv", "7.0", inspect.Fails, "torch/lib/libtorch_cuda.so: has no kernels")
+	lab.expect("venv", "9.0 driver 11.8", inspect.Fails, "supports only CUDA 11.8")
+
+	lab.library("old/libnvJitLink.so.12", build{defines: "__nvJitLinkAddData_12_1"})
+	lab.libraryPath = lab.path("old")
+	lab.expect(site+"torch", "9.0", inspect.Fails, "lacks __nvJitLinkAddData_12_4 and hides", "unset LD_LIBRARY_PATH")
+	lab.write("old/libnvJitLink.so.12", string(lab.read(site+"nvidia/nvjitlink/lib/libnvJitLink.so.12")))
+	assert.Empty(t, lab.check(site+"torch", "9.0").Findings)
+
+	require.NoError(t, os.Remove(lab.path(site+"nvidia/cudnn/lib/libcudnn.so.9")))
+	lab.expect("venv", "9.0", inspect.Fails, "libtorch_cuda.so: needs libcudnn.so.9", `pip install "nvidia-cudnn-cu12==9.*"`)
+}
+
+func TestWheel(t *testing.T) {
+	lab := newLab(t)
+	cublas, cudnn := lab.library("libcublas.so.12", build{}), lab.library("libcudnn.so.9", build{})
+	vendored := lab.library("libcudart-9335f6a2.so.12", build{})
+	lab.library("ext.so", build{needs: []string{cublas, cudnn, vendored}, runpath: "$ORIGIN/../pkg.libs", modules: times(1, "sm_80")})
+	members := []string{"pkg-1.0.data/platlib/pkg/ext.so=ext.so", "pkg.libs/" + vendored + "=" + vendored}
+	for requirements, lacks := range map[string]string{
+		"nvidia-cublas-cu12 (>=12.1)|nvidia_cudnn_cu12==9.1.0.70; platform_system == 'Linux'": "",
+		"nvidia-cudnn-cu12":                  "",
+		"torch>=2":                           "",
+		"jax[cuda12]":                        "",
+		"cuda-toolkit[cublas,nvrtc]==12.8.1": "add nvidia-cudnn-cu12==9.*",
+		"nvidia-cudnn-cu11|nvidia-cublas-cu11|cuda-toolkit[cublas]==13.0":       "needs libcublas.so.12",
+		"nvidia-cublas-cu12|nvidia-cudnn-cu12~=8.9":                             "needs libcudnn.so.9",
+		"nvidia-cublas-cu12|nvidia-cudnn-cu12; sys_platform == 'win32'":         "needs libcudnn.so.9",
+		"nvidia-cublas-cu12|nvidia-cudnn-cu12; extra == 'dnn' and os_name=='a'": "with its extra [dnn]",
+	} {
+		lab.wheel("pkg.whl", members, strings.Split(requirements, "|")...)
+		verdict := map[bool]inspect.Verdict{true: inspect.Runs, false: inspect.Fails}[lacks == ""]
+		lab.expect("pkg.whl", "8.6", verdict, lacks)
+	}
+
+	lab.write("large.so", string(lab.read("ext.so"))+string(must(io.ReadAll(io.LimitReader(rand.NewChaCha8([32]byte{}), 5<<20)))))
+	lab.wheel("dist/pkg.whl", []string{"pkg/ext.so=large.so"}, "torch")
+	lab.expect("dist", "9.0", inspect.Fails, "pkg.whl/pkg/ext.so: has no kernels")
+
+	data := lab.read("dist/pkg.whl")
+	data[len(data)/2]++
+	lab.write("flipped.whl", string(data))
+	lab.expect("flipped.whl", "8.6", inspect.Unknown, "is damaged")
+	lab.write("bomb.so", string(lab.read("ext.so"))+strings.Repeat("\x00", 8<<20))
+	lab.expect(lab.wheel("bomb.whl", []string{"a.so=bomb.so"}), "8.6", inspect.Unknown, "which is the limit")
+	lab.expect(lab.wheel("nested.whl", []string{"inner.whl=pkg.whl"}), "8.6", inspect.Unknown, "a wheel inside a wheel")
+	lab.expect(lab.wheel("pure.whl", nil), "8.6", inspect.NoCUDA)
+}
+
+// windowsFiles builds a DLL that has kernels and needs cudart, which is in another directory.
+func windowsFiles(t *testing.T) *lab {
+	lab := newLab(t)
+	cudart := testenv.DLL(t, lab.path("cuda/cudart64_12.dll"), "int cudaFree(void) { return 0; }")
+	lab.write("app.c", fatbintest.Source("sm_80 compute_80:8.4")+"int cudaFree(void); int main(void) { return cudaFree(); }")
+	lab.run("x86_64-w64-mingw32-gcc", "-c", "app.c", "-o", "app.obj")
+	lab.run("x86_64-w64-mingw32-gcc", "-s", "app.obj", cudart, "-o", "app.exe")
+	lab.run("ar", "rc", "app.lib", "app.obj")
+	return lab
+}
+
+func TestWindowsFilesOnLinux(t *testing.T) {
+	lab := windowsFiles(t)
+	for _, name := range []string{"app.exe", "app.obj", "app.lib"} {
+		lab.expect(name, "8.6", inspect.Runs, "sm_80, compute_80")
+		lab.expect(name, "7.5", inspect.Fails)
+	}
+	lab.expect("app.exe", "9.0", inspect.Runs, "is for windows/amd64", "cudart64_12.dll  not checked", "551.61")
+	lab.write("CUDART64_12.DLL", string(lab.read("cuda/cudart64_12.dll")))
+	lab.expect("app.exe", "9.0", inspect.Runs, "CUDART64_12.DLL (beside)")
+	refusesEveryCut(t, lab.path("app.exe"))
+}
+
+func TestWindowsLoaderUnderWine(t *testing.T) {
+	lab := windowsFiles(t)
+	testenv.Go(t, []string{"GOOS=windows"}, "build", "-o", lab.path("tool/cuda-env.exe"), "./cmd/cuda-env")
+	for _, path := range []string{"", testenv.WinePath(lab.path("cuda"))} {
+		app := testenv.Wine(t, lab.path("app.exe"))
+		check := testenv.Wine(t, lab.path("tool/cuda-env.exe"), "inspect", "--gpu", "8.6", testenv.WinePath(lab.path("app.exe")))
+		app.Env, check.Env = append(app.Env, "WINEPATH="+path), append(check.Env, "WINEPATH="+path)
+		output, err := check.Output()
+		assert.Equal(t, path != "", app.Run() == nil)
+		assert.Equal(t, path != "", err == nil, "%s", output)
+		assert.Contains(t, string(output), map[bool]string{true: `cudart64_12.dll (PATH)`, false: "needs cudart64_12.dll"}[path != ""])
+	}
+}
