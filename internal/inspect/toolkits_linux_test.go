@@ -77,7 +77,7 @@ func TestTargetsAgreeWithCuobjdump(t *testing.T) {
 			nvcc(many + "--no-compress -c k.cu -o plain.o")
 			nvcc(one + "-Xfatbin -compress-all -Xcompiler -fPIC -c k.cu -o compressed.o")
 			nvcc("-arch=sm_80 -dc k.cu -o relocatable.o")
-			nvcc(many + "plain.o -o static")
+			nvcc(one + "plain.o -o static") // With the suffix a, the link-time cubin of 12.4 disagrees with itself.
 			nvcc(one + "-Xfatbin -compress-all -cudart shared -shared compressed.o -o shared.so")
 			nvcc("-arch=sm_80 -rdc=true relocatable.o -o linked")
 			nvcc("-arch=compute_80 -ptx k.cu")

@@ -6,7 +6,6 @@ package fatbin
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -248,9 +247,8 @@ func (s *scanner) entry(offset, end int64) (entry, error) {
 	case flags&flagLZ4 != 0:
 		payload = lz4Start(payload)
 	}
-	// The cubin's own header adds the CUDA release, and a suffix that the link step of CUDA 12.4 leaves out of the entry.
-	if code, major, ok := parseHeader(payload); ok && e.kind == kindCubin {
-		e.image.Suffix, e.cudaMajor = cmp.Or(e.image.Suffix, code.Suffix), max(e.cudaMajor, major)
+	if _, major, ok := parseHeader(payload); ok && e.kind == kindCubin {
+		e.cudaMajor = max(e.cudaMajor, major)
 	}
 	return e, nil
 }
