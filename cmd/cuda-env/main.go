@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	_ "github.com/cudaenv/cudaenv/internal/base/bigstack" // For a faster start.
 	"github.com/cudaenv/cudaenv/internal/cli"
 )
 

@@ -10,25 +10,28 @@ import (
 )
 
 // commands are the subcommands, in the order in which help shows them.
-var commands = []func(*app) *cobra.Command{
-	(*app).envCommand,
-	(*app).infoCommand,
-	(*app).listCommand,
-	(*app).explainCommand,
-	(*app).pathsCommand,
-	(*app).whichCommand,
-	(*app).flagsCommand,
-	(*app).execCommand,
-	(*app).ciCommand,
-	(*app).installCommand,
-	(*app).uninstallCommand,
-	(*app).pinCommand,
-	(*app).devicesCommand,
-	(*app).cacheCommand,
-	(*app).doctorCommand,
-	(*app).inspectCommand,
-	(*app).snapshotCommand,
-	(*app).versionCommand,
+var commands = [...]struct {
+	name  string
+	build func(*app) *cobra.Command
+}{
+	{"env", (*app).envCommand},
+	{"info", (*app).infoCommand},
+	{"list", (*app).listCommand},
+	{"explain", (*app).explainCommand},
+	{"paths", (*app).pathsCommand},
+	{"which", (*app).whichCommand},
+	{"flags", (*app).flagsCommand},
+	{"exec", (*app).execCommand},
+	{"ci", (*app).ciCommand},
+	{"install", (*app).installCommand},
+	{"uninstall", (*app).uninstallCommand},
+	{"pin", (*app).pinCommand},
+	{"devices", (*app).devicesCommand},
+	{"cache", (*app).cacheCommand},
+	{"doctor", (*app).doctorCommand},
+	{"inspect", (*app).inspectCommand},
+	{"snapshot", (*app).snapshotCommand},
+	{"version", (*app).versionCommand},
 }
 
 // release is set by the linker in the builds that the Makefile makes.
@@ -58,6 +61,7 @@ func stdoutIsTerminal() bool {
 	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }
 
+// rootCommand has no subcommands yet: see addCommands.
 func (a *app) rootCommand() *cobra.Command {
 	root := a.envCommand() // With no subcommand, it is env.
 	root.Use, root.Version = "cuda-env", releaseName()
@@ -67,33 +71,58 @@ func (a *app) rootCommand() *cobra.Command {
 		"Exit status: 0; 1 for not found or a failed check; 2 for a usage error."
 	root.Example = `  eval "$(cuda-env)"               Set up this shell
   eval "$(cuda-env --cuda 12.4)"   Switch it to another version
+  cuda-env install 12.4            Install a toolkit, without root
   cuda-env info                    Show the chosen installation
   cuda-env explain                 Show why it was chosen
   cuda-env exec -- make            Run one command with it
   cuda-env doctor                  Check the toolkit, the driver and the GPU`
-	root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = true, true, 2
-	root.Args = noUnknownCommand
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			a.addCommands(root, true) // For the suggestion.
+			root.CompletionOptions.DisableDefaultCmd = false
+			checkBuiltins(root, a.args)
+		}
+		return noUnknownCommand(root, args)
+	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return usageError("%w: see %s --help", err, cmd.CommandPath())
 	})
 	a.addSearchFlags(root)
 	root.PersistentFlags().BoolVarP(&a.quiet, "quiet", "q", false, "print no warnings")
-	for _, command := range commands {
-		root.AddCommand(command(a))
-	}
 	return root
+}
+
+// addCommands adds all the subcommands, or only those that the command line names.
+// Building every one, with its flags and help, would add about 4% to the time of a run.
+func (a *app) addCommands(root *cobra.Command, all bool) {
+	for _, command := range commands {
+		if all || slices.Contains(a.args, command.name) {
+			root.AddCommand(command.build(a))
+		}
+	}
+}
+
+// mayListCommands reports whether an argument may ask for help or completion.
+func mayListCommands(arg string) bool {
+	isShortHelp := strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.Contains(arg, "h")
+	return isShortHelp || strings.Contains(arg, "help") || strings.Contains(arg, "complet")
 }
 
 func noUnknownCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	similar := cmd.SuggestionsFor(args[0])
+	var similar []string
+	for distance := 1; distance <= 2 && len(similar) == 0; distance++ { // The nearest first.
+		cmd.SuggestionsMinimumDistance = distance
+		similar = cmd.SuggestionsFor(args[0])
+	}
 	if len(similar) == 0 {
 		return usageError("unknown command %q: see %s --help", args[0], cmd.CommandPath())
 	}
-	begun := slices.IndexFunc(similar, func(name string) bool { return strings.HasPrefix(name, args[0]) })
-	return usageError("unknown command %q: did you mean %q?", args[0], similar[max(begun, 0)])
+	byPrefix := slices.IndexFunc(similar, func(name string) bool { return strings.HasPrefix(name, args[0]) })
+	return usageError("unknown command %q: did you mean %q?", args[0], similar[max(byPrefix, 0)])
 }
 
 // checkBuiltins makes cobra's own commands fail on bad arguments. By default they print help and succeed.
@@ -108,7 +137,7 @@ func checkBuiltins(root *cobra.Command, args []string) {
 				return noUnknownCommand(found, rest)
 			}
 		case "completion":
-			cmd.Args, cmd.SuggestionsMinimumDistance = noUnknownCommand, root.SuggestionsMinimumDistance
+			cmd.Args = noUnknownCommand
 			cmd.RunE = func(*cobra.Command, []string) error { return cmd.Help() }
 			for _, shell := range cmd.Commands() {
 				shell.Args = checked(cobra.NoArgs)
@@ -123,7 +152,12 @@ func (a *app) execute() error {
 	root.SetArgs(list(a.args))
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	checkBuiltins(root, a.args)
+	listsCommands := slices.ContainsFunc(a.args, mayListCommands)
+	if a.addCommands(root, listsCommands); listsCommands {
+		checkBuiltins(root, a.args)
+	} else {
+		root.CompletionOptions.DisableDefaultCmd = true
+	}
 	cmd, err := root.ExecuteC()
 	if err != nil && !stdoutIsTerminal() { // No shell or compiler reads a terminal, and a person has the error itself.
 		a.printFailure(cmd)
