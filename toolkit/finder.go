@@ -13,7 +13,7 @@ import (
 // Other modules cannot implement it, so what discovery asks of a machine can grow.
 type Host interface{ host.Provider }
 
-// Finder says what to search for. The zero value searches this machine, afresh each time.
+// Finder says what to search for. The zero value searches this machine. Nothing is cached between calls.
 type Finder struct {
 	// Root asks for the installation at this path, or the one that contains it, and for no other.
 	Root string
@@ -21,7 +21,7 @@ type Finder struct {
 	// Version is "12", "12.4", "cu124", or comparisons joined by commas: ">=12.2,<13".
 	Version string
 
-	// Require drops the installations that lack one of these.
+	// Require skips the installations that lack one of these.
 	Require []Component
 
 	// ProjectDir is where to look for a .cuda-version file: in this directory, and then in those above it.
@@ -30,8 +30,8 @@ type Finder struct {
 	// matches [ErrInvalid].
 	ProjectDir string
 
-	// Accept is the caller's own test. An installation for which it returns an error is
-	// dropped. If none is left, the search's error matches those errors too.
+	// Accept is an extra filter: an installation for which it returns an error is skipped.
+	// If none is left, the search's error matches those errors too.
 	Accept func(*Toolkit) error
 
 	// Strict turns a warning about CUDA_HOME, or another variable that names
@@ -60,7 +60,7 @@ func (f Finder) find() (*discover.Installation, error) {
 	return result.Chosen, nil
 }
 
-// All returns each installation that passes the Finder's tests, once, with the chosen one
+// All returns each installation that passes the Finder's filters, once, with the chosen one
 // first. It fails when Find would.
 func (f Finder) All() ([]*Toolkit, error) {
 	result, err := f.search(discover.FindAll)

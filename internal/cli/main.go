@@ -109,7 +109,7 @@ func (a *app) printJSON(value any) error {
 	return encoder.Encode(value)
 }
 
-// list makes a nil slice an empty one, which JSON writes as [] and not as null.
+// list replaces a nil slice with an empty one, so that JSON has [] and not null.
 func list[T any](values []T) []T {
 	if values == nil {
 		return []T{}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -39,40 +40,62 @@ func (a *app) pin(cmd *cobra.Command, args []string) error {
 	if pin.Require, err = component.Parse(project.SplitComponents(a.require...)); err != nil {
 		return usageError("--require: %w", err)
 	}
-	if len(args) > 0 {
+	if !a.forGPU {
+		if err := refuseFlags(cmd, "a pin holds no driver", "driver"); err != nil {
+			return err
+		}
+	}
+	chooses := a.root != "" || a.forGPU || a.forPython
+	switch {
+	case len(args) > 0:
 		if err := refuseFlags(cmd, "pin was given a version", "cuda", "root", "for-gpu", "for-python"); err != nil {
 			return err
 		}
-		if pin.Version, err = project.ParsePinVersion(args[0]); err != nil {
-			return usageError("%w", err)
-		}
-		return a.writePin(pin)
+		return a.pinVersion(pin, args[0])
+	case a.cuda != "" && !chooses:
+		return a.pinVersion(pin, a.cuda)
+	case chooses || a.noPin:
+		return a.pinChosen(pin)
 	}
-	if !a.noPin && a.root == "" && a.cuda == "" && !a.forGPU && !a.forPython {
-		switch current, err := project.FindPin(host.Real(), dir); {
-		case err != nil:
-			return err
-		case current != nil && len(pin.Require)+len(pin.GPUs) == 0:
-			a.printLines(current.Lines()...)
-			a.note("from " + current.File)
-			return nil
-		case current != nil:
-			pin.File, pin.Version = current.File, current.Version
-			return a.writePin(pin)
-		}
+	switch current, err := project.FindPin(host.Real(), dir); {
+	case err != nil:
+		return err
+	case current == nil:
+		return a.pinChosen(pin)
+	case len(pin.Require)+len(pin.GPUs) > 0:
+		pin.File = current.File
+		return a.pinVersion(pin, current.Version)
+	default:
+		a.printLines(current.Lines()...)
+		a.note("from " + current.File)
+		return nil
 	}
-	a.noPin = true // The old pin must not limit the choice of the new one.
-	in, err := a.choose()
-	if err != nil {
-		return fmt.Errorf("there is no installation to take a version from, so give one, as in `cuda-env pin 12.4`: %w", err)
-	}
-	if pin.Version = in.Version.String(); pin.Version == "" {
-		return fmt.Errorf("cannot pin %s: give a version, as in `cuda-env pin 12.4`", in)
-	}
-	return a.writePin(pin)
 }
 
-func (a *app) writePin(pin *project.Pin) error {
+// pinChosen pins the version of the installation that the flags choose.
+func (a *app) pinChosen(pin *project.Pin) error {
+	a.noPin = true // The old pin must not limit the choice of the new one.
+	request, err := a.request()
+	if err != nil {
+		return err
+	}
+	const advice = "give a version, as in `cuda-env pin 12.4`"
+	switch in, err := a.choose(); {
+	case errors.Is(err, discover.ErrNotFound) && request.Framework != nil && a.root == "" && a.cuda == "" && !a.forGPU:
+		return a.pinVersion(pin, request.Framework.CUDA.String())
+	case err != nil:
+		return fmt.Errorf("there is no installation to take a version from: %s\n%w", advice, err)
+	case !in.Version.Known():
+		return fmt.Errorf("cannot pin %s: %s", in, advice)
+	default:
+		return a.pinVersion(pin, in.Version.String())
+	}
+}
+
+func (a *app) pinVersion(pin *project.Pin, text string) (err error) {
+	if pin.Version, err = project.ParsePinVersion(text); err != nil {
+		return usageError("%w", err)
+	}
 	if err := pin.Write(); err != nil {
 		return err
 	}

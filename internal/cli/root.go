@@ -159,7 +159,7 @@ func (a *app) execute() error {
 		root.CompletionOptions.DisableDefaultCmd = true
 	}
 	cmd, err := root.ExecuteC()
-	if err != nil && !stdoutIsTerminal() { // No shell or compiler reads a terminal, and a person has the error itself.
+	if err != nil && !stdoutIsTerminal() { // Only a shell or a compiler needs to be made to fail. A person sees the error.
 		a.printFailure(cmd)
 	}
 	return err

@@ -128,8 +128,10 @@ func cutKey(line string) (key, value string) {
 
 // ParsePinVersion checks a version or a range, and returns it as a pin file holds it.
 func ParsePinVersion(text string) (string, error) {
-	if _, err := version.ParseRange(text); err != nil {
+	if versions, err := version.ParseRange(text); err != nil {
 		return "", err
+	} else if versions.IsEmpty() {
+		return "", fmt.Errorf("no version matches %q: a comma joins conditions that must all hold, as in \">=12.2,<13\"", text)
 	}
 	// Other version managers write v12.4.
 	normal := version.Normalize(strings.TrimPrefix(version.Normalize(text), "v"))

@@ -18,7 +18,7 @@ var ErrSyntax = errors.New(`write a major ("12"), a release ("12.4" or "cu124"),
 // Range is a set of versions. The zero value holds all of them.
 type Range []comparison
 
-// comparison is an operator and the span of versions that its operand stands for: 12 is all of 12.x.
+// comparison is an operator and the first and last versions of its operand: 12 stands for all of 12.x.
 type comparison struct {
 	operator    string
 	first, last Version
@@ -130,9 +130,22 @@ func (r Range) Conda() string {
 	return strings.Join(specifications, ",")
 }
 
+// IsEmpty reports whether the comparisons contradict each other, as in ">=13,<12".
+func (r Range) IsEmpty() bool {
+	for major := maxMajor; major > 0; major-- {
+		if r.Overlaps(major) {
+			return false
+		}
+	}
+	return true
+}
+
 // Overlaps reports whether the range holds any release of a major.
 func (r Range) Overlaps(major int) bool {
 	const lastMinor = 99
+	if r.EndsBefore(major) {
+		return false
+	}
 	for minor := range lastMinor + 1 {
 		if r.Contains(Version{Major: major, Minor: minor}) {
 			return true

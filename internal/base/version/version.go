@@ -7,13 +7,15 @@ import (
 	"strings"
 )
 
-// UnknownMinor is the Minor of a version whose files tell only the major.
+// UnknownMinor is the Minor of a version of which only the major is known.
 const UnknownMinor = -1
+
+const maxMajor = 99
 
 // Version is a CUDA release. With a Major of 0 it is unknown.
 type Version struct{ Major, Minor int }
 
-// Unknown is the version of files that do not tell theirs.
+// Unknown returns the version for files that do not state one.
 func Unknown() Version { return Version{Minor: UnknownMinor} }
 
 // Decode reads the number that cuda.h and the driver use: 12090 is 12.9.
@@ -41,7 +43,7 @@ func (v Version) Compare(other Version) int {
 	return cmp.Or(cmp.Compare(v.Major, other.Major), cmp.Compare(v.Minor, other.Minor))
 }
 
-// Agrees reports whether nothing that is known of the two differs.
+// Agrees reports whether the two can be the same release: they are equal in every part that is known of both.
 func (v Version) Agrees(other Version) bool {
 	return !v.Known() || !other.Known() || v.Major == other.Major && (!v.Exact() || !other.Exact() || v.Minor == other.Minor)
 }
@@ -80,7 +82,7 @@ func Normalize(text string) string {
 // It refuses a bare "124": an error helps more than "CUDA 124 is not installed".
 func Parse(text string) (Version, bool) {
 	numbers, ok := Numbers(Normalize(text))
-	if !ok || len(numbers) > 3 || numbers[0] == 0 || numbers[0] > 99 {
+	if !ok || len(numbers) > 3 || numbers[0] == 0 || numbers[0] > maxMajor {
 		return Unknown(), false
 	}
 	return Version{Major: numbers[0], Minor: append(numbers, UnknownMinor)[1]}, true

@@ -16,6 +16,10 @@ func TestRanges(t *testing.T) {
 		"12.x":             "12,12.0,12.4,12.9,12.10",
 		"12.4":             "12.4",
 		"\"12.4.1\"\r":     "12.4",
+		"CU124":            "12.4",
+		"cu12":             "12,12.0,12.4,12.9,12.10",
+		">=cu118,<cu124":   "11.8,12.0",
+		"cu1210":           "12.10",
 		"12.1":             "",
 		">12.9":            "12.10,13.0",
 		">12":              "13.0",
@@ -36,7 +40,7 @@ func TestRanges(t *testing.T) {
 }
 
 func TestMisspeltRanges(t *testing.T) {
-	for _, text := range []string{"twelve", "12,", "=>12", "~12", "12..4", "-12", "124", "0", "12 13", strings.Repeat("12,", 100) + "12"} {
+	for _, text := range []string{"twelve", "12,", "=>12", "~12", "12..4", "-12", "124", "cu", "cu1", "cuda12", "0", "12 13", strings.Repeat("12,", 100) + "12"} {
 		_, err := ParseRange(text)
 		assert.ErrorIs(t, err, ErrSyntax, text)
 	}

@@ -1,5 +1,5 @@
-// Package gpufit asks a machine's driver about its GPUs, and judges whether a toolkit suits them.
-// It serves doctor, --for-gpu and `flags arch`.
+// Package gpufit queries the driver and NVRTC in child processes, so that a hang or a crash becomes an error.
+// It only gathers the facts. Package compat decides whether a toolkit suits them.
 package gpufit
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 
-// DefaultLimit lets a driver wake many GPUs that have no persistence daemon.
+// DefaultLimit is long enough for a driver to initialize many GPUs without the persistence daemon.
 const DefaultLimit = 30 * time.Second
 
 // Serve must be called first by a program that uses a Prober.
@@ -28,21 +28,21 @@ func Serve() {
 	compilerTask.Serve()
 }
 
-// Prober asks in child processes. It is safe to use from many goroutines.
+// Prober runs the queries. It is safe to use from many goroutines.
 type Prober struct {
 	Environ []string
 	Limit   time.Duration
 
-	capabilities sync.Map // By choice.
+	capabilities sync.Map // From a toolkitID to a function that asks its NVRTC once.
 }
 
-// Report is what a driver said, as far as it got.
+// Report is the result of querying a driver. After a failure it holds what was learned until then.
 type Report struct {
 	Version     version.Version // The newest CUDA that it supports.
 	Started     bool
-	Code        driver.Code // Of Problem, if the driver gave it.
+	Code        driver.Code // The driver's error code, if it returned one.
 	Problem     string      // Why it did not load or start.
-	Unsupported bool        // This build loads no library.
+	Unsupported bool        // This build of the program cannot load libraries.
 	GPUs        []compat.GPU
 	Proofs      []Proof // For each GPU that was tried.
 }
@@ -50,7 +50,7 @@ type Report struct {
 // Hardware returns the driver and the GPUs that the report describes.
 func (r Report) Hardware() compat.Hardware { return compat.Hardware{Driver: r.Version, GPUs: r.GPUs} }
 
-// path keeps its bytes on the way to a child. JSON would replace those of a string that are not UTF-8.
+// path is a file name that reaches a child unchanged. In a plain string, JSON would replace bytes that are not UTF-8.
 type path string
 
 func (p path) MarshalText() ([]byte, error) { return strconv.AppendQuote(nil, string(p)), nil }
@@ -61,15 +61,15 @@ func (p *path) UnmarshalText(quoted []byte) error {
 	return err
 }
 
-// choice names an installation to a child, which finds it again.
-type choice struct {
+// toolkitID identifies an installation to a child, which finds it again.
+type toolkitID struct {
 	Root    path
 	Version string
 }
 
-func choiceOf(in *discover.Installation) choice { return choice{path(in.Root), in.Version.String()} }
+func idOf(in *discover.Installation) toolkitID { return toolkitID{path(in.Root), in.Version.String()} }
 
-func (c choice) openNVRTC() (*nvrtc.Compiler, error) {
+func (c toolkitID) openNVRTC() (*nvrtc.Compiler, error) {
 	found, err := toolkit.Finder{Root: string(c.Root), Version: c.Version}.Find()
 	if err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func (c choice) openNVRTC() (*nvrtc.Compiler, error) {
 
 type driverRequest struct {
 	File  path
-	Prove *choice
+	Prove *toolkitID
 }
 
 var driverTask = child.Task[driverRequest, Report]{Name: "driver", Work: askDriver}
@@ -89,12 +89,12 @@ var driverTask = child.Task[driverRequest, Report]{Name: "driver", Work: askDriv
 func (p *Prober) Driver(file string, prove *discover.Installation) (Report, error) {
 	request := driverRequest{File: path(file)}
 	if prove != nil {
-		request.Prove = new(choiceOf(prove))
+		request.Prove = new(idOf(prove))
 	}
 	return driverTask.Ask(request, p.Environ, p.Limit)
 }
 
-// askDriver closes nothing: the process ends with its answer.
+// askDriver runs in the child. It closes nothing, because the process exits after answering.
 func askDriver(request driverRequest, progress func(Report)) (report Report) {
 	fail := func(err error) Report {
 		errors.As(err, &report.Code)
@@ -144,9 +144,9 @@ func listDevices(cuda *driver.Driver, report *Report) ([]*driver.Device, error) 
 	return devices, nil
 }
 
-var compilerTask = child.Task[choice, []compat.Capability]{Name: "nvrtc", Work: askCompiler}
+var compilerTask = child.Task[toolkitID, []compat.Capability]{Name: "nvrtc", Work: askCompiler}
 
-func askCompiler(c choice, _ func([]compat.Capability)) []compat.Capability {
+func askCompiler(c toolkitID, _ func([]compat.Capability)) []compat.Capability {
 	compiler, err := c.openNVRTC()
 	if err != nil {
 		return nil
@@ -168,8 +168,8 @@ func (p *Prober) askNVRTC(in *discover.Installation) []compat.Capability {
 	if !in.Has(component.NVRTC) || !in.Machine.Live() {
 		return nil
 	}
-	ask, _ := p.capabilities.LoadOrStore(choiceOf(in), sync.OnceValue(func() []compat.Capability {
-		listed, _ := compilerTask.Ask(choiceOf(in), p.Environ, p.Limit)
+	ask, _ := p.capabilities.LoadOrStore(idOf(in), sync.OnceValue(func() []compat.Capability {
+		listed, _ := compilerTask.Ask(idOf(in), p.Environ, p.Limit)
 		return listed
 	}))
 	return ask.(func() []compat.Capability)()

@@ -9,7 +9,7 @@ import (
 	"github.com/cudaenv/cudaenv/nvrtc"
 )
 
-// The include makes the proof cover the headers too.
+// proofSource includes a header, so that compiling it tests the toolkit's headers too.
 const proofSource = `#include <cuda_fp16.h>
 extern "C" __global__ void cudaenv_proof(unsigned int *out, unsigned int n) {
 	unsigned int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -18,15 +18,15 @@ extern "C" __global__ void cudaenv_proof(unsigned int *out, unsigned int n) {
 
 const proofLength = 1000
 
-// Proof is how the kernel fared on one GPU.
+// Proof is the result of compiling and running a test kernel on one GPU.
 type Proof struct {
 	Compiled bool
-	Code     driver.Code // Of Problem, if the driver gave it.
+	Code     driver.Code // The driver's error code, if it returned one.
 	Problem  string      // Empty if the result was right.
 }
 
-// proveAll tries the GPUs side by side, since a context takes a tenth of a second to make.
-func proveAll(c choice, devices []*driver.Device) []Proof {
+// proveAll tests the GPUs concurrently, because creating a context takes a tenth of a second.
+func proveAll(c toolkitID, devices []*driver.Device) []Proof {
 	proofs := make([]Proof, len(devices))
 	compiler, openErr := c.openNVRTC()
 	var group sync.WaitGroup

@@ -104,7 +104,7 @@ func (t Toolkit) Check(hardware Hardware, worst GPUFit) error {
 			if last := gpu.Capability.LastRelease(); last.Known() {
 				advice = "CUDA " + last.String() + " or older"
 			}
-			return fmt.Errorf("it has dropped %s: use %s", gpu, advice)
+			return fmt.Errorf("it no longer supports %s: use %s", gpu, advice)
 		case fit > worst:
 			return fmt.Errorf("%s is too new for it", gpu)
 		case fit == GPUOnlyPTX && driverFit == DriverCubinsOnly:
@@ -141,8 +141,8 @@ func BestRelease(candidates []version.Version, hardware Hardware) (version.Versi
 	usable := slices.DeleteFunc(slices.Clone(candidates), func(v version.Version) bool { return check(v) != nil })
 	if len(usable) == 0 {
 		newest, oldest := slices.MaxFunc(candidates, version.Version.Compare), slices.MinFunc(candidates, version.Version.Compare)
-		err := fmt.Errorf("CUDA %s does not suit this machine: %w", newest, check(newest))
-		if oldest != newest {
+		err := fmt.Errorf("CUDA %s does not suit the driver or GPUs: %w", newest, check(newest))
+		if check(oldest).Error() != check(newest).Error() {
 			err = fmt.Errorf("%w; nor does CUDA %s: %w", err, oldest, check(oldest))
 		}
 		return version.Unknown(), err
