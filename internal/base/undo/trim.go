@@ -45,12 +45,12 @@ func (e *environment) revertTrim(edits []trimEdit) []trimEdit {
 // position returns where the edit's result stands in a later value, or -1 if that was set anew.
 func (edit trimEdit) position(value string) int {
 	switch {
-	case edit.new != "":
+	case strings.TrimSpace(edit.new) != "":
 		return indexWords(value, edit.new)
-	case value == "" || value[0] == ' ': // As after CFLAGS="$CFLAGS -g".
+	case value == edit.new || strings.HasPrefix(value, edit.new+" "): // As after CFLAGS="$CFLAGS -g".
 		return 0
-	case strings.HasSuffix(value, " "):
-		return len(value)
+	case strings.HasSuffix(value, " "+edit.new):
+		return len(value) - len(edit.new)
 	}
 	return -1
 }

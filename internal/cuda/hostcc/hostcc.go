@@ -16,6 +16,7 @@ import (
 
 // Machine is the part of host.Machine that this package needs.
 type Machine interface {
+	Arch() string
 	Live() bool
 	Getenv(name string) string
 	Environ() []string
@@ -134,7 +135,7 @@ func (n NVCC) Fitting() string {
 	const oldest = 5
 	best, bestMajor := "", oldest-1
 	for _, dir := range slices.Concat(n.searchPath(), n.toolsets()) {
-		names, _ := n.Machine.List(dir, isCPlusPlusName)
+		names, _ := n.Machine.List(dir, n.isCPlusPlusName)
 		for _, name := range names {
 			file := path.Join(dir, name)
 			if !n.isProgram(file) {
@@ -148,8 +149,12 @@ func (n NVCC) Fitting() string {
 	return best
 }
 
-// isCPlusPlusName accepts g++, g++-13, and cuda-g++ of negativo17's packages for Fedora.
-func isCPlusPlusName(name string) bool {
+// isCPlusPlusName accepts g++, g++-13, cuda-g++ of negativo17's packages for Fedora, and conda's
+// compiler for this processor.
+func (n NVCC) isCPlusPlusName(name string) bool {
+	if processor, ok := strings.CutSuffix(name, "-conda-linux-gnu-g++"); ok {
+		return processor == "x86_64" && n.Machine.Arch() == "amd64" || processor == "aarch64" && n.Machine.Arch() == "arm64"
+	}
 	suffix, ok := strings.CutPrefix(name, "g++")
 	return name == "cuda-g++" || ok && strings.Trim(suffix, "-.0123456789") == ""
 }

@@ -117,8 +117,23 @@ func (d dialect) readWord(text string) (word string, length int) {
 	return string(letters), length
 }
 
-// quote writes text as one word. It returns false if the dialect cannot.
-func (d dialect) quote(text string) (string, bool) {
+// shorten writes text, which is a written word without some of its parts between "," and ":". The other
+// parts keep their own quotes where that is possible: people escape $ORIGIN for both Make and the shell.
+// It returns false if the dialect cannot express the text.
+func (d dialect) shorten(written, text string) (string, bool) {
+	const separators = ",:"
+	split := func(s string) []string { return strings.Split(strings.ReplaceAll(s, ":", ","), ",") }
+	word, _ := d.readWord(written)
+	writtenParts, rest, shorter := split(written), text, ""
+	for i, part := range split(word) {
+		if end := strings.IndexAny(rest+",", separators); rest != "" && rest[:end] == part {
+			separator := rest[end:min(end+1, len(rest))]
+			shorter, rest = shorter+writtenParts[i]+separator, rest[end+len(separator):]
+		}
+	}
+	if read, length := d.readWord(shorter + " "); read == text && length == len(shorter) {
+		return shorter, true
+	}
 	if d.cgo {
 		return CgoField(text)
 	}
@@ -203,7 +218,7 @@ func (line *commandLine) String() string {
 				lostFirst = lostFirst || isFirst
 				continue
 			}
-			if word, ok := line.dialect.quote(g.prefix + strings.Join(kept, ",")); ok {
+			if word, ok := line.dialect.shorten(line.text[g.word:g.end], g.prefix+strings.Join(kept, ",")); ok {
 				written = line.text[g.start:g.word] + word
 			}
 		}

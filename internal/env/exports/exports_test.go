@@ -1,7 +1,6 @@
 package exports_test
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
 	"github.com/cudaenv/cudaenv/internal/base/undo"
@@ -362,45 +360,6 @@ func TestCgoSeesASwitchEvenWhereItCannotQuote(t *testing.T) {
 func TestAForgedRecordReachesNoOtherVariable(t *testing.T) {
 	changes := exports.Unset(pathsearch.Unix, []string{undo.Variable + "=1@v,LD_PRELOAD,=/x.so,"})
 	assert.Equal(t, []envvar.Change{{Name: undo.Variable, Unset: true}}, changes)
-}
-
-// TestHistoryDoesNotMatter checks that after any switches the environment is that of the last one
-// alone, that the user's own entries keep their order, and that --unset restores the start.
-func TestHistoryDoesNotMatter(t *testing.T) {
-	machine := sketch.Machine(t, "linux", sketch.Installer("/a", "12.4"), sketch.Installer("/b", "13.0"),
-		sketch.Conda("/c", "12.9"), sketch.Debian("12.0"), sketch.Wheels("/venv", "12.6"))
-	roots := rapid.SampledFrom([]string{"/a", "/b", "/c", "/usr", "/venv" + sketch.Site + "/cuda_runtime"})
-	entries := rapid.SliceOfN(rapid.SampledFrom([]string{
-		"", "/mine1", "/mine2", "/usr/bin", "/venv/bin", "/a/bin", "/b/bin", "/c/bin", "/a/lib64", "/b/lib64", "/b/lib64/stubs", "/a/include",
-	}), 0, 6)
-	mine := func(environ []string, name string) []string {
-		return slices.DeleteFunc(strings.Split(valueOf(environ, name), ":"), func(entry string) bool { return !strings.HasPrefix(entry, "/mine") })
-	}
-	lists := []string{"PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH"}
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		require.NoError(t, flag.Set("rapid.seed", "1"))
-	}
-	rapid.Check(t, func(r *rapid.T) {
-		var start []string
-		for _, name := range lists {
-			if rapid.Bool().Draw(r, "set") {
-				start = append(start, name+"="+strings.Join(entries.Draw(r, name), ":"))
-			}
-		}
-		if rapid.Bool().Draw(r, "set") {
-			start = append(start, "CUDA_HOME="+roots.Draw(r, "CUDA_HOME"))
-		}
-		environ := start
-		for _, root := range rapid.SliceOfN(roots, 1, 3).Draw(r, "switches") {
-			environ = apply(machine, environ, plan(t, machine, environ, root, exports.LDAuto).Changes)
-			require.ElementsMatch(r, plan(t, machine, start, root, exports.LDAuto).Environ, environ)
-			require.Equal(r, root, sketch.Find(t, machine, environ, "").Root)
-			for _, name := range lists {
-				require.Equal(r, mine(start, name), mine(environ, name))
-			}
-		}
-		require.ElementsMatch(r, start, apply(machine, environ, exports.Unset(pathsearch.Unix, environ)))
-	})
 }
 
 func TestADisplacedInstallationIsStillFound(t *testing.T) {

@@ -11,7 +11,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
@@ -59,19 +62,14 @@ func (v *View) Write(name, content string) {
 
 // Has reports whether there is an entry in a directory.
 func (v *View) Has(dir string) bool {
-	for _, e := range v.entries {
-		if e.dir == dir {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(v.entries, func(e entry) bool { return e.dir == dir })
 }
 
 // Make returns the view's directory, whose name starts with label, and creates it unless it exists.
 // The tree is built elsewhere and renamed into place, so no process ever sees a part of it.
 func (v *View) Make(home store.Store, label string) (string, error) {
 	dir := filepath.Join(home.ViewsDir(), label+"-"+v.digest())
-	if isComplete(dir) {
+	if v.isIntact(dir) {
 		return dir, nil
 	}
 	if err := home.Create(); err != nil {
@@ -98,9 +96,19 @@ func (v *View) digest() string {
 	return fmt.Sprintf("%016x", hash.Sum64())
 }
 
-func isComplete(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, store.ViewOrigin))
-	return err == nil
+// isIntact checks only the top of the tree, which is enough to notice an interrupted rm -r.
+func (v *View) isIntact(dir string) bool {
+	names, _ := host.Real().List(dir, func(string) bool { return true })
+	for _, e := range v.entries {
+		top, _, _ := strings.Cut(e.dir, "/")
+		if top == "." {
+			top = e.name
+		}
+		if !slices.Contains(names, top) {
+			return false
+		}
+	}
+	return true
 }
 
 func (v *View) create(dir string) error {
@@ -117,10 +125,10 @@ func (v *View) create(dir string) error {
 	if err := v.populate(tree); err != nil {
 		return err
 	}
-	if _, err := os.Lstat(dir); err == nil && !isComplete(dir) { // Someone has deleted a part of it.
+	if _, err := os.Lstat(dir); err == nil && !v.isIntact(dir) { // Someone has deleted a part of it.
 		_ = os.Rename(dir, filepath.Join(work, "damaged"))
 	}
-	if err := os.Rename(tree, dir); err != nil && !isComplete(dir) { // Another process may have been faster.
+	if err := os.Rename(tree, dir); err != nil && !v.isIntact(dir) { // Another process may have been faster.
 		return err
 	}
 	return nil

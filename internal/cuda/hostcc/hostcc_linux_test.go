@@ -1,0 +1,75 @@
+package hostcc_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/hostcc"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/testing/sketch"
+)
+
+func nvccOn(machine host.Machine, minor int, environ ...string) hostcc.NVCC {
+	return hostcc.NVCC{Machine: host.WithEnviron(machine, environ), Version: version.Version{Major: 12, Minor: minor}, Dir: "/cuda/bin", NewestGCC: 13}
+}
+
+func TestCurrent(t *testing.T) {
+	machine := sketch.Machine(t, "linux", "binary /usr/bin/gcc\nbinary /usr/bin/g++-12\nbinary /opt/gcc/gcc")
+	for _, c := range []struct {
+		minor   int
+		setting string
+		want    hostcc.Compiler
+	}{
+		{4, "CC=clang", hostcc.Compiler{File: "/usr/bin/gcc"}},
+		{4, "NVCC_CCBIN=g++-12", hostcc.Compiler{File: "/usr/bin/gcc"}},
+		{9, "NVCC_CCBIN=g++-12", hostcc.Compiler{File: "/usr/bin/g++-12", NamedBy: "NVCC_CCBIN"}},
+		{4, "NVCC_PREPEND_FLAGS=-ccbin a --compiler-bindir=/opt/gcc", hostcc.Compiler{File: "/opt/gcc/gcc", NamedBy: "NVCC_PREPEND_FLAGS"}},
+		{4, "NVCC_APPEND_FLAGS=-ccbin 'gone'", hostcc.Compiler{File: "gone", NamedBy: "NVCC_APPEND_FLAGS"}},
+	} {
+		assert.Equal(t, c.want, nvccOn(machine, c.minor, "PATH=/usr/bin", c.setting).Current(), c.setting)
+	}
+}
+
+func TestVersionsFromFiles(t *testing.T) {
+	const ubuntu = "binary /usr/bin/x86_64-linux-gnu-gcc-14\nlink /usr/bin/gcc -> x86_64-linux-gnu-gcc-14\n"
+	for _, c := range []struct {
+		name, machine, fitting string
+		tooNew                 int
+	}{
+		{"Ubuntu", ubuntu + "binary /usr/bin/g++-9\nbinary /usr/bin/g++-12\nbinary /usr/bin/gcc-13\nbinary /usr/bin/g++-14", "/usr/bin/g++-12", 14},
+		{"ccache", ubuntu + "binary /usr/bin/ccache\nlink /first/gcc -> /usr/bin/ccache", "", 14},
+		{"a gcc beside nvcc", ubuntu + "binary /usr/bin/gcc-12\nlink /cuda/bin/gcc -> /usr/bin/gcc-12", "", 0},
+		{"Red Hat", "binary /usr/bin/gcc\ndir /usr/lib/gcc/x86_64-redhat-linux/14\nin /opt/rh/gcc-toolset-13/root/usr\nbinary bin/g++\ndir lib/gcc/x86_64-redhat-linux/13",
+			"/opt/rh/gcc-toolset-13/root/usr/bin/g++", 14},
+		{"Nix", "binary /nix/store/h-gcc-wrapper-14.2.1/bin/gcc\nlink /first/gcc -> /nix/store/h-gcc-wrapper-14.2.1/bin/gcc", "", 14},
+		{"conda", "in /c\nbinary bin/x86_64-conda-linux-gnu-g++\ndir lib/gcc/x86_64-conda-linux-gnu/13.3.0\n" + ubuntu, "/c/bin/x86_64-conda-linux-gnu-g++", 14},
+		{"no compiler", "dir /usr/bin", "", 0},
+	} {
+		nvcc := nvccOn(sketch.Machine(t, "linux", c.machine), 4, "PATH=/first:/c/bin:/usr/bin")
+		assert.Equal(t, c.tooNew, nvcc.TooNew(nvcc.Current()), c.name)
+		assert.Equal(t, c.fitting, nvcc.Fitting(), c.name)
+	}
+	nvcc := nvccOn(sketch.Machine(t, "linux", ubuntu), 4, "PATH=/usr/bin", "NVCC_APPEND_FLAGS=-allow-unsupported-compiler")
+	assert.Zero(t, nvcc.TooNew(nvcc.Current()))
+}
+
+func TestACompilerIsRunOnlyIfTheFilesDoNotTell(t *testing.T) {
+	prefix := t.TempDir()
+	gcc, mark := filepath.Join(prefix, "bin/gcc"), filepath.Join(prefix, "ran")
+	require.NoError(t, os.Mkdir(filepath.Dir(gcc), 0o755))
+	require.NoError(t, os.WriteFile(gcc, []byte("#!/bin/sh\n: >"+mark+"\necho 15.1.0\n"), 0o755))
+	nvcc := nvccOn(host.Real(), 4, "PATH="+filepath.Dir(gcc))
+	assert.Equal(t, 15, nvcc.TooNew(nvcc.Current()))
+	require.NoError(t, os.Remove(mark))
+
+	for _, installed := range []string{"11", "13"} {
+		require.NoError(t, os.MkdirAll(filepath.Join(prefix, "lib/gcc/x86_64-linux-gnu", installed), 0o755))
+		assert.Zero(t, nvcc.TooNew(nvcc.Current()))
+		assert.NoFileExists(t, mark)
+	}
+}
