@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -94,6 +95,8 @@ func exportsAmong(listing string) []string {
 		if strings.HasPrefix(setting, "PATH=") { // PowerShell adds its own directory at its start.
 			entries := slices.DeleteFunc(strings.Split(setting[5:], ":"), func(entry string) bool { return strings.Contains(entry, "/powershell") })
 			settings[i] = "PATH=" + strings.Join(entries, ":")
+		} else { // That also shows in the record's digests.
+			settings[i] = regexp.MustCompile(`@h,\w*,\w*`).ReplaceAllString(setting, "")
 		}
 	}
 	return settings
@@ -207,5 +210,38 @@ func TestCompletion(t *testing.T) {
 	}
 	for line, want := range map[string]string{"cuda-env --shell pow": "powershell", "cuda-env flags ldf": "ldflags", "cuda-env exec --ld-path n": "never"} {
 		assert.Equal(t, want+"\n", term.run("fish", "--no-config", "-c", "cuda-env completion fish | source; complete -C '"+line+"'").stdout)
+	}
+}
+
+func TestTwentyShellsMakeOneView(t *testing.T) {
+	term := newTerminal(t)
+	stage.Wheels(t, filepath.Join(term.dir, "venv"), "13.0")
+	got := term.with("VIRTUAL_ENV="+term.dir+"/venv").run("sh", "-c",
+		`for i in $(seq 20); do (eval "$(cuda-env)" && echo $(ls -RL "$CUDA_HOME/bin" "$CUDA_HOME/lib64" "$CUDA_HOME/include/crt" | cksum)) & done; wait`)
+	assert.Empty(t, got.stderr)
+	lines := strings.Split(strings.TrimSpace(got.stdout), "\n")
+	assert.Len(t, lines, 20)
+	assert.Len(t, slices.Compact(lines), 1)
+	views, _ := os.ReadDir(term.dir + "/.local/share/cuda-env/views")
+	assert.Len(t, views, 1)
+}
+
+func TestEnvForAssumedGPUs(t *testing.T) {
+	term := newTerminal(t)
+	term.write("one", sketch.Snapshot("linux", sketch.Installer("/opt/cuda", "13.0")), 0o644)
+	assert.Equal(t, "86-real;90-real 8.6;9.0\n", term.sh(`eval "$(cuda-env --replay one --gpu sm_86,9.0)"; echo "$CUDAARCHS $TORCH_CUDA_ARCH_LIST"`))
+	assert.NotContains(t, term.sh("cuda-env --replay one"), "ARCH")
+	assert.Contains(t, term.run("cuda-env", "--replay", "one", "--gpu", "6.1").stderr, "--for-gpu")
+}
+
+// An empty entry lets the loader see the working directory, which may be anyone's.
+func TestEnvNeverExportsTheWorkingDirectory(t *testing.T) {
+	term := newTerminal(t)
+	cudart := filepath.Join(stage.Installer(t, t.TempDir(), "12.4"), "lib64/libcudart.so.12")
+	content, err := os.ReadFile(cudart)
+	require.NoError(t, err)
+	term.write("libcudart.so.12", string(content), 0o755)
+	for _, value := range []string{"/nowhere:", ":", "."} {
+		assert.NotContains(t, term.with("LD_LIBRARY_PATH="+value).run("cuda-env").stdout, term.dir, value)
 	}
 }
