@@ -23,6 +23,7 @@ test-field: build
 	test/field/mirror
 	test/field/run bin/cuda-env $(FIELDFLAGS)
 	test/field/exports/run bin/cuda-env
+	test/field/advice bin/cuda-env
 
 lint: lint-scripts
 	golangci-lint run ./...
@@ -34,7 +35,7 @@ lint: lint-scripts
 	done; done
 	go vet -tags purego ./driver ./compute ./internal/native/...
 
-# SC2016 objects to the single quotes that keep a script for another shell whole.
+# SC2016 warns of $ in single quotes, which is how we pass a script to another shell.
 lint-scripts:
 	ruff check --no-cache --quiet .
 	{ git ls-files '*.sh'; git grep -lE '^#!.*[/ ](ba)?sh$$' | grep -v '\.[a-z]*$$'; } | xargs shellcheck --exclude SC2016
