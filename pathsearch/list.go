@@ -32,7 +32,7 @@ func (s Syntax) paths() ospath.Syntax {
 	return ospath.Syntax{Windows: s == Windows || s == Native && runtime.GOOS == "windows"}
 }
 
-// Split returns the entries of a list, empty ones too. An empty list has none.
+// Split returns the entries of a list, including empty ones. An empty list has none.
 //
 // In Windows syntax it removes quotes. A stray quote does not swallow later entries: a ";" is
 // protected only if a closing quote follows, and never just before another absolute path.
@@ -81,7 +81,7 @@ func (s Syntax) Join(entries []string) (string, error) {
 		}
 	}
 	if len(entries) == 1 && entries[0] == "" {
-		return "", fmt.Errorf("a lone empty string %w: it would read as no entry", ErrInvalidEntry)
+		return "", fmt.Errorf("a single empty string %w: the result would be read as an empty list", ErrInvalidEntry)
 	}
 	return strings.Join(written, separator), nil
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// MaxEntries is the most entries of one list that a [Search] tries. It passes over the rest.
+// MaxEntries is the number of entries of one list that a [Search] tries. It ignores the rest.
 const MaxEntries = 10000
 
 // ErrNotFound is matched by the error of a search that found nothing.
@@ -18,16 +18,16 @@ var ErrNotFound = errors.New("not found")
 // Search looks for a file in the directories that variables list. The zero value
 // looks for any file on this process's PATH.
 //
-// Empty and relative entries are passed over: what they mean depends on the working
-// directory, which whoever set the variable may not control.
+// Empty and relative entries are skipped, because their meaning depends on the working
+// directory, which may hold untrusted files.
 type Search struct {
 	Syntax Syntax
 
-	// Variables are searched in turn. None means PATH.
+	// Variables are searched in order. The default is PATH.
 	Variables []string
 
-	// Subdirs are tried in turn under each entry, with "." for the entry itself.
-	// None means the entry alone.
+	// Subdirs are tried in order under each entry, with "." for the entry itself.
+	// The default is only the entry itself.
 	Subdirs []string
 
 	// Program accepts only an executable regular file. In Windows syntax that is one
@@ -35,7 +35,7 @@ type Search struct {
 	// Otherwise anything but a directory is accepted.
 	Program bool
 
-	// Getenv and Stat stand in for os.Getenv and os.Stat, unless they are nil.
+	// Getenv and Stat replace os.Getenv and os.Stat, if they are not nil.
 	Getenv func(name string) string
 	Stat   func(path string) (fs.FileInfo, error)
 }
@@ -54,7 +54,7 @@ func (s Search) First(name string) (Match, error) {
 	return Match{}, fmt.Errorf("%q %w in the directories of %s", name, ErrNotFound, strings.Join(s.withDefaults().Variables, ", "))
 }
 
-// All yields each match once, in order, and looks no further than its caller reads.
+// All yields each match once, in order, and stops searching when the caller stops.
 func (s Search) All(name string) iter.Seq[Match] {
 	s = s.withDefaults()
 	paths := s.Syntax.paths()
@@ -70,7 +70,7 @@ func (s Search) All(name string) iter.Seq[Match] {
 					continue
 				}
 				for _, subdir := range s.Subdirs {
-					file := s.below(entry, paths.Join(subdir, name))
+					file := s.join(entry, paths.Join(subdir, name))
 					if tried[paths.Fold(file)] {
 						continue
 					}
@@ -84,8 +84,8 @@ func (s Search) All(name string) iter.Seq[Match] {
 	}
 }
 
-// below joins without cleaning away a ".." on Unix, where it may follow a link.
-func (s Search) below(entry, name string) string {
+// join keeps a ".." in a Unix entry, because it may follow a symbolic link.
+func (s Search) join(entry, name string) string {
 	if paths := s.Syntax.paths(); paths.Windows || !strings.Contains(entry, "/..") {
 		return paths.Join(entry, name)
 	}

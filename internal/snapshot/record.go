@@ -30,7 +30,7 @@ func Record(machine host.Machine, finder toolkit.Finder, more func(Choice) []Que
 	r := newRecorder(machine)
 	var questions []Question
 	all := choices(r, finder.Root)
-	if hasPin(machine, finder.ProjectDir) { // Without one, the working directory is nobody's business.
+	if hasPin(machine, finder.ProjectDir) { // Without one, the working directory stays private.
 		all = append(all, Choice{Pinned: true})
 	}
 	for _, choice := range all {

@@ -15,7 +15,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
-// Installer makes root what NVIDIA's Linux installer would, and returns it.
+// Installer lays a toolkit out at root as NVIDIA's Linux installer does, and returns root.
 func Installer(tb testing.TB, root, version string) string {
 	tb.Helper()
 	conda := testenv.Conda(tb, version)
@@ -78,8 +78,8 @@ func wheelOfHeader(name string) string {
 	return "cuda_runtime"
 }
 
-// compiler places bin and nvvm. Conda's nvcc.profile starts from the target's directory; others
-// start from the root, and have their headers and libraries in below.
+// compiler places bin and nvvm, and rewrites nvcc.profile. Conda's sets TOP to the target's directory.
+// Other layouts set it to the root, and have their headers and libraries in the subdirectory below.
 func compiler(tb testing.TB, conda, root, below string) {
 	tb.Helper()
 	place(tb, root, filepath.Join(conda, "bin"), filepath.Join(conda, "nvvm"))

@@ -173,7 +173,7 @@ def wrapper_with_variables(m):
     return Found("12.4")
 
 
-def nvcc_is_no_program(m):
+def nvcc_is_not_a_program(m):
     m.installer(SDK, "12.4")
     m.on_path(f"{SDK}/bin")
     m.mkdir("/opt/a/nvcc")
