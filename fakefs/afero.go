@@ -177,6 +177,10 @@ func (n *aferoNode) Lines(limit int, keep func(string) bool) ([]host.Line, error
 	return withOpen(n, func(file afero.File) ([]host.Line, error) { return host.ScanLines(file, limit, keep) })
 }
 
+func (n *aferoNode) Mention(prefixes []string) (string, error) {
+	return withOpen(n, func(file afero.File) (string, error) { return binfile.Mention(file, prefixes) })
+}
+
 func (n *aferoNode) Binary() (binfile.Info, error) {
 	return withOpen(n, func(file afero.File) (binfile.Info, error) { return binfile.InspectReader(file, n.info.Size()) })
 }

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/cudaenv/cudaenv/dlinfo"
-	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
@@ -35,19 +34,14 @@ func (t *Toolkit) Load(name string) (*dlinfo.Library, error) {
 	if !t.found.Machine.Live() {
 		return nil, fmt.Errorf("%w: cannot load %s from a recorded machine", ErrInvalid, name)
 	}
-	file, err := t.found.Library(name)
+	files, err := t.found.LoadOrder(name)
 	if err != nil {
 		return nil, err
 	}
-	var needed []string
-	for _, stem := range component.LoadFirst(discover.LibraryStem(name)) {
-		if file, err := t.found.Library(stem); err == nil { // Not every release has each one.
-			needed = append(needed, file)
-		}
-	}
+	needed, file := files[:len(files)-1], files[len(files)-1]
 	loads.Lock()
 	defer loads.Unlock()
-	if err := checkConflicts(append(needed, file)); err != nil {
+	if err := checkConflicts(files); err != nil {
 		return nil, fmt.Errorf("cannot load %s of %s: %w", name, t.found, err)
 	}
 	for _, dependency := range needed {

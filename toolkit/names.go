@@ -1,6 +1,9 @@
 package toolkit
 
-import "github.com/cudaenv/cudaenv/internal/base/version"
+import (
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+)
 
 // Version is a CUDA release. Minor is -1 where the files tell only the
 // major, and Major is 0 for a lone compiler, whose files tell nothing.
@@ -32,7 +35,7 @@ const (
 // Component is a part of a toolkit that may or may not be installed. Later releases may add others.
 type Component string
 
-// The components.
+// The parts of the toolkit itself.
 const (
 	CUDART    Component = "cudart"    // The shared run-time library.
 	Headers   Component = "headers"   // cuda.h and cuda_runtime_api.h.
@@ -40,7 +43,7 @@ const (
 	CCCL      Component = "cccl"      // CUB, Thrust and libcu++.
 	NVRTC     Component = "nvrtc"     // With its builtins.
 	NVCC      Component = "nvcc"      // With cicc and ptxas.
-	Libdevice Component = "libdevice" // The bitcode of the device's mathematical functions.
+	Libdevice Component = "libdevice" // The bitcode of the device's math functions.
 	CuBLAS    Component = "cublas"
 	CuFFT     Component = "cufft"
 	CuRAND    Component = "curand"
@@ -48,6 +51,56 @@ const (
 	CuSPARSE  Component = "cusparse"
 	CUPTI     Component = "cupti"
 	NVJitLink Component = "nvjitlink"
-	CuDNN     Component = "cudnn"
-	NCCL      Component = "nccl"
+	NVVM      Component = "nvvm"
+	NVFatbin  Component = "nvfatbin"
+	NVJPEG    Component = "nvjpeg"
+	NPP       Component = "npp" // All eleven libraries.
+	CuFile    Component = "cufile"
+	CuDLA     Component = "cudla"
+	NVTX      Component = "nvtx"
+	NVML      Component = "nvml"    // The library comes with the driver, and its header with the toolkit.
+	NVCuDLA   Component = "nvcudla" // It comes with Jetson's driver.
+
+	CUDARTStatic  Component = "cudart-static" // What nvcc links by default.
+	CuLibOS       Component = "culibos"
+	NVPTXCompiler Component = "nvptxcompiler"
+	ProfilerAPI   Component = "profiler-api"
 )
+
+// The tools, besides nvcc.
+const (
+	CuObjDump        Component = "cuobjdump"
+	NVDisasm         Component = "nvdisasm"
+	NVPrune          Component = "nvprune"
+	CuXXFilt         Component = "cuxxfilt"
+	CUDAGDB          Component = "cuda-gdb"
+	ComputeSanitizer Component = "compute-sanitizer"
+	NVProf           Component = "nvprof"
+	NsightCompute    Component = "nsight-compute" // ncu.
+	NsightSystems    Component = "nsight-systems" // nsys.
+)
+
+// The add-ons. Each has its own version, may be installed outside the toolkit, and must be for its CUDA major.
+const (
+	CuDNN        Component = "cudnn"
+	NCCL         Component = "nccl"
+	CuTENSOR     Component = "cutensor"
+	CuSPARSELt   Component = "cusparselt"
+	CuDSS        Component = "cudss"
+	NVSHMEM      Component = "nvshmem"
+	TensorRT     Component = "tensorrt"
+	CuBLASMp     Component = "cublasmp"
+	CuFFTMp      Component = "cufftmp"
+	CuSOLVERMp   Component = "cusolvermp"
+	MathDx       Component = "mathdx"
+	CuStateVec   Component = "custatevec"
+	CuTensorNet  Component = "cutensornet"
+	CuDensityMat Component = "cudensitymat"
+	CuPauliProp  Component = "cupauliprop"
+	CuStabilizer Component = "custabilizer"
+	NVPLFFT      Component = "nvpl-fft"
+)
+
+// Dev returns the twin of a library, such as "cublas-dev". A library's own name
+// means that it can be loaded, and its twin that its headers are there too.
+func (c Component) Dev() Component { return Component(component.Name(c).Dev()) }

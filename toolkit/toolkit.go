@@ -24,9 +24,10 @@ type Toolkit struct {
 
 	// Source is what first led to it: the name of a variable such as "CUDA_HOME" or "PATH", or
 	// "root", "loaded", "ld.so.cache", "loader", "driver", "registry", "usual place",
-	// "user site-packages" or "system site-packages".
+	// "user site-packages", "system site-packages", "pyenv", "environments.txt" or "store".
 	Source string
 
+	// The first two end with the directories of the add-ons that the Finder required.
 	IncludePaths []string
 	LibraryPaths []string // Of shared libraries or DLLs. Never stubs or compat.
 	BinPaths     []string
@@ -34,6 +35,8 @@ type Toolkit struct {
 	NVCC      string // Its own compiler, never a shim or a link from elsewhere; or "".
 	Libdevice string // The file libdevice.10.bc, or "".
 
+	// Components has the libraries, headers and compiler. Other tools, static libraries and add-ons
+	// outside the toolkit are listed only if the Finder required them.
 	Components []Component
 	Warnings   []string // None on a healthy machine.
 
@@ -57,9 +60,18 @@ func newToolkit(in *discover.Installation) *Toolkit {
 	}
 }
 
-// Has reports whether a component is on disk.
+// Has reports whether a component is on disk. An add-on that is outside the toolkit counts only if the Finder required it.
 func (t *Toolkit) Has(c Component) bool {
-	return t.check() == nil && t.found.Has(component.Name(c))
+	name := component.Name(c)
+	if t.check() != nil || name.Row() == nil {
+		return false
+	}
+	if t.found.Has(name) || name.Row().AddOn == nil {
+		return t.found.Has(name) || len(t.found.Check(name)) == 0
+	}
+	return slices.ContainsFunc(t.found.FindAddOns(false), func(addOn discover.AddOn) bool {
+		return addOn.Name == name.Base() && (!name.IsDev() || addOn.Include != "")
+	})
 }
 
 // Complete reports whether it can compile a kernel: it has the headers,
@@ -67,6 +79,7 @@ func (t *Toolkit) Has(c Component) bool {
 func (t *Toolkit) Complete() bool { return t.check() == nil && t.found.Complete() }
 
 // Header returns the file of a header, such as "cuda_fp16.h" or "cub/cub.cuh".
+// For an add-on's, such as "cudnn.h", it is of the same copy as Library gives.
 func (t *Toolkit) Header(name string) (string, error) {
 	if err := t.check(); err != nil {
 		return "", err
@@ -76,6 +89,8 @@ func (t *Toolkit) Header(name string) (string, error) {
 
 // Library returns the file of a library. "cublas" gives the shared library, under its soname where
 // that exists. A static one ("cudart_static") and a whole file name ("libcudart.so") work too.
+// An add-on such as "cudnn" is searched for outside the toolkit too, and must be for the same
+// CUDA major. "nvml" comes from the driver.
 func (t *Toolkit) Library(name string) (string, error) {
 	if err := t.check(); err != nil {
 		return "", err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -24,20 +25,37 @@ type infoRecord struct {
 	NVCC         string           `json:"nvcc"`
 	Libdevice    string           `json:"libdevice"`
 	Components   []component.Name `json:"components"`
+	AddOns       []addOnRecord    `json:"addons"`
 	Warnings     []string         `json:"warnings"`
 }
 
-func newInfoRecord(in *discover.Installation) infoRecord {
+type addOnRecord struct {
+	Name    component.Name `json:"name"`
+	Version string         `json:"version"`
+	Library string         `json:"library"`
+	Include string         `json:"include"`
+}
+
+// newInfoRecord takes whether to search the whole machine for add-ons.
+func newInfoRecord(in *discover.Installation, allAddOns bool) infoRecord {
+	addOns := []addOnRecord{}
+	for _, found := range in.FindAddOns(allAddOns) {
+		addOns = append(addOns, addOnRecord{found.Name, found.Version, found.Library, found.Include})
+	}
 	return infoRecord{
 		Root: in.Root, Version: in.Version.String(), Layout: in.Layout, Source: in.Source,
 		IncludePaths: list(in.IncludePaths), LibraryPaths: list(in.LibraryPaths), BinPaths: list(in.BinPaths),
-		NVCC: in.NVCC, Libdevice: in.Libdevice, Components: list(in.Components), Warnings: in.WarningTexts(),
+		NVCC: in.NVCC, Libdevice: in.Libdevice, Components: list(in.Components), AddOns: addOns, Warnings: in.WarningTexts(),
 	}
 }
 
-// checkJSON refuses a path that encoding/json would change without a word.
-func checkJSON(in *discover.Installation) error {
-	for _, path := range slices.Concat([]string{in.Root, in.NVCC, in.Libdevice}, in.IncludePaths, in.LibraryPaths, in.BinPaths) {
+// checkJSON refuses a path that encoding/json would change silently.
+func (r infoRecord) checkJSON() error {
+	paths := slices.Concat([]string{r.Root, r.NVCC, r.Libdevice}, r.IncludePaths, r.LibraryPaths, r.BinPaths)
+	for _, addOn := range r.AddOns {
+		paths = append(paths, addOn.Library, addOn.Include)
+	}
+	for _, path := range paths {
 		if !utf8.ValidString(path) {
 			return fmt.Errorf("JSON cannot hold the path %q, which is not UTF-8: rename it, or ask without --json", path)
 		}
@@ -58,13 +76,14 @@ func (a *app) infoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		record := newInfoRecord(in, false)
 		if *asJSON {
-			if err := checkJSON(in); err != nil {
+			if err := record.checkJSON(); err != nil {
 				return err
 			}
-			return a.printJSON(newInfoRecord(in))
+			return a.printJSON(record)
 		}
-		a.printInfo(newInfoRecord(in))
+		a.printInfo(record)
 		return nil
 	}
 	return cmd
@@ -87,4 +106,7 @@ func (a *app) printInfo(r infoRecord) {
 	row("nvcc", r.NVCC)
 	row("libdevice", r.Libdevice)
 	row("components", component.Join(r.Components))
+	for _, addOn := range r.AddOns {
+		row(string(addOn.Name), strings.TrimSpace(addOn.Version+" "+addOn.Library))
+	}
 }

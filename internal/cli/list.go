@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -20,10 +22,11 @@ type listRecord struct {
 func listRecords(result *discover.Result) ([]listRecord, error) {
 	records := []listRecord{}
 	for _, candidate := range result.Candidates {
-		if err := checkJSON(candidate.Installation); err != nil {
+		record := newInfoRecord(candidate.Installation, true)
+		if err := record.checkJSON(); err != nil {
 			return nil, err
 		}
-		records = append(records, listRecord{newInfoRecord(candidate.Installation), candidate.Installation == result.Chosen})
+		records = append(records, listRecord{record, candidate.Installation == result.Chosen})
 	}
 	return records, nil
 }
@@ -75,6 +78,29 @@ func (a *app) printList(result *discover.Result) {
 		fmt.Fprintf(table, "%s %s\t%s\t%s\t%s\t%s\n", mark(result, in), cmp.Or(in.Version.String(), "?"), in.Layout, in.Source, state, in.Root)
 	}
 	_ = table.Flush() // a.stdout keeps the error.
+	a.printAddOns(result)
+}
+
+// printAddOns lists each add-on that one of the installations would use.
+func (a *app) printAddOns(result *discover.Result) {
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	var listed []string
+	for _, candidate := range result.Candidates {
+		for _, addOn := range candidate.FindAddOns(true) {
+			if slices.Contains(listed, addOn.Library) {
+				continue
+			}
+			if listed = append(listed, addOn.Library); len(listed) == 1 {
+				fmt.Fprintln(table, "\n  ADD-ON\tVERSION\tCUDA\tLIBRARY")
+			}
+			cuda := "?"
+			if addOn.CUDA > 0 {
+				cuda = strconv.Itoa(addOn.CUDA)
+			}
+			fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", addOn.Name, cmp.Or(addOn.Version, "?"), cuda, addOn.Library)
+		}
+	}
+	_ = table.Flush()
 }
 
 func mark(result *discover.Result, candidate discover.Candidate) string {

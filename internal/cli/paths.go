@@ -30,7 +30,7 @@ func (a *app) pathsCommand() *cobra.Command {
 				dirs, err = in.LibraryPaths, in.CheckLibraries()
 			}
 			if err == nil && len(dirs) == 0 {
-				err = discover.NotFound("%s has no programs. To add them: %s", in, in.InstallCommand(component.NVCC))
+				err = discover.NotFound("%s has no programs. %s", in, in.Fix(component.NVCC))
 			}
 			if err != nil {
 				return err
@@ -40,7 +40,7 @@ func (a *app) pathsCommand() *cobra.Command {
 	}
 }
 
-// printPaths prints one path a line, or none if a reader would take one for two.
+// printPaths prints one path a line, or fails if one has a line break in it.
 func (a *app) printPaths(paths ...string) error {
 	for _, path := range paths {
 		if strings.ContainsAny(path, "\r\n") {

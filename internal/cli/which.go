@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -9,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
 
@@ -19,6 +19,7 @@ func (a *app) whichCommand() *cobra.Command {
 		Short: "Print the file of a header, a library or a tool",
 		Example: `  cuda-env which cuda_fp16.h
   cuda-env which cublas
+  cuda-env which cudnn         An add-on, wherever it is installed
   cuda-env which ptxas
   cuda-env which libdevice
   cuda-env which libcuda       The driver's library, which needs no toolkit`,
@@ -34,27 +35,53 @@ func (a *app) whichCommand() *cobra.Command {
 }
 
 func (a *app) which(name string) (string, error) {
-	if stem := discover.LibraryStem(name); stem == cudalib.Driver || stem == "nvcuda" {
-		query, err := a.query()
+	if discover.IsDriverLibrary(name) {
+		request, err := a.request()
 		if err != nil {
 			return "", err
 		}
-		return discover.Driver(query.Machine)
+		return discover.DriverLibrary(request.Machine, name)
 	}
 	in, err := a.chooseAndWarn()
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
+	}
+	file, err := findFile(in, name)
+	if errors.Is(err, discover.ErrNotFound) {
+		err = fmt.Errorf("%w%s", err, copiesElsewhere(in, name))
+	}
+	return file, err
+}
+
+// findFile tells from the name whether a header, a tool or a library is meant.
+func findFile(in *discover.Installation, name string) (string, error) {
+	row := component.Name(name).Row()
+	switch {
 	case name == "libdevice" || name == "libdevice.10.bc":
 		if in.Libdevice == "" {
-			return "", discover.NotFound("%s has no libdevice. To add it: %s", in, in.InstallCommand(component.Libdevice))
+			return "", discover.NotFound("%s has no libdevice. %s", in, in.Fix(component.Libdevice))
 		}
 		return in.Libdevice, nil
 	case strings.ContainsAny(name, `/\`) || slices.Contains([]string{".h", ".hpp", ".cuh", ".inl"}, path.Ext(name)):
 		return in.Header(name)
+	case component.OfTool(strings.TrimSuffix(name, ".exe")) != nil:
+		return in.Tool(name)
+	case row != nil && (component.Name(name).IsDev() || len(row.Libraries)+len(row.Static)+len(row.Tools) == 0):
+		return in.Header(row.Headers[0])
+	case row != nil && len(row.Libraries) == 0 && len(row.Static) > 0:
+		return in.Library(row.Static[0])
+	case row != nil && len(row.Libraries) == 0:
+		return in.Tool(row.Tools[0])
+	}
+	if known, _ := component.OfStem(discover.LibraryStem(name)); known != nil || component.OfStatic(name) != nil {
+		file, err := in.Library(name)
+		if err != nil && row != nil && row.HeadersSuffice {
+			return in.Header(row.Headers[0])
+		}
+		return file, err
 	}
 	tool, noTool := in.Tool(name)
-	if noTool == nil || errors.Is(noTool, discover.ErrInvalid) || name == "nvcc" {
+	if noTool == nil || errors.Is(noTool, discover.ErrInvalid) {
 		return tool, noTool
 	}
 	library, noLibrary := in.Library(name)
@@ -62,4 +89,25 @@ func (a *app) which(name string) (string, error) {
 		return "", errors.Join(noLibrary, noTool)
 	}
 	return library, nil
+}
+
+// copiesElsewhere returns a line for each of the first few other installations that have the file.
+func copiesElsewhere(chosen *discover.Installation, name string) string {
+	const maxCopies = 3
+	var text string
+	var files []string
+	result, _ := discover.FindAll(discover.Query{Machine: chosen.Machine})
+	for _, other := range result.Candidates {
+		if other.Is(chosen) || len(files) == maxCopies {
+			continue
+		}
+		if file, err := findFile(other.Installation, name); err == nil && !slices.Contains(files, file) {
+			files = append(files, file)
+			text += fmt.Sprintf("\nThere is one for %s: %s", other.Installation, file)
+		}
+	}
+	if text != "" {
+		text += "\nTo use another installation, choose it with --root, --cuda or --require."
+	}
+	return text
 }

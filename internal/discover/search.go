@@ -1,9 +1,19 @@
-// Package discover finds, verifies and chooses a CUDA installation. Package toolkit is its
-// public face; the command also uses what only it needs, such as the trace of a search.
+// Package discover finds, verifies and chooses a CUDA installation. Package toolkit is its public
+// interface. The command also uses parts that are not public, such as the trace of a search.
 //
-// Sources (source_*.go) offer paths in the order of the search. The catalog takes each path to
-// the shapes that layouts (layout_*.go) see in it, and verifies those (verify_*.go). The choice
-// among the results is in choice.go.
+// Sources (source_*.go) offer paths in the order of the search, and choice.go chooses among the results.
+// The packages below this one do the rest. Each imports only those before it in this list:
+//
+//	disk      the cache of what was read
+//	cudafile  what single files say: headers, library names, nvcc's profile and wrappers
+//	loader    the dynamic loader's lists, and the driver's files
+//	python    Python and conda environments
+//	manager   which package manager is in use
+//	layout    where each kind of installation keeps its files
+//	addon     cuDNN, NCCL and the other add-ons
+//	model     an Installation, and lookups in it
+//	verify    which of a layout's files are there
+//	catalog   from any path to its installations
 package discover
 
 import (
@@ -11,17 +21,29 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover/catalog"
+	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/discover/layout"
+	"github.com/cudaenv/cudaenv/internal/discover/model"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-// Query is what is wanted, and of which machine.
+// Query is what is wanted, and on which machine.
 type Query struct {
 	Machine host.Machine
 	Root    string
 	Version string
 	Require []component.Name
-	Accept  func(*Installation) error
 	Strict  bool
+
+	// Origin names what asked for Version and Require, such as a pin file, for the error.
+	Origin string
+	// Accept drops the installations for which it returns an error.
+	Accept func(*Installation) error
+	// Prefer comes before the usual rule of choice: the lowest number wins. Only 0 lets the search stop early.
+	Prefer func(*Installation) int
+	// Review returns more warnings about the chosen installation. Strict does not make errors of them.
+	Review func(*Installation) []Warning
 }
 
 // Result is what a search saw.
@@ -29,16 +51,6 @@ type Result struct {
 	Chosen     *Installation
 	Candidates []Candidate // Each installation once, the chosen one first.
 	Trace      []Attempt
-}
-
-// Candidate is an installation, and why it won or lost.
-type Candidate struct {
-	*Installation
-	Eligible bool // It passes the query's tests.
-	Verdict  string
-
-	step       int
-	incidental bool // Wheels that lie in an environment: to name that is not to name them.
 }
 
 // Attempt is one place that was tried.
@@ -60,7 +72,8 @@ const (
 	stepUsualPlaces
 )
 
-// sources is the whole order of the search. To add a source, add a line here.
+// sources is the whole order of the search. To add a source, add a line here: at the
+// end, so that it does not change what an earlier release chose.
 var sources = []struct {
 	step  int
 	offer func(*search)
@@ -76,30 +89,32 @@ var sources = []struct {
 	{stepLoader, (*search).offerDriverDirectory},
 	{stepUsualPlaces, (*search).offerUsualPlaces},
 	{stepUsualPlaces, (*search).offerSitePackages},
+	{stepUsualPlaces, (*search).offerInactiveEnvironments},
+	{stepUsualPlaces, (*search).offerStore},
 }
 
 type search struct {
-	*catalog
+	disk       *disk.Disk
+	catalog    *catalog.Catalog
 	query      Query
 	versions   version.Range
 	exhaustive bool
 
 	step      int
-	root      finding
+	root      catalog.Finding
 	variables []rootVariable
 	pathNVCC  string // The first nvcc on PATH that leads to an installation.
 	result    Result
 	seen      map[*Installation]bool
-	certain   bool
+	certain   bool            // No later place can change the choice.
 	listed    map[string]bool // The names of cudart that the loader's lists showed.
 	refusals  []error         // From Accept.
 }
 
-// Find stops as soon as the choice is certain. The Result is there even with an error,
-// unless the query itself is at fault.
+// Find stops as soon as the choice is certain. There is a Result even with an error, unless the query is invalid.
 func Find(query Query) (*Result, error) { return run(query, false) }
 
-// FindAll tries everything, and makes the same choice as Find.
+// FindAll tries every place, and makes the same choice as Find.
 func FindAll(query Query) (*Result, error) { return run(query, true) }
 
 func run(query Query, exhaustive bool) (*Result, error) {
@@ -110,7 +125,11 @@ func run(query Query, exhaustive bool) (*Result, error) {
 	if query.Require, err = component.Parse(query.Require); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	s := &search{catalog: newCatalog(query.Machine), query: query, versions: versions, exhaustive: exhaustive, seen: map[*Installation]bool{}, listed: map[string]bool{}}
+	d := layout.NewDisk(query.Machine)
+	s := &search{
+		disk: d, catalog: catalog.New(d), query: query, versions: versions, exhaustive: exhaustive,
+		seen: map[*Installation]bool{}, listed: map[string]bool{},
+	}
 	if err := checkSystem(query.Machine); err != nil {
 		return &s.result, err
 	}
@@ -124,14 +143,14 @@ func run(query Query, exhaustive bool) (*Result, error) {
 	return &s.result, s.conclude()
 }
 
-// readSettings looks at what the user has set. Warnings need all of it, however soon the choice is certain.
+// readSettings reads what the user has set. The warnings need all of it, however early the choice is certain.
 func (s *search) readSettings() {
 	if s.query.Root != "" {
-		s.root, _ = s.interpret(s.query.Root)
+		s.root, _ = s.catalog.Interpret(s.query.Root)
 	}
 	s.variables = s.readVariables()
-	for nvcc := range s.pathCompilers() {
-		if len(s.followNVCC(nvcc.File).installations) > 0 {
+	for nvcc := range s.disk.OnPath().All("nvcc") {
+		if len(s.catalog.FollowNVCC(nvcc.File).Installations) > 0 {
 			s.pathNVCC = nvcc.File
 			break
 		}
@@ -143,55 +162,48 @@ func (s *search) done() bool {
 }
 
 // offer records what a place led to, and reports whether the source should go on.
-func (s *search) offer(source, place string, found finding) bool {
-	if len(found.installations) > 0 {
-		found.problem = ""
+func (s *search) offer(source, place string, found catalog.Finding) bool {
+	if len(found.Installations) > 0 {
+		found.Problem = ""
 	}
-	s.result.Trace = append(s.result.Trace, Attempt{s.step, source, place, found.installations, found.problem})
-	for _, in := range found.installations {
+	s.result.Trace = append(s.result.Trace, Attempt{s.step, source, place, found.Installations, found.Problem})
+	for _, in := range found.Installations {
 		if !s.seen[in] && !s.done() {
 			s.seen[in], in.Source = true, source
-			s.consider(in, found.environment && in.Layout == Wheels)
+			s.consider(in, found.Environment && in.Traits.InEnvironment)
 		}
 	}
 	return !s.done()
 }
 
 // offerNothing records why a source had no place to offer.
-func (s *search) offerNothing(source, problem string) { s.offer(source, "", finding{problem: problem}) }
+func (s *search) offerNothing(source, problem string) {
+	s.offer(source, "", catalog.Finding{Problem: problem})
+}
 
 func (s *search) offerEach(source string, paths []string) {
 	for _, path := range paths {
-		if !s.offer(source, path, s.identify(path)) {
+		if !s.offer(source, path, s.catalog.Identify(path)) {
 			return
 		}
 	}
 }
 
+const nothingThere = "nothing is there"
+
 // offerNewest offers the paths that make up one place, the newest version first.
 func (s *search) offerNewest(source, place string, paths []string) bool {
 	var all []*Installation
 	for _, path := range paths {
-		found := s.identify(path)
-		if all = append(all, found.installations...); len(found.installations) == 0 && path != place {
+		found := s.catalog.Identify(path)
+		if all = append(all, found.Installations...); len(found.Installations) == 0 && path != place {
 			s.offer(source, path, found)
 		} else if path == place {
 			return s.offer(source, place, found)
 		}
 	}
 	if len(paths) == 0 {
-		return s.offer(source, place, finding{problem: "nothing is there"})
+		return s.offer(source, place, catalog.Finding{Problem: nothingThere})
 	}
-	return len(all) == 0 || s.offer(source, place, finding{installations: newestFirst(unique(all))})
-}
-
-func unique[T comparable](values []T) []T {
-	var kept []T
-	seen := map[T]bool{}
-	for _, value := range values {
-		if !seen[value] {
-			seen[value], kept = true, append(kept, value)
-		}
-	}
-	return kept
+	return len(all) == 0 || s.offer(source, place, catalog.Finding{Installations: model.NewestFirst(disk.Unique(all))})
 }

@@ -2,64 +2,50 @@ package discover
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
+	"github.com/cudaenv/cudaenv/internal/discover/catalog"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
+	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/discover/loader"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-// SourceCache is the source of what the loader's cache led to.
-const SourceCache = "ld.so.cache"
-
-const sourceLoader = "loader"
-
-func (d *disk) loaderDirs() []string {
-	if d.Windows {
-		return d.pathDirs()
-	}
-	isSeparator := func(r rune) bool { return r == ':' || r == ';' }
-	return d.absoluteEntries(strings.FieldsFunc(d.machine.Getenv("LD_LIBRARY_PATH"), isSeparator))
-}
-
-// cached returns the cache's entries for a stem, and why there are none.
-func (d *disk) cached(stem string) (entries []ldcache.Entry, none string) {
-	if d.Windows {
-		return nil, ""
-	}
-	entries, err := d.machine.LoaderCache("lib" + stem + ".so")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, "cannot be read"
-	}
-	return slices.DeleteFunc(entries, func(entry ldcache.Entry) bool { return !d.IsAbs(entry.Path) }), "no lib" + stem
-}
-
 // offerLoaderLists reads the loader's lists itself, which runs no foreign code.
 func (s *search) offerLoaderLists() {
+	d, variable := s.disk, host.LoaderVariable(s.disk.Machine)
 	none := true
-	for _, dir := range unique(s.loaderDirs()) {
-		if files := s.libraryFiles(dir, s.notable(dir), cudalib.Runtime); len(files) > 0 {
-			if none = false; !s.offerRuntimes(host.LoaderVariable(s.machine), files) {
+	for _, dir := range disk.Unique(loader.Dirs(d)) {
+		if files := cudafile.Libraries(d, dir, cudalib.Runtime); len(files) > 0 {
+			if none = false; !s.offerRuntimes(variable, files) {
 				return
 			}
 		}
 	}
 	if none {
-		s.offerNothing(host.LoaderVariable(s.machine), "no cudart library")
+		s.offerNothing(variable, "no cudart library")
 	}
-	entries, problem := s.cached(cudalib.Runtime)
-	if len(entries) == 0 && problem != "" {
-		s.offerNothing(SourceCache, problem)
+	if !d.Windows {
+		s.offerLoaderCache()
+	}
+}
+
+func (s *search) offerLoaderCache() {
+	entries, err := loader.Cached(s.disk, "libcudart.so")
+	if err != nil {
+		s.offerNothing(SourceCache, "cannot be read")
+	} else if len(entries) == 0 {
+		s.offerNothing(SourceCache, "no libcudart")
 	}
 	slices.SortStableFunc(entries, func(a, b ldcache.Entry) int { return bareFirst(a.Name) - bareFirst(b.Name) })
 	offered := map[string]bool{}
 	for _, entry := range entries {
 		s.listed[entry.Name] = true
-		if dir := s.Dir(entry.Path); !offered[dir] {
-			offered[dir] = s.checkLibrary(entry.Path) == nil
+		if dir := s.disk.Dir(entry.Path); !offered[dir] {
+			offered[dir] = s.disk.CheckLibrary(entry.Path) == nil
 			if !s.offerRuntimes(SourceCache, []string{entry.Path}) {
 				return
 			}
@@ -76,47 +62,49 @@ func bareFirst(name string) int {
 
 // offerRuntimes offers the directory of some files of cudart, if one of them is good.
 func (s *search) offerRuntimes(source string, files []string) bool {
+	d := s.disk
+	for _, file := range files {
+		s.listed[d.Fold(d.Base(file))] = true
+	}
 	var fault error
 	for _, file := range files {
-		s.listed[s.Fold(s.Base(file))] = true
-	}
-	for _, file := range files {
-		err := s.checkLibrary(file)
+		err := d.CheckLibrary(file)
 		if err == nil {
 			// The file may be a link into a toolkit, from a directory that has libraries of its own.
-			found := s.identify(s.Dir(file))
-			found.installations = unique(slices.Concat(found.installations, s.identify(s.Dir(s.real(file))).installations))
+			found := s.catalog.Identify(d.Dir(file))
+			found.Installations = disk.Unique(slices.Concat(found.Installations, s.catalog.Identify(d.Dir(d.Real(file))).Installations))
 			return s.offer(source, file, found)
 		}
 		fault = cmp.Or(fault, err)
 	}
-	return s.offer(source, files[0], finding{problem: reason(fault)})
+	return s.offer(source, files[0], catalog.Finding{Problem: disk.Reason(fault)})
 }
 
-// offerLoaderAnswers asks the loader for the names that its lists did not show, good or bad.
+// offerLoaderAnswers asks the loader itself for the names that its lists did not show, good or bad.
 func (s *search) offerLoaderAnswers() {
 	none := true
-	for _, name := range cudalib.RuntimeNames(s.Windows) {
+	for _, name := range cudalib.RuntimeNames(s.disk.Windows) {
 		if s.listed[name] {
 			continue
 		}
-		if file := s.machine.Probe(name); file != "" {
-			if none = false; !s.offerRuntimes(sourceLoader, []string{file}) {
+		if file := s.disk.Machine.Probe(name); file != "" {
+			if none = false; !s.offerRuntimes(loader.SourceLoader, []string{file}) {
 				return
 			}
 		}
 	}
 	if none {
-		s.offerNothing(sourceLoader, "no further cudart library")
+		s.offerNothing(loader.SourceLoader, "no other cudart library")
 	}
 }
 
 func (s *search) offerDriverDirectory() {
-	for file := range s.loaderDrivers {
-		if file.Fault == nil {
-			s.offer("driver", s.Dir(file.Path), s.identify(s.Dir(file.Path)))
+	name := cudalib.DriverName(s.disk.Windows)
+	for file := range loader.LoaderDriverFiles(s.disk, name, loader.Fixed) {
+		if dir := s.disk.Dir(file.Path); file.Fault == nil {
+			s.offer("driver", dir, s.catalog.Identify(dir))
 			return
 		}
 	}
-	s.offerNothing("driver", "the loader knows no "+cudalib.DriverName(s.Windows))
+	s.offerNothing("driver", "the loader finds no "+name)
 }

@@ -2,24 +2,17 @@ package discover
 
 import (
 	"fmt"
-	"iter"
 	"slices"
+	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/undo"
-	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/pathsearch"
+	"github.com/cudaenv/cudaenv/internal/discover/model"
 )
-
-func (d *disk) pathCompilers() iter.Seq[pathsearch.Match] { return d.pathSearch().All("nvcc") }
-
-func (d *disk) pathDirs() []string {
-	return d.absoluteEntries(host.Lists(d.machine).Split(d.machine.Getenv("PATH")))
-}
 
 func (s *search) offerPathCompilers() {
 	none := true
-	for nvcc := range s.pathCompilers() {
-		if none = false; !s.offer("PATH", nvcc.File, s.followNVCC(nvcc.File)) {
+	for nvcc := range s.disk.OnPath().All("nvcc") {
+		if none = false; !s.offer("PATH", nvcc.File, s.catalog.FollowNVCC(nvcc.File)) {
 			return
 		}
 	}
@@ -28,19 +21,48 @@ func (s *search) offerPathCompilers() {
 	}
 }
 
-// offerDisplaced offers what our own exports took out of the environment, so that a user can switch back to it.
+// offerDisplaced offers what our own exports removed from the environment, so that a user can switch back to it.
 func (s *search) offerDisplaced() {
-	s.offerEach(undo.Variable, s.absoluteEntries(undo.Displaced(s.machine.Getenv(undo.Variable))))
+	s.offerEach(undo.Variable, s.disk.Absolute(undo.Displaced(s.disk.Machine.Getenv(undo.Variable))))
 }
 
 func (s *search) pathWarning(chosen *Installation) []Warning {
 	if s.pathNVCC == "" {
 		return nil
 	}
-	found := s.followNVCC(s.pathNVCC).installations
+	found := s.catalog.FollowNVCC(s.pathNVCC).Installations
 	if slices.Contains(found, chosen) {
 		return nil
 	}
 	return []Warning{{Kind: PathDisagrees, Text: fmt.Sprintf(
-		"the first nvcc on PATH, %s, is of %s, but %s was chosen", s.pathNVCC, found[0], chosen)}}
+		"the first nvcc on PATH, %s, belongs to %s, but %s was chosen", s.pathNVCC, found[0], chosen)}}
+}
+
+// strayQuoteWarning is needed because our search tolerates a stray quote on Windows, and cmd.exe and nvcc do not.
+func (s *search) strayQuoteWarning() []Warning {
+	d, path := s.disk, s.disk.Machine.Getenv("PATH")
+	warn := func(entry, effect string) []Warning {
+		return []Warning{{Kind: PathMalformed, Text: fmt.Sprintf("PATH has a stray quote in %s, so %s: remove the quote", model.Quote(entry), effect)}}
+	}
+	if !d.Windows {
+		for entry := range strings.SplitSeq(path, ":") {
+			if (strings.HasPrefix(entry, `"`) || strings.HasSuffix(entry, `"`)) && !d.Exists(entry) {
+				return warn(entry, "programs in that directory are not found")
+			}
+		}
+		return nil
+	}
+	entries := strings.Split(path, ";")
+	for i := 0; i < len(entries); i++ {
+		if strings.Count(entries[i], `"`)%2 == 0 {
+			continue
+		}
+		// A pair of quotes may protect a ";" in a name, as in "C:\a;b".
+		end := i + 1 + slices.IndexFunc(entries[i+1:], func(entry string) bool { return strings.Contains(entry, `"`) || d.IsAbs(entry) })
+		if end == i || strings.Count(entries[end], `"`)%2 == 0 || d.IsAbs(strings.Trim(entries[end], `"`)) {
+			return warn(entries[i], "cmd.exe and other programs miss the entries after it")
+		}
+		i = end
+	}
+	return nil
 }

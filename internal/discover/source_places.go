@@ -4,30 +4,32 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/discover/catalog"
+	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/discover/layout"
 )
 
-// SourceUsual is the source of what is in a well-known place.
-const SourceUsual = "usual place"
-
 func (s *search) offerUsualPlaces() {
-	if s.Windows {
+	if s.disk.Windows {
 		_ = s.offerVersionedVariables() &&
-			s.offerRegistry() &&
-			s.offerPatterns(s.Join(s.programFiles(), "NVIDIA GPU Computing Toolkit/CUDA/v*"))
+			s.offerNewest("registry", "", s.disk.Absolute(s.disk.Machine.Registry())) &&
+			s.offerPatterns(s.disk.Join(s.disk.ProgramFiles(), "NVIDIA GPU Computing Toolkit/CUDA/v*"))
 		return
 	}
 	_ = s.offerPatterns("/usr/local/cuda", "/opt/cuda", "/usr/local/cuda-*", "/opt/cuda-*") &&
 		s.offerHPCRoot() &&
-		s.offerPatterns("/opt/nvidia/hpc_sdk/"+s.hpcPlatform()+"/*", "/usr")
+		s.offerPatterns(layout.HPCHome(s.disk)+"/*", "/usr")
 }
 
 // offerPatterns offers places in turn. A last element may end in "*".
 func (s *search) offerPatterns(patterns ...string) bool {
+	d := s.disk
 	for _, pattern := range patterns {
 		paths := []string{pattern}
-		if prefix, ok := strings.CutSuffix(s.Fold(s.Base(pattern)), "*"); ok {
-			paths = s.children(s.Dir(pattern), startingWith(prefix))
-			slices.Reverse(paths) // Of two with one CUDA version, the later name is mostly the later release.
+		if prefix, ok := strings.CutSuffix(d.Fold(d.Base(pattern)), "*"); ok {
+			paths = d.Children(d.Dir(pattern), disk.HasPrefix(prefix))
+			slices.Reverse(paths) // Of two with the same CUDA version, the later name is usually the later release.
 		}
 		if !s.offerNewest(SourceUsual, pattern, paths) {
 			return false
@@ -38,35 +40,25 @@ func (s *search) offerPatterns(patterns ...string) bool {
 
 func (s *search) offerHPCRoot() bool {
 	const name = "NVHPC_ROOT"
-	value := s.machine.Getenv(name)
+	value := s.disk.Machine.Getenv(name)
 	if value == "" {
 		return true
 	}
-	found, _ := s.interpret(value)
+	found, _ := s.catalog.Interpret(value)
 	return s.offer(name, value, found)
 }
 
-func (d *disk) hpcPlatform() string {
-	switch d.machine.Arch() {
-	case "amd64":
-		return "Linux_x86_64"
-	case "arm64":
-		return "Linux_aarch64"
-	}
-	return "Linux_" + d.machine.Arch()
-}
-
-// offerVersionedVariables offers CUDA_PATH_V12_9 and its like, the newest first.
+// offerVersionedVariables offers the variables like CUDA_PATH_V12_9, the newest first.
 func (s *search) offerVersionedVariables() bool {
 	var attempts []Attempt
-	for _, setting := range s.machine.Environ() {
+	for _, setting := range s.disk.Machine.Environ() {
 		name, _, _ := strings.Cut(strings.ToUpper(setting), "=")
 		if !strings.HasPrefix(name, "CUDA_PATH_V") {
 			continue
 		}
-		if value := s.machine.Getenv(name); value != "" {
-			found, _ := s.interpret(value)
-			attempts = append(attempts, Attempt{Source: name, Place: value, Installations: found.installations, Problem: found.problem})
+		if value := s.disk.Machine.Getenv(name); value != "" {
+			found, _ := s.catalog.Interpret(value)
+			attempts = append(attempts, Attempt{Source: name, Place: value, Installations: found.Installations, Problem: found.Problem})
 		}
 	}
 	if len(attempts) == 0 {
@@ -77,17 +69,9 @@ func (s *search) offerVersionedVariables() bool {
 		return cmp.Or(newest(b).Version.Compare(newest(a).Version), strings.Compare(a.Source, b.Source))
 	})
 	for _, a := range attempts {
-		if !s.offer(a.Source, a.Place, finding{installations: a.Installations, problem: a.Problem}) {
+		if !s.offer(a.Source, a.Place, catalog.Finding{Installations: a.Installations, Problem: a.Problem}) {
 			return false
 		}
 	}
 	return true
-}
-
-func (s *search) offerRegistry() bool {
-	return s.offerNewest("registry", "", s.absoluteEntries(s.machine.Registry()))
-}
-
-func (d *disk) programFiles() string {
-	return cmp.Or(d.variableDir("ProgramW6432", ""), d.variableDir("ProgramFiles", ""), `C:\Program Files`)
 }

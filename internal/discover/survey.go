@@ -1,37 +1,130 @@
 package discover
 
 import (
+	"maps"
+	"slices"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
+	"github.com/cudaenv/cudaenv/internal/discover/addon"
+	"github.com/cudaenv/cudaenv/internal/discover/catalog"
+	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/discover/layout"
+	"github.com/cudaenv/cudaenv/internal/discover/loader"
+	"github.com/cudaenv/cudaenv/internal/discover/python"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-// Survey answers questions about a machine that are no search. It remembers what
-// it has read, so it is for one task and one goroutine.
-type Survey struct{ catalog *catalog }
+// Survey answers questions about a machine other than "which installation?".
+// It remembers what it has read, so it is for one task and one goroutine.
+type Survey struct {
+	disk    *disk.Disk
+	catalog *catalog.Catalog
+}
 
 // NewSurvey starts a survey of a machine.
-func NewSurvey(machine host.Machine) Survey { return Survey{newCatalog(machine)} }
+func NewSurvey(machine host.Machine) Survey { return newSurvey(layout.NewDisk(machine)) }
+
+// SurveyAfter starts a survey that does not read again what the search for an installation read.
+// machine must have the same files as the installation's, but may have another environment.
+func SurveyAfter(in *Installation, machine host.Machine) Survey {
+	d := in.Files.Clone()
+	d.Machine = machine
+	return newSurvey(d)
+}
+
+func newSurvey(d *disk.Disk) Survey { return Survey{d, catalog.New(d)} }
+
+// RealPath is host.RealPath, cached.
+func (s Survey) RealPath(path string) string { return s.disk.Real(path) }
 
 // Owners returns the installations that an existing absolute path is the root of, or lies
 // inside. An nvcc is followed through links and wrappers. The directory may hold much else:
-// /usr/bin and a conda prefix's bin have an owner too. Compare the results by Is.
+// /usr/bin and a conda prefix's bin have an owner too. Compare the results with Is.
 func (s Survey) Owners(path string) []*Installation {
-	if !s.catalog.IsAbs(path) {
+	if !s.disk.IsAbs(path) {
 		return nil
 	}
-	return s.catalog.identify(s.catalog.tidy(path)).installations
+	return s.catalog.Identify(s.disk.Tidy(path)).Installations
 }
 
-// ActiveWheels returns the CUDA wheels of the Python environment that is active.
+// ActiveWheels returns the CUDA wheels of the active Python environment.
 func (s Survey) ActiveWheels() []*Installation {
-	for env := range s.catalog.environments {
-		if s.catalog.IsAbs(env.prefix) && s.catalog.isDir(env.prefix) {
-			return s.catalog.wheelsIn(s.catalog.tidy(env.prefix))
+	for env := range python.Environments(s.disk) {
+		if s.disk.IsAbs(env.Prefix) && s.disk.IsDir(env.Prefix) {
+			return s.catalog.Wheels(python.Sites(s.disk, s.disk.Real(s.disk.Tidy(env.Prefix))))
 		}
 	}
 	return nil
 }
 
-// Is reports whether two results, perhaps of different searches, are one installation.
-func (in *Installation) Is(other *Installation) bool {
-	return other != nil && in.Version == other.Version && host.Paths(in.Machine).Equal(in.Root, other.Root)
+// PyenvPrefix returns the prefix of the Python that pyenv would run, or "" if the first Python on PATH is not its shim.
+func (s Survey) PyenvPrefix() string { return python.PyenvPrefix(s.disk) }
+
+// LoaderTakes returns the file that a program without an rpath gets for a library's file name, and the list
+// that has it. Both are "" if there is none. It ignores the entries that depend on the working directory.
+func (s Survey) LoaderTakes(name string) (file, source string) {
+	hit := loader.Takes(s.disk, name, loader.Fixed)
+	return hit.Path, hit.Source
+}
+
+// Copies returns the good files with a CUDA library's file name, in every installation and add-on on the machine.
+func (s Survey) Copies(name string) []string {
+	d := s.disk
+	var dirs []string
+	toolkits := []layout.Dirs{{}}
+	if result, _ := FindAll(Query{Machine: d.Machine}); result != nil {
+		for _, candidate := range result.Candidates {
+			dirs, toolkits = append(dirs, candidate.LibraryPaths...), append(toolkits, candidate.Dirs)
+		}
+	}
+	if row := component.OfLibraryFile(name); row != nil && row.AddOn != nil {
+		for _, toolkit := range toolkits {
+			for c := range (addon.Search{Disk: d, Toolkit: toolkit}).Copies(row, true) {
+				dirs = append(dirs, d.Dir(c.Library))
+			}
+		}
+	}
+	var files []string
+	for _, dir := range d.Distinct(disk.Unique(dirs)) {
+		if file := d.Join(dir, name); d.CheckLibrary(file) == nil {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// Shadow is another version's library that the loader would take instead of an installation's own.
+type Shadow struct {
+	File   string
+	Source string // The loader's variable, or its cache.
+	Owner  *Installation
+
+	Entry       string // The entry of the loader's variable, as the user wrote it.
+	Conditional bool   // Entry depends on the working directory, or on where the program is.
+}
+
+// Shadows returns, for each installation that hides one of in's libraries, the first file with which it does.
+func (s Survey) Shadows(in *Installation) []Shadow {
+	d := s.disk
+	var shadows []Shadow
+	for _, stem := range slices.Sorted(maps.Keys(in.Libraries)) {
+		names := []string{d.Base(in.Libraries[stem])}
+		if stem == cudalib.Runtime && !d.Windows {
+			names = append(names, "libcudart.so") // Programs that load it at run time ask for this name.
+		}
+		for i, name := range names {
+			hit := loader.Takes(d, name, loader.AsPrograms)
+			// Only the variable comes before a RUNPATH, and a bare name in the system's lists is just the default toolkit's.
+			if hit.Source != host.LoaderVariable(d.Machine) && (i > 0 || in.Traits.OwnRunpath) {
+				continue
+			}
+			owners := s.Owners(hit.Path)
+			if len(owners) > 0 && !slices.ContainsFunc(owners, func(owner *Installation) bool { return owner.Version.Agrees(in.Version) }) &&
+				!slices.ContainsFunc(shadows, func(shadow Shadow) bool { return shadow.Owner == owners[0] }) {
+				shadows = append(shadows, Shadow{hit.Path, hit.Source, owners[0], hit.Entry, hit.Conditional})
+			}
+		}
+	}
+	return shadows
 }

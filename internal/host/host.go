@@ -58,6 +58,8 @@ type Files interface {
 	Lines(path string, limit int, keep func(line string) bool) ([]Line, error)
 	// Binary reads the headers of a regular file.
 	Binary(path string) (binfile.Info, error)
+	// Mention searches a library's constants, as binfile.Mention does.
+	Mention(path string, prefixes []string) (string, error)
 }
 
 // Line is a line of a file, without white space at either end.

@@ -35,6 +35,15 @@ func (realMachine) Registry() []string                    { return registeredToo
 
 func (realMachine) Binary(path string) (binfile.Info, error) { return binfile.Inspect(path) }
 
+func (realMachine) Mention(path string, prefixes []string) (string, error) {
+	file, _, err := binfile.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return binfile.Mention(file, prefixes)
+}
+
 func (realMachine) Home() (string, error) {
 	// go-homedir keeps its first answer for good, so it is asked only what the environment cannot tell.
 	if home, err := os.UserHomeDir(); err == nil {

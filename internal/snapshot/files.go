@@ -19,9 +19,10 @@ type Node interface {
 	Names() ([]string, error)
 	// Target is called only on a link.
 	Target() (string, error)
-	// Lines and Binary are called only on a regular file.
+	// Lines, Binary and Mention are called only on a regular file.
 	Lines(limit int, keep func(line string) bool) ([]host.Line, error)
 	Binary() (binfile.Info, error)
+	Mention(prefixes []string) (string, error)
 }
 
 // Files is a host.Files over nodes. It resolves links itself, so no path or link leads out of them.
@@ -163,3 +164,7 @@ func (f Files) Lines(path string, limit int, keep func(string) bool) ([]host.Lin
 }
 
 func (f Files) Binary(path string) (binfile.Info, error) { return visitRegular(f, path, Node.Binary) }
+
+func (f Files) Mention(path string, prefixes []string) (string, error) {
+	return visitRegular(f, path, func(node Node) (string, error) { return node.Mention(prefixes) })
+}

@@ -11,7 +11,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/base/ospath"
-	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/project"
 )
@@ -25,16 +25,17 @@ type recorder struct {
 	paths   ospath.Syntax
 	environ []string
 
-	mu      sync.Mutex
-	kept    Snapshot
-	entries map[string]*entry         // By folded path, with its links resolved. Nil means that there is no such file.
-	lines   map[*entry]map[int]string // By line number.
+	mu       sync.Mutex
+	kept     Snapshot
+	entries  map[string]*entry         // By folded path, with its links resolved. Nil means that there is no such file.
+	lines    map[*entry]map[int]string // By line number.
+	mentions map[*entry][]string
 }
 
 func newRecorder(machine host.Machine) *recorder {
 	r := &recorder{
 		Machine: machine, paths: host.Paths(machine), kept: Snapshot{os: machine.OS(), arch: machine.Arch()},
-		entries: map[string]*entry{}, lines: map[*entry]map[int]string{},
+		entries: map[string]*entry{}, lines: map[*entry]map[int]string{}, mentions: map[*entry][]string{},
 	}
 	for _, setting := range machine.Environ() {
 		if name := variableName(setting); name != "" { // Windows keeps each drive's directory as "=C:=C:\dir".
@@ -180,11 +181,23 @@ func (r *recorder) Lines(path string, limit int, keep func(string) bool) ([]host
 	return lines, err
 }
 
+// Mention records the text that was found as a line of the binary.
+func (r *recorder) Mention(path string, prefixes []string) (string, error) {
+	_, _ = r.Binary(path)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	text, err := r.Machine.Mention(path, prefixes)
+	if e := r.touchToRead(path, err); e != nil && text != "" && !slices.Contains(r.mentions[e], text) {
+		r.mentions[e] = append(r.mentions[e], text)
+	}
+	return text, err
+}
+
 // ReadWrapper records a script as one line for each compiler that it names. Its own lines may hold secrets.
 func (r *recorder) ReadWrapper(script string) []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	targets := discover.ReadWrapper(r.Machine, script)
+	targets := cudafile.ReadWrapper(r.Machine, script)
 	if e := r.touch(script); e != nil {
 		r.lines[e] = map[int]string{}
 		for number, target := range targets {
@@ -308,7 +321,7 @@ func (r *recorder) snapshot() *Snapshot {
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.entries)) {
 		e := r.entries[key]
-		if e.lines = nil; e.kind != kindBinary {
+		if e.lines = slices.Clone(r.mentions[e]); e.kind != kindBinary {
 			for _, number := range slices.Sorted(maps.Keys(r.lines[e])) {
 				if r.paths.Base(e.path) == project.PinName { // Its errors give line numbers.
 					e.lines = append(e.lines, make([]string, number-1-len(e.lines))...)

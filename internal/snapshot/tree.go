@@ -117,6 +117,13 @@ func (n *treeNode) Lines(limit int, keep func(string) bool) ([]host.Line, error)
 	return host.ScanLines(strings.NewReader(strings.Join(n.lines, "\n")), limit, keep)
 }
 
+func (n *treeNode) Mention(prefixes []string) (string, error) {
+	if !n.access.read {
+		return "", fs.ErrPermission
+	}
+	return binfile.FirstMention([]byte(strings.Join(n.lines, "\n")), prefixes, true), nil
+}
+
 func (n *treeNode) Binary() (binfile.Info, error) {
 	switch {
 	case !n.access.read:

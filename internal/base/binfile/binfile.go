@@ -1,6 +1,6 @@
 // Package binfile tells from a file's headers whether a loader could use it, without loading it.
 //
-// debug/elf and debug/pe would read far more of the file, and add to every start of the command.
+// Inspect has its own parser, because debug/elf and debug/pe read far more of a file, and every search inspects several.
 package binfile
 
 import (
@@ -26,7 +26,7 @@ const (
 // The faults that Check reports.
 var (
 	ErrEmpty     = errors.New("the file is empty")
-	ErrNotBinary = errors.New("the file is no program or library")
+	ErrNotBinary = errors.New("the file is not a program or library")
 	ErrTruncated = errors.New("the file is truncated")
 	ErrForeign   = errors.New("the file is for another system or processor")
 )
@@ -36,7 +36,7 @@ type Info struct {
 	Format    Format
 	Arch      string // As GOARCH, or "other". Empty if the file ends before it says.
 	Truncated bool   // The file ends before its last segment does: loading it raises SIGBUS.
-	Stub      bool   // One of NVIDIA's link-time stand-ins.
+	Stub      bool   // One of NVIDIA's stubs, which are only for linking.
 }
 
 // Inspect reads the headers of a regular file.
@@ -46,7 +46,7 @@ func Inspect(path string) (Info, error) {
 		return Info{}, err
 	}
 	defer file.Close()
-	return inspect(file, size)
+	return InspectReader(file, size)
 }
 
 // headSize covers the program headers of an ELF file and the section table of a PE file.
@@ -54,7 +54,8 @@ const headSize = 4096
 
 var heads = sync.Pool{New: func() any { return new([headSize]byte) }}
 
-func inspect(file io.ReaderAt, size int64) (Info, error) {
+// InspectReader is Inspect for a file that is not on this machine's disk.
+func InspectReader(file io.ReaderAt, size int64) (Info, error) {
 	buffer := heads.Get().(*[headSize]byte)
 	defer heads.Put(buffer)
 	head, err := readStart(file, buffer[:min(size, headSize)])

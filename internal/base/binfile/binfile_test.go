@@ -15,7 +15,7 @@ import (
 )
 
 func check(t *testing.T, content []byte, goos, goarch string) error {
-	info, err := inspect(bytes.NewReader(content), int64(len(content)))
+	info, err := InspectReader(bytes.NewReader(content), int64(len(content)))
 	require.NoError(t, err)
 	return info.Check(goos, goarch)
 }

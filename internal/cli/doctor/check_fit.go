@@ -7,6 +7,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
@@ -88,7 +89,7 @@ func (e *exam) installForHardware(hardware compat.Hardware) string {
 	for _, gpu := range hardware.GPUs {
 		first, last := gpu.Capability.FirstRelease(), gpu.Capability.LastRelease()
 		if !first.Known() && e.prober.Toolkit(chosen).FitGPU(gpu.Capability).Fit == compat.GPUDropped {
-			return commented(e.browse(discover.ArchivePage), "for a release that has compute capability %s", gpu.Capability)
+			return commented(e.browse(advice.ArchivePage), "for a release that has compute capability %s", gpu.Capability)
 		}
 		if first.Compare(oldest) > 0 {
 			oldest = first
@@ -106,7 +107,7 @@ func (e *exam) installForHardware(hardware compat.Hardware) string {
 		wanted.Minor = 6
 	}
 	if !wanted.Known() {
-		return commented(e.browse(discover.ArchivePage), "for a newer release")
+		return commented(e.browse(advice.ArchivePage), "for a newer release")
 	} else if wanted == chosen.Version {
 		return e.installDriver()
 	}

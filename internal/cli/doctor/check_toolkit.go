@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
@@ -74,7 +75,11 @@ func (e *exam) addRequired(installed []*discover.Installation) string {
 }
 
 func (e *exam) installAskedFor() string {
-	return cmp.Or(discover.InstallWanted(e.askedFor(), e.required()), e.browse(discover.ArchivePage))
+	wanted := advice.Toolkit(discover.SystemInstaller(e.machine), e.Query.Version, e.required()...)
+	if wanted.Page != "" {
+		return e.browse(wanted.Page)
+	}
+	return wanted.String()
 }
 
 func trimmed(lines []string) []string {
@@ -96,7 +101,7 @@ func (e *exam) checkComponents() Finding {
 		f := failure("it cannot compile kernels: it lacks %s", component.Join(missing)).
 			because(damage...).fixedBy(in.InstallCommand(missing...))
 		for _, other := range e.found.Candidates[1:] {
-			if f.Fix == discover.InstallAnywhere && other.Complete() { // No package mends this one, and there is no need for a third.
+			if in.Installer().Manager == "" && other.Complete() { // No package mends this one, and there is no need for a third.
 				return e.switchTo(f, other.Installation, "is complete")
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
@@ -82,19 +83,19 @@ func TestToolkitCauses(t *testing.T) {
 	stageEach(t, map[string]func(*staged){
 		"none": func(s *staged) {
 			s.set("CUDA_HOME=/gone")
-			s.says(s.expect("toolkit", Failure, discover.InstallAnywhere), "CUDA_HOME: /gone: does not exist")
+			s.says(s.expect("toolkit", Failure, "cuda-env install"), "CUDA_HOME: /gone: does not exist")
 			assert.Equal(s.t, []Status{OK, Skipped}, []Status{statuses(s.examine())["driver-start"], statuses(s.examine())["kernel"]})
 		},
 		"none, but a damaged one in a usual place": func(s *staged) {
 			s.set("CUDA_HOME=")
 			s.write("opt/cuda/README", "")
-			text := s.expect("toolkit", Failure, discover.InstallAnywhere)
+			text := s.expect("toolkit", Failure, "cuda-env install")
 			s.says(text, "/opt/cuda: ")
 			assert.NotContains(s.t, text, "/usr")
 		},
 		"none of the version": func(s *staged) {
 			s.options.Query.Version = ">=13"
-			s.expect("toolkit", Failure, discover.InstallAnywhere+` "cuda-version>=13"`)
+			s.expect("toolkit", Failure, `cuda-env install ">=13"`)
 		},
 		"none with the component": func(s *staged) {
 			s.alsoInstall("12.4")
@@ -312,7 +313,7 @@ func TestFitCauses(t *testing.T) {
 		},
 		"driver too old for any conda toolkit": func(s *staged) {
 			s.set("CUDADOUBLE_VERSION=11040", "CUDADOUBLE_CAPABILITY=7.5")
-			s.expect("toolkit-driver", Failure, "xdg-open "+discover.ArchivePage+"  # for CUDA 11.4")
+			s.expect("toolkit-driver", Failure, "xdg-open "+advice.ArchivePage+"  # for CUDA 11.4")
 		},
 		"the advice is never a release that cannot serve the GPU": func(s *staged) {
 			const newerDriver = "sudo apt install nvidia-driver libcuda1 && sudo reboot"
@@ -322,7 +323,7 @@ func TestFitCauses(t *testing.T) {
 			s.set("CUDADOUBLE_VERSION=12040", "CUDADOUBLE_CAPABILITY=15.0")
 			s.expect("toolkit-gpu", Warning, newerDriver)
 			s.set("CUDADOUBLE_CAPABILITY=3.0")
-			s.expect("toolkit-gpu", Failure, "xdg-open "+discover.ArchivePage+"  # for a release that has compute capability 3.0")
+			s.expect("toolkit-gpu", Failure, "xdg-open "+advice.ArchivePage+"  # for a release that has compute capability 3.0")
 		},
 		"another process has the GPU": func(s *staged) {
 			s.set("CUDADOUBLE_FAIL=cuDevicePrimaryCtxRetain:46")
@@ -336,7 +337,7 @@ func TestFitCauses(t *testing.T) {
 		"GPU dropped, by the tables": func(s *staged) {
 			s.sketch("13000", "bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "include/crt/host_config.h", "include/cub/version.cuh")
 			s.set("CUDADOUBLE_CAPABILITY=7.0")
-			s.expect("toolkit-gpu", Failure, discover.InstallAnywhere+" cuda-version=12.9")
+			s.expect("toolkit-gpu", Failure, "cuda-env install 12.9")
 		},
 		"GPU too new": func(s *staged) {
 			s.use("12.4")

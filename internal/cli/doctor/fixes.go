@@ -8,6 +8,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/shell"
@@ -125,7 +126,7 @@ func (e *exam) distribution() string {
 	return strings.Trim(strings.TrimPrefix(line, "ID="), `"'`)
 }
 
-func (e *exam) usesDNF() bool { return discover.UsesDNF(e.machine) }
+func (e *exam) usesDNF() bool { return discover.SystemInstaller(e.machine).Manager == advice.DNF }
 
 func (e *exam) browse(page string) string {
 	switch {
@@ -193,9 +194,9 @@ func (e *exam) installRelease(v version.Version) string {
 	case in.Layout == discover.Installer && strings.HasPrefix(in.Root, "/usr/local/cuda"):
 		return fmt.Sprintf("sudo %s install cuda-toolkit-%d-%d", e.packageManager(), v.Major, v.Minor)
 	case v.Major >= 12: // conda-forge has no whole toolkit before that.
-		return discover.InstallAnywhere + " cuda-version=" + v.String()
+		return advice.Toolkit(discover.SystemInstaller(e.machine), v.String()).String()
 	}
-	return e.browse(discover.ArchivePage) + "  # for CUDA " + v.String()
+	return e.browse(advice.ArchivePage) + "  # for CUDA " + v.String()
 }
 
 const staticRuntime = component.Headers

@@ -153,3 +153,11 @@ func (a Advice) quote(word string) string {
 	}
 	return `"` + word + `"`
 }
+
+// Sentence returns the advice as the end of a message.
+func (a Advice) Sentence() string {
+	if a.Manager == "" {
+		return "Download it from " + a.Page
+	}
+	return "To fix this, run: " + a.String()
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Name is a component as users type it: a row's name, or that name with "-dev".
@@ -53,16 +54,18 @@ func (n Name) Row() *Row {
 	return nil
 }
 
-// Names returns every component in the order of reports: the rows, and then their twins.
-func Names() []Name {
-	var names, twins []Name
+// Names returns every component in the order of reports: the rows, and then their twins. Do not change the result.
+func Names() []Name { return names() }
+
+var names = sync.OnceValue(func() []Name {
+	var rows, twins []Name
 	for i := range Table {
-		if names = append(names, Table[i].Name); Table[i].HasTwin() {
+		if rows = append(rows, Table[i].Name); Table[i].HasTwin() {
 			twins = append(twins, Table[i].Name.Dev())
 		}
 	}
-	return append(names, twins...)
-}
+	return slices.Clip(append(rows, twins...))
+})
 
 // Parse checks names as people type them, in any letter case, and drops repeats.
 func Parse(names []Name) ([]Name, error) {
@@ -110,4 +113,9 @@ func Join(names []Name) string {
 		texts[i] = string(name)
 	}
 	return strings.Join(texts, ", ")
+}
+
+// IsCore reports whether a component is one of those that make a toolkit, which every search verifies by rules of their own.
+func IsCore(name Name) bool {
+	return slices.Contains([]Name{CUDART, Headers, CRT, CCCL, NVRTC, NVCC, Libdevice}, name)
 }

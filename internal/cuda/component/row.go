@@ -22,7 +22,7 @@ type Row struct {
 	// Prefixes start the names of its other headers and libraries (after "lib"), in lower case.
 	Prefixes []string
 	// Places are where its headers or tools may be, besides the toolkit's usual directories: below
-	// the toolkit's root, or absolute. One element may end in "*". They are searched only on demand.
+	// the toolkit's root or {ProgramFiles}, or absolute. An element may end in "*". They are searched only on demand.
 	Places []string
 
 	Needs []Name
@@ -36,6 +36,9 @@ type Row struct {
 
 	// AddOn is set if it has its own version and may be installed outside the toolkit.
 	AddOn *AddOn
+	// AlwaysVerified means that every search checks its library's file. Another library counts by its
+	// name until it is required or asked for, which keeps a plain search cheap.
+	AlwaysVerified bool
 	// FromDriver means that its library comes with the driver. Its twin is then the headers alone.
 	FromDriver bool
 	// HeadersSuffice means that newer releases have no library.

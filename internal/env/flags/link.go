@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
@@ -190,7 +191,7 @@ func (l *link) addDriverLibrary(name string) error {
 		}
 	}
 	return discover.NotFound("%s has no stub of %s, and neither a driver nor another toolkit has one: install the NVIDIA driver, or a toolkit with stubs (%s)",
-		l.Installation, stub, discover.InstallAnywhere)
+		l.Installation, stub, advice.Toolkit(discover.SystemInstaller(l.Machine), l.Version.String()))
 }
 
 // addImportLibrary links on Windows, which has no rpath: programs find their DLLs on PATH.

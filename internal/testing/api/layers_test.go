@@ -95,7 +95,7 @@ func TestImportsFollowTheLayers(t *testing.T) {
 // An outside module could bring net/http in, as afero does, so the libraries may reach only those that are known not to.
 func TestLibrariesDoNotLinkHTTP(t *testing.T) {
 	known := []string{
-		"github.com/ebitengine/purego", "github.com/mitchellh/go-homedir", "golang.org/x/sys", "github.com/rogpeppe/go-internal/lockedfile",
+		"github.com/ebitengine/purego", "github.com/mitchellh/go-homedir", "golang.org/x/sys", "golang.org/x/text", "github.com/rogpeppe/go-internal/lockedfile",
 	}
 	imports := sourceImports(t)
 	pending, seen := []string{"toolkit", "driver", "nvrtc", "compute"}, map[string]bool{}

@@ -1,0 +1,123 @@
+// Package addon finds the libraries that NVIDIA releases apart from the toolkit, such as cuDNN and NCCL,
+// and works out which CUDA major each copy was built for.
+package addon
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
+	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/discover/layout"
+)
+
+// SourceToolkit is the Source of a copy among the toolkit's own files.
+const SourceToolkit = "toolkit"
+
+// Copy is one installed copy of an add-on. Its headers and libraries belong together.
+type Copy struct {
+	Name    component.Name
+	Version string // Its own, or "" if its files do not tell.
+	CUDA    int    // The major that it was built for, or 0 if its files do not tell.
+	Source  string // What led to it.
+
+	Library   string // The file of its main library. Its other libraries are in the same directory.
+	Include   string // The directory of its headers, or "" if they are not installed.
+	ImportDir string // On Windows, the directory of its import libraries, or "".
+
+	// Inside means that it is in the toolkit's own directories.
+	Inside bool
+}
+
+// Fits reports whether the copy can be used with a CUDA major. An unknown major on either side is given the benefit of the doubt.
+func (c Copy) Fits(major int) bool { return c.CUDA == 0 || major == 0 || c.CUDA == major }
+
+// String gives "cuDNN 9.10.2 for CUDA 12 at /usr/lib/libcudnn.so.9".
+func (c Copy) String() string {
+	text := c.Name.Row().AddOn.Title
+	if c.Version != "" {
+		text += " " + c.Version
+	}
+	if c.CUDA > 0 {
+		text += fmt.Sprintf(" for CUDA %d", c.CUDA)
+	}
+	return text + " at " + c.Library
+}
+
+// Search finds add-ons for one toolkit.
+type Search struct {
+	Disk *disk.Disk
+	// Toolkit is the toolkit's directories. It may be the zero value.
+	Toolkit layout.Dirs
+	// Release is the toolkit's, such as "12.8". It picks between builds for several releases of one major.
+	Release string
+}
+
+// Copies yields the copies of an add-on, for any CUDA major, in the order of the search.
+func (s Search) Copies(row *component.Row, everywhere bool) iter.Seq[Copy] {
+	return func(yield func(Copy) bool) {
+		d, seen := s.Disk, map[string]bool{}
+		for place := range s.places(row, everywhere) {
+			// One directory can have several sonames, such as cuDNN 8 and 9.
+			for _, file := range cudafile.Libraries(d, place.dir, row.Stem()) {
+				if d.CheckLibrary(file) != nil {
+					continue
+				}
+				key := d.Fold(d.Real(file))
+				isRepeat := seen[key] || seen[d.Fold(d.Real(place.dir))+soname(d, file)]
+				seen[key], seen[d.Fold(d.Real(place.dir))+soname(d, file)] = true, true
+				if !isRepeat && !yield(s.describe(row, file, place)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// soname is the same for the plain copies that wheels and zip files have in place of links.
+func soname(d *disk.Disk, file string) string {
+	name := cudafile.RealName(d, file)
+	if len(name.Numbers) == 0 {
+		name = cudafile.RealName(d, cudafile.Libraries(d, d.Dir(file), name.Stem)[0])
+	}
+	return fmt.Sprint("\x00", name.Numbers[:min(1, len(name.Numbers))])
+}
+
+// Choose returns the first copy that fits a CUDA major, and has headers if they are wanted.
+// rejected are the copies before it, or all of them if none is found.
+func (s Search) Choose(row *component.Row, major int, withHeaders bool) (chosen Copy, rejected []Copy, ok bool) {
+	for c := range s.Copies(row, true) {
+		// The linker would take the toolkit's library first, so another copy's headers cannot go with it.
+		if !c.Inside && slices.ContainsFunc(rejected, func(r Copy) bool { return r.Inside && r.Fits(major) }) {
+			break
+		}
+		if c.Fits(major) && (!withHeaders || c.Include != "") {
+			return c, rejected, true
+		}
+		rejected = append(rejected, c)
+	}
+	return Copy{}, rejected, false
+}
+
+func (s Search) describe(row *component.Row, file string, at place) Copy {
+	d := s.Disk
+	c := Copy{Name: row.Name, Source: at.source, Library: file, Inside: at.inside}
+	numbers := cudafile.RealName(d, file).Numbers
+	c.Include, c.Version = s.findHeaders(row, file, numbers, at)
+	if d.Windows {
+		c.ImportDir = s.findImports(row, file)
+	}
+	record := readRecords(d, row, file)
+	if c.Version == "" && len(numbers) < 2 {
+		c.Version = record.version
+	}
+	if c.Version == "" {
+		c.Version = joinNumbers(numbers)
+	}
+	if !row.AddOn.AnyCUDA {
+		c.CUDA = cudaMajor(d, row, file, record)
+	}
+	return c
+}

@@ -1,0 +1,180 @@
+package addon
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
+	"github.com/cudaenv/cudaenv/internal/discover/disk"
+)
+
+// cudaMajor returns the CUDA major that a library was built for, or 0. It tries the cheapest evidence first.
+func cudaMajor(d *disk.Disk, row *component.Row, library string, record record) int {
+	dir := d.Dir(d.Real(library))
+	if major := majorInPath(d, dir); major > 0 {
+		return major
+	}
+	if len(record.majors) == 1 { // With two, each install has overwritten the other's files.
+		return record.majors[0]
+	}
+	return majorInContents(d, row, library)
+}
+
+// releaseMajor returns the major of a name like "12" or "12.8", or 0. Lower numbers are more likely an add-on's own.
+func releaseMajor(name string) int {
+	if numbers, ok := version.Numbers(name); ok && len(numbers) <= 2 && 10 <= numbers[0] && numbers[0] < 100 {
+		return numbers[0]
+	}
+	return 0
+}
+
+// majorInPath reads lib/12, bin\12.8, nvidia/cu13/lib and comm_libs/12.4/nccl/lib.
+func majorInPath(d *disk.Disk, dir string) int {
+	prefix, build := splitLibraryDir(d, dir)
+	names := build
+	if name, ok := strings.CutPrefix(d.Fold(d.Base(prefix)), "cu"); ok {
+		names = append(names, name)
+	}
+	if release := d.Dir(prefix); d.Named(d.Dir(release), "comm_libs") {
+		names = append(names, d.Base(release))
+	}
+	for _, name := range names {
+		if major := releaseMajor(name); major > 0 {
+			return major
+		}
+	}
+	return 0
+}
+
+// mentions start the names of the CUDA libraries whose numbers follow the major, and NCCL's "2.28.9+cuda13.0".
+var mentions = []string{
+	"+cuda", "libcublasLt.so.", "libcublas.so.", "libcudart.so.", "libnvrtc.so.", "cublasLt64_", "cublas64_", "cudart64_", "nvrtc64_",
+}
+
+func majorInContents(d *disk.Disk, row *component.Row, library string) int {
+	var files []string
+	own := cudafile.RealName(d, library).Numbers
+	for _, stem := range row.AddOn.Evidence {
+		for _, file := range cudafile.Libraries(d, d.Dir(library), stem) {
+			if numbers := cudafile.RealName(d, file).Numbers; len(own) == 0 || len(numbers) == 0 || numbers[0] == own[0] {
+				files = append(files, file)
+				break
+			}
+		}
+	}
+	for _, file := range disk.Unique(append(files, library)) {
+		text, _ := d.Machine.Mention(file, mentions)
+		for _, prefix := range mentions {
+			if number, ok := strings.CutPrefix(text, prefix); ok {
+				return releaseMajor(number[:min(2, len(number))]) // DLLs write 12.0 as 120.
+			}
+		}
+	}
+	return 0
+}
+
+// record is what a package manager recorded about the package that a library came from.
+type record struct {
+	version string
+	majors  []int
+}
+
+// readRecords reads names like nvidia_cudnn_cu12-9.1.0.70.dist-info, libcudnn-9.10.2.21-hf7e9902_0.json and libcudnn9-cuda-12.
+func readRecords(d *disk.Disk, row *component.Row, library string) record {
+	var found record
+	dir := recordsDir(d, row, d.Dir(d.Real(library)))
+	if dir == "" {
+		return found
+	}
+	fields := func(name string) []string {
+		return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '-' || r == '_' })
+	}
+	for _, path := range d.Children(dir, func(name string) bool { return isRecordOf(row, strings.Join(fields(name), "-")) }) {
+		name := fields(strings.TrimSuffix(d.Base(path), ".dist-info"))
+		major := majorInName(name)
+		if major == 0 && strings.HasSuffix(path, ".json") {
+			major = condaDependency(d, path)
+		}
+		if major > 0 && !slices.Contains(found.majors, major) {
+			found.majors = append(found.majors, major)
+		}
+		if at := slices.IndexFunc(name, func(field string) bool { n, ok := version.Numbers(field); return ok && len(n) > 2 }); at >= 0 {
+			found.version = name[at]
+		}
+	}
+	return found
+}
+
+// isRecordOf excludes other packages that start alike, such as cudnn-frontend.
+func isRecordOf(row *component.Row, name string) bool {
+	return slices.ContainsFunc(row.AddOn.Records, func(prefix string) bool {
+		rest, ok := strings.CutPrefix(name, prefix)
+		rest = strings.TrimLeft(rest, "0123456789")
+		return ok && len(rest) > 1 && rest[0] == '-' && (strings.HasPrefix(rest, "-cu") || '0' <= rest[1] && rest[1] <= '9')
+	})
+}
+
+// recordsDir returns the directory in which the manager that installed a library keeps its records, or "".
+func recordsDir(d *disk.Disk, row *component.Row, dir string) string {
+	prefix, _ := splitLibraryDir(d, dir)
+	for _, wheel := range []string{dir, prefix} {
+		for _, pattern := range wheelDirs(row) {
+			if site, ok := trimWheelDir(d, wheel, pattern); ok {
+				return site
+			}
+		}
+	}
+	switch {
+	case prefix == "":
+		return ""
+	case prefix == "/usr":
+		return "/usr/share/doc"
+	case d.Named(prefix, "library"):
+		prefix = d.Dir(prefix)
+	case d.Named(d.Dir(prefix), "targets"):
+		prefix = d.Dir(d.Dir(prefix))
+	}
+	return d.Join(prefix, "conda-meta")
+}
+
+func trimWheelDir(d *disk.Disk, dir, pattern string) (site string, ok bool) {
+	for _, element := range slices.Backward(strings.Split(pattern, "/")) {
+		name := d.Fold(d.Base(dir))
+		if start, varies := strings.CutSuffix(element, "{major}"); dir == "" || name != element && (!varies || !strings.HasPrefix(name, start)) {
+			return "", false
+		}
+		dir = d.Dir(dir)
+	}
+	return dir, true
+}
+
+// majorInName reads the fields "cu12", "cuda12" or "cuda", "12".
+func majorInName(fields []string) int {
+	for i, field := range fields {
+		number, ok := strings.CutPrefix(field, "cu")
+		if number = strings.TrimPrefix(number, "da"); field == "cuda" && i+1 < len(fields) {
+			number = fields[i+1]
+		}
+		if major := releaseMajor(number); ok && major > 0 {
+			return major
+		}
+	}
+	return 0
+}
+
+// condaDependency reads the line `"cuda-version >=12,<13.0a0"` of a package's record.
+func condaDependency(d *disk.Disk, record string) int {
+	lines, _ := d.Machine.Lines(record, 1, disk.HasPrefix(`"cuda-version `, `"cudatoolkit `))
+	for _, line := range lines {
+		numbers := strings.FieldsFunc(line.Text, func(r rune) bool { return r < '0' || r > '9' })
+		// A package without an upper limit on CUDA says nothing about what it was built for.
+		if isOpen := strings.Contains(line.Text, ">") && !strings.Contains(line.Text, "<"); len(numbers) > 0 && !isOpen {
+			major, _ := strconv.Atoi(numbers[0])
+			return releaseMajor(strconv.Itoa(major))
+		}
+	}
+	return 0
+}

@@ -1,0 +1,230 @@
+package addon
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
+	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/discover/layout"
+	"github.com/cudaenv/cudaenv/internal/discover/loader"
+	"github.com/cudaenv/cudaenv/internal/discover/python"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+// place is a directory that may hold an add-on's libraries.
+type place struct {
+	dir      string
+	source   string
+	inside   bool
+	includes []string // Where its headers may be, besides next to it.
+}
+
+// The endings of the variables that build systems read, as in CUDNN_PATH and NCCL_INCLUDE_DIR.
+var (
+	libraryVariables = []string{"_PATH", "_HOME", "_ROOT", "_ROOT_DIR", "_DIR", "_LIB_DIR", "_LIB_PATH", "_LIBRARY_PATH", "_LIBRARY", "_LIB"}
+	includeVariables = []string{"_INCLUDE_DIR", "_INCLUDE_PATH"}
+)
+
+// placeWalk offers places until its consumer has had enough.
+type placeWalk struct {
+	Search
+	row   *component.Row
+	yield func(place) bool
+}
+
+// places is the whole order of the search for an add-on.
+func (s Search) places(row *component.Row, everywhere bool) iter.Seq[place] {
+	return func(yield func(place) bool) {
+		w := placeWalk{s, row, yield}
+		_ = w.inToolkit() && everywhere &&
+			w.besideToolkit() && w.inVariables() && w.inEnvironments() && w.inLoaderLists() && w.inUsualPlaces() && w.inOtherSites()
+	}
+}
+
+func (w placeWalk) inToolkit() bool {
+	for _, dir := range w.Disk.Distinct(w.Toolkit.Lib) {
+		if !w.yield(place{dir: dir, source: SourceToolkit, inside: true, includes: w.Toolkit.Include}) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w placeWalk) besideToolkit() bool {
+	if w.Toolkit.Traits.InEnvironment && w.Toolkit.Records != "" && !w.inSites(SourceToolkit, w.Toolkit.Records) {
+		return false
+	}
+	return w.inPrefixes(place{source: SourceToolkit}, w.Toolkit.AddOns...)
+}
+
+func (w placeWalk) inVariables() bool {
+	d := w.Disk
+	for _, prefix := range w.row.AddOn.Variables {
+		var includes []string
+		for _, suffix := range includeVariables {
+			includes = append(includes, variablePaths(d, prefix+suffix)...)
+		}
+		for _, suffix := range libraryVariables {
+			for _, path := range variablePaths(d, prefix+suffix) {
+				if !d.IsDir(path) {
+					path = d.Dir(path)
+				}
+				if d.Named(path, "include") {
+					path = d.Dir(path)
+				}
+				// cuDNN's archives before version 8.3 have a top directory "cuda".
+				at := place{source: prefix + suffix, includes: includes}
+				if !w.inDirs(at, path) || !w.inPrefixes(at, path, d.Join(path, "cuda"), d.Join(path, "build")) {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
+// variablePaths returns the existing paths in a variable, which people write with quotes, a "~" or as a list.
+func variablePaths(d *disk.Disk, name string) []string {
+	value := d.Machine.Getenv(name)
+	if d.IsAbs(value) && d.Exists(value) {
+		return []string{d.Tidy(value)}
+	}
+	entries := host.Lists(d.Machine).Split(disk.Unquote(value))
+	for i, entry := range entries {
+		if rest, ok := strings.CutPrefix(entry, "~/"); ok {
+			entries[i] = d.Home(rest)
+		}
+	}
+	return slices.DeleteFunc(d.Absolute(entries), func(path string) bool { return !d.Exists(path) })
+}
+
+func (w placeWalk) inEnvironments() bool {
+	d := w.Disk
+	for _, env := range python.Active(d) {
+		if d.Has(env.Prefix, "conda-meta") && !w.inPrefixes(place{source: env.Source}, env.Prefix, d.Join(env.Prefix, "Library")) {
+			return false
+		}
+		if !w.inSites(env.Source, python.Sites(d, env.Prefix)...) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w placeWalk) inLoaderLists() bool {
+	d := w.Disk
+	if !w.inDirs(place{source: host.LoaderVariable(d.Machine)}, loader.Dirs(d)...) {
+		return false
+	}
+	entries, _ := loader.Cached(d, "lib"+w.row.Libraries[0].Name+".so")
+	for _, entry := range entries {
+		if !w.yield(place{dir: d.Dir(entry.Path), source: loader.SourceCache}) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w placeWalk) inUsualPlaces() bool {
+	d, name, at := w.Disk, string(w.row.Name), place{source: loader.SourceUsual}
+	if d.Windows {
+		title := w.row.AddOn.Title
+		return w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA/"+title+"/v*")...) && w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA "+title+"/v*")...)
+	}
+	return w.inDirs(at, loader.DefaultDirs(d)...) && w.inPrefixes(at, "/usr/local") &&
+		w.inPrefixes(at, slices.Concat(d.Glob("/usr/local", name+"*"), d.Glob("/opt", name+"*"))...) &&
+		w.inPrefixes(place{source: "NVHPC_ROOT"}, d.Glob(d.VariableDir("NVHPC_ROOT", "comm_libs"), "1*/"+name)...) &&
+		w.inPrefixes(at, d.Glob(layout.HPCHome(d), "2*/comm_libs/1*/"+name)...)
+}
+
+func (w placeWalk) inOtherSites() bool {
+	for _, group := range python.OtherSites {
+		if !w.inSites(group.Source, group.Sites(w.Disk)...) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w placeWalk) inSites(source string, sites ...string) bool {
+	d, at := w.Disk, place{source: source}
+	for _, site := range sites {
+		for _, pattern := range wheelDirs(w.row) {
+			for _, dir := range d.Glob(site, strings.ReplaceAll(pattern, "{major}", "1*")) {
+				// TensorRT's wheel has no lib directory.
+				if at.dir = dir; !w.yield(at) || !w.inPrefixes(at, dir) {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
+func wheelDirs(row *component.Row) []string {
+	return append(slices.Clone(row.WheelDirs), "nvidia/cu{major}")
+}
+
+func (w placeWalk) inPrefixes(at place, prefixes ...string) bool {
+	relative := []string{"bin", "bin/x86_64", "lib"}
+	if !w.Disk.Windows {
+		relative = []string{"lib64", "lib", "lib/" + w.Disk.Base(loader.MultiarchDir(w.Disk))}
+		for _, target := range cudafile.TargetDirs(w.Disk) {
+			relative = append(relative, target+"/lib")
+		}
+	}
+	for _, prefix := range prefixes {
+		if !w.inDirs(at, w.Disk.Below(prefix, relative...)...) {
+			return false
+		}
+	}
+	return true
+}
+
+// inDirs offers directories, and those below them that hold a build for one CUDA:
+// lib/12, bin\12.8\x64, /usr/lib/x86_64-linux-gnu/libcutensor/12.
+func (w placeWalk) inDirs(at place, dirs ...string) bool {
+	const maxDepth = 2
+	var walk func(dir string, depth int) bool
+	walk = func(dir string, depth int) bool {
+		if at.dir = dir; !w.yield(at) {
+			return false
+		}
+		if depth == maxDepth {
+			return true
+		}
+		for _, child := range w.builds(dir) {
+			if !walk(child, depth+1) {
+				return false
+			}
+		}
+		return true
+	}
+	for _, dir := range dirs {
+		if !walk(dir, 0) {
+			return false
+		}
+	}
+	return true
+}
+
+// builds puts the build for the toolkit's own release first, and then the newest.
+func (w placeWalk) builds(dir string) []string {
+	d := w.Disk
+	children := d.Children(dir, func(name string) bool {
+		return releaseMajor(name) > 0 || d.Windows && name == "x64" || !strings.Contains(name, ".") && w.row.OwnsFile(name)
+	})
+	rank := func(child string) []int {
+		numbers, _ := version.Numbers(d.Base(child))
+		if d.Base(child) == w.Release {
+			return append([]int{1}, numbers...)
+		}
+		return append([]int{0}, numbers...)
+	}
+	slices.SortStableFunc(children, func(a, b string) int { return slices.Compare(rank(b), rank(a)) })
+	return children
+}

@@ -1,0 +1,84 @@
+package cudafile
+
+import (
+	"slices"
+
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/base/nvccfile"
+	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+// maxScriptLines limits the lines of a wrapper or a profile that are used.
+const maxScriptLines = 256
+
+// TargetDirs are where NVIDIA's installer keeps the files for the machine's processor, below its root.
+func TargetDirs(d *disk.Disk) []string {
+	switch d.Machine.Arch() {
+	case "arm64":
+		return []string{"targets/sbsa-linux", "targets/aarch64-linux"}
+	case "amd64":
+		return []string{"targets/x86_64-linux"}
+	}
+	return []string{"targets/" + d.Machine.Arch() + "-linux"}
+}
+
+// Profile reads the nvcc.profile beside a compiler. The directories that it returns are absolute, clean and exist.
+func Profile(d *disk.Disk, nvcc string) (nvccfile.Profile, bool) {
+	here := d.Dir(nvcc)
+	lines, _ := d.Machine.Lines(d.Join(here, "nvcc.profile"), maxScriptLines, nvccfile.IsProfileLine)
+	if len(lines) == 0 {
+		return nvccfile.Profile{}, false
+	}
+	texts := make([]string, len(lines))
+	for i, line := range lines {
+		texts[i] = line.Text
+	}
+	target := ""
+	for _, dir := range TargetDirs(d) {
+		if d.IsDir(d.Join(d.Dir(here), dir)) {
+			target = dir
+		}
+	}
+	profile := nvccfile.ParseProfile(texts, here, target, d.Windows)
+	for _, list := range []*[]string{&profile.Include, &profile.Library, &profile.Tools, &profile.Libdevice} {
+		*list = slices.DeleteFunc(d.Absolute(*list), func(dir string) bool { return !d.IsDir(dir) })
+	}
+	return profile, true
+}
+
+// MayBeScript is also true of text without "#!", which a shell still runs.
+func MayBeScript(info binfile.Info) bool {
+	return info.Format == binfile.Script || info.Format == binfile.Other
+}
+
+// wrapperReader is a machine that reads wrappers itself. The snapshot recorder does, so that it can keep
+// where a script leads without keeping the script's lines and variables.
+type wrapperReader interface {
+	ReadWrapper(script string) []string
+}
+
+// ReadWrapper returns the paths of the compilers that a script names, neither cleaned nor verified.
+func ReadWrapper(machine host.Machine, script string) []string {
+	if reader, ok := machine.(wrapperReader); ok {
+		return reader.ReadWrapper(script)
+	}
+	return nvccfile.Wrapper{File: script, Getenv: machine.Getenv, Lines: func(keep func(string) bool) map[int]string {
+		lines, _ := machine.Lines(script, maxScriptLines, keep)
+		byNumber := make(map[int]string, len(lines))
+		for _, line := range lines {
+			byNumber[line.Number] = line.Text
+		}
+		return byNumber
+	}}.Targets()
+}
+
+// WrapperTargets returns the programs called nvcc that a script may run. The script is broken if all that it names are missing.
+func WrapperTargets(d *disk.Disk, script string) (targets []string, broken bool) {
+	script = d.Real(script)
+	named := ReadWrapper(d.Machine, script)
+	targets = slices.DeleteFunc(d.Absolute(named), func(target string) bool {
+		return d.CheckProgram(target) != nil || d.Real(target) == script
+	})
+	return targets, len(named) > 0 && len(targets) == 0
+}

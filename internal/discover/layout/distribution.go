@@ -1,0 +1,47 @@
+package layout
+
+import (
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/discover/loader"
+	"github.com/cudaenv/cudaenv/internal/discover/manager"
+)
+
+// DebianHome is where Debian and Ubuntu keep the real nvcc, behind a wrapper in /usr/bin.
+const DebianHome = "/usr/lib/nvidia-cuda-toolkit"
+
+// matchDistribution recognizes a toolkit that Debian, Ubuntu or Fedora spreads over /usr.
+func matchDistribution(d *disk.Disk, dir, inside string) []Dirs {
+	if dir != "/usr" || !distributionOwns("/usr/"+inside+"/", loader.MultiarchDir(d)) {
+		return nil
+	}
+	return []Dirs{{
+		Root:      "/usr",
+		Layout:    Distribution,
+		Include:   []string{"/usr/include/cuda", "/usr/include"},
+		Lib:       []string{loader.MultiarchDir(d), "/usr/lib64"},
+		Bin:       []string{"/usr/bin"},
+		Tools:     []string{DebianHome + "/bin", "/usr/nvvm/bin", "/usr/libexec/cuda"},
+		Libdevice: []string{DebianHome + "/libdevice", "/usr/share/cuda", "/usr/share/libdevice", "/usr/nvvm/libdevice"},
+	}}
+}
+
+// distributionOwns excludes the rest of /usr: an empty /usr/local/cuda must not lead to Debian's toolkit.
+func distributionOwns(dir, multiarch string) bool {
+	return dir == "/usr//" || dir == "/usr/lib/" || disk.HasPrefix(
+		"/usr/bin/", "/usr/include/", "/usr/lib64/", "/usr/nvvm/", "/usr/share/cuda/", "/usr/libexec/cuda/",
+		"/usr/lib/cuda/", DebianHome+"/", multiarch+"/",
+	)(dir) && !strings.Contains(dir, "/ccache/")
+}
+
+func distributionInstaller(d *disk.Disk, _ Dirs) advice.Installer {
+	if d.IsDir(loader.MultiarchDir(d)) || d.IsDir(DebianHome) {
+		return advice.Installer{Manager: advice.Apt, Repository: advice.Distribution}
+	}
+	if manager.System(d).Manager == advice.DNF {
+		return advice.Installer{Manager: advice.DNF, Repository: advice.Distribution}
+	}
+	return advice.Installer{}
+}

@@ -1,0 +1,82 @@
+package layout
+
+import (
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
+	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/discover/manager"
+)
+
+// Prefix returns the arrangement that most layouts share: bin, include and lib under one root.
+func Prefix(d *disk.Disk, root string, layout Name) Dirs {
+	dirs := Dirs{Root: root, Layout: layout}
+	dirs.addPrefix(d, root)
+	return dirs
+}
+
+func (dirs *Dirs) addPrefix(d *disk.Disk, prefix string) {
+	add := func(list *[]string, relative ...string) { *list = append(*list, d.Below(prefix, relative...)...) }
+	add(&dirs.Bin, "bin")
+	add(&dirs.Tools, "nvvm/bin")
+	add(&dirs.Libdevice, "nvvm/libdevice")
+	add(&dirs.Include, "include")
+	if d.Windows {
+		add(&dirs.Lib, "bin/x64", "bin/x86_64", "bin", "nvvm/bin/x64", "nvvm/bin")
+		add(&dirs.Imports, "lib/x64", "lib")
+	} else {
+		add(&dirs.Lib, "lib64")
+		dirs.addTargets(d, prefix)
+		add(&dirs.Lib, "lib")
+		for _, dir := range d.Below(prefix, "nvvm/lib64", "nvvm/lib") {
+			if _, err := d.Resolve(dir); err == nil {
+				dirs.Lib = append(dirs.Lib, dir)
+				break
+			}
+		}
+	}
+	add(&dirs.Include, "extras/CUPTI/include")
+	add(&dirs.Lib, "extras/CUPTI/lib64")
+}
+
+func (dirs *Dirs) addTargets(d *disk.Disk, prefix string) {
+	for _, target := range cudafile.TargetDirs(d) {
+		dirs.Include = append(dirs.Include, d.Below(prefix, target+"/include")...)
+		dirs.Lib = append(dirs.Lib, d.Below(prefix, target+"/lib")...)
+	}
+}
+
+// Unclaimed tries a directory that no layout claims as NVIDIA's own layout, which Arch, Gentoo, Spack,
+// modules, Jetson and containers keep. Any directory with a bin or a lib looks like that.
+func Unclaimed(d *disk.Disk, dir, inside string) []Dirs {
+	first, _, _ := strings.Cut(inside, "/")
+	switch {
+	case dir == "/" || dir == "/usr":
+		return nil
+	case dir == "/usr/local" && inside != "" && !IsMarker(first):
+		return nil // An empty /usr/local/cuda-11.8 is not part of a toolkit in /usr/local.
+	case d.Named(dir, "stubs", "compat") || d.Named(d.Dir(dir), "targets"):
+		return nil // These look like roots, but are parts of one.
+	}
+	dirs := Prefix(d, dir, Installer)
+	if len(dirs.Bin)+len(dirs.Include)+len(dirs.Lib) == 0 {
+		return nil
+	}
+	return withTraits(dirs)
+}
+
+// LibraryDir is a directory of libraries that belongs to no other layout, such as an application's own.
+func LibraryDir(dir string) Dirs {
+	return withTraits(Dirs{Root: dir, Layout: Libraries, Lib: []string{dir}})[0]
+}
+
+// systemInstaller owns what NVIDIA's repositories install. The runfile uses the same place, but leaves an uninstaller.
+func systemInstaller(d *disk.Disk, dirs Dirs) advice.Installer {
+	if strings.HasPrefix(dirs.Root, "/usr/local/cuda") && !d.Exists(d.Join(dirs.Root, "bin/cuda-uninstaller")) {
+		if system := manager.System(d); system.Manager == advice.Apt || system.Manager == advice.DNF || system.Manager == advice.Zypper {
+			return system
+		}
+	}
+	return advice.Installer{Windows: d.Windows}
+}

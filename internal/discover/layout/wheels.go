@@ -1,0 +1,140 @@
+package layout
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
+	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/discover/manager"
+	"github.com/cudaenv/cudaenv/internal/discover/python"
+)
+
+// matchWheels recognizes NVIDIA's pip wheels by their virtual environment, their site-packages, nvidia/, or one part in that.
+func matchWheels(d *disk.Disk, dir, inside string) []Dirs {
+	part := d.Fold(d.Base(dir))
+	switch {
+	case inside == "" && d.Named(dir, "site-packages", "dist-packages"):
+		return siteWheels(d, dir)
+	case inside == "" && part == "nvidia":
+		return siteWheels(d, d.Dir(dir))
+	case !d.Named(d.Dir(dir), "nvidia") || !isWheelPart(part):
+		if inside == "" && d.Has(dir, "pyvenv.cfg") && !d.Has(dir, "conda-meta") {
+			return environmentWheels(d, dir)
+		}
+		return nil
+	}
+	major, unified := unifiedMajor(part)
+	return slices.DeleteFunc(siteWheels(d, d.Dir(d.Dir(dir))), func(dirs Dirs) bool {
+		return !slices.Contains(wheelParts().bundled, part) && (dirs.Traits.Rootless == unified || unified && dirs.Major != major)
+	})
+}
+
+// SiteWheels returns the wheels in some site-packages directories: one installation for each CUDA major in each.
+func SiteWheels(d *disk.Disk, sites ...string) []Dirs {
+	var found []Dirs
+	for _, site := range sites {
+		found = append(found, siteWheels(d, site)...)
+	}
+	return withTraits(found...)
+}
+
+func environmentWheels(d *disk.Disk, prefix string) []Dirs {
+	var found []Dirs
+	for _, site := range python.Sites(d, prefix) {
+		found = append(found, siteWheels(d, site)...)
+	}
+	slices.SortStableFunc(found, func(a, b Dirs) int { return b.Major - a.Major })
+	return found
+}
+
+// siteWheels returns the newest major first.
+func siteWheels(d *disk.Disk, site string) []Dirs {
+	set := readWheels(d, site)
+	var found []Dirs
+	for part := range set.parts {
+		if major, ok := unifiedMajor(part); ok {
+			dirs := Dirs{Layout: Wheels, Major: major, Records: set.site}
+			set.addParts(&dirs, append([]string{part}, wheelParts().bundled...), false)
+			found = append(found, dirs)
+		}
+	}
+	found = append(found, set.splitToolkits()...)
+	slices.SortFunc(found, func(a, b Dirs) int { return cmp.Or(b.Major-a.Major, strings.Compare(a.Root, b.Root)) })
+	return slices.DeleteFunc(found, func(dirs Dirs) bool { return dirs.Root == "" })
+}
+
+// addParts adds the parts, except those that pip installed for another major only. The first is the root.
+// overwritten means that another major's wheels have replaced all of this one's files but its libraries.
+func (set wheelSet) addParts(dirs *Dirs, parts []string, overwritten bool) {
+	for _, part := range parts {
+		majors := set.majors[part]
+		if len(majors) > 0 && !slices.Contains(majors, dirs.Major) {
+			continue
+		}
+		for _, dir := range set.parts[part] {
+			dirs.Root = cmp.Or(dirs.Root, dir)
+			switch {
+			case !overwritten || len(majors) == 1:
+				dirs.addPrefix(set.disk, dir)
+			case part != "cuda_nvcc": // No file name in that part tells its major.
+				dirs.Lib = append(dirs.Lib, Prefix(set.disk, dir, Wheels).Lib...)
+			}
+		}
+	}
+}
+
+// splitToolkits returns each major of the wheels before CUDA 13. CUDA 11 and 12 install into the same directories:
+// their libraries lie side by side, and the other files of the later install replace those of the earlier.
+func (set wheelSet) splitToolkits() []Dirs {
+	libraryDirs, owner := set.splitMajors()
+	if owner == 0 {
+		return nil
+	}
+	parts := slices.Concat(wheelParts().split, wheelParts().bundled)
+	toolkit := func(major int) Dirs {
+		dirs := Dirs{Layout: Wheels, Major: major, Records: set.site, Traits: Traits{Rootless: true}}
+		set.addParts(&dirs, parts, major != owner)
+		return dirs
+	}
+	found := []Dirs{toolkit(owner)}
+	for major, dir := range libraryDirs {
+		if major == owner {
+			continue
+		}
+		other := toolkit(major)
+		if other.Root == found[0].Root {
+			other.Root = dir // One root can name only one installation.
+		}
+		found = append(found, other)
+	}
+	return found
+}
+
+// splitMajors returns a directory of libraries for each major that has some, and the major
+// that owns the other files: the one whose headers are there, else the newest.
+func (set wheelSet) splitMajors() (libraryDirs map[int]string, owner int) {
+	d, newest := set.disk, 0
+	libraryDirs = map[int]string{}
+	for _, dir := range slices.Concat(set.parts["cuda_runtime"], set.parts["cuda_nvrtc"]) {
+		dirs := Prefix(d, dir, Wheels)
+		for _, lib := range dirs.Lib {
+			for _, file := range d.Entries(lib) {
+				name, _ := cudalib.Parse(file)
+				if major := name.Release().Major; major > 0 {
+					libraryDirs[major], newest = cmp.Or(libraryDirs[major], lib), max(newest, major)
+				}
+			}
+		}
+		for _, include := range dirs.Include {
+			found, _ := cudafile.HeaderVersion(d, include)
+			owner = cmp.Or(owner, found.Major)
+		}
+	}
+	return libraryDirs, cmp.Or(owner, newest)
+}
+
+func wheelInstaller(d *disk.Disk, dirs Dirs) advice.Installer { return manager.Pip(d, dirs.Records) }

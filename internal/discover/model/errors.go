@@ -1,0 +1,40 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// The errors of a search. Package toolkit documents them.
+var (
+	ErrNotFound = errors.New("CUDA not found")
+	ErrInvalid  = errors.New("invalid request")
+	ErrStrict   = errors.New("a CUDA variable is wrong")
+)
+
+// Error is a message that errors.Is matches with each of its causes, without showing them.
+type Error struct {
+	Message string
+	Causes  []error
+}
+
+func (e *Error) Error() string   { return e.Message }
+func (e *Error) Unwrap() []error { return e.Causes }
+
+// NotFound returns an error that matches ErrNotFound.
+func NotFound(format string, args ...any) error {
+	return &Error{fmt.Sprintf(format, args...), []error{ErrNotFound}}
+}
+
+// Quote shows a user's value as it is, unless it is very long or has invisible characters.
+func Quote(value string) string {
+	const longest = 4096
+	if len(value) > longest {
+		return fmt.Sprintf("%.200q... (%d bytes)", value, len(value))
+	}
+	if value != strings.TrimSpace(value) || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }) {
+		return fmt.Sprintf("%q", value)
+	}
+	return value
+}

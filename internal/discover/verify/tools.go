@@ -1,0 +1,134 @@
+package verify
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
+)
+
+// findTools finds the compiler, the directories that belong on PATH, and libdevice.
+func (v *verifier) findTools() {
+	bins := v.disk.Distinct(v.dirs.Bin)
+	for _, dir := range bins {
+		own, isForeign := v.findCompiler(dir)
+		if !isForeign && (own || v.disk.CheckProgram(v.disk.Join(dir, v.disk.Program("ptxas"))) == nil) {
+			v.in.BinPaths = append(v.in.BinPaths, dir)
+		}
+	}
+	if len(v.compilers) == 0 {
+		// Debian's real compiler, when something else has replaced its wrapper.
+		for _, dir := range v.dirs.Tools {
+			if v.dirs.Traits.SystemPaths {
+				v.findCompiler(dir)
+			}
+		}
+	}
+	// cicc is installed beside libdevice, so its links need checking only if libdevice was rejected.
+	if v.findLibdevice(); !v.found[component.Libdevice] {
+		v.dirs.Tools = slices.DeleteFunc(slices.Clone(v.dirs.Tools), func(dir string) bool { return v.checkRelease(dir, "nvvm/bin") != nil })
+	}
+	v.in.ToolPaths = slices.Concat(v.in.BinPaths, v.dirs.Tools)
+	if len(v.compilers) > 0 {
+		v.completeCompiler(bins)
+	}
+	if v.disk.Windows { // Windows finds DLLs on PATH, and CUDA 13 moved them below bin.
+		for _, dir := range v.in.LibraryPaths {
+			inBin := slices.ContainsFunc(bins, func(bin string) bool { _, ok := v.disk.Within(bin, dir); return ok })
+			if inBin && !slices.Contains(v.in.BinPaths, dir) {
+				v.in.BinPaths = append(v.in.BinPaths, dir)
+			}
+		}
+	}
+}
+
+// findCompiler looks at the nvcc in a directory, which may be this installation's, another's, or absent.
+func (v *verifier) findCompiler(dir string) (own, isForeign bool) {
+	file := v.disk.Join(dir, v.disk.Program("nvcc"))
+	if err := v.disk.CheckProgram(file); err != nil {
+		v.addError(component.NVCC, file, err)
+		return false, false
+	}
+	info, err := v.disk.Binary(file)
+	if err == nil {
+		err = info.Check(v.disk.Machine.OS(), v.disk.Machine.Arch())
+	}
+	if err != nil && !errors.Is(err, binfile.ErrNotBinary) {
+		v.addError(component.NVCC, file, err)
+		return false, false
+	}
+	chain := []string{file}
+	if cudafile.MayBeScript(info) {
+		targets, broken := cudafile.WrapperTargets(v.disk, file)
+		if broken && info.Format == binfile.Script {
+			v.addFault(component.NVCC, file+": the compiler that this script runs is missing")
+			return false, true
+		}
+		chain = append(chain, targets...)
+	}
+	if slices.ContainsFunc(chain, func(file string) bool { return !v.ownsProgram(file) }) || len(v.compilers) > 0 {
+		return false, true
+	}
+	if err := v.checkRelease(file, "bin/nvcc"); err != nil {
+		v.addError(component.NVCC, file, err)
+		return false, true
+	}
+	v.compilers = chain
+	return true, false
+}
+
+// ownsProgram is false for an nvcc that is a link to another installation's, or to a shim such as ccache.
+func (v *verifier) ownsProgram(file string) bool {
+	isOurs := func(dir string) bool {
+		return slices.ContainsFunc(slices.Concat(v.dirs.Bin, v.dirs.Tools), func(own string) bool {
+			return v.disk.Equal(own, dir) || v.disk.Equal(v.disk.Real(own), dir)
+		})
+	}
+	target := v.disk.Real(file)
+	if !strings.Contains(v.disk.Fold(v.disk.Base(target)), "nvcc") {
+		return false
+	}
+	if isOurs(v.disk.Dir(target)) {
+		return true
+	}
+	// A tree of links, such as Nix's merged one, links the profile too. nvcc reads the one beside its link.
+	// Without nvvm it is only a directory of commands, such as /usr/bin or a NixOS profile.
+	profile, err := v.disk.Resolve(v.disk.Join(v.disk.Dir(file), "nvcc.profile"))
+	return err == nil && isOurs(v.disk.Dir(file)) && v.disk.Equal(v.disk.Dir(profile), v.disk.Dir(target)) && v.disk.Has(v.disk.Dir(v.disk.Dir(file)), "nvvm")
+}
+
+// completeCompiler counts nvcc only if ptxas and cicc are there too: it cannot compile without them.
+func (v *verifier) completeCompiler(bins []string) {
+	nvcc := v.compilers[0]
+	for _, part := range []struct {
+		name string
+		dirs []string
+	}{{"ptxas", bins}, {"cicc", slices.Concat(v.dirs.Tools, bins)}} {
+		if !slices.ContainsFunc(part.dirs, func(dir string) bool { return v.disk.CheckProgram(v.disk.Join(dir, v.disk.Program(part.name))) == nil }) {
+			v.addFault(component.NVCC, nvcc+": its "+part.name+" is missing")
+			return
+		}
+	}
+	v.in.NVCC, v.found[component.NVCC] = nvcc, true
+	v.anchor = cmp.Or(v.anchor, nvcc)
+	v.checkCompilerPackage()
+}
+
+func (v *verifier) findLibdevice() {
+	for _, dir := range v.dirs.Libdevice {
+		file := v.disk.Join(dir, "libdevice.10.bc")
+		err := v.disk.CheckFile(file)
+		if err == nil {
+			err = v.checkRelease(file, "nvvm/libdevice/libdevice.10.bc")
+		}
+		if err == nil {
+			v.in.Libdevice, v.found[component.Libdevice] = file, true
+			return
+		}
+		v.addError(component.Libdevice, file, err)
+	}
+}
