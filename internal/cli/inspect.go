@@ -13,6 +13,12 @@ import (
 	"github.com/cudaenv/cudaenv/internal/inspect"
 )
 
+// inspectRecord is the output of inspect --json.
+type inspectRecord struct {
+	OK     bool             `json:"ok"`
+	Inputs []inspect.Report `json:"inputs"`
+}
+
 func (a *app) inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect FILE...",
@@ -61,13 +67,10 @@ func (a *app) inspectOptions(cmd *cobra.Command, noGPU bool) (inspect.Options, e
 }
 
 func (a *app) inspect(paths []string, options inspect.Options, all, asJSON bool) error {
-	result := struct {
-		OK     bool              `json:"ok"`
-		Inputs []*inspect.Report `json:"inputs"`
-	}{OK: true}
+	result := inspectRecord{OK: true}
 	for i, path := range paths {
 		report := inspect.Check(path, options)
-		result.OK, result.Inputs = result.OK && report.Verdict.OK(), append(result.Inputs, report)
+		result.OK, result.Inputs = result.OK && report.Verdict.OK(), append(result.Inputs, *report)
 		if !asJSON {
 			if i > 0 {
 				a.printLines("")
@@ -81,6 +84,9 @@ func (a *app) inspect(paths []string, options inspect.Options, all, asJSON bool)
 		}
 	}
 	if !result.OK {
+		if options.Assumed && len(a.assumedGPUs) == 0 && len(a.resolved.GPUs) > 0 {
+			a.warn("the GPUs are those of " + a.resolved.Pin.File + ": add --no-pin to ignore it")
+		}
 		return exitError{status: statusFailed}
 	}
 	return nil

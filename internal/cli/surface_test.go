@@ -33,7 +33,7 @@ func TestReleasedSurface(t *testing.T) {
 	for command, record := range map[string]reflect.Type{
 		"info": reflect.TypeFor[infoRecord](), "list": reflect.TypeFor[[]listRecord](), "explain": reflect.TypeFor[explanation](),
 		"install": reflect.TypeFor[installRecord](), "install --list": reflect.TypeFor[[]releaseRecord](),
-		"devices": reflect.TypeFor[devicesRecord](), "doctor": reflect.TypeFor[doctor.Report](),
+		"devices": reflect.TypeFor[devicesRecord](), "doctor": reflect.TypeFor[doctor.Report](), "inspect": reflect.TypeFor[inspectRecord](),
 	} {
 		features = append(features, jsonKeys("json "+command+" ", record)...)
 	}
@@ -54,7 +54,7 @@ func jsonKeys(path string, value reflect.Type) (keys []string) {
 		return []string{path + " " + value.Elem().Kind().String() + " or null"}
 	case reflect.Struct:
 		for _, field := range reflect.VisibleFields(value) {
-			if !field.Anonymous {
+			if !field.Anonymous && field.IsExported() {
 				keys = append(keys, jsonKeys(path+"."+field.Tag.Get("json"), field.Type)...)
 			}
 		}

@@ -20,7 +20,7 @@ import (
 )
 
 func updateDriver(need version.Version, file *object.File) string {
-	if least := leastDriver(need, file); least != nil && least.Number != "" {
+	if least := leastDriver(need, file); least.Number != "" {
 		return "update the driver to " + least.Number + " or newer"
 	}
 	return "update the driver to one for CUDA " + need.String()
@@ -66,7 +66,7 @@ func (c *checker) missingFix(u *unit, node *loader.Node) string {
 		}
 	}
 	if path := c.copyElsewhere(u, node); path != "" {
-		return "use the copy at " + path + ": " + c.prependDir(filepath.Dir(path))
+		return c.useCopy(path)
 	}
 	return c.installFix(u, id)
 }
@@ -169,25 +169,23 @@ func (c *checker) toolkitMajor() int {
 
 // replaceFix says how to get the loader past a bad copy of a library.
 func (c *checker) replaceFix(u *unit, node *loader.Node) string {
-	dir, others := filepath.Dir(node.Path), c.otherCopies(u, node)
-	others = slices.DeleteFunc(others, func(other loader.Copy) bool { return filepath.Dir(other.Path) == dir })
-	byVariable := node.Source == loader.LibraryPath || node.Source == loader.Path
+	dir, hidden := filepath.Dir(node.Path), c.hiddenCopy(u, node)
+	others := slices.DeleteFunc(c.otherCopies(u, node), func(other loader.Copy) bool { return filepath.Dir(other.Path) == dir })
 	switch {
 	case node.Source == loader.Preload:
 		return "remove it from LD_PRELOAD"
-	case byVariable && (len(others) > 0 && c.hiddenCopy(u, node) == "" || identify(node.Name).fromDriver):
-		return c.removeDir(dir)
-	case byVariable && len(others) > 0:
-		hidden := c.hiddenCopy(u, node)
-		if tidy(others[0].Path) == hidden && others[0].Source != loader.LibraryPath && others[0].Source != loader.Path && !c.listedTwice(node) {
+	case node.Source == loader.LibraryPath || node.Source == loader.Path:
+		// Removing the directory is cleanest, unless a later one on the same list would take its place.
+		if hidden != "" && slices.ContainsFunc(others, func(other loader.Copy) bool { return other.Source == node.Source }) {
+			return c.prependDir(filepath.Dir(hidden))
+		} else if len(others) > 0 || identify(node.Name).fromDriver {
 			return c.removeDir(dir)
 		}
-		return c.prependDir(filepath.Dir(hidden))
 	case (node.Source == loader.RPath || node.Source == loader.RunPath) && c.isStub(node.Path):
 		return fmt.Sprintf("link it again without %s in its %s", tidy(dir), node.Source)
 	}
 	if path := c.copyElsewhere(u, node); path != "" && node.Source != loader.RPath {
-		return "use the copy at " + path + ": " + c.prependDir(filepath.Dir(path))
+		return c.useCopy(path)
 	}
 	if u.owner.site != "" && isWithin(node.Path, u.owner.site) {
 		return "reinstall the package that has " + tidy(node.Path) + ", in the version that the others require (see pip check)"
@@ -195,14 +193,8 @@ func (c *checker) replaceFix(u *unit, node *loader.Node) string {
 	return "replace " + tidy(node.Path) + " with a complete copy of the release that it was built with, or a newer one"
 }
 
-// listedTwice reports whether the loader's variable leads to a further copy, which would take the place of a removed one.
-func (c *checker) listedTwice(node *loader.Node) bool {
-	for other := range c.loader.Copies(node.Parent, node.Name) {
-		if other.Source == node.Source && filepath.Dir(other.Path) != filepath.Dir(node.Path) {
-			return true
-		}
-	}
-	return false
+func (c *checker) useCopy(path string) string {
+	return "use the copy at " + path + "\n" + c.prependDir(filepath.Dir(path))
 }
 
 func (c *checker) prependDir(dir string) string {

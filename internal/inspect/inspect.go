@@ -1,7 +1,7 @@
 // Package inspect says whether compiled files will run on a machine, from their headers alone.
 //
 // Check works in steps. It collects the compiled files (scan.go, wheel.go), and finds the libraries of each
-// (libraries.go). It compares their GPU code with the hardware (kernels.go). In a directory or a wheel,
+// (libraries.go). It compares their GPU code with the hardware (fit.go, kernels.go). In a directory or a wheel,
 // it then sets aside the failures of files that the rest can do without (optional.go).
 package inspect
 
@@ -33,18 +33,20 @@ type checker struct {
 	Options
 	loader *loader.Loader
 
-	units    []*unit
-	siblings map[string][]*unit // By file name.
-	problems []Finding          // Files and directories that could not be read.
-	entries  int                // How many directory entries have been seen.
+	collection bool // The input is a directory or a wheel.
+	units      []*unit
+	siblings   map[string][]*unit // By file name.
+	problems   []Finding          // Files and directories that could not be read.
+	entries    int                // How many directory entries have been seen.
 
 	// What has been looked up so far.
-	sites   memo[map[string]string]
-	stubs   memo[bool]
-	imports memo[map[string][]string]
-	exports memo[map[string]bool]
-	copies  memo[[]string]
-	toolkit memo[int]
+	sites     memo[map[string]string]
+	installed memo[requirements]
+	stubs     memo[bool]
+	imports   memo[map[string][]string]
+	exports   memo[map[string]bool]
+	copies    memo[[]string]
+	toolkit   memo[int]
 }
 
 // unit is one compiled file of the input.
@@ -62,24 +64,24 @@ type unit struct {
 // Check inspects a file, a wheel or a directory. What cannot be read is a finding.
 func Check(path string, options Options) *Report {
 	c := &checker{Options: options, loader: loader.New(options.Machine), siblings: map[string][]*unit{}}
-	report := &Report{Path: path, Kind: c.collect(path), GPUs: []string{}, Files: []*File{}}
+	report := &Report{Path: path, Kind: c.collect(path), GPUs: []string{}, Files: []File{}}
 	report.Scanned = len(c.units)
 	inParallel(c.units, c.checkLibraries)
-	if len(c.units) == 1 && !c.units[0].usesCUDA && !report.isCollection() {
+	if len(c.units) == 1 && !c.units[0].usesCUDA && !c.collection {
 		c.problems = append(c.problems, c.units[0].findings...) // A missing library may be the one that uses CUDA.
 	}
 	c.units = slices.DeleteFunc(c.units, func(u *unit) bool { return !u.usesCUDA })
 
 	hardware := c.hardware(report)
 	needs := c.checkKernels(hardware)
-	if report.isCollection() {
+	if c.collection {
 		c.excuseOptional(path)
 	}
 	findings, least := append([]Finding{}, c.problems...), version.Unknown()
 	for _, u := range c.units {
 		findings = append(findings, u.findings...)
 		need := needs.driver(u)
-		report.Files = append(report.Files, &File{
+		report.Files = append(report.Files, File{
 			Path: u.path, Kind: u.file.Kind, Verdict: verdictOf(u.findings, true), Targets: targetsOf(u.file),
 			GPUs: needs.results(u.file), LeastDriver: leastDriver(need, u.file), Libraries: u.libraries,
 		})

@@ -169,6 +169,7 @@ func environment(t *testing.T) (lab *lab, site string) {
 	torch := library("torch/lib/libtorch_cuda.so", build{
 		needs: []string{cudart, sparse, sparseLt, cudnn}, modules: slices.Repeat(all, 3), runpath: "$ORIGIN/../../nvidia/cusparse/lib",
 	})
+	library("torch/lib/libtorch_cuda_linalg.so", build{needs: []string{torch}, modules: times(1, "sm_80 sm_90")})
 	library("torch/lib/libc10_cuda.so", build{needs: []string{cudart}})
 	library("torchvision/_C.so", build{needs: []string{torch, cudart}, modules: all})
 	library("cupy_backends/runtime.so", build{needs: []string{cudart}})
@@ -178,6 +179,7 @@ func environment(t *testing.T) (lab *lab, site string) {
 	library("vllm/_C.so", build{modules: all})
 	library("vllm/_flashmla_C.so", build{modules: times(1, "sm_90a")})
 	library("vllm/fast.so", build{needs: []string{lab.library("absent/libnccl.so.2", build{})}})
+	lab.write(site+"bitsandbytes/__init__.py", "ctypes.CDLL(path)\n")
 	lab.write(site+"vllm-1.dist-info/RECORD", "vllm/fast.so,sha256=x,1\n")
 	lab.write(site+"vllm-1.dist-info/METADATA", "Requires-Dist: nvidia-nccl-cu12; extra == 'multi'\n")
 	require.NoError(t, os.Symlink("lib", lab.path("venv/lib64")))
@@ -186,11 +188,18 @@ func environment(t *testing.T) (lab *lab, site string) {
 
 func TestPythonEnvironment(t *testing.T) {
 	lab, site := environment(t)
-	report := lab.expect("venv", "7.5,9.0 driver 12.4", inspect.Runs, "15 of 15", "cutensor.so", "optional")
+	report := lab.expect("venv", "7.5,9.0 driver 12.4", inspect.Runs, "16 of 16", "cutensor.so", "optional")
 	assert.Equal(t, "12", report.LeastDriver.CUDA)
 	assert.Empty(t, lab.expect(site+"torchvision/_C.so", "9.0", inspect.Runs, "if something loads it first").Findings)
 	lab.expect("venv", "7.0", inspect.Fails, "torch/lib/libtorch_cuda.so: has no kernels")
 	lab.expect("venv", "9.0 driver 11.8", inspect.Fails, "supports only CUDA 11.8")
+
+	// Nothing loads cudart for this package, until its code or its requirements say so.
+	mine := lab.library(site+"mine/ext.so", build{needs: []string{site + "nvidia/cuda_runtime/lib/libcudart.so.12"}})
+	lab.expect(mine, "9.0", inspect.Fails, "use the copy at")
+	lab.expect(site+"mine", "9.0", inspect.Runs, "if another package has loaded it")
+	lab.write(site+"mine/__init__.py", "import torch\n")
+	assert.Empty(t, lab.check(mine, "9.0").Findings)
 
 	lab.library("old/libnvJitLink.so.12", build{defines: "__nvJitLinkAddData_12_1"})
 	lab.libraryPath = lab.path("old")

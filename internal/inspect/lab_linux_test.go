@@ -101,7 +101,7 @@ func (l *lab) library(name string, b build) string {
 func (l *lab) wheel(name string, members []string, requirements ...string) string {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
-	metadata := "Metadata-Version: 2.1\r\nName: pkg\r\n"
+	metadata := "Metadata-Version: 2.1\r\nName: pkg\r\nLicense: Page one\r\n        \fPage two\r\n"
 	for _, requirement := range requirements {
 		metadata += "Requires-Dist: " + requirement + "\r\n"
 	}

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"bytes"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -28,6 +27,9 @@ func (c *checker) checkLibraries(u *unit) {
 	}
 	if driver := c.driverOf(u); driver != nil && (driver.Path != "" || c.needsDriver()) {
 		u.nodes, shown[driver] = append(u.nodes, driver), true
+	}
+	if u.file.Kind == object.Library && identify(u.path).isCUDA() && c.isStub(u.path) {
+		u.findings = append(u.findings, Finding{ID: LibraryStub, Status: Failure, File: u.path, Summary: "is a stub, which is only for linking"})
 	}
 	var absent []*loader.Node
 	for _, node := range u.nodes[1:] {
@@ -82,7 +84,7 @@ func (c *checker) alreadyLoaded(u *unit, name string, found loader.Copy) loader.
 	if r, ok := u.owner.requirements.bring(id, u.file.OS); ok && r.extra() == "" {
 		return loader.Copy{Source: fromRequirement}
 	}
-	if u.owner.site != "" && c.loader.Native(u.file) {
+	if u.owner.site != "" && c.loader.Native(u.file) && (!id.isCUDA() || c.preloads(u, id)) {
 		if path := c.environmentCopy(u.owner.site, name); path != "" {
 			return loader.Copy{Path: path, Source: fromEnvironment}
 		}
@@ -108,11 +110,13 @@ func (c *checker) judge(u *unit, node *loader.Node) State {
 	case node.Path == "" && (id.fromDriver && !c.needsDriver() || !c.loader.Native(u.file)):
 		return unchecked
 	case node.Path == "":
-		where := "the loader cannot find"
+		status, where := Failure, "the loader cannot find"
 		if u.owner.isWheel {
-			where = "is not in the wheel or its requirements, and the loader cannot find"
+			where = "is not in the wheel, in its requirements or on the loader's path"
+		} else if c.collection && u.owner.site != "" && c.environmentCopy(u.owner.site, node.Name) != "" {
+			status, where = Warning, "the loader finds only if another package has loaded it"
 		}
-		report(LibraryMissing, Failure, func() string { return c.missingFix(u, node) }, "needs %s, which %s", node.Name, where)
+		report(LibraryMissing, status, func() string { return c.missingFix(u, node) }, "needs %s, which %s", node.Name, where)
 		return missing
 	case node.Err != nil:
 		report(Damaged, Failure, replace, "needs %s, and the loader stops at %s (%s)", node.Name, path, withoutPath(node.Err))
@@ -174,114 +178,6 @@ func (c *checker) isStub(path string) bool {
 		info, _ := binfile.Inspect(path) // The file has been read once already, or is in a wheel.
 		return info.Stub || filepath.Base(filepath.Dir(loader.RealPath(path))) == "stubs"
 	})
-}
-
-// hiddenCopy returns the copy of a library that a variable hides: the file's own if it is of another release,
-// or else a newer one. It returns "" if there is none.
-func (c *checker) hiddenCopy(u *unit, node *loader.Node) string {
-	if node.Source != loader.LibraryPath && node.Source != loader.Path && node.Source != loader.Preload || identify(node.Name).fromDriver {
-		return "" // A compat driver hides the system's on purpose.
-	}
-	for _, other := range c.otherCopies(u, node) {
-		own := other.Source == loader.RPath || other.Source == loader.RunPath || other.Source == fromEnvironment
-		taken, release := releaseOf(node.Path), releaseOf(other.Path)
-		switch {
-		case SameLibrary(node.Path, other.Path):
-			if own {
-				return ""
-			}
-		case own, taken != nil && slices.Compare(release, taken) > 0:
-			return tidy(other.Path)
-		}
-	}
-	return ""
-}
-
-// otherCopies returns the usable files that the loader would reach after the one that it takes. The file's own come first.
-func (c *checker) otherCopies(u *unit, node *loader.Node) []loader.Copy {
-	var own, rest []loader.Copy
-	for other := range c.loader.Copies(node.Parent, node.Name) {
-		if other.Source == loader.RPath || other.Source == loader.RunPath {
-			own = append(own, other)
-		} else {
-			rest = append(rest, other)
-		}
-	}
-	if u.owner.site != "" {
-		own = append(own, loader.Copy{Path: c.environmentCopy(u.owner.site, node.Name), Source: fromEnvironment})
-	}
-	return slices.DeleteFunc(append(own, rest...), func(other loader.Copy) bool {
-		file, err := c.loader.Read(other.Path)
-		return err != nil || file == node.File && other.Source == node.Source || c.isStub(other.Path)
-	})
-}
-
-// missingSymbol returns a symbol that one of the unit's files needs from a library, and that the library lacks.
-// A symbol with no version counts only if the hidden copy has it. Symbol tables that cannot be read prove nothing.
-func (c *checker) missingSymbol(u *unit, library *loader.Node, hidden string) string {
-	exports := func(path string) map[string]bool {
-		return c.exports.get(path, func() map[string]bool { names, _ := object.Exports(path); return names })
-	}
-	if library.File.OS != "linux" || u.owner.isWheel {
-		return ""
-	}
-	for _, node := range u.nodes {
-		if node.File == nil || !slices.Contains(node.File.Needed, library.Name) {
-			continue
-		}
-		symbols := c.imports.get(node.Path, func() map[string][]string {
-			imports, _ := object.Imports(node.Path, func(name string) bool { return name != "" && identify(name).isCUDA() })
-			return imports
-		})[library.Name]
-		if len(symbols) == 0 && hidden != "" {
-			imports, _ := object.Imports(node.Path, func(name string) bool { return name == "" })
-			symbols = slices.DeleteFunc(imports[""], func(symbol string) bool { return !exports(hidden)[symbol] })
-		}
-		for _, symbol := range symbols {
-			if has := exports(library.Path); len(has) > 0 && !has[symbol] {
-				return symbol
-			}
-		}
-	}
-	return ""
-}
-
-// releaseOf returns the numbers of a library's real file name, if it has more than a soname does.
-func releaseOf(path string) []int {
-	if numbers := identify(loader.RealPath(path)).Numbers; len(numbers) > 2 {
-		return numbers
-	}
-	return nil
-}
-
-// SameLibrary reports whether two files are one release of a library. Wheels leave the release out of the file's name,
-// so it then compares the sizes and the first pages, which hold the build ID.
-func SameLibrary(a, b string) bool {
-	if first, second := releaseOf(a), releaseOf(b); first != nil && second != nil {
-		return slices.Equal(first, second)
-	}
-	start := func(path string) (data []byte, size int64) {
-		file, size, err := binfile.Open(path)
-		if err != nil {
-			return nil, 0
-		}
-		defer file.Close()
-		data = make([]byte, min(size, 64<<10))
-		n, _ := file.ReadAt(data, 0) // A short read makes the files differ.
-		return data[:n], size
-	}
-	first, firstSize := start(a)
-	second, secondSize := start(b)
-	return len(first) > 0 && firstSize == secondSize && bytes.Equal(first, second)
-}
-
-// describeCopy adds the release to a path whose own name does not show it.
-func describeCopy(path string) string {
-	if releaseOf(path) == nil || len(identify(path).Numbers) > 2 {
-		return path
-	}
-	_, release, _ := strings.Cut(filepath.Base(loader.RealPath(path)), ".so.")
-	return path + " (" + release + ")"
 }
 
 // tidy removes the ".." that $ORIGIN leaves in a path, unless a link makes that another file.

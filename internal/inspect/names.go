@@ -17,7 +17,11 @@ type identity struct {
 }
 
 func identify(file string) identity {
-	name, ok := cudalib.Parse(withoutHash(filepath.Base(file)))
+	file = filepath.Base(file)
+	if stem, _, static := strings.Cut(file, "_static"); static && filepath.Ext(file) == ".a" {
+		file = stem + ".so"
+	}
+	name, ok := cudalib.Parse(withoutHash(file))
 	if !ok {
 		return identity{}
 	}

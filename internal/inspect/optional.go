@@ -34,18 +34,22 @@ func (c *checker) excuseOptional(input string) {
 		for i := range u.findings {
 			f, reason := &u.findings[i], ""
 			switch {
-			case !isFailure(*f) || f.ID == Damaged || f.ID == LibraryStub:
+			case !isFailure(*f) || f.ID == Damaged || f.ID == LibraryStub && f.Subject != "":
 			case hasUsers && u.isNVIDIAs():
 				reason = "only what uses it is affected"
 			case conda && !u.owner.isPython() && (u.file.Kind != object.Program || f.ID == LibraryMissing && !identify(f.Subject).isCUDA()):
 				reason = "only what uses it is affected" // conda packages ship plug-ins and examples for what they do not require.
-			case f.ID == LibraryMissing && u.owner.isPython() && loading[u.owner] && u.mayLack(f.Subject):
+			case f.ID == LibraryMissing && u.owner.isPython() && loading[u.owner] && c.mayLack(u, f.Subject):
 				reason = "it is an optional part of its package"
 			case !u.owner.isPython() || !working[u.owner]:
 			case u.file.Kind != object.Library && !u.file.Kind.DeviceOnly():
 				reason = "importing the package does not load it"
 			case f.ID == KernelsMissing && f.File == tidy(u.path) && allArchSpecific(u.file.Modules):
 				reason = "it is meant for those GPUs alone"
+			case f.ID == KernelsMissing && f.File == tidy(u.path) && u.owner.site != "" && slices.ContainsFunc(u.owner.units, func(main *unit) bool {
+				return len(main.file.Modules) > 2*len(u.file.Modules) && suits(failed[main], *f)
+			}):
+				reason = "the package's main kernels do run" // PyTorch 2.11 supports 7.5, but its MAGMA library does not.
 			}
 			if reason != "" {
 				f.Status, f.Summary = Warning, f.Summary+" ("+reason+")"
@@ -69,15 +73,12 @@ func (u *unit) isNVIDIAs() bool {
 
 // mayLack reports whether a missing library is optional for a file of a Python package. It is if only an extra
 // requires it, or if nothing does and the file is named after it, as CuPy's cutensor.so is.
-func (u *unit) mayLack(library string) bool {
-	id, list := identify(library), u.owner.requirements
+func (c *checker) mayLack(u *unit, library string) bool {
+	id := identify(library)
 	if id.row == nil {
 		return false
 	}
-	if u.owner.site != "" {
-		list = installedRequirements(u.owner.site, u.path)
-	}
-	if r, ok := list.bring(id, u.file.OS); ok {
+	if r, ok := c.requirementsOf(u).bring(id, u.file.OS); ok {
 		return r.extra() != ""
 	}
 	return slices.ContainsFunc(u.file.Needed, func(needed string) bool {

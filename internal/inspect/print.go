@@ -12,10 +12,10 @@ import (
 	"github.com/cudaenv/cudaenv/internal/inspect/loader"
 )
 
-// What the summary of a directory or wheel shows, so that it fits one screen.
+// The summary of a directory or wheel fits one screen.
 const (
-	maxGroups = 4
-	maxNames  = 4
+	screenLines = 24
+	maxNames    = 4 // Of the other files that share a finding.
 )
 
 type printer struct {
@@ -24,9 +24,10 @@ type printer struct {
 	all bool
 }
 
-// Print writes the verdict, the findings and the details. For a directory or wheel it writes a summary, unless all is set.
+// Print writes the verdict, the findings and the details. Unless all is set, it merges findings that are alike,
+// and writes only a summary of a directory or wheel.
 func (r *Report) Print(w io.Writer, all bool) {
-	p := printer{r, w, all || !r.isCollection()}
+	p := printer{r, w, all}
 	p.line("%s: %s", r.Path, p.verdict())
 	p.findings()
 	if r.isCollection() && len(r.Files) > 0 {
@@ -34,7 +35,7 @@ func (r *Report) Print(w io.Writer, all bool) {
 		p.summary()
 	}
 	for _, file := range r.Files {
-		if p.all {
+		if all || !r.isCollection() {
 			p.line("")
 			p.details(file)
 		}
@@ -81,9 +82,14 @@ func (p printer) verdict() string {
 	if p.Driver != "" {
 		text += " with a driver for CUDA " + p.Driver
 	}
+	foreign := slices.ContainsFunc(p.Findings, func(f Finding) bool { return f.ID == OtherSystem })
 	switch {
+	case len(p.GPUs) == 0 && p.Driver == "" && foreign:
+		text = "no problem found"
 	case len(p.GPUs) == 0 && p.Driver == "":
-		text = "its libraries can be loaded (the driver and GPUs were not checked)"
+		text = "its libraries will load (the driver and GPUs were not checked)"
+	case foreign:
+		text = "its kernels " + text
 	case len(p.GPUs) == 0:
 		text += " (GPUs were not checked)"
 	}
@@ -94,19 +100,20 @@ func (p printer) verdict() string {
 }
 
 func (p printer) findings() {
-	groups := p.Groups()
+	if p.all {
+		for _, f := range p.Findings {
+			p.finding(f, nil)
+		}
+		return
+	}
+	const otherLines = 6 // The verdict, the summary but for its GPUs, and the prompt.
+	groups, room := p.Groups(), screenLines-otherLines-len(p.GPUs)
 	for i, group := range groups {
-		if i == maxGroups && !p.all {
+		if room -= 2 + strings.Count(group[0].Fix, "\n") + min(len(group)-1, 1); room < 0 && i > 0 && p.isCollection() {
 			p.line("  and %d more: --all shows everything", len(groups)-i)
 			return
 		}
-		if !p.all {
-			p.finding(group[0], group[1:])
-			continue
-		}
-		for _, f := range group {
-			p.finding(f, nil)
-		}
+		p.finding(group[0], group[1:])
 	}
 }
 
@@ -119,7 +126,11 @@ func (p printer) finding(f Finding, others []Finding) {
 	if len(others) > 0 {
 		var names []string
 		for _, other := range others[:min(len(others), maxNames)] {
-			names = append(names, filepath.Base(other.File))
+			name := filepath.Base(other.File)
+			if other.Subject != f.Subject {
+				name += " (" + other.Subject + ")"
+			}
+			names = append(names, name)
 		}
 		if len(others) > maxNames {
 			names = append(names, fmt.Sprintf("and %d more (see --all)", len(others)-maxNames))
@@ -159,15 +170,15 @@ func (p printer) summary() {
 			}
 		}
 		if len(count) > 0 {
-			p.row("GPU "+gpu, "files with kernels: %d native, %d through the driver's JIT, %d for other GPUs", count[Native], count[JIT], count[None])
+			p.row("GPU "+gpu, "files with kernels: %d run natively, %d through the driver's JIT, %d not at all", count[Native], count[JIT], count[None])
 		}
 	}
 	p.leastDriver(p.LeastDriver)
 }
 
-func (p printer) leastDriver(least *LeastDriver) {
+func (p printer) leastDriver(least LeastDriver) {
 	switch {
-	case least == nil:
+	case least.CUDA == "":
 	case least.Number == "":
 		p.row("Driver", "for CUDA %s or newer", least.CUDA)
 	default:
@@ -175,7 +186,7 @@ func (p printer) leastDriver(least *LeastDriver) {
 	}
 }
 
-func (p printer) details(file *File) {
+func (p printer) details(file File) {
 	if p.isCollection() {
 		p.row("File", "%s", p.relative(file.Path))
 	}

@@ -1,9 +1,11 @@
 package inspect
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/inspect/loader"
@@ -37,6 +39,33 @@ func installedOwner(path string) *owner {
 // Frameworks load those by full path before their extensions, so the loader need not be able to find them.
 func (c *checker) environmentCopy(site, name string) string {
 	return c.sites.get(site, func() map[string]string { return sharedLibraries(site) })[strings.ToLower(name)]
+}
+
+// preloads reports whether an installed package can be expected to load one of the environment's CUDA libraries before a file.
+func (c *checker) preloads(u *unit, library identity) bool {
+	startsWith := func(prefixes ...string) func(string) bool {
+		return func(name string) bool {
+			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		}
+	}
+	if startsWith("torch", "cupy", "jax", "tensorflow", "tensorrt", "onnxruntime", "paddle", "nvidia")(filepath.Base(u.owner.dir)) ||
+		slices.ContainsFunc(u.file.Needed, startsWith("libtorch", "libc10", "torch_", "c10")) {
+		return true
+	}
+	if _, required := c.requirementsOf(u).bring(library, u.file.OS); required {
+		return true
+	}
+	source := readStart(filepath.Join(u.owner.dir, "__init__.py"), maxMetadata)
+	return slices.ContainsFunc([]string{"CDLL", "LoadLibrary", "load_library", "add_dll_directory", "pathfinder", "import torch", "import cupy"},
+		func(call string) bool { return bytes.Contains(source, []byte(call)) })
+}
+
+// requirementsOf returns the requirements of the wheel or the installed distribution that has a file.
+func (c *checker) requirementsOf(u *unit) requirements {
+	if u.owner.site == "" {
+		return u.owner.requirements
+	}
+	return c.installed.get(u.owner.dir, func() requirements { return installedRequirements(u.owner.dir) })
 }
 
 // sharedLibraries lists the libraries in the directories where wheels and conda keep them, by name in lower case.

@@ -10,15 +10,15 @@ import (
 
 // Report is the result for one file, wheel or directory. Its JSON keys and values are a stable interface.
 type Report struct {
-	Path        string       `json:"path"`
-	Kind        object.Kind  `json:"kind"`
-	Verdict     Verdict      `json:"verdict"`
-	Driver      string       `json:"driver"` // The CUDA version of the driver that it was checked against, if any.
-	GPUs        []string     `json:"gpus"`   // The compute capabilities that it was checked against.
-	LeastDriver *LeastDriver `json:"least_driver"`
-	Findings    []Finding    `json:"findings"` // Failures come first.
-	Scanned     int          `json:"scanned"`  // The number of compiled files.
-	Files       []*File      `json:"files"`    // Those of them that use CUDA.
+	Path        string      `json:"path"`
+	Kind        object.Kind `json:"kind"`
+	Verdict     Verdict     `json:"verdict"`
+	Driver      string      `json:"driver"` // The CUDA version of the driver that it was checked against, if any.
+	GPUs        []string    `json:"gpus"`   // The compute capabilities that it was checked against.
+	LeastDriver LeastDriver `json:"least_driver"`
+	Findings    []Finding   `json:"findings"` // Failures come first.
+	Scanned     int         `json:"scanned"`  // The number of compiled files.
+	Files       []File      `json:"files"`    // Those of them that use CUDA.
 }
 
 // The kinds of a Report, besides those of package object.
@@ -42,7 +42,7 @@ const (
 // OK reports whether the verdict gives the exit status 0.
 func (v Verdict) OK() bool { return v == Runs || v == NoCUDA }
 
-// LeastDriver is the oldest driver that will do.
+// LeastDriver is the oldest driver that will do. It is empty if the files do not tell.
 type LeastDriver struct {
 	CUDA   string `json:"cuda"`   // "12" for any driver of that major, or "12.4" where PTX needs that release.
 	Number string `json:"number"` // Such as "550.54.14", if our table has it.
@@ -50,13 +50,13 @@ type LeastDriver struct {
 
 // File is one compiled file that uses CUDA.
 type File struct {
-	Path        string       `json:"path"`
-	Kind        object.Kind  `json:"kind"`
-	Verdict     Verdict      `json:"verdict"`
-	Targets     []Target     `json:"targets"`
-	GPUs        []GPUResult  `json:"gpus"` // For its own kernels.
-	LeastDriver *LeastDriver `json:"least_driver"`
-	Libraries   []Library    `json:"libraries"`
+	Path        string      `json:"path"`
+	Kind        object.Kind `json:"kind"`
+	Verdict     Verdict     `json:"verdict"`
+	Targets     []Target    `json:"targets"`
+	GPUs        []GPUResult `json:"gpus"` // For its own kernels.
+	LeastDriver LeastDriver `json:"least_driver"`
+	Libraries   []Library   `json:"libraries"`
 }
 
 // Target is one architecture that a file has code for.
@@ -193,10 +193,14 @@ func verdictOf(findings []Finding, usesCUDA bool) Verdict {
 }
 
 // Groups returns the findings in their order, with those of one kind, status and subject together.
+// The libraries of one component count as one subject.
 func (r *Report) Groups() (groups [][]Finding) {
 	index := map[[3]string]int{}
 	for _, f := range r.Findings {
 		key := [3]string{string(f.ID), string(f.Status), f.Subject}
+		if row := identify(f.Subject).row; row != nil {
+			key[2] = string(row.Name)
+		}
 		if _, ok := index[key]; !ok {
 			index[key], groups = len(groups), append(groups, nil)
 		}

@@ -1,12 +1,8 @@
 package inspect
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
-	"io"
 	"io/fs"
-	"net/textproto"
 	"os"
 	"path"
 	"path/filepath"
@@ -16,7 +12,6 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
 )
 
 // requirement is one Requires-Dist line of a Python package, such as `jax[cuda12]==0.5; extra == "gpu"`.
@@ -29,22 +24,20 @@ type requirement struct {
 
 type requirements []requirement
 
-// readRequirements reads a METADATA file.
-func readRequirements(files fs.FS, name string) (list requirements, err error) {
-	const maxMetadata = 4 << 20
-	file, err := files.Open(name)
-	if err != nil {
-		return nil, err
+// maxMetadata is how much of a package's METADATA, RECORD or __init__.py is read.
+const maxMetadata = 8 << 20
+
+// parseRequirements reads a METADATA file. Its format is that of mail headers, but real ones have licence texts that net/textproto refuses.
+func parseRequirements(content []byte) (list requirements) {
+	for line := range strings.Lines(string(content)) {
+		if line = strings.TrimRight(line, "\r\n"); line == "" {
+			break
+		}
+		if key, value, _ := strings.Cut(line, ":"); strings.EqualFold(key, "Requires-Dist") {
+			list = append(list, parseRequirement(value))
+		}
 	}
-	defer file.Close()
-	header, err := textproto.NewReader(bufio.NewReader(io.LimitReader(file, maxMetadata))).ReadMIMEHeader()
-	for _, line := range header.Values("Requires-Dist") {
-		list = append(list, parseRequirement(line))
-	}
-	if errors.Is(err, io.EOF) { // No description follows the header.
-		err = nil
-	}
-	return list, err
+	return list
 }
 
 func parseRequirement(line string) (r requirement) {
@@ -129,19 +122,15 @@ func (r requirement) components(major int) (names []component.Name) {
 	return names
 }
 
-// installedRequirements returns the requirements of the distribution whose RECORD lists a file.
-func installedRequirements(site, file string) requirements {
-	relative, _ := filepath.Rel(site, filepath.Clean(loader.Absolute(file))) // The file is in the site.
-	files := os.DirFS(site)
-	records, _ := fs.Glob(files, "*.dist-info/RECORD")
+// installedRequirements returns the requirements of the distributions whose RECORD lists a package's directory.
+func installedRequirements(dir string) (list requirements) {
+	site, name := filepath.Split(dir)
+	records, _ := fs.Glob(os.DirFS(site), "*.dist-info/RECORD")
 	for _, record := range records {
-		if info, err := fs.Stat(files, record); err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		if content, _ := fs.ReadFile(files, record); bytes.Contains(content, []byte(filepath.ToSlash(relative)+",")) {
-			list, _ := readRequirements(files, path.Dir(record)+"/METADATA") // Without it, nothing counts as an extra.
-			return list
+		content := readStart(filepath.Join(site, record), maxMetadata)
+		if bytes.HasPrefix(content, []byte(name+"/")) || bytes.Contains(content, []byte("\n"+name+"/")) || bytes.Contains(content, []byte("\n"+name+",")) {
+			list = append(list, parseRequirements(readStart(filepath.Join(site, path.Dir(record), "METADATA"), maxMetadata))...)
 		}
 	}
-	return nil
+	return list
 }

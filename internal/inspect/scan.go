@@ -28,9 +28,11 @@ func (c *checker) collect(path string) object.Kind {
 	case err != nil:
 		c.cannotRead(path, err)
 	case info.IsDir():
+		c.collection = true
 		c.collectDirectory(path)
 		return Directory
 	case isWheel(path):
+		c.collection = true
 		c.collectWheel(path)
 		return Wheel
 	default:
@@ -64,6 +66,9 @@ func (c *checker) cannotRead(path string, err error) {
 	finding := Finding{ID: Damaged, Status: Failure, File: path, Summary: withoutPath(err)}
 	if errors.Is(err, object.ErrDamaged) {
 		finding.Fix = "download, install or build it again"
+		if owner := installedOwner(path); owner.site != "" && c.collection && strings.Contains(filepath.ToSlash(strings.TrimPrefix(loader.Absolute(path), owner.dir)), "/tests/") {
+			finding.Status = Warning // A package's tests may need a damaged file.
+		}
 	}
 	c.problems = append(c.problems, finding)
 }
@@ -86,27 +91,31 @@ func (c *checker) read(path string) (*object.File, error) {
 
 // explainOther returns an error for a file that the user named and that may well hold CUDA code, although we cannot read it.
 func explainOther(path string) error {
-	file, size, err := binfile.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	head := make([]byte, min(size, 512))
-	if _, err := file.ReadAt(head, 0); err != nil {
-		return err
-	}
+	head := readStart(path, 512)
 	for _, magic := range []string{"PK\x03\x04", "\x1f\x8b", "\xfd7zXZ", "\x28\xb5\x2f\xfd", "BZh", "\xed\xab\xee\xdb"} {
 		if bytes.HasPrefix(head, []byte(magic)) || bytes.Contains(head, []byte("\x00ustar")) {
 			return errors.New("is a package or a compressed file, and only wheels are opened: unpack it, and inspect the directory")
 		}
 	}
 	switch {
-	case size == 0:
+	case len(head) == 0:
 		return fmt.Errorf("%w: it is empty", object.ErrDamaged)
 	case object.NamedAsBinary(path):
 		return errors.New("is named like a compiled file, but is not one")
 	}
 	return nil
+}
+
+// readStart returns the first bytes of a regular file, or none if it cannot be read.
+func readStart(path string, limit int64) []byte {
+	file, size, err := binfile.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	data := make([]byte, min(size, limit))
+	n, _ := file.ReadAt(data, 0)
+	return data[:n]
 }
 
 // walker lists the files of a directory tree that may be compiled code.

@@ -110,6 +110,16 @@ func TestTargetsAgreeWithCuobjdump(t *testing.T) {
 			lab.expect("static", "8.9 driver "+major+".0", inspect.Runs, "runs natively")
 			lab.expect("linked", "9.0 driver "+release, inspect.Runs, "JIT")
 
+			// With no cubins, nvcc leaves the whole link to the driver.
+			lab.write("empty.c", "int main(void) {}")
+			nvcc("-gencode=arch=compute_80,code=compute_80 -rdc=true k.cu -o unlinked")
+			lab.expect("unlinked", "9.0", inspect.Runs, "JIT")
+			lab.expect("unlinked", "7.5", inspect.Fails)
+
+			// A file whose only cubin is the link-time one, as cuFFT's is.
+			nvcc("-Wno-deprecated-gpu-targets -Xfatbin -compress-all empty.c -o no-kernels")
+			lab.expect("no-kernels", "9.0", inspect.Runs, "none of its own")
+
 			// As sstrip leaves it.
 			data := lab.read("default-stub")
 			clear(data[40:48])

@@ -54,7 +54,8 @@ func (c *checker) collectWheel(wheel string) {
 			return
 		}
 		if dir, name := path.Split(f.Name); name == "METADATA" && strings.HasSuffix(dir, ".dist-info/") && strings.Count(dir, "/") == 1 {
-			owner.requirements, err = readRequirements(archive, f.Name)
+			content, err := readText(f)
+			owner.requirements = parseRequirements(content)
 			c.cannotRead(wheel+"/"+f.Name, asDamage(err))
 		} else if f.Mode().IsRegular() && mayBeCompiled(name) && !isSkippedDir(path.Base(dir)) {
 			members = append(members, &member{File: f})
@@ -70,6 +71,15 @@ func (c *checker) collectWheel(wheel string) {
 			c.cannotRead(name, asDamage(m.err))
 		}
 	}
+}
+
+func readText(f *zip.File) ([]byte, error) {
+	stream, err := f.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	return io.ReadAll(io.LimitReader(stream, maxMetadata))
 }
 
 // installedPath moves a member of NAME.data/platlib or purelib to the top, as pip does.

@@ -66,7 +66,7 @@ func TestReadPTX(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, "[compute_90a] 8.4 false", fmt.Sprint(module.Images, module.Images[0].ISA, module.NoKernels))
 	}
-	for size := strings.Index(ptx, ".visible") + 2; size < len(ptx)-1; size++ {
+	for size := 0; size < len(ptx)-1; size++ {
 		_, err := fatbin.ReadPTX(strings.NewReader(ptx[:size]))
 		assert.Error(t, err, "%q", ptx[:size])
 	}

@@ -28,16 +28,17 @@ func ReadPTX(r io.Reader) (Module, error) {
 	}
 	code.PTX, code.ISA = true, version.Version{Major: isa[0], Minor: isa[1]}
 	module := Module{Images: []Image{{Code: code}}, NoKernels: true, CUDAMajor: compat.ReleaseForISA(code.ISA).Major}
-	depth, inDeclaration, last := 0, false, ""
+	depth, inDeclaration, declared, last := 0, false, false, ""
 	for word := words.next(); word != ""; word = words.next() {
 		switch last = word; word {
 		case "{":
+			declared = true
 			depth++
 		case "}":
 			depth--
 			inDeclaration = false
 		case ";":
-			inDeclaration = false
+			inDeclaration, declared = false, true
 		case ".entry", ".func":
 			module.NoKernels, inDeclaration = false, true
 		case ".visible", ".extern", ".weak", ".global", ".const", ".shared", ".section":
@@ -49,6 +50,8 @@ func ReadPTX(r io.Reader) (Module, error) {
 		return Module{}, words.err
 	case depth != 0 || inDeclaration || strings.HasPrefix(last, "."):
 		return Module{}, errors.New("it ends inside a function or declaration")
+	case !declared:
+		return Module{}, errors.New("it ends before its first function or variable")
 	}
 	return module, nil
 }

@@ -136,6 +136,11 @@ func Read(r io.ReaderAt, size int64, name string) (*File, error) {
 		return nil, ErrUnknownFormat
 	}
 	file, err := guarded(func() (*File, error) { return read(r, size) })
+	if err == nil && file.Kind.DeviceOnly() {
+		for i := range file.Modules { // A program loads such a file by name, so it must suit the GPU even if it has only variables.
+			file.Modules[i].NoKernels = false
+		}
+	}
 	var systemError *fs.PathError
 	switch {
 	case err == nil, errors.Is(err, ErrUnknownFormat), errors.Is(err, errors.ErrUnsupported), errors.As(err, &systemError):
@@ -177,15 +182,22 @@ const leastPadding = 64
 // addSection adds the modules of a section that holds fatbins.
 func (f *File) addSection(r io.ReaderAt, name string, offset, size, padding int64, relocatable bool) error {
 	modules, err := fatbin.Read(io.NewSectionReader(r, offset, size), size, max(padding, leastPadding))
-	switch {
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("section %s: %w", name, err)
-	case relocatable && f.Kind.Loadable():
-		f.Prelinked = append(f.Prelinked, modules...)
-	default:
-		f.Modules = append(f.Modules, modules...)
+	}
+	for _, module := range modules {
+		if relocatable && f.Kind.Loadable() && !hasOnlyPTX(module) {
+			f.Prelinked = append(f.Prelinked, module)
+		} else {
+			f.Modules = append(f.Modules, module)
+		}
 	}
 	return nil
+}
+
+// hasOnlyPTX is true of relocatable code that nvcc cannot link ahead of time, and leaves to the driver.
+func hasOnlyPTX(module fatbin.Module) bool {
+	return !slices.ContainsFunc(module.Images, func(i fatbin.Image) bool { return !i.PTX || i.LTO })
 }
 
 func readAt(r io.ReaderAt, offset, length int64) ([]byte, error) {

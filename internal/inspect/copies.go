@@ -1,0 +1,111 @@
+package inspect
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/inspect/loader"
+	"github.com/cudaenv/cudaenv/internal/inspect/object"
+)
+
+// hiddenCopy returns the copy of a library that a variable hides: the file's own if it is of another release,
+// or else a newer one. It returns "" if there is none.
+func (c *checker) hiddenCopy(u *unit, node *loader.Node) string {
+	if node.Source != loader.LibraryPath && node.Source != loader.Path && node.Source != loader.Preload || identify(node.Name).fromDriver {
+		return "" // A compat driver hides the system's on purpose.
+	}
+	for _, other := range c.otherCopies(u, node) {
+		own := other.Source == loader.RPath || other.Source == loader.RunPath || other.Source == fromEnvironment
+		taken, release := releaseOf(node.Path), releaseOf(other.Path)
+		switch {
+		case SameLibrary(node.Path, other.Path):
+			if own {
+				return ""
+			}
+		case own, taken != nil && slices.Compare(release, taken) > 0:
+			return tidy(other.Path)
+		}
+	}
+	return ""
+}
+
+// otherCopies returns the usable files that the loader would reach after the one that it takes. The file's own come first.
+func (c *checker) otherCopies(u *unit, node *loader.Node) []loader.Copy {
+	var own, rest []loader.Copy
+	for other := range c.loader.Copies(node.Parent, node.Name) {
+		if other.Source == loader.RPath || other.Source == loader.RunPath {
+			own = append(own, other)
+		} else {
+			rest = append(rest, other)
+		}
+	}
+	if u.owner.site != "" {
+		own = append(own, loader.Copy{Path: c.environmentCopy(u.owner.site, node.Name), Source: fromEnvironment})
+	}
+	return slices.DeleteFunc(append(own, rest...), func(other loader.Copy) bool {
+		file, err := c.loader.Read(other.Path)
+		return err != nil || file == node.File && other.Source == node.Source || c.isStub(other.Path)
+	})
+}
+
+// missingSymbol returns a symbol that one of the unit's files needs from a library, and that the library lacks.
+// A symbol with no version counts only if the hidden copy has it. Symbol tables that cannot be read prove nothing.
+func (c *checker) missingSymbol(u *unit, library *loader.Node, hidden string) string {
+	exports := func(path string) map[string]bool {
+		return c.exports.get(path, func() map[string]bool { names, _ := object.Exports(path); return names })
+	}
+	if library.File.OS != "linux" || u.owner.isWheel {
+		return ""
+	}
+	for _, node := range u.nodes {
+		if node.File == nil || !slices.Contains(node.File.Needed, library.Name) {
+			continue
+		}
+		symbols := c.imports.get(node.Path, func() map[string][]string {
+			imports, _ := object.Imports(node.Path, func(name string) bool { return name != "" && identify(name).isCUDA() })
+			return imports
+		})[library.Name]
+		if len(symbols) == 0 && hidden != "" {
+			imports, _ := object.Imports(node.Path, func(name string) bool { return name == "" })
+			symbols = slices.DeleteFunc(imports[""], func(symbol string) bool { return !exports(hidden)[symbol] })
+		}
+		for _, symbol := range symbols {
+			if has := exports(library.Path); len(has) > 0 && !has[symbol] {
+				return symbol
+			}
+		}
+	}
+	return ""
+}
+
+// releaseOf returns the numbers of a library's real file name, if it has more than a soname does.
+func releaseOf(path string) []int {
+	if numbers := identify(loader.RealPath(path)).Numbers; len(numbers) > 2 {
+		return numbers
+	}
+	return nil
+}
+
+// SameLibrary reports whether two files are one release of a library. Wheels leave the release out of the file's name,
+// so it then compares the sizes and the first pages, which hold the build ID.
+func SameLibrary(a, b string) bool {
+	if first, second := releaseOf(a), releaseOf(b); first != nil && second != nil {
+		return slices.Equal(first, second)
+	}
+	const pages = 64 << 10
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && first.Size() == second.Size() && bytes.Equal(readStart(a, pages), readStart(b, pages))
+}
+
+// describeCopy adds the release to a path whose own name does not show it.
+func describeCopy(path string) string {
+	if releaseOf(path) == nil || len(identify(path).Numbers) > 2 {
+		return path
+	}
+	_, release, _ := strings.Cut(filepath.Base(loader.RealPath(path)), ".so.")
+	return path + " (" + release + ")"
+}

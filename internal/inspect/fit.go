@@ -1,0 +1,136 @@
+package inspect
+
+import (
+	"slices"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/inspect/fatbin"
+	"github.com/cudaenv/cudaenv/internal/inspect/loader"
+	"github.com/cudaenv/cudaenv/internal/inspect/object"
+)
+
+// fit is how the modules of one file meet one GPU.
+type fit struct {
+	gpu                  compat.Capability
+	native, jit, blocked []fatbin.Module
+	ptxISA               version.Version // The newest PTX that the driver has to compile, whether or not it can.
+	ptxRefused           bool            // A blocked module has PTX for the GPU, which the driver is too old to read.
+}
+
+// fitOf picks each module's image as the driver does: a cubin if one suits the GPU, and else PTX.
+func fitOf(file *object.File, gpu compat.Capability, driver version.Version) fit {
+	f := fit{gpu: gpu}
+	compiles := func(module fatbin.Module) bool {
+		for _, image := range module.Images {
+			// A linker compiles LTO IR. In a linked file it is too late for that.
+			if image.PTX && image.RunsOn(gpu) && (!image.LTO || !file.Kind.Loadable()) {
+				if image.ISA.Compare(f.ptxISA) > 0 {
+					f.ptxISA = image.ISA
+				}
+				f.ptxRefused = f.ptxRefused || !image.LoadsWith(driver)
+				return image.LoadsWith(driver)
+			}
+		}
+		return false
+	}
+	hasCubin := func(module fatbin.Module) bool {
+		return slices.ContainsFunc(module.Images, func(i fatbin.Image) bool { return !i.PTX && i.RunsOn(gpu) })
+	}
+	// A module that nvcc -rdc linked has only cubins. The driver links it again, if the parts that lack a cubin have PTX.
+	relinks := func(module fatbin.Module) bool {
+		lacking := slices.DeleteFunc(slices.Clone(file.Prelinked), hasCubin)
+		return len(lacking) > 0 && !slices.ContainsFunc(module.Images, func(i fatbin.Image) bool { return i.PTX }) &&
+			!slices.ContainsFunc(lacking, func(part fatbin.Module) bool { return !compiles(part) })
+	}
+	for _, module := range file.Modules {
+		switch {
+		case module.NoKernels:
+		case hasCubin(module):
+			f.native = append(f.native, module)
+		case compiles(module) || relinks(module):
+			f.jit = append(f.jit, module)
+		default:
+			f.blocked = append(f.blocked, module)
+		}
+	}
+	return f
+}
+
+func (f fit) running() int { return len(f.native) + len(f.jit) }
+
+func serves(module fatbin.Module, gpu compat.Capability) bool {
+	return slices.ContainsFunc(module.Images, func(i fatbin.Image) bool { return i.RunsOn(gpu) })
+}
+
+func byCapability(a, b fatbin.Image) int { return a.Capability.Compare(b.Capability) }
+
+// fails reports whether the file as a whole is unusable on the GPU. The headers do not say which kernels a program
+// launches, so where only some modules are blocked, this is a judgement. docs/inspect.md gives the rule.
+func (f fit) fails() bool {
+	if len(f.blocked) == 0 || f.running() == 0 {
+		return len(f.blocked) > 0
+	}
+	// A module for newer GPUs only is usually a feature that the program turns off, so it counts for a tenth.
+	const whole, tenth = 10, 1
+	weight, newest := 0, compat.Capability{}
+	for _, module := range f.blocked {
+		first, last := slices.MinFunc(module.Images, byCapability).Capability, slices.MaxFunc(module.Images, byCapability).Capability
+		switch {
+		case serves(module, f.gpu): // Only the driver is at fault.
+			weight += whole
+		case first == last || isArchSpecific(module):
+			continue
+		case first.Compare(f.gpu) > 0:
+			weight += tenth
+		default:
+			weight += whole
+		}
+		newest = slices.MaxFunc([]compat.Capability{newest, last}, compat.Capability.Compare)
+	}
+	// A file that has modules for this GPU and not for those others chooses among them at run time.
+	chooses := slices.ContainsFunc(slices.Concat(f.native, f.jit), func(m fatbin.Module) bool { return !serves(m, newest) })
+	return weight >= whole*f.running() && (f.ptxRefused || !chooses)
+}
+
+func isArchSpecific(module fatbin.Module) bool {
+	return !slices.ContainsFunc(module.Images, func(i fatbin.Image) bool { return i.Suffix == compat.NoSuffix })
+}
+
+func allArchSpecific(modules []fatbin.Module) bool {
+	return !slices.ContainsFunc(modules, func(m fatbin.Module) bool { return !m.NoKernels && !isArchSpecific(m) })
+}
+
+// fits holds, for each file, its fit to each GPU. Many units load the same libraries.
+type fits struct {
+	hardware compat.Hardware
+	byFile   map[*object.File][]fit
+}
+
+func (fs fits) of(file *object.File) []fit {
+	if fs.byFile[file] == nil {
+		for _, gpu := range fs.hardware.GPUs {
+			fs.byFile[file] = append(fs.byFile[file], fitOf(file, gpu.Capability, fs.hardware.Driver))
+		}
+	}
+	return fs.byFile[file]
+}
+
+func (fs fits) results(file *object.File) []GPUResult {
+	results := []GPUResult{}
+	for _, f := range fs.of(file) {
+		result := GPUResult{f.gpu.String(), Native, len(f.native), len(f.jit), len(f.blocked)}
+		switch {
+		case f.running()+len(f.blocked) == 0:
+			continue
+		case fs.hardware.Driver.Known() && cudaMajor(&loader.Node{File: file}) > fs.hardware.Driver.Major:
+			result = GPUResult{GPU: result.GPU, Mode: None, None: f.running() + len(f.blocked)}
+		case f.fails():
+			result.Mode = None
+		case len(f.jit) > 0:
+			result.Mode = JIT
+		}
+		results = append(results, result)
+	}
+	return results
+}
