@@ -120,6 +120,9 @@ func TestTargetsAgreeWithCuobjdump(t *testing.T) {
 			nvcc("-Wno-deprecated-gpu-targets -Xfatbin -compress-all empty.c -o no-kernels")
 			lab.expect("no-kernels", "9.0", inspect.Runs, "none of its own")
 
+			lab.run("objcopy", "--rename-section", ".nv_fatbin=.other", "default-stub", "renamed")
+			lab.expect("renamed", "9.0", inspect.Fails, "only for sm_80")
+
 			// As sstrip leaves it.
 			data := lab.read("default-stub")
 			clear(data[40:48])

@@ -75,7 +75,7 @@ func Read(r io.ReaderAt, size, maxPadding int64) ([]Module, error) {
 	}
 }
 
-// Search lists the modules anywhere in a file. It reads every byte, so it is only for a file with no section table.
+// Search lists the modules anywhere in a file. It reads every byte, so it is only for a file whose sections do not show them.
 func Search(r io.ReaderAt, size int64) ([]Module, error) {
 	const signature = Magic + "\x01\x00\x10\x00" // With the version and the header's size.
 	s, buffer := scanner{r: r, size: size}, make([]byte, min(size, 64<<10))

@@ -38,10 +38,6 @@ func readELF(r io.ReaderAt, size int64) (*File, error) {
 	if err := file.readSegments(f, r, size); err != nil {
 		return nil, err
 	}
-	if len(f.Sections) == 0 { // sstrip removes the section table, and the program still runs.
-		file.Modules, err = fatbin.Search(r, size)
-		return file, err
-	}
 	for _, s := range f.Sections {
 		relocatable := s.Name == "__nv_relfatbin"
 		switch {
@@ -54,7 +50,12 @@ func readELF(r io.ReaderAt, size int64) (*File, error) {
 			}
 		}
 	}
-	return file, nil
+	// The file still runs after sstrip has removed its section table, or a linker script has merged its fatbins into another section.
+	wrappers := f.Section(".nvFatBinSegment")
+	if len(f.Sections) == 0 || wrappers != nil && wrappers.Type == elf.SHT_PROGBITS && len(file.Modules)+len(file.Prelinked) == 0 {
+		file.Modules, err = fatbin.Search(r, size)
+	}
+	return file, err
 }
 
 func elfArch(f *elf.File) string {
