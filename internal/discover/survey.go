@@ -35,6 +35,23 @@ func SurveyAfter(in *Installation, machine host.Machine) Survey {
 
 func newSurvey(d *disk.Disk) Survey { return Survey{d, catalog.New(d)} }
 
+// WithEnviron returns a survey of the same files with another environment. It starts from what s has read.
+func (s Survey) WithEnviron(environ []string) Survey {
+	d := *s.disk
+	d.Machine = host.WithEnviron(d.Machine, environ)
+	return newSurvey(&d)
+}
+
+// LibraryFiles returns the sorted names of the CUDA libraries in a directory.
+func (s Survey) LibraryFiles(dir string) []string {
+	return slices.DeleteFunc(slices.Clone(s.disk.Entries(dir)), func(name string) bool { return component.OfLibraryFile(name) == nil })
+}
+
+// DriverFiles is the function of that name, without the files that depend on the working directory.
+func (s Survey) DriverFiles() []DriverFile {
+	return slices.Collect(loader.DriverFiles(s.disk, cudalib.DriverName(s.disk.Windows), loader.Fixed))
+}
+
 // RealPath is host.RealPath, cached.
 func (s Survey) RealPath(path string) string { return s.disk.Real(path) }
 

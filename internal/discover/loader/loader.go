@@ -143,7 +143,8 @@ func listed(d *disk.Disk, name string, scope Scope, yield func(Hit) bool) bool {
 func Takes(d *disk.Disk, name string, scope Scope) Hit {
 	var taken Hit
 	try := func(hit Hit) bool {
-		if d.Exists(hit.Path) && !errors.Is(d.CheckLoadable(hit.Path), binfile.ErrForeign) {
+		// The cache lists only this processor's files.
+		if d.Exists(hit.Path) && (hit.Source == SourceCache || !errors.Is(d.CheckLoadable(hit.Path), binfile.ErrForeign)) {
 			taken = hit
 		}
 		return taken.Path == ""

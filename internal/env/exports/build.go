@@ -6,13 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
 // planBuild sets the search paths of compilers, linkers and pkg-config.
 func (p *planner) planBuild() {
-	if p.in.Layout == discover.Wheels && !p.dirs.IsWheelView {
+	if p.in.Traits.SonamesOnly && !p.dirs.IsWheelView {
 		// Their headers would be combined with another version's -lcudart.
 		p.dirs.Include, p.dirs.Link = nil, nil
 		p.warn("wheels have no libcudart.so for -lcudart, so without a view no header or link variable is set: " +
@@ -44,7 +43,7 @@ func (p *planner) planHeaders() {
 // cgoIncludes returns the options for CGO_CPPFLAGS. Go's build cache notices other headers there, and nowhere else.
 func (p *planner) cgoIncludes() (fields []string) {
 	for _, dir := range p.dirs.Include {
-		fields = append(fields, p.cgoInclude(host.RealPath(p.files, dir)))
+		fields = append(fields, p.cgoInclude(p.survey.RealPath(dir)))
 	}
 	return fields
 }
@@ -89,7 +88,7 @@ func (p *planner) planLinker(lostStubs bool) {
 }
 
 func (p *planner) holdsRivalStubs(dir string) bool {
-	return p.isRival(dir) && p.isStubs(host.RealPath(p.files, dir))
+	return p.isRival(dir) && p.isStubs(p.survey.RealPath(dir))
 }
 
 // checkLinkOrder warns where a distribution's cudart still wins. gcc searches DIR/../lib (on Fedora,
@@ -105,7 +104,7 @@ func (p *planner) checkLinkOrder(dirs []string) {
 		if !host.Exists(p.files, theirs) || p.sameFile(theirs, dirs[0]+"/libcudart.so") {
 			continue
 		}
-		if !p.sameFile(p.paths.Join(host.RealPath(p.files, dirs[0]), "..", system.sibling), dirs[0]) {
+		if !p.sameFile(p.paths.Join(p.survey.RealPath(dirs[0]), "..", system.sibling), dirs[0]) {
 			p.warn("gcc takes %s before it looks in LIBRARY_PATH: link with `cuda-env flags ldflags`", theirs)
 		}
 	}

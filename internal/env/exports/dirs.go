@@ -1,7 +1,6 @@
 package exports
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,19 +33,38 @@ func (p *planner) buildDirs(mode ViewMode) (Dirs, error) {
 	if mode == ViewNever || p.paths.Windows || !p.files.Live() {
 		return own, nil
 	}
-	tree, plan := view.New(p.in.Root), p.planPartialView
-	if p.in.Layout == discover.Wheels {
-		plan = p.planWheelView
+	contents := viewContents{p, view.New(p.in.Root)}
+	gather := contents.gatherMissing
+	if p.in.Traits.SonamesOnly {
+		gather = contents.gatherWheels
 	}
-	dirsAt := plan(tree, own)
-	if dirsAt == nil {
+	dirs, isNeeded := gather(own)
+	if !isNeeded {
 		return own, nil
 	}
-	dir, err := p.makeView(tree)
+	root, err := p.makeView(contents.View)
 	if err != nil {
 		return own, fmt.Errorf("cannot make a view of %s: %w", p.in, err)
 	}
-	return dirsAt(dir), nil
+	return dirs.rootedAt(root), nil
+}
+
+// inView starts the paths that lie in a view, whose name is known only once it has all its entries.
+const inView = "\x00"
+
+func (d Dirs) rootedAt(root string) Dirs {
+	complete := func(path string) string { return strings.Replace(path, inView, root, 1) }
+	d.Root, d.NVCC = complete(d.Root), complete(d.NVCC)
+	for _, list := range []*[]string{&d.Bin, &d.Include, &d.Link, &d.Stubs, &d.Load, &d.PkgConfig} {
+		var paths []string
+		for _, path := range *list {
+			if path = complete(path); !slices.Contains(paths, path) {
+				paths = append(paths, path)
+			}
+		}
+		*list = paths
+	}
+	return d
 }
 
 func (p *planner) makeView(tree *view.View) (string, error) {
@@ -64,13 +82,13 @@ func (p *planner) makeView(tree *view.View) (string, error) {
 func (p *planner) ownDirs() Dirs {
 	dirs := Dirs{
 		Root: p.in.Root, NVCC: p.in.NVCC,
-		Bin: NotSystem(p.files, p.in.BinPaths), Include: NotSystem(p.files, p.in.IncludePaths),
+		Bin: p.notSystem(p.in.BinPaths), Include: p.notSystem(p.in.IncludePaths),
 	}
 	if p.paths.Windows {
 		dirs.Link = p.in.StubPaths
 		return dirs
 	}
-	dirs.Link, dirs.Stubs = NotSystem(p.files, p.in.LibraryPaths), p.in.StubPaths
+	dirs.Link, dirs.Stubs = p.notSystem(p.in.LibraryPaths), p.in.StubPaths
 	// A general directory would replace the libstdc++ or libssl of every program that the user runs.
 	dirs.Load, _ = p.splitGeneral(dirs.Link)
 	dirs.PkgConfig, _ = p.splitGeneral(p.pkgConfigDirs())
@@ -80,7 +98,7 @@ func (p *planner) ownDirs() Dirs {
 // splitGeneral separates the directories that hold only CUDA's files from those that hold other software too.
 func (p *planner) splitGeneral(dirs []string) (dedicated, general []string) {
 	for _, dir := range dirs {
-		if p.isDedicated(p.in, dir) {
+		if p.isOwnDedicated(dir) {
 			dedicated = append(dedicated, dir)
 		} else {
 			general = append(general, dir)
@@ -89,15 +107,42 @@ func (p *planner) splitGeneral(dirs []string) (dedicated, general []string) {
 	return dedicated, general
 }
 
+// isOwnDedicated is isDedicated for a directory of the chosen installation, or of one of its add-ons.
+func (p *planner) isOwnDedicated(dir string) bool {
+	for _, addOn := range outsideAddOns(p.in) {
+		switch dir {
+		case p.paths.Dir(addOn.Library):
+			return !p.holdsOtherLibraries(dir)
+		case addOn.Include:
+			names := namesOf(addOn.Name.Row())
+			return len(p.list(dir, func(name string) bool { return !names.isHeader(name) && !isPythons(name) })) == 0
+		}
+	}
+	return p.isDedicated(p.in, dir)
+}
+
+// outsideAddOns returns the required add-ons that are not among the toolkit's own files.
+func outsideAddOns(in *discover.Installation) []discover.AddOn {
+	return slices.DeleteFunc(slices.Clone(in.AddOns), func(addOn discover.AddOn) bool { return addOn.Inside })
+}
+
+func withoutAddOns(in *discover.Installation, dirs []string) []string {
+	for _, addOn := range outsideAddOns(in) {
+		libraryDir := host.Paths(in.Machine).Dir(addOn.Library)
+		dirs = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return dir == addOn.Include || dir == libraryDir })
+	}
+	return dirs
+}
+
 // pkgConfigDirs returns the installation's directories of .pc files. NVIDIA's archives spell the name both ways.
 func (p *planner) pkgConfigDirs() (dirs []string) {
-	if p.in.Layout == discover.Distribution || p.in.Layout == discover.Wheels {
+	if p.in.Traits.SystemPaths || p.in.Traits.SonamesOnly {
 		return nil
 	}
+	isCUDAs := func(name string) bool { return strings.HasSuffix(name, ".pc") && cudaNames().isPackageFile(name) }
 	for _, name := range []string{"pkgconfig", "pkg-config", "lib/pkgconfig", "lib64/pkgconfig", "share/pkgconfig"} {
 		dir := p.paths.Join(p.in.Root, name)
-		if len(p.list(dir, func(name string) bool { return strings.HasSuffix(name, ".pc") && cudaNames().isPackageFile(name) })) > 0 &&
-			!slices.ContainsFunc(dirs, func(other string) bool { return p.sameFile(other, dir) }) {
+		if len(p.list(dir, isCUDAs)) > 0 && !slices.ContainsFunc(dirs, func(other string) bool { return p.sameFile(other, dir) }) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -107,118 +152,4 @@ func (p *planner) pkgConfigDirs() (dirs []string) {
 func (p *planner) list(dir string, keep func(name string) bool) []string {
 	names, _ := p.files.List(dir, keep)
 	return names
-}
-
-// planWheelView gathers the wheels' files in NVIDIA's tree. It returns the directories to use once the view is made.
-func (p *planner) planWheelView(tree *view.View, own Dirs) func(root string) Dirs {
-	notPython := func(name string) bool { return !strings.HasPrefix(name, "__") }
-	for _, dir := range own.Bin { // A link to the whole directory would take nvcc's "bin/.." out of the view.
-		tree.LinkEach("bin", dir, p.list(dir, notPython))
-	}
-	hasCCCL := false
-	for _, dir := range own.Include {
-		if p.paths.Base(dir) == "cccl" {
-			tree.Link("include/cccl", dir)
-			hasCCCL = true
-		} else {
-			tree.LinkEach("include", dir, p.list(dir, notPython))
-		}
-	}
-	for _, dir := range own.Link {
-		p.linkLibraries(tree, dir, isLibraryName)
-	}
-	addOnsNeedLoader := p.linkAddOns(tree)
-	hasStub := p.linkDriverStub(tree)
-	if p.in.Libdevice != "" {
-		tree.Link("nvvm/libdevice", p.paths.Dir(p.in.Libdevice))
-	}
-	if cicc, err := p.in.Tool("cicc"); err == nil {
-		tree.Link("nvvm/bin", p.paths.Dir(cicc))
-	}
-	target := "targets/" + cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "sbsa"}[p.files.Arch()], p.files.Arch()) + "-linux"
-	tree.Link(target+"/include", "../../include")
-	tree.Link(target+"/lib", "../../lib")
-	tree.Link("nvvm/lib64", "../lib")
-	tree.Link("lib64", "lib")
-	if p.in.NVCC == "" && p.in.Version.Exact() { // CMake accepts a toolkit without nvcc only if it has this file.
-		tree.Write("version.json", fmt.Sprintf(`{"cuda": {"name": "CUDA SDK", "version": "%s.0"}}`+"\n", p.in.Version))
-	}
-
-	return func(root string) Dirs {
-		dirs := Dirs{
-			Root: root, IsWheelView: true,
-			Bin: within(root, "bin", tree.Has("bin")), Link: within(root, "lib", true), Stubs: within(root, "lib/stubs", hasStub),
-			Include: slices.Concat(within(root, "include", tree.Has("include")), within(root, "include/cccl", hasCCCL)),
-		}
-		dirs.Load = slices.Concat(own.Load, within(root, "lib", addOnsNeedLoader))
-		if p.in.NVCC != "" {
-			dirs.NVCC = root + "/bin/nvcc"
-		}
-		return dirs
-	}
-}
-
-// planPartialView gathers only the files that the installation's dedicated directories do not offer to
-// builds. It returns the directories to use once the view is made, or nil if no view is needed.
-func (p *planner) planPartialView(tree *view.View, own Dirs) func(root string) Dirs {
-	include, generalInclude := p.splitGeneral(own.Include)
-	link, generalLink := p.splitGeneral(own.Link)
-	_, generalPkgConfig := p.splitGeneral(p.pkgConfigDirs())
-	addOnsNeedLoader := p.linkAddOns(tree)
-	for _, dir := range generalInclude {
-		if p.paths.Base(dir) == "cccl" { // It lies in a general directory, but is not one.
-			include = append(include, dir)
-		} else {
-			tree.LinkEach("include", dir, p.list(dir, cudaNames().isHeader))
-		}
-	}
-	for _, dir := range generalLink {
-		p.linkLibraries(tree, dir, cudaNames().isLibrary)
-	}
-	for _, dir := range generalPkgConfig {
-		tree.LinkEach("pkgconfig", dir, p.list(dir, cudaNames().isPackageFile))
-	}
-	hasStub := !p.hasDriverStub() && !p.linksDriver(nil) && p.linkDriverStub(tree)
-	if !tree.Has("include") && !tree.Has("lib") && !tree.Has("pkgconfig") && !hasStub {
-		return nil
-	}
-	tree.Link("lib64", "lib") // See checkLinkOrder.
-
-	return func(root string) Dirs {
-		own.Include = slices.Concat(include, within(root, "include", tree.Has("include")))
-		own.Link = slices.Concat(link, within(root, "lib", tree.Has("lib")))
-		own.Load = slices.Concat(own.Load, within(root, "lib", addOnsNeedLoader || len(generalLink) > 0))
-		own.Stubs = slices.Concat(own.Stubs, within(root, "lib/stubs", hasStub))
-		own.PkgConfig = slices.Concat(own.PkgConfig, within(root, "pkgconfig", tree.Has("pkgconfig")))
-		return own
-	}
-}
-
-// within returns a list of one directory of a view, or none.
-func within(root, dir string, wanted bool) []string {
-	if !wanted {
-		return nil
-	}
-	return []string{root + "/" + dir}
-}
-
-// linkLibraries adds a directory's libraries to the view's lib, each with the bare name that -l needs.
-func (p *planner) linkLibraries(tree *view.View, dir string, keep func(name string) bool) {
-	files := p.list(dir, func(name string) bool { return keep(name) && fitsMajor(name, p.in.Version.Major) })
-	tree.LinkEach("lib", dir, files)
-	for _, pair := range missingBareNames(files) {
-		tree.Link("lib/"+pair[0], p.paths.Join(dir, pair[1]))
-	}
-}
-
-// linkAddOns adds the files of the required add-ons, and reports whether programs can load them only through the view.
-func (p *planner) linkAddOns(*view.View) (needLoader bool) {
-	return false
-}
-
-// isInView reports whether a path lies in one of the store's views.
-func (p *planner) isInView(path string) bool {
-	_, rest, found := strings.Cut(path, "/views/")
-	_, inside, _ := strings.Cut(rest, "/")
-	return found && host.Exists(p.files, p.paths.Join(strings.TrimSuffix(path, inside), store.ViewOrigin))
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/env/view"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
@@ -20,8 +19,6 @@ func (p *planner) linksDriver(libraryPath []string) bool {
 	return p.firstHolder(slices.Concat(libraryPath, system), driverLink) != ""
 }
 
-func (p *planner) hasDriverStub() bool { return p.firstHolder(p.in.StubPaths, driverLink) != "" }
-
 // firstHolder returns the first absolute directory that has a file, or "".
 func (p *planner) firstHolder(dirs []string, name string) string {
 	for _, dir := range dirs {
@@ -32,24 +29,9 @@ func (p *planner) firstHolder(dirs []string, name string) string {
 	return ""
 }
 
-// linkDriverStub gives a view a file for -lcuda: the driver itself, or else another toolkit's stub.
-// That mixes no toolkits, because a program only records the name libcuda.so.1 from it.
-func (p *planner) linkDriverStub(tree *view.View) (found bool) {
-	file, _ := firstDriver(p.machine())
-	if file.Path == "" {
-		dir := p.firstHolder(slices.Concat(p.in.StubPaths, p.lists.Split(p.env.Getenv("LIBRARY_PATH")), []string{"/usr/local/cuda/lib64/stubs"}), driverLink)
-		if dir == "" {
-			return false
-		}
-		file.Path = p.paths.Join(dir, driverLink)
-	}
-	tree.Link("lib/stubs/"+driverLink, file.Path)
-	return true
-}
-
-// firstDriver returns the first working driver, and whether the loader would take a faulty file instead.
-func firstDriver(machine host.Machine) (driver discover.DriverFile, isHidden bool) {
-	for _, file := range discover.DriverFiles(machine) {
+// findDriver returns the first working driver for a value of LD_LIBRARY_PATH, and whether the loader would take a faulty file instead.
+func (p *planner) findDriver(path string) (driver discover.DriverFile, isHidden bool) {
+	for _, file := range p.loaderWith(path).DriverFiles() {
 		if file.Fault == nil {
 			return file, isHidden
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/undo"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/env/shell"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
@@ -144,7 +145,7 @@ func (p *planner) withoutRivalOptions(variable, value string) (string, []RivalOp
 		} else {
 			rival.Owner, rival.Overridden = owner, slices.ContainsFunc(ours, option.comesAfter)
 			rival.Overridable = !p.paths.Windows && !d.nvcc && slices.Contains([]string{"-isystem", "-L", "-rpath", "--rpath", "-rpath-link"}, option.name) &&
-				len(NotSystem(p.files, p.in.LibraryPaths)) > 0
+				len(p.notSystem(p.in.LibraryPaths)) > 0
 		}
 		if rival.Owner != nil {
 			found = append(found, rival)
@@ -165,8 +166,8 @@ func (p *planner) ownerAmongOtherFiles(option searchOption) *discover.Installati
 	case p.paths.Windows:
 		name = "cudart.lib"
 	case option.kind == forLoading: // The loader asks only for the soname that the program was linked with.
-		ours, err := p.in.Library("cudart")
-		if err != nil {
+		ours, ok := p.in.Libraries[cudalib.Runtime]
+		if !ok {
 			return nil
 		}
 		name = p.paths.Base(ours)
@@ -175,7 +176,7 @@ func (p *planner) ownerAmongOtherFiles(option searchOption) *discover.Installati
 	if !host.Exists(p.files, file) {
 		return nil
 	}
-	owners := p.survey.Owners(host.RealPath(p.files, file))
+	owners := p.survey.Owners(p.survey.RealPath(file))
 	if len(owners) == 0 {
 		return nil
 	}

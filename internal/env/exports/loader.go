@@ -9,7 +9,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/host"
 )
 
 const loaderPath = "LD_LIBRARY_PATH"
@@ -20,36 +19,43 @@ func (p *planner) planLoader(ld LDPath) {
 	if ld == LDNever || p.paths.Windows {
 		return
 	}
-	entries := p.lists.Split(p.env.Getenv(loaderPath))
-	kept := slices.DeleteFunc(slices.Clone(entries), p.isRival)
+	old := p.env.Getenv(loaderPath)
+	kept := strings.Join(slices.DeleteFunc(p.lists.Split(old), p.isRival), ":")
 	front, back := p.dirs.Load, []string(nil)
 	var wheels *discover.Installation
 	if ld == LDAuto {
-		front, wheels = p.neededByLoader(kept)
+		if front, wheels = p.neededByLoader(kept); wheels != nil {
+			kept = old
+		}
 	}
-	if wheels != nil {
-		kept = entries
-	}
-	driver, isHidden := firstDriver(host.WithEnviron(p.files, []string{loaderPath + "=" + strings.Join(kept, ":")}))
-	if driver.Path != "" && !isSystem(p.paths.Dir(driver.Path)) {
+	if driver, isHidden := p.findDriver(kept); driver.Path != "" && !isSystem(p.paths.Dir(driver.Path)) {
 		if isHidden {
 			front = append(slices.Clone(front), p.paths.Dir(driver.Path))
 		} else if !driver.ByLoader {
 			back = []string{p.paths.Dir(driver.Path)}
 		}
 	}
-	if len(front)+len(back) > 0 || len(kept) < len(entries) {
+	if len(front)+len(back) > 0 || kept != old {
 		p.rewriteLoaderPath(front, back, wheels == nil)
 	}
+	p.warnOfUnloadable(front, wheels)
+}
 
-	file, err := p.in.Library("cudart")
-	switch {
-	case err != nil || p.loaderTakes(p.lists.Split(p.env.Getenv(loaderPath)), file):
-	case wheels != nil:
-		p.warn("programs will not load %s: adding it to %s would override the active Python environment's wheels (%s). "+
-			"Link with `cuda-env flags ldflags`, which sets an rpath, or give --ld-path=always", file, loaderPath, wheels)
-	default:
-		p.warn("programs will not load %s: link with `cuda-env flags ldflags`, which sets an rpath", file)
+// warnOfUnloadable checks cudart and the required add-ons, except those in the directories just added.
+func (p *planner) warnOfUnloadable(added []string, wheels *discover.Installation) {
+	files := []string{p.in.Libraries[cudalib.Runtime]}
+	for _, addOn := range p.in.AddOns {
+		files = append(files, addOn.Library)
+	}
+	for _, file := range files {
+		switch {
+		case file == "" || slices.Contains(added, p.paths.Dir(file)) || p.loaderTakes(p.env.Getenv(loaderPath), file):
+		case wheels != nil:
+			p.warn("programs will not load %s: adding it to %s would override the active Python environment's wheels (%s). "+
+				"Link with `cuda-env flags ldflags`, which sets an rpath, or give --ld-path=always", file, loaderPath, wheels)
+		default:
+			p.warn("programs will not load %s: link with `cuda-env flags ldflags`, which sets an rpath", file)
+		}
 	}
 }
 
@@ -68,12 +74,12 @@ func (p *planner) rewriteLoaderPath(front, back []string, dropRivals bool) {
 	})
 }
 
-// neededByLoader returns the directories with a library that the loader would not take otherwise.
+// neededByLoader returns the directories with a library that the loader would not take with this LD_LIBRARY_PATH.
 // It leaves out those that would override the active Python environment's wheels, and then returns these.
-func (p *planner) neededByLoader(entries []string) (needed []string, overridden *discover.Installation) {
+func (p *planner) neededByLoader(path string) (needed []string, overridden *discover.Installation) {
 	for _, dir := range p.dirs.Load {
 		files := p.sharedLibraries(dir)
-		if !slices.ContainsFunc(files, func(file string) bool { return !p.loaderTakes(entries, file) }) {
+		if !slices.ContainsFunc(files, func(file string) bool { return !p.loaderTakes(path, file) }) {
 			continue
 		}
 		if wheels := p.wheelsOverriddenBy(files); wheels != nil {
@@ -88,7 +94,7 @@ func (p *planner) neededByLoader(entries []string) (needed []string, overridden 
 // sharedLibraries returns the file that programs ask for of each CUDA library in a directory.
 func (p *planner) sharedLibraries(dir string) (files []string) {
 	var last cudalib.Name
-	for _, file := range p.list(dir, func(name string) bool { return component.OfLibraryFile(name) != nil }) {
+	for _, file := range p.survey.LibraryFiles(dir) {
 		// The names are sorted, so a soname comes just before the longer names of the same file.
 		name, _ := cudalib.Parse(file)
 		if len(name.Numbers) > 0 && (name.Stem != last.Stem || name.Numbers[0] != last.Numbers[0]) && component.Fits(name, p.in.Version.Major) {
@@ -101,7 +107,7 @@ func (p *planner) sharedLibraries(dir string) (files []string) {
 // wheelsOverriddenBy returns active wheels that have another library of the same name as one of the files.
 // They find theirs by RUNPATH, which LD_LIBRARY_PATH beats.
 func (p *planner) wheelsOverriddenBy(files []string) *discover.Installation {
-	active := p.activeWheels()
+	active := p.survey.WithEnviron(p.env.Environ()).ActiveWheels() // Which environment is active can depend on the new PATH.
 	if slices.ContainsFunc(active, p.in.Is) {
 		return nil
 	}
@@ -116,22 +122,14 @@ func (p *planner) wheelsOverriddenBy(files []string) *discover.Installation {
 	return nil
 }
 
-// loaderTakes reports whether a program without an rpath gets this very file for its name, with these entries on LD_LIBRARY_PATH.
-func (p *planner) loaderTakes(entries []string, file string) bool {
-	name := p.paths.Base(file)
-	isFile := func(other string) bool {
-		return p.sameFile(p.paths.Dir(other), p.paths.Dir(file)) || p.sameFile(other, file)
-	}
-	if dir := p.firstHolder(entries, name); dir != "" {
-		return isFile(p.paths.Join(dir, name))
-	}
-	cached, _ := p.files.LoaderCache(name[:len("libcu")])
-	for _, entry := range cached {
-		if entry.Name == name {
-			return isFile(entry.Path)
-		}
-	}
-	return isSystem(p.paths.Dir(file))
+// loaderTakes reports whether a program without an rpath gets this very file, for a value of LD_LIBRARY_PATH.
+func (p *planner) loaderTakes(path, file string) bool {
+	taken, _ := p.loaderWith(path).LoaderTakes(p.paths.Base(file))
+	return taken != "" && (p.sameFile(p.paths.Dir(taken), p.paths.Dir(file)) || p.sameFile(taken, file))
+}
+
+func (p *planner) loaderWith(path string) discover.Survey {
+	return p.survey.WithEnviron([]string{loaderPath + "=" + path})
 }
 
 // CheckLoaderDir refuses a directory that the loader would split at one of the separators, or expand.

@@ -1,43 +1,31 @@
 package exports
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-// planMachine is a machine for the length of one plan, which resolves the same few paths many times.
-// Unlike other machines, it is for one goroutine.
+// planMachine is a machine for the length of one plan, and for one goroutine.
 type planMachine struct {
 	host.Machine
-	resolved map[string]answer[string]
-	cached   map[string]answer[[]ldcache.Entry]
+	cached map[string][]ldcache.Entry
 }
 
-type answer[T any] struct {
-	value T
-	err   error
-}
-
-func newPlanMachine(machine host.Machine) planMachine {
-	return planMachine{machine, map[string]answer[string]{}, map[string]answer[[]ldcache.Entry]{}}
-}
-
-func remember[T any](answers map[string]answer[T], key string, ask func(string) (T, error)) (T, error) {
-	known, ok := answers[key]
-	if !ok {
-		known.value, known.err = ask(key)
-		answers[key] = known
-	}
-	return known.value, known.err
-}
-
-func (m planMachine) Resolve(path string) (string, error) {
-	return remember(m.resolved, path, m.Machine.Resolve)
-}
-
+// LoaderCache reads the cache once for all the libraries that start alike, as in "libcu" and "libnv".
 func (m planMachine) LoaderCache(prefix string) ([]ldcache.Entry, error) {
-	entries, err := remember(m.cached, prefix, m.Machine.LoaderCache)
-	return append([]ldcache.Entry(nil), entries...), err
+	if !m.Live() { // A snapshot would record the entries of other software too.
+		return m.Machine.LoaderCache(prefix)
+	}
+	start := prefix[:min(len(prefix), len("libcu"))]
+	entries, ok := m.cached[start]
+	if !ok {
+		entries, _ = m.Machine.LoaderCache(start) // The loader too ignores a cache that it cannot read.
+		m.cached[start] = entries
+	}
+	return slices.DeleteFunc(slices.Clone(entries), func(entry ldcache.Entry) bool { return !strings.HasPrefix(entry.Name, prefix) }), nil
 }
 
 // Loaded and Probe find nothing: a plan is for other processes, and this one's loader still follows

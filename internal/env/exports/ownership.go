@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
@@ -12,10 +13,13 @@ import (
 // NotSystem returns the directories that the system does not search anyway. Naming one that it
 // does would move all of its other programs, headers or libraries to the front.
 func NotSystem(machine host.Machine, dirs []string) []string {
-	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
-		resolved, _ := machine.Resolve(dir)
-		return isSystem(dir) || isSystem(resolved)
-	})
+	return notSystem(dirs, func(dir string) string { return host.RealPath(machine, dir) })
+}
+
+func (p *planner) notSystem(dirs []string) []string { return notSystem(dirs, p.survey.RealPath) }
+
+func notSystem(dirs []string, resolve func(string) string) []string {
+	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return isSystem(dir) || isSystem(resolve(dir)) })
 }
 
 func isSystem(dir string) bool {
@@ -55,7 +59,7 @@ func (p *planner) rivalsAt(dir string) []*discover.Installation {
 // isDedicated reports whether one of an installation's directories holds nothing else that the user
 // may need. When in doubt it says no: the directory then stays where it is, and off LD_LIBRARY_PATH.
 func (p *planner) isDedicated(owner *discover.Installation, dir string) bool {
-	resolved := host.RealPath(p.files, dir)
+	resolved := p.survey.RealPath(dir)
 	inside, isInside := p.paths.Within(owner.Root, resolved)
 	top, _, _ := strings.Cut(inside, "/")
 	isListed := slices.ContainsFunc(slices.Concat(owner.BinPaths, owner.IncludePaths, owner.LibraryPaths, owner.StubPaths),
@@ -65,20 +69,21 @@ func (p *planner) isDedicated(owner *discover.Installation, dir string) bool {
 		return false
 	case top == "targets" || top == "nvvm" || p.isStubs(resolved) || p.isInView(dir):
 		return true
-	case owner.Layout == discover.Conda:
-		return false
-	case owner.Layout == discover.Distribution:
+	case owner.Traits.SystemPaths:
 		return startsWithAny(inside+"/", "lib/nvidia-cuda-toolkit/", "lib/cuda/", "include/cuda/", "include/cccl/")
-	case owner.Layout == discover.Wheels:
-		// People put cuDNN's and NCCL's wheels beside any toolkit.
-		part := p.paths.Base(p.paths.Dir(resolved))
-		return isListed && (part != "cudnn" && part != "nccl" || p.in.Is(owner))
+	case owner.Traits.SharedRoot:
+		return false
+	case owner.Traits.InEnvironment:
+		// People use cuDNN's and NCCL's wheels with any toolkit.
+		row := component.Name(p.paths.Base(p.paths.Dir(resolved))).Row()
+		return isListed && (row == nil || row.AddOn == nil || p.in.Is(owner))
 	case p.isGeneralPrefix(owner.Root):
 		return false
 	case p.isToolkitDirectory(owner):
 		return isInside || isListed
 	}
-	return isListed && len(owner.LibraryPaths) > 0 && !slices.ContainsFunc(owner.LibraryPaths, p.holdsOtherLibraries)
+	libraryDirs := withoutAddOns(owner, owner.LibraryPaths)
+	return isListed && len(libraryDirs) > 0 && !slices.ContainsFunc(libraryDirs, p.holdsOtherLibraries)
 }
 
 func (p *planner) isStubs(dir string) bool {
@@ -93,7 +98,7 @@ func (p *planner) isGeneralPrefix(root string) bool {
 // isToolkitDirectory tells a root that was made for a toolkit from an application that brings CUDA's libraries along.
 func (p *planner) isToolkitDirectory(in *discover.Installation) bool {
 	name := strings.ToLower(p.paths.Base(in.Root))
-	if in.Layout == discover.Nix { // A profile links all of a user's packages into one tree.
+	if in.Traits.LinkTree { // A profile links all of a user's packages into one tree.
 		return strings.Contains(name, "-cuda")
 	}
 	_, isNumbered := version.Numbers(strings.TrimPrefix(name, "cuda-"))
@@ -106,9 +111,7 @@ func (p *planner) holdsOtherLibraries(dir string) bool {
 	others, err := p.files.List(dir, func(name string) bool {
 		name = strings.ToLower(name)
 		isBinary := strings.Contains(name, ".so") || strings.HasSuffix(name, ".dll") || strings.HasSuffix(name, ".exe")
-		return isBinary && !startsWithAny(strings.TrimPrefix(name, "lib"),
-			"cublas", "cudart", "cudnn", "cufft", "cufile", "cupti", "curand", "cusolver", "cusparse",
-			"nccl", "npp", "nvblas", "nvfatbin", "nvjitlink", "nvjpeg", "nvrtc", "nvtoolsext", "nvvm")
+		return isBinary && (!cudaNames().hasPrefix(strings.TrimPrefix(name, "lib")) || strings.HasPrefix(name, "libcuda."))
 	})
 	return err != nil || len(others) > 0
 }
@@ -118,5 +121,5 @@ func startsWithAny(text string, prefixes ...string) bool {
 }
 
 func (p *planner) sameFile(a, b string) bool {
-	return p.paths.IsAbs(a) && host.SamePath(p.files, a, b)
+	return p.paths.IsAbs(a) && p.paths.Equal(p.survey.RealPath(a), p.survey.RealPath(b))
 }

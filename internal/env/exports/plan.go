@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/base/ospath"
 	"github.com/cudaenv/cudaenv/internal/base/undo"
 	"github.com/cudaenv/cudaenv/internal/discover"
@@ -120,18 +120,14 @@ type planner struct {
 	survey discover.Survey
 	env    *undo.Editor
 
-	activeWheels func() []*discover.Installation
-
 	ours    []string // The variables that name the installation, even if they did before.
 	refusal error    // The first.
 }
 
 func newPlanner(in *discover.Installation, environ []string) *planner {
 	lists := host.Lists(in.Machine)
-	p := &planner{in: in, files: newPlanMachine(in.Machine), paths: host.Paths(in.Machine), lists: lists, env: undo.NewEditor(lists, environ)}
-	p.survey = discover.NewSurvey(p.machine())
-	// The environment that is active can depend on the new PATH.
-	p.activeWheels = sync.OnceValue(func() []*discover.Installation { return discover.NewSurvey(p.machine()).ActiveWheels() })
+	p := &planner{in: in, files: planMachine{in.Machine, map[string][]ldcache.Entry{}}, paths: host.Paths(in.Machine), lists: lists, env: undo.NewEditor(lists, environ)}
+	p.survey = discover.SurveyAfter(in, p.machine())
 	return p
 }
 
@@ -178,7 +174,7 @@ func (p *planner) rewrite(name string, front, back []string) {
 			return p.isRival(p.directory(entry))
 		},
 		// conda removes an environment's bin when it deactivates it.
-		Shared: func(string) bool { return name == "PATH" && p.in.Layout == discover.Conda },
+		Shared: func(string) bool { return name == "PATH" && p.in.Traits.SharedRoot },
 	})
 }
 

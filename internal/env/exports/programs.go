@@ -52,7 +52,7 @@ func (p *planner) pathCompiler() string {
 			return match.File
 		}
 		// A link to ccache or its like runs the next nvcc on PATH.
-		isLauncher := !strings.Contains(p.paths.Fold(p.paths.Base(host.RealPath(p.files, match.File))), "nvcc")
+		isLauncher := !strings.Contains(p.paths.Fold(p.paths.Base(p.survey.RealPath(match.File))), "nvcc")
 		if !isLauncher && len(p.rivalsAt(p.paths.Dir(match.File))) == 0 {
 			return match.File
 		}

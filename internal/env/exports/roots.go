@@ -10,7 +10,7 @@ import (
 // planRoots sets the root variables, but for CUDACXX, which depends on the new PATH.
 func (p *planner) planRoots() {
 	always := []string{"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}
-	rootless := p.in.Layout == discover.Libraries || p.in.Layout == discover.Wheels && p.in.Version.Major < 13 && !p.dirs.IsWheelView
+	rootless := p.in.Traits.Rootless && !p.dirs.IsWheelView
 	if rootless {
 		// Other tools would look for bin, include and lib below it. Hardly any reads this variable.
 		always = []string{"CUDA_BIN_PATH"}
@@ -25,7 +25,7 @@ func (p *planner) planRoots() {
 		switch {
 		case rootless && !slices.Contains(always, name):
 			p.env.Unset(name)
-		case name == "CUDAToolkit_ROOT" && p.in.Layout == discover.Nix && strings.Contains(old, ";") && p.isChosen(named):
+		case name == "CUDAToolkit_ROOT" && p.in.Traits.LinkTree && strings.Contains(old, ";") && p.isChosen(named):
 			// Nix lists each of a toolkit's outputs here, and CMake needs them all.
 		default:
 			p.set(name, p.Root)

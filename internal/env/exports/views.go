@@ -1,0 +1,176 @@
+package exports
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/env/view"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/store"
+)
+
+// viewContents decides what goes into an installation's view.
+type viewContents struct {
+	*planner
+	*view.View
+}
+
+// gatherWheels arranges all of the wheels' files as NVIDIA's installer does, and returns the directories to use then.
+func (c viewContents) gatherWheels(own Dirs) (dirs Dirs, isNeeded bool) {
+	notPythons := func(name string) bool { return !isPythons(name) }
+	addOnInclude, addOnLoad := c.gatherAddOns()
+	for _, dir := range own.Bin { // A link to the whole directory would take nvcc's "bin/.." out of the view.
+		c.LinkEach("bin", dir, c.list(dir, notPythons))
+	}
+	var cccl []string
+	for _, dir := range withoutAddOns(c.in, own.Include) {
+		if c.paths.Base(dir) == "cccl" {
+			c.Link("include/cccl", dir)
+			cccl = []string{inView + "/include/cccl"}
+		} else {
+			c.LinkEach("include", dir, c.list(dir, notPythons))
+		}
+	}
+	for _, dir := range withoutAddOns(c.in, own.Link) {
+		c.linkLibraries(dir, isLibraryName)
+	}
+	c.linkDriver()
+	c.linkNVVM()
+	target := "targets/x86_64-linux"
+	if c.files.Arch() == "arm64" {
+		target = "targets/sbsa-linux"
+	}
+	c.Link(target+"/include", "../../include")
+	c.Link(target+"/lib", "../../lib")
+	c.Link("lib64", "lib")
+
+	dirs = Dirs{
+		Root: inView, IsWheelView: true,
+		Bin: c.ifFilled("bin"), Include: slices.Concat(c.ifFilled("include"), cccl, addOnInclude),
+		Link: c.ifFilled("lib"), Stubs: c.ifFilled("lib/stubs"),
+		Load: slices.Concat(withoutAddOns(c.in, own.Load), addOnLoad), // The real directories, where each library finds its neighbours.
+	}
+	if c.in.NVCC != "" {
+		dirs.NVCC = inView + "/bin/nvcc"
+	} else if c.in.Version.Exact() { // CMake accepts a toolkit without nvcc only if it has this file.
+		c.Write("version.json", fmt.Sprintf(`{"cuda": {"name": "CUDA SDK", "version": "%s.0"}}`+"\n", c.in.Version))
+	}
+	return dirs, true
+}
+
+func (c viewContents) linkNVVM() {
+	if c.in.Libdevice != "" {
+		c.Link("nvvm/libdevice", c.paths.Dir(c.in.Libdevice))
+		c.Link("nvvm/lib64", "../lib")
+	}
+	if dir := c.firstHolder(c.in.ToolPaths, "cicc"); dir != "" {
+		c.Link("nvvm/bin", dir)
+	}
+}
+
+// gatherMissing takes only the files that builds cannot get from a dedicated directory, and returns the directories to use then.
+func (c viewContents) gatherMissing(own Dirs) (dirs Dirs, isNeeded bool) {
+	include, generalInclude := c.splitGeneral(withoutAddOns(c.in, own.Include))
+	link, generalLink := c.splitGeneral(withoutAddOns(c.in, own.Link))
+	_, generalPkgConfig := c.splitGeneral(c.pkgConfigDirs())
+	addOnInclude, addOnLoad := c.gatherAddOns()
+	for _, dir := range generalInclude {
+		if c.paths.Base(dir) == "cccl" { // It lies in a general directory, but is not one.
+			include = append(include, dir)
+		} else {
+			c.LinkEach("include", dir, c.list(dir, cudaNames().isHeader))
+		}
+	}
+	load := slices.Clone(link)
+	for _, dir := range generalLink {
+		c.linkLibraries(dir, cudaNames().isLibrary)
+		load = append(load, inView+"/lib")
+	}
+	for _, dir := range generalPkgConfig {
+		c.LinkEach("pkgconfig", dir, c.list(dir, cudaNames().isPackageFile))
+	}
+	if c.firstHolder(own.Stubs, driverLink) == "" && !c.linksDriver(own.Link) {
+		c.linkDriver()
+	}
+	if !slices.ContainsFunc([]string{"include", "lib", "lib/stubs", "pkgconfig"}, c.Has) {
+		return own, false
+	}
+	c.Link("lib64", "lib") // See checkLinkOrder.
+
+	dirs = own
+	dirs.Include = slices.Concat(include, addOnInclude, c.ifFilled("include"))
+	dirs.Link, dirs.Stubs = slices.Concat(link, c.ifFilled("lib")), slices.Concat(own.Stubs, c.ifFilled("lib/stubs"))
+	dirs.Load = slices.Concat(load, addOnLoad)
+	dirs.PkgConfig = slices.Concat(own.PkgConfig, c.ifFilled("pkgconfig"))
+	return dirs, true
+}
+
+// gatherAddOns links the required add-ons that lie outside the toolkit and the system's directories. Their libraries
+// always go into the view, because wheels lack bare names and because of checkLinkOrder. It returns their dedicated
+// header directories, and the directories that the loader needs for them.
+func (c viewContents) gatherAddOns() (include, load []string) {
+	for _, addOn := range outsideAddOns(c.in) {
+		names := namesOf(addOn.Name.Row())
+		for _, dir := range c.notSystem([]string{addOn.Include}) {
+			if slices.Contains(c.in.IncludePaths, dir) && c.isOwnDedicated(dir) && !c.in.Traits.SonamesOnly {
+				include = append(include, dir)
+			} else if dir != "" {
+				c.LinkEach("include", dir, c.list(dir, names.isHeader))
+			}
+		}
+		for _, dir := range c.notSystem([]string{c.paths.Dir(addOn.Library)}) {
+			stem, _, _ := strings.Cut(c.paths.Base(addOn.Library), ".so")
+			c.Link("lib/"+stem+".so", addOn.Library) // The directory's own may lead to another release.
+			c.linkLibraries(dir, names.isLibrary)
+			if !slices.Contains(c.in.LibraryPaths, dir) || !c.isOwnDedicated(dir) {
+				dir = inView + "/lib"
+			}
+			load = append(load, dir)
+		}
+	}
+	return include, load
+}
+
+// linkLibraries adds a directory's libraries to lib, each with the bare name that -l needs.
+func (c viewContents) linkLibraries(dir string, keep func(name string) bool) {
+	files := c.list(dir, func(name string) bool { return keep(name) && fitsMajor(name, c.in.Version.Major) })
+	c.LinkEach("lib", dir, files)
+	for _, pair := range missingBareNames(files) {
+		c.Link("lib/"+pair[0], c.paths.Join(dir, pair[1]))
+	}
+}
+
+// linkDriver adds a file for -lcuda: the driver itself, or else another toolkit's stub.
+// That does not mix toolkits, because a program records only the name libcuda.so.1 from it.
+func (c viewContents) linkDriver() {
+	stubs := slices.Concat(c.lists.Split(c.env.Getenv("LIBRARY_PATH")), []string{"/usr/local/cuda/lib64/stubs"})
+	if driver, _ := c.findDriver(c.env.Getenv(loaderPath)); driver.Path != "" {
+		c.Link("lib/stubs/"+driverLink, driver.Path)
+	} else if dir := c.firstHolder(stubs, driverLink); dir != "" {
+		c.LinkEach("lib/stubs", dir, []string{driverLink})
+	}
+}
+
+// ifFilled returns a list of one of the view's directories, or an empty one if that has no entries.
+func (c viewContents) ifFilled(dir string) []string {
+	if !c.Has(dir) {
+		return nil
+	}
+	return []string{inView + "/" + dir}
+}
+
+// isPythons recognises __init__.py and __pycache__, which wheels have in every directory.
+func isPythons(name string) bool {
+	return strings.HasPrefix(name, "__") && strings.Contains(name, "py")
+}
+
+// isInView reports whether a path is a view, or lies in one.
+func (p *planner) isInView(path string) bool {
+	at := strings.LastIndex(path, "/views/") + len("/views/")
+	if at < len("/views/") {
+		return false
+	}
+	name, _, _ := strings.Cut(path[at:], "/")
+	return host.Exists(p.files, p.paths.Join(path[:at], name, store.ViewOrigin))
+}
