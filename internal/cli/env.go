@@ -32,7 +32,9 @@ func (a *app) envCommand() *cobra.Command {
 	unset := cmd.Flags().Bool("unset", false, "take earlier exports back")
 	options := exportFlags(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		a.forGPU = a.forGPU && !*unset // Taking exports back must work with a broken driver too.
+		if *unset { // It must work even if the driver, the pin file or the Python environment is broken.
+			a.forGPU, a.forPython, a.noPin = false, false, true
+		}
 		query, err := a.query()
 		if err != nil {
 			return err

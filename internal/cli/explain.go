@@ -9,6 +9,7 @@ import (
 )
 
 type explanation struct {
+	Pin           string          `json:"pin"` // The pin file that was read, or "".
 	Tried         []attemptRecord `json:"tried"`
 	Installations []verdictRecord `json:"installations"`
 }
@@ -31,15 +32,18 @@ func (a *app) explainCommand() *cobra.Command {
 		Use:     "explain",
 		Short:   "Show each place that was tried, and why it won or lost",
 		Example: "  cuda-env explain\n  cuda-env explain --replay machine.txt",
-	}, a.printExplanation, explain)
+	}, a.printExplanation, a.explain)
 }
 
-func explain(result *discover.Result) (any, error) {
+func (a *app) explain(result *discover.Result) (any, error) {
 	records, err := listRecords(result)
 	if err != nil {
 		return nil, err
 	}
 	e := explanation{Tried: []attemptRecord{}, Installations: []verdictRecord{}}
+	if pin := a.resolved.Pin; pin != nil {
+		e.Pin = pin.File
+	}
 	for i, record := range records {
 		e.Installations = append(e.Installations, verdictRecord{record, result.Candidates[i].Verdict})
 	}
@@ -59,6 +63,7 @@ var stepTitles = []string{
 }
 
 func (a *app) printExplanation(result *discover.Result) {
+	a.printLines(a.resolved.Explain()...)
 	step := 0
 	for _, attempt := range discover.Condense(result.Trace) {
 		if attempt.Step != step {

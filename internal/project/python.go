@@ -1,10 +1,12 @@
 package project
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
@@ -15,25 +17,33 @@ type Interpreter struct {
 	Sites  []string // The directories that it imports packages from, in its own order. Some may not exist.
 }
 
-// Python finds the active Python from files: that of VIRTUAL_ENV, else the first on PATH if it is
-// in an environment, else that of CONDA_PREFIX, else the first on PATH.
+// Python finds the active Python from files.
 func Python(m host.Machine) Interpreter {
-	paths := host.Paths(m)
-	prefix := directoryIn(m, "VIRTUAL_ENV")
-	if prefix == "" {
-		program := firstPython(m)
-		prefix = prefixOf(m, program)
-		if prefix == "" || !host.Exists(m, paths.Join(prefix, "pyvenv.cfg")) && !host.Exists(m, paths.Join(prefix, "conda-meta")) {
-			if prefix = directoryIn(m, "CONDA_PREFIX"); prefix == "" && program != "" {
-				prefix = prefixOf(m, host.RealPath(m, program))
-			}
-		}
-	}
-	python := Interpreter{Prefix: prefix, Sites: slices.DeleteFunc(host.Lists(m).Split(m.Getenv("PYTHONPATH")), func(dir string) bool { return !paths.IsAbs(dir) })}
-	if prefix != "" {
-		python.Sites = append(python.Sites, sitesOf(m, prefix)...)
+	isRelative := func(dir string) bool { return !host.Paths(m).IsAbs(dir) }
+	python := Interpreter{Prefix: activePrefix(m), Sites: slices.DeleteFunc(host.Lists(m).Split(m.Getenv("PYTHONPATH")), isRelative)}
+	if python.Prefix != "" {
+		python.Sites = append(python.Sites, sitesOf(m, python.Prefix)...)
 	}
 	return python
+}
+
+// activePrefix prefers an environment on PATH to CONDA_PREFIX, because conda's base is often active under a virtual environment.
+func activePrefix(m host.Machine) string {
+	if prefix := directoryIn(m, "VIRTUAL_ENV"); prefix != "" {
+		return prefix
+	}
+	paths, program := host.Paths(m), firstPython(m)
+	prefix := prefixOf(m, program)
+	if prefix != "" && (host.Exists(m, paths.Join(prefix, "pyvenv.cfg")) || host.Exists(m, paths.Join(prefix, "conda-meta"))) {
+		return prefix
+	}
+	if prefix := directoryIn(m, "CONDA_PREFIX"); prefix != "" || program == "" {
+		return prefix
+	}
+	if paths.Base(paths.Dir(program)) == "shims" {
+		return cmp.Or(discover.NewSurvey(m).PyenvPrefix(), "/usr") // pyenv's version "system" has no prefix.
+	}
+	return prefixOf(m, host.RealPath(m, program))
 }
 
 func directoryIn(m host.Machine, variable string) string {

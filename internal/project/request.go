@@ -4,7 +4,6 @@ package project
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
@@ -115,11 +114,17 @@ func allowsMajor(versions string, major int) bool {
 	return parsed.Overlaps(major)
 }
 
-// Query returns the search for the request.
-func (r *Request) Query() discover.Query {
-	query := discover.Query{Machine: r.Machine, Root: r.Root, Version: r.Version, Require: r.Require, Strict: r.Strict}
-	if r.Framework != nil {
-		query.Version = strings.TrimPrefix(r.Version+","+strconv.Itoa(r.Framework.CUDA.Major), ",")
+// Explain returns a line for each thing other than the flags that shaped the request.
+func (r *Request) Explain() (lines []string) {
+	if r.Pin != nil {
+		line := fmt.Sprintf("%s pins CUDA %s", r.Pin.File, strings.Join(r.Pin.Lines(), "; "))
+		if r.Version != r.Pin.Version {
+			line += " (a flag overrides its version)"
+		}
+		lines = append(lines, line)
 	}
-	return query
+	if r.Framework != nil {
+		lines = append(lines, fmt.Sprintf("%s at %s was built for CUDA %s", r.Framework, r.Framework.Dir, r.Framework.CUDA))
+	}
+	return lines
 }

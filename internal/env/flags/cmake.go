@@ -32,7 +32,7 @@ func cmake(r *Request) ([]string, error) {
 		root, forSystem = cmp.Or(r.cross.dir, root), r.cmakeCross // FindCUDAToolkit takes ROOT/lib64 before the target's lib.
 	case host.Paths(r.Machine).Windows:
 		forSystem = r.cmakeToolset
-	case r.Layout == discover.Wheels:
+	case r.Traits.SonamesOnly:
 		root, nvcc = r.buildDirs().Root, r.buildDirs().NVCC
 	}
 	more, err := forSystem()
@@ -60,7 +60,7 @@ func (r *Request) cmakeNative() (flags []string, _ error) {
 		}
 		flags = append(flags, "-DCMAKE_BUILD_RPATH="+paths.Dir(cudart))
 	}
-	if r.Layout == discover.Wheels && !r.buildDirs().IsWheelView {
+	if r.Traits.SonamesOnly && !r.buildDirs().IsWheelView {
 		flags = append(flags, wheelLibraries(r)...)
 	}
 	if compiler := exports.HostCompiler(r.Installation); compiler != "" {

@@ -91,7 +91,7 @@ func clang(r *Request) ([]string, error) {
 	// clang wants one directory with bin, include and nvvm/libdevice, and reads the version from its cuda.h.
 	paths := host.Paths(r.Machine)
 	candidates := []string{paths.Dir(r.includeDirs()[0]), r.Root}
-	if r.Layout == discover.Distribution {
+	if r.Traits.SystemPaths {
 		candidates = append(candidates, "/usr/lib/cuda") // Debian keeps it for clang.
 	}
 	at := slices.IndexFunc(candidates, func(dir string) bool {
@@ -102,7 +102,7 @@ func clang(r *Request) ([]string, error) {
 	}
 	flags := []string{"--cuda-path=" + r.path(candidates[at])}
 	// Where ptxas and fatbinary are elsewhere, clang would take those on PATH.
-	if ptxas, err := r.Tool("ptxas"); err == nil && r.Layout != discover.Distribution && !paths.Equal(paths.Dir(ptxas), paths.Join(candidates[at], "bin")) {
+	if ptxas, err := r.Tool("ptxas"); err == nil && !r.Traits.SystemPaths && !paths.Equal(paths.Dir(ptxas), paths.Join(candidates[at], "bin")) {
 		flags = append(flags, "-B"+r.path(paths.Dir(ptxas)))
 	}
 	if r.cross != nil {

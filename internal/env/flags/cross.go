@@ -87,7 +87,7 @@ func (r *Request) isOwnTarget(name string) bool {
 }
 
 func (r *Request) locate(cross *crossTarget) error {
-	if lib := "/usr/lib/" + cross.triplet(); r.Layout == discover.Distribution && host.Exists(r.Machine, lib+"/libcudart.so") {
+	if lib := "/usr/lib/" + cross.triplet(); r.Traits.SystemPaths && host.Exists(r.Machine, lib+"/libcudart.so") {
 		cross.includes, cross.lib = r.IncludePaths, lib
 		return nil
 	}

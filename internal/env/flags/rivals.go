@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
 )
 
@@ -14,7 +13,7 @@ func (r *Request) warnOfRivals(k Kind) {
 	switch {
 	case k.Name == "nvrtc": // NVRTC reads no variables.
 		return
-	case r.Layout == discover.Distribution: // The flags name no system directory, so they cannot put this toolkit first.
+	case r.Traits.SystemPaths: // The flags name no system directory, so they cannot put this toolkit first.
 		stronger = []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}
 	case k.Name == CMake: // CPATH is searched before the -isystem that CMake writes.
 		stronger = []string{"CPATH"}
