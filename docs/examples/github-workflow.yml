@@ -3,7 +3,7 @@ on: [push, pull_request]
 
 jobs:
   build:
-    runs-on: self-hosted # A machine that has both toolkits, and Go.
+    runs-on: ubuntu-latest # It has Go and gcc, and no CUDA.
     strategy:
       matrix:
         cuda: ["12.4", "13.0"]

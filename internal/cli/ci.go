@@ -33,13 +33,13 @@ func (a *app) ciCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case *mayInstall && a.root != "":
-			return wrongCall("--install writes only to the store, so it cannot take --root")
+			return usageError("--install writes only to the store, so it cannot take --root")
 		case !*mayInstall && *from != "":
-			return wrongCall("--from needs --install")
+			return usageError("--from needs --install")
 		}
 		service, err := ci.Open(*provider, ci.Step{Getenv: os.Getenv, Stdout: a.stdout, Stderr: a.stderr, DotenvFile: *report})
 		if err != nil {
-			return wrongCall("%w", err)
+			return usageError("%w", err)
 		}
 		// A service runs any command that it finds in our output, even in a directory's name. So print only through it.
 		if a.warnVia = service.Warn; *mayInstall {

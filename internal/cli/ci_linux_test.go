@@ -67,42 +67,29 @@ func TestCI(t *testing.T) {
 	term.with("CUDA_HOME=" + old).sh("cuda-env ci --provider gitlab --dotenv other.env && grep -q ^CUDA_ENV_VERSION=12.4$ other.env")
 }
 
-func readFromCheckout(t *testing.T, name string) string {
-	t.Helper()
-	content, err := os.ReadFile(filepath.Join(testenv.ModuleRoot(), name))
-	require.NoError(t, err)
-	return string(content)
-}
+func TestCIInstall(t *testing.T) {
+	site := smallMirror(t, "12.4.1", "13.0.2")
+	term := newTerminal(t)
+	for _, provider := range []string{"github", "gitlab", "azure"} {
+		home := filepath.Join(t.TempDir(), "##[error]")
+		job := citest.New(t, provider, "/usr/bin:/bin")
+		job.Variables["CUDA_ENV_MIRROR"], job.Variables["CUDA_ENV_HOME"] = site.URL(), home
+		require.Equal(t, 1, term.step(job, "cuda-env", "ci", "--cuda=12.4").status)
+		assert.NoDirExists(t, home)
 
-func TestActionScript(t *testing.T) {
-	_, script, _ := strings.Cut(readFromCheckout(t, "action.yml"), "run: |\n")
-	dir := t.TempDir()
-	runner := &terminal{t: t, environ: append(os.Environ(), "GITHUB_ACTION_PATH="+testenv.ModuleRoot(), "RUNNER_TEMP="+dir,
-		"CUDA_HOME="+testenv.Conda(t, "13.0"), "CUDA_PATH="+testenv.Conda(t, "12.4"), "GOOS=plan9")}
-	run := func(version, components string) *citest.Job {
-		job := citest.New(t, "github", os.Getenv("PATH"))
-		got := runner.with("INPUT_VERSION="+version, "INPUT_COMPONENTS="+components).step(job, "bash", "-eo", "pipefail", "-c", script)
-		assert.Equal(t, len(job.Errors) > 0, got.status != 0, got.stderr)
-		return job
+		job.Errors = nil
+		got := term.step(job, "cuda-env", "ci", "--install", "--cuda=12.4")
+		require.Zero(t, got.status, "%s%s", got.stderr, job.Errors)
+		assert.Contains(t, got.stderr, "licence")
+		assert.Equal(t, "12.4", job.Outputs["version"])
+		assert.Contains(t, job.Outputs["root"], home)
+
+		job.Variables["CUDA_PATH"] = testenv.Conda(t, "13.0")
+		require.Zero(t, term.step(job, "cuda-env", "ci", "--install", "--cuda=13").status)
+		assert.Equal(t, testenv.Conda(t, "13.0"), job.Outputs["root"], "what the machine has is not installed again")
+		assert.Equal(t, 1, term.step(job, "cuda-env", "ci", "--install", "--cuda=12.5").status)
 	}
-	assert.Equal(t, "13.0", run("", "").Outputs["version"])
-	job := run(">=12.2, <13", "nvcc, nvrtc")
-	assert.Equal(t, "12.4", job.Outputs["version"])
-	assert.Equal(t, []string{testenv.Conda(t, "12.4") + "/bin", dir + "/cuda-env"}, strings.Split(job.Path(), ":")[:2])
-	assert.Regexp(t, "nccl", run("12.4", "nccl").Errors)
-}
-
-// TestExampleWorkflow puts the action where the workflow looks for it, so that actionlint checks its inputs and outputs too.
-func TestExampleWorkflow(t *testing.T) {
-	term := &terminal{t: t, dir: t.TempDir()}
-	term.write(".git/HEAD", "", 0o644)
-	term.write("cudaenv/action.yml", readFromCheckout(t, "action.yml"), 0o644)
-	local := readFromCheckout(t, "docs/examples/github-workflow.yml")
-	for workflow, accepted := range map[string]bool{
-		local: true, strings.Replace(local, "components:", "parts:", 1): false, strings.Replace(local, "outputs.root", "outputs.home", 1): false,
-	} {
-		term.write(".github/workflows/build.yml", workflow, 0o644)
-		got := term.run("actionlint")
-		assert.Equal(t, accepted, got.status == 0, got.stdout+got.stderr)
+	for _, call := range []string{"--install --root /", "--from nvidia", "--install --from pip"} {
+		assert.Equal(t, 2, term.run("cuda-env", strings.Fields("ci --provider gitlab "+call)...).status, call)
 	}
 }

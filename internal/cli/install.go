@@ -71,7 +71,7 @@ func (a *app) installCommand() *cobra.Command {
 				return err
 			}
 			if a.cuda = args[0]; version.Trim(a.cuda) == "" {
-				return wrongCall("the version is empty (is a variable unset?): give one, or leave the argument out")
+				return usageError("the version is empty (is a variable unset?): give one, or leave the argument out")
 			}
 		}
 		a.noPin = a.noPin || *listOnly

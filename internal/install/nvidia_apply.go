@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,9 +27,6 @@ const (
 	freeBytes    = 256 << 20 // Allowed on top of that.
 	maxPkgConfig = 64 << 10
 )
-
-// lib64 is where nvcc looks for libraries on Linux. The archives have only lib.
-const lib64 = "lib64"
 
 // addArchives builds the toolkit's next state beside it, from its present files and the archives, and swaps that in.
 func (n nvidia) addArchives(ctx context.Context, u update, toolkit store.Toolkit, archives []redist.Archive) error {
@@ -57,10 +53,8 @@ func (n nvidia) addArchives(ctx context.Context, u update, toolkit store.Toolkit
 		}
 		next.Parts = append(next.Parts, part{Name: archive.Name, Version: archive.Version, SHA256: archive.SHA256, Files: files})
 	}
-	if strings.HasPrefix(n.Platform, "linux") {
-		if err := os.Symlink("lib", filepath.Join(stage, lib64)); err != nil {
-			return err
-		}
+	if next.Links, err = addLinks(stage, redist.Links(n.Platform)); err != nil {
+		return err
 	}
 	if err := next.write(stage); err != nil {
 		return err
@@ -69,6 +63,20 @@ func (n nvidia) addArchives(ctx context.Context, u update, toolkit store.Toolkit
 		return err
 	}
 	return u.replace(toolkit.Dir, stage)
+}
+
+func addLinks(stage string, links []redist.Link) (names []string, err error) {
+	made := map[string]bool{".": true}
+	for _, link := range links {
+		if err := makeRealDir(stage, path.Dir(link.Name), made); err != nil {
+			return nil, err
+		}
+		if err := os.Symlink(link.Target, filepath.Join(stage, link.Name)); err != nil {
+			return nil, err
+		}
+		names = append(names, link.Name)
+	}
+	return names, nil
 }
 
 // carryOver links a toolkit's files into stage, the user's own included, except for those of the
@@ -81,7 +89,7 @@ func carryOver(dir, stage string, archives []redist.Archive) (kept receipt, err 
 	if err != nil {
 		return kept, err
 	}
-	var replaced receipt
+	replaced := receipt{Links: old.Links}
 	for _, p := range old.Parts {
 		if slices.ContainsFunc(archives, func(a redist.Archive) bool { return a.Name == p.Name }) {
 			replaced.Parts = append(replaced.Parts, p)

@@ -15,6 +15,8 @@ import (
 // receipt is the content of store.ReceiptFile. It is part of the store's format: add keys, but change none.
 type receipt struct {
 	Parts []part `json:"parts"`
+	// Links are those that the installer adds to the archives' files.
+	Links []string `json:"links,omitempty"`
 }
 
 // part is the content of one of NVIDIA's archives, or of a whole conda prefix.
@@ -57,9 +59,12 @@ func (r receipt) write(dir string) error {
 	return os.Rename(file+".new", file)
 }
 
-// files returns the set of all that we installed, with the receipt and the lib64 link.
+// files returns the set of all that we installed, the receipt included.
 func (r receipt) files() map[string]bool {
-	files := map[string]bool{store.ReceiptFile: true, lib64: true}
+	files := map[string]bool{store.ReceiptFile: true}
+	for _, link := range r.Links {
+		files[link] = true
+	}
 	for _, p := range r.Parts {
 		for _, file := range p.Files {
 			files[file] = true

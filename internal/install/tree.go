@@ -24,6 +24,18 @@ func walkFiles(dir string, visit func(name string, entry fs.DirEntry) error) err
 	})
 }
 
+// removeTree deletes what it can: Windows and NFS keep a library while a program uses it.
+// os.RemoveAll would do, except that it fails under Wine.
+func removeTree(path string) {
+	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+		entries, _ := os.ReadDir(path)
+		for _, entry := range entries {
+			removeTree(filepath.Join(path, entry.Name()))
+		}
+	}
+	_ = os.Remove(path)
+}
+
 // linkTree gives the files of from that pass keep a second name below to, and returns their names.
 // Hard links make this quick, and keep the files' times, so builds that use them stay up to date.
 // It replaces nothing, and never writes through a link.

@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,14 +23,17 @@ import (
 type update struct {
 	store store.Store
 	lock  *flock.Flock
+	id    string // Names its directory in .work, so that a leftover which is still in use is not in its way.
 }
 
 func newUpdate(s store.Store) update {
-	return update{s, flock.New(filepath.Join(s.ToolkitsDir(), ".lock"), flock.SetPermissions(0o666))}
+	return update{s, flock.New(filepath.Join(s.ToolkitsDir(), ".lock"), flock.SetPermissions(0o666)), rand.Text()[:6]}
 }
 
 // work returns a path for unfinished files. It is beside the toolkits, so renames stay in one file system.
-func (u update) work(name string) string { return filepath.Join(u.store.ToolkitsDir(), ".work", name) }
+func (u update) work(name string) string { return filepath.Join(u.allWork(), u.id, name) }
+
+func (u update) allWork() string { return filepath.Join(u.store.ToolkitsDir(), ".work") }
 
 // beginUpdate waits for the lock, and cleans up after any update that was interrupted.
 func (in *Installer) beginUpdate(ctx context.Context) (update, error) {
@@ -52,7 +56,7 @@ func (in *Installer) beginUpdate(ctx context.Context) (update, error) {
 		return u, fmt.Errorf("cannot lock the store: %w: set %s to a writable directory", err, store.HomeVariable)
 	}
 	if err = u.cleanUp(); err == nil {
-		err = os.Mkdir(u.work(""), 0o777)
+		err = os.MkdirAll(u.work(""), 0o777)
 	}
 	if err != nil {
 		return u, errors.Join(err, u.lock.Unlock())
@@ -68,7 +72,7 @@ func (u update) end() {
 
 // tidy cleans up after an interrupted update, unless another one is running or the store is read-only.
 func (in *Installer) tidy() {
-	if u := newUpdate(in.Store); exists(u.work("")) && in.Store.CheckFormat() == nil {
+	if u := newUpdate(in.Store); exists(u.allWork()) && in.Store.CheckFormat() == nil {
 		if locked, _ := u.lock.TryLock(); locked {
 			u.end()
 		}
@@ -89,7 +93,8 @@ func (u update) cleanUp() error {
 			}
 		}
 	}
-	return os.RemoveAll(u.work(""))
+	removeTree(u.allWork())
+	return nil
 }
 
 // settle keeps the new state of a toolkit if that is finished, and else restores the previous one.

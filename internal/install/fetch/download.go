@@ -114,7 +114,7 @@ func (d *download) accept(response *http.Response) error {
 	switch {
 	case code == http.StatusOK: // After a cut, a server that cannot resume starts again.
 		d.skip = d.offset
-		if d.size != unknownSize && response.ContentLength > 0 && response.ContentLength != d.size {
+		if d.size != unknownSize && response.ContentLength >= 0 && response.ContentLength != d.size {
 			return backoff.Permanent(wrongSize(response.ContentLength, d.size))
 		}
 		return nil

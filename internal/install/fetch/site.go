@@ -43,7 +43,7 @@ type Site struct {
 func New(address string) (*Site, error) {
 	parsed, err := url.Parse(strings.Trim(address, " \t\r\n\"'"))
 	if err != nil {
-		// url's own error repeats the address, which may hold a password.
+		// No error here repeats the address, which may hold a password.
 		return nil, fmt.Errorf("%s is not a valid URL: %w", MirrorVariable, errors.Unwrap(err))
 	}
 	site := &Site{Attempts: 4, Delay: 500 * time.Millisecond, Stall: 20 * time.Second, address: parsed, base: parsed}
@@ -55,8 +55,7 @@ func New(address string) (*Site, error) {
 	case parsed.Scheme == "file" && filepath.IsAbs(dir):
 		site.base, site.client.Transport = &url.URL{Scheme: "file", Path: "/"}, http.NewFileTransport(http.Dir(dir))
 	default:
-		return nil, fmt.Errorf("%s is %.200q: it must look like https://HOST/PATH, http://HOST/PATH or file:///ABSOLUTE/PATH",
-			MirrorVariable, parsed.Redacted())
+		return nil, fmt.Errorf("%s must look like https://HOST/PATH, http://HOST/PATH or file:///ABSOLUTE/PATH", MirrorVariable)
 	}
 	return site, nil
 }

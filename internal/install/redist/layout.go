@@ -30,7 +30,7 @@ func (a Archive) Place(name string, major int) string {
 		return ""
 	case !inDir: // Keep the top for the toolkit's directories and the receipt.
 		return path.Join("share", a.Name, name)
-	case top == "targets": // If this directory exists, nvcc looks for headers and libraries only there.
+	case top == "targets": // In our toolkits this holds only Links.
 		if _, below, ok := strings.Cut(rest, "/"); ok && strings.Contains(below, "/") {
 			return a.Place(below, major)
 		}
@@ -65,6 +65,20 @@ func (a Archive) placeLibrary(name string, major int) string {
 		return path.Join("lib/x64", name)
 	}
 	return path.Join("lib", name)
+}
+
+// Link is a symbolic link in a toolkit.
+type Link struct{ Name, Target string }
+
+// Links returns what NVIDIA's installer has and the archives lack. nvcc looks for libraries
+// in lib64, and Meson accepts a toolkit only if it has the directory for the target.
+func Links(platform string) []Link {
+	processor, isLinux := strings.CutPrefix(platform, "linux-")
+	if !isLinux {
+		return nil
+	}
+	target := "targets/" + processor + "-linux"
+	return []Link{{"lib64", "lib"}, {target + "/include", "../../include"}, {target + "/lib", "../../lib"}}
 }
 
 // RelocatePkgConfig makes a .pc file in PkgConfigDir name the toolkit that holds it, wherever that is.

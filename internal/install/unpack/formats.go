@@ -25,7 +25,12 @@ func TarXZ(archive io.Reader, dir string, options Options) error {
 	if err != nil {
 		return bad("%w", err)
 	}
-	return extractTar(decoded, dir, options)
+	if err := extractTar(decoded, dir, options); err != nil {
+		return err
+	}
+	// xz's own checksum follows the padding at the end of the tar.
+	_, err = io.Copy(io.Discard, io.LimitReader(contentReader{decoded}, options.MaxBytes))
+	return err
 }
 
 func extractTar(archive io.Reader, dir string, options Options) error {

@@ -1,0 +1,97 @@
+// Package mirror builds small stand-ins for NVIDIA's download site, for tests. It shares no code with the installer.
+package mirror
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Site is a directory that is laid out like NVIDIA's site.
+type Site struct {
+	Dir string
+
+	tb        testing.TB
+	platform  string
+	manifests map[string]map[string]any
+}
+
+// New returns an empty site for a platform, such as "linux-x86_64".
+func New(tb testing.TB, platform string) *Site {
+	return &Site{Dir: tb.TempDir(), tb: tb, platform: platform, manifests: map[string]map[string]any{}}
+}
+
+// URL is the value for CUDA_ENV_MIRROR.
+func (s *Site) URL() string {
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.Dir), "/")}).String()
+}
+
+// Add publishes or replaces an archive of a CUDA release, and returns its file. It adds the top directory and a LICENSE.
+func (s *Site) Add(release, name string, entries ...Entry) string {
+	s.tb.Helper()
+	return s.AddVariant("cuda", release, name, "", entries...)
+}
+
+// AddVariant is Add for any product. A variant is "cuda12" or the like, or "".
+func (s *Site) AddVariant(product, release, name, variant string, entries ...Entry) string {
+	s.tb.Helper()
+	top := fmt.Sprintf("%s-%s-%s%s-archive", name, s.platform, release, variant)
+	entries = append(slices.Clone(entries), File("LICENSE", "terms of "+name))
+	for i := range entries {
+		entries[i].Name = top + "/" + entries[i].Name
+	}
+	pack, extension := TarXZ, ".tar.xz"
+	if strings.HasPrefix(s.platform, "windows") {
+		pack, extension = Zip, ".zip"
+	}
+	data, relative := pack(s.tb, entries...), name+"/"+s.platform+"/"+top+extension
+	fields := map[string]any{"relative_path": relative, "sha256": fmt.Sprintf("%x", sha256.Sum256(data)), "size": strconv.Itoa(len(data))}
+
+	file := product + "/redist/redistrib_" + release + ".json"
+	if s.manifests[file] == nil {
+		s.manifests[file] = map[string]any{"release_date": "2025-01-01"}
+	}
+	if variant != "" {
+		variants := map[string]any{}
+		if old, ok := s.manifests[file][name].(map[string]any); ok {
+			variants = old[s.platform].(map[string]any)
+		}
+		variants[variant], fields = fields, variants
+	}
+	s.manifests[file][name] = map[string]any{"version": release + ".7", s.platform: fields}
+	manifest, err := json.Marshal(s.manifests[file])
+	require.NoError(s.tb, err)
+	s.write(file, manifest)
+	return s.write(product+"/redist/"+relative, data)
+}
+
+// AddToolkit publishes the archives of a compiler, NVRTC and some libraries. Each holds include/NAME.h alone.
+func (s *Site) AddToolkit(release string) {
+	s.tb.Helper()
+	names := []string{"cuda_nvcc", "cuda_cudart", "cuda_cccl", "cuda_nvrtc", "libcublas", "libcusparse", "libcusolver", "cuda_opencl"}
+	if release >= "12" {
+		names = append(names, "libnvjitlink")
+	}
+	if release >= "13" {
+		names = append(names, "cuda_crt", "libnvvm")
+	}
+	for _, name := range names {
+		s.Add(release, name, File("include/"+name+".h", release))
+	}
+}
+
+func (s *Site) write(name string, data []byte) string {
+	file := filepath.Join(s.Dir, name)
+	require.NoError(s.tb, os.MkdirAll(filepath.Dir(file), 0o755))
+	require.NoError(s.tb, os.WriteFile(file, data, 0o644))
+	return file
+}
