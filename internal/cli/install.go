@@ -127,6 +127,9 @@ func (a *app) installRequest(from sourceName, mayProbe bool) (install.Request, e
 		return install.Request{}, err
 	}
 	request := install.Request{Version: asked.Version, Require: asked.Require, Source: store.Source(from)}
+	if host.Exists(asked.Machine, "/etc/nv_tegra_release") {
+		a.warn("this is a Jetson, and the toolkit is for Arm servers: its programs may not run here. JetPack has the one for this system")
+	}
 	if asked.Framework != nil {
 		request.Framework = asked.Framework.CUDA
 	}

@@ -130,7 +130,7 @@ func TestInterruptedInstallCleansUp(t *testing.T) {
 
 const installedKernel = "__global__ void k() {}\nint main() { int v = 0; cudaRuntimeGetVersion(&v); return v != 12040; }\n"
 
-// The mirror holds a real toolkit's files. Nothing here sets a variable for the tools.
+// The mirror holds a real toolkit's files. Nothing here uses the exports.
 func TestInstalledToolkitIsOrdinary(t *testing.T) {
 	site := filepath.Join(filepath.Dir(testenv.Conda(t, "12.4")), "download-site")
 	if _, err := os.Stat(site + "/.built"); err != nil {
@@ -149,7 +149,7 @@ func TestInstalledToolkitIsOrdinary(t *testing.T) {
 		"$root/bin/nvcc" k.cu -o k; ./k
 		gcc app.c -o app $("$PKG_CONFIG" --with-path="$root/lib/pkgconfig" --cflags --libs cudart-12.4); LD_LIBRARY_PATH=$root/lib ./app
 		"$CMAKE" -B by-cmake -DCUDAToolkit_ROOT="$root"; "$CMAKE" --build by-cmake; by-cmake/app
-		CUDA_PATH=$root "$MESON" setup by-meson; "$NINJA" -C by-meson; by-meson/app`)
+		CUDA_PATH=$root "$MESON" setup by-meson; "$NINJA" -C by-meson; LD_LIBRARY_PATH=$root/lib by-meson/app`)
 }
 
 func TestInstallFromCondaForge(t *testing.T) {

@@ -64,6 +64,9 @@ func TestConda(t *testing.T) {
 
 	t.Setenv("PATH", "")
 	assert.Empty(t, f.install("12", "cublas").Downloads, "with no source named, an installed toolkit of either counts")
+	f.Site = fixtureAt(t, f.address).Site
+	_, err = f.Plan(t.Context(), request("12.10.1"))
+	require.ErrorIs(t, err, ErrUnavailable, "but not for an exact release")
 	_, kept, err := f.Uninstall(t.Context(), "12", store.CondaForge)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"mine"}, kept)

@@ -181,8 +181,10 @@ func (in *Installer) planRelease(ctx context.Context, s spec, from source, relea
 func (in *Installer) candidates(s spec) (fitting []store.Toolkit, err error) {
 	all, err := in.Store.Installed()
 	all = slices.DeleteFunc(all, func(t store.Toolkit) bool {
+		// Only NVIDIA's toolkits are of one exact release.
+		otherSource := s.Source != "" && t.Source != s.Source || s.Source == "" && s.release != "" && t.Source != store.NVIDIA
 		// For a framework, another minor will do only if the source has none that is nearer.
-		return s.Source != "" && t.Source != s.Source || s.within.Contains(s.Framework) && !minorOf(t.Release).Agrees(s.Framework)
+		return otherSource || s.within.Contains(s.Framework) && !minorOf(t.Release).Agrees(s.Framework)
 	})
 	releases := make([]string, len(all))
 	for i, toolkit := range all {
