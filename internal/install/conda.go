@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -48,11 +49,19 @@ func packagesOf(name component.Name, release version.Version) []string {
 		// That package adds a host compiler and a sysroot of several hundred MB, which only an
 		// activated environment uses. These are its CUDA parts. Windows has no driver stub.
 		packages[at] = "cuda-nvcc-impl"
-		if filepath.Separator == '/' {
+		if runtime.GOOS != "windows" {
 			packages = append(packages, "cuda-driver-dev")
 		}
 	}
+	if at := slices.Index(packages, "cuda-crt"); at >= 0 {
+		// This part has the headers. nvcc depends on it too, so even a partial mirror of the channel has it.
+		packages[at] = "cuda-crt-dev_" + condaPlatform()
+	}
 	return packages
+}
+
+func condaPlatform() string {
+	return strings.NewReplacer("windows", "win", "amd64", "64", "linux-arm64", "linux-aarch64").Replace(runtime.GOOS + "-" + runtime.GOARCH)
 }
 
 // releases are those of cudart: cuda-version also has releases for which there is no toolkit.
@@ -166,12 +175,13 @@ func (c conda) run(ctx context.Context, environ []string, args ...string) ([]byt
 // condaMessage finds the explanation of a failure: conda and mamba each have their own key for it.
 func condaMessage(output []byte, stderr string) string {
 	var answer struct {
-		Message string
-		Log     []struct{ Message string } `json:"log_history"`
+		Message  string
+		Problems []string                   `json:"solver_problems"`
+		Log      []struct{ Message string } `json:"log_history"`
 	}
 	_ = json.Unmarshal(output, &answer) // If it is not JSON, it is shown as it is.
 	for _, entry := range answer.Log {
 		answer.Message += entry.Message + "\n"
 	}
-	return strings.TrimSpace(cmp.Or(answer.Message, stderr, string(output)))
+	return strings.TrimSpace(cmp.Or(answer.Message, strings.Join(answer.Problems, "\n"), stderr, string(output)))
 }

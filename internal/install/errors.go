@@ -34,12 +34,9 @@ func cancelledOr(ctx context.Context, err error) error {
 	return err
 }
 
-// noRelease is the error for a version that a source lacks. others are the releases that it may have.
-func noRelease(s spec, from source, others []string) error {
+// noRelease is the error for a version that a source lacks.
+func noRelease(s spec, from source) error {
 	text := fmt.Sprintf("%s has no such release", from)
-	if s.text == "" && !s.Framework.Known() {
-		text = fmt.Sprintf("%s has no suitable release", from)
-	}
 	list := "cuda-env install --list"
 	if s.Source == store.CondaForge {
 		list += " --from conda-forge"
@@ -48,10 +45,10 @@ func noRelease(s spec, from source, others []string) error {
 	case s.Source == store.CondaForge && s.within.EndsBefore(firstCondaMajor):
 		text += fmt.Sprintf(". Its toolkits start at CUDA %d.0: leave out --from", firstCondaMajor)
 	case s.Source != store.CondaForge && slices.ContainsFunc(known, s.contains):
-		text += ". To get it elsewhere, " + otherSources
+		text = fmt.Sprintf("%s has no manifest for it in cuda/redist. To get it elsewhere, %s", from, otherSources)
 	case s.Source != store.CondaForge && s.within.EndsBefore(12):
 		text += ". NVIDIA's archives start at CUDA " + redist.FirstRelease + ", and `" + list + "` shows them"
-	case len(others) > 0 || s.text != "":
+	default:
 		text += ". `" + list + "` shows the releases"
 	}
 	return fmt.Errorf("%w %s: %s", ErrUnavailable, s, text)

@@ -111,7 +111,7 @@ func (in *Installer) Releases(ctx context.Context, request Request) ([]string, e
 	}
 	fitting, err := s.rank(all)
 	if err == nil && len(fitting) == 0 {
-		err = noRelease(s, from, all)
+		err = noRelease(s, from)
 	}
 	return slices.DeleteFunc(all, func(release string) bool { return !slices.Contains(fitting, release) }), err
 }
@@ -165,7 +165,7 @@ func (in *Installer) planBest(ctx context.Context, s spec, from source) (Plan, e
 	if lacking != nil {
 		return Plan{}, lacking
 	}
-	return Plan{}, noRelease(s, from, slices.DeleteFunc(all, func(release string) bool { return slices.Contains(ranked, release) }))
+	return Plan{}, noRelease(s, from)
 }
 
 func (in *Installer) planRelease(ctx context.Context, s spec, from source, release string) (Plan, error) {
