@@ -17,6 +17,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/install"
@@ -217,23 +218,25 @@ func (a *app) adviseUse(toolkit store.Toolkit, minor version.Version) {
 		a.warn("the search does not accept what was installed: " + err.Error())
 		return
 	}
-	chooses := func(flag string) bool {
-		search := app{searchOptions: searchOptions{cuda: flag}, quiet: true}
-		in, err := search.choose()
-		return err == nil && in.Root == installed.Chosen.Root
-	}
-	command := "cuda-env"
-	switch {
-	case chooses(""):
-	case chooses(minor.String()):
-		command += " --cuda " + minor.String()
-	default:
-		a.note("another CUDA " + minor.String() + " comes first in the search. To use this one, pass its directory as --root")
+	cuda, require := minor.String(), strings.ReplaceAll(component.Join(a.resolved.Require), " ", "")
+	for _, c := range []struct {
+		flags string
+		searchOptions
+	}{
+		{"", searchOptions{}},
+		{" --cuda " + cuda, searchOptions{cuda: cuda}},
+		{" --cuda " + cuda + " --require " + require, searchOptions{cuda: cuda, require: []string{require}}},
+	} {
+		search := app{searchOptions: c.searchOptions, quiet: true}
+		if in, err := search.choose(); err != nil || in.Root != installed.Chosen.Root {
+			continue
+		}
+		if runtime.GOOS == "windows" {
+			a.note("to use it in PowerShell: (cuda-env" + c.flags + ") | Invoke-Expression")
+		} else {
+			a.note(`to use it in this shell: eval "$(cuda-env` + c.flags + `)"`)
+		}
 		return
 	}
-	if runtime.GOOS == "windows" {
-		a.note("to use it in PowerShell: (" + command + ") | Invoke-Expression")
-	} else {
-		a.note(`to use it in this shell: eval "$(` + command + `)"`)
-	}
+	a.note("the search does not choose it for --cuda " + cuda + ". To use it, pass its directory as --root")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
@@ -27,6 +28,7 @@ func openNVIDIA(in *Installer) (source, error) {
 	if err != nil {
 		return nil, invalid("%v", err)
 	}
+	site.OnRetry = sync.OnceFunc(func() { in.Report.Status("A download failed or stalled: trying again") })
 	return nvidia{in, site}, nil
 }
 

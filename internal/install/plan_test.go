@@ -135,6 +135,9 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 		assert.ErrorContains(t, err, c.message)
 	}
 	f.serve(func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) })
+	var lines []string
+	f.Report = statusFunc(func(line string) { lines = append(lines, line) })
 	_, err := f.Install(t.Context(), Request{})
+	assert.Equal(t, []string{"A download failed or stalled: trying again"}, lines)
 	assert.Regexp(t, `(?s)cannot download http://127.*CUDA_ENV_MIRROR.*--from conda-forge`, err)
 }

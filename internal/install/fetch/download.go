@@ -40,7 +40,8 @@ func (d *download) Read(buffer []byte) (int, error) {
 		InitialInterval: d.site.Delay, Multiplier: 2, RandomizationFactor: 0.25, MaxInterval: time.Minute,
 	}
 	n, err := backoff.Retry(d.ctx, func() (int, error) { return d.attempt(buffer) },
-		backoff.WithBackOff(&pauses), backoff.WithMaxTries(d.site.Attempts))
+		backoff.WithBackOff(&pauses), backoff.WithMaxTries(d.site.Attempts),
+		backoff.WithNotify(func(error, time.Duration) { d.site.OnRetry() }))
 	d.offset += int64(n)
 	switch {
 	case d.ctx.Err() != nil:

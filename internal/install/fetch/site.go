@@ -33,6 +33,7 @@ type Site struct {
 	// the first of them, and doubles each time. Stall is how long a server may stay silent.
 	Attempts     uint
 	Delay, Stall time.Duration
+	OnRetry      func() // Called before each pause.
 
 	address *url.URL // As the user gave it, for messages.
 	base    *url.URL // As client takes it.
@@ -46,7 +47,7 @@ func New(address string) (*Site, error) {
 		// No error here repeats the address, which may hold a password.
 		return nil, fmt.Errorf("%s is not a valid URL: %w", MirrorVariable, errors.Unwrap(err))
 	}
-	site := &Site{Attempts: 4, Delay: 500 * time.Millisecond, Stall: 20 * time.Second, address: parsed, base: parsed}
+	site := &Site{Attempts: 4, Delay: 500 * time.Millisecond, Stall: 15 * time.Second, OnRetry: func() {}, address: parsed, base: parsed}
 	site.client = &http.Client{CheckRedirect: checkRedirect}
 	switch dir := localDir(parsed); {
 	case (parsed.Scheme == "https" || parsed.Scheme == "http") && parsed.Host != "":

@@ -71,7 +71,7 @@ func Zip(archive io.Reader, dir string, options Options) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
+	defer func() { _ = os.Remove(file.Name()) }()
 	defer file.Close()
 	size, err := io.Copy(file, archive)
 	if err != nil {
