@@ -4,20 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
-	"slices"
 	"strings"
 	"syscall"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
-	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/install"
@@ -29,23 +25,6 @@ import (
 // DownloadSite is where install downloads from when CUDA_ENV_MIRROR is not set. Only the command's
 // main function sets it, so a test cannot reach NVIDIA's site by accident.
 var DownloadSite string
-
-// installRecord is the JSON form of what install did, or would do.
-type installRecord struct {
-	Release   string             `json:"release"`
-	Version   string             `json:"version"`
-	Source    store.Source       `json:"source"`
-	Root      string             `json:"root"`
-	DryRun    bool               `json:"dry_run"`
-	Size      int64              `json:"size"`
-	Downloads []install.Download `json:"downloads"`
-}
-
-// releaseRecord is one line of install --list.
-type releaseRecord struct {
-	Release   string `json:"release"`
-	Installed bool   `json:"installed"`
-}
 
 func (a *app) installCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -162,81 +141,4 @@ func (a *app) withInstaller(work func(context.Context, *install.Installer) error
 			return fetch.New(cmp.Or(version.Trim(os.Getenv(fetch.MirrorVariable)), DownloadSite))
 		},
 	})
-}
-
-func (a *app) listReleases(ctx context.Context, installer *install.Installer, request install.Request, asJSON bool) error {
-	releases, err := installer.Releases(ctx, request)
-	if err != nil {
-		return err
-	}
-	installed, err := installer.Store.Installed()
-	if err != nil {
-		return err
-	}
-	records := make([]releaseRecord, len(releases))
-	for i, release := range releases {
-		records[i] = releaseRecord{release, slices.Contains(installed, installer.Store.Toolkit(release, cmp.Or(request.Source, store.NVIDIA)))}
-	}
-	if asJSON {
-		return a.printJSON(records)
-	}
-	for _, record := range records {
-		if record.Installed {
-			record.Release += "  installed"
-		}
-		a.printLines(record.Release)
-	}
-	return nil
-}
-
-func (a *app) printPlan(plan install.Plan, dryRun, asJSON bool) error {
-	toolkit := plan.Toolkit
-	minor, _ := version.Parse(toolkit.Release)
-	switch {
-	case asJSON:
-		return a.printJSON(installRecord{toolkit.Release, minor.String(), toolkit.Source, toolkit.Dir, dryRun, plan.Size(), list(plan.Downloads)})
-	case len(plan.Downloads) == 0:
-		a.printLines(fmt.Sprintf("CUDA %s is already installed in %s", toolkit.Release, toolkit.Dir))
-	case dryRun:
-		a.printLines(fmt.Sprintf("Would install CUDA %s from %s in %s: %s", toolkit.Release, toolkit.Source, toolkit.Dir, plan.Summary()))
-		table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-		for _, download := range plan.Downloads {
-			fmt.Fprintf(table, "  %s\t%s\t%9s\n", download.Name, download.Version, install.FormatSize(download.Size))
-		}
-		return table.Flush()
-	default:
-		a.printLines(fmt.Sprintf("Installed CUDA %s in %s", toolkit.Release, toolkit.Dir))
-		a.adviseUse(toolkit, minor)
-	}
-	return nil
-}
-
-// adviseUse prints the shortest command that chooses a toolkit: the store is the last place that the search tries.
-func (a *app) adviseUse(toolkit store.Toolkit, minor version.Version) {
-	installed, err := discover.Find(discover.Query{Machine: host.Real(), Root: toolkit.Dir})
-	if err != nil {
-		a.warn("the search does not accept what was installed: " + err.Error())
-		return
-	}
-	cuda, require := minor.String(), strings.ReplaceAll(component.Join(a.resolved.Require), " ", "")
-	for _, c := range []struct {
-		flags string
-		searchOptions
-	}{
-		{"", searchOptions{}},
-		{" --cuda " + cuda, searchOptions{cuda: cuda}},
-		{" --cuda " + cuda + " --require " + require, searchOptions{cuda: cuda, require: []string{require}}},
-	} {
-		search := app{searchOptions: c.searchOptions, quiet: true}
-		if in, err := search.choose(); err != nil || in.Root != installed.Chosen.Root {
-			continue
-		}
-		if runtime.GOOS == "windows" {
-			a.note("to use it in PowerShell: (cuda-env" + c.flags + ") | Invoke-Expression")
-		} else {
-			a.note(`to use it in this shell: eval "$(cuda-env` + c.flags + `)"`)
-		}
-		return
-	}
-	a.note("the search does not choose it for --cuda " + cuda + ". To use it, pass its directory as --root")
 }
