@@ -92,9 +92,12 @@ func (r *actionRunner) use(job *citest.Job, inputs ...string) map[string]string 
 
 func TestAction(t *testing.T) {
 	temp := filepath.Join(t.TempDir(), "runner temp")
-	runner := &actionRunner{cache: t.TempDir(), terminal: terminal{t: t, dir: t.TempDir(), environ: append(os.Environ(),
-		"GITHUB_ACTION_PATH="+testenv.ModuleRoot(), "RUNNER_TEMP="+temp, "RUNNER_OS=Linux", "RUNNER_ARCH=X64", "GOOS=plan9", "CUDA_ENV_HOME=")}}
 	site := smallMirror(t, "12.4.1", "13.0.2")
+	runner := &actionRunner{cache: t.TempDir(), terminal: *withStore(t, site.URL()).with(
+		"GITHUB_ACTION_PATH="+testenv.ModuleRoot(), "RUNNER_TEMP="+temp, "RUNNER_OS=Linux", "RUNNER_ARCH=X64", "GOOS=plan9", "CUDA_ENV_HOME=", "GOPROXY=off")}
+	for _, name := range []string{"GOCACHE", "GOMODCACHE"} {
+		runner.environ = append(runner.environ, name+"="+strings.TrimSpace(testenv.Go(t, nil, "env", name)))
+	}
 	// A new job starts with no store. The built program stays, to save time.
 	newJob := func(variables ...string) *citest.Job {
 		runner.sh(`rm -rf "$RUNNER_TEMP"/cuda-env-store-*`)

@@ -41,6 +41,9 @@ func (a *app) ciCommand() *cobra.Command {
 		if err != nil {
 			return usageError("%w", err)
 		}
+		if ci.ReachesOtherMachines(service) && !cmd.Flags().Changed("view") {
+			options.View = exports.ViewNever
+		}
 		// A service runs any command that it finds in our output, even in a directory's name. So print only through it.
 		if a.warnVia = service.Warn; *mayInstall {
 			err = a.installIfMissing(*from)
@@ -83,6 +86,6 @@ func (a *app) publish(service ci.Service, options exports.Options) error {
 	a.warnAll(plan.Warnings)
 	return service.Publish(ci.Setup{
 		Changes: plan.Changes, Programs: plan.Programs,
-		Root: in.Root, Version: in.Version.String(), Layout: string(in.Layout), NVCC: in.NVCC,
+		Root: plan.Root, Version: in.Version.String(), Layout: string(in.Layout), NVCC: plan.NVCC,
 	})
 }

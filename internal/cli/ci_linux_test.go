@@ -67,9 +67,21 @@ func TestCI(t *testing.T) {
 	term.with("CUDA_HOME=" + old).sh("cuda-env ci --provider gitlab --dotenv other.env && grep -q ^CUDA_ENV_VERSION=12.4$ other.env")
 }
 
+func TestCIOnWheels(t *testing.T) {
+	term := newTerminal(t)
+	wheels := stage.Wheels(t, term.dir+"/venv", "13.0")
+	for provider, root := range map[string]string{"github": term.dir + "/store/views/", "gitlab": wheels} {
+		job := citest.New(t, provider, "/usr/bin:/bin")
+		require.Zero(t, term.with("CUDA_ENV_HOME="+term.dir+"/store").step(job, "cuda-env", "ci", "--root", wheels).status, job.Errors)
+		assert.Contains(t, job.Outputs["root"], root)
+		assert.Equal(t, job.Variables["CUDA_HOME"], job.Outputs["root"])
+		assert.Equal(t, job.Outputs["root"]+"/bin/nvcc", job.Outputs["nvcc"])
+	}
+}
+
 func TestCIInstall(t *testing.T) {
 	site := smallMirror(t, "12.4.1", "13.0.2")
-	term := newTerminal(t)
+	term := withStore(t, site.URL())
 	for _, provider := range []string{"github", "gitlab", "azure"} {
 		home := filepath.Join(t.TempDir(), "##[error]")
 		job := citest.New(t, provider, "/usr/bin:/bin")

@@ -46,9 +46,12 @@ func headers(release string) []mirror.Entry {
 	return entries
 }
 
-// withStore returns a terminal with an empty store and a mirror.
+// withStore returns a terminal with an empty store and a mirror, on a machine with no other toolkit.
 func withStore(t *testing.T, address string) *terminal {
 	term := newTerminal(t)
+	if term.run("cuda-env", "info").status == 0 {
+		testenv.Skip(t, "needs a machine with no CUDA in the usual places")
+	}
 	return term.with("CUDA_ENV_HOME="+term.dir+"/the store", "CUDA_ENV_MIRROR="+address)
 }
 

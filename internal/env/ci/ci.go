@@ -52,6 +52,12 @@ func providers() []provider {
 	}
 }
 
+// ReachesOtherMachines reports whether a service passes the setup to later jobs, which may not have this machine's store.
+func ReachesOtherMachines(service Service) bool {
+	_, ok := service.(gitlab)
+	return ok
+}
+
 // Names lists the providers that Open accepts.
 func Names() []string {
 	var names []string
