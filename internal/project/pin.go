@@ -81,7 +81,7 @@ func readLines(m host.Machine, file string, keep func(line string) bool) ([]host
 }
 
 // isSetting is false for a comment, so a snapshot does not record it.
-func isSetting(line string) bool { return withoutComment(line) != "" }
+func isSetting(line string) bool { return withoutComment(line) != "" || strings.Contains(line, "\r") }
 
 func withoutComment(line string) string {
 	text, _, _ := strings.Cut(line, "#")
@@ -91,6 +91,9 @@ func withoutComment(line string) string {
 func parsePin(file string, lines []host.Line) (*Pin, error) {
 	pin := &Pin{File: file}
 	for _, line := range lines {
+		if strings.Contains(line.Text, "\r") { // A comment would hide all that follows it.
+			return nil, invalid("%s:%d: a line ends with a bare carriage return: save the file with LF or CRLF line endings", file, line.Number)
+		}
 		if err := pin.parseLine(withoutComment(line.Text)); err != nil {
 			return nil, invalid("%s:%d: %v", file, line.Number, err)
 		}

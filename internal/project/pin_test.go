@@ -75,6 +75,7 @@ func TestABadPinNamesItsFileAndLine(t *testing.T) {
 		"12.4; make":                   `:1: "12.4; make" is not`,
 		":12.4":                        `:1: ":12.4" is not`,
 		"12,4":                         `:1: no version matches "12,4"`,
+		"12.4 # why\rgpu: 9.0\r":       ":1: a line ends with a bare carriage return",
 		`""`:                           ":1: the version is empty",
 		"require: nvcc\n":              " names no CUDA version",
 		"":                             " names no CUDA version",
