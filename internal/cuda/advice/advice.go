@@ -23,6 +23,8 @@ const (
 	Pip        Manager = "pip"
 	UV         Manager = "uv"
 	CUDAEnv    Manager = "cuda-env"
+
+	UbuntuDrivers Manager = "ubuntu-drivers" // It chooses the driver's package itself.
 )
 
 // IsConda reports whether the manager installs conda packages.
@@ -106,6 +108,8 @@ func (a Advice) words() []string {
 		add(a.Reinstall, "--force")
 	case Pacman:
 		add(true, "sudo", "pacman", "-S")
+	case UbuntuDrivers:
+		add(true, "sudo", "ubuntu-drivers", "install")
 	case Nix:
 		add(true, "nix-shell", "-p")
 	case Conda, Mamba, Micromamba:

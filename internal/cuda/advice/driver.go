@@ -1,0 +1,48 @@
+package advice
+
+// System is an operating system, as far as installing a driver or a compiler depends on it.
+type System struct {
+	Installer
+	ID     string // From os-release, such as "ubuntu".
+	Jetson bool
+}
+
+// jetPackPage has Jetson's system images. A Jetson's driver is a part of one, and the desktop driver breaks it.
+const jetPackPage = "https://developer.nvidia.com/embedded/jetpack"
+
+// Driver returns the advice to install the NVIDIA driver. It names a package only for the
+// distributions that have one name for it in all their releases, and otherwise gives a page.
+func (s System) Driver() Advice {
+	switch {
+	case s.Jetson && s.Manager == Apt:
+		advice := s.Install("nvidia-l4t-cuda")
+		advice.Reinstall = true
+		return advice
+	case s.Jetson:
+	case s.Manager == Apt && s.ID == "debian":
+		return s.Install("nvidia-driver", "libcuda1")
+	case s.Manager == DNF: // Both NVIDIA's repository and negativo17's have it.
+		return s.Install("nvidia-driver-cuda")
+	case s.Manager == Pacman && s.ID == "arch":
+		return s.Install("nvidia-open")
+	}
+	return s.NewerDriver()
+}
+
+// NewerDriver returns the advice to replace the driver with one that supports a later CUDA.
+// A package that is already installed would change nothing, so this is usually a page.
+func (s System) NewerDriver() Advice {
+	switch {
+	case s.Jetson:
+		return Advice{Page: jetPackPage}
+	case s.Manager == Apt && (s.ID == "ubuntu" || s.ID == "linuxmint"):
+		return Installer{Manager: UbuntuDrivers}.Install()
+	case s.Manager == Zypper:
+		return Advice{Page: "https://en.opensuse.org/SDB:NVIDIA_drivers"}
+	case s.Manager == Pacman:
+		return Advice{Page: "https://wiki.archlinux.org/title/NVIDIA"}
+	case s.Manager == Nix:
+		return Advice{Page: "https://wiki.nixos.org/wiki/NVIDIA"}
+	}
+	return Advice{Page: driverPage}
+}

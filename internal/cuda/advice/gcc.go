@@ -1,0 +1,27 @@
+package advice
+
+import "strconv"
+
+// GCC returns the advice to install gcc with its C++ compiler, and the name of that program.
+// A major of 0 asks for the default version. It reports false if the installer has no such package.
+func (i Installer) GCC(major int) (advice Advice, program string, ok bool) {
+	numbered := func(before string) string {
+		if major == 0 {
+			return ""
+		}
+		return before + strconv.Itoa(major)
+	}
+	switch {
+	case i.Manager == Apt:
+		return i.Install("g++" + numbered("-")), "g++" + numbered("-"), true
+	case i.Manager == DNF, i.Manager == Zypper:
+		return i.Install("gcc" + numbered("") + "-c++"), "g++" + numbered("-"), true
+	case i.Manager == Pacman && major == 0: // Arch's repositories drop an older gcc within months.
+		return i.Install("gcc"), "g++", true
+	case i.Manager == Nix:
+		return i.Install("gcc" + numbered("")), "g++", true
+	case i.Manager.IsConda():
+		return i.Install("gxx" + numbered("=")), "g++", true
+	}
+	return Advice{}, "", false
+}
