@@ -15,6 +15,7 @@ import (
 type (
 	Installation = model.Installation // See model.Installation.
 	Warning      = model.Warning      // See model.Warning.
+	WarningKind  = model.WarningKind  // See model.WarningKind.
 	Error        = model.Error        // See model.Error.
 	AddOn        = addon.Copy         // See addon.Copy.
 	Layout       = layout.Name        // See layout.Name.

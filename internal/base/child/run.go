@@ -77,10 +77,13 @@ func runInWorkDir(request runRequest, progress func(runAnswer)) runAnswer {
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
 
 	dir, err := makeWorkDir(os.TempDir(), request.Inputs)
-	if err == nil {
+	switch value, isSet := os.LookupEnv("TMPDIR"); {
+	case err == nil && isSet && value == "": // Go takes this for /tmp, but other programs take it for the root directory.
+		result.TempError = "it is set but empty"
+	case err == nil:
 		// The program's own temporary files go there too, so that none is left after a kill.
 		cmd.Env = append(os.Environ(), "TMPDIR="+dir, "TMP="+dir, "TEMP="+dir)
-	} else { // Run it elsewhere with the variables unchanged, to see what it makes of them.
+	default: // Run it elsewhere with the variables unchanged, to see what it makes of them.
 		result.TempError = cmp.Or(errors.Unwrap(err), err).Error()
 		if dir, err = makeWorkDir(spareTempDir(), request.Inputs); err != nil {
 			result.Failure, result.NoWorkDir = err.Error(), true

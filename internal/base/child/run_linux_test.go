@@ -35,6 +35,10 @@ func TestRunShowsTheProgramAnUnusableTMPDIR(t *testing.T) {
 	result, err := child.Run(script(`echo "$TMPDIR"`), []string{"TMPDIR=/gone"}, time.Minute)
 	require.NoError(t, err)
 	assert.Equal(t, child.Result{Output: "/gone\n", TempError: "no such file or directory"}, result)
+
+	result, err = child.Run(script(`echo "[${TMPDIR-unset}]"`), []string{"TMPDIR="}, time.Minute)
+	require.NoError(t, err)
+	assert.Equal(t, child.Result{Output: "[]\n", TempError: "it is set but empty"}, result)
 }
 
 func TestRunEndsEveryProcessAtTheLimit(t *testing.T) {

@@ -1,9 +1,7 @@
 package doctor
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,6 +26,7 @@ func buildCauses() []func(*build) (Finding, bool) {
 		(*build).newGlibc,
 		(*build).mixedNVVM,
 		(*build).missingLibrary,
+		(*build).otherToolkitsFiles,
 		(*build).badOption,
 	}
 }
@@ -52,6 +51,9 @@ func (b *build) badTempDir() (Finding, bool) {
 	switch {
 	case b.printed("No space left on device", "Disk quota exceeded"):
 		problem = "it is full"
+	case problem == "" && strings.ContainsAny(b.machine.Getenv("TMPDIR"), ",$`\"\\") && b.printed("tmpxft"):
+		// nvcc puts the path in shell commands and in comma-separated options.
+		return warning("nvcc cannot use TMPDIR=%s, because of a special character in it", b.machine.Getenv("TMPDIR")).fixedBy(b.unset("TMPDIR")), true
 	case problem == "" || !b.result.NoWorkDir && !b.printed("tmpxft", "temporary"):
 		return Finding{}, false
 	}
@@ -60,7 +62,7 @@ func (b *build) badTempDir() (Finding, bool) {
 		return warning("nvcc cannot write to its temporary directory, TEMP=%s: %s", b.machine.Getenv("TEMP"), problem).
 			fixedBy("$env:TEMP = $env:TMP = " + usual), true
 	}
-	if dir := b.machine.Getenv("TMPDIR"); dir != "" && b.paths.Clean(dir) != "/tmp" {
+	if dir, isSet := host.Lists(b.machine).LookupEnv(b.machine.Environ(), "TMPDIR"); isSet && b.paths.Clean(dir) != "/tmp" {
 		return warning("nvcc cannot write to TMPDIR=%s: %s", dir, problem).fixedBy(b.unset("TMPDIR")), true
 	}
 	return warning("nvcc cannot write to /tmp, and TMPDIR names no other directory: %s", problem).
@@ -125,14 +127,6 @@ func (b *build) noProfile() (Finding, bool) {
 	return f.because("nvcc looks for nvcc.profile in " + dir + ": the toolkit's own bin must come first on PATH").fixedBy(b.setUp(b.in)), true
 }
 
-func (b *build) otherToolkitsNVCC() (Finding, bool) {
-	owner := b.nvccOwner()
-	if owner == nil {
-		return Finding{}, false
-	}
-	return b.wrongNVCC(owner), true
-}
-
 // rejectedHostCompiler covers the compilers that the host-compiler check does not know. The message is crt/host_config.h's.
 func (b *build) rejectedHostCompiler() (Finding, bool) {
 	names := b.captures(`unsupported (GNU|clang|Microsoft Visual Studio|ICC|ICX|nvc\+\+) (?:version|configuration)`)
@@ -141,7 +135,7 @@ func (b *build) rejectedHostCompiler() (Finding, bool) {
 	}
 	f := warning("CUDA %s does not support this version of the host compiler (%s)", b.in.Version, names[0])
 	if b.paths.Windows {
-		return f.fixedBy(commented(b.appendNVCCOption("-allow-unsupported-compiler"), "at your own risk: a newer toolkit is the safe fix")), true
+		return f.fixedBy(b.allowAnyCompiler()), true
 	}
 	return b.withFittingGCC(f, false), true
 }
@@ -170,8 +164,12 @@ func (b *build) missingHeader() (Finding, bool) {
 	case top == "crt" || name == "fatbinary_section.h":
 		return warning("the compiler's header %s is missing", name).fixedBy(b.reinstall(component.CRT)), true
 	}
-	if owner, found := headerOwner(name); found {
-		return warning("the header %s is missing", name).fixedBy(b.reinstall(owner)), true
+	if owner := component.OfHeader(name); owner != nil {
+		missing := owner.Name
+		if owner.HasTwin() {
+			missing = missing.Dev()
+		}
+		return warning("the header %s is missing", name).fixedBy(b.reinstall(missing)), true
 	}
 	return Finding{}, false
 }
@@ -213,15 +211,21 @@ func newerRelease(v version.Version) version.Version {
 	return version.Version{Major: v.Major, Minor: v.Minor + 1}
 }
 
-// mixedNVVM finds a cicc that is newer than the rest of the compiler. It writes PTX that ptxas cannot
-// read, or it no longer knows the architecture that nvcc asks for by default.
+// mixedNVVM finds a cicc of another release than ptxas, as pip gives unless both wheels are pinned. The symptoms vary:
+// PTX that ptxas cannot read, an option that cicc does not know, or stubs that the headers do not match.
 func (b *build) mixedNVVM() (Finding, bool) {
-	if !b.printed("Unsupported .version", "--nv_arch flag") {
-		return Finding{}, false
+	release := func(tool string) string {
+		const banner = "Cuda compilation tools, release "
+		file, _ := b.in.Tool(tool)
+		text, _ := b.machine.Mention(file, []string{banner})
+		return strings.TrimPrefix(text, banner)
 	}
-	f := warning("nvvm (cicc) is of another CUDA release than ptxas and nvcc")
-	if versions := b.captures(`Unsupported \.version (\S+); current version is '(\S+)'`); len(versions) == 2 {
-		f = f.because(fmt.Sprintf("nvvm writes PTX %s, and ptxas reads up to %s", versions[0], versions[1]))
+	cicc, ptxas := release("cicc"), release("ptxas")
+	f := warning("nvvm is of another CUDA release than ptxas")
+	if cicc != "" && ptxas != "" && cicc != ptxas {
+		f = f.because(fmt.Sprintf("nvvm's cicc is from CUDA %s, and ptxas from CUDA %s", cicc, ptxas))
+	} else if !b.printed("Unsupported .version") {
+		return Finding{}, false
 	}
 	return f.fixedBy(b.reinstall(component.NVCC, component.CRT, component.Libdevice)), true
 }
@@ -236,7 +240,7 @@ func (b *build) missingLibrary() (Finding, bool) {
 	for _, name := range names {
 		file, err := b.in.Library(name)
 		if err != nil {
-			return warning("the static run-time library %s is missing", name).fixedBy(b.reinstall(staticRuntime)), true
+			return warning("the static run-time library %s is missing", name).fixedBy(b.reinstall(component.CUDARTStatic)), true
 		}
 		dir = b.paths.Dir(file)
 	}
@@ -245,7 +249,7 @@ func (b *build) missingLibrary() (Finding, bool) {
 		return warning("the linker does not search %s", dir).fixedBy(b.setUp(b.in)), true
 	}
 	f := warning("nvcc.profile wants the libraries in lib64, but they are in %s", dir)
-	if b.isWheels() { // pip would not remove a link of ours. The exports make a view that has one.
+	if b.in.Traits.SonamesOnly { // pip would not remove a link of ours. The exports make a view that has one.
 		return f.fixedBy(b.setUp(b.in)), true
 	}
 	return f.fixedBy(b.asOwnerOf(b.paths.Dir(dir), "ln -sfn lib "+b.word(lib64))), true
@@ -257,13 +261,5 @@ func (b *build) badOption() (Finding, bool) {
 		return Finding{}, false
 	}
 	return warning("nvcc rejects an option, and %s adds some to every command", variable).
-		because(variable + "=" + b.machine.Getenv(variable)).fixedBy(b.unset(variable)), true
-}
-
-// asOwnerOf adds sudo to a command that changes a directory, if this user cannot.
-func (e *exam) asOwnerOf(dir, command string) string {
-	if errors.Is(e.access(dir), fs.ErrPermission) {
-		return "sudo " + command
-	}
-	return command
+		because(variable + "=" + b.machine.Getenv(variable)).fixedBy(b.unsetOptions(variable)), true
 }

@@ -21,7 +21,7 @@ func (e *exam) checkHostCompiler() Finding {
 	nvcc := e.hostCompilers()
 	compiler, limit := nvcc.Current(), nvcc.NewestGCC
 	if e.paths.Windows || limit == 0 || !compiler.IsGCC() {
-		return skipped("it knows only gcc, and build tries any compiler")
+		return skipped("only for gcc")
 	}
 	var f Finding
 	_, cPlusPlusErr := nvcc.Run(compiler.File, "-x", "c++", "-E", os.DevNull) // A gcc can be installed without g++.
@@ -44,12 +44,17 @@ func (e *exam) checkHostCompiler() Finding {
 	if f.Status = e.nvccStatus(); f.Status == Warning {
 		f = f.because("only nvcc is affected: NVRTC needs no host compiler")
 	}
-	return e.withFittingGCC(f, !tooNew && compiler.NamedBy == "")
+	// Debian's nvcc has its own gcc, a script that looks for a g++ with a number.
+	isDefault := compiler.NamedBy == "" && e.paths.Dir(compiler.File) != nvcc.Dir
+	return e.withFittingGCC(f, isDefault && !tooNew)
 }
 
 // withFittingGCC sets the fix to an installed g++ that nvcc supports, or else to installing one.
 func (e *exam) withFittingGCC(f Finding, defaultMayFit bool) Finding {
 	nvcc := e.hostCompilers()
+	if named := exports.HostCompiler(e.found.Chosen); named != "" { // The exports name it for CMake too.
+		return f.because(named + " is installed, and fits").fixedBy(e.setUp(e.found.Chosen))
+	}
 	if fitting := nvcc.Fitting(); fitting != "" {
 		return f.because(fitting + " is installed, and fits").fixedBy(e.useCompiler(fitting))
 	}

@@ -25,7 +25,7 @@ func (e *exam) checkVisibleDevices() Finding {
 	case strings.TrimSpace(value) == "":
 		return failure("%s is set and empty, which hides every GPU", visibleDevices).fixedBy(e.unset(visibleDevices))
 	}
-	// Only the driver knows which numbers and UUIDs are good, so ask it again without the variable.
+	// Only the driver knows which numbers and UUIDs are valid, so ask it again without the variable.
 	environ := slices.DeleteFunc(slices.Clone(e.machine.Environ()), func(setting string) bool {
 		return strings.HasPrefix(e.paths.Fold(setting), e.paths.Fold(visibleDevices+"="))
 	})
@@ -37,20 +37,18 @@ func (e *exam) checkVisibleDevices() Finding {
 }
 
 func (e *exam) checkDeviceNodes() Finding {
-	switch report := e.probe(); {
+	report := e.probe()
+	// A Jetson's driver gives many different codes for a node that it cannot open.
+	codes := []driver.Code{driver.ErrNoDevice, driver.ErrOperatingSystem, driver.ErrUnknown, driver.ErrNotInitialized}
+	switch {
 	case report.Started:
-		return ok("the driver could open them")
-	case e.paths.Windows || e.inWSL() || host.Exists(e.machine, "/etc/nv_tegra_release"):
-		return skipped("this system has no /dev/nvidia* nodes")
-	case !slices.Contains([]driver.Code{driver.ErrNoDevice, driver.ErrOperatingSystem, driver.ErrUnknown, driver.ErrNotInitialized}, report.Code):
-		return skipped("the driver's fault is of another kind")
+		return ok("the driver can open the GPUs' device files")
+	case e.paths.Windows || e.inWSL():
+		return skipped("this system has no /dev/nvidia* files")
+	case !e.isJetson() && !slices.Contains(codes, report.Code):
+		return skipped("the driver's error is not about device files")
 	}
-	gpus, _ := e.machine.List("/dev", func(name string) bool {
-		_, err := strconv.ParseUint(strings.TrimPrefix(name, "nvidia"), 10, 16)
-		return err == nil && strings.HasPrefix(name, "nvidia")
-	})
-	for _, name := range []string{"nvidiactl", append(gpus, "nvidia0")[0], "nvidia-uvm"} {
-		node := "/dev/" + name
+	for _, node := range e.deviceNodes() {
 		if !host.Exists(e.machine, node) {
 			return e.missingNode(node)
 		}
@@ -58,15 +56,27 @@ func (e *exam) checkDeviceNodes() Finding {
 			return e.closedNode(node)
 		}
 	}
-	return ok("they exist, and are open to this user")
+	return ok("the device files exist, and this user may open them")
+}
+
+// deviceNodes returns the files that the driver must be able to open.
+func (e *exam) deviceNodes() []string {
+	if e.isJetson() {
+		return []string{tegraMemoryNode}
+	}
+	gpus, _ := e.machine.List("/dev", func(name string) bool {
+		_, err := strconv.ParseUint(strings.TrimPrefix(name, "nvidia"), 10, 16)
+		return err == nil && strings.HasPrefix(name, "nvidia")
+	})
+	return []string{"/dev/nvidiactl", "/dev/" + append(gpus, "nvidia0")[0], "/dev/nvidia-uvm"}
 }
 
 func (e *exam) missingNode(node string) Finding {
 	if e.inContainer() {
-		return failure("this container was started without GPUs: %s is missing", node).because(e.report.Problem).fixedBy(startWithGPUs)
+		return failure("this container was started without GPUs: %s is missing", node).because(e.report.Problem).fixedBy(e.startWithGPUs(""))
 	}
-	return failure("%s is missing: the kernel's module is not loaded, or has no GPU", node).
-		because(e.report.Problem).fixedBy("sudo nvidia-modprobe -c 0 && sudo nvidia-modprobe -u -c 0")
+	return failure("%s is missing: the kernel module is not loaded, or found no GPU", node).
+		because(e.report.Problem).fixedBy(e.askDriver("sudo nvidia-modprobe -c 0 && sudo nvidia-modprobe -u -c 0"))
 }
 
 func (e *exam) closedNode(node string) Finding {
@@ -80,12 +90,18 @@ func (e *exam) closedNode(node string) Finding {
 		return len(fields) > 2 && fields[2] == id
 	}), ":")
 	group = cmp.Or(group, id)
-	f := failure("%s is closed to this user: it has mode %04o, and belongs to the group %s", node, info.Mode().Perm(), group)
-	switch {
-	case id == "0" || info.Mode()&0o060 != 0o060:
-		return f.fixedBy("sudo chmod a+rw /dev/nvidia*")
-	case e.inContainer():
-		return f.fixedBy("docker run --gpus all --group-add " + id + " IMAGE")
+	f := failure("this user may not open %s: it has mode %04o, and belongs to the group %s", node, info.Mode().Perm(), group)
+	openToAll := "/dev/nvidia*"
+	if e.isJetson() {
+		openToAll = node
 	}
-	return f.fixedBy("sudo usermod -aG " + e.word(group) + ` "$USER"  # then log in again`)
+	switch {
+	case id == "0" || info.Mode()&0o060 != 0o060, e.containerEngine() == kubernetes:
+		return f.fixedBy(e.onHost("sudo chmod a+rw " + openToAll))
+	case e.containerEngine() == docker:
+		return f.fixedBy(e.startWithGPUs(" --group-add " + id))
+	case e.containerEngine() == podman: // Without root, the container's group numbers are not the host's.
+		return f.fixedBy(e.startWithGPUs(" --group-add keep-groups"))
+	}
+	return f.fixedBy(commented("sudo usermod -aG "+e.word(group)+` "$USER"`, "then log in again"))
 }

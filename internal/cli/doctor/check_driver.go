@@ -7,74 +7,16 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/child"
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-// checkDriverLibrary judges the file that any program would get. Our own loader passes over bad ones; others do not.
-func (e *exam) checkDriverLibrary() Finding {
-	e.drivers = discover.DriverFiles(e.machine)
-	first := slices.IndexFunc(e.drivers, func(file discover.DriverFile) bool {
-		return file.Fault == nil || file.ByLoader && !errors.Is(file.Fault, binfile.ErrForeign) // The loader skips those too.
-	})
-	if first < 0 {
-		return e.noDriver()
-	}
-	e.driver = e.drivers[first]
-	switch dir := e.paths.Dir(e.driver.Path); {
-	case e.driver.Fault != nil:
-		return e.badDriver()
-	case !e.driver.ByLoader:
-		return warning("the driver is in %s, where the loader does not look", dir).
-			fixedBy("export LD_LIBRARY_PATH=" + e.word(dir) + `"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"`)
-	}
-	return ok("%s (by %s)", host.RealPath(e.machine, e.driver.Path), e.driver.Source)
-}
-
-func (e *exam) noDriver() Finding {
-	f := failure("no usable %s was found", cudalib.DriverName(e.paths.Windows))
-	for _, file := range e.drivers {
-		f = f.because(file.Path + ": " + file.Problem())
-	}
-	if e.inContainer() {
-		f.Summary = "this container was started without GPUs: " + f.Summary
-		return f.fixedBy(startWithGPUs)
-	}
-	return f.because("on a machine that only builds, use --no-gpu").fixedBy(e.installDriver())
-}
-
-func (e *exam) badDriver() Finding {
-	file := e.driver
-	f := failure("the loader takes a damaged %s", e.paths.Base(file.Path))
-	switch {
-	case errors.Is(file.Fault, discover.ErrStub):
-		f = failure("the loader takes a stub in place of the driver")
-	case errors.Is(file.Fault, discover.ErrLinuxDriverInWSL):
-		f = failure("the loader takes a Linux driver, and WSL needs the one in %s", discover.WSLDriverDir)
-	}
-	f = f.because(fmt.Sprintf("%s, by %s: %s", file.Path, file.Source, file.Problem()))
-	if errors.Is(file.Fault, discover.ErrLinuxDriverInWSL) && file.Source != "LD_LIBRARY_PATH" {
-		return f.fixedBy(`sudo apt remove "$(dpkg -S ` + e.word(host.RealPath(e.machine, file.Path)) + ` | cut -d: -f1)"`)
-	}
-	if good := slices.IndexFunc(e.drivers, func(file discover.DriverFile) bool { return file.Fault == nil }); good >= 0 {
-		f = f.because("it hides " + e.drivers[good].Path)
-	} else if !errors.Is(file.Fault, discover.ErrStub) {
-		if e.inContainer() { // An image that was saved from a container with GPUs keeps empty mount points.
-			return f.fixedBy(startWithGPUs)
-		}
-		return f.fixedBy(e.installDriver())
-	}
-	return f.fixedBy(e.avoidDriver())
-}
-
-// probe starts the driver in a child, once. The proof runs in the same child, since starting is what takes time.
+// probe starts the driver in a child, once. The test kernel runs in the same child, because starting takes most of the time.
 func (e *exam) probe() gpufit.Report {
 	if !e.hasProbed {
 		in := e.found.Chosen
@@ -87,7 +29,7 @@ func (e *exam) probe() gpufit.Report {
 	return e.report
 }
 
-// release is the number of a driver, such as 580.65.06.
+// release is the version number of a driver, such as 580.65.06.
 type release struct {
 	text    string
 	numbers []int
@@ -118,7 +60,7 @@ func (e *exam) isCompat(file string) bool {
 	return strings.Contains(file, "/compat/") || strings.Contains(host.RealPath(e.machine, file), "/compat/")
 }
 
-// checkDriverMatch compares the library with the kernel's module. A driver that starts has the last word.
+// checkDriverMatch compares the library with the kernel module. If the driver starts, differing numbers do not matter.
 func (e *exam) checkDriverMatch() Finding {
 	report, library, module := e.probe(), e.releaseOf(e.driver.Path), e.moduleRelease()
 	if e.isCompat(e.driver.Path) {
@@ -127,7 +69,7 @@ func (e *exam) checkDriverMatch() Finding {
 	bothKnown := library.text != "" && module.text != ""
 	switch {
 	case report.Code == driver.ErrSystemDriverMismatch, !report.Started && bothKnown && library.text != module.text:
-		f := failure("the driver's library does not match the kernel's module, as after an upgrade with no reboot")
+		f := failure("the driver's library does not match the kernel module, as after an upgrade with no reboot")
 		if report.Code != 0 {
 			f = f.because(report.Problem)
 		}
@@ -141,11 +83,11 @@ func (e *exam) checkDriverMatch() Finding {
 		}
 		return f.fixedBy(e.restart())
 	case report.Code == driver.ErrCompatNotSupportedOnDevice:
-		return failure("the driver's library is newer than the kernel's module, which this GPU does not allow").because(report.Problem).fixedBy(e.restart())
+		return failure("the driver's library is newer than the kernel module, which this GPU does not allow").because(report.Problem).fixedBy(e.restart())
 	case bothKnown && library.text == module.text:
-		return ok("the library and the kernel's module are both %s", module.text)
+		return ok("the library and the kernel module are both %s", module.text)
 	}
-	return ok("no sign of a mismatch with the kernel's module")
+	return ok("no sign of a mismatch with the kernel module")
 }
 
 func (e *exam) checkCompat(library, module release) Finding {
@@ -164,9 +106,9 @@ func (e *exam) checkCompat(library, module release) Finding {
 	case code == driver.ErrCompatNotSupportedOnDevice:
 		f = failure("a compat library is loaded, which only data-centre GPUs and Jetsons can use")
 	case code == driver.ErrSystemDriverMismatch:
-		f = failure("a compat library is loaded, which does not support the kernel's module")
+		f = failure("a compat library is loaded, which does not support the kernel module")
 	default:
-		return ok("a compat library stands in for the system's driver")
+		return ok("a compat library is used instead of the system's driver")
 	}
 	if f = f.because(fmt.Sprintf("%s, by %s", e.driver.Path, e.driver.Source)); e.report.Problem != "" {
 		f = f.because(e.report.Problem)
@@ -180,7 +122,7 @@ func (e *exam) checkDriverStart() Finding {
 	case report.Started:
 		return ok("it supports CUDA %s, and sees %s", report.Version, describeGPUs(report.GPUs))
 	case report.Unsupported:
-		return warning("this static build of cuda-env cannot load the driver: the usual Linux build can").fixedBy("nvidia-smi")
+		return warning("this static build of cuda-env cannot load the driver: use the ordinary Linux build").fixedBy(e.askDriver("nvidia-smi"))
 	case errors.Is(e.childErr, child.ErrHung):
 		return failure("the driver hangs: it %v", e.childErr).because(e.driver.Path).fixedBy(e.restart())
 	case e.childErr != nil:
@@ -194,16 +136,16 @@ func (e *exam) fixForCode(code driver.Code) string {
 	case code == driver.ErrStubLibrary:
 		return e.avoidDriver()
 	case code == driver.ErrDeviceUnavailable:
-		return listGPUProcesses
+		return e.askDriver(listGPUProcesses)
 	case e.paths.Windows || e.inWSL():
 	case code == driver.ErrSystemNotReady:
 		return e.onHost("sudo systemctl start nvidia-fabricmanager")
 	case e.inContainer() && (code == driver.ErrNoDevice || code == driver.ErrOperatingSystem):
-		return startWithGPUs
-	case code == driver.ErrUnknown:
+		return e.startWithGPUs("")
+	case code == driver.ErrUnknown && !e.isJetson():
 		return e.onHost("sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm")
-	case code == driver.ErrNoDevice || code == driver.ErrOperatingSystem:
-		return "sudo dmesg | grep NVRM  # the kernel's module says why"
+	case code == driver.ErrNoDevice || code == driver.ErrOperatingSystem || code == driver.ErrUnknown:
+		return e.askDriver(commented("sudo dmesg | grep NVRM", "shows the kernel module's errors"))
 	}
 	return e.installDriver()
 }

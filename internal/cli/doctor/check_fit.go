@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/driver"
-	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
@@ -81,37 +80,19 @@ func (e *exam) withAnotherToolkit(f Finding) Finding {
 	return f.fixedBy(e.installForHardware(hardware))
 }
 
-// installForHardware returns the command that installs the newest release that suits the driver and every GPU,
-// or a newer driver if no release does.
+// installForHardware returns the command that installs the release that suits the driver and the GPUs best,
+// or a newer driver if that release is no better than the chosen one.
 func (e *exam) installForHardware(hardware compat.Hardware) string {
-	chosen := e.found.Chosen
-	wanted, oldest := hardware.Driver, version.Version{}
-	for _, gpu := range hardware.GPUs {
-		first, last := gpu.Capability.FirstRelease(), gpu.Capability.LastRelease()
-		if !first.Known() && e.prober.Toolkit(chosen).FitGPU(gpu.Capability).Fit == compat.GPUDropped {
-			return commented(e.browse(advice.ArchivePage), "for a release that has compute capability %s", gpu.Capability)
-		}
-		if first.Compare(oldest) > 0 {
-			oldest = first
-		}
-		if last.Known() && (!wanted.Known() || last.Compare(wanted) < 0) {
-			wanted = last
-		}
+	chosen := e.found.Chosen.Version
+	best, err := compat.BestRelease(compat.Releases(), hardware)
+	if err == nil && best != chosen {
+		return e.installRelease(best)
 	}
-	switch {
-	case hardware.Driver.Known() && oldest.Compare(hardware.Driver) > 0:
-		return e.installDriver()
-	case !wanted.Known():
-		wanted = oldest
-	case wanted == version.Version{Major: 12, Minor: 7}: // Drivers report it, but no such toolkit exists.
-		wanted.Minor = 6
+	// With any driver, would some release do?
+	if _, err := compat.BestRelease(compat.Releases(), compat.Hardware{GPUs: hardware.GPUs}); err == nil && hardware.Driver.Known() {
+		return e.updateDriver()
 	}
-	if !wanted.Known() {
-		return commented(e.browse(advice.ArchivePage), "for a newer release")
-	} else if wanted == chosen.Version {
-		return e.installDriver()
-	}
-	return e.installRelease(wanted)
+	return commented(e.browse(advice.ArchivePage), "for a release that supports %s", describeGPUs(hardware.GPUs))
 }
 
 func (e *exam) checkToolkitGPU() Finding {
@@ -158,13 +139,13 @@ func (e *exam) checkToolkitGPU() Finding {
 func (e *exam) checkKernel() Finding {
 	in := e.found.Chosen
 	if !in.Has(component.NVRTC) {
-		return skipped("it needs NVRTC: %s", in.InstallCommand(component.NVRTC))
+		return skipped("it needs NVRTC").because("to add it: " + e.add(in, component.NVRTC))
 	}
 	if e.childErr != nil {
 		return failure("compiling or running a kernel %v", e.childErr).fixedBy(e.restart())
 	}
 	f := failure("a kernel does not compile, or does not run correctly")
-	f.Fix = commented("nvidia-smi -q", "look for errors, and for the compute mode")
+	f.Fix = e.askDriver(commented("nvidia-smi -q", "look for errors, and for the compute mode"))
 	for i, proof := range e.report.Proofs {
 		if proof.Problem == "" {
 			continue
@@ -172,9 +153,9 @@ func (e *exam) checkKernel() Finding {
 		f = f.because(strings.Split(strings.TrimSpace(fmt.Sprintf("GPU %d: %s", i, proof.Problem)), "\n")...)
 		switch {
 		case !proof.Compiled:
-			f.Fix = in.InstallCommand(component.Headers, component.CRT, component.NVRTC)
+			f.Fix = e.reinstall(component.Headers, component.CRT, component.NVRTC)
 		case proof.Code == driver.ErrDeviceUnavailable || proof.Code == driver.ErrOutOfMemory:
-			f.Fix = listGPUProcesses
+			f.Fix = e.askDriver(listGPUProcesses)
 		case proof.Code == driver.ErrJITCompilerNotFound:
 			f.Fix = e.installDriver()
 		}

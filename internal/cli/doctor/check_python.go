@@ -23,11 +23,14 @@ func (e *exam) checkPython() Finding {
 	var names []string
 	for _, framework := range e.frameworks {
 		names = append(names, fmt.Sprintf("%s (CUDA %s)", framework, framework.CUDA))
-		hardware := e.frameworkAndDriver(framework)
-		if !hardware.isProblem() {
-			hardware = e.frameworkAndGPUs(framework)
+		hardware, misfit := e.hardware(), e.frameworkAndDriver(framework)
+		if !misfit.isProblem() {
+			misfit = e.frameworkAndGPUs(framework)
 		}
-		problems = append(problems, hardware, e.frameworkLibraries(framework), e.frameworkAndToolkit(framework))
+		if misfit.isProblem() { // The files would only say the same again.
+			hardware = compat.Hardware{}
+		}
+		problems = append(problems, misfit, e.frameworkFiles(framework, hardware), e.frameworkAndToolkit(framework))
 	}
 	if f := worst(problems); f.isProblem() {
 		return f
@@ -52,7 +55,7 @@ func (e *exam) frameworkAndDriver(framework project.Framework) Finding {
 	}
 	return failure("%s was built for CUDA %s, and the driver supports only CUDA %s", framework, framework.CUDA, supported).
 		because(e.neededDriver(framework.CUDA.Major)).
-		fixedBy(either(e.installFramework(framework), e.installDriver()))
+		fixedBy(either(e.installFramework(framework), e.updateDriver()))
 }
 
 func (e *exam) frameworkAndGPUs(framework project.Framework) Finding {
@@ -119,12 +122,12 @@ func (e *exam) setUpForPython(framework project.Framework) string {
 		return commented(e.exports("--for-python"), "CUDA %s, for %s", in.Version, framework.Name)
 	}
 	// The framework's own wheels may come first, and have no nvcc.
-	withNVCC := e.exports("--for-python --require nvcc")
+	withNVCC := e.exports("--for-python", component.NVCC)
 	query.Require = append(slices.Clone(query.Require), component.NVCC)
 	if in = finds(query); in != nil {
 		return commented(withNVCC, "CUDA %s, for %s", in.Version, framework.Name)
 	}
-	return e.then("cuda-env install --for-python", withNVCC)
+	return e.installAndThen(framework.CUDA, withNVCC)
 }
 
 // installFramework names a build of a framework that suits the driver and the GPUs, and opens the page that

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
-	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
@@ -31,9 +30,9 @@ func (e *exam) checkToolkit() Finding {
 		f = f.because(fmt.Sprintf("%s: %s", candidate.Installation, candidate.Verdict))
 	}
 	for _, attempt := range e.found.Trace {
-		// A usual place says something only if it is there, and was made for a toolkit.
-		isTelling := attempt.Source != discover.SourceUsual || attempt.Place != "/usr" && host.Exists(e.machine, attempt.Place)
-		if attempt.Place != "" && len(attempt.Installations) == 0 && isTelling {
+		// A usual place is worth naming only if it exists and was made for a toolkit.
+		isRelevant := attempt.Source != discover.SourceUsual || attempt.Place != "/usr" && host.Exists(e.machine, attempt.Place)
+		if attempt.Place != "" && len(attempt.Installations) == 0 && isRelevant {
 			f = f.because(attempt.String())
 		}
 	}
@@ -44,9 +43,9 @@ func (e *exam) checkToolkit() Finding {
 	return f.because("cuda-env explain shows each place that was tried").fixedBy(cmp.Or(e.addRequired(installed), e.installAskedFor()))
 }
 
-// badRoot speaks only of the root that was asked for, which is the first place that a search tries.
+// badRoot reports only on --root, which is the first place that a search tries.
 func (e *exam) badRoot(f Finding) Finding {
-	const list = "cuda-env list  # and give one of these as --root"
+	const list = "cuda-env list  # then pass one of these as --root"
 	if len(e.found.Trace) == 0 {
 		return f.fixedBy(list)
 	}
@@ -55,31 +54,30 @@ func (e *exam) badRoot(f Finding) Finding {
 }
 
 func (e *exam) askedFor() version.Range {
-	versions, _ := version.ParseRange(e.Query.Version) // The search has taken it.
+	versions, _ := version.ParseRange(e.Query.Version) // The search has checked it.
 	return versions
 }
 
 func (e *exam) required() []component.Name {
-	components, _ := component.Parse(e.Query.Require) // The search has taken them.
+	components, _ := component.Parse(e.Query.Require) // The search has checked them.
 	return components
 }
 
 // addRequired returns the command that gives the first installation of the right version what --require names, or "".
 func (e *exam) addRequired(installed []*discover.Installation) string {
 	for _, in := range installed {
-		if lacking := in.Lacks(e.required()...); len(lacking) > 0 && e.askedFor().Contains(in.Version) {
-			return in.InstallCommand(lacking...)
+		if !e.askedFor().Contains(in.Version) {
+			continue
+		}
+		if lacking := in.Check(e.required()...); len(lacking) > 0 {
+			return e.add(in, lacking...)
 		}
 	}
 	return ""
 }
 
 func (e *exam) installAskedFor() string {
-	wanted := advice.Toolkit(discover.SystemInstaller(e.machine), e.Query.Version, e.required()...)
-	if wanted.Page != "" {
-		return e.browse(wanted.Page)
-	}
-	return wanted.String()
+	return e.follow(e.system().Toolkit(e.Query.Version, e.required()...))
 }
 
 func trimmed(lines []string) []string {
@@ -87,28 +85,4 @@ func trimmed(lines []string) []string {
 		lines[i] = strings.TrimSpace(line)
 	}
 	return lines
-}
-
-func (e *exam) checkComponents() Finding {
-	in := e.found.Chosen
-	var damage []string
-	for _, w := range in.Warnings {
-		if w.Kind == discover.Damaged {
-			damage = append(damage, w.Text)
-		}
-	}
-	if missing := in.Missing(); len(missing) > 0 {
-		f := failure("it cannot compile kernels: it lacks %s", component.Join(missing)).
-			because(damage...).fixedBy(in.InstallCommand(missing...))
-		for _, other := range e.found.Candidates[1:] {
-			if in.Installer().Manager == "" && other.Complete() { // No package mends this one, and there is no need for a third.
-				return e.switchTo(f, other.Installation, "is complete")
-			}
-		}
-		return f
-	}
-	if len(damage) > 0 {
-		return warning("it can compile kernels, but some of its files are at fault").because(damage...).fixedBy(in.InstallCommand(in.Damaged...))
-	}
-	return ok("%s", component.Join(in.Components))
 }

@@ -17,16 +17,20 @@ func (e *exam) checkVariables() Finding {
 		if w.Variable != "" || w.Kind == discover.PathDisagrees {
 			f = f.because(w.Text)
 		}
-		if w.Kind == discover.VariableStale {
+		switch w.Kind {
+		case discover.VariableStale:
 			unsets = append(unsets, e.unset(w.Variable))
+		case discover.PathMalformed: // Until it is repaired, other programs see another PATH than we do.
+			return warning("PATH has a stray quote").because(w.Text).fixedBy(e.set("PATH", strings.ReplaceAll(e.machine.Getenv("PATH"), `"`, "")))
 		}
 	}
 	exportsHelp := len(f.Evidence) > len(unsets)
-	var toEdit []string
+	var toEdit []exports.RivalOption
 	for _, rival := range exports.RivalOptions(e.found.Chosen) {
-		f = f.because(rival.String())
-		if exportsHelp = exportsHelp || rival.Removable; !rival.Removable && !slices.Contains(toEdit, rival.Variable) {
-			toEdit = append(toEdit, rival.Variable)
+		if f = f.because(rival.String()); exportsFix(rival) {
+			exportsHelp = true
+		} else {
+			toEdit = append(toEdit, rival)
 		}
 	}
 	switch {
@@ -38,16 +42,41 @@ func (e *exam) checkVariables() Finding {
 		f.Summary = "a variable leads to no installation"
 		return f.fixedBy(strings.Join(unsets, "; "))
 	}
-	for _, variable := range toEdit {
-		unsets = append(unsets, e.unset(variable))
-	}
-	return f.fixedBy(commented(strings.Join(unsets, "; "), "or remove only that option, whose directory also holds other software"))
+	return f.fixedBy(commented(strings.Join(append(unsets, e.removeOptions(toEdit)...), "; "), "unless your build needs other files from that directory"))
 }
 
-// exportsCleanFlags reports whether the exports would remove an option from a flag variable.
+func exportsFix(rival exports.RivalOption) bool {
+	return rival.Removable || rival.Overridable && !rival.Overridden
+}
+
+// removeOptions returns the commands that take some options out of their variables. A variable in which
+// an option is spelled in another way, such as with quotes, is unset.
+func (e *exam) removeOptions(rivals []exports.RivalOption) (commands []string) {
+	for _, variable := range exports.FlagVariables() {
+		before := " " + e.machine.Getenv(variable) + " "
+		value := before
+		for _, rival := range rivals {
+			if option := " " + rival.Option + " "; rival.Variable == variable && strings.Contains(before, option) {
+				value = strings.ReplaceAll(value, option, " ")
+			} else if rival.Variable == variable {
+				value = ""
+			}
+		}
+		switch rest := strings.TrimSpace(value); {
+		case value == before:
+		case rest == "":
+			commands = append(commands, e.unset(variable))
+		default:
+			commands = append(commands, e.set(variable, rest))
+		}
+	}
+	return commands
+}
+
+// exportsCleanFlags reports whether the exports would remove or override an option in a flag variable.
 func (e *exam) exportsCleanFlags(variable string) bool {
 	return slices.ContainsFunc(exports.RivalOptions(e.found.Chosen), func(rival exports.RivalOption) bool {
-		return rival.Variable == variable && rival.Removable
+		return rival.Variable == variable && exportsFix(rival)
 	})
 }
 
@@ -109,11 +138,11 @@ func (e *exam) checkLibraries() Finding {
 		return ok("no library of another version hides this toolkit's")
 	}
 	f := warning("the loader would take another version's library first")
-	var listed []string
+	var listed []loaderEntry
 	for _, shadow := range shadows {
-		f = f.because(fmt.Sprintf("%s, by %s, is of %s", shadow.File, shadow.Source, shadow.Owner))
-		if shadow.Source != discover.SourceCache {
-			listed = append(listed, shadow.File)
+		f = f.because(fmt.Sprintf("%s, by %s, belongs to %s", shadow.File, foundThrough(shadow.Source, shadow.Entry, shadow.Conditional), shadow.Owner))
+		if shadow.Source == host.LoaderVariable(e.machine) {
+			listed = append(listed, loaderEntry{shadow.File, shadow.Entry, shadow.Conditional})
 		}
 	}
 	if len(listed) > 0 {

@@ -5,7 +5,6 @@ package doctor
 import (
 	"io/fs"
 	"os"
-	"strconv"
 	"testing"
 	"time"
 
@@ -20,10 +19,15 @@ import (
 )
 
 const (
-	targetLib   = "/targets/x86_64-linux/lib"
-	withoutIt   = "export LD_LIBRARY_PATH=/kept"
-	condaFor124 = "conda install -c conda-forge cuda-version=12.4 cuda-cudart cuda-cudart-dev cuda-nvcc cuda-cccl cuda-nvrtc"
+	targetLib     = "/targets/x86_64-linux/lib"
+	withoutIt     = "export LD_LIBRARY_PATH=/kept"
+	startWithGPUs = "docker run --gpus all IMAGE  # on the host, with the NVIDIA Container Toolkit"
+	driverPage    = "https://www.nvidia.com/drivers"
 )
+
+func installs(release string) string {
+	return "cuda-env install " + release + ` && eval "$(cuda-env --cuda ` + release + `)"`
+}
 
 func statuses(report Report) map[string]Status {
 	byID := map[string]Status{}
@@ -104,7 +108,7 @@ func TestToolkitCauses(t *testing.T) {
 		},
 		"none at the root": func(s *staged) {
 			s.options.Query.Root = "/gone"
-			text := s.expect("toolkit", Failure, "cuda-env list  # and give one of these as --root")
+			text := s.expect("toolkit", Failure, "cuda-env list  # then pass one of these as --root")
 			s.says(text, "/gone: does not exist")
 			assert.NotContains(s.t, text, "12.9")
 		},
@@ -114,7 +118,7 @@ func TestToolkitCauses(t *testing.T) {
 		},
 		"incomplete": func(s *staged) {
 			s.sketch("12090", "conda-meta/history", "include/crt/host_config.h")
-			s.says(s.expect("components", Failure, "conda install -c conda-forge cuda-version=12.9 cuda-cccl cuda-nvrtc"), "lacks cccl, nvrtc")
+			s.says(s.expect("components", Failure, "conda install -p "+s.root+"/sdk -c conda-forge cuda-version=12.9 cuda-cccl cuda-nvrtc"), "lacks cccl, nvrtc")
 		},
 		"stale variable": func(s *staged) {
 			s.set("CUDA_PATH=/gone")
@@ -126,7 +130,25 @@ func TestToolkitCauses(t *testing.T) {
 		},
 		"another version on the loader's path": func(s *staged) {
 			s.ahead(testenv.Conda(s.t, "12.4") + targetLib + "/libcudart.so.12")
-			s.says(s.expect("libraries", Warning, withoutIt), "is of CUDA 12.4")
+			s.says(s.expect("libraries", Warning, withoutIt), "belongs to CUDA 12.4")
+		},
+		"another version in the working directory": func(s *staged) {
+			s.link("work/libcudart.so.12", testenv.Conda(s.t, "12.4")+targetLib+"/libcudart.so.12")
+			s.set("LD_LIBRARY_PATH=/kept:")
+			s.says(s.expect("libraries", Warning, withoutIt), "an empty entry of LD_LIBRARY_PATH")
+		},
+		"the active environment and a profile disagree": func(s *staged) {
+			other := s.alsoInstall("12.4")
+			s.set("PATH=" + testenv.Conda(s.t, "12.4") + "/bin:" + s.root + "/bin")
+			s.expect("variables", Warning, other+"  # CUDA 12.4, from the active environment  # or: "+s.setUp("12.9")+"  # CUDA 12.9, from CUDA_HOME")
+		},
+		"a flag variable leads to another toolkit": func(s *staged) {
+			s.set("CXXFLAGS=-O2 -I" + testenv.Conda(s.t, "12.4") + "/targets/x86_64-linux/include")
+			s.says(s.expect("variables", Warning, s.setUp("12.9")), "CXXFLAGS has -I")
+		},
+		"a stray quote in PATH": func(s *staged) {
+			s.set("PATH=" + s.root + `/bin:/kept"`)
+			s.expect("variables", Warning, "export PATH="+s.root+"/bin:/kept")
 		},
 		"two other versions on the loader's path": func(s *staged) {
 			s.set("LD_LIBRARY_PATH=" + testenv.Conda(s.t, "13.0") + targetLib + ";/kept:" + testenv.Conda(s.t, "12.4") + targetLib)
@@ -139,7 +161,7 @@ func TestToolkitCauses(t *testing.T) {
 		"gcc too new, and one that fits": func(s *staged) {
 			s.gcc("gcc", "15.1.0")
 			fitting := s.gcc("g++-13", "13")
-			text := s.expect("host-compiler", Warning, "export NVCC_APPEND_FLAGS='-ccbin "+fitting+"'")
+			text := s.expect("host-compiler", Warning, s.setUp("12.9"))
 			s.says(text, "none newer than 14")
 			s.says(text, "NVRTC needs no host compiler")
 			s.set("NVCC_APPEND_FLAGS=-ccbin " + fitting)
@@ -147,8 +169,8 @@ func TestToolkitCauses(t *testing.T) {
 		},
 		"gcc too new, and the user's options are kept": func(s *staged) {
 			s.gcc("gcc", "15")
-			s.set("NVCC_APPEND_FLAGS=-lineinfo")
-			s.expect("host-compiler", Warning, "export NVCC_APPEND_FLAGS='-lineinfo -ccbin "+s.gcc("g++-13", "13")+"'")
+			s.set("NVCC_APPEND_FLAGS=-lineinfo -ccbin gcc")
+			s.expect("host-compiler", Warning, "export NVCC_APPEND_FLAGS='-lineinfo -ccbin gcc -ccbin "+s.gcc("g++-13", "13")+"'")
 		},
 		"gcc without g++": func(s *staged) {
 			s.sketch("12090", "bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "include/cub/version.cuh")
@@ -159,7 +181,7 @@ func TestToolkitCauses(t *testing.T) {
 		"gcc too new for 12.4": func(s *staged) {
 			s.use("12.4")
 			s.gcc("gcc", "14")
-			s.expect("host-compiler", Warning, "conda install -c conda-forge gxx=13")
+			s.expect("host-compiler", Warning, "conda install -p "+testenv.Conda(s.t, "12.4")+" -c conda-forge cuda-version=12.4 gxx=13")
 		},
 	})
 }
@@ -189,13 +211,44 @@ func TestDriverCauses(t *testing.T) {
 			s.ahead(link)
 			s.expect("driver-library", Failure, "sudo rm "+link+" && sudo ldconfig")
 		},
+		"a stub behind an entry that depends on the directory": func(s *staged) {
+			s.link("work/libcuda.so.1", realStub(s))
+			s.link("work/lib/libcuda.so.1", realStub(s))
+			for list, entry := range map[string]string{
+				"/kept:": "an empty entry", ":/kept": "an empty entry", ".:/kept": `"."`, "/kept;lib": `"lib"`, "${ORIGIN}/lib:/kept": "ORIGIN",
+			} {
+				s.set("LD_LIBRARY_PATH=" + list)
+				s.says(s.expect("driver-library", Failure, withoutIt), entry)
+			}
+		},
+		"an entry for a stub that only other directories have": func(s *staged) {
+			s.set("LD_LIBRARY_PATH=/kept:other:")
+			s.expectHealthy()
+			s.set("LD_LIBRARY_PATH=/kept:$ORIGIN/../stubs")
+			s.expect("driver-library", Warning, withoutIt)
+		},
+		"a driver in the working directory is not loaded": func(s *staged) {
+			s.driverIn("work", "575.51.03")
+			s.set("LD_LIBRARY_PATH=/kept:")
+			s.says(s.expect("driver-library", Warning, withoutIt), "it hides "+s.root+"/system")
+			s.says(s.examine().Text(false), "are both "+driverRelease)
+		},
+		"each container engine": func(s *staged) {
+			s.cache = nil
+			s.write("run/.containerenv", "")
+			s.expect("driver-library", Failure, "podman run --device nvidia.com/gpu=all IMAGE  # on the host, with the NVIDIA Container Toolkit")
+			s.write(".singularity.d/env", "")
+			s.expect("driver-library", Failure, "apptainer shell --nv IMAGE  # on the host")
+			s.set("KUBERNETES_SERVICE_HOST=10.0.0.1")
+			s.expect("driver-library", Failure, "kubectl set resources deployment NAME --limits nvidia.com/gpu=1  # or add that limit to the pod's container")
+		},
 		"two bad files in a row": func(s *staged) {
 			s.link("links/libcuda.so.1", realStub(s))
 			s.write("empty/libcuda.so.1", "")
 			s.set("LD_LIBRARY_PATH=" + s.root + "/links:/kept:" + s.root + "/empty/")
 			s.expect("driver-library", Failure, withoutIt)
 		},
-		"a container cannot mend the host's driver": func(s *staged) {
+		"a container cannot repair the host's driver": func(s *staged) {
 			s.write(".dockerenv", "")
 			s.set("CUDADOUBLE_INIT=803")
 			s.expect("driver-match", Failure, "sudo reboot  # on the host")
@@ -231,7 +284,7 @@ func TestDriverCauses(t *testing.T) {
 		"compat does not suit the module": func(s *staged) {
 			s.ahead(s.driverIn("compat", "590.44.01"))
 			s.set("CUDADOUBLE_INIT=803")
-			s.says(s.expect("driver-match", Failure, withoutIt), "does not support the kernel's module")
+			s.says(s.expect("driver-match", Failure, withoutIt), "does not support the kernel module")
 		},
 		"compat does not suit the GPU": func(s *staged) {
 			s.cache[0].Path = s.driverIn("compat", "590.44.01")
@@ -279,13 +332,7 @@ func TestDeviceCauses(t *testing.T) {
 			s.expect("device-nodes", Failure, startWithGPUs)
 		},
 		"node is closed": func(s *staged) {
-			group, node := os.Getgid(), s.root+"/dev/nvidiactl"
-			if group == 0 {
-				group = 44
-			}
-			require.NoError(s.t, os.Chown(node, -1, group))
-			require.NoError(s.t, os.Chmod(node, 0o660))
-			s.write("etc/group", "root:x:0:\nvideo:x:"+strconv.Itoa(group)+":\n")
+			s.ownedByVideo(s.root + "/dev/nvidiactl")
 			s.set("CUDADOUBLE_INIT=100")
 			s.options.access = func(string) error { return fs.ErrPermission }
 			s.says(s.expect("device-nodes", Failure, `sudo usermod -aG video "$USER"  # then log in again`), "group video")
@@ -297,13 +344,13 @@ func TestFitCauses(t *testing.T) {
 	stageEach(t, map[string]func(*staged){
 		"only cubins": func(s *staged) {
 			s.set("CUDADOUBLE_VERSION=12040")
-			s.says(s.expect("toolkit-driver", Warning, condaFor124), "only with cubins")
+			s.says(s.expect("toolkit-driver", Warning, installs("12.4")), "only with cubins")
 			assert.Equal(s.t, OK, statuses(s.examine())["kernel"])
 		},
 		"driver too old": func(s *staged) {
 			s.use("13.0")
 			s.set("CUDADOUBLE_VERSION=12040")
-			s.says(s.expect("toolkit-driver", Failure, condaFor124), "needs driver 580")
+			s.says(s.expect("toolkit-driver", Failure, installs("12.4")), "needs driver 580")
 			s.expect("toolkit-driver", Failure, s.alsoInstall("12.4"))
 		},
 		"driver too old, and an installed toolkit that needs cubins": func(s *staged) {
@@ -311,19 +358,19 @@ func TestFitCauses(t *testing.T) {
 			s.set("CUDADOUBLE_VERSION=12020")
 			s.says(s.expect("toolkit-driver", Failure, s.alsoInstall("12.4")), "though with a warning")
 		},
-		"driver too old for any conda toolkit": func(s *staged) {
+		"driver of an earlier major": func(s *staged) {
 			s.set("CUDADOUBLE_VERSION=11040", "CUDADOUBLE_CAPABILITY=7.5")
-			s.expect("toolkit-driver", Failure, "xdg-open "+advice.ArchivePage+"  # for CUDA 11.4")
+			s.expect("toolkit-driver", Failure, installs("11.4"))
 		},
 		"the advice is never a release that cannot serve the GPU": func(s *staged) {
-			const newerDriver = "sudo apt install nvidia-driver libcuda1 && sudo reboot"
+			const newerDriver = "xdg-open " + driverPage
 			s.use("12.4")
 			s.set("CUDADOUBLE_VERSION=12080", "CUDADOUBLE_CAPABILITY=10.3")
-			s.expect("toolkit-gpu", Warning, newerDriver)
+			s.expect("toolkit-gpu", Warning, installs("12.9")) // Its cubins run on this driver.
 			s.set("CUDADOUBLE_VERSION=12040", "CUDADOUBLE_CAPABILITY=15.0")
 			s.expect("toolkit-gpu", Warning, newerDriver)
 			s.set("CUDADOUBLE_CAPABILITY=3.0")
-			s.expect("toolkit-gpu", Failure, "xdg-open "+advice.ArchivePage+"  # for a release that has compute capability 3.0")
+			s.expect("toolkit-gpu", Failure, "xdg-open "+advice.ArchivePage+"  # for a release that supports 1 x Test Double 0 (compute capability 3.0)")
 		},
 		"another process has the GPU": func(s *staged) {
 			s.set("CUDADOUBLE_FAIL=cuDevicePrimaryCtxRetain:46")
@@ -337,7 +384,7 @@ func TestFitCauses(t *testing.T) {
 		"GPU dropped, by the tables": func(s *staged) {
 			s.sketch("13000", "bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "include/crt/host_config.h", "include/cub/version.cuh")
 			s.set("CUDADOUBLE_CAPABILITY=7.0")
-			s.expect("toolkit-gpu", Failure, "cuda-env install 12.9")
+			s.expect("toolkit-gpu", Failure, installs("12.9"))
 		},
 		"GPU too new": func(s *staged) {
 			s.use("12.4")

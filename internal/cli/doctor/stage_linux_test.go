@@ -3,10 +3,12 @@
 package doctor
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -38,6 +40,7 @@ type staged struct {
 	environ []string
 	cache   []ldcache.Entry
 	built   child.Result // What nvcc gives.
+	onLines func(path string)
 	options Options
 }
 
@@ -54,6 +57,8 @@ func healthy(t *testing.T, double []byte) *staged {
 	s.gcc("gcc", "12")
 	s.cache = []ldcache.Entry{{Name: "libcuda.so.1", Path: s.driverIn("system", driverRelease)}}
 	s.module(driverRelease)
+	s.write("etc/os-release", "ID=debian\n")
+	s.write("work/README", "")
 	for _, node := range []string{"nvidiactl", "nvidia0", "nvidia-uvm"} {
 		s.write("dev/"+node, "")
 	}
@@ -67,6 +72,10 @@ func (s *staged) use(release string) { s.set("CUDA_HOME=" + testenv.Conda(s.t, r
 // alsoInstall makes another toolkit findable, behind the first.
 func (s *staged) alsoInstall(release string) string {
 	s.set("CONDA_PREFIX=" + testenv.Conda(s.t, release))
+	return s.setUp(release)
+}
+
+func (s *staged) setUp(release string) string {
 	return `eval "$(cuda-env --root ` + testenv.Conda(s.t, release) + `)"`
 }
 
@@ -106,10 +115,17 @@ func (s *staged) module(release string) {
 	s.write("proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  "+release+"  Release Build\n")
 }
 
+func (s *staged) ownedByVideo(node string) {
+	group := cmp.Or(os.Getgid(), 44)
+	require.NoError(s.t, os.Chown(node, -1, group))
+	require.NoError(s.t, os.Chmod(node, 0o660))
+	s.write("etc/group", "root:x:0:\nvideo:x:"+strconv.Itoa(group)+":\n")
+}
+
 func (s *staged) ahead(file string) { s.set("LD_LIBRARY_PATH=" + filepath.Dir(file) + ":/kept") }
 
 func (s *staged) moved(path string) string {
-	for _, system := range []string{"/dev", "/proc", "/etc", "/run", "/usr", "/opt", "/.dockerenv"} {
+	for _, system := range []string{"/dev", "/proc", "/etc", "/run", "/usr", "/opt", "/.dockerenv", "/.singularity.d"} {
 		if path == system || strings.HasPrefix(path, system+"/") {
 			return s.root + path
 		}
@@ -119,6 +135,7 @@ func (s *staged) moved(path string) string {
 
 func (s *staged) Stat(path string) (fs.FileInfo, error)    { return s.Machine.Stat(s.moved(path)) }
 func (s *staged) Binary(path string) (binfile.Info, error) { return s.Machine.Binary(s.moved(path)) }
+func (s *staged) Getwd() (string, error)                   { return s.root + "/work", nil }
 func (s *staged) Probe(string) string                      { return "" }
 
 func (s *staged) List(dir string, keep func(string) bool) ([]string, error) {
@@ -126,6 +143,9 @@ func (s *staged) List(dir string, keep func(string) bool) ([]string, error) {
 }
 
 func (s *staged) Lines(path string, limit int, keep func(string) bool) ([]host.Line, error) {
+	if s.onLines != nil {
+		s.onLines(path)
+	}
 	return s.Machine.Lines(s.moved(path), limit, keep)
 }
 
@@ -143,18 +163,24 @@ func (s *staged) examine() Report {
 	return report
 }
 
-// expect checks that one check alone is not well, and returns its whole text.
+func (s *staged) expectHealthy() {
+	s.t.Helper()
+	report := s.examine()
+	assert.False(s.t, slices.ContainsFunc(report.Checks, Finding.isProblem), report.Text(false))
+}
+
+// expect checks that exactly one check reports a problem, and returns its summary and evidence.
 func (s *staged) expect(id string, status Status, fix string) string {
 	s.t.Helper()
 	report := s.examine()
 	text := report.Text(false)
-	unwell := slices.DeleteFunc(slices.Clone(report.Checks), func(f Finding) bool { return f.Status == OK || f.Status == Skipped })
-	require.Len(s.t, unwell, 1, text)
-	assert.Equal(s.t, []any{id, status, fix}, []any{unwell[0].ID, unwell[0].Status, unwell[0].Fix}, text)
+	problems := slices.DeleteFunc(slices.Clone(report.Checks), func(f Finding) bool { return !f.isProblem() })
+	require.Len(s.t, problems, 1, text)
+	assert.Equal(s.t, []any{id, status, fix}, []any{problems[0].ID, problems[0].Status, problems[0].Fix}, text)
 	assert.Equal(s.t, status != Failure, report.OK)
 	assert.True(s.t, status != Failure || report.Checks[0].ID == id, "the root cause comes first")
 	assert.LessOrEqual(s.t, strings.Count(text, "\n"), 24, "the report fits one screen")
-	return unwell[0].Summary + "\n" + strings.Join(unwell[0].Evidence, "\n")
+	return problems[0].Summary + "\n" + strings.Join(problems[0].Evidence, "\n")
 }
 
 func (s *staged) says(text, want string) { s.t.Helper(); assert.Contains(s.t, text, want) }

@@ -1,5 +1,10 @@
 package advice
 
+import (
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+)
+
 // System is an operating system, as far as installing a driver or a compiler depends on it.
 type System struct {
 	Installer
@@ -9,6 +14,21 @@ type System struct {
 
 // jetPackPage has Jetson's system images. A Jetson's driver is a part of one, and the desktop driver breaks it.
 const jetPackPage = "https://developer.nvidia.com/embedded/jetpack"
+
+// Toolkit is the package's Toolkit, except on a Jetson, whose toolkits come from JetPack's repository.
+func (s System) Toolkit(versions string, components ...component.Name) Advice {
+	if !s.Jetson {
+		return Toolkit(s.Installer, versions, components...)
+	}
+	v, _ := version.Parse(version.Normalize(versions))
+	if advice, ok := s.Add(v, append([]component.Name{component.NVCC, component.NVRTC}, components...)...); ok {
+		return advice
+	}
+	if versions == "" && s.Manager == Apt {
+		return s.Install("nvidia-jetpack")
+	}
+	return Advice{Page: jetPackPage}
+}
 
 // Driver returns the advice to install the NVIDIA driver. It names a package only for the
 // distributions that have one name for it in all their releases, and otherwise gives a page.

@@ -1,0 +1,77 @@
+//go:build !nodlopen
+
+package doctor
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/cudaenv/cudaenv/internal/base/child"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
+)
+
+// test/field/cases/doctor.py runs the real nvcc. These tests cover what cannot be staged there.
+func TestBuildOutcomes(t *testing.T) {
+	fails := func(s *staged, output string) {
+		s.built = child.Result{Output: child.Text(output), Failure: "exit status 1"}
+	}
+	stageEach(t, map[string]func(*staged){
+		"a hang is a warning, unless nvcc is required": func(s *staged) {
+			s.options.run = func(child.Command, []string, time.Duration) (child.Result, error) {
+				return child.Result{}, child.ErrHung
+			}
+			s.expect("build", Warning, "cuda-env doctor --timeout 10m0s")
+			s.options.Query.Require = []component.Name{component.NVCC}
+			s.expect("build", Failure, "cuda-env doctor --timeout 10m0s")
+		},
+		"the GPU checks do not wait for it": func(s *staged) {
+			probed := make(chan struct{})
+			s.onLines = func(path string) {
+				if path == "/proc/driver/nvidia/version" {
+					close(probed)
+				}
+			}
+			s.options.run = func(child.Command, []string, time.Duration) (child.Result, error) {
+				select {
+				case <-probed:
+					return child.Result{}, nil
+				case <-time.After(time.Minute):
+					return child.Result{}, child.ErrHung
+				}
+			}
+			s.expectHealthy()
+		},
+		"glibc has types that nvcc lacks": func(s *staged) {
+			s.use("12.4")
+			fails(s, `/usr/include/stdlib.h(141): error: identifier "_Float32" is undefined`)
+			s.says(s.expect("build", Warning, `cuda-env install 12.9 && eval "$(cuda-env --cuda 12.9)"`), `"_Float32" is undefined`)
+			s.expect("build", Warning, s.alsoInstall("13.0"))
+		},
+		"a full disk": func(s *staged) {
+			s.set("TMPDIR=/scratch")
+			fails(s, "cc1plus: fatal error: error writing to /scratch/tmpxft_1.ii: No space left on device")
+			s.says(s.expect("build", Warning, "unset TMPDIR"), "it is full")
+		},
+		"clang is too new": func(s *staged) {
+			s.set("NVCC_APPEND_FLAGS=-ccbin clang++")
+			fails(s, "host_config.h:157:2: error: -- unsupported clang version! clang version must be less than 20")
+			s.expect("build", Warning, "export NVCC_APPEND_FLAGS='-ccbin clang++ -ccbin "+s.gcc("g++-13", "13")+"'")
+		},
+		"a project's own CCCL is no fault, but another toolkit's is": func(s *staged) {
+			s.built.OutputFile = child.Text(s.write("cccl/nv/target", ""))
+			s.expectHealthy()
+			s.built.OutputFile = child.Text(testenv.Conda(s.t, "12.4") + "/targets/x86_64-linux/include/nv/target")
+			s.says(s.expect("build", Warning, s.setUp("12.9")), "belongs to CUDA 12.4")
+		},
+	})
+}
+
+func TestLinkerTraces(t *testing.T) {
+	const archive = "/a b/libcudart_static.a"
+	for _, line := range []string{archive, archive + "(cudart.o)", "(" + archive + ")cudart.o", "-lcudart_static (" + archive + ")", "trace: " + archive} {
+		assert.Equal(t, []string{archive}, linkedFiles("/usr/bin/ld: mode elf_x86_64\n"+line+"\n"), line)
+	}
+}

@@ -1,0 +1,129 @@
+package doctor
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/env/exports"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+// checkFilesUsed compares the headers and the library of a successful build with the chosen toolkit's.
+func (b *build) checkFilesUsed() Finding {
+	if foreign := b.foreignFiles(slices.Concat(includedFiles(string(b.result.OutputFile)), linkedFiles(string(b.result.Output)))); len(foreign) > 0 {
+		return b.mixedBuild(foreign)
+	}
+	if !b.onPath {
+		return ok("%s builds a kernel, though it is not on PATH", b.nvcc)
+	}
+	return ok("%s builds a kernel that includes %s", b.nvcc, strings.Join(b.headers, ", "))
+}
+
+// foreignFiles describes those of the files that take the place of the chosen toolkit's own.
+func (b *build) foreignFiles(files []string) []string {
+	const ccclHeader = "nv/target"
+	headers := append([]string{"cuda_runtime_api.h", "crt/host_config.h", ccclHeader}, b.headers...)
+	var foreign []string
+	for _, used := range files {
+		isNamed := func(name string) bool {
+			return strings.HasSuffix(b.paths.Fold(filepath.ToSlash(used)), b.paths.Fold("/"+name))
+		}
+		var own string
+		switch i, name := slices.IndexFunc(headers, isNamed), b.paths.Base(used); {
+		case strings.HasPrefix(name, "libcudart"):
+			own, _ = b.in.Library(name)
+		case i < 0:
+			continue
+		case headers[i] != ccclHeader: // NVIDIA supports a project's own, newer copy of CCCL.
+			own, _ = b.in.Header(headers[i])
+		}
+		if problem := b.describeForeign(used, own); problem != "" && !slices.Contains(foreign, problem) {
+			foreign = append(foreign, problem)
+		}
+	}
+	return foreign
+}
+
+// describeForeign says whose file a build used in place of own, or returns "" if it is of the chosen release.
+func (b *build) describeForeign(used, own string) string {
+	resolved, err := filepath.EvalSymlinks(used) // Unlike host.RealPath, it follows a link before a "..".
+	if err != nil || own != "" && host.SamePath(b.machine, resolved, own) {
+		return ""
+	}
+	if row := component.OfHeader(b.paths.Base(used)); row != nil && row.AddOn != nil { // Its version is not the toolkit's.
+		return fmt.Sprintf("%s hides %s", resolved, own)
+	}
+	owners := b.survey.Owners(resolved)
+	switch {
+	case slices.ContainsFunc(owners, b.isChosenRelease):
+		return ""
+	case len(owners) > 0:
+		return fmt.Sprintf("%s belongs to %s", resolved, owners[0])
+	case own == "":
+		return ""
+	}
+	return fmt.Sprintf("%s hides %s", resolved, own)
+}
+
+func (b *build) isChosenRelease(other *discover.Installation) bool {
+	return other.Version.Agrees(b.in.Version)
+}
+
+// otherToolkitsNVCC finds that the nvcc that ran is of another release than the chosen one.
+func (b *build) otherToolkitsNVCC() (Finding, bool) {
+	owners := b.survey.Owners(b.nvcc)
+	if len(owners) == 0 || slices.ContainsFunc(owners, b.isChosenRelease) {
+		return Finding{}, false
+	}
+	return warning("builds use CUDA %s, not the chosen %s", owners[0].Version, b.in).
+		because(fmt.Sprintf("the first nvcc on PATH, %s, belongs to %s", b.nvcc, owners[0])).fixedBy(b.reconcile()), true
+}
+
+// otherToolkitsFiles explains a failed build by the headers that it read, or by nvcc's variables.
+func (b *build) otherToolkitsFiles() (Finding, bool) {
+	foreign := b.foreignFiles(includedFiles(string(b.result.OutputFile)))
+	for _, rival := range exports.RivalOptions(b.in) {
+		if strings.HasPrefix(rival.Variable, "NVCC_") {
+			foreign = append(foreign, rival.String())
+		}
+	}
+	if len(foreign) == 0 {
+		return Finding{}, false
+	}
+	return b.mixedBuild(foreign), true
+}
+
+func (b *build) mixedBuild(foreign []string) Finding {
+	if f, found := b.otherToolkitsNVCC(); found {
+		return f
+	}
+	f := warning("nvcc mixes other files into builds with %s", b.in).because(foreign...)
+	if _, err := b.in.Library("cudart_static"); err != nil && strings.Contains(strings.Join(foreign, " "), "cudart_static") {
+		return f.because("this toolkit has no cudart_static of its own").fixedBy(b.reinstall(component.CUDARTStatic))
+	}
+	// The exports remove the options that lead to another toolkit. The user must remove any others.
+	if variable := b.nvccVariable(); variable != "" && !b.exportsCleanFlags(variable) {
+		return f.because(variable + "=" + b.machine.Getenv(variable)).fixedBy(b.unsetOptions(variable))
+	}
+	return f.fixedBy(b.reconcile())
+}
+
+// nvccVariable returns a variable that gives nvcc more options than a host compiler, or "".
+func (b *build) nvccVariable() string {
+	for _, name := range []string{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"} {
+		if slices.ContainsFunc(strings.Fields(b.machine.Getenv(name)), func(word string) bool {
+			return strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "-ccbin") && !strings.HasPrefix(word, "--compiler-bindir")
+		}) {
+			return name
+		}
+	}
+	return ""
+}
+
+func (b *build) unsetOptions(variable string) string {
+	return commented(b.unset(variable), "or remove only the option at fault")
+}

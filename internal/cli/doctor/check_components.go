@@ -1,0 +1,102 @@
+package doctor
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/project"
+)
+
+// warningsOf returns the texts of the search's warnings of one kind, and the components that would remove them.
+func (e *exam) warningsOf(kind discover.WarningKind) (texts []string, add []component.Name) {
+	in := e.found.Chosen
+	for _, w := range in.Warnings {
+		if w.Kind == kind {
+			texts, add = append(texts, strings.TrimSuffix(w.Text, ". "+in.Fix(w.Add...))), append(add, w.Add...)
+		}
+	}
+	return texts, add
+}
+
+func (e *exam) checkComponents() Finding {
+	in := e.found.Chosen
+	damage, _ := e.warningsOf(discover.Damaged)
+	if missing := in.Missing(); len(missing) > 0 {
+		f := failure("the toolkit cannot compile kernels: it lacks %s", component.Join(missing)).because(damage...)
+		for _, other := range e.found.Candidates[1:] {
+			if in.Installer().Manager == "" && other.Complete() { // No package can repair this one, and a third is not needed.
+				return e.switchTo(f, other.Installation, "is complete")
+			}
+		}
+		if len(damage) > 0 {
+			return f.fixedBy(e.reinstall(missing...))
+		}
+		return f.fixedBy(e.add(in, missing...))
+	}
+	if len(damage) > 0 {
+		return warning("the toolkit can compile kernels, but some of its files are faulty").because(damage...).fixedBy(e.reinstall(in.Damaged...))
+	}
+	if texts, twins := e.warningsOf(discover.HeadersMissing); len(twins) > 0 {
+		return warning("a required library has no headers: it lacks %s", component.Join(twins)).because(texts...).fixedBy(e.add(in, twins...))
+	}
+	return e.listComponents()
+}
+
+// listComponents also names the libraries that have no headers. That is usual for a toolkit that only runs programs.
+func (e *exam) listComponents() Finding {
+	in := e.found.Chosen
+	var present, twins []component.Name
+	for _, name := range in.Components {
+		if row := name.Row(); !name.IsDev() {
+			if present = append(present, name); row.HasTwin() && row.AddOn == nil && !row.FromDriver && !in.Has(name.Dev()) {
+				twins = append(twins, name.Dev())
+			}
+		}
+	}
+	twins = in.Check(twins...)
+	// ATen/cuda/CUDAContext.h includes their headers, and nearly every extension includes that.
+	forPyTorch := slices.DeleteFunc(slices.Clone(twins), func(twin component.Name) bool {
+		return !slices.Contains([]component.Name{component.CuBLAS, component.CuSPARSE, component.CuSOLVER}, twin.Base())
+	})
+	switch {
+	case len(twins) == 0:
+		return ok("%s", component.Join(present))
+	case len(forPyTorch) > 0 && in.NVCC != "" && len(e.frameworks) > 0 && e.frameworks[0].Name == project.PyTorch:
+		return warning("PyTorch extensions need headers that the toolkit lacks: %s", component.Join(forPyTorch)).fixedBy(e.add(in, forPyTorch...))
+	}
+	return ok("%s", component.Join(present)).because("missing headers: "+component.Join(twins), "to build against those libraries: "+e.add(in, twins...))
+}
+
+// checkAddOns lists the add-ons. One for another CUDA major is a problem only if builds would take it.
+func (e *exam) checkAddOns() Finding {
+	in := e.found.Chosen
+	var names, evidence []string
+	for _, addOn := range in.FindAddOns(true) {
+		names = append(names, strings.TrimSpace(addOn.Name.Row().AddOn.Title+" "+addOn.Version))
+		if addOn.Include == "" && addOn.Name.Row().HasTwin() {
+			evidence = append(evidence, addOn.String()+" has no headers. To build against it: "+e.add(in, addOn.Name.Dev()))
+		}
+	}
+	anyMajor := *in
+	anyMajor.Version, anyMajor.AddOns = version.Unknown(), nil
+	for _, addOn := range anyMajor.FindAddOns(true) {
+		switch {
+		case addOn.Fits(in.Version.Major):
+		case addOn.Inside:
+			return warning("an add-on inside the toolkit is not for CUDA %d", in.Version.Major).
+				because(addOn.String(), "builds take it before any other copy, so remove it too").fixedBy(e.add(in, addOn.Name.Dev()))
+		default:
+			evidence = append(evidence, addOn.String()+" does not suit this toolkit")
+		}
+	}
+	if doubts, _ := e.warningsOf(discover.AddOnUncertain); len(doubts) > 0 {
+		return warning("a required add-on may be for another CUDA").because(doubts...).fixedBy(e.add(in, e.requiredAddOns()...))
+	}
+	if len(names) == 0 {
+		return ok("none for this toolkit").because(evidence...)
+	}
+	return ok("%s", strings.Join(names, ", ")).because(evidence...)
+}

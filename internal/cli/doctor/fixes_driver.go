@@ -1,0 +1,105 @@
+package doctor
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+)
+
+// avoidDriver returns a command that stops the loader from taking the driver's file, and each bad one that
+// the same variable would offer next. A toolkit's own directory stays on the path, because programs need it.
+func (e *exam) avoidDriver() string {
+	file, dir := e.driver.Path, e.paths.Dir(e.driver.Path)
+	servesToolkit := !e.driver.Conditional && slices.ContainsFunc(e.found.Candidates, func(c discover.Candidate) bool {
+		return slices.ContainsFunc(c.LibraryPaths, func(own string) bool { return host.SamePath(e.machine, own, dir) })
+	})
+	if e.driver.Source == host.LoaderVariable(e.machine) && (e.paths.Windows || e.driver.Fault == nil || !servesToolkit) {
+		var unwanted []loaderEntry
+		for _, other := range e.drivers {
+			isBad := other.Source == e.driver.Source && other.Fault != nil && !errors.Is(other.Fault, binfile.ErrForeign)
+			if isBad || other.Path == file {
+				unwanted = append(unwanted, loaderEntry{other.Path, other.Entry, other.Conditional})
+			}
+		}
+		return e.dropFromLoaderPath(unwanted...)
+	}
+	if e.paths.Windows {
+		return e.installDriver()
+	}
+	if name := e.paths.Base(dir); name == "compat" || name == "stubs" { // ldconfig would put a removed link back.
+		return `sudo sed -i '\,/` + name + `/*$,d' /etc/ld.so.conf.d/*.conf && sudo ldconfig`
+	}
+	return "sudo rm " + e.word(file) + " && sudo ldconfig"
+}
+
+// useWSLDriver returns a command that makes the loader take WSL's driver in place of a Linux one.
+func (e *exam) useWSLDriver() string {
+	if e.system().Manager == advice.Apt {
+		return `sudo apt remove "$(dpkg -S ` + e.word(host.RealPath(e.machine, e.driver.Path)) + ` | cut -d: -f1)"`
+	}
+	return e.prependToLoaderPath(discover.WSLDriverDir)
+}
+
+// startWithGPUs returns the command that starts this container again, with GPUs and some more options.
+func (e *exam) startWithGPUs(options string) string {
+	const onHost = "on the host, with the NVIDIA Container Toolkit"
+	switch engine := e.containerEngine(); {
+	case engine == kubernetes:
+		return commented("kubectl set resources deployment NAME --limits nvidia.com/gpu=1", "or add that limit to the pod's container")
+	case engine == apptainer:
+		return commented("apptainer shell --nv IMAGE", "on the host")
+	case engine == podman:
+		return commented("podman run --device nvidia.com/gpu=all"+options+" IMAGE", onHost)
+	case e.isJetson(): // Its runtime refuses --gpus.
+		return commented("docker run --runtime nvidia"+options+" IMAGE", onHost)
+	}
+	return commented("docker run --gpus all"+options+" IMAGE", onHost)
+}
+
+// onHost marks a command for the driver's kernel module, which a container cannot reach.
+func (e *exam) onHost(command string) string {
+	if e.inContainer() {
+		return commented(command, "on the host")
+	}
+	return command
+}
+
+func (e *exam) restart() string {
+	if e.paths.Windows {
+		return "Restart-Computer"
+	}
+	return e.onHost("sudo reboot")
+}
+
+func (e *exam) installDriver() string { return e.driverCommand(advice.System.Driver) }
+
+func (e *exam) updateDriver() string { return e.driverCommand(advice.System.NewerDriver) }
+
+func (e *exam) driverCommand(advise func(advice.System) advice.Advice) string {
+	elsewhere := advice.System{Jetson: e.isJetson()} // We know nothing of the host's package manager.
+	switch {
+	case e.inWSL():
+		return commented(e.follow(advise(elsewhere)), "WSL takes its driver from Windows")
+	case e.inContainer():
+		return commented(e.follow(advise(elsewhere)), "a container takes its driver from the host")
+	}
+	a := advise(e.system())
+	if a.Manager == "" {
+		return e.follow(a)
+	}
+	return e.then(a.String(), e.restart())
+}
+
+// askDriver returns a command that shows the driver's own view of a problem. Before JetPack 6, a Jetson has no nvidia-smi.
+func (e *exam) askDriver(command string) string {
+	if e.isJetson() {
+		return commented("sudo dmesg | grep -iE 'nvgpu|nvmap|NVRM'", "shows the kernel module's errors")
+	}
+	return command
+}
+
+const listGPUProcesses = "nvidia-smi --query-compute-apps=pid,name --format=csv  # another process may be using the GPU"
