@@ -43,10 +43,11 @@ def _in_home(m: Machine, version: str) -> str:
     return root
 
 
-def healthy_layouts(m: Machine) -> Passes:
-    m.debian()
-    m.conda(f"{HOME}/envs/ml", "13.0")
-    return _script(f'''healthy; export CONDA_PREFIX={HOME}/envs/ml PATH={HOME}/envs/ml/bin:$PATH; healthy''')
+def healthy_wheels_with_nvcc_off_the_path(m: Machine) -> Passes:
+    site = m.active_venv()
+    m.wheels(site, "13.0")
+    m.torch(site, "13.0")
+    return _script("healthy --require nvcc")
 
 
 def lone_link(m: Machine) -> Passes:
