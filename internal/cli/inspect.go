@@ -52,7 +52,8 @@ func (a *app) inspectCommand() *cobra.Command {
 
 func (a *app) inspectOptions(cmd *cobra.Command, noGPU bool) (inspect.Options, error) {
 	options := inspect.Options{Machine: host.Real()}
-	if err := errors.Join(a.refuseReplay("inspect"), refuseFlags(cmd, "inspect chooses no toolkit", append([]string{"root"}, filterFlags...)...)); err != nil {
+	unused := refuseFlags(cmd, "inspect chooses no toolkit", append([]string{"root"}, filterFlags...)...)
+	if err := errors.Join(a.refuseReplay("inspect"), unused); err != nil {
 		return options, err
 	}
 	if noGPU {

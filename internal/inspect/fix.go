@@ -61,14 +61,18 @@ func (c *checker) missingFix(u *unit, node *loader.Node) string {
 		if r, ok := u.owner.requirements.bring(id, u.file.OS); ok {
 			return fmt.Sprintf("install the wheel with its extra [%s]", r.extra())
 		}
-		if packages := c.packages(u, id, advice.Pip).Packages; len(packages) > 0 {
+		if packages := c.packages(u, id, advice.Installer{Manager: advice.Pip}).Packages; len(packages) > 0 {
 			return "add " + strings.Join(packages, " ") + " to the wheel's requirements"
 		}
 	}
-	if path := c.copyElsewhere(u, node); path != "" {
+	switch path := c.copyElsewhere(u, node); {
+	case path == "":
+		return c.installFix(u, id)
+	case u.owner.site != "" && id.row != nil && !isWithin(path, u.owner.site): // An environment should hold what it needs.
+		return c.installFix(u, id) + "\nor " + c.useCopy(path)
+	default:
 		return c.useCopy(path)
 	}
-	return c.installFix(u, id)
 }
 
 // copyElsewhere returns a usable copy of a library that the loader does not reach, or "".
@@ -78,7 +82,11 @@ func (c *checker) copyElsewhere(u *unit, node *loader.Node) string {
 		if path, err := discover.Driver(c.Machine); err == nil && identify(node.Name).fromDriver {
 			return []string{filepath.Join(filepath.Dir(path), node.Name)}
 		}
-		return c.machineCopies(node.Name)
+		paths := discover.NewSurvey(c.Machine).Copies(node.Name)
+		for _, site := range project.Python(c.Machine).Sites { // Packages such as torch bundle libraries too.
+			paths = append(paths, c.environmentCopy(site, node.Name))
+		}
+		return paths
 	}))
 	for _, sibling := range c.siblings[strings.ToLower(node.Name)] {
 		paths = slices.Insert(paths, 0, filepath.Join(filepath.Dir(loader.Absolute(sibling.path)), node.Name))
@@ -106,19 +114,18 @@ func (c *checker) installFix(u *unit, id identity) string {
 	case id.row == nil:
 		return "install it, or add its directory to " + host.LoaderVariable(c.Machine)
 	}
-	pip, conda := c.packages(u, id, advice.Pip), c.packages(u, id, advice.Conda)
-	switch {
-	case u.owner.site != "" && conda.Manager != "" && isCondaPrefix(filepath.Join(u.owner.site, "../../..")):
-		return conda.String()
-	case u.owner.isPython() && pip.Manager != "":
-		return pip.String()
+	if site := u.owner.site; site != "" {
+		installer := discover.PipInstaller(c.Machine, site)
+		if prefix := condaPrefixOf(site); prefix != "" && !host.Exists(c.Machine, filepath.Join(site, "nvidia")) { // Else its CUDA came from pip.
+			installer = discover.CondaInstaller(c.Machine, prefix)
+		}
+		if way := c.packages(u, id, installer); way.Manager != "" {
+			return way.String()
+		}
 	}
 	var ways []string
-	if ours := c.packages(u, id, advice.CUDAEnv); ours.Manager != "" {
-		ways = append(ways, ours.String())
-	}
-	for _, way := range []advice.Advice{conda, pip} {
-		if way.Manager != "" {
+	for _, manager := range []advice.Manager{advice.CUDAEnv, advice.Conda, advice.Pip} {
+		if way := c.packages(u, id, advice.Installer{Manager: manager, Windows: c.Machine.OS() == "windows"}); way.Manager != "" {
 			ways = append(ways, way.String())
 		}
 	}
@@ -128,8 +135,8 @@ func (c *checker) installFix(u *unit, id identity) string {
 	return "install it with one of these, and inspect again for the directory to add:\n" + strings.Join(ways, "\n")
 }
 
-// packages returns how a manager installs a library. The Manager of the result is empty if it cannot.
-func (c *checker) packages(u *unit, id identity, manager advice.Manager) advice.Advice {
+// packages returns how an installer adds a library. The Manager of the result is empty if it cannot.
+func (c *checker) packages(u *unit, id identity, installer advice.Installer) advice.Advice {
 	_, major := u.newestNode()
 	if majors := id.majors(); len(majors) > 0 && !slices.Contains(majors, major) {
 		major = majors[len(majors)-1]
@@ -137,17 +144,16 @@ func (c *checker) packages(u *unit, id identity, manager advice.Manager) advice.
 	if major == 0 { // An add-on's name does not tell, so follow the toolkit that the user has.
 		major = c.toolkitMajor()
 	}
-	installer := advice.Installer{Manager: manager, Windows: c.Machine.OS() == "windows"}
 	way, ok := installer.Add(version.Version{Major: major, Minor: version.UnknownMinor}, id.row.Name)
 	if !ok || !id.isAddOn() || len(id.Numbers) == 0 {
 		return way
 	}
 	// An add-on's soname has its own major, and the managers would take the newest.
 	number, last := strconv.Itoa(id.Numbers[0]), len(way.Packages)-1
-	switch manager {
-	case advice.Pip:
+	switch manager := installer.Manager; {
+	case manager == advice.Pip || manager == advice.UV:
 		way.Packages[last] += "==" + number + ".*"
-	case advice.Conda:
+	case manager.IsConda():
 		way.Packages[last] += "=" + number
 	default:
 		if !strings.Contains(string(id.row.Packages.Apt), number) { // apt's name has the current major.
@@ -217,11 +223,4 @@ func (c *checker) removeDir(dir string) string {
 		return "unset LD_LIBRARY_PATH"
 	}
 	return "export LD_LIBRARY_PATH=" + shell.Word(strings.Join(kept, ":"))
-}
-
-func (c *checker) machineCopies(name string) (paths []string) {
-	for _, site := range project.Python(c.Machine).Sites {
-		paths = append(paths, c.environmentCopy(site, name))
-	}
-	return paths
 }

@@ -72,22 +72,13 @@ func Check(path string, options Options) *Report {
 	}
 	c.units = slices.DeleteFunc(c.units, func(u *unit) bool { return !u.usesCUDA })
 
-	hardware := c.hardware(report)
-	needs := c.checkKernels(hardware)
+	report.addFiles(c.units, c.checkKernels(c.hardware(report)))
 	if c.collection {
 		c.excuseOptional(path)
 	}
-	findings, least := append([]Finding{}, c.problems...), version.Unknown()
+	findings := append([]Finding{}, c.problems...)
 	for _, u := range c.units {
 		findings = append(findings, u.findings...)
-		need := needs.driver(u)
-		report.Files = append(report.Files, File{
-			Path: u.path, Kind: u.file.Kind, Verdict: verdictOf(u.findings, true), Targets: targetsOf(u.file),
-			GPUs: needs.results(u.file), LeastDriver: leastDriver(need, u.file), Libraries: u.libraries,
-		})
-		if need.Compare(least) > 0 && len(u.owner.variants(u)) == 0 {
-			least, report.LeastDriver = need, leastDriver(need, u.file)
-		}
 	}
 	report.Findings = ordered(findings)
 	for i := range report.Findings {
@@ -97,6 +88,21 @@ func Check(path string, options Options) *Report {
 	}
 	report.Verdict = verdictOf(report.Findings, len(c.units) > 0)
 	return report
+}
+
+// addFiles describes each unit by itself, before any is excused.
+func (r *Report) addFiles(units []*unit, fits fits) {
+	least := version.Unknown()
+	for _, u := range units {
+		need := fits.driver(u)
+		r.Files = append(r.Files, File{
+			Path: u.path, Kind: u.file.Kind, Verdict: verdictOf(u.findings, true), Targets: targetsOf(u.file),
+			GPUs: fits.results(u.file), LeastDriver: leastDriver(need, u.file), Libraries: u.libraries,
+		})
+		if need.Compare(least) > 0 && len(u.owner.variants(u)) == 0 {
+			least, r.LeastDriver = need, leastDriver(need, u.file)
+		}
+	}
 }
 
 func (r *Report) isCollection() bool { return r.Kind == Directory || r.Kind == Wheel }

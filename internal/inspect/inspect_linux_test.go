@@ -119,9 +119,11 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 	lab := newLab(t)
 	lab.write("notes.txt", "text")
 	lab.expect("notes.txt", "9.0", inspect.NoCUDA)
+	lab.write("macos.so", "\xcf\xfa\xed\xfe\x0c\x00\x00\x01")
+	lab.expect("macos.so", "9.0", inspect.NoCUDA)
 	whole := string(lab.read(lab.library("libk.so", build{modules: times(1, "sm_90")})))
 	for name, content := range map[string]string{
-		"cut.so": whole[:len(whole)/2], "zeroed.so": whole[:len(whole)/2] + strings.Repeat("\x00", len(whole)/2), "empty.so": "", "empty": "",
+		"cut.so": whole[:len(whole)/2], "zeroed.so": whole[:len(whole)/2] + strings.Repeat("\x00", len(whole)/2), "empty.so": "", "no-magic.so": "text" + whole[4:], "empty": "",
 		"pointer.so": "version 1 of a large file", "x.tar.gz": "\x1f\x8b\x08", "cut.whl": "PK\x03\x04", "thin.a": "!<thin>\n",
 	} {
 		lab.write("bad/"+name, content)
@@ -131,7 +133,7 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 	lab.expect("bad/fifo.so", "9.0", inspect.Unknown, "not a regular file")
 	require.NoError(t, os.Symlink("..", lab.path("bad/loop")))
 	report := lab.expect(".", "9.0", inspect.Unknown)
-	assert.Len(t, report.Findings, 5) // Text with the name of a library may be a linker script.
+	assert.Len(t, report.Findings, 6) // Text with the name of a library may be a linker script.
 
 	lab.write("deep/"+strings.Repeat("d/", 70)+"file", "")
 	lab.expect("deep", "9.0", inspect.Unknown, "which is the limit")

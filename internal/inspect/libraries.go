@@ -71,8 +71,9 @@ func (c *checker) driverOf(u *unit) *loader.Node {
 func (c *checker) alreadyLoaded(u *unit, name string, found loader.Copy) loader.Copy {
 	id := identify(name)
 	fromSystem := found.Source == loader.Cache || found.Source == loader.System
-	// What a wheel finds outside itself is an accident of this machine.
-	replaceable := found.Path == "" || id.isCUDA() && (fromSystem && u.owner.isPython() || u.owner.isWheel && !isWithin(found.Path, loader.Absolute(u.owner.dir)))
+	// A wheel prefers its own libraries and those of its requirements to what this machine happens to have.
+	outsideWheel := u.owner.isWheel && !isWithin(found.Path, loader.Absolute(u.owner.dir))
+	replaceable := found.Path == "" || id.isCUDA() && (fromSystem && u.owner.isPython() || outsideWheel)
 	if !replaceable || id.fromDriver || u.file.Kind == object.Program && !u.owner.isWheel {
 		return found
 	}

@@ -36,7 +36,8 @@ func identify(file string) identity {
 func withoutHash(file string) string {
 	const hashLength = 8
 	end := strings.Index(file, ".so")
-	if start := end - hashLength - 1; start > 0 && strings.ContainsRune("-.", rune(file[start])) && strings.Trim(file[start+1:end], "0123456789abcdef") == "" {
+	start := end - hashLength - 1
+	if start > 0 && strings.ContainsRune("-.", rune(file[start])) && strings.Trim(file[start+1:end], "0123456789abcdef") == "" {
 		return file[:start] + file[end:]
 	}
 	return file

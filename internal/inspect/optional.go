@@ -15,47 +15,63 @@ import (
 //
 // The file's users are not excused with it. If one of them needs the file, it has the same failure itself.
 func (c *checker) excuseOptional(input string) {
-	failed := map[*unit][]Finding{}
-	working, loading := map[*owner]bool{}, map[*owner]bool{} // Whether any of its files has no failure, and has all its libraries.
-	hasUsers, conda := false, isCondaPrefix(input)
+	s := standing{conda: isCondaPrefix(input), failures: map[*unit][]Finding{}, works: map[*owner]bool{}, loads: map[*owner]bool{}}
 	for _, u := range c.units {
-		failed[u] = slices.DeleteFunc(slices.Clone(u.findings), func(f Finding) bool { return !isFailure(f) })
-		if !identify(u.path).isCUDA() { // A library that the package bundles proves nothing about its own files.
-			working[u.owner] = working[u.owner] || len(failed[u]) == 0
-			loading[u.owner] = loading[u.owner] || !slices.ContainsFunc(failed[u], func(f Finding) bool { return f.ID == LibraryMissing })
+		failures := slices.DeleteFunc(slices.Clone(u.findings), func(f Finding) bool { return !isFailure(f) })
+		s.failures[u], s.usesNVIDIA = failures, s.usesNVIDIA || !u.isNVIDIAs()
+		if u.owner.isPython() && !identify(u.path).isCUDA() { // A library that a package bundles proves nothing about its own files.
+			s.works[u.owner] = s.works[u.owner] || len(failures) == 0
+			s.loads[u.owner] = s.loads[u.owner] || !slices.ContainsFunc(failures, func(f Finding) bool { return f.ID == LibraryMissing })
 		}
-		hasUsers = hasUsers || !u.isNVIDIAs()
 	}
 	for _, u := range c.units {
 		variants := u.owner.variants(u)
 		u.findings = slices.DeleteFunc(u.findings, func(f Finding) bool {
-			return f.ID != Damaged && slices.ContainsFunc(variants, func(other *unit) bool { return suits(failed[other], f) })
+			return f.ID != Damaged && slices.ContainsFunc(variants, func(other *unit) bool { return suits(s.failures[other], f) })
 		})
-		for i := range u.findings {
-			f, reason := &u.findings[i], ""
-			switch {
-			case !isFailure(*f) || f.ID == Damaged || f.ID == LibraryStub && f.Subject != "":
-			case hasUsers && u.isNVIDIAs():
-				reason = "only what uses it is affected"
-			case conda && !u.owner.isPython() && (u.file.Kind != object.Program || f.ID == LibraryMissing && !identify(f.Subject).isCUDA()):
-				reason = "only what uses it is affected" // conda packages ship plug-ins and examples for what they do not require.
-			case f.ID == LibraryMissing && u.owner.isPython() && loading[u.owner] && c.mayLack(u, f.Subject):
-				reason = "it is an optional part of its package"
-			case !u.owner.isPython() || !working[u.owner]:
-			case u.file.Kind != object.Library && !u.file.Kind.DeviceOnly():
-				reason = "importing the package does not load it"
-			case f.ID == KernelsMissing && f.File == tidy(u.path) && allArchSpecific(u.file.Modules):
-				reason = "it is meant for those GPUs alone"
-			case f.ID == KernelsMissing && f.File == tidy(u.path) && u.owner.site != "" && slices.ContainsFunc(u.owner.units, func(main *unit) bool {
-				return len(main.file.Modules) > 2*len(u.file.Modules) && suits(failed[main], *f)
-			}):
-				reason = "the package's main kernels do run" // PyTorch 2.11 supports 7.5, but its MAGMA library does not.
-			}
-			if reason != "" {
-				f.Status, f.Summary = Warning, f.Summary+" ("+reason+")"
+		for i, f := range u.findings {
+			if reason := c.excuse(s, u, f); reason != "" {
+				u.findings[i].Status, u.findings[i].Summary = Warning, f.Summary+" ("+reason+")"
 			}
 		}
 	}
+}
+
+// standing is how the input's files fare before any is excused.
+type standing struct {
+	failures   map[*unit][]Finding
+	works      map[*owner]bool // A Python package has a file with no failure.
+	loads      map[*owner]bool // It has a file with all its libraries.
+	usesNVIDIA bool            // The input has other files besides NVIDIA's libraries.
+	conda      bool            // The input is a conda prefix.
+}
+
+// excuse returns the reason why a failure of one file is only a warning for the whole, or "".
+func (c *checker) excuse(s standing, u *unit, f Finding) string {
+	installed, kind := u.owner.site != "", u.file.Kind
+	ownKernels := f.ID == KernelsMissing && f.File == tidy(u.path)
+	isMain := func(other *unit) bool {
+		return len(other.file.Modules) > 2*len(u.file.Modules) && suits(s.failures[other], f)
+	}
+	switch {
+	case !isFailure(f), f.ID == Damaged, f.ID == LibraryStub && f.Subject != "":
+		return ""
+	case s.usesNVIDIA && u.isNVIDIAs():
+		return "only what uses it is affected"
+	case s.conda && !u.owner.isPython() && (kind != object.Program || f.ID == LibraryMissing && !identify(f.Subject).isCUDA()):
+		return "only what uses it is affected" // conda packages ship plug-ins and examples for what they do not require.
+	case s.loads[u.owner] && f.ID == LibraryMissing && c.mayLack(u, f.Subject):
+		return "it is an optional part of its package"
+	case ownKernels && allArchSpecific(u.file.Modules) && (s.works[u.owner] || installed && kind.DeviceOnly()):
+		return "it is meant for those GPUs alone"
+	case !installed || !s.works[u.owner]:
+		return ""
+	case kind != object.Library && !kind.DeviceOnly():
+		return "importing the package does not load it"
+	case ownKernels && slices.ContainsFunc(u.owner.units, isMain):
+		return "the package's main kernels do run" // PyTorch 2.11 supports 7.5, but its MAGMA library does not.
+	}
+	return ""
 }
 
 // suits reports whether a variant with these failures can stand in for a file that has the finding f.
@@ -83,7 +99,8 @@ func (c *checker) mayLack(u *unit, library string) bool {
 	}
 	return slices.ContainsFunc(u.file.Needed, func(needed string) bool {
 		row := identify(needed).row
-		return row != nil && strings.Contains(strings.ToLower(filepath.Base(u.path)), string(row.Name)) && (row == id.row || slices.Contains(row.Needs, id.row.Name))
+		return row != nil && strings.Contains(strings.ToLower(filepath.Base(u.path)), string(row.Name)) &&
+			(row == id.row || slices.Contains(row.Needs, id.row.Name))
 	})
 }
 

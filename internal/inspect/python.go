@@ -80,10 +80,8 @@ func sharedLibraries(site string) map[string]string {
 			dirs = append(dirs, filepath.Join(site, match))
 		}
 	}
-	for prefix, dir := range map[string]string{"../../..": "lib", "../..": "Library/bin"} {
-		if isCondaPrefix(filepath.Join(site, prefix)) {
-			dirs = append(dirs, filepath.Join(site, prefix, dir))
-		}
+	if prefix := condaPrefixOf(site); prefix != "" {
+		dirs = append(dirs, filepath.Join(prefix, "lib"), filepath.Join(prefix, "Library/bin"))
 	}
 	libraries := map[string]string{}
 	for _, dir := range dirs {
@@ -95,6 +93,16 @@ func sharedLibraries(site string) map[string]string {
 		}
 	}
 	return libraries
+}
+
+// condaPrefixOf returns the conda environment that a site-packages directory is in, or "".
+func condaPrefixOf(site string) string {
+	for _, up := range []string{"../../..", "../.."} { // Linux, and Windows.
+		if prefix := filepath.Join(site, up); isCondaPrefix(prefix) {
+			return prefix
+		}
+	}
+	return ""
 }
 
 func isCondaPrefix(dir string) bool {

@@ -131,7 +131,9 @@ const (
 	OtherSystem    ID = "other-system"
 )
 
-var reportOrder = [...]ID{Damaged, LibraryMissing, LibraryStub, LibraryHidden, LibraryWrong, NoGPU, DriverTooOld, PTXTooNew, KernelsMissing, OtherSystem}
+var reportOrder = [...]ID{
+	Damaged, LibraryMissing, LibraryStub, LibraryHidden, LibraryWrong, NoGPU, DriverTooOld, PTXTooNew, KernelsMissing, OtherSystem,
+}
 
 // Status is how much a finding matters.
 type Status string

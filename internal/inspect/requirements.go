@@ -83,7 +83,8 @@ func (r requirement) brings(library identity) bool {
 		return false
 	}
 	// cuDNN's soname has its own major.
-	if library.row.Name == component.CuDNN && strings.Contains(r.name, "cudnn") && r.major > 0 && len(library.Numbers) > 0 && r.major != library.Numbers[0] {
+	if library.row.Name == component.CuDNN && strings.Contains(r.name, "cudnn") &&
+		r.major > 0 && len(library.Numbers) > 0 && r.major != library.Numbers[0] {
 		return false
 	}
 	majors := library.majors()
@@ -101,7 +102,8 @@ func (r requirement) components(major int) (names []component.Name) {
 		return slices.ContainsFunc(r.extras, func(extra string) bool { return slices.Contains(extras, extra) })
 	}
 	number := strconv.Itoa(major)
-	if r.name == "torch" || r.name == "torchvision" || r.name == "tensorflow" && hasExtra("and-cuda") || r.name == "jax" && hasExtra("cuda", "cuda"+number) {
+	if r.name == "torch" || r.name == "torchvision" ||
+		r.name == "tensorflow" && hasExtra("and-cuda") || r.name == "jax" && hasExtra("cuda", "cuda"+number) {
 		// From their METADATA. Each requires nearly all of these, and the wheel cannot tell which build pip will take.
 		return []component.Name{
 			component.CUDART, component.NVRTC, component.CUPTI, component.CuFFT, component.CuRAND, component.CuSOLVER,

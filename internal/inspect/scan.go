@@ -66,7 +66,9 @@ func (c *checker) cannotRead(path string, err error) {
 	finding := Finding{ID: Damaged, Status: Failure, File: path, Summary: withoutPath(err)}
 	if errors.Is(err, object.ErrDamaged) {
 		finding.Fix = "download, install or build it again"
-		if owner := installedOwner(path); owner.site != "" && c.collection && strings.Contains(filepath.ToSlash(strings.TrimPrefix(loader.Absolute(path), owner.dir)), "/tests/") {
+		owner := installedOwner(path)
+		inPackage := filepath.ToSlash(strings.TrimPrefix(loader.Absolute(path), owner.dir))
+		if c.collection && owner.site != "" && strings.Contains(inPackage, "/tests/") {
 			finding.Status = Warning // A package's tests may need a damaged file.
 		}
 	}

@@ -93,7 +93,8 @@ func installedPath(member string) string {
 
 // asDamage marks the errors of unpacking, but not those of the file system.
 func asDamage(err error) error {
-	if _, system := errors.AsType[*fs.PathError](err); err == nil || system || errors.Is(err, object.ErrDamaged) || errors.Is(err, errors.ErrUnsupported) {
+	_, system := errors.AsType[*fs.PathError](err)
+	if err == nil || system || errors.Is(err, object.ErrDamaged) || errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", object.ErrDamaged, err)

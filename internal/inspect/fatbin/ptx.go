@@ -98,9 +98,11 @@ func (w *ptxWords) next() string {
 
 // skipPast reads up to the byte last. If before is not 0, that byte must precede it.
 func (w *ptxWords) skipPast(before, last byte) {
-	for previous, c := byte(0), byte(0); w.err == nil; previous = c {
+	for previous := byte(0); w.err == nil; {
+		var c byte
 		if c, w.err = w.r.ReadByte(); c == last && (before == 0 || previous == before) {
 			return
 		}
+		previous = c
 	}
 }

@@ -37,6 +37,6 @@ func Source(modules ...string) string {
 	if len(modules) == 0 {
 		return ""
 	}
-	numbers := strings.ReplaceAll(strings.Trim(fmt.Sprint(Fatbin(modules...)), "[]"), " ", ",")
+	numbers := strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", Fatbin(modules...)), "[]"), " ", ",")
 	return `__attribute__((used, aligned(8), section(".nv_fatbin"))) static const unsigned char fatbin[] = {` + numbers + "};\n"
 }
