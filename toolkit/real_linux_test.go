@@ -164,7 +164,7 @@ func TestWindowsBuildUnderWine(t *testing.T) {
 	windowsRoot := testenv.WinePath(root)
 	expect := func(source, env string) {
 		info := run(env, "info")
-		for _, line := range []string{"version     12.9", "root        " + windowsRoot, "source      " + source, "components  cudart, headers, crt, cccl, nvrtc, nvcc"} {
+		for _, line := range []string{"version     12.9", "root        " + windowsRoot, "source      " + source, "components  cudart, headers, crt, cccl, nvrtc, nvcc, cudart-dev"} {
 			assert.Contains(t, info, line+"\n")
 		}
 		write(t, dir+"/snapshot", run(env, "snapshot"))

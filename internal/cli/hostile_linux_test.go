@@ -75,7 +75,7 @@ func TestLimitsUnderCaps(t *testing.T) {
 		{chain.String() + "env CUDA_HOME=/0\n", 1, "too many links"},
 		{"env PATH=" + strings.Repeat("/a:", 1<<20) + "\nenv LD_LIBRARY_PATH=" + strings.Repeat("/a;", 1<<20) + "\n", 1, "PATH: no nvcc"},
 		{"env CUDA_HOME=" + strings.Repeat("/a:", 1<<20) + "\n", 1, "(3145728 bytes)"},
-		{"env PATH=/\nscript /nvcc\n" + strings.Repeat("| A=$A$A$A$A; $A/nvcc $A/nvcc\n", 100000), 1, "no installation's compiler"},
+		{"env PATH=/\nscript /nvcc\n" + strings.Repeat("| A=$A$A$A$A; $A/nvcc $A/nvcc\n", 100000), 1, "belongs to no installation"},
 	} {
 		term.write("big.txt", start+c.snapshot+"end\n", 0o644)
 		term.expect(capped+"cuda-env explain --replay big.txt", c.status, c.text)

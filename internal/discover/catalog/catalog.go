@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/discover/model"
@@ -130,7 +131,11 @@ func (c *Catalog) enter(dirs layout.Dirs) *entry {
 // resolveLinkFarm returns the real installation when a root holds only links into it, and adds nothing.
 func (c *Catalog) resolveLinkFarm(result verify.Result) *model.Installation {
 	d, in := c.disk, result.Installation
-	anchor := d.Real(result.Anchor)
+	anchor := in.Libraries[cudalib.Runtime] // It has been resolved already. If it is the root's own, this is no link farm.
+	if anchor == "" || !c.isOwnFile(in.Root, d.Real(anchor)) {
+		anchor = result.Anchor
+	}
+	anchor = d.Real(anchor)
 	covers := func(other *model.Installation) bool {
 		return other != nil && other != in && other.Version.Agrees(in.Version) && len(other.Lacks(in.Components...)) == 0
 	}

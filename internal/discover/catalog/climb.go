@@ -25,13 +25,16 @@ func (c *Catalog) climb(start string, named bool) climbResult {
 	d := c.disk
 	result := c.climbToRoot(start, start, named)
 	hasLibraries := cudafile.HasLibrary(d, start, cudalib.Runtime) || cudafile.HasLibrary(d, start, cudalib.NVRTC)
-	if !hasLibraries || d.Named(start, "stubs") || result.view != "" || !named && c.isUntrusted(start, "") {
+	if !hasLibraries || d.Named(start, "stubs") || result.view != "" {
 		return result
 	}
 	for _, entry := range result.entries {
 		if slices.ContainsFunc(entry.libraryDirs, func(dir string) bool { return d.Equal(d.Real(dir), start) }) {
 			return result
 		}
+	}
+	if !named && c.isUntrusted(start, "") {
+		return result
 	}
 	// Libraries in a directory that no installation counts as its own are an installation by themselves.
 	loose := c.enter(layout.LibraryDir(start))

@@ -17,6 +17,7 @@ func Libraries(d *disk.Disk, dir, stem string) []string {
 	type candidate struct {
 		file    string
 		numbers []int
+		series  int
 	}
 	parse := func(file string) (cudalib.Name, bool) {
 		// Comparing first saves parsing each file's name for each stem.
@@ -27,7 +28,8 @@ func Libraries(d *disk.Disk, dir, stem string) []string {
 		return name, ok && name.Stem == stem && d.Windows == strings.HasSuffix(d.Fold(file), ".dll")
 	}
 	var files []string
-	if row, _ := component.OfStem(stem); row != nil {
+	row, _ := component.OfStem(stem)
+	if row != nil {
 		files = d.Entries(dir)
 	} else { // The cached listing has only the table's libraries.
 		files, _ = d.Machine.List(dir, func(file string) bool { _, ok := parse(file); return ok })
@@ -35,11 +37,25 @@ func Libraries(d *disk.Disk, dir, stem string) []string {
 	var candidates []candidate
 	for _, file := range files {
 		if name, ok := parse(file); ok {
-			candidates = append(candidates, candidate{file, append(name.Numbers, -1)})
+			candidates = append(candidates, candidate{file: file, numbers: append(name.Numbers, -1)})
 		}
 	}
+	// A file's version need not start with its soname's number: libcufile.so.0 is libcufile.so.1.14.1,
+	// and libcupti.so.12 is libcupti.so.2025.2.1. So such a file comes after the sonames.
+	series := func(c candidate) int {
+		const sonameLength = 3 // At most two numbers, and the -1.
+		if row != nil && !component.IsCore(row.Name) && !slices.ContainsFunc(candidates, func(other candidate) bool {
+			return other.numbers[0] == c.numbers[0] && len(other.numbers) <= sonameLength
+		}) {
+			return -1
+		}
+		return c.numbers[0]
+	}
+	for i := range candidates {
+		candidates[i].series = series(candidates[i])
+	}
 	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(b.numbers[0]-a.numbers[0], len(a.numbers)-len(b.numbers), slices.Compare(b.numbers, a.numbers))
+		return cmp.Or(b.series-a.series, b.numbers[0]-a.numbers[0], len(a.numbers)-len(b.numbers), slices.Compare(b.numbers, a.numbers))
 	})
 	paths := make([]string, len(candidates))
 	for i, c := range candidates {

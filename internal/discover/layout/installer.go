@@ -23,17 +23,16 @@ func (dirs *Dirs) addPrefix(d *disk.Disk, prefix string) {
 	add(&dirs.Libdevice, "nvvm/libdevice")
 	add(&dirs.Include, "include")
 	if d.Windows {
-		add(&dirs.Lib, "bin/x64", "bin/x86_64", "bin", "nvvm/bin/x64", "nvvm/bin")
+		for _, bin := range d.Below(prefix, "bin", "nvvm/bin") {
+			dirs.Lib = append(append(dirs.Lib, d.Below(bin, "x64", "x86_64")...), bin)
+		}
 		add(&dirs.Imports, "lib/x64", "lib")
 	} else {
 		add(&dirs.Lib, "lib64")
 		dirs.addTargets(d, prefix)
-		add(&dirs.Lib, "lib")
-		for _, dir := range d.Below(prefix, "nvvm/lib64", "nvvm/lib") {
-			if _, err := d.Resolve(dir); err == nil {
-				dirs.Lib = append(dirs.Lib, dir)
-				break
-			}
+		add(&dirs.Lib, "lib", "nvvm/lib64")
+		if dirs.Layout == Nix { // Nix renames every lib64.
+			add(&dirs.Lib, "nvvm/lib")
 		}
 	}
 	add(&dirs.Include, "extras/CUPTI/include")
