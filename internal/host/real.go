@@ -117,6 +117,8 @@ func (realMachine) Probe(name string) string {
 			return ""
 		}
 	}
-	file, _ = filepath.Abs(file) // Without a working directory, a relative file leads nowhere.
+	if !filepath.IsAbs(file) { // The working directory may hold anyone's files.
+		return ""
+	}
 	return file
 }

@@ -411,7 +411,7 @@ var Table = []Row{
 		Needs:       []Name{CuSPARSE},
 		WheelDirs:   []string{"nvidia/cusparselt", "cusparselt"},
 		Packages:    Packages{Apt: "libcusparselt0-cuda-{major}@>=12", Conda: "cusparselt", Pip: "nvidia-cusparselt-cu{major}@>=12"},
-		DevPackages: Packages{Apt: "libcusparselt0-dev-cuda-{major}@>=12"},
+		DevPackages: Packages{Apt: "libcusparselt0-dev-cuda-{major}@>=12", Conda: none},
 		Archive:     Archive{Product: "cusparselt", Keys: "libcusparse_lt"},
 		AddOn: &AddOn{
 			Title: "cuSPARSELt", Variables: []string{"CUSPARSELT"}, Records: []string{"nvidia-cusparselt", "libcusparselt", "cusparselt"},
@@ -470,7 +470,7 @@ var Table = []Row{
 		Headers:   []string{"cublasmp.h"},
 		Needs:     []Name{CuBLAS},
 		WheelDirs: []string{"nvidia/cublasmp/cu{major}"},
-		Packages:  Packages{Pip: "nvidia-cublasmp-cu{major}@>=12"},
+		Packages:  Packages{Conda: "libcublasmp@>=12", Pip: "nvidia-cublasmp-cu{major}@>=12"},
 		AddOn:     &AddOn{Title: "cuBLASMp", Variables: []string{"CUBLASMP"}, Records: []string{"nvidia-cublasmp", "libcublasmp"}},
 	},
 	{
@@ -529,7 +529,7 @@ var Table = []Row{
 		Libraries: []Library{{Name: "cupauliprop"}},
 		Headers:   []string{"cupauliprop.h"},
 		WheelDirs: []string{"cuquantum"},
-		Packages:  Packages{Pip: "cupauliprop-cu{major}@>=12"},
+		Packages:  Packages{Conda: "cupauliprop@>=12", Pip: "cupauliprop-cu{major}@>=12"},
 		AddOn:     &AddOn{Title: "cuPauliProp", Variables: []string{"CUQUANTUM"}, Records: []string{"cupauliprop"}},
 	},
 	{

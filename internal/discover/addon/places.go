@@ -122,7 +122,8 @@ func (w placeWalk) inLoaderLists() bool {
 	}
 	entries, _ := loader.Cached(d, "lib"+w.row.Libraries[0].Name+".so")
 	for _, entry := range entries {
-		if !w.yield(place{dir: d.Dir(entry.Path), source: loader.SourceCache}) {
+		// The cache says /lib where that is a link to /usr/lib.
+		if !w.yield(place{dir: d.Real(d.Dir(entry.Path)), source: loader.SourceCache}) {
 			return false
 		}
 	}
@@ -133,7 +134,7 @@ func (w placeWalk) inUsualPlaces() bool {
 	d, name, at := w.Disk, string(w.row.Name), place{source: loader.SourceUsual}
 	if d.Windows {
 		title := w.row.AddOn.Title
-		return w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA/"+title+"/v*")...) && w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA "+title+"/v*")...)
+		return w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA/"+title+"*/v*")...) && w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA "+title+"*/v*")...)
 	}
 	return w.inDirs(at, loader.DefaultDirs(d)...) && w.inPrefixes(at, "/usr/local") &&
 		w.inPrefixes(at, slices.Concat(d.Glob("/usr/local", name+"*"), d.Glob("/opt", name+"*"))...) &&
