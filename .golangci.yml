@@ -25,7 +25,7 @@ linters:
         source: "defer .*\\.Close\\(\\)"
       # Only the assembly for linux/amd64 uses these fields.
       - linters: [unused]
-        path: internal/native/(cu|opencl)/launch
+        path: internal/native/(cu/route|opencl/launch)
         text: " (current|functions|launchFunctions) is unused"
 
 formatters:

@@ -42,9 +42,8 @@ func (a *argument) setType(t reflect.Type) error {
 	if err := plain.Check(t); err != nil {
 		return badArgument("wanted a *Buffer or a scalar: %w", err)
 	}
-	storage := reflect.New(t).UnsafePointer()
-	*a = argument{checked: t, bytes: unsafe.Slice((*byte)(storage), t.Size()), scalar: reflect.Zero(t).Interface()}
-	plain.Unbox(&a.scalar).Data = storage
+	*a = argument{checked: t}
+	a.scalar, a.bytes = plain.NewMutable(t)
 	return nil
 }
 

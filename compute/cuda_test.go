@@ -67,8 +67,8 @@ func TestCUDAComesFirstAndLeavesNothingBehind(t *testing.T) {
 func TestCUDAThatCannotServeGivesWayToOpenCL(t *testing.T) {
 	for name, test := range map[string]struct{ setting, problem string }{
 		"driver that fails":        {"CUDADOUBLE_INIT=803", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"},
-		"driver older than NVRTC":  {"CUDADOUBLE_VERSION=10020", "too new for the driver"},
-		"GPU that NVRTC has left":  {"CUDADOUBLE_CAPABILITY=3.5", "CUDA 11 is the last"},
+		"driver older than NVRTC":  {"CUDADOUBLE_VERSION=10020", "10.2"},
+		"GPU that NVRTC has left":  {"CUDADOUBLE_CAPABILITY=3.5", "CUDA 11.8 or older"},
 		"GPU that refuses to open": {"CUDADOUBLE_FAIL=cuDevicePrimaryCtxRetain:46", ""},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -79,7 +79,7 @@ func AllocArray[T any](c *Context, d ArrayDescriptor) (*Array[T], error) {
 		return api.ArrayCreate(&cu.ArrayDescriptor{
 			Width: uintptr(d.Width), Height: uintptr(d.Height), Format: uint32(d.Format), NumChannels: uint32(d.Channels),
 		})
-	}, (*cu.API).ArrayDestroy)
+	}, afterQueuedWork((*cu.API).ArrayDestroy))
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +88,8 @@ func AllocArray[T any](c *Context, d ArrayDescriptor) (*Array[T], error) {
 }
 
 func (a *Array[T]) locate(*T) region { return orZero(a).region } //nolint:unused // It is called through Memory.
+
+func (a *Array[T]) memory() region { return orZero(a).region }
 
 // Len returns the number of texels.
 func (a *Array[T]) Len() int { return count[T](orZero(a).region) }
@@ -98,7 +100,8 @@ func (a *Array[T]) Descriptor() ArrayDescriptor { return orZero(a).descriptor }
 // Handle returns the CUarray.
 func (a *Array[T]) Handle() Handle { return Handle(orZero(a).region.pointer()) }
 
-// Close frees the array. One from [MappedArray] is not closed: it lasts until its resource is unmapped.
+// Close waits for the context's queued work, and frees the array.
+// One from [MappedArray] is not closed: it lasts until its resource is unmapped.
 func (a *Array[T]) Close() error {
 	if orZero(a).isView {
 		return refuse(ErrArgument, "a mapped array cannot be closed: unmap its resource")

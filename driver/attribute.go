@@ -35,7 +35,9 @@ const (
 	AttrComputeCapabilityMinor           Attribute = 76
 	AttrStreamPrioritiesSupported        Attribute = 78
 	AttrMaxSharedMemoryPerMultiprocessor Attribute = 81
+	AttrCooperativeLaunch                Attribute = 95
 	AttrMaxSharedMemoryPerBlockOptin     Attribute = 97
+	AttrMemoryPoolsSupported             Attribute = 115
 )
 
 // FunctionAttribute is a CUfunction_attribute. Convert the number in cuda.h for one that has no name here.
@@ -50,4 +52,5 @@ const (
 	FuncNumRegs                       FunctionAttribute = 4
 	FuncMaxDynamicSharedSizeBytes     FunctionAttribute = 8 // Raise it to launch with more than 48 KiB.
 	FuncPreferredSharedMemoryCarveout FunctionAttribute = 9
+	FuncNonPortableClusterSizeAllowed FunctionAttribute = 14 // Set it to 1 for clusters of more than 8 blocks.
 )

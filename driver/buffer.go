@@ -1,12 +1,11 @@
 package driver
 
 import (
-	"bytes"
-	"encoding/binary"
+	"errors"
 	"math"
+	"reflect"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
-	"github.com/cudaenv/cudaenv/internal/native/plain"
 )
 
 // Buffer is linear device memory. As a kernel's argument it stands for a T*.
@@ -14,9 +13,12 @@ import (
 // A view is a Buffer for memory that something else owns: another Buffer, a mapped HostBuffer, a Module or a
 // GraphicsResource. It works as long as its owner does, and is not closed.
 type Buffer[T any] struct {
-	region region
-	isView bool
+	region  region // It comes first: a launch takes a *Buffer for a *region.
+	isView  bool
+	capture *capture // In which AllocAsync made it, if any.
 }
+
+var freeDeviceMemory = afterQueuedWork((*cu.API).MemFree)
 
 // Alloc allocates device memory for n elements, and does not clear it.
 func Alloc[T any](c *Context, n int) (*Buffer[T], error) {
@@ -26,7 +28,7 @@ func Alloc[T any](c *Context, n int) (*Buffer[T], error) {
 	}
 	r, err := c.create("buffer", func(api *cu.API) (cu.Handle, error) {
 		return api.MemAlloc(max(size, 1)) // The driver refuses 0, but an empty slice is no mistake.
-	}, (*cu.API).MemFree)
+	}, freeDeviceMemory)
 	if err != nil {
 		return nil, err
 	}
@@ -61,11 +63,66 @@ func AllocPitched[T any](c *Context, width, height int) (*Buffer[T], error) {
 	r, err := c.create("buffer", func(api *cu.API) (address cu.Handle, err error) {
 		address, pitch, err = api.MemAllocPitch(rowSize, height, widestAccess)
 		return address, err
-	}, (*cu.API).MemFree)
+	}, freeDeviceMemory)
 	if err != nil {
 		return nil, err
 	}
 	return &Buffer[T]{region: region{resource: r, address: r.handle, size: pitch * height, pitch: pitch}}, nil
+}
+
+// AdoptBuffer wraps n elements of device memory that another library allocated in c's context.
+// Close neither waits nor frees: the owner must keep the memory until the work that uses it is complete.
+func AdoptBuffer[T any](c *Context, pointer DevicePointer, n int) (*Buffer[T], error) {
+	size, err := bytesOf[T](n)
+	if err != nil {
+		return nil, err
+	}
+	start := cu.Handle(pointer)
+	r, err := c.create("buffer", func(api *cu.API) (cu.Handle, error) {
+		for known := 0; known < max(size, 1); { // Virtual memory may be mapped in several pieces.
+			base, length, err := api.MemGetAddressRange(start + cu.Handle(known))
+			switch {
+			case !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrInvalidValue):
+			case known == 0:
+				return 0, refuse(ErrArgument, "%#x is not an address of device memory", pointer)
+			default:
+				return 0, refuse(ErrBounds, "the allocation at %#x has %d bytes left, not %d", pointer, known, size)
+			}
+			if err != nil {
+				return 0, err
+			}
+			known = max(int(base-start)+length, known+1)
+		}
+		return start, checkAlignment[T](start)
+	}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Buffer[T]{region: region{resource: r, address: start, size: size}}, nil
+}
+
+// checkAlignment prevents a fault that would end the process's use of the GPU.
+func checkAlignment[T any](address cu.Handle) error {
+	if t := reflect.TypeFor[T](); int(address)%t.Align() != 0 {
+		return refuse(ErrArgument, "the address %#x is not aligned to the %d bytes that %v needs", address, t.Align(), t)
+	}
+	return nil
+}
+
+// ViewAs returns a view of the same bytes as elements of type U, of which there must be a whole number.
+func ViewAs[U, T any](b *Buffer[T]) (*Buffer[U], error) {
+	r := orZero(b).region
+	if r.pointer() == 0 {
+		return nil, r.resource.closedError()
+	}
+	if err := checkAlignment[U](r.address); err != nil {
+		return nil, err
+	}
+	viewed, err := view[U](r.resource, r.address, r.size)
+	if err == nil {
+		viewed.region.pitch = r.pitch
+	}
+	return viewed, err
 }
 
 // view returns a Buffer for size bytes of what owner holds.
@@ -75,7 +132,7 @@ func view[T any](owner *resource, address cu.Handle, size int) (*Buffer[T], erro
 		return nil, err
 	}
 	if size%element != 0 {
-		return nil, refuse(ErrArgument, "%d bytes of the %s are no whole number of %T, which has %d", size, owner.kind, *new(T), element)
+		return nil, refuse(ErrArgument, "%d bytes of the %s are not a whole number of %T, which has %d", size, owner.kind, *new(T), element)
 	}
 	return &Buffer[T]{region: region{resource: owner, address: address, size: size}, isView: true}, nil
 }
@@ -83,6 +140,8 @@ func view[T any](owner *resource, address cu.Handle, size int) (*Buffer[T], erro
 func (b *Buffer[T]) locate(*T) region { return orZero(b).region } //nolint:unused // It is called through Memory.
 
 func (b *Buffer[T]) argument() *region { return &orZero(b).region }
+
+func (b *Buffer[T]) memory() region { return orZero(b).region }
 
 // Len returns the number of elements.
 func (b *Buffer[T]) Len() int { return count[T](orZero(b).region) }
@@ -123,40 +182,8 @@ func (b *Buffer[T]) Download() ([]T, error) {
 	return values, nil
 }
 
-// Fill sets every element to value, on the default stream, and waits for that.
-func (b *Buffer[T]) Fill(value T) error {
-	return orZero(b).region.resource.do(func(api *cu.API, _ cu.Handle) error {
-		if b.Len() == 0 {
-			return nil
-		}
-		if err := fill(api, b.region.address, plain.Bytes([]T{value}), b.Len()*sizeOf[T]()); err != nil {
-			return err
-		}
-		return api.StreamSynchronize(0)
-	})
-}
-
-func fill(api *cu.API, address cu.Handle, pattern []byte, size int) error {
-	repeats := func(period int) bool {
-		return len(pattern)%period == 0 && int(address)%period == 0 && bytes.HasPrefix(pattern, pattern[period:])
-	}
-	switch {
-	case repeats(1):
-		return api.MemsetD8(address, pattern[0], size)
-	case repeats(2):
-		return api.MemsetD16(address, binary.LittleEndian.Uint16(pattern), size/2)
-	case repeats(4):
-		return api.MemsetD32(address, binary.LittleEndian.Uint32(pattern), size/4)
-	}
-	// The driver has no wider memset: write one element, then double what is written.
-	err := api.MemcpyHtoD(address, Slice[byte](pattern).locate(nil).host, len(pattern))
-	for done := len(pattern); done < size && err == nil; done *= 2 {
-		err = api.MemcpyDtoD(address+cu.Handle(done), address, min(done, size-done))
-	}
-	return err
-}
-
-// Close frees the memory, once the work that is queued on it is complete.
+// Close waits for all the context's queued work, and frees the memory. That can stall the whole device:
+// see [AllocAsync] for temporaries. During a [Stream.Capture] in the context, both happen when the capture ends.
 func (b *Buffer[T]) Close() error {
 	if b != nil && b.isView {
 		return refuse(ErrArgument, "a view cannot be closed: it lasts as long as its %s", b.region.resource.kind)

@@ -39,10 +39,16 @@ const (
 	ErrAssert                     Code = 710
 	ErrMisalignedAddress          Code = 716
 	ErrLaunchFailed               Code = 719
+	ErrCooperativeLaunchTooLarge  Code = 720
 	ErrNotSupported               Code = 801
 	ErrSystemNotReady             Code = 802
 	ErrSystemDriverMismatch       Code = 803
 	ErrCompatNotSupportedOnDevice Code = 804
+	ErrStreamCaptureUnsupported   Code = 900
+	ErrStreamCaptureInvalidated   Code = 901
+	ErrStreamCaptureUnjoined      Code = 904
+	ErrStreamCaptureImplicit      Code = 906
+	ErrInvalidClusterSize         Code = 912
 	ErrUnknown                    Code = 999
 )
 
@@ -92,10 +98,16 @@ func (c Code) explain() (name, cause string) {
 		ErrAssert:                     {"CUDA_ERROR_ASSERT", ""},
 		ErrMisalignedAddress:          {"CUDA_ERROR_MISALIGNED_ADDRESS", ""},
 		ErrLaunchFailed:               {"CUDA_ERROR_LAUNCH_FAILED", ""},
+		ErrCooperativeLaunchTooLarge:  {"CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE", ""},
 		ErrNotSupported:               {"CUDA_ERROR_NOT_SUPPORTED", ""},
 		ErrSystemNotReady:             {"CUDA_ERROR_SYSTEM_NOT_READY", "a daemon is not running, such as Fabric Manager on a machine with NVSwitch"},
 		ErrSystemDriverMismatch:       {"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "libcuda does not match the kernel module, after an upgrade without a reboot or with the wrong compat library"},
 		ErrCompatNotSupportedOnDevice: {"CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE", "a compat libcuda was loaded for a GPU that cannot use it, such as a GeForce"},
+		ErrStreamCaptureUnsupported:   {"CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED", "a call that cannot be recorded, such as Synchronize or Graph.Launch, was made during Capture"},
+		ErrStreamCaptureInvalidated:   {"CUDA_ERROR_STREAM_CAPTURE_INVALIDATED", "an earlier call during Capture failed or waited for the GPU, perhaps on another goroutine"},
+		ErrStreamCaptureUnjoined:      {"CUDA_ERROR_STREAM_CAPTURE_UNJOINED", "another stream joined the capture, and the first one did not wait for it"},
+		ErrStreamCaptureImplicit:      {"CUDA_ERROR_STREAM_CAPTURE_IMPLICIT", "the default stream was used during Capture: set LaunchConfig.Stream, and use CopyAsync and FillAsync"},
+		ErrInvalidClusterSize:         {"CUDA_ERROR_INVALID_CLUSTER_SIZE", ""},
 		ErrUnknown:                    {"CUDA_ERROR_UNKNOWN", "nvidia_uvm is broken, as after a suspend, or /dev/nvidia-uvm is missing"},
 	}[c]
 	return known.name, known.cause

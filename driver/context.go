@@ -11,16 +11,17 @@ import (
 // Context holds memory, modules, streams and events on one device. Most programs want the device's primary
 // context, which the CUDA runtime and the libraries built on it use too.
 type Context struct {
-	own       *resource
-	device    *Device
-	origin    origin
-	resources sync.Map               // Its keys are the open *resource.
-	fate      atomic.Pointer[string] // Why it is closed; set before it is.
-	launching sync.Mutex             // Held by a launch while it uses its Function's frame.
-	running   int                    // Uses by Do and Push. Guarded by contexts.
+	own         *resource
+	device      *Device
+	origin      origin
+	route       cu.Route
+	spares      spareBlocks
+	closeReason atomic.Pointer[string] // Set before the context is closed.
+	launching   sync.Mutex             // Held by a launch while it uses its Function's frame.
+	running     int                    // Uses by Do, Push and Capture. Guarded by contexts.
 }
 
-// origin says how a Context came by its handle, and so what Close does with it.
+// origin says how a Context got its handle, and so what Close does with it.
 type origin int
 
 const (
@@ -68,7 +69,7 @@ func (d *Device) SetPrimaryContextFlags(flags ContextFlags) error {
 
 // ResetPrimaryContext destroys all that the primary context holds, what other libraries put there too.
 // Every Context for it is closed, with its objects: call [Device.PrimaryContext] again to go on.
-// It is no sure cure for a kernel's fault, which can outlast it until the process ends.
+// A kernel's fault can persist after a reset, until the process ends.
 func (d *Device) ResetPrimaryContext() error {
 	contexts.Lock()
 	defer contexts.Unlock()
@@ -112,7 +113,7 @@ func (d *Driver) AdoptContext(handle Handle) (*Context, error) {
 	})
 }
 
-// retainIfPrimary keeps an adopted primary context alive past its other holders, and within reach of a reset.
+// retainIfPrimary keeps an adopted primary context alive after its other holders release it, and lets a reset find it.
 func retainIfPrimary(api *cu.API, device cu.Device, handle cu.Handle) (origin, error) {
 	if _, active, err := api.DevicePrimaryCtxGetState(device); err != nil || !active {
 		return adopted, err
@@ -127,6 +128,8 @@ func retainIfPrimary(api *cu.API, device cu.Device, handle cu.Handle) (origin, e
 func newContext(device *Device, handle cu.Handle, origin origin) *Context {
 	c := &Context{device: device, origin: origin}
 	c.own = &resource{context: c, kind: "context", handle: handle}
+	// Only this context may stay on a thread that had none: it is the one that the CUDA runtime would take there.
+	c.route = device.driver.api.Route(handle, origin == retained && device.id == 0)
 	return c
 }
 
@@ -177,21 +180,18 @@ func (c *Context) Close() error {
 	if own := orZero(c).own; own == nil || !own.isOpen() {
 		return own.closedError()
 	}
-	doomed := contexts.matching(func(other *Context) bool { return other == c })
-	if err := checkIdle(doomed); err != nil {
+	closing := contexts.matching(func(other *Context) bool { return other == c })
+	if err := checkIdle(closing); err != nil {
 		return err
 	}
-	return closeAll(doomed, "the context was closed")
+	return closeAll(closing, "the context was closed")
 }
 
 // shutDown frees all that it can, and returns the first error.
-func (c *Context) shutDown(fate string) (err error) {
-	c.fate.Store(&fate)
+func (c *Context) shutDown(reason string) error {
+	c.closeReason.Store(&reason)
 	c.own.shut()
-	for key := range c.resources.Range {
-		r, _ := key.(*resource)
-		err = cmp.Or(err, r.release())
-	}
+	err := c.own.releaseOwned()
 	switch api := c.device.driver.api; c.origin {
 	case retained:
 		return cmp.Or(err, api.DevicePrimaryCtxRelease(c.device.id))

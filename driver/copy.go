@@ -146,6 +146,7 @@ func (t *transfer) queue(stream *Stream, start func(api *cu.API, stream cu.Handl
 		if t.isEmpty() {
 			return nil
 		}
+		t.dst.resource.context.captureOn(stream).use(t.dst.resource, t.src.resource)
 		return start(api, stream)
 	})
 }

@@ -2,7 +2,8 @@
 // and without CUDA, and starts on any machine: where there is no driver, [Open] returns an error.
 //
 // A [Driver] gives a [Device], and that a [Context], in which everything else is made: memory ([Alloc],
-// [AllocHost], [AllocArray]), code ([Context.LoadModule]), streams and events. Package nvrtc compiles the code.
+// [AllocHost], [AllocArray]), code ([Context.LoadModule]), streams, events, a [Pool] for temporaries, and a
+// [Graph] of work to launch many times. [Context.Call] reaches the functions that are not bound here. Package nvrtc compiles the code.
 //
 // # Threads
 //

@@ -63,7 +63,7 @@ func loadable(path string) (string, error) {
 		return "", err
 	}
 	if info.Stub { // Once loaded, it would answer for the real driver.
-		return "", fmt.Errorf("it is a stub for the linker, and no driver: %w", ErrStubLibrary)
+		return "", fmt.Errorf("it is a link-time stub, not a driver: %w", ErrStubLibrary)
 	}
 	return file, nil
 }

@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// Errors that this package finds by itself.
+// Errors that do not come from the driver.
 var (
 	// ErrClosed is matched by the error for an object that was closed, lost its context, or was never made.
 	ErrClosed = errors.New("closed")
-	// ErrBusy is matched by the error for closing or resetting a context while [Context.Do] uses it.
+	// ErrBusy is matched by the error for closing or resetting a context while [Context.Do] or [Stream.Capture] uses it.
 	ErrBusy = errors.New("in use")
 	// ErrBounds is matched by the error for a length, an offset or a pitch that does not fit its memory.
 	ErrBounds = errors.New("out of bounds")
@@ -29,7 +29,7 @@ type Error struct {
 	Code  Code
 	Name  string // Such as "CUDA_ERROR_OUT_OF_MEMORY". Empty if neither the driver nor this package knows it.
 	Text  string // The driver's description, if it has one.
-	Cause string // The likely cause, for the codes that have a usual one.
+	Cause string // The likely cause, if one is known.
 	Log   string // The JIT's error log, for a module.
 }
 

@@ -41,6 +41,29 @@ func ExampleCopyAsync() {
 	fmt.Println(host.Slice()) // [3 4]
 }
 
+func ExampleStream_Capture() {
+	cuda := must(driver.Open())
+	defer func() { _ = cuda.Close() }()
+	context := must(must(cuda.Device(0)).PrimaryContext())
+	stream, pool := must(context.NewStream(0, 0)), must(context.NewPool())
+
+	result := must(driver.Alloc[float32](context, 2))
+	step := must(stream.Capture(func() error {
+		temporary, err := driver.AllocAsync[float32](pool, 2, stream)
+		if err != nil {
+			return err
+		}
+		// Kernels would be launched here too, with LaunchConfig.Stream set.
+		return errors.Join(temporary.FillAsync(1.5, stream), driver.CopyAsync(result, 0, temporary, 0, 2, stream), temporary.CloseAsync(stream))
+	}))
+	for range 100 {
+		if err := step.Launch(stream); err != nil {
+			fmt.Println(err)
+		}
+	}
+	fmt.Println(must(result.Download())) // [1.5 1.5]
+}
+
 func ExampleCopy2D() {
 	image := driver.Slice[int32]{
 		1, 2, 3,

@@ -19,10 +19,11 @@ const (
 // it leads into it: for missing arguments the driver reads stale values, and does not crash.
 type frame struct {
 	context   *Context // Its resources need no hold: they wait for its launch before they close. Nil for a spare.
-	isChecked bool     // The slots hold arguments that suit the kernel.
+	isChecked bool     // The slots hold arguments that suit the kernel, and the launch has no attributes.
 	count     int      // Of arguments.
 	call      cu.Launch
 	held      []*resource
+	capture   *capture // That of the launch's stream, if any.
 	spilled   int
 	addresses []uintptr
 	slots     []slot
@@ -67,7 +68,7 @@ func (f *frame) release() {
 		r.leave()
 		f.held[i] = nil
 	}
-	f.held = f.held[:0]
+	f.held, f.capture = f.held[:0], nil
 }
 
 // add appends an argument, and returns its size in the kernel, or 0 if it is of no use as an argument.
@@ -79,10 +80,7 @@ func (f *frame) add(arg any, module *resource) (size int, err error) {
 	f.count++
 	*s, *address = slot{kind: box.Type}, uintptr(unsafe.Pointer(&s.word))
 
-	// As two numbers, arg is hidden from escape analysis, which would otherwise make Launch's callers allocate
-	// every scalar for the sake of one method call.
-	words := *(*[2]uintptr)(unsafe.Pointer(&arg))
-	if memory, ok := (*(*any)(unsafe.Pointer(&words))).(interface{ argument() *region }); ok {
+	if memory, ok := plain.NoEscape(&arg).(interface{ argument() *region }); ok {
 		r := memory.argument()
 		if err := f.hold(r.resource, module); err != nil {
 			return 0, err
@@ -90,6 +88,7 @@ func (f *frame) add(arg any, module *resource) (size int, err error) {
 		if r.address == 0 {
 			return 0, notMapped()
 		}
+		f.capture.use(r.resource)
 		s.word, s.isMemory = uint64(r.address), unsafe.Pointer(r) == box.Data // Not so for a struct that embeds a buffer.
 		return int(unsafe.Sizeof(s.word)), nil
 	}

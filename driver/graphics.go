@@ -18,6 +18,8 @@ type GraphicsResource struct {
 	mapping  *resource // Owns the views of the present mapping. Nil while there is none.
 }
 
+const graphicsKind = "graphics resource"
+
 // GraphicsFlags are CUgraphicsRegisterFlags. With none, CUDA may read and write.
 type GraphicsFlags uint32
 
@@ -42,7 +44,7 @@ func (c *Context) RegisterGLImage(image, target uint32, flags GraphicsFlags) (*G
 
 func (c *Context) register(register func(*cu.API) (cu.Handle, error)) (*GraphicsResource, error) {
 	g := &GraphicsResource{}
-	r, err := c.create("graphics resource", register, func(api *cu.API, handle cu.Handle) (err error) {
+	r, err := c.create(graphicsKind, register, func(api *cu.API, handle cu.Handle) (err error) {
 		if g.mapping != nil { // Every user of g has left, so this needs no lock.
 			g.mapping.shut()
 			err = api.GraphicsUnmapResources(handle, 0)

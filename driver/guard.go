@@ -29,16 +29,20 @@ func (g *guard) leave() {
 	}
 }
 
-// shut turns new users away and waits for the present ones. Only its first call returns true.
+// shut refuses new users and waits for the present ones. Only one of its calls returns true.
 func (g *guard) shut() bool {
+	if g.state.CompareAndSwap(0, closedBit) {
+		return true
+	}
 	drained := make(chan struct{})
 	if !g.drained.CompareAndSwap(nil, &drained) {
 		return false
 	}
-	if users := g.state.Add(closedBit) - closedBit; users > 0 {
+	users := g.state.Or(closedBit)
+	if users > 0 && users < closedBit {
 		<-drained
 	}
-	return true
+	return users < closedBit
 }
 
 func (g *guard) isOpen() bool { return g.state.Load()&closedBit == 0 }

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -46,7 +47,7 @@ func TestSymbolsAgreeWithTheHeaders(t *testing.T) {
 	headers := realHeaders(t)
 	var plain, want []string
 	for _, symbol := range cudadouble.BoundSymbols(t, "cu") {
-		if symbol != "cuDeviceGetUuid_v2" { // The header declares both versions by their full names.
+		if symbol != "cuDeviceGetUuid_v2" && symbol != "cuStreamGetCaptureInfo_v2" { // The header declares both versions by their full names.
 			plain, want = append(plain, strings.TrimSuffix(symbol, "_v2")), append(want, symbol)
 		}
 	}
@@ -125,6 +126,11 @@ func TestConstantsAndLayoutsAgreeWithTheHeaders(t *testing.T) {
 	facts = append(facts, layout("CUDA_MEMCPY2D", reflect.TypeFor[cu.Copy2D]())...)
 	facts = append(facts, layout("CUlaunchConfig", reflect.TypeFor[cu.LaunchConfig]())...)
 	facts = append(facts, layout("CUDA_ARRAY_DESCRIPTOR", reflect.TypeFor[cu.ArrayDescriptor]())...)
+	facts = append(facts,
+		fmt.Sprint("sizeof(CUlaunchAttribute) == ", unsafe.Sizeof(cu.LaunchAttribute{})),
+		fmt.Sprint("offsetof(CUlaunchAttribute, value) == ", unsafe.Offsetof(cu.LaunchAttribute{}.Value)),
+		fmt.Sprint("sizeof(CUmemPoolProps) == ", unsafe.Sizeof(cu.MemPoolProps{})),
+		fmt.Sprint("offsetof(CUmemPoolProps, location.id) == ", unsafe.Offsetof(cu.MemPoolProps{}.LocationID)))
 	facts = append(facts, fmt.Sprint("sizeof(CUuuid) == ", len(driver.UUID{})), fmt.Sprint("sizeof(CUdeviceptr) == ", reflect.TypeFor[cu.Handle]().Size()))
 
 	for version, include := range headers {

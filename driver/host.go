@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"cmp"
 	"unsafe"
 
 	"github.com/cudaenv/cudaenv/internal/native/ccall"
@@ -37,9 +36,7 @@ func allocHost[T any](c *Context, n int, flags uint32) (*HostBuffer[T], error) {
 	}
 	r, err := c.create("host buffer",
 		func(api *cu.API) (cu.Handle, error) { return api.MemHostAlloc(max(size, 1), flags) },
-		func(api *cu.API, host cu.Handle) error { // cuda.h does not promise that the free waits for queued copies.
-			return cmp.Or(api.CtxSynchronize(), api.MemFreeHost(host))
-		})
+		afterQueuedWork((*cu.API).MemFreeHost))
 	if err != nil {
 		return nil, err
 	}
@@ -50,11 +47,13 @@ func (h *HostBuffer[T]) locate(*T) region { return orZero(h).region } //nolint:u
 
 func (h *HostBuffer[T]) argument() *region { return &orZero(h).region }
 
+func (h *HostBuffer[T]) memory() region { return orZero(h).region }
+
 // Len returns the number of elements.
 func (h *HostBuffer[T]) Len() int { return count[T](orZero(h).region) }
 
-// Slice returns the memory itself, or nil once the buffer is closed. It is the driver's memory, and no Go
-// slice can be taken back: touching one after the buffer or its context is closed crashes the program.
+// Slice returns the memory itself, or nil once the buffer is closed. It is the driver's memory, and a Go
+// slice cannot be invalidated: using one after the buffer or its context is closed crashes the program.
 // [Copy] to or from a [Slice] has no such risk.
 func (h *HostBuffer[T]) Slice() []T {
 	if orZero(h).region.resource.exposed() == 0 {

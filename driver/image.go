@@ -2,7 +2,10 @@ package driver
 
 import (
 	"bytes"
+	"debug/elf"
 	"encoding/binary"
+	"slices"
+	"strings"
 )
 
 // checkImage refuses a module that is cut short. The driver takes no length: it trusts the image's headers,
@@ -36,4 +39,42 @@ func isWholeELF(image []byte) bool {
 		return holds(image, binary.LittleEndian.Uint64(image[offsetAt:]), uint64(entrySize)*uint64(entries))
 	}
 	return hasTable(32, 54) && hasTable(40, 58)
+}
+
+// unlinkedCode describes a relocatable cubin. With lazy loading the driver accepts one, and then says "not found"
+// or "invalid image" of a kernel that is there.
+type unlinkedCode struct {
+	undefined []string
+	defined   map[string]bool
+}
+
+func findUnlinkedCode(image []byte) *unlinkedCode {
+	if !bytes.HasPrefix(image, []byte(elf.ELFMAG)) || elf.Type(binary.LittleEndian.Uint16(image[16:])) != elf.ET_REL {
+		return nil
+	}
+	file, err := elf.NewFile(bytes.NewReader(image))
+	if err != nil {
+		return nil
+	}
+	symbols, _ := file.Symbols() // The driver judges a damaged file.
+	code := &unlinkedCode{defined: map[string]bool{}}
+	for _, symbol := range symbols {
+		const inSharedMemory = 0x40 // In st_other. An extern __shared__ array is undefined too.
+		isFromDriver := slices.Contains([]string{"vprintf", "malloc", "free", "__assertfail"}, symbol.Name)
+		if symbol.Section != elf.SHN_UNDEF {
+			code.defined[symbol.Name] = true
+		} else if elf.ST_BIND(symbol.Info) == elf.STB_GLOBAL && symbol.Other&inSharedMemory == 0 && !isFromDriver {
+			code.undefined = append(code.undefined, symbol.Name)
+		}
+	}
+	return code
+}
+
+func (u *unlinkedCode) cause() string {
+	const link = "link the code first, with nvcc -dlink or nvJitLink"
+	if len(u.undefined) == 0 {
+		return "the module is relocatable code: compile it without -rdc, or " + link
+	}
+	return "the module is relocatable code with unresolved symbols (" + strings.Join(u.undefined, ", ") +
+		"): define them in the same source and compile it without -rdc, or " + link
 }

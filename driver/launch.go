@@ -19,10 +19,15 @@ type LaunchConfig struct {
 	Block        Dim     // In threads.
 	SharedMemory int     // Bytes of dynamic shared memory for each block.
 	Stream       *Stream // Nil for the default stream.
+	// Cluster groups blocks that run together and reach each other's shared memory. The grid must be a multiple of it.
+	// It needs compute capability 9.0. The zero value sets none.
+	Cluster Dim
+	// Cooperative runs all blocks at once, so that the kernel may synchronize the grid. See [Function.MaxActiveBlocks].
+	Cooperative bool
 }
 
 // ForElements returns a launch of at least n threads along X, in blocks of 256.
-// The kernel must pass over the threads beyond n.
+// The kernel must skip the threads beyond n.
 func ForElements(n int) LaunchConfig {
 	const block = 256
 	return LaunchConfig{Grid: Dim{X: (n-1)/block + 1}, Block: Dim{X: block}}
@@ -31,6 +36,25 @@ func ForElements(n int) LaunchConfig {
 func (c *LaunchConfig) fits() bool {
 	g, b := &c.Grid, &c.Block
 	return g.X > 0 && b.X > 0 && uint64(g.X|g.Y|g.Z|b.X|b.Y|b.Z|c.SharedMemory) <= math.MaxUint32
+}
+
+func (c *LaunchConfig) hasAttributes() bool {
+	return c.Cluster.X|c.Cluster.Y|c.Cluster.Z != 0 || c.Cooperative
+}
+
+func (c *LaunchConfig) addAttributesTo(call *cu.Launch) error {
+	if c.Cooperative {
+		call.AddAttribute(cu.LaunchAttributeCooperative, 1)
+	}
+	if c.Cluster == (Dim{}) {
+		return nil
+	}
+	if uint64(c.Cluster.X|c.Cluster.Y|c.Cluster.Z) > math.MaxUint16 {
+		return refuse(ErrArgument, "a cluster of %v", c.Cluster)
+	}
+	sizes := c.Cluster.sizes()
+	call.AddAttribute(cu.LaunchAttributeClusterDimension, sizes[:]...)
+	return nil
 }
 
 func (c *LaunchConfig) writeTo(raw *cu.LaunchConfig) {
@@ -56,7 +80,7 @@ func (f *Function) Launch(config LaunchConfig, args ...any) (err error) {
 	if !f.refill(&config, args) {
 		err = f.launch(f.ownFrame(), &config, args)
 	} else if call := &f.frame.call; !call.Quick() {
-		err = f.blame(call.Complete())
+		err = f.launchError(call.Complete(), config)
 	}
 	c.launching.Unlock()
 	return err
@@ -94,14 +118,7 @@ func (f *Function) launch(frame *frame, config *LaunchConfig, args []any) error 
 	if err == nil && !frame.call.Quick() {
 		err = frame.call.Complete()
 	}
-	return f.blame(err)
-}
-
-func (f *Function) blame(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("launching %s: %w", f.name, err)
+	return f.launchError(err, *config)
 }
 
 // fill checks a launch and writes it into frame.
@@ -111,14 +128,15 @@ func (f *Function) fill(frame *frame, config *LaunchConfig, args []any) error {
 		return err
 	}
 	if !config.fits() {
-		return refuse(ErrArgument, "a grid of %v, a block of %v and %d bytes of shared memory", config.Grid, config.Block, config.SharedMemory)
+		return refuse(ErrArgument, "a grid of %v, a block of %v and %d bytes of shared memory: X must be at least 1, and every number must be from 0 to 2^32-1", config.Grid, config.Block, config.SharedMemory)
 	}
 	config.writeTo(&frame.call.Config)
 	if stream := config.Stream; stream != nil {
 		if err := frame.hold(stream.resource, f.module); err != nil {
 			return err
 		}
-		frame.call.Config.HStream = stream.handle
+		frame.call.Config.HStream, frame.capture = stream.handle, f.context.captureOn(stream.handle)
+		frame.capture.use(f.module)
 	}
 	if f.parametersKnown && len(args) != len(f.parameters) {
 		return refuse(ErrArgument, "the kernel takes %d arguments, not %d", len(f.parameters), len(args))
@@ -132,25 +150,23 @@ func (f *Function) fill(frame *frame, config *LaunchConfig, args []any) error {
 			return fmt.Errorf("argument %d: %w", i+1, err)
 		}
 	}
-	// Only this context may stay on a thread that had none: it is the one that the CUDA runtime would take there.
-	c := f.context
-	frame.call.Aim(c.device.driver.api, c.own.handle, f.handle, c.origin == retained && c.device.id == 0)
-	frame.isChecked = true
-	return nil
+	frame.call.Aim(&f.context.route, f.handle)
+	frame.isChecked = !config.hasAttributes()
+	return config.addAttributesTo(&frame.call)
 }
 
 // refill is fill for the commonest launch: one with arguments of the same types as the kernel's last,
 // which are buffers and words. It calls nothing. Whatever else it meets, it leaves to fill.
 func (f *Function) refill(config *LaunchConfig, args []any) bool {
 	frame := f.frame
-	if frame == nil || !frame.isChecked || frame.count != len(args) || !f.module.isOpen() || !config.fits() {
+	if frame == nil || !frame.isChecked || frame.count != len(args) || !f.module.isOpen() || !config.fits() || config.hasAttributes() {
 		return false
 	}
 	raw := &frame.call.Config
 	config.writeTo(raw)
 	raw.HStream = 0
 	if stream := config.Stream; stream != nil {
-		if !frame.covers(stream.resource) {
+		if !frame.covers(stream.resource) || captures.count.Load() != 0 {
 			return false
 		}
 		raw.HStream = stream.handle

@@ -22,7 +22,7 @@ func requireClosed(tb testing.TB, object any) {
 		var args []reflect.Value
 		for t := range function.Type().Ins() {
 			if t.Kind() == reflect.Func {
-				args = append(args, reflect.ValueOf(func(*driver.Thread) error { return nil }))
+				args = append(args, reflect.MakeFunc(t, func([]reflect.Value) []reflect.Value { return []reflect.Value{reflect.Zero(t.Out(0))} }))
 			} else if t != reflect.TypeFor[[]any]() {
 				args = append(args, reflect.Zero(t))
 			}
@@ -45,13 +45,14 @@ func TestNilAndZeroValues(t *testing.T) {
 		nilAndZero[driver.Driver](), nilAndZero[driver.Device](), nilAndZero[driver.Context](), nilAndZero[driver.Thread](),
 		nilAndZero[driver.Buffer[int32]](), nilAndZero[driver.HostBuffer[int32]](), nilAndZero[driver.Array[int32]](),
 		nilAndZero[driver.Stream](), nilAndZero[driver.Event](), nilAndZero[driver.Module](), nilAndZero[driver.GraphicsResource](),
-		nilAndZero[driver.Function](),
+		nilAndZero[driver.Function](), nilAndZero[driver.Pool](), nilAndZero[driver.Graph](),
 	} {
 		requireClosed(t, objects[0])
 		requireClosed(t, objects[1])
 	}
 	for _, err := range []error{
 		errorOf(driver.Upload(nil, []byte{1})), errorOf(driver.AllocMapped[byte](nil, 1)), errorOf(driver.AllocPitched[byte](nil, 1, 1)),
+		errorOf(driver.AllocAsync[byte](nil, 1, nil)), errorOf(driver.AdoptBuffer[byte](nil, 1, 1)), errorOf(driver.ViewAs[byte, byte](nil)),
 		errorOf(driver.Global[byte](nil, "x")), errorOf(driver.MappedBuffer[byte](nil)), errorOf(driver.MappedArray[byte](nil, 0, 0)),
 	} {
 		require.ErrorIs(t, err, driver.ErrClosed)
@@ -75,7 +76,10 @@ func refusesWhatIsClosed(r *rig) {
 		r.context = c
 		module, buffer, stream := must(c.LoadModule(kernelsPTX)), must(driver.Alloc[uint32](c, 4)), must(c.NewStream(0, 0))
 		kernel, survivor := must(module.Function("empty")), r.kernel("cudaenv_proof")
+		pool := must(c.NewPool())
 		objects := []io.Closer{
+			must(driver.AllocAsync[byte](pool, 1, nil)), pool, must(driver.AdoptBuffer[byte](c, buffer.Pointer(), 1)),
+			must(stream.Capture(func() error { return buffer.FillAsync(1, stream) })),
 			module, buffer, stream, must(c.NewEvent(0)), must(driver.AllocMapped[byte](c, 1)),
 			must(driver.AllocArray[byte](c, driver.ArrayDescriptor{Width: 1, Format: driver.FormatUint8, Channels: 1})),
 		}

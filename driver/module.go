@@ -11,26 +11,35 @@ import (
 )
 
 // Module is loaded device code: kernels and global variables.
-type Module struct{ resource *resource }
+type Module struct {
+	resource *resource
+	unlinked *unlinkedCode // Nil unless it is relocatable code.
+}
 
 // LoadModule loads PTX, a cubin or a fatbin. The driver's JIT compiles PTX, and if it fails, its log is in the
-// [Error].
+// [Error]. Loading, and the first lookup of each kernel, may wait for running kernels and stall the whole device.
 func (c *Context) LoadModule(image []byte) (*Module, error) {
+	m := &Module{}
 	r, err := c.create("module", func(api *cu.API) (cu.Handle, error) {
 		if err := checkImage(image); err != nil {
 			return 0, err
 		}
+		m.unlinked = findUnlinkedCode(image)
 		terminated := slices.Concat(image, []byte{0}) // PTX is a C string.
 		module, log, err := api.ModuleLoadDataEx(&terminated[0])
 		if failure, ok := errors.AsType[*Error](err); ok {
 			failure.Log = strings.TrimSpace(log)
+			if m.unlinked != nil && failure.Code != ErrNoBinaryForGPU && failure.Code != ErrOutOfMemory {
+				failure.Cause = m.unlinked.cause()
+			}
 		}
 		return module, err
-	}, (*cu.API).ModuleUnload)
+	}, afterQueuedWork((*cu.API).ModuleUnload))
 	if err != nil {
 		return nil, err
 	}
-	return &Module{r}, nil
+	m.resource = r
+	return m, nil
 }
 
 // Handle returns the CUmodule.
@@ -43,6 +52,10 @@ func (m *Module) lookUp(kind, name string, find func(api *cu.API, module cu.Hand
 		return refuse(ErrArgument, "%w", err)
 	}
 	err = orZero(m).resource.do(func(api *cu.API, module cu.Handle) error { return find(api, module, text) })
+	if failure, ok := errors.AsType[*Error](err); ok && m.unlinked != nil && m.unlinked.defined[name] {
+		failure.Cause = m.unlinked.cause()
+		return fmt.Errorf("driver: cannot load the %s %q: %w", kind, name, err)
+	}
 	if errors.Is(err, ErrNotFound) {
 		return fmt.Errorf(`driver: the module has no %s %q (declare it extern "C", or give its lowered name): %w`, kind, name, err)
 	}
@@ -78,5 +91,5 @@ func Global[T any](m *Module, name string) (global *Buffer[T], err error) {
 	return global, err
 }
 
-// Close unloads the module.
+// Close waits for the context's queued work, and unloads the module.
 func (m *Module) Close() error { return orZero(m).resource.close() }

@@ -40,18 +40,18 @@ func (r *registry) matching(test func(*Context) bool) []*Context {
 	return found
 }
 
-// checkIdle refuses to wait for Do, which may be the very caller.
+// checkIdle does not wait for Do or Capture, which may be the caller.
 func checkIdle(list []*Context) error {
 	if slices.ContainsFunc(list, func(c *Context) bool { return c.running > 0 }) {
-		return refuse(ErrBusy, "a context cannot be closed or reset until Do returns")
+		return refuse(ErrBusy, "a context cannot be closed or reset until Do or Capture returns")
 	}
 	return nil
 }
 
 // closeAll closes the newest first, so that an adopter goes before the owner.
-func closeAll(list []*Context, fate string) (err error) {
+func closeAll(list []*Context, reason string) (err error) {
 	for _, c := range slices.Backward(list) {
-		err = cmp.Or(err, c.shutDown(fate))
+		err = cmp.Or(err, c.shutDown(reason))
 	}
 	contexts.open = slices.DeleteFunc(contexts.open, func(c *Context) bool { return !c.own.isOpen() })
 	return err

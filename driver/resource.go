@@ -1,6 +1,11 @@
 package driver
 
-import "github.com/cudaenv/cudaenv/internal/native/cu"
+import (
+	"cmp"
+	"sync"
+
+	"github.com/cudaenv/cudaenv/internal/native/cu"
+)
 
 // Handle is a C pointer that is shared with another library: a CUcontext, a CUstream, an ID3D11Resource*.
 // A method that returns one keeps the ownership, and gives 0 once its object is closed.
@@ -13,7 +18,40 @@ type resource struct {
 	context *Context
 	kind    string // What messages call it.
 	handle  cu.Handle
-	free    func(*cu.API, cu.Handle) error
+	free    func(*cu.API, cu.Handle) error // Nil if there is nothing to free.
+
+	owner        *resource // What closes it at the latest: its context or its pool.
+	older, newer *resource // Its neighbors in the owner's list.
+	owned        resourceList
+}
+
+// resourceList holds open resources. It is linked through them, so that adding one allocates nothing.
+type resourceList struct {
+	mutex  sync.Mutex
+	newest *resource
+}
+
+func (l *resourceList) add(r *resource) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if r.older = l.newest; r.older != nil {
+		r.older.newer = r
+	}
+	l.newest = r
+}
+
+func (l *resourceList) remove(r *resource) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if r.older != nil {
+		r.older.newer = r.newer
+	}
+	if r.newer != nil {
+		r.newer.older = r.older
+	} else {
+		l.newest = r.older
+	}
+	r.older, r.newer = nil, nil
 }
 
 // orZero lets a method treat a nil receiver as a zero one.
@@ -37,7 +75,7 @@ func (r *resource) closedError() error {
 	case r == nil:
 		return refuse(ErrClosed, "the object is nil, or was not made by this package")
 	case !r.context.own.isOpen():
-		return refuse(ErrClosed, "cannot use the %s: %s", r.kind, *r.context.fate.Load())
+		return refuse(ErrClosed, "cannot use the %s: %s", r.kind, *r.context.closeReason.Load())
 	default:
 		return refuse(ErrClosed, "cannot use the %s any more", r.kind)
 	}
@@ -75,14 +113,12 @@ func (r *resource) do(work func(*cu.API, cu.Handle) error) error {
 // doOn is do for work that is queued on a stream. Nil is the default stream.
 func (r *resource) doOn(stream *Stream, work func(api *cu.API, handle, stream cu.Handle) error) error {
 	return r.do(func(api *cu.API, handle cu.Handle) error {
-		if stream == nil {
-			return work(api, handle, 0)
-		}
-		if err := stream.resource.holdBeside(r); err != nil {
+		queue, err := stream.holdBeside(r)
+		if err != nil {
 			return err
 		}
-		defer stream.resource.leave()
-		return work(api, handle, stream.handle)
+		defer stream.leave()
+		return work(api, handle, queue)
 	})
 }
 
@@ -109,18 +145,18 @@ func (c *Context) create(kind string, allocate func(*cu.API) (cu.Handle, error),
 		if err != nil {
 			return nil, err
 		}
-		r := &resource{context: c, kind: kind, handle: handle, free: free}
-		c.resources.Store(r, nil)
+		r := &resource{context: c, kind: kind, handle: handle, free: free, owner: c.own}
+		c.own.owned.add(r)
 		return r, nil
 	})
 }
 
 // close frees a resource that create made.
 func (r *resource) close() error {
-	if r == nil || !r.context.own.enter() { // A context that is closing frees r itself.
+	if r == nil || !r.owner.enter() { // An owner that is closing frees r itself.
 		return r.closedError()
 	}
-	defer r.context.own.leave()
+	defer r.owner.leave()
 	return r.release()
 }
 
@@ -128,6 +164,19 @@ func (r *resource) release() error {
 	if !r.shut() {
 		return r.closedError()
 	}
-	r.context.resources.Delete(r)
-	return r.context.in(func(api *cu.API) error { return r.free(api, r.handle) })
+	r.owner.owned.remove(r)
+	return cmp.Or(r.releaseOwned(), r.context.dispose(r))
+}
+
+// releaseOwned follows shut. Whoever changes the list holds r, so it needs no lock.
+func (r *resource) releaseOwned() (err error) {
+	for r.owned.newest != nil {
+		err = cmp.Or(err, r.owned.newest.release())
+	}
+	return err
+}
+
+// afterQueuedWork makes a free wait for the context's work, which cuda.h allows the driver not to do.
+func afterQueuedWork(free func(*cu.API, cu.Handle) error) func(*cu.API, cu.Handle) error {
+	return func(api *cu.API, handle cu.Handle) error { return cmp.Or(api.CtxSynchronize(), free(api, handle)) }
 }

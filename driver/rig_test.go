@@ -22,7 +22,9 @@ const echoEmulation = `KERNEL(echo) {
 	out[0] = ARG(unsigned char, 1), out[1] = ARG(unsigned short, 2), out[13] = launch->shared;
 	memcpy(out + 2, launch->args[4], 8), memcpy(out + 4, launch->args[3], 4), memcpy(out + 5, launch->args[5], 8);
 	memcpy(out + 7, launch->grid, 12), memcpy(out + 10, launch->block, 12);
-}`
+}
+KERNEL(add_one) { BUFFER(unsigned, x, 0, launch->threads); for (size_t i = 0; i < launch->threads; i++) x[i]++; }
+KERNEL(cluster_size) { BUFFER(unsigned, out, 0, 3); for (int i = 0; i < 3; i++) out[i] = launch->cluster[i] ?: 1; }`
 
 // dllVariable hands the double to the Windows build of these tests, which has no compiler.
 const dllVariable = "CUDAENV_TEST_DOUBLE_DLL"

@@ -19,6 +19,9 @@ func scenarios() []func(*rig) {
 		leavesForeignContextsAlone, adoptsContexts,
 		allocates, fills, mapsHostMemory, copiesBetweenAllKinds, copiesRows, copiesBetweenContexts, checksBounds,
 		runsStreams, timesEvents, launches, launchesAgain, checksArguments, reportsModuleErrors, findsGlobals,
+		allocatesFromPools, reusesFreedBlocks, fillsOnStreams, adoptsBuffers, viewsAsOtherTypes, closeWaitsForQueuedWork,
+		capturesGraphs, capturesSeveralStreams, capturesTemporaries, survivesFailedCaptures, graphsNoticeClosedObjects, closesDuringCapture, closesUnderGraphs,
+		launchesCooperatively, launchesClusters, namesBrokenLimits, callsUnboundFunctions,
 		sharesGLBuffers, sharesGLImages,
 		refusesWhatIsClosed, servesManyGoroutines, closesUnderUse,
 	}
@@ -53,7 +56,7 @@ func TestOnDouble(t *testing.T) {
 
 func TestExamplesOnGPU(t *testing.T) {
 	gpuRig(t)
-	for _, example := range []func(){Example, ExampleCopyAsync, ExampleContext_Do} {
+	for _, example := range []func(){Example, ExampleCopyAsync, ExampleStream_Capture, ExampleContext_Do} {
 		assert.NotPanics(t, example)
 	}
 }

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
@@ -16,7 +17,7 @@ type Stream struct {
 // StreamFlags are CUstream_flags.
 type StreamFlags uint32
 
-// StreamNonBlocking frees a stream from waiting for the default stream, and that from waiting for it.
+// StreamNonBlocking makes a stream that neither waits for the default stream nor makes that one wait.
 const StreamNonBlocking StreamFlags = 1
 
 // DefaultStream returns CUDA's legacy default stream, whose handle is 0. It needs no Close.
@@ -36,11 +37,27 @@ func (c *Context) StreamPriorityRange() (least, greatest int, err error) {
 func (c *Context) NewStream(flags StreamFlags, priority int) (*Stream, error) {
 	r, err := c.create("stream", func(api *cu.API) (cu.Handle, error) {
 		return api.StreamCreateWithPriority(uint32(flags), saturate(priority))
-	}, (*cu.API).StreamDestroy)
+	}, func(api *cu.API, stream cu.Handle) error {
+		return cmp.Or(c.freeSpares(func(b spareBlock) bool { return b.stream == stream }), api.StreamDestroy(stream))
+	})
 	if err != nil {
 		return nil, err
 	}
 	return &Stream{resource: r, handle: r.handle}, nil
+}
+
+// holdBeside holds the stream for work on r, until leave, and returns its handle. Nil is the default stream.
+func (s *Stream) holdBeside(r *resource) (cu.Handle, error) {
+	if s == nil {
+		return 0, nil
+	}
+	return s.handle, s.resource.holdBeside(r)
+}
+
+func (s *Stream) leave() {
+	if s != nil {
+		s.resource.leave()
+	}
 }
 
 // Handle returns the CUstream.

@@ -95,6 +95,7 @@ func TestRealCompilers(t *testing.T) {
 			t.Run("cancellation", func(t *testing.T) { cancels(t, c) })
 			t.Run("missing headers", func(t *testing.T) { explainsMissingHeaders(t, c) })
 			t.Run("devices", func(t *testing.T) { suitsDevices(t, c) })
+			t.Run("unresolved symbols", func(t *testing.T) { namesUnresolvedSymbols(t, c, doubleDevice(t, "13000", "8.6")) })
 			t.Run("example", func(t *testing.T) { assert.Equal(t, "_Z5twiceI6__halfEvPT_\n", outputOf(t, Example)) })
 			t.Run("close", func(t *testing.T) { closesUnderUse(t, c) })
 		})
@@ -202,6 +203,27 @@ func suitsDevices(t *testing.T, c *nvrtc.Compiler) {
 	require.ErrorIs(t, err, nvrtc.ErrNoTarget)
 }
 
+func namesUnresolvedSymbols(t *testing.T, c *nvrtc.Compiler, device *driver.Device) {
+	const source = `extern __device__ int elsewhere(int); extern __shared__ int shared[];
+		extern "C" __global__ void k(int *x) { printf("%d", shared[*x]); *x = CALL(*x); }`
+	load := func(call, name string) error {
+		program := must(c.Compile(source, nvrtc.Options{Device: device, Flags: []string{"-rdc=true", "-DCALL=" + call}}))
+		module, err := must(device.PrimaryContext()).LoadModule(program.Image())
+		if err == nil {
+			_, err = module.Function(name)
+		}
+		return err
+	}
+	err := load("elsewhere", "k")
+	t.Log(err)
+	require.ErrorContains(t, err, "unresolved symbols (_Z9elsewherei)")
+	assert.NotContains(t, err.Error(), `extern "C"`)
+	if err := load("abs", "k"); err != nil { // The real driver refuses even this.
+		assert.ErrorContains(t, err, "relocatable code: compile it without -rdc")
+	}
+	assert.NotContains(t, load("elsewhere", "other").Error(), "unresolved")
+}
+
 func closesUnderUse(t *testing.T, c *nvrtc.Compiler) {
 	var group sync.WaitGroup
 	var stackBefore, stackAfter syscall.Rlimit
@@ -267,8 +289,26 @@ func TestExampleProgram(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "jit")
 	testenv.Go(t, nil, "build", "-o", program, "./examples/jit")
 	cmd := exec.Command(program)
-	cmd.Env = []string{"CUDA_HOME=" + testenv.Conda(t, "13.0"), "LD_LIBRARY_PATH=" + filepath.Dir(cudadouble.Library(t))}
+	cmd.Env = []string{"CUDA_ENV_CACHE_DIR=" + t.TempDir(), "CUDA_HOME=" + testenv.Conda(t, "13.0"), "LD_LIBRARY_PATH=" + filepath.Dir(cudadouble.Library(t))}
 	assert.Equal(t, "[11 22 33 44]\n", testenv.Run(t, cmd))
+}
+
+// synchronizesTheGrid runs two kernels that share a precompiled header, and then the first from the cache.
+func synchronizesTheGrid(t *testing.T, c *nvrtc.Compiler, device *driver.Device) {
+	context := must(device.PrimaryContext())
+	for _, step := range []uint32{1, 2, 1} {
+		program := must(c.Compile(fmt.Sprintf(`#include <cooperative_groups.h>
+			extern "C" __global__ void __launch_bounds__(64) k(unsigned *sums) {
+				atomicAdd(sums, %d);
+				cooperative_groups::this_grid().sync();
+				atomicMin(sums + 1, *(volatile unsigned *)sums);
+			}`, step), nvrtc.Options{Device: device}))
+		kernel, sums := must(must(context.LoadModule(program.Image())).Function("k")), must(driver.Upload(context, []uint32{0, 1 << 30}))
+		blocks := must(kernel.MaxActiveBlocks(64, 0)) * must(device.Properties()).Multiprocessors
+		require.NoError(t, kernel.Launch(driver.LaunchConfig{Grid: driver.Dim{X: blocks}, Block: driver.Dim{X: 64}, Cooperative: true}, sums))
+		assert.Equal(t, step*uint32(64*blocks), must(sums.Download())[1])
+		assert.ErrorContains(t, kernel.Launch(driver.ForElements(1), sums), "this kernel allows 64")
+	}
 }
 
 func TestOnGPU(t *testing.T) {
@@ -283,6 +323,9 @@ func TestOnGPU(t *testing.T) {
 	device, c := must(d.Device(0)), must(nvrtc.Open())
 	t.Logf("NVRTC %v from %s", c.Version(), c.File())
 	proves(t, device, must(c.Compile(proof, nvrtc.Options{})))
+
+	namesUnresolvedSymbols(t, c, device)
+	synchronizesTheGrid(t, c, device)
 
 	program, context := must(c.Compile(everything, everythingOptions(device))), must(device.PrimaryContext())
 	for _, image := range [][]byte{program.Image(), []byte(program.PTX)} {

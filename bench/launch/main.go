@@ -1,4 +1,4 @@
-// Launch times kernel launches and pinned copies through package driver, in turns with the same loops in C.
+// Launch times kernel launches, steps of many small kernels and pinned copies through package driver, in turns with the same loops in C.
 // The script run.sh builds the C side and runs this, and then does the same for CuPy.
 package main
 
@@ -25,6 +25,10 @@ const (
 	launches     = 1000 // In one turn, which ends with a wait for the GPU.
 	launchTurns  = 301
 	copyingTurns = 31
+	stepKernels  = 200 // In one step, which ends with a wait for its stream.
+	stepTurns    = 151
+	steps        = 5
+	threads      = 256
 )
 
 type bench struct {
@@ -48,6 +52,7 @@ func main() {
 	}))
 	fmt.Printf("Go on %s, own context: %v\n", must(device.Properties()).Name, *own)
 	b.launches()
+	b.steps()
 	b.copies()
 	check(cuda.Close())
 }
@@ -75,6 +80,44 @@ func (b bench) launches() {
 			check(four.Launch(config, x, y, z, int32(i)))
 		}
 	})
+}
+
+func (b bench) steps() {
+	count := must(must(b.context.LoadModule([]byte(kernels))).Function("count"))
+	stream, pool := must(b.context.NewStream(driver.StreamNonBlocking, 0)), must(b.context.NewPool())
+	counts, result := must(driver.Upload(b.context, make([]uint32, threads))), must(driver.Alloc[uint32](b.context, threads))
+	config := driver.LaunchConfig{Grid: driver.Dim{X: 1}, Block: driver.Dim{X: threads}, Stream: stream}
+	launchEach := func() error {
+		for range stepKernels {
+			check(count.Launch(config, counts, result))
+		}
+		return nil
+	}
+	graph, want := must(stream.Capture(launchEach)), uint32(0)
+	compare := func(name string, step func() error) {
+		b.compare(name, "µs", func(seconds float64) float64 { return 1e6 * seconds }, stepTurns, steps, func() {
+			for range steps {
+				check(step())
+				check(stream.Synchronize())
+				want += stepKernels
+			}
+		})
+		if got := must(counts.Download())[threads-1]; got != want {
+			log.Fatalf("%s: %d kernels ran, not %d", name, got, want)
+		}
+	}
+	compare("step_launches", launchEach)
+	compare("step_graph", func() error { return graph.Launch(stream) })
+	withTemporaries := func(growth int) error {
+		for i := range stepKernels {
+			temporary := must(driver.AllocAsync[uint32](pool, threads+i*growth, stream))
+			check(count.Launch(config, counts, temporary))
+			check(temporary.CloseAsync(stream))
+		}
+		return nil
+	}
+	compare("step_pool", func() error { return withTemporaries(0) })
+	compare("step_sizes", func() error { return withTemporaries(256) }) // No block can be reused without the driver.
 }
 
 func (b bench) copies() {

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Times launches and pinned copies in Go, and in CuPy if python3 has it, each beside C. Needs a GPU and nvcc.
+# Times launches, steps of many kernels and pinned copies in Go, and in CuPy if python3 has it, each beside C. Needs a GPU and nvcc.
 # Usage: run.sh [PROGRAM]   PROGRAM is this directory's Go program, built elsewhere, for a machine without Go.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)

@@ -79,15 +79,8 @@ func checksum(key Digest, body []byte) []byte {
 
 // Get returns the parts that were stored under key, or nil.
 func (c *Cache) Get(key Digest) (parts []string) {
-	var content []byte
-	var lastUse time.Time
-	err := withFile(c.file(key), c.slack(), func(info fs.FileInfo, read func() ([]byte, error)) (err error) {
-		if lastUse = info.ModTime(); isPrivate(info) {
-			content, err = read()
-		}
-		return err
-	})
-	if err != nil || len(content) < sha256.Size {
+	content, info, err := readFile(c.file(key), c.slack())
+	if err != nil || !isPrivate(info) || len(content) < sha256.Size {
 		return nil
 	}
 	body := content[sha256.Size:]
@@ -101,7 +94,7 @@ func (c *Cache) Get(key Digest) (parts []string) {
 		}
 		parts, body = append(parts, string(body[width:][:size])), body[width:][size:]
 	}
-	if now := time.Now(); now.Sub(lastUse) > time.Hour {
+	if now := time.Now(); now.Sub(info.ModTime()) > time.Hour {
 		_ = os.Chtimes(c.file(key), now, now) // The time says when it was last used, which decides what is evicted.
 	}
 	return parts

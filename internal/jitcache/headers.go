@@ -10,11 +10,13 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 )
 
 // Limits on the headers of one compilation. All of CUDA's have about 2,000 files and 40 MB.
 const (
+	maxHeaderSize  = 64 << 20
 	maxHeaderBytes = 256 << 20
 	maxLookups     = 200_000
 )
@@ -22,15 +24,67 @@ const (
 // headerSet collects the files that a compilation can read. It takes a name from every directory that has it,
 // so neither the compiler's search order nor #include_next matters.
 type headerSet struct {
-	dirs      []string
-	includers []string // The directories of the files that led to the present one.
-	tried     map[string]bool
-	contents  []string // Each file's path and digest.
-	times     []byte
-	size      int
+	dirs     []string
+	tried    map[string]bool
+	pending  []lookup
+	contents []string // Each file's path and digest.
+	times    []byte
+	size     int
+}
+
+// lookup is a path at which there may be a header.
+type lookup struct {
+	file      string
+	includers []string // The directories of the files that led to it. Only Windows searches those.
+	header    *header
+	err       error
 }
 
 func newHeaderSet(dirs []string) *headerSet { return &headerSet{dirs: dirs, tried: map[string]bool{}} }
+
+func (s *headerSet) add(file string, includers []string) {
+	if !s.tried[file] {
+		s.tried[file], s.pending = true, append(s.pending, lookup{file: file, includers: includers})
+	}
+}
+
+// complete reads the pending files, then those that they include, and so on. CUB takes 2,000 lookups,
+// so each round is done in parallel.
+func (s *headerSet) complete() error {
+	for len(s.pending) > 0 {
+		round := s.pending
+		s.pending = nil
+		var group sync.WaitGroup
+		for part := range slices.Chunk(round, max(8, len(round)/runtime.GOMAXPROCS(0)+1)) {
+			group.Go(func() {
+				for i := range part {
+					part[i].header, part[i].err = readHeader(part[i].file)
+				}
+			})
+		}
+		group.Wait()
+		for _, l := range round {
+			if err := s.record(l); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *headerSet) record(l lookup) error {
+	switch {
+	case errors.Is(l.err, fs.ErrNotExist) || errors.Is(l.err, syscall.ENOTDIR):
+		return nil
+	case l.err != nil:
+		return fmt.Errorf("%s: %w", l.file, l.err)
+	case s.size > maxHeaderBytes || len(s.tried) > maxLookups:
+		return errors.New("there are too many headers")
+	}
+	s.contents, s.size = append(s.contents, l.file, string(l.header.digest[:])), s.size+l.header.size
+	s.times = binary.AppendVarint(s.times, l.header.modified)
+	return s.follow(l.file, l.includers, l.header.references)
+}
 
 // join does not clean the path: "link/../name" need not be "name".
 func join(dir, name string) string {
@@ -40,7 +94,7 @@ func join(dir, name string) string {
 	return strings.TrimSuffix(dir, "/") + "/" + name
 }
 
-func (s *headerSet) follow(file string, found references) error {
+func (s *headerSet) follow(file string, includers []string, found *references) error {
 	if found.err != nil {
 		return fmt.Errorf("%s: %w", file, found.err)
 	}
@@ -50,11 +104,9 @@ func (s *headerSet) follow(file string, found references) error {
 			dir = resolved
 		}
 	}
-	s.includers = append(s.includers, dir)
-	defer func() { s.includers = s.includers[:len(s.includers)-1] }()
 	nearby := []string{dir}
 	if runtime.GOOS == "windows" { // Microsoft's rule is to search the directory of every file that is open.
-		nearby = s.includers
+		nearby = slices.Compact(append(nearby, includers...))
 	}
 	forQuoted := slices.Concat(nearby, s.dirs)
 	for _, header := range found.names {
@@ -63,9 +115,7 @@ func (s *headerSet) follow(file string, found references) error {
 			dirs = forQuoted
 		}
 		for _, dir := range dirs {
-			if err := s.add(join(dir, header.name)); err != nil {
-				return err
-			}
+			s.add(join(dir, header.name), nearby)
 		}
 	}
 	for _, macro := range found.macros {
@@ -98,38 +148,9 @@ func (s *headerSet) addComputed(file, macro, inBackEnd string) error {
 			s.tried[root+"\x00"+pattern] = true
 			names, _ := fs.Glob(os.DirFS(root), pattern) // The pattern is valid.
 			for _, name := range names {
-				if err := s.add(join(root, name)); err != nil {
-					return err
-				}
+				s.add(join(root, name), nil)
 			}
 		}
 	}
 	return nil
-}
-
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
-func (s *headerSet) add(file string) error {
-	if s.tried[file] {
-		return nil
-	}
-	if s.tried[file] = true; len(s.tried) > maxLookups {
-		return errors.New("there are too many headers")
-	}
-	var h *header
-	err := withFile(file, int64(maxHeaderBytes-s.size), func(info fs.FileInfo, read func() ([]byte, error)) (err error) {
-		s.times = binary.AppendVarint(s.times, info.ModTime().UnixNano())
-		h, err = readHeader(info, read)
-		return err
-	})
-	if isAbsent(err) {
-		return nil
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", file, err)
-	}
-	s.contents, s.size = append(s.contents, file, string(h.digest[:])), s.size+h.size
-	return s.follow(file, h.references)
 }

@@ -58,9 +58,12 @@ func (in *Input) Fingerprint() (Fingerprint, error) {
 	parts := slices.Concat([]string{format, fmt.Sprint(len(in.Settings), len(in.IncludeDirs))}, in.Settings, in.IncludeDirs)
 	for _, source := range in.Sources {
 		parts = append(parts, source.Name, source.Text)
-		if err := headers.follow(source.Name, scan([]byte(source.Text))); err != nil {
+		if err := headers.follow(source.Name, nil, new(scan([]byte(source.Text)))); err != nil {
 			return Fingerprint{}, err
 		}
+	}
+	if err := headers.complete(); err != nil {
+		return Fingerprint{}, err
 	}
 	found := Fingerprint{Headers: Sum(headers.contents...), HeaderBytes: headers.size, times: sha256.Sum256(headers.times)}
 	found.Key = Sum(append(parts, string(found.Headers[:]))...)

@@ -2,16 +2,17 @@ package jitcache
 
 import (
 	"crypto/sha256"
-	"io/fs"
+	"os"
 	"sync"
 	"time"
 )
 
 // header is what one reading of a file found.
 type header struct {
-	digest Digest
-	size   int
-	references
+	digest     Digest
+	size       int
+	modified   int64
+	references *references
 }
 
 // stamp changes with every write to a file, even if its size and modification time are put back.
@@ -20,26 +21,39 @@ type stamp struct {
 	size, modified, changed int64
 }
 
-// headersRead maps a stamp to a *header, so that a process reads the 13 MB that CUB can reach only once.
-var headersRead sync.Map
+// These last as long as the process, so that it reads the 6 MB that CUB can reach only once.
+var (
+	headerByStamp      sync.Map
+	referencesByDigest sync.Map // For files that have no reliable stamp.
+)
 
 // settleTime is longer than any file system's clock tick. A write within a tick of the last leaves the stamp as it is.
 const settleTime = 3 * time.Second
 
-func readHeader(info fs.FileInfo, read func() ([]byte, error)) (*header, error) {
-	stamp, isReliable := stampOf(info)
-	known, _ := headersRead.Load(stamp)
-	if h, ok := known.(*header); ok && isReliable {
-		return h, nil
-	}
-	isReliable = isReliable && time.Since(time.Unix(0, stamp.changed)) > settleTime
-	content, err := read()
+func readHeader(file string) (h *header, err error) {
+	info, err := os.Stat(file)
 	if err != nil {
 		return nil, err
 	}
-	h := &header{digest: sha256.Sum256(content), size: len(content), references: scan(content)}
-	if isReliable {
-		headersRead.Store(stamp, h)
+	if stamp, isReliable := stampOf(info); isReliable {
+		known, _ := headerByStamp.Load(stamp)
+		if h, ok := known.(*header); ok {
+			return h, nil
+		}
+	}
+	began := time.Now()
+	content, info, err := readFile(file, maxHeaderSize)
+	if err != nil {
+		return nil, err
+	}
+	h = &header{digest: sha256.Sum256(content), size: len(content), modified: info.ModTime().UnixNano()}
+	known, _ := referencesByDigest.Load(h.digest)
+	if h.references, _ = known.(*references); h.references == nil {
+		h.references = new(scan(content))
+		referencesByDigest.Store(h.digest, h.references)
+	}
+	if stamp, isReliable := stampOf(info); isReliable && began.Sub(time.Unix(0, stamp.changed)) > settleTime {
+		headerByStamp.Store(stamp, h)
 	}
 	return h, nil
 }

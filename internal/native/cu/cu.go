@@ -28,7 +28,8 @@ type API struct {
 
 	initTried atomic.Bool
 
-	push, pop, launch function // Every launch needs these, so they are not looked up in the table.
+	// Hot paths need these, so they are not looked up in the table.
+	push, pop, launch, launchEx, allocAsync, freeAsync, graphLaunch function
 }
 
 // New binds library. The function failure makes the error for a result other than success.
@@ -37,6 +38,10 @@ func New(library ccall.Library, failure func(symbol string, result Result) error
 	a.push = a.bind("cuCtxPushCurrent_v2")
 	a.pop = a.bind("cuCtxPopCurrent_v2")
 	a.launch = a.bind("cuLaunchKernel")
+	a.launchEx = a.bind("cuLaunchKernelEx") // It came with CUDA 11.8.
+	a.allocAsync = a.bind("cuMemAllocFromPoolAsync")
+	a.freeAsync = a.bind("cuMemFreeAsync")
+	a.graphLaunch = a.bind("cuGraphLaunch")
 	return a
 }
 
@@ -71,8 +76,14 @@ func apply[T Handle | Device](f function, argument T) error {
 	return f.check(f.Call1(uintptr(argument)))
 }
 
-// Identity is the same for two APIs if they bind the same loaded library. Its error tells that the
-// library is no CUDA driver.
+// Call calls any function that returns a CUresult. The caller pins the Go memory that arguments point to.
+func (a *API) Call(symbol string, arguments []uintptr) error {
+	f := a.bind(symbol)
+	return f.check(f.CallN(arguments))
+}
+
+// Identity is the same for two APIs if they bind the same loaded library. An error means that the
+// library is not a CUDA driver.
 func (a *API) Identity() (uintptr, error) { return a.bind("cuInit").Address() }
 
 // Init calls cuInit.

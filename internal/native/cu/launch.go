@@ -1,7 +1,6 @@
 package cu
 
 import (
-	"cmp"
 	"structs"
 	"unsafe"
 )
@@ -17,7 +16,21 @@ type LaunchConfig struct {
 	NumAttrs                        uint32
 }
 
-// Launch is a kernel launch that can be made again and again, by one goroutine at a time:
+// Values of CUlaunchAttributeID.
+const (
+	LaunchAttributeCooperative      = 2
+	LaunchAttributeClusterDimension = 4
+)
+
+// LaunchAttribute is a CUlaunchAttribute whose value is one or more integers.
+type LaunchAttribute struct {
+	_     structs.HostLayout
+	ID    uint32
+	_     uint32
+	Value [16]uint32
+}
+
+// Launch is a kernel launch that can be made again and again, by one goroutine at a time. It must be on the heap.
 //
 //	if !l.Quick() {
 //		err = l.Complete()
@@ -26,51 +39,52 @@ type LaunchConfig struct {
 // The two halves let the first be inlined: after the driver's long path the processor's caches and
 // predictors are cold, and each further Go call shows in the time of a launch.
 type Launch struct {
+	call       call
 	Config     LaunchConfig
 	Parameters *uintptr
-
-	function, context Handle
-	mayStayCurrent    bool
-	api               *API
-
-	// For the assembly.
-	functions                launchFunctions
-	current                  Handle
-	pushed, launched, popped Result
+	attributes [2]LaunchAttribute
 }
 
-// launchFunctions are addresses in the driver. If the assembly cannot be used, launchEx is 0.
-type launchFunctions struct{ getCurrent, launchEx, push, pop uintptr }
-
-// Aim sets the kernel and its context. With mayStayCurrent, a thread that had no context may be left with this one.
-func (l *Launch) Aim(api *API, context, function Handle, mayStayCurrent bool) {
-	l.context, l.function, l.mayStayCurrent = context, function, mayStayCurrent
-	if l.api != api {
-		l.api, l.functions = api, api.launchFunctions()
+// Aim sets the kernel and its context, and removes all attributes.
+func (l *Launch) Aim(route *Route, kernel Handle) {
+	if l.call.route.api != route.api {
+		l.call.target = 0
+		if route.getCurrent != 0 {
+			l.call.target, _ = route.api.launchEx.Address() // Without it, Complete launches.
+		}
 	}
+	l.call.route = *route
+	l.call.arguments = [4]uintptr{uintptr(unsafe.Pointer(&l.Config)), uintptr(kernel), uintptr(unsafe.Pointer(l.Parameters))}
+	l.Config.Attrs, l.Config.NumAttrs = 0, 0
 }
 
-func (a *API) launchFunctions() launchFunctions {
-	getCurrent, getErr := a.bind("cuCtxGetCurrent").Address()
-	launchEx, launchErr := a.bind("cuLaunchKernelEx").Address() // It came with CUDA 11.8.
-	push, pushErr := a.push.Address()
-	pop, popErr := a.pop.Address()
-	if !hasQuickLaunch || cmp.Or(getErr, launchErr, pushErr, popErr) != nil {
-		return launchFunctions{}
+// AddAttribute adds one of at most two attributes.
+func (l *Launch) AddAttribute(id uint32, values ...int) {
+	attribute := &l.attributes[l.Config.NumAttrs]
+	*attribute = LaunchAttribute{ID: id}
+	for i, value := range values {
+		attribute.Value[i] = uint32(value)
 	}
-	return launchFunctions{getCurrent, launchEx, push, pop}
+	l.Config.Attrs, l.Config.NumAttrs = uintptr(unsafe.Pointer(&l.attributes)), l.Config.NumAttrs+1
 }
+
+// Quick launches through the assembly, and reports whether that was possible and succeeded.
+func (l *Launch) Quick() bool { return l.call.run() }
 
 // Complete follows a Quick that returned false. It returns the error of that, or launches if that could not try.
 func (l *Launch) Complete() error {
-	a, c := l.api, &l.Config
-	if l.functions.launchEx != 0 {
-		return cmp.Or(a.push.check(uintptr(l.pushed), nil), a.bind("cuLaunchKernelEx").check(uintptr(l.launched), nil), a.pop.check(uintptr(l.popped), nil))
+	route, args, c := &l.call.route, &l.call.arguments, &l.Config
+	a := route.api
+	switch {
+	case l.call.target != 0:
+		return l.call.failure(a.launchEx)
+	case c.NumAttrs > 0:
+		return route.invoke(a.launchEx, args[0], args[1], args[2], 0)
 	}
-	return a.In(l.context, func() error {
-		return a.launch.check(a.launch.Call11(uintptr(l.function),
+	return a.In(route.context, func() error {
+		return a.launch.check(a.launch.Call11(args[1],
 			uintptr(c.GridDimX), uintptr(c.GridDimY), uintptr(c.GridDimZ),
 			uintptr(c.BlockDimX), uintptr(c.BlockDimY), uintptr(c.BlockDimZ),
-			uintptr(c.SharedMemBytes), uintptr(c.HStream), uintptr(unsafe.Pointer(l.Parameters)), 0))
+			uintptr(c.SharedMemBytes), uintptr(c.HStream), args[2], 0))
 	})
 }

@@ -37,6 +37,13 @@ func (a *API) MemAllocPitch(width, height, accessSize int) (address Handle, pitc
 	return address, pitch, err
 }
 
+// MemGetAddressRange calls cuMemGetAddressRange_v2.
+func (a *API) MemGetAddressRange(address Handle) (base Handle, size int, err error) {
+	f := a.bind("cuMemGetAddressRange_v2")
+	err = f.check(f.Call3(uintptr(unsafe.Pointer(&base)), uintptr(unsafe.Pointer(&size)), uintptr(address)))
+	return base, size, err
+}
+
 // MemFree calls cuMemFree_v2.
 func (a *API) MemFree(address Handle) error {
 	return apply(a.bind("cuMemFree_v2"), address)
@@ -61,22 +68,22 @@ func (a *API) MemFreeHost(host Handle) error {
 	return apply(a.bind("cuMemFreeHost"), host)
 }
 
-// MemsetD8 calls cuMemsetD8_v2.
-func (a *API) MemsetD8(address Handle, value uint8, count int) error {
-	f := a.bind("cuMemsetD8_v2")
-	return f.check(f.Call3(uintptr(address), uintptr(value), uintptr(count)))
+// MemsetD8Async calls cuMemsetD8Async.
+func (a *API) MemsetD8Async(address Handle, value uint8, count int, stream Handle) error {
+	f := a.bind("cuMemsetD8Async")
+	return f.check(f.Call4(uintptr(address), uintptr(value), uintptr(count), uintptr(stream)))
 }
 
-// MemsetD16 calls cuMemsetD16_v2.
-func (a *API) MemsetD16(address Handle, value uint16, count int) error {
-	f := a.bind("cuMemsetD16_v2")
-	return f.check(f.Call3(uintptr(address), uintptr(value), uintptr(count)))
+// MemsetD16Async calls cuMemsetD16Async.
+func (a *API) MemsetD16Async(address Handle, value uint16, count int, stream Handle) error {
+	f := a.bind("cuMemsetD16Async")
+	return f.check(f.Call4(uintptr(address), uintptr(value), uintptr(count), uintptr(stream)))
 }
 
-// MemsetD32 calls cuMemsetD32_v2.
-func (a *API) MemsetD32(address Handle, value uint32, count int) error {
-	f := a.bind("cuMemsetD32_v2")
-	return f.check(f.Call3(uintptr(address), uintptr(value), uintptr(count)))
+// MemsetD32Async calls cuMemsetD32Async.
+func (a *API) MemsetD32Async(address Handle, value uint32, count int, stream Handle) error {
+	f := a.bind("cuMemsetD32Async")
+	return f.check(f.Call4(uintptr(address), uintptr(value), uintptr(count), uintptr(stream)))
 }
 
 // ArrayCreate calls cuArrayCreate_v2.

@@ -70,3 +70,17 @@ func (a *API) FuncGetParamInfo(kernel Handle, index int) (size int, err error) {
 	err = f.check(f.Call4(uintptr(kernel), uintptr(index), uintptr(unsafe.Pointer(&offset)), uintptr(unsafe.Pointer(&size))))
 	return size, err
 }
+
+// OccupancyMaxActiveBlocksPerMultiprocessor calls cuOccupancyMaxActiveBlocksPerMultiprocessor.
+func (a *API) OccupancyMaxActiveBlocksPerMultiprocessor(kernel Handle, blockSize int32, sharedMemory int) (blocks int32, err error) {
+	f := a.bind("cuOccupancyMaxActiveBlocksPerMultiprocessor")
+	err = f.check(f.Call4(uintptr(unsafe.Pointer(&blocks)), uintptr(kernel), uintptr(blockSize), uintptr(sharedMemory)))
+	return blocks, err
+}
+
+// OccupancyMaxPotentialBlockSize calls cuOccupancyMaxPotentialBlockSize, with no callback and no limit.
+func (a *API) OccupancyMaxPotentialBlockSize(kernel Handle, sharedMemory int) (minGridSize, blockSize int32, err error) {
+	f := a.bind("cuOccupancyMaxPotentialBlockSize")
+	err = f.check(f.Call6(uintptr(unsafe.Pointer(&minGridSize)), uintptr(unsafe.Pointer(&blockSize)), uintptr(kernel), 0, uintptr(sharedMemory), 0))
+	return minGridSize, blockSize, err
+}

@@ -1,8 +1,14 @@
 package plain
 
-import "unsafe"
+import (
+	"reflect"
+	"unsafe"
+)
 
-// Box is how Go lays out an any. A launch reads its arguments through it, so that they do not escape to the heap.
+// This file holds all that depends on how Go lays out an interface value. It lets a launch take its arguments
+// as ...any without making its callers allocate each scalar.
+
+// Box is the two words of an any.
 type Box struct {
 	Type uintptr
 	Data unsafe.Pointer // The pointer that it holds, or the address of any other kind of value.
@@ -10,3 +16,17 @@ type Box struct {
 
 // Unbox returns the words of an any.
 func Unbox(value *any) *Box { return (*Box)(unsafe.Pointer(value)) }
+
+// NoEscape returns the same value, hidden from escape analysis, so that calling a method on it does not move it
+// to the heap. The result must not be kept.
+func NoEscape(value *any) any {
+	words := *(*[2]uintptr)(unsafe.Pointer(value))
+	return *(*any)(unsafe.Pointer(&words))
+}
+
+// NewMutable returns a zero of type t, which has passed Check, and the bytes through which it can be changed.
+func NewMutable(t reflect.Type) (value any, bytes []byte) {
+	value, storage := reflect.Zero(t).Interface(), reflect.New(t).UnsafePointer()
+	Unbox(&value).Data = storage
+	return value, unsafe.Slice((*byte)(storage), t.Size())
+}

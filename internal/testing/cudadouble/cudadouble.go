@@ -3,6 +3,7 @@
 // The double backs device memory with host memory, and checks the arguments of every call: a call fails if no
 // context is current on its thread, if a handle is stale or another context's, or if a range leaves its
 // allocation. It does all work at once, but a stream or an event answers its first query with "not ready".
+// Work on a capturing stream is kept for the graph. A free fails unless the context's work has been waited for.
 //
 // # Settings
 //
@@ -76,7 +77,7 @@ func (o Options) Source(tb testing.TB) string {
 	for _, symbol := range o.Without {
 		source.WriteString("#define " + symbol + " without_" + symbol + "\n")
 	}
-	for _, part := range strings.Fields("types core device context memory copy module launch graphics") {
+	for _, part := range strings.Fields("types core device context memory copy module launch graph graphics") {
 		text, err := sources.ReadFile("c/" + part + ".c")
 		if err != nil {
 			tb.Fatal(err)

@@ -28,7 +28,7 @@ func bind(t *testing.T, file string) *cu.API {
 	return cu.New(library, func(_ string, result cu.Result) error { return code(result) })
 }
 
-// Other tests rely on these refusals, and cannot show them: the driver package never earns one.
+// Other tests rely on these refusals, and cannot show them: the driver package never causes one.
 func TestItRefusesMisuse(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -45,13 +45,15 @@ func TestItRefusesMisuse(t *testing.T) {
 
 	address, err := api.MemAlloc(8)
 	require.NoError(t, err)
-	require.NoError(t, api.MemsetD8(address, 0, 8))
-	assert.Equal(t, code(1), api.MemsetD8(address+1, 0, 8), "past the end")
+	require.NoError(t, api.MemsetD8Async(address, 0, 8, 0))
+	assert.Equal(t, code(1), api.MemsetD8Async(address+1, 0, 8, 0), "past the end")
 	assert.Equal(t, code(400), api.StreamSynchronize(address), "no stream")
 	_, err = api.CtxCreate(0, 0)
 	require.NoError(t, err)
-	assert.Equal(t, code(1), api.MemsetD8(address, 0, 8), "another context's")
+	assert.Equal(t, code(1), api.MemsetD8Async(address, 0, 8, 0), "another context's")
 	require.NoError(t, api.CtxPopCurrent())
+	assert.Equal(t, code(600), api.MemFree(address), "work is still queued")
+	require.NoError(t, api.CtxSynchronize())
 	require.NoError(t, api.MemFree(address))
 	assert.Equal(t, code(1), api.MemFree(address), "freed")
 }

@@ -2,6 +2,7 @@
 enum { LEAST_PRIORITY = 0, GREATEST_PRIORITY = -5 };
 
 static context *primaries[MAX_DEVICES];
+static __thread context *waited_for; /* By this thread, since it last made a context current. */
 
 static context *new_context(CUdevice device) {
 	context *c = calloc(1, sizeof *c);
@@ -74,7 +75,7 @@ static CUresult push(const void *handle) {
 	context *c = find_context(handle);
 	REQUIRE(c, INVALID_CONTEXT);
 	REQUIRE(depth < MAX_DEPTH, OUT_OF_MEMORY); /* Shows up pushes that are never popped. */
-	stack[depth++] = c;
+	stack[depth++] = c, waited_for = NULL;
 	return CUDA_SUCCESS;
 }
 
@@ -123,7 +124,8 @@ EXPORT CUresult cuCtxGetFlags(unsigned *flags) { CALL(IN_CONTEXT); ANSWER(flags,
 
 EXPORT CUresult cuCtxSynchronize(void) {
 	CALL(IN_CONTEXT);
-	current()->busy = 0;
+	TRY(check_captures(0));
+	current()->busy = 0, waited_for = current();
 	for (object *o = objects; o; o = o->next)
 		if (o->context == current()) o->busy = 0;
 	return await();
@@ -162,6 +164,8 @@ EXPORT CUresult cuStreamQuery(CUstream handle) { CALL(IN_CONTEXT); STREAM_OR_DEF
 EXPORT CUresult cuStreamSynchronize(CUstream handle) {
 	CALL(IN_CONTEXT);
 	STREAM_OR_DEFAULT(handle);
+	if (!stream) TRY(check_captures(1));
+	else if (stream->graph) return stream->graph->invalidated = 1, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 	*(stream ? &stream->busy : &current()->busy) = 0;
 	return await();
 }
@@ -169,8 +173,12 @@ EXPORT CUresult cuStreamSynchronize(CUstream handle) {
 EXPORT CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
 	CALL(IN_CONTEXT);
 	CHECK(flags == 0);
-	REQUIRE(find_anywhere(event, EVENT), INVALID_HANDLE);
-	return enqueue(stream);
+	object *awaited = find_anywhere(event, EVENT), *waiting = find(stream, STREAM);
+	REQUIRE(awaited, INVALID_HANDLE);
+	if (!awaited->graph || !waiting) return enqueue(stream);
+	if (waiting->graph) awaited->origin->unjoined = 0;
+	waiting->graph = awaited->graph;
+	return CUDA_SUCCESS;
 }
 
 EXPORT CUresult cuEventCreate(CUevent *handle, unsigned flags) {
@@ -196,6 +204,8 @@ static double milliseconds(void) {
 EXPORT CUresult cuEventRecord(CUevent handle, CUstream stream) {
 	CALL(IN_CONTEXT);
 	FIND(event, handle, EVENT);
+	event->origin = find(stream, STREAM);
+	if ((event->graph = event->origin ? event->origin->graph : NULL)) return CUDA_SUCCESS;
 	TRY(enqueue(stream));
 	event->recorded = milliseconds(), event->busy = 1;
 	return CUDA_SUCCESS;

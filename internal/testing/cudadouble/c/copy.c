@@ -29,16 +29,26 @@ static char *in_array(CUarray handle, size_t offset, size_t size) {
 
 static CUresult copy_now(char *dst, const char *src, size_t size) {
 	CHECK(dst && src);
+	TRY(check_captures(1));
 	TRY(await());
 	memmove(dst, src, size);
 	return CUDA_SUCCESS;
 }
 
+typedef struct { char *dst; const char *src; size_t size; } copy_details;
+
+static int is_allocated(const char *bytes, size_t size) { return unified((uintptr_t)bytes, size) || holder((uintptr_t)bytes, size, ARRAY); }
+
+static CUresult run_copy(const void *details) {
+	const copy_details *d = details;
+	CHECK(is_allocated(d->dst, d->size) && is_allocated(d->src, d->size));
+	memmove(d->dst, d->src, d->size);
+	return CUDA_SUCCESS;
+}
+
 static CUresult copy_later(char *dst, const char *src, size_t size, CUstream stream) {
 	CHECK(dst && src);
-	TRY(enqueue(stream));
-	memmove(dst, src, size);
-	return CUDA_SUCCESS;
+	return submit(stream, run_copy, &(copy_details){dst, src, size}, sizeof(copy_details));
 }
 
 #define NOW(dst, src) CALL(IN_CONTEXT); return copy_now(dst, src, n)
@@ -90,4 +100,7 @@ EXPORT CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *c) {
 }
 
 EXPORT CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *c) { CALL(IN_CONTEXT); TRY(await()); return copy_rows(c, on_host); }
-EXPORT CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *c, CUstream stream) { CALL(IN_CONTEXT); TRY(enqueue(stream)); return copy_rows(c, pinned); }
+
+static CUresult run_rows(const void *details) { return copy_rows(details, pinned); }
+
+EXPORT CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *c, CUstream stream) { CALL(IN_CONTEXT); CHECK(c); return submit(stream, run_rows, c, sizeof *c); }

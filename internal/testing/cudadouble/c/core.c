@@ -51,7 +51,14 @@ typedef struct context {
 	int fault_seen, busy;
 } context;
 
-typedef enum { DEVICE_MEMORY, HOST_MEMORY, ARRAY, STREAM, EVENT, MODULE, FUNCTION, GRAPHICS } kind;
+typedef enum { DEVICE_MEMORY, HOST_MEMORY, ARRAY, STREAM, EVENT, MODULE, FUNCTION, GRAPHICS, POOL, GRAPH, GRAPH_EXEC } kind;
+
+/* A piece of a stream's work. It runs at once, or is kept in a graph. */
+typedef struct work {
+	struct work *next;
+	CUresult (*run)(const void *details);
+	char details[];
+} work;
 
 typedef struct object {
 	struct object *next;
@@ -68,6 +75,12 @@ typedef struct object {
 	char name[MAX_NAME];
 	int parameters, max_shared;
 	size_t parameter_sizes[MAX_PARAMETERS];
+	struct object *pool;  /* Of memory. */
+	size_t used, reserved; /* Of a pool. */
+	struct object *graph; /* That a stream or an event is being captured into, or in which memory was allocated. */
+	struct object *origin; /* Of a graph: the stream that began its capture. */
+	work *work;
+	int invalidated, unjoined;
 } object;
 
 static int initialized;
@@ -89,6 +102,7 @@ static void destroy(object *doomed) {
 	for (object **link = &objects, *o; (o = *link);) {
 		if (o != doomed && o->owner != doomed) { link = &o->next; continue; }
 		*link = o->next;
+		if (o->pool) o->pool->used -= o->size;
 		if (!o->graphics) free(o->bytes);
 	}
 }
@@ -156,6 +170,38 @@ static CUresult enqueue(CUstream handle) {
 	return stream->busy = 1, CUDA_SUCCESS;
 }
 
+/* Waiting for the whole context is not allowed during a capture, nor is the default stream during that of a blocking one. */
+static CUresult check_captures(int default_stream_only) {
+	for (object *o = objects; o; o = o->next) {
+		if (o->kind != STREAM || o->context != current() || !o->graph || (default_stream_only && o->flags)) continue;
+		o->graph->invalidated = 1;
+		return default_stream_only ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+	}
+	return CUDA_SUCCESS;
+}
+
+static CUresult submit(CUstream handle, CUresult (*run)(const void *), const void *details, size_t size) {
+	object *stream = find(handle, STREAM);
+	if (!handle) TRY(check_captures(1));
+	if (!stream || !stream->graph) {
+		TRY(enqueue(handle));
+		return run(details);
+	}
+	REQUIRE(!stream->graph->invalidated, STREAM_CAPTURE_INVALIDATED);
+	work **last = &stream->graph->work;
+	while (*last) last = &(*last)->next;
+	*last = calloc(1, sizeof(work) + size);
+	(*last)->run = run, stream->unjoined = 1;
+	memcpy((*last)->details, details, size);
+	return CUDA_SUCCESS;
+}
+
+static int context_is_busy(void) {
+	for (object *o = objects; o; o = o->next)
+		if (o->kind == STREAM && o->context == current() && o->busy) return 1;
+	return current()->busy;
+}
+
 static CUresult await(void) {
 	current()->fault_seen = current()->fault != CUDA_SUCCESS;
 	return current()->fault;
@@ -164,6 +210,8 @@ static CUresult await(void) {
 static CUresult destroy_handle(void *handle, kind kind) {
 	FIND(o, handle, kind);
 	CHECK(!o->owner);
+	if (kind == MODULE) TRY(check_captures(0));
+	CHECK(kind != STREAM || !o->graph);
 	destroy(o);
 	return CUDA_SUCCESS;
 }

@@ -21,6 +21,7 @@ static CUresult allocate(object **made, kind kind, object *owner, size_t size) {
 static CUresult release(uintptr_t address, kind kind) {
 	object *o = holder(address, 1, kind);
 	CHECK(o && (uintptr_t)o->bytes == address);
+	REQUIRE(waited_for == current() || !context_is_busy(), NOT_READY); /* cuda.h does not promise that a free waits. */
 	return destroy_handle(o, kind);
 }
 
@@ -65,20 +66,36 @@ EXPORT CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *host, u
 	ANSWER(address, (uintptr_t)host);
 }
 
+EXPORT CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *size, CUdeviceptr address) {
+	CALL(IN_CONTEXT);
+	REQUIRE(on_device(address, 1), NOT_FOUND);
+	object *o = holder(address, 1, DEVICE_MEMORY) ?: holder(address, 1, HOST_MEMORY);
+	CHECK(size);
+	*size = o->size;
+	ANSWER(base, (uintptr_t)o->bytes);
+}
+
 EXPORT CUresult cuMemFree_v2(CUdeviceptr address) { CALL(IN_CONTEXT); return release(address, DEVICE_MEMORY); }
 EXPORT CUresult cuMemFreeHost(void *host) { CALL(IN_CONTEXT); return release((uintptr_t)host, HOST_MEMORY); }
 
-static CUresult set(CUdeviceptr address, const void *value, size_t size, size_t count) {
-	CHECK(count <= total_memory && address % size == 0);
-	char *bytes = on_device(address, size * count);
+typedef struct { CUdeviceptr address; unsigned value; size_t size, count; } set_details;
+
+static CUresult run_set(const void *details) {
+	const set_details *d = details;
+	char *bytes = on_device(d->address, d->size * d->count);
 	CHECK(bytes);
-	for (size_t i = 0; i < count; i++) memcpy(bytes + i * size, value, size);
-	return enqueue(NULL);
+	for (size_t i = 0; i < d->count; i++) memcpy(bytes + i * d->size, &d->value, d->size);
+	return CUDA_SUCCESS;
 }
 
-EXPORT CUresult cuMemsetD8_v2(CUdeviceptr address, unsigned char value, size_t count) { CALL(IN_CONTEXT); return set(address, &value, 1, count); }
-EXPORT CUresult cuMemsetD16_v2(CUdeviceptr address, unsigned short value, size_t count) { CALL(IN_CONTEXT); return set(address, &value, 2, count); }
-EXPORT CUresult cuMemsetD32_v2(CUdeviceptr address, unsigned value, size_t count) { CALL(IN_CONTEXT); return set(address, &value, 4, count); }
+static CUresult set(CUdeviceptr address, unsigned value, size_t size, size_t count, CUstream stream) {
+	CHECK(count <= total_memory && address % size == 0);
+	return submit(stream, run_set, &(set_details){address, value, size, count}, sizeof(set_details));
+}
+
+EXPORT CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t count, CUstream stream) { CALL(IN_CONTEXT); return set(address, value, 1, count, stream); }
+EXPORT CUresult cuMemsetD16Async(CUdeviceptr address, unsigned short value, size_t count, CUstream stream) { CALL(IN_CONTEXT); return set(address, value, 2, count, stream); }
+EXPORT CUresult cuMemsetD32Async(CUdeviceptr address, unsigned value, size_t count, CUstream stream) { CALL(IN_CONTEXT); return set(address, value, 4, count, stream); }
 
 static size_t texel_size(const CUDA_ARRAY_DESCRIPTOR *shape) {
 	switch (shape->Format) {

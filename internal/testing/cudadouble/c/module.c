@@ -85,7 +85,7 @@ static void read_parameters(object *function, const char *record, const char *la
 }
 
 static CUresult read_cubin(object *module, const char *elf) {
-	enum { SYMBOL_TABLE = 2, SYMBOL_SIZE = 24, VARIABLE = 1, CUDA_VARIABLE = 13 };
+	enum { SYMBOL_TABLE = 2, SYMBOL_SIZE = 24, VARIABLE = 1, CUDA_VARIABLE = 13, GLOBAL_FUNCTION = 0x12 };
 	int sm = (unsigned char)elf[elf[8] >= 8 ? 49 : 48]; /* From version 8 of the ABI it is in the second byte of the flags. */
 	REQUIRE(sm / 10 == settings.major && sm % 10 <= settings.minor, NO_BINARY_FOR_GPU);
 	for (size_t i = 0; i < number(elf + 60, 2); i++) {
@@ -93,7 +93,9 @@ static CUresult read_cubin(object *module, const char *elf) {
 		const char *first = section(elf, i), *last = first + number(header + 32, 8);
 		if (!strncmp(name, ".nv.info.", 9)) read_parameters(add_function(module, name + 9), first, last);
 		for (const char *symbol = first; number(header + 4, 4) == SYMBOL_TABLE && symbol < last; symbol += SYMBOL_SIZE)
-			if ((symbol[4] & 15) == VARIABLE || (symbol[4] & 15) == CUDA_VARIABLE)
+			if (symbol[4] == GLOBAL_FUNCTION && !number(symbol + 6, 2) && !strncmp(section(elf, number(header + 40, 4)) + number(symbol, 4), "_Z", 2))
+				module->invalidated = 1; /* It is unresolved, which lazy loading reports for each kernel. */
+			else if ((symbol[4] & 15) == VARIABLE || (symbol[4] & 15) == CUDA_VARIABLE)
 				add_global(module, section(elf, number(header + 40, 4)) + number(symbol, 4), number(symbol + 16, 8));
 	}
 	return CUDA_SUCCESS;
@@ -122,7 +124,7 @@ EXPORT CUresult cuModuleGetFunction(CUfunction *function, CUmodule handle, const
 	FIND(module, handle, MODULE);
 	CHECK(name);
 	object *found = member(module, FUNCTION, name);
-	REQUIRE(found, NOT_FOUND);
+	REQUIRE(found && !module->invalidated, NOT_FOUND);
 	ANSWER(function, (CUfunction)found);
 }
 

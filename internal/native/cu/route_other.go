@@ -1,0 +1,7 @@
+//go:build !(linux && amd64) || nodlopen || purego
+
+package cu
+
+const hasAssembly = false
+
+func (*call) run() bool { return false }
