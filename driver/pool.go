@@ -27,7 +27,7 @@ func (c *Context) NewPool() (*Pool, error) {
 		}
 		return pool, nil
 	}, func(api *cu.API, pool cu.Handle) error {
-		// cuda.h lets frees be pending here, but the pool would then outlive its context.
+		// cuda.h allows destroying a pool that is in use, but driver 580 then crashes in a later call, from C too.
 		return cmp.Or(c.freeSparesOf(pool), api.CtxSynchronize(), api.MemPoolDestroy(pool))
 	})
 	if err != nil {

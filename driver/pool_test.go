@@ -67,6 +67,7 @@ func allocatesFromPools(r *rig) {
 func reusesFreedBlocks(r *rig) {
 	pool, slow, other := must(r.context.NewPool()), r.stream(), r.stream()
 	spin, host := r.kernel("spin"), must(driver.AllocHost[uint32](r.context, 1))
+	r.ok(must(driver.AllocAsync[uint32](pool, 100, slow)).CloseAsync(slow)) // A size is kept from its second use on.
 	first := must(driver.AllocAsync[uint32](pool, 100, slow))
 	address := first.Pointer()
 	r.ok(errors.Join(first.FillAsync(1, slow), spin.Launch(inOneBlock(1, slow), manyCycles), driver.CopyAsync(host, 0, first, 0, 1, slow), first.CloseAsync(slow)))
@@ -84,7 +85,9 @@ func reusesFreedBlocks(r *rig) {
 	pool, siblings := must(r.context.NewPool()), must(must(r.device.PrimaryContext()).NewStream(0, 0))
 	for n := range 300 {
 		stream := []*driver.Stream{nil, other, siblings}[n%3]
-		r.ok(must(driver.AllocAsync[byte](pool, n*4000, stream)).CloseAsync(stream))
+		for range 2 {
+			r.ok(must(driver.AllocAsync[byte](pool, n*4000, stream)).CloseAsync(stream))
+		}
 	}
 	r.ok(errors.Join(siblings.Close(), pool.Trim(0)))
 	used, reserved, err := pool.Usage()

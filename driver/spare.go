@@ -25,6 +25,8 @@ type spareBlock struct {
 type spareBlocks struct {
 	mutex  sync.Mutex
 	blocks []spareBlock // The oldest first.
+	// freed has sizes that were freed lately, by a hash. Keeping a size that does not come again only costs time.
+	freed [31]int32
 }
 
 // blockSize rounds a small size up, so that near sizes share blocks.
@@ -49,12 +51,19 @@ func (s *spareBlocks) take(wanted spareBlock) cu.Handle {
 	return 0
 }
 
+func (s *spareBlocks) isRepeated(size int) bool {
+	last := &s.freed[size%len(s.freed)]
+	isRepeated := *last == int32(size)
+	*last = int32(size)
+	return isRepeated
+}
+
 // keepOrFree holds the lock while it frees, so that the block's stream is not destroyed meanwhile.
 func (c *Context) keepOrFree(b spareBlock) error {
 	s := &c.spares
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if b.size <= maxSpareSize && captures.count.Load() == 0 {
+	if b.size <= maxSpareSize && s.isRepeated(b.size) && captures.count.Load() == 0 {
 		if s.blocks = append(s.blocks, b); len(s.blocks) <= maxSpareBlocks {
 			return nil
 		}

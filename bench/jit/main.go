@@ -35,7 +35,7 @@ type run struct {
 func main() {
 	peers := flag.String("peers", "", "the directory peers")
 	floor := flag.String("floor", "", "the program built from peers/floor.c")
-	turns := flag.Int("turns", 11, "how many later starts to time")
+	turns := flag.Int("turns", 7, "how many later starts to time")
 	flag.Parse()
 	if flag.NArg() == 2 {
 		start(flag.Arg(0), must(strconv.Atoi(flag.Arg(1))))

@@ -7,7 +7,7 @@ EXPORT CUresult cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *prop
 	ANSWER(handle, (CUmemoryPool)create(POOL, NULL));
 }
 
-/* Driver 580 crashed in a later call after a pool was destroyed while in use, though cuda.h allows that. */
+/* Driver 580 crashes in a later call after a pool was destroyed while in use, though cuda.h allows that. */
 EXPORT CUresult cuMemPoolDestroy(CUmemoryPool handle) {
 	CALL(IN_CONTEXT);
 	FIND(pool, handle, POOL);
