@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 )
@@ -29,6 +30,9 @@ var ErrDamaged = errors.New("damaged or unknown loader cache")
 // Entry says that the loader takes the library Name from the file Path.
 type Entry struct{ Name, Path string }
 
+// buffers saves page faults at start-up, when the cache is read for several prefixes.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // Read returns, in the loader's order, the entries for goarch whose names start with prefix.
 func Read(path, goarch, prefix string) ([]Entry, error) {
 	file, size, err := binfile.Open(path)
@@ -39,7 +43,10 @@ func Read(path, goarch, prefix string) ([]Entry, error) {
 	if size > MaxSize {
 		return nil, fmt.Errorf("%s: %w: larger than %d bytes", path, ErrDamaged, MaxSize)
 	}
-	data := make([]byte, size)
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	buffer.Grow(int(size))
+	data := buffer.AvailableBuffer()[:size]
 	if _, err := file.ReadAt(data, 0); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -20,6 +20,8 @@ type Dirs struct {
 	Link, Stubs  []string // For the linker. On Windows, Link has the import libraries.
 	Load         []string // For the loader. They hold only CUDA's libraries.
 	PkgConfig    []string
+
+	generalPkgConfig []string // These can be used only through a view.
 }
 
 // BuildDirs returns the directories that the exports use, and makes the view that they need.
@@ -91,7 +93,7 @@ func (p *planner) ownDirs() Dirs {
 	dirs.Link, dirs.Stubs = p.notSystem(p.in.LibraryPaths), p.in.StubPaths
 	// A general directory would replace the libstdc++ or libssl of every program that the user runs.
 	dirs.Load, _ = p.splitGeneral(dirs.Link)
-	dirs.PkgConfig, _ = p.splitGeneral(p.pkgConfigDirs())
+	dirs.PkgConfig, dirs.generalPkgConfig = p.splitGeneral(p.pkgConfigDirs())
 	return dirs
 }
 

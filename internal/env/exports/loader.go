@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/base/undo"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
@@ -77,12 +78,13 @@ func (p *planner) rewriteLoaderPath(front, back []string, dropRivals bool) {
 // neededByLoader returns the directories with a library that the loader would not take with this LD_LIBRARY_PATH.
 // It leaves out those that would override the active Python environment's wheels, and then returns these.
 func (p *planner) neededByLoader(path string) (needed []string, overridden *discover.Installation) {
+	activeWheels := sync.OnceValue(p.otherActiveWheels)
 	for _, dir := range p.dirs.Load {
 		files := p.sharedLibraries(dir)
 		if !slices.ContainsFunc(files, func(file string) bool { return !p.loaderTakes(path, file) }) {
 			continue
 		}
-		if wheels := p.wheelsOverriddenBy(files); wheels != nil {
+		if wheels := p.wheelsOverriddenBy(files, activeWheels()); wheels != nil {
 			overridden = wheels
 		} else {
 			needed = append(needed, dir)
@@ -104,13 +106,21 @@ func (p *planner) sharedLibraries(dir string) (files []string) {
 	return files
 }
 
-// wheelsOverriddenBy returns active wheels that have another library of the same name as one of the files.
-// They find theirs by RUNPATH, which LD_LIBRARY_PATH beats.
-func (p *planner) wheelsOverriddenBy(files []string) *discover.Installation {
-	active := p.survey.WithEnviron(p.env.Environ()).ActiveWheels() // Which environment is active can depend on the new PATH.
+// otherActiveWheels returns the active Python environment's wheels, unless the chosen installation is among them.
+func (p *planner) otherActiveWheels() []*discover.Installation {
+	if venv := p.env.Getenv("VIRTUAL_ENV"); venv != "" && p.in.Traits.InEnvironment && strings.HasPrefix(p.in.Root, venv+"/") {
+		return nil // This saves verifying them again.
+	}
+	active := p.survey.WithEnviron(p.env.Environ()).ActiveWheels() // The new PATH can change which environment is active.
 	if slices.ContainsFunc(active, p.in.Is) {
 		return nil
 	}
+	return active
+}
+
+// wheelsOverriddenBy returns active wheels that have another library of the same name as one of the files.
+// They find theirs by RUNPATH, which LD_LIBRARY_PATH beats.
+func (p *planner) wheelsOverriddenBy(files []string, active []*discover.Installation) *discover.Installation {
 	for _, wheels := range active {
 		for _, file := range files {
 			name := p.paths.Base(file)
@@ -128,8 +138,12 @@ func (p *planner) loaderTakes(path, file string) bool {
 	return taken != "" && (p.sameFile(p.paths.Dir(taken), p.paths.Dir(file)) || p.sameFile(taken, file))
 }
 
+// loaderWith returns the survey for a value of LD_LIBRARY_PATH.
 func (p *planner) loaderWith(path string) discover.Survey {
-	return p.survey.WithEnviron([]string{loaderPath + "=" + path})
+	if _, ok := p.loaders[path]; !ok {
+		p.loaders[path] = p.survey.WithEnviron([]string{loaderPath + "=" + path})
+	}
+	return p.loaders[path]
 }
 
 // CheckLoaderDir refuses a directory that the loader would split at one of the separators, or expand.

@@ -31,6 +31,11 @@ func isSystem(dir string) bool {
 	return ok && strings.HasSuffix(triplet, "-linux-gnu") && !strings.Contains(triplet, "/")
 }
 
+// isSystemPrograms recognises the rest of the usual PATH, which saves searching it for toolkits.
+func isSystemPrograms(dir string) bool {
+	return slices.Contains([]string{"/usr/local/bin", "/usr/local/sbin", "/usr/sbin", "/sbin", "/usr/games", "/usr/local/games"}, dir)
+}
+
 // RivalOn returns the first entry of a list variable that belongs to another installation alone, or "".
 func RivalOn(in *discover.Installation, variable string) string {
 	p := newPlanner(in, in.Machine.Environ())
@@ -46,7 +51,7 @@ func (p *planner) isRival(dir string) bool { return len(p.rivalsAt(dir)) > 0 }
 
 // rivalsAt returns the other installations that a directory belongs to, if it serves nothing else.
 func (p *planner) rivalsAt(dir string) []*discover.Installation {
-	if isSystem(dir) {
+	if !p.paths.IsAbs(dir) || isSystem(dir) || isSystemPrograms(dir) {
 		return nil
 	}
 	owners := p.survey.Owners(dir)
@@ -121,5 +126,5 @@ func startsWithAny(text string, prefixes ...string) bool {
 }
 
 func (p *planner) sameFile(a, b string) bool {
-	return p.paths.IsAbs(a) && p.paths.Equal(p.survey.RealPath(a), p.survey.RealPath(b))
+	return p.paths.IsAbs(a) && (a == b || p.paths.Equal(p.survey.RealPath(a), p.survey.RealPath(b)))
 }

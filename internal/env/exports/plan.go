@@ -112,13 +112,14 @@ func differ(lists pathsearch.Syntax, name string, a, b []string) bool {
 
 type planner struct {
 	Plan
-	in     *discover.Installation
-	dirs   Dirs
-	files  planMachine
-	paths  ospath.Syntax
-	lists  pathsearch.Syntax
-	survey discover.Survey
-	env    *undo.Editor
+	in      *discover.Installation
+	dirs    Dirs
+	files   planMachine
+	paths   ospath.Syntax
+	lists   pathsearch.Syntax
+	survey  discover.Survey
+	loaders map[string]discover.Survey
+	env     *undo.Editor
 
 	ours    []string // The variables that name the installation, even if they did before.
 	refusal error    // The first.
@@ -126,7 +127,7 @@ type planner struct {
 
 func newPlanner(in *discover.Installation, environ []string) *planner {
 	lists := host.Lists(in.Machine)
-	p := &planner{in: in, files: planMachine{in.Machine, map[string][]ldcache.Entry{}}, paths: host.Paths(in.Machine), lists: lists, env: undo.NewEditor(lists, environ)}
+	p := &planner{in: in, files: planMachine{in.Machine, map[string][]ldcache.Entry{}}, paths: host.Paths(in.Machine), loaders: map[string]discover.Survey{}, lists: lists, env: undo.NewEditor(lists, environ)}
 	p.survey = discover.SurveyAfter(in, p.machine())
 	return p
 }

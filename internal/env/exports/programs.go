@@ -35,7 +35,7 @@ func (p *planner) planPath(ld LDPath) {
 
 // pathServes reports whether our directories are on PATH, behind no other nvcc that will stay there.
 func (p *planner) pathServes() bool {
-	entries := p.lists.Split(p.env.Getenv("PATH"))
+	entries := slices.DeleteFunc(p.lists.Split(p.env.Getenv("PATH")), isSystem)
 	for _, dir := range p.Programs {
 		if !slices.ContainsFunc(entries, func(entry string) bool { return p.sameFile(entry, dir) }) {
 			return false
@@ -87,7 +87,7 @@ func (p *planner) planCompiler() {
 
 	old := p.env.Getenv("CUDACXX")
 	compiler, options := old, ""
-	if !host.Exists(p.files, old) && strings.Contains(old, " -") {
+	if strings.Contains(old, " -") && !host.Exists(p.files, old) {
 		compiler, _, _ = strings.Cut(old, " -")
 		options = old[len(compiler):]
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/view"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/store"
@@ -73,7 +74,6 @@ func (c viewContents) linkNVVM() {
 func (c viewContents) gatherMissing(own Dirs) (dirs Dirs, isNeeded bool) {
 	include, generalInclude := c.splitGeneral(withoutAddOns(c.in, own.Include))
 	link, generalLink := c.splitGeneral(withoutAddOns(c.in, own.Link))
-	_, generalPkgConfig := c.splitGeneral(c.pkgConfigDirs())
 	addOnInclude, addOnLoad := c.gatherAddOns()
 	for _, dir := range generalInclude {
 		if c.paths.Base(dir) == "cccl" { // It lies in a general directory, but is not one.
@@ -87,7 +87,7 @@ func (c viewContents) gatherMissing(own Dirs) (dirs Dirs, isNeeded bool) {
 		c.linkLibraries(dir, cudaNames().isLibrary)
 		load = append(load, inView+"/lib")
 	}
-	for _, dir := range generalPkgConfig {
+	for _, dir := range own.generalPkgConfig {
 		c.LinkEach("pkgconfig", dir, c.list(dir, cudaNames().isPackageFile))
 	}
 	if c.firstHolder(own.Stubs, driverLink) == "" && !c.linksDriver(own.Link) {
@@ -111,7 +111,7 @@ func (c viewContents) gatherMissing(own Dirs) (dirs Dirs, isNeeded bool) {
 // header directories, and the directories that the loader needs for them.
 func (c viewContents) gatherAddOns() (include, load []string) {
 	for _, addOn := range outsideAddOns(c.in) {
-		names := namesOf(addOn.Name.Row())
+		addOn, names := c.behindView(addOn), namesOf(addOn.Name.Row())
 		for _, dir := range c.notSystem([]string{addOn.Include}) {
 			if slices.Contains(c.in.IncludePaths, dir) && c.isOwnDedicated(dir) && !c.in.Traits.SonamesOnly {
 				include = append(include, dir)
@@ -130,6 +130,20 @@ func (c viewContents) gatherAddOns() (include, load []string) {
 		}
 	}
 	return include, load
+}
+
+// behindView returns an add-on's real files if the search has found it in the view of earlier exports.
+// Otherwise each run would make a view of the last one.
+func (c viewContents) behindView(addOn discover.AddOn) discover.AddOn {
+	if target, err := c.files.Readlink(addOn.Library); err == nil && c.isInView(addOn.Library) {
+		addOn.Library = target
+	}
+	if c.isInView(addOn.Include) {
+		if target, err := c.files.Readlink(c.paths.Join(addOn.Include, addOn.Name.Row().Headers[0])); err == nil {
+			addOn.Include = c.paths.Dir(target)
+		}
+	}
+	return addOn
 }
 
 // linkLibraries adds a directory's libraries to lib, each with the bare name that -l needs.

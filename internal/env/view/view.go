@@ -22,10 +22,12 @@ import (
 // one name, the first wins.
 type View struct{ entries []entry }
 
+// An entry is the files of one directory that have the same source.
 type entry struct {
-	kind      kind
-	dir, name string
-	source    string // What it means depends on kind.
+	kind   kind
+	dir    string
+	names  []string
+	source string // What it means depends on kind.
 }
 
 type kind byte
@@ -45,19 +47,19 @@ func New(root string) *View {
 
 // Link adds a symbolic link.
 func (v *View) Link(name, target string) {
-	v.entries = append(v.entries, entry{linkTo, path.Dir(name), path.Base(name), target})
+	v.entries = append(v.entries, entry{linkTo, path.Dir(name), []string{path.Base(name)}, target})
 }
 
 // LinkEach adds to dir a link to each of the named files of the directory source.
 func (v *View) LinkEach(dir, source string, names []string) {
-	for _, name := range names {
-		v.entries = append(v.entries, entry{linkInto, dir, name, source})
+	if len(names) > 0 {
+		v.entries = append(v.entries, entry{linkInto, dir, names, source})
 	}
 }
 
 // Write adds a text file.
 func (v *View) Write(name, content string) {
-	v.entries = append(v.entries, entry{textFile, path.Dir(name), path.Base(name), content})
+	v.entries = append(v.entries, entry{textFile, path.Dir(name), []string{path.Base(name)}, content})
 }
 
 // Has reports whether there is an entry in a directory.
@@ -81,18 +83,11 @@ func (v *View) Make(home store.Store, label string) (string, error) {
 	return dir, nil
 }
 
-// digest runs at the start of every shell, so it writes a directory that many entries share only once.
 func (v *View) digest() string {
-	text := make([]byte, 0, 32*len(v.entries))
-	var last entry
-	for _, e := range v.entries {
-		if e.kind != last.kind || e.dir != last.dir || e.source != last.source {
-			text = fmt.Appendf(text, "/%c%q%q", e.kind, e.dir, e.source)
-		}
-		text, last = append(append(text, e.name...), 0), e
-	}
 	hash := fnv.New64a()
-	hash.Write(text)
+	for _, e := range v.entries { // No name has a NUL or a slash.
+		hash.Write([]byte(string(e.kind) + e.dir + "\x00" + e.source + "\x00" + strings.Join(e.names, "/") + "\x00"))
+	}
 	return fmt.Sprintf("%016x", hash.Sum64())
 }
 
@@ -102,7 +97,7 @@ func (v *View) isIntact(dir string) bool {
 	for _, e := range v.entries {
 		top, _, _ := strings.Cut(e.dir, "/")
 		if top == "." {
-			top = e.name
+			top = e.names[0]
 		}
 		if !slices.Contains(names, top) {
 			return false
@@ -135,17 +130,15 @@ func (v *View) create(dir string) error {
 }
 
 func (v *View) populate(tree string) error {
-	made := map[string]bool{}
 	for _, e := range v.entries {
 		dir := filepath.Join(tree, e.dir)
-		if !made[dir] {
-			if err := os.MkdirAll(dir, 0o777); err != nil {
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return err
+		}
+		for _, name := range e.names {
+			if err := e.create(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrExist) {
 				return err
 			}
-			made[dir] = true
-		}
-		if err := e.create(filepath.Join(dir, e.name)); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
 		}
 	}
 	return nil
@@ -156,7 +149,7 @@ func (e entry) create(file string) error {
 	case linkTo:
 		return os.Symlink(e.source, file)
 	case linkInto:
-		return os.Symlink(filepath.Join(e.source, e.name), file)
+		return os.Symlink(filepath.Join(e.source, filepath.Base(file)), file)
 	}
 	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) // O_EXCL never writes through a link.
 	if err != nil {

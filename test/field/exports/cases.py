@@ -2,7 +2,7 @@
 
 import inspect
 
-from machine import HOME, TARGET, cached
+from machine import HOME, MULTIARCH, TARGET, cached
 
 SDK = "/opt/vendor/gpu-sdk"
 ENV = f"{HOME}/envs/gpu"
@@ -125,6 +125,32 @@ def builds_wheels_cu13(m):
     # NVIDIA's nvidia-cuda-runtime wheel has the static libraries too.
     m.place((cached("conda-13.0") / TARGET / "lib").glob("libcuda*.a"), choice[0].removeprefix("--root=") + "/lib")
     _expect(m, choice)
+
+
+def addon_in_another_toolkit(m):
+    m.default_on_path("12.9")
+    m.installer(SDK, "12.4")
+    m.cudnn(f"{SDK}/{TARGET}/lib", f"{SDK}/{TARGET}/include", 12)
+    m.env["LD_LIBRARY_PATH"] = f"{SDK}/lib64"
+    _expect(m, ("--cuda=12.9", "12.9", "/usr/local/cuda-12.9/"))
+
+
+def addon_in_a_general_directory(m):
+    m.default("13.0")
+    m.cudnn("/opt/local/lib", "/opt/local/include", 12, bare=False)
+    m.stand_in("/opt/local/lib", "libstdc++.so.6", "int nothing;")
+    m.write("/opt/local/include/stdio.h", "#error not the system's\n")
+    m.env["CUDNN_PATH"] = "/opt/local"
+    _expect(m, _wheels(m, "12.4"))
+
+
+def addon_before_the_systems(m):
+    """gcc searches the system's directories before one on LIBRARY_PATH that is called lib64."""
+    m.default("12.9")
+    m.cudnn(MULTIARCH, "/usr/include", 13)
+    m.cudnn("/opt/cudnn/lib64", "/opt/cudnn/include", 12)
+    m.env["CUDNN_PATH"] = "/opt/cudnn"
+    _expect(m, ("--cuda=12.9", "12.9", "/usr/local/cuda-12.9/"))
 
 
 def flags_installer(m):

@@ -161,6 +161,20 @@ check_flags() {
   fi
 }
 
+check_addon() {
+  local first
+  version=$2 directory=$3
+  eval "$(cuda-env "$1" --require cudnn-dev 2>warnings)"
+  [ ! -s warnings ] || fail "a warning: $(cat warnings)"
+  first=$(state)
+  eval "$(cuda-env "$1" --require cudnn-dev)"
+  same "twice is not once" "$first"
+  gcc -include cudnn.h app.c -Wl,--no-as-needed -lcudnn -lcudart -lnvrtc -o app
+  uses gcc ./app
+  echo 'int main(void) { return cudnnGetCudartVersion() != 12000; }' | gcc -include cudnn.h -xc - -lcudnn -o dnn
+  ./dnn || fail "another cuDNN is loaded"
+}
+
 check_switch() {
   local start first
   start=$(state)
