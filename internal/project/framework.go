@@ -1,6 +1,7 @@
 package project
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -32,74 +33,61 @@ func (f Framework) String() string { return strings.TrimSpace(f.Name + " " + f.V
 
 // frameworkKinds is in order of precedence. PyTorch is first because its extensions are compiled with the user's nvcc.
 var frameworkKinds = [...]struct {
-	name, stem string // The names of the package's directory and of its record start with stem.
-	read       func(m host.Machine, dir string) version.Version
+	name, dir string
+	file, key string // Where the package states its CUDA version.
+	major     int    // For JAX, which has one package for each major.
 }{
-	{PyTorch, "torch", func(m host.Machine, dir string) version.Version { return versionIn(m, dir, "version.py", "cuda") }},
-	{JAX, "jax_cuda", func(m host.Machine, dir string) version.Version {
-		major, _ := version.Parse(strings.TrimSuffix(strings.TrimPrefix(host.Paths(m).Base(dir), "jax_cuda"), "_plugin"))
-		return major
-	}},
-	{CuPy, "cupy", func(m host.Machine, dir string) version.Version {
-		return versionIn(m, dir, ".data/_wheel.json", `"cuda"`)
-	}},
-	{TensorFlow, "tensorflow", func(m host.Machine, dir string) version.Version {
-		return versionIn(m, dir, "python/platform/build_info.py", "'cuda_version'")
-	}},
+	{name: PyTorch, dir: "torch", file: "version.py", key: "cuda"},
+	{name: JAX, dir: "jax_cuda14_plugin", major: 14},
+	{name: JAX, dir: "jax_cuda13_plugin", major: 13},
+	{name: JAX, dir: "jax_cuda12_plugin", major: 12},
+	{name: JAX, dir: "jax_cuda11_plugin", major: 11},
+	{name: CuPy, dir: "cupy", file: ".data/_wheel.json", key: `"cuda"`},
+	{name: TensorFlow, dir: "tensorflow", file: "python/platform/build_info.py", key: "'cuda_version'"},
 }
 
 // Frameworks returns the active Python's frameworks that were built for CUDA, in order of precedence.
 // It reads files, and runs nothing.
-func Frameworks(m host.Machine) []Framework {
-	python, paths := Python(m), host.Paths(m)
-	listings := make([][]string, len(python.Sites))
-	for i, site := range python.Sites {
-		listings[i], _ = m.List(site, isFrameworkEntry)
-	}
-	var found []Framework
-	for _, kind := range frameworkKinds {
-		for i, names := range listings {
-			at := slices.IndexFunc(names, func(name string) bool { return isPackage(name, kind.stem) })
-			if at < 0 {
-				continue
-			}
-			dir := paths.Join(python.Sites[i], names[at])
-			if cuda := kind.read(m, dir); cuda.Known() {
-				found = append(found, Framework{kind.name, recordedVersion(names, kind.stem), cuda, dir, python.Sites[i], python.Prefix})
-			}
-			break // Python imports the first copy, even if that one is built for the CPU only.
-		}
+func Frameworks(m host.Machine) (found []Framework) {
+	for framework := range frameworks(m) {
+		found = append(found, framework.withVersion(m))
 	}
 	return found
 }
 
-func isPackage(name, stem string) bool {
-	return name == stem || stem == "jax_cuda" && strings.HasPrefix(name, stem) && strings.HasSuffix(name, "_plugin")
-}
-
-// recordVersion reads the name of a framework's record, such as cupy_cuda12x-13.3.0.dist-info.
-func recordVersion(name, stem string) (text string, ok bool) {
-	name, isRecord := strings.CutSuffix(name, ".dist-info")
-	distribution, text, _ := strings.Cut(name, "-")
-	return text, isRecord && (isPackage(distribution, stem) || strings.HasPrefix(distribution, stem+"_cuda"))
-}
-
-func isFrameworkEntry(name string) bool {
-	for _, kind := range frameworkKinds {
-		if _, isRecord := recordVersion(name, kind.stem); isRecord || isPackage(name, kind.stem) {
-			return true
+// frameworks yields them without their own versions. Every command calls it, so it lists no
+// directory: site-packages often has hundreds of entries.
+func frameworks(m host.Machine) iter.Seq[Framework] {
+	return func(yield func(Framework) bool) {
+		python, paths := Python(m), host.Paths(m)
+		sites := slices.DeleteFunc(python.Sites, func(site string) bool { return !host.Exists(m, site) })
+		for _, kind := range frameworkKinds {
+			// Python imports the first copy, even if that one is built for the CPU only.
+			at := slices.IndexFunc(sites, func(site string) bool { return host.Exists(m, paths.Join(site, kind.dir)) })
+			if at < 0 {
+				continue
+			}
+			found := Framework{Name: kind.name, Dir: paths.Join(sites[at], kind.dir), Site: sites[at], Prefix: python.Prefix}
+			if found.CUDA = (version.Version{Major: kind.major, Minor: version.UnknownMinor}); kind.file != "" {
+				found.CUDA = versionIn(m, found.Dir, kind.file, kind.key)
+			}
+			if found.CUDA.Known() && !yield(found) {
+				return
+			}
 		}
 	}
-	return false
 }
 
-func recordedVersion(names []string, stem string) string {
-	for _, name := range names {
-		if text, ok := recordVersion(name, stem); ok {
-			return text
-		}
+// withVersion reads the framework's own version from the name of its record, such as cupy_cuda12x-13.3.0.dist-info.
+func (f Framework) withVersion(m host.Machine) Framework {
+	name := host.Paths(m).Base(f.Dir)
+	records, _ := m.List(f.Site, func(entry string) bool {
+		return strings.HasSuffix(entry, ".dist-info") && (strings.HasPrefix(entry, name+"-") || strings.HasPrefix(entry, name+"_cuda"))
+	})
+	if len(records) > 0 {
+		_, f.Version, _ = strings.Cut(strings.TrimSuffix(records[0], ".dist-info"), "-")
 	}
-	return ""
+	return f
 }
 
 // versionIn reads the version in the first quoted text after a key, in Python or JSON: `cuda: Optional[str] = '12.4'`.

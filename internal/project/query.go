@@ -62,12 +62,14 @@ func (f *Framework) checkCompiler(in *discover.Installation) []discover.Warning 
 
 // checkFramework warns of a toolkit that --for-python would not accept.
 func (r *Request) checkFramework(in *discover.Installation) []discover.Warning {
-	frameworks := Frameworks(r.Machine)
-	if len(frameworks) == 0 || !in.Version.Known() || frameworks[0].CUDA.Major == in.Version.Major {
-		return nil
+	for framework := range frameworks(r.Machine) {
+		if in.Version.Known() && in.Version.Major != framework.CUDA.Major {
+			return frameworkWarning("the active Python's %s was built for CUDA %s, but %s was chosen: to build for it, choose with --for-python instead",
+				framework.withVersion(r.Machine), framework.CUDA, in)
+		}
+		break // --for-python follows the first.
 	}
-	return frameworkWarning("the active Python's %s was built for CUDA %s, but %s was chosen: to build for it, choose with --for-python instead",
-		frameworks[0], frameworks[0].CUDA, in)
+	return nil
 }
 
 func frameworkWarning(format string, args ...any) []discover.Warning {

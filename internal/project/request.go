@@ -58,8 +58,8 @@ func Resolve(options Options) (*Request, error) {
 }
 
 func (r *Request) readFramework() error {
-	frameworks := Frameworks(r.Machine)
-	if len(frameworks) == 0 {
+	found := Frameworks(r.Machine)
+	if len(found) == 0 {
 		where := "no Python was found"
 		if prefix := Python(r.Machine).Prefix; prefix != "" {
 			where = "the Python at " + prefix + " has none"
@@ -67,8 +67,8 @@ func (r *Request) readFramework() error {
 		return discover.NotFound("--for-python needs PyTorch, JAX, CuPy or TensorFlow built for CUDA, and %s: "+
 			"activate the environment that has one, or choose a version with --cuda", where)
 	}
-	r.Framework = &frameworks[0]
-	for _, other := range frameworks[1:] {
+	r.Framework = &found[0]
+	for _, other := range found[1:] {
 		if other.CUDA.Major != r.Framework.CUDA.Major {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("%s was built for CUDA %s and %s for CUDA %s: choosing for %[1]s",
 				r.Framework, r.Framework.CUDA, other, other.CUDA))
