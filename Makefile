@@ -42,6 +42,7 @@ lint-scripts:
 
 bench: build
 	bench/startup/run bin/cuda-env
+	go run ./bench/install bin/cuda-env "$$(test/field/setup conda >/dev/null && test/field/mirror)"
 	go test -run '^$$' -bench . ./internal/discover
 
 dist:

@@ -48,24 +48,28 @@ func (a *app) snapshotCommand() *cobra.Command {
 
 // replayedCommands returns the command lines that a snapshot must be able to answer for one choice.
 func replayedCommands(choice snapshot.Choice) [][]string {
-	lines := [][]string{{"info"}, {"env"}, {"env", "--ld-path=always"}, {"doctor"}}
+	lines := [][]string{{"env"}, {"doctor"}, {"flags", "cmake"}, {"flags", "cgo", "cudart", "cuda"}}
+	for _, name := range choice.Require {
+		if libraries := name.Row().Libraries; len(libraries) > 0 && !name.IsDev() {
+			lines = append(lines, []string{"flags", "ldflags", libraries[0].Name})
+		}
+	}
+	if choice.Root != "" {
+		return lines
+	}
 	for _, kind := range flags.Kinds() {
 		lines = append(lines, []string{"flags", kind.Name, "--gpu=9.0"})
 	}
-	for _, name := range choice.Require {
-		lines = append(lines, []string{"flags", "ldflags", strings.TrimSuffix(string(name), "-dev")})
-	}
-	lines = append(lines, []string{"list"}, []string{"explain"}, []string{"env", "--gpu=9.0"}, []string{"flags", "ldflags", "cuda"},
-		[]string{"paths", "include"}, []string{"paths", "lib"}, []string{"paths", "bin"}, []string{"which", "nvcc"})
-	if choice.Root == "" {
-		lines = append(lines, []string{"env", "--unset"}, []string{"env", "--for-python"}, []string{"doctor", "--for-python"})
-	}
-	return lines
+	return append(lines, []string{"list"}, []string{"explain"}, []string{"env", "--ld-path=always", "--gpu=7.5"}, []string{"env", "--for-python"},
+		[]string{"info", "--require=nvcc,cublas-dev,cudnn"}, []string{"which", "cudnn"})
 }
 
 // replayQuestions runs the commands themselves, so that a snapshot holds whatever they read.
 func replayQuestions(choice snapshot.Choice) []snapshot.Question {
-	options := []string{"--replay=snapshot", "--require=" + component.Join(choice.Require)}
+	options := []string{"--replay=snapshot"}
+	if len(choice.Require) > 0 {
+		options = append(options, "--require="+component.Join(choice.Require))
+	}
 	if choice.Root != "" {
 		options = append(options, "--root="+choice.Root)
 	}

@@ -126,5 +126,22 @@ func TestSnapshotKeepsOnlyTheOptionsThatMatter(t *testing.T) {
 		binary /usr/local/cuda-12.4/bin/nvcc`)
 	snapshot := recordAgain(t, file, "list -q")
 	assert.NotContains(t, snapshot, "secret")
+	assert.Contains(t, snapshot, "env CFLAGS=-I/usr/local/cuda-12.4/include\n")
+	assert.Contains(t, snapshot, "env LDFLAGS=-Wl,-rpath,/usr/local/cuda-12.4/lib64\n")
 	assert.Contains(t, snapshot, "env CUDACXX=/usr/local/cuda-12.4/bin/nvcc -ccbin g++-12\n")
+}
+
+func TestSnapshotRecordsAnAddOnAndItsCUDAVersion(t *testing.T) {
+	file := twoToolkits(t, `env NCCL_HOME=/nccl
+		binary /nccl/lib/libnccl.so.2
+		| NCCL version 2.27.5+cuda13.0 secret
+		binary /usr/lib/x86_64-linux-gnu/libcudnn.so.9
+		binary /usr/lib/x86_64-linux-gnu/libcudnn_engines_precompiled.so.9
+		| libcublasLt.so.12
+		file /usr/include/cudnn.h`)
+	status, _ := replayed(file, "info --require nccl")
+	require.Equal(t, 1, status, "it is for CUDA 13")
+	snapshot := recordAgain(t, file, "info --require nccl", "info --json --require cudnn-dev", "env --require cudnn", "which cudnn.h", "list")
+	assert.Contains(t, snapshot, "| libcublasLt.so.12\n")
+	assert.NotContains(t, snapshot, "secret")
 }

@@ -39,43 +39,39 @@ func choices(machine host.Machine, root string) []Choice {
 	}
 	for _, in := range candidates(machine, root) {
 		all = append(all, Choice{Root: in.Root})
-		if addOns := addOns(machine, in.Installation); len(addOns) > 0 {
+		if addOns := addOns(in.Installation); len(addOns) > 0 {
 			all = append(all, Choice{Root: in.Root, Require: addOns})
 		}
 	}
 	return all
 }
 
-// addOns returns the components that an installation has only on demand. Asking for the absent
-// ones also reads whatever their errors and advice depend on.
-func addOns(machine host.Machine, in *discover.Installation) []component.Name {
-	satisfies := func(names ...component.Name) bool {
-		_, err := Choice{Root: in.Root, Require: names}.finder(machine).Find()
-		return err == nil
-	}
+// addOns returns the add-ons that an installation can have on demand. It also reads the files of
+// every other component, and whatever the advice for a missing one depends on.
+func addOns(in *discover.Installation) []component.Name {
+	lacking := in.Check(component.Names()...)
+	in.Advice(lacking...)
 	var found []component.Name
-	satisfies(component.Names()...)
-	for _, row := range component.Table {
-		var errs []error
-		for _, library := range row.Libraries {
-			_, err := in.Library(library.Name)
-			errs = append(errs, err)
+	for _, name := range component.Names() {
+		row := name.Row()
+		switch {
+		case slices.Contains(lacking, name):
+			continue
+		case row.AddOn != nil && !slices.Contains(in.Components, name):
+			found = append(found, name)
 		}
-		for _, header := range row.Headers {
-			_, err := in.Header(header)
-			errs = append(errs, err)
-		}
-		for _, tool := range row.Tools {
-			_, err := in.Tool(tool)
-			errs = append(errs, err)
-		}
-		if !slices.Contains(errs, nil) {
+		if name.IsDev() {
 			continue
 		}
-		for _, name := range []component.Name{row.Name, row.Name.Dev()} {
-			if name.Row() != nil && !slices.Contains(in.Components, name) && satisfies(name) {
-				found = append(found, name)
-			}
+		// Check has read only the first file of each kind.
+		for _, library := range row.Libraries {
+			_, _ = in.Library(library.Name)
+		}
+		for _, header := range row.Headers {
+			_, _ = in.Header(header)
+		}
+		for _, tool := range row.Tools {
+			_, _ = in.Tool(tool)
 		}
 	}
 	return found

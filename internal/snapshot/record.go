@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/host"
@@ -39,7 +40,12 @@ func Record(machine host.Machine, finder toolkit.Finder, more func(Choice) []Que
 			questions = append(questions, more(choice)...)
 		}
 	}
-	answers(r, questions)
+	// Only the questions that list the environment can use a variable without naming it.
+	questions = slices.DeleteFunc(questions, func(question Question) bool {
+		spy := &environSpy{recorder: r}
+		question(spy)
+		return !spy.listed.Load()
+	})
 	found := foundPaths(r, finder.Root)
 
 	recorded := r.snapshot()
@@ -48,6 +54,17 @@ func Record(machine host.Machine, finder toolkit.Finder, more func(Choice) []Que
 		slices.Sort(recorded.environ)
 	}
 	return anonymize(recorded, machine, finder.Root, found)
+}
+
+// environSpy notes whether the whole environment was read.
+type environSpy struct {
+	*recorder
+	listed atomic.Bool
+}
+
+func (s *environSpy) Environ() []string {
+	s.listed.Store(true)
+	return s.recorder.Environ()
 }
 
 func answers(machine host.Machine, questions []Question) []string {

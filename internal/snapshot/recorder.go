@@ -30,12 +30,14 @@ type recorder struct {
 	entries  map[string]*entry         // By folded path, with its links resolved. Nil means that there is no such file.
 	lines    map[*entry]map[int]string // By line number.
 	mentions map[*entry][]string
+	memo     map[memoKey]any
 }
 
 func newRecorder(machine host.Machine) *recorder {
 	r := &recorder{
 		Machine: machine, paths: host.Paths(machine), kept: Snapshot{os: machine.OS(), arch: machine.Arch()},
 		entries: map[string]*entry{}, lines: map[*entry]map[int]string{}, mentions: map[*entry][]string{},
+		memo: map[memoKey]any{},
 	}
 	for _, setting := range machine.Environ() {
 		if name := variableName(setting); name != "" { // Windows keeps each drive's directory as "=C:=C:\dir".
@@ -132,33 +134,38 @@ func (r *recorder) Registry() []string {
 }
 
 func (r *recorder) Stat(path string) (fs.FileInfo, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.touch(path)
-	return r.Machine.Stat(path)
+	return once(r, memoKey{method: "Stat", path: path}, func() (fs.FileInfo, error) {
+		r.touch(path)
+		return r.Machine.Stat(path)
+	})
 }
 
 func (r *recorder) Readlink(path string) (string, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.touch(path)
-	return r.Machine.Readlink(path)
+	return once(r, memoKey{method: "Readlink", path: path}, func() (string, error) {
+		r.touch(path)
+		return r.Machine.Readlink(path)
+	})
 }
 
 func (r *recorder) Resolve(path string) (string, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.touch(path)
-	return r.Machine.Resolve(path)
+	return once(r, memoKey{method: "Resolve", path: path}, func() (string, error) {
+		r.touch(path)
+		return r.Machine.Resolve(path)
+	})
 }
 
 func (r *recorder) List(dir string, keep func(string) bool) ([]string, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	names, err := r.Machine.List(dir, keep)
-	r.touchToRead(dir, err)
-	for _, name := range names {
-		r.touch(dir + r.paths.Separator() + name)
+	all, err := once(r, memoKey{method: "List", path: dir}, func() ([]string, error) {
+		names, err := r.Machine.List(dir, func(string) bool { return true })
+		r.touchToRead(dir, err)
+		return names, err
+	})
+	var names []string
+	for _, name := range all {
+		if keep(name) {
+			names = append(names, name)
+			_, _ = r.Stat(dir + r.paths.Separator() + name) // This records it.
+		}
 	}
 	return names, err
 }
@@ -183,14 +190,14 @@ func (r *recorder) Lines(path string, limit int, keep func(string) bool) ([]host
 
 // Mention records the text that was found as a line of the binary.
 func (r *recorder) Mention(path string, prefixes []string) (string, error) {
-	_, _ = r.Binary(path)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	text, err := r.Machine.Mention(path, prefixes)
-	if e := r.touchToRead(path, err); e != nil && text != "" && !slices.Contains(r.mentions[e], text) {
-		r.mentions[e] = append(r.mentions[e], text)
-	}
-	return text, err
+	_, _ = r.Binary(path) // This records that it is a binary.
+	return once(r, memoKey{"Mention", path, strings.Join(prefixes, "\n")}, func() (string, error) {
+		text, err := r.Machine.Mention(path, prefixes)
+		if e := r.touchToRead(path, err); e != nil && text != "" && !slices.Contains(r.mentions[e], text) {
+			r.mentions[e] = append(r.mentions[e], text)
+		}
+		return text, err
+	})
 }
 
 // ReadWrapper records a script as one line for each compiler that it names. Its own lines may hold secrets.
@@ -208,19 +215,19 @@ func (r *recorder) ReadWrapper(script string) []string {
 }
 
 func (r *recorder) Binary(path string) (binfile.Info, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	info, err := r.Machine.Binary(path)
-	if e := r.touchToRead(path, err); e != nil && err == nil {
-		switch info.Format {
-		case binfile.ELF, binfile.PE:
-			e.kind, e.binary = kindBinary, info
-		case binfile.Script:
-			e.kind = kindScript
-		case binfile.Empty, binfile.Other:
+	return once(r, memoKey{method: "Binary", path: path}, func() (binfile.Info, error) {
+		info, err := r.Machine.Binary(path)
+		if e := r.touchToRead(path, err); e != nil && err == nil {
+			switch info.Format {
+			case binfile.ELF, binfile.PE:
+				e.kind, e.binary = kindBinary, info
+			case binfile.Script:
+				e.kind = kindScript
+			case binfile.Empty, binfile.Other:
+			}
 		}
-	}
-	return info, err
+		return info, err
+	})
 }
 
 func (r *recorder) touchToRead(path string, err error) *entry {
