@@ -141,7 +141,11 @@ func (c *checker) packages(u *unit, id identity, installer advice.Installer) adv
 	if majors := id.majors(); len(majors) > 0 && !slices.Contains(majors, major) {
 		major = majors[len(majors)-1]
 	}
-	if major == 0 { // An add-on's name does not tell, so follow the toolkit that the user has.
+	// An add-on's name does not tell, so follow the rest of the package, or else the toolkit that the user has.
+	for i := 0; major == 0 && i < len(u.owner.units); i++ {
+		_, major = u.owner.units[i].newestNode()
+	}
+	if major == 0 {
 		major = c.toolkitMajor()
 	}
 	way, ok := installer.Add(version.Version{Major: major, Minor: version.UnknownMinor}, id.row.Name)

@@ -1,6 +1,8 @@
 package inspect_test
 
 import (
+	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -139,6 +141,19 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 	lab.expect("deep", "9.0", inspect.Unknown, "which is the limit")
 }
 
+func TestOddButSoundFiles(t *testing.T) {
+	lab := newLab(t)
+	data := lab.read(lab.program("app", build{modules: times(1, "sm_90")}))
+	firstSection := data[binary.LittleEndian.Uint64(data[40:]):]
+	firstSection[4], firstSection[28] = byte(elf.SHT_DYNAMIC), 1 // As patchelf has left it: past the end of the file.
+	lab.write("app", string(data))
+	lab.run(lab.path("app"))
+	lab.expect("app", "9.0", inspect.Runs)
+
+	lab.write("managed.dll", "MZ"+strings.Repeat("\x00", 58)+"\x40\x00\x00\x00PE\x00\x00\x1d\xfd"+strings.Repeat("\x00", 64))
+	lab.expect("managed.dll", "9.0", inspect.NoCUDA)
+}
+
 func TestDirectory(t *testing.T) {
 	lab := newLab(t)
 	good, bad := lab.read(lab.program("good", build{modules: times(1, "sm_90")})), lab.read(lab.program("bad", build{modules: times(1, "sm_80")}))
@@ -190,7 +205,7 @@ func environment(t *testing.T) (lab *lab, site string) {
 
 func TestPythonEnvironment(t *testing.T) {
 	lab, site := environment(t)
-	report := lab.expect("venv", "7.5,9.0 driver 12.4", inspect.Runs, "16 of 16", "cutensor.so", "optional")
+	report := lab.expect("venv", "7.5,9.0 driver 12.4", inspect.Runs, "16 of 16", "cutensor.so", "optional", "cutensor-cu12")
 	assert.Equal(t, "12", report.LeastDriver.CUDA)
 	assert.Empty(t, lab.expect(site+"torchvision/_C.so", "9.0", inspect.Runs, "if something loads it first").Findings)
 	lab.expect("venv", "7.0", inspect.Fails, "torch/lib/libtorch_cuda.so: has no kernels")

@@ -40,11 +40,13 @@ func readELF(r io.ReaderAt, size int64) (*File, error) {
 	}
 	for _, s := range f.Sections {
 		relocatable := s.Name == "__nv_relfatbin"
+		holdsFatbins := s.Name == ".nv_fatbin" || relocatable
 		switch {
 		case s.Type == elf.SHT_NOBITS || s.Type == elf.SHT_NULL:
+		case file.Kind.Loadable() && !holdsFatbins: // The loader ignores sections, and patchelf can leave invalid ones.
 		case !fits(s.Offset, s.FileSize, size):
 			return nil, errCut
-		case s.Name == ".nv_fatbin" || relocatable:
+		case holdsFatbins:
 			if err := file.addSection(r, s.Name, int64(s.Offset), int64(s.FileSize), int64(min(s.Addralign, 1<<16)), relocatable); err != nil {
 				return nil, err
 			}

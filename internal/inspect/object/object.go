@@ -95,7 +95,7 @@ func readOverwritten(io.ReaderAt, int64) (*File, error) {
 	return nil, errors.New("it is empty, or its start was overwritten")
 }
 
-// readWithoutCUDA is for macOS and WebAssembly, which have no CUDA.
+// readWithoutCUDA is for the systems and processors that have no CUDA, such as macOS and WebAssembly.
 func readWithoutCUDA(io.ReaderAt, int64) (*File, error) {
 	return &File{Kind: Library, OS: "other"}, nil
 }

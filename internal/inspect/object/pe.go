@@ -40,6 +40,9 @@ func readPE(r io.ReaderAt, size int64) (*File, error) {
 	if isBigObj(head) {
 		return nil, Unsupported("was compiled with /bigobj, which is not read: inspect the program or DLL that is linked from it")
 	}
+	if bytes.HasPrefix(head, []byte("MZ")) && isForOtherMachine(r) {
+		return readWithoutCUDA(r, size)
+	}
 	f, err := pe.NewFile(r)
 	if err != nil {
 		return nil, err
@@ -69,6 +72,17 @@ func readPE(r io.ReaderAt, size int64) (*File, error) {
 	}
 	file.Needed, err = importedDLLs(f)
 	return file, err
+}
+
+// isForOtherMachine finds the files that debug/pe refuses although they are sound, such as .NET's for Linux.
+func isForOtherMachine(r io.ReaderAt) bool {
+	const headerField = 60
+	offset, err := readAt(r, headerField, 4)
+	if err != nil {
+		return false
+	}
+	header, err := readAt(r, int64(binary.LittleEndian.Uint32(offset)), 6)
+	return err == nil && bytes.HasPrefix(header, []byte("PE\x00\x00")) && peArch(binary.LittleEndian.Uint16(header[4:])) == "other"
 }
 
 // importedDLLs walks the import directory. debug/pe's ImportedLibraries is not implemented, and its
