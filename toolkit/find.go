@@ -5,7 +5,8 @@
 //
 // The search goes through, in order: Finder.Root; the variables CUDA_BIN_PATH, CUDA_HOME, CUDA_PATH
 // and their like; each nvcc on PATH; a cudart that the process has loaded, and the active Python
-// and conda environments; what the loader would load; and the usual places. An installation that a
+// and conda environments; what the loader would load; the usual places; other Python and conda
+// environments; and the toolkits that "cuda-env install" put in place. An installation that a
 // variable names wins if it has headers. Otherwise the first that can compile a kernel wins, else
 // the first with headers, else the first.
 //
@@ -25,7 +26,7 @@ var (
 	ErrNotFound = discover.ErrNotFound
 	// ErrInvalid is matched by the error for a misspelt version range, component or name.
 	ErrInvalid = discover.ErrInvalid
-	// ErrStrict is matched, along with ErrNotFound, by the error of a strict search that met a faulty variable.
+	// ErrStrict is matched, along with ErrNotFound, by the error of a strict search that found a problem with a variable.
 	ErrStrict = discover.ErrStrict
 )
 
@@ -53,7 +54,7 @@ func Find() (*Toolkit, error) {
 }
 
 // IncludePaths returns the directories to give a compiler, from the installation that [Find]
-// gives. It is an error, which matches [ErrNotFound], if that has no headers.
+// gives. If that has no headers, the error matches [ErrNotFound].
 func IncludePaths() ([]string, error) {
 	in, err := found()
 	if err == nil {
@@ -66,7 +67,7 @@ func IncludePaths() ([]string, error) {
 }
 
 // LibraryPaths returns the directories of the shared libraries of the installation that [Find]
-// gives. It is an error, which matches [ErrNotFound], if that has none.
+// gives. If that has none, the error matches [ErrNotFound].
 func LibraryPaths() ([]string, error) {
 	in, err := found()
 	if err == nil {

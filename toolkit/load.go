@@ -18,11 +18,11 @@ var ErrConflict = errors.New("the process holds a library of another CUDA instal
 // loads makes the check for a conflict and the loading one step.
 var loads struct {
 	sync.Mutex
-	dependencies map[string]*dlinfo.Library // By file. They stay loaded: NVRTC asks for its builtins long after.
+	dependencies map[string]*dlinfo.Library // By file. They stay loaded, because NVRTC opens its builtins much later.
 }
 
-// Load opens one of this installation's shared libraries, such as "cublas", after those that it
-// depends on. Nothing needs to be on the loader's path. The caller may close the library; its
+// Load opens one of this installation's shared libraries, such as "cublas", or an add-on that fits it, such as
+// "cudnn". It loads their dependencies first. Nothing needs to be on the loader's path. The caller may close the library; its
 // dependencies stay loaded.
 //
 // If the process already holds one of them from elsewhere, the loader would use that copy.

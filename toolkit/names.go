@@ -6,7 +6,7 @@ import (
 )
 
 // Version is a CUDA release. Minor is -1 where the files tell only the
-// major, and Major is 0 for a lone compiler, whose files tell nothing.
+// major, and Major is 0 for a compiler that is installed alone.
 type Version struct{ Major, Minor int }
 
 // String gives "12.9"; or "12", or "", for what is unknown.

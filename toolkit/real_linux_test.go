@@ -122,6 +122,25 @@ func TestLoadAfterItsDependencies(t *testing.T) {
 	assert.ErrorContains(t, err, filepath.Dir(root))
 }
 
+func TestLoadAnAddOnFromOutsideTheToolkit(t *testing.T) {
+	if !testenv.InChild() {
+		testenv.Program(t, "gcc")
+		testenv.RunInChild(t, "LD_LIBRARY_PATH=", "VIRTUAL_ENV=", "CONDA_PREFIX=")
+		return
+	}
+	root, _ := splitWheels(t)
+	lib := t.TempDir() + "/lib"
+	graph := library(t, lib, "libcudnn_graph.so.9", filepath.Dir(root)+"/cublas/lib/libcublasLt.so.12")
+	file := library(t, lib, "libcudnn.so.9", library(t, lib, "libcudnn_ops.so.9", graph))
+	t.Setenv("CUDNN_PATH", filepath.Dir(lib))
+	found, err := toolkit.Finder{Root: root}.Find()
+	require.NoError(t, err)
+	assert.False(t, found.Has(toolkit.CuDNN))
+	cudnn, err := found.Load("cudnn")
+	require.NoError(t, err)
+	assert.Equal(t, file, cudnn.File())
+}
+
 func TestFindIsKeptAndCopied(t *testing.T) {
 	if !testenv.InChild() {
 		testenv.RunInChild(t)

@@ -9,11 +9,11 @@ import (
 )
 
 // Toolkit is one CUDA installation. Each path in it is absolute, exists, and is listed once.
-// Its methods answer for the installation as it was found, whatever is done to its fields.
+// Changing its fields does not affect its methods.
 type Toolkit struct {
 	// Root is what a person would call it, with links resolved: a conda prefix, /usr for a
 	// distribution's package, nvidia/cu13 or nvidia/cuda_runtime for wheels.
-	// Wheels whose headers another major's have replaced have their libraries' directory.
+	// If another major's wheels have overwritten the headers, it is the libraries' directory.
 	// As a Finder's Root, it finds this installation again.
 	Root string
 

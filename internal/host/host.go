@@ -1,4 +1,4 @@
-// Package host is all that discovery may ask of a machine, and the answers of the real one.
+// Package host defines what discovery may ask of a machine, and implements it for the real one.
 //
 // Each question names just what it needs (a filter on a directory's entries, on a file's lines),
 // so that a recording of the answers holds nothing else.
@@ -123,7 +123,7 @@ func (w withEnviron) Getenv(name string) string {
 // implement nor call it, so Machine is free to grow.
 type Provider interface{ machine() Machine }
 
-// Seal makes a Provider of the struct that embeds it.
+// Seal makes the struct that embeds it a Provider.
 type Seal struct{ sealed Machine }
 
 // NewSeal hides m.
@@ -145,7 +145,7 @@ func Of(p Provider) (Machine, error) {
 	return nil, fmt.Errorf("the Host is an empty %T: get one from package fakefs", p)
 }
 
-// unsealOrNil survives a nil pointer, which a user's own type may embed at any depth.
+// unsealOrNil tolerates a nil pointer, which a user's own type may embed at any depth.
 func unsealOrNil(p Provider) Machine {
 	defer func() { _ = recover() }()
 	return p.machine()

@@ -24,7 +24,7 @@ func ScanLines(content io.Reader, limit int, keep func(line string) bool) ([]Lin
 	var lines []Line
 	for number := 1; len(lines) < limit && scanner.Scan(); number++ {
 		data := bytes.TrimSpace(scanner.Bytes())
-		// Hundreds of lines come before the one that is wanted, so keep only borrows each.
+		// Hundreds of lines come before the one that is wanted, so they are not copied for keep.
 		if text := unsafe.String(unsafe.SliceData(data), len(data)); text != "" && keep(text) {
 			lines = append(lines, Line{Number: number, Text: strings.Clone(text)})
 		}

@@ -45,7 +45,7 @@ func (realMachine) Mention(path string, prefixes []string) (string, error) {
 }
 
 func (realMachine) Home() (string, error) {
-	// go-homedir keeps its first answer for good, so it is asked only what the environment cannot tell.
+	// go-homedir caches its first answer forever, so use it only when the environment has none.
 	if home, err := os.UserHomeDir(); err == nil {
 		return home, nil
 	}

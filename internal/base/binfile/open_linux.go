@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// descriptor spares each file the calls with which package os tries to poll it: a quarter of a search's.
+// descriptor avoids the system calls with which package os tries to poll a file. They were a quarter of a search's calls.
 type descriptor int
 
 func openRegular(path string) (File, error) {

@@ -5,7 +5,7 @@ import "bytes"
 // maxStubSize is well above libcuda's stub (70 kB in CUDA 13) and below any real CUDA library.
 const maxStubSize = 256 << 10
 
-// isStub knows a stub that was copied out of its directory. libcuda's is hundreds of
+// isStub recognizes a stub that was copied out of its directory. libcuda's is hundreds of
 // functions that only return 34, CUDA_ERROR_STUB_LIBRARY; NVRTC's says what it is.
 func isStub(content []byte) bool {
 	const (

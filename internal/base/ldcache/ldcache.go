@@ -24,7 +24,7 @@ const (
 	maxString = 4096 // PATH_MAX.
 )
 
-// ErrDamaged is matched by the error for a file that is no whole cache.
+// ErrDamaged is matched by the error for a file that is truncated or is not a cache.
 var ErrDamaged = errors.New("damaged or unknown loader cache")
 
 // Entry says that the loader takes the library Name from the file Path.
@@ -50,14 +50,15 @@ func Read(path, goarch, prefix string) ([]Entry, error) {
 	if _, err := file.ReadAt(data, 0); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	entries, err := parse(data, goarch, prefix)
+	entries, err := Parse(data, goarch, prefix)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return entries, nil
 }
 
-func parse(data []byte, goarch, prefix string) ([]Entry, error) {
+// Parse is Read for a cache that is already in memory.
+func Parse(data []byte, goarch, prefix string) ([]Entry, error) {
 	order := binary.NativeEndian
 	if bytes.HasPrefix(data, []byte(oldMagic)) && len(data) >= oldHeaderSize {
 		end := (oldHeaderSize + uint64(order.Uint32(data[12:]))*oldEntrySize + 7) &^ 7

@@ -52,7 +52,7 @@ func sample() []byte {
 
 func TestProcessors(t *testing.T) {
 	for goarch, path := range map[string]string{"amd64": "/0/libx.so", "arm64": "/1/libx.so"} {
-		entries, err := parse(sample(), goarch, "libx")
+		entries, err := Parse(sample(), goarch, "libx")
 		require.NoError(t, err)
 		assert.Equal(t, []Entry{{"libx.so", path}}, entries)
 	}
@@ -61,11 +61,11 @@ func TestProcessors(t *testing.T) {
 func TestDamage(t *testing.T) {
 	whole := sample()
 	for length := range len(whole) {
-		_, err := parse(whole[:length], "386", "")
+		_, err := Parse(whole[:length], "386", "")
 		assert.ErrorIs(t, err, ErrDamaged, "cut to %d bytes", length)
 	}
 	for _, offset := range []int{20, headerSize + 4, headerSize + 8} {
-		_, err := parse(slices.Replace(sample(), offset, offset+4, 0xff, 0xff, 0xff, 0xff), "amd64", "")
+		_, err := Parse(slices.Replace(sample(), offset, offset+4, 0xff, 0xff, 0xff, 0xff), "amd64", "")
 		assert.ErrorIs(t, err, ErrDamaged, "offset %d", offset)
 	}
 	file := filepath.Join(t.TempDir(), "huge")
@@ -79,7 +79,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(sample())
 	f.Add(append([]byte(oldMagic+"\x00\x00\x00\x00\x00"), sample()...))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		entries, _ := parse(data, "amd64", "lib")
+		entries, _ := Parse(data, "amd64", "lib")
 		for _, entry := range entries {
 			require.True(t, strings.HasPrefix(entry.Name, "lib") && strings.Contains(string(data), entry.Path+"\x00"))
 		}

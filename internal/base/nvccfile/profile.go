@@ -19,7 +19,7 @@ func IsProfileLine(line string) bool {
 }
 
 // ParseProfile evaluates the lines of an nvcc.profile. here is nvcc's directory,
-// and target is "targets/x86_64-linux" or its like where the toolkit has one.
+// and target is "targets/x86_64-linux" or similar, where the toolkit has one.
 func ParseProfile(lines []string, here, target string, windows bool) Profile {
 	values := map[string]string{
 		"_HERE_": here, "_THERE_": here, "_SPACE_": " ", "_NVVM_BRANCH_": "nvvm", "_WIN_PLATFORM_": "x64", "_TARGET_DIR_": target,

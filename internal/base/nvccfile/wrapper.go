@@ -10,7 +10,7 @@ import (
 // maxLookups bounds the variables of one script that are followed.
 const maxLookups = 32
 
-// Wrapper is a shell script that stands where nvcc should.
+// Wrapper is a shell script that is installed in place of nvcc.
 type Wrapper struct {
 	File string
 	// Lines returns the script's lines that pass keep, by their numbers. Only lines that
