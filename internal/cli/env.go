@@ -29,7 +29,7 @@ func (a *app) envCommand() *cobra.Command {
 	name := cmd.Flags().String("shell", "", "print for the shell `NAME`: sh, bash, zsh, fish, csh, tcsh,\n"+
 		"powershell, cmd, nushell, dotenv or json (default sh; on Windows powershell)")
 	completeWith(cmd, "shell", shell.Names()...)
-	unset := cmd.Flags().Bool("unset", false, "take earlier exports back")
+	unset := cmd.Flags().Bool("unset", false, "undo earlier exports")
 	options := exportFlags(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		if *unset { // It must work even if the driver, the pin file or the Python environment is broken.
@@ -115,7 +115,7 @@ const (
 	byCompiler = "compiler"
 )
 
-// printFailure prints what makes the reader of a failed command's output fail too.
+// printFailure prints text that makes the shell or compiler which reads a failed command's output fail too.
 func (a *app) printFailure(cmd *cobra.Command) {
 	switch cmd.Annotations[readBy] {
 	case byShell:
@@ -131,7 +131,7 @@ func (a *app) printFailure(cmd *cobra.Command) {
 	}
 }
 
-// shellAmong reads --shell by itself, since the parser stops at a wrong flag.
+// shellAmong finds --shell without the parser, which stops at an invalid flag.
 func shellAmong(args []string) (name string) {
 	for i, arg := range args {
 		if value, ok := strings.CutPrefix(arg, "--shell="); ok {

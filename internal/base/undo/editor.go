@@ -86,7 +86,7 @@ func (e *Editor) Rewrite(name string, kind List, how Rewrite) {
 	}
 }
 
-// Displace notes a path for Displaced. Call it in search order.
+// Displace records a path for Displaced. Call it in search order.
 func (e *Editor) Displace(path string) {
 	if !slices.Contains(e.record.displaced, path) {
 		e.record.displaced = append(e.record.displaced, path)

@@ -91,7 +91,8 @@ func (p *planner) holdsRivalStubs(dir string) bool {
 	return p.isRival(dir) && p.isStubs(p.survey.RealPath(dir))
 }
 
-// checkLinkOrder warns where a distribution's cudart still wins. gcc searches DIR/../lib (on Fedora,
+// checkLinkOrder warns if gcc would link a distribution's cudart instead of ours.
+// gcc searches DIR/../lib (on Fedora,
 // DIR/../lib64) for each DIR of LIBRARY_PATH, then the system's directories, and only then DIR itself.
 func (p *planner) checkLinkOrder(dirs []string) {
 	if len(dirs) == 0 {
@@ -105,7 +106,7 @@ func (p *planner) checkLinkOrder(dirs []string) {
 			continue
 		}
 		if !p.sameFile(p.paths.Join(p.survey.RealPath(dirs[0]), "..", system.sibling), dirs[0]) {
-			p.warn("gcc takes %s before it looks in LIBRARY_PATH: link with `cuda-env flags ldflags`", theirs)
+			p.warn("gcc finds %s before it looks in LIBRARY_PATH: link with `cuda-env flags ldflags`", theirs)
 		}
 	}
 }

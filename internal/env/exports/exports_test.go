@@ -46,7 +46,7 @@ func apply(machine host.Machine, environ []string, changes []envvar.Change) []st
 
 func plan(t *testing.T, machine host.Machine, environ []string, choice string, ld exports.LDPath) exports.Plan {
 	t.Helper()
-	made, err := exports.For(sketch.Find(t, machine, environ, choice), environ, ld)
+	made, err := exports.New(sketch.Find(t, machine, environ, choice), environ, exports.Options{LDPath: ld})
 	require.NoError(t, err)
 	return made
 }
@@ -165,7 +165,7 @@ func TestRules(t *testing.T) {
 		name: "no nvcc of its own, and gcc prefers the system's cudart", choice: "/p",
 		machine: []string{sketch.Plain("/p", "12.4"), sketch.Debian("12.0")}, env: "CUDACXX=nvcc",
 		want:     vars{"CUDACXX": unset, "LD_LIBRARY_PATH": "/p/lib64"},
-		warnings: []string{"/usr/bin/nvcc, is not its own", "gcc takes /usr/lib/x86_64-linux-gnu/libcudart.so"},
+		warnings: []string{"/usr/bin/nvcc, belongs to another toolkit", "gcc finds /usr/lib/x86_64-linux-gnu/libcudart.so"},
 	}, {
 		name: "wheels in parts", machine: []string{b, sketch.Wheels("/venv", "12.4")}, choice: cu12,
 		env: "VIRTUAL_ENV=/venv|CUDA_HOME=/b|CUDA_ROOT=/b",
@@ -340,13 +340,13 @@ func TestWindows(t *testing.T) {
 func TestDirectoriesThatAListCannotHoldAreRefused(t *testing.T) {
 	for root, reason := range map[string]string{"/a:b": "in PATH", "/a;b": "would split", "/a$LIB": "expand $LIB", "/a${ORIGIN}": "expand $ORIGIN"} {
 		in := sketch.Find(t, sketch.Machine(t, "linux", sketch.Installer(root, "12.4")), nil, root)
-		_, err := exports.Environ(in, nil)
+		_, err := exports.New(in, nil, exports.Options{})
 		require.ErrorIs(t, err, envvar.ErrInexpressible)
 		assert.ErrorContains(t, err, reason)
-		_, err = exports.For(in, nil, exports.LDNever)
+		_, err = exports.New(in, nil, exports.Options{LDPath: exports.LDNever})
 		assert.Equal(t, root == "/a:b", err != nil)
 	}
-	_, err := exports.Environ(nil, nil)
+	_, err := exports.New(nil, nil, exports.Options{})
 	assert.Error(t, err)
 }
 

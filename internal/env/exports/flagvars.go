@@ -89,7 +89,7 @@ func (p *planner) planFlagVariables() (lostStubs bool) {
 		p.warnOfOptions(overridden, "the chosen toolkit's directories come first")
 		p.warnOfOptions(left, "edit the variable yourself, or builds will mix two toolkits")
 		if len(fronts[name]) > 0 {
-			p.ours = append(p.ours, name)
+			p.alwaysPrinted = append(p.alwaysPrinted, name)
 			p.env.Rewrite(name, undo.Flags, undo.Rewrite{Front: fronts[name]})
 		}
 	}

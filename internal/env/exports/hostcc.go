@@ -76,7 +76,7 @@ func (p *planner) planHostCompiler() {
 	case strings.ContainsAny(compiler, whiteSpace):
 		p.warn("NVCC_PREPEND_FLAGS cannot hold the white space in %q: run nvcc with -ccbin \"$CUDAHOSTCXX\"", compiler)
 	default:
-		p.ours = append(p.ours, "NVCC_PREPEND_FLAGS")
+		p.alwaysPrinted = append(p.alwaysPrinted, "NVCC_PREPEND_FLAGS")
 		p.env.Rewrite("NVCC_PREPEND_FLAGS", undo.Flags, undo.Rewrite{
 			Front: []string{"-ccbin=" + compiler},
 			Drop:  func(option string) bool { return strings.HasPrefix(option, "-ccbin=") },

@@ -65,7 +65,7 @@ func (p *planner) rewriteLoaderPath(front, back []string, dropRivals bool) {
 		if err := CheckLoaderDir(dir, ";"); err != nil {
 			p.refuse(loaderPath, fmt.Errorf("%w, or give --ld-path=never", err))
 		}
-		p.ours = append(p.ours, loaderPath)
+		p.alwaysPrinted = append(p.alwaysPrinted, loaderPath)
 	}
 	p.env.Rewrite(loaderPath, undo.Directories, undo.Rewrite{
 		Front: p.entries(loaderPath, front),

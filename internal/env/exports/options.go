@@ -19,7 +19,7 @@ type LDPath string
 
 // The values of --ld-path.
 const (
-	LDAuto   LDPath = "auto" // Where the loader needs it, unless that would override the active Python environment's wheels.
+	LDAuto   LDPath = "auto" // Only where the loader needs it, unless that would override the active Python environment's wheels.
 	LDAlways LDPath = "always"
 	LDNever  LDPath = "never"
 )

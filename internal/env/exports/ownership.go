@@ -36,11 +36,11 @@ func isSystemPrograms(dir string) bool {
 	return slices.Contains([]string{"/usr/local/bin", "/usr/local/sbin", "/usr/sbin", "/sbin", "/usr/games", "/usr/local/games"}, dir)
 }
 
-// RivalOn returns the first entry of a list variable that belongs to another installation alone, or "".
+// RivalOn returns the first entry of a list variable that belongs only to another installation, or "".
 func RivalOn(in *discover.Installation, variable string) string {
 	p := newPlanner(in, in.Machine.Environ())
 	for _, dir := range p.lists.Split(in.Machine.Getenv(variable)) {
-		if len(p.rivalsAt(dir)) > 0 {
+		if p.isRival(dir) {
 			return dir
 		}
 	}
@@ -49,7 +49,7 @@ func RivalOn(in *discover.Installation, variable string) string {
 
 func (p *planner) isRival(dir string) bool { return len(p.rivalsAt(dir)) > 0 }
 
-// rivalsAt returns the other installations that a directory belongs to, if it serves nothing else.
+// rivalsAt returns the other installations that a directory belongs to, if it holds nothing else.
 func (p *planner) rivalsAt(dir string) []*discover.Installation {
 	if !p.paths.IsAbs(dir) || isSystem(dir) || isSystemPrograms(dir) {
 		return nil
@@ -62,7 +62,7 @@ func (p *planner) rivalsAt(dir string) []*discover.Installation {
 }
 
 // isDedicated reports whether one of an installation's directories holds nothing else that the user
-// may need. When in doubt it says no: the directory then stays where it is, and off LD_LIBRARY_PATH.
+// may need. When in doubt it returns false: the directory then stays where it is, and off LD_LIBRARY_PATH.
 func (p *planner) isDedicated(owner *discover.Installation, dir string) bool {
 	resolved := p.survey.RealPath(dir)
 	inside, isInside := p.paths.Within(owner.Root, resolved)
@@ -100,7 +100,7 @@ func (p *planner) isGeneralPrefix(root string) bool {
 	return root == "/usr/local" || p.sameFile(home, root) || p.sameFile(p.paths.Join(home, ".local"), root)
 }
 
-// isToolkitDirectory tells a root that was made for a toolkit from an application that brings CUDA's libraries along.
+// isToolkitDirectory reports whether a root was made for a toolkit, and not for an application that bundles CUDA's libraries.
 func (p *planner) isToolkitDirectory(in *discover.Installation) bool {
 	name := strings.ToLower(p.paths.Base(in.Root))
 	if in.Traits.LinkTree { // A profile links all of a user's packages into one tree.
@@ -111,7 +111,7 @@ func (p *planner) isToolkitDirectory(in *discover.Installation) bool {
 	return hasNVVM || name == "cuda" || isNumbered && strings.HasPrefix(name, "cuda-") || strings.EqualFold(p.paths.Base(p.paths.Dir(in.Root)), "cuda")
 }
 
-// holdsOtherLibraries reports whether a directory has a shared library or a Windows program that is no toolkit's.
+// holdsOtherLibraries reports whether a directory has a shared library or a Windows program that is not part of CUDA.
 func (p *planner) holdsOtherLibraries(dir string) bool {
 	others, err := p.files.List(dir, func(name string) bool {
 		name = strings.ToLower(name)

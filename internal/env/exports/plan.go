@@ -1,5 +1,5 @@
-// Package exports works out, as plain data, the change to an environment that makes nvcc, gcc, cgo
-// and CMake agree on one installation. Packages shell and ci print it.
+// Package exports works out, as plain data, the change to an environment that makes compilers and
+// build systems use one installation. Packages shell and ci print it.
 package exports
 
 import (
@@ -18,27 +18,16 @@ import (
 )
 
 // A Plan sets an environment up for one installation. It depends only on what the environment
-// was before any earlier plan, so applying it twice is applying it once.
+// was before any earlier plan, so applying it a second time changes nothing.
 type Plan struct {
 	Changes    []envvar.Change // Whole values, in a fixed order.
 	Environ    []string        // The environment with the changes made.
 	Root, NVCC string          // As the exports name them: on wheels, they are in the view.
 	Programs   []string        // The installation's directories that belong on PATH.
-	Warnings   []string        // Those of the search that the changes do not mend, and the plan's own.
+	Warnings   []string        // The search's warnings that the changes do not fix, and the plan's own.
 }
 
-// Environ returns a child's environment: environ, set up for an installation.
-func Environ(in *discover.Installation, environ []string) ([]string, error) {
-	plan, err := For(in, environ, LDAuto)
-	return plan.Environ, err
-}
-
-// For is New with one option.
-func For(in *discover.Installation, environ []string, ld LDPath) (Plan, error) {
-	return New(in, environ, Options{LDPath: ld})
-}
-
-// New plans the exports of an installation on top of environ, which it does not change.
+// New plans the exports of an installation on top of environ, which it does not change. It may make a view.
 func New(in *discover.Installation, environ []string, options Options) (Plan, error) {
 	ld := cmp.Or(options.LDPath, LDAuto)
 	if in == nil || in.Machine == nil {
@@ -53,7 +42,7 @@ func New(in *discover.Installation, environ []string, options Options) (Plan, er
 	}
 	p.Root, p.NVCC = p.dirs.Root, p.dirs.NVCC
 
-	// In the order of the search, which is the order in which what they displace is tried.
+	// These come in the order of the search, because later searches try what they displace in that order.
 	p.planRoots()
 	p.planPath(ld)
 	p.planCompiler()
@@ -73,7 +62,7 @@ func New(in *discover.Installation, environ []string, options Options) (Plan, er
 	}
 	p.Environ = final
 	for _, name := range variables() {
-		if slices.Contains(p.ours, name) || differ(lists, name, final, environ) || differ(lists, name, final, start) {
+		if slices.Contains(p.alwaysPrinted, name) || differ(lists, name, final, environ) || differ(lists, name, final, start) {
 			p.Changes = append(p.Changes, changeTo(lists, name, final))
 		}
 	}
@@ -93,7 +82,7 @@ func Unset(lists pathsearch.Syntax, environ []string) []envvar.Change {
 	return changes
 }
 
-// variables lists all that exports may change.
+// variables lists every variable that the exports may change.
 func variables() []string {
 	return slices.Concat(discover.RootVariables,
 		[]string{"PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", loaderPath, "PKG_CONFIG_PATH"},
@@ -121,8 +110,8 @@ type planner struct {
 	loaders map[string]discover.Survey
 	env     *undo.Editor
 
-	ours    []string // The variables that name the installation, even if they did before.
-	refusal error    // The first.
+	alwaysPrinted []string // The variables that name the installation. They are printed even if unchanged.
+	refusal       error    // The first directory that a variable cannot hold.
 }
 
 func newPlanner(in *discover.Installation, environ []string) *planner {
@@ -132,7 +121,7 @@ func newPlanner(in *discover.Installation, environ []string) *planner {
 	return p
 }
 
-// machine has the environment as planned so far.
+// machine returns the machine with the environment as planned so far.
 func (p *planner) machine() host.Machine { return host.WithEnviron(p.files, p.env.Environ()) }
 
 func (p *planner) warn(format string, args ...any) {
@@ -145,8 +134,8 @@ func (p *planner) refuse(variable string, reason error) {
 	}
 }
 
-// keepWarnings drops disagreements, which the exports end. A mistyped variable is overwritten
-// too, but it will be back in the next shell.
+// keepWarnings copies the search's warnings, except those about variables that name another toolkit, which
+// the exports fix. A mistyped variable is overwritten too, but keeps its warning: it will be back in the next shell.
 func (p *planner) keepWarnings() {
 	for _, warning := range p.in.Warnings {
 		if warning.Kind != discover.VariableDisagrees && warning.Kind != discover.PathDisagrees {
@@ -156,20 +145,20 @@ func (p *planner) keepWarnings() {
 }
 
 func (p *planner) set(name, value string) {
-	p.ours = append(p.ours, name)
+	p.alwaysPrinted = append(p.alwaysPrinted, name)
 	p.env.Set(name, value)
 }
 
 // rewrite puts directories at the ends of a list, and removes those of other installations.
 func (p *planner) rewrite(name string, front, back []string) {
 	if len(front)+len(back) > 0 {
-		p.ours = append(p.ours, name)
+		p.alwaysPrinted = append(p.alwaysPrinted, name)
 	}
 	p.env.Rewrite(name, undo.Directories, undo.Rewrite{
 		Front: p.entries(name, front),
 		Back:  p.entries(name, back),
 		Drop: func(entry string) bool {
-			if name == "PATH" { // The search reads it, so what it loses is recorded.
+			if name == "PATH" { // The search reads PATH, so it must remember the toolkits that were removed.
 				return p.displaceAt(p.directory(entry))
 			}
 			return p.isRival(p.directory(entry))
@@ -186,7 +175,7 @@ func (p *planner) displaceAt(dir string) bool {
 	return len(rivals) > 0
 }
 
-// entries writes directories as entries of a list, and directory reads one.
+// entries quotes directories for a list.
 func (p *planner) entries(variable string, dirs []string) []string {
 	entries := make([]string, len(dirs))
 	for i := range dirs {
@@ -198,6 +187,7 @@ func (p *planner) entries(variable string, dirs []string) []string {
 	return entries
 }
 
+// directory removes the quotes from an entry of a list.
 func (p *planner) directory(entry string) string {
 	if dirs := p.lists.Split(entry); len(dirs) == 1 {
 		return dirs[0]
@@ -205,6 +195,7 @@ func (p *planner) directory(entry string) string {
 	return ""
 }
 
+// displace records installations that the search could no longer find once the exports are applied.
 func (p *planner) displace(installations []*discover.Installation) {
 	for _, other := range installations {
 		if !p.in.Is(other) {

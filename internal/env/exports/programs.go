@@ -22,19 +22,19 @@ func (p *planner) planPath(ld LDPath) {
 		p.rewrite("PATH", nil, nil)
 	case p.paths.Windows:
 		p.rewrite("PATH", p.Programs, nil)
-	case p.env.Getenv("PATH") == "": // The system's default search would end with our setting it.
+	case p.env.Getenv("PATH") == "": // Setting PATH turns off the system's default search.
 		p.rewrite("PATH", p.Programs, []string{"/usr/local/bin", "/usr/bin", "/bin"})
-	case p.pathServes():
+	case p.pathHasPrograms():
 		// Moving them would bypass ccache, or put a conda prefix's python before a virtual environment's.
-		p.ours = append(p.ours, "PATH")
+		p.alwaysPrinted = append(p.alwaysPrinted, "PATH")
 		p.rewrite("PATH", nil, nil)
 	default:
 		p.rewrite("PATH", p.Programs, nil)
 	}
 }
 
-// pathServes reports whether our directories are on PATH, behind no other nvcc that will stay there.
-func (p *planner) pathServes() bool {
+// pathHasPrograms reports whether our directories are on PATH already, and no other nvcc will stay before them.
+func (p *planner) pathHasPrograms() bool {
 	entries := slices.DeleteFunc(p.lists.Split(p.env.Getenv("PATH")), isSystem)
 	for _, dir := range p.Programs {
 		if !slices.ContainsFunc(entries, func(entry string) bool { return p.sameFile(entry, dir) }) {
@@ -51,9 +51,9 @@ func (p *planner) pathCompiler() string {
 		if match.File == p.NVCC {
 			return match.File
 		}
-		// A link to ccache or its like runs the next nvcc on PATH.
+		// A link to a launcher such as ccache runs the next nvcc on PATH.
 		isLauncher := !strings.Contains(p.paths.Fold(p.paths.Base(p.survey.RealPath(match.File))), "nvcc")
-		if !isLauncher && len(p.rivalsAt(p.paths.Dir(match.File))) == 0 {
+		if !isLauncher && !p.isRival(p.paths.Dir(match.File)) {
 			return match.File
 		}
 	}
@@ -80,9 +80,9 @@ func (p *planner) planCompiler() {
 	switch {
 	case isOurs || onPath == "":
 	case p.NVCC == "":
-		p.warn("%s has no nvcc, and the one on PATH, %s, is not its own", p.in, onPath)
+		p.warn("%s has no nvcc, and the one on PATH, %s, belongs to another toolkit", p.in, onPath)
 	default:
-		p.warn("the first nvcc on PATH is still %s, not %s: CMake follows CUDACXX, but other tools need the whole name", onPath, p.NVCC)
+		p.warn("the first nvcc on PATH is still %s, not %s: CMake will use CUDACXX, but give other tools the full path", onPath, p.NVCC)
 	}
 
 	old := p.env.Getenv("CUDACXX")

@@ -7,12 +7,12 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
 
-// planRoots sets the root variables, but for CUDACXX, which depends on the new PATH.
+// planRoots sets the root variables except CUDACXX, which depends on the new PATH.
 func (p *planner) planRoots() {
 	always := []string{"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}
 	rootless := p.in.Traits.Rootless && !p.dirs.IsWheelView
 	if rootless {
-		// Other tools would look for bin, include and lib below it. Hardly any reads this variable.
+		// Tools expect bin, include and lib below a root. Few read this variable, so it can carry the choice to later searches.
 		always = []string{"CUDA_BIN_PATH"}
 	}
 	for _, name := range discover.RootVariables {

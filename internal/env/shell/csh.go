@@ -23,7 +23,7 @@ func (c csh) set(name, value string) (string, error) {
 	escaped := strings.NewReplacer(`'`, `'\''`, `!`, `'\!'`, `\`, `'\\'`).Replace(value)
 	line := "setenv " + name + " '" + escaped + "';\n"
 	if !c.tcsh && len(line) > cshLineLimit {
-		return "", fmt.Errorf("BSD's csh reads at most %d bytes a line, though --shell tcsh has no limit", cshLineLimit)
+		return "", fmt.Errorf("BSD's csh reads at most %d bytes a line: in tcsh, use --shell tcsh, which has no limit", cshLineLimit)
 	}
 	return line, nil
 }

@@ -18,7 +18,7 @@ func (dotenv) set(name, value string) (string, error) {
 	case strings.ContainsFunc(value, isControl):
 		return "", errors.New("readers of dotenv files disagree on control characters")
 	case strings.Contains(value, "'") && strings.ContainsAny(value, "\"$`\\"):
-		return "", errors.New("readers of dotenv files disagree on escapes, and neither kind of quote will do without")
+		return "", errors.New("it would need an escape, and readers of dotenv files disagree on escapes")
 	case strings.Contains(value, "'"):
 		return name + `="` + value + "\"\n", nil
 	case strings.Contains(value, "${"):
@@ -31,7 +31,7 @@ func (dotenv) set(name, value string) (string, error) {
 	return name + "='" + value + "'\n", nil
 }
 
-// A dotenv file cannot remove a variable, and to those who read ours, empty means unset.
+// A dotenv file cannot remove a variable, so it is made empty, which the tools that read our variables treat as unset.
 func (dotenv) unset(name string) string { return name + "=\n" }
 
 func (dotenv) fail() string { return "" }

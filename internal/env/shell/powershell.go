@@ -6,7 +6,7 @@ import (
 	"unicode/utf16"
 )
 
-// powerShell prints ASCII alone, one statement a line: PowerShell decodes a program's output with
+// powerShell prints only ASCII, one statement a line: PowerShell decodes a program's output with
 // the console's code page, takes typographic quotes for quotes, and pipes text line by line.
 type powerShell struct{}
 
@@ -17,7 +17,7 @@ func (powerShell) set(name, value string) (string, error) {
 	return "$env:" + name + " = " + powerShellExpandable(value) + ";\n", nil
 }
 
-// PowerShellWord returns text as one quoted word of a PowerShell command line, in ASCII alone.
+// PowerShellWord returns text as one quoted word of a PowerShell command line, using only ASCII.
 func PowerShellWord(text string) string {
 	if strings.ContainsFunc(text, func(r rune) bool { return !isPrintableASCII(r) }) {
 		return powerShellExpandable(text)

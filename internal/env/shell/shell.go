@@ -22,7 +22,7 @@ type printer interface {
 	// set returns the reason if the language cannot express the value.
 	set(name, value string) (string, error)
 	unset(name string) string
-	// fail fails a script that stops at errors, and leaves an interactive shell open.
+	// fail returns a statement that ends a script which stops at errors, but leaves an interactive shell open.
 	fail() string
 }
 
