@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/version"
 )
 
@@ -22,6 +23,7 @@ type Machine interface {
 	Environ() []string
 	Stat(path string) (fs.FileInfo, error)
 	Resolve(path string) (string, error)
+	Binary(path string) (binfile.Info, error)
 	List(dir string, keep func(name string) bool) ([]string, error)
 }
 

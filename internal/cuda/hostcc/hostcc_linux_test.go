@@ -60,16 +60,32 @@ func TestVersionsFromFiles(t *testing.T) {
 
 func TestACompilerIsRunOnlyIfTheFilesDoNotTell(t *testing.T) {
 	prefix := t.TempDir()
-	gcc, mark := filepath.Join(prefix, "bin/gcc"), filepath.Join(prefix, "ran")
+	gcc := filepath.Join(prefix, "bin/gcc")
 	require.NoError(t, os.Mkdir(filepath.Dir(gcc), 0o755))
-	require.NoError(t, os.WriteFile(gcc, []byte("#!/bin/sh\n: >"+mark+"\necho 15.1.0\n"), 0o755))
+	require.NoError(t, os.MkdirAll(filepath.Join(prefix, "lib/gcc/x86_64-linux-gnu/11"), 0o755))
+	require.NoError(t, os.MkdirAll(filepath.Join(prefix, "lib/gcc/x86_64-linux-gnu/13"), 0o755))
+	starts := 0
 	nvcc := nvccOn(host.Real(), 4, "PATH="+filepath.Dir(gcc))
-	assert.Equal(t, 15, nvcc.TooNew(nvcc.Current()))
-	require.NoError(t, os.Remove(mark))
+	nvcc.Machine = countingStarts{nvcc.Machine, &starts}
 
-	for _, installed := range []string{"11", "13"} {
-		require.NoError(t, os.MkdirAll(filepath.Join(prefix, "lib/gcc/x86_64-linux-gnu", installed), 0o755))
-		assert.Zero(t, nvcc.TooNew(nvcc.Current()))
-		assert.NoFileExists(t, mark)
-	}
+	program, err := os.ReadFile("/bin/true")
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(gcc, program, 0o755))
+	assert.Zero(t, nvcc.TooNew(nvcc.Current()))
+	assert.Zero(t, starts)
+
+	require.NoError(t, os.WriteFile(gcc, []byte("#!/bin/sh\necho 15.1.0\n"), 0o755))
+	assert.Equal(t, 15, nvcc.TooNew(nvcc.Current()))
+	assert.Equal(t, 1, starts)
+}
+
+// countingStarts relies on only a child process needing the whole environment.
+type countingStarts struct {
+	hostcc.Machine
+	starts *int
+}
+
+func (m countingStarts) Environ() []string {
+	*m.starts++
+	return m.Machine.Environ()
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
 )
 
 // Major returns the major version of a gcc, or 0 if it cannot be told. It runs the compiler only if
@@ -46,6 +48,9 @@ func (n NVCC) possibleMajors(file string) []int {
 	}
 	if major, ok := versionSuffix(path.Base(prefix)); ok && strings.Contains(path.Base(prefix), "-gcc-wrapper-") { // Nix.
 		return []int{major}
+	}
+	if info, _ := n.Machine.Binary(program); info.Format == binfile.Script { // It may run any compiler.
+		return nil
 	}
 	// gcc keeps its private files in PREFIX/lib/gcc/TARGET/VERSION.
 	var majors []int
