@@ -13,7 +13,7 @@ const (
 	OpenCL Backend = "opencl"
 )
 
-// platforms asks the back end what it has, and why it has no more.
+// platforms lists the back end's platforms, and the reasons why others are missing.
 func (b Backend) platforms() ([]Platform, []error) {
 	switch b {
 	case CUDA:
@@ -21,7 +21,7 @@ func (b Backend) platforms() ([]Platform, []error) {
 	case OpenCL:
 		return openCLPlatforms()
 	}
-	return nil, []error{badArgument("no such back end: use %q or %q", CUDA, OpenCL)}
+	return nil, []error{badArgument("unknown back end: use %q or %q", CUDA, OpenCL)}
 }
 
 func (b Backend) open(info DeviceInfo, profile bool) (engine, error) {

@@ -9,17 +9,17 @@ import (
 	"github.com/cudaenv/cudaenv/internal/native/plain"
 )
 
-// BufferKind says where a buffer lies, and what kernels may do with it. The host may read and write any kind.
+// BufferKind says where a buffer is, and what kernels may do with it. The host may read and write any kind.
 type BufferKind int
 
 const (
-	// Normal lies on the device, and kernels read and write it.
+	// Normal is on the device, and kernels read and write it.
 	Normal BufferKind = iota
-	// ZeroCopy lies in host memory that kernels can read and write. The host reaches it with [Buffer.Map].
+	// ZeroCopy is in host memory that kernels can read and write. The host reaches it with [Buffer.Map].
 	ZeroCopy
-	// WriteOnly lies on the device, and is a promise that kernels only write it.
+	// WriteOnly is on the device, and is a promise that kernels only write it.
 	WriteOnly
-	// Constant lies on the device, and is a promise that kernels only read it.
+	// Constant is on the device, and is a promise that kernels only read it.
 	Constant
 )
 
@@ -39,7 +39,7 @@ func Alloc[T any](device *Device, length int, kind BufferKind) (*Buffer[T], erro
 	case length < 0 || length > math.MaxInt/elementSize:
 		return nil, fmt.Errorf("a buffer of %d elements of %d bytes is %w", length, elementSize, ErrBounds)
 	case kind < Normal || kind > Constant:
-		return nil, badArgument("%d is no kind of buffer: use Normal, ZeroCopy, WriteOnly or Constant", kind)
+		return nil, badArgument("%d is not a kind of buffer: use Normal, ZeroCopy, WriteOnly or Constant", kind)
 	}
 	b := &buffer{device: device, kind: kind, length: length, elementSize: elementSize}
 	if err := b.allocate(); err != nil {
@@ -67,7 +67,7 @@ func (b *Buffer[T]) untyped() *buffer {
 	return b.state
 }
 
-// Len returns the number of elements. It outlives Close.
+// Len returns the number of elements. It works after Close too.
 func (b *Buffer[T]) Len() int {
 	if b.untyped() == nil {
 		return 0

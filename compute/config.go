@@ -63,7 +63,7 @@ func Count(config Config) int {
 }
 
 // Open opens the device that config chooses. If config has neither a Backend nor an Index, a device that
-// refuses to open, such as a GPU that another process holds exclusively, gives way to the next best.
+// cannot be opened, such as a GPU that another process holds exclusively, is skipped for the next best.
 //
 // Each call gives a [Device] of its own, with its own queue, kernel cache and count of bytes.
 func Open(config Config) (*Device, error) {
@@ -81,7 +81,7 @@ func Open(config Config) (*Device, error) {
 }
 
 func openBest(config Config) (*Device, error) {
-	// Nothing outranks a working CUDA device, so OpenCL's drivers, which are slow to load, are left alone.
+	// Nothing outranks a working CUDA device, so OpenCL's drivers, which are slow to load, are not loaded.
 	if config.Type != CPU && (config.Vendor == "" || vendorOf(string(config.Vendor)) == NVIDIA) {
 		if matches, err := Devices(Config{Backend: CUDA, Type: config.Type}); err == nil && !matches[0].noCompiler {
 			if device, err := openDevice(matches[0], config.Profile); err == nil {
@@ -106,10 +106,10 @@ func openBest(config Config) (*Device, error) {
 
 func (c Config) check() error {
 	if !slices.Contains([]Backend{"", CUDA, OpenCL}, c.Backend) {
-		return badArgument("%q is no back end: use %q, %q or none", c.Backend, CUDA, OpenCL)
+		return badArgument("%q is not a back end: use %q, %q or none", c.Backend, CUDA, OpenCL)
 	}
 	if !slices.Contains([]DeviceType{"", GPU, CPU, Accelerator}, c.Type) {
-		return badArgument("%q is no type of device: use %q, %q, %q or none", c.Type, GPU, CPU, Accelerator)
+		return badArgument("%q is not a type of device: use %q, %q, %q or none", c.Type, GPU, CPU, Accelerator)
 	}
 	return nil
 }
@@ -133,7 +133,7 @@ func (c Config) filter(all []DeviceInfo) []DeviceInfo {
 	return matches
 }
 
-// rank is lower for a better device. Equals keep their driver's order, in which CUDA puts the fastest first.
+// rank is lower for a better device. Devices of equal rank keep their driver's order, in which CUDA puts the fastest first.
 func (d DeviceInfo) rank() int {
 	switch {
 	case d.noCompiler:

@@ -105,9 +105,9 @@ func TestBrokenPlatformsHideNoOthers(t *testing.T) {
 		"opencl: platform Broken: clGetDeviceIDs: CL_OUT_OF_HOST_MEMORY (-6)",
 		"opencl: platform Blue: device Blue FPGA: it cannot build kernels: its driver has no compiler",
 		"opencl: platform Red: device Red mute: clGetDeviceInfo of property 0x102c: CL_INVALID_DEVICE (-33)",
-		"opencl: platform Red: device Red unplugged: its driver says that it is not available",
+		"opencl: platform Red: device Red unplugged: its driver reports it as unavailable",
 		`opencl: platform Old: device Old GPU: it has "OpenCL 1.1 Mesa 22.3.6", and OpenCL 1.2 or later is needed: install a newer driver`,
-		"opencl: platform Empty: it finds no device",
+		"opencl: platform Empty: it has no device",
 	}, texts)
 }
 

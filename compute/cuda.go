@@ -38,7 +38,7 @@ func cudaPlatforms() (platforms []Platform, problems []error) {
 	if count == 0 {
 		return []Platform{platform}, []error{cmp.Or(err, errors.New("the driver finds no device"))}
 	}
-	compilers := map[driver.Capability]error{} // Why there is none. Each search and each reason serves all GPUs alike.
+	compilers := map[driver.Capability]error{} // The result of the search for NVRTC, once for each kind of GPU.
 	for ordinal := range count {
 		_, properties, err := cudaDevice(cuda, ordinal)
 		if err != nil {

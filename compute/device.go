@@ -27,7 +27,7 @@ type Device struct {
 // Usage counts the bytes in a device's buffers.
 type Usage struct {
 	InUse uint64 // Now.
-	Peak  uint64 // At the most, since the device was opened.
+	Peak  uint64 // The maximum since the device was opened.
 }
 
 func openDevice(info DeviceInfo, profile bool) (*Device, error) {
@@ -125,6 +125,6 @@ func (d *Device) Close() error {
 	}
 	failures = append(failures, d.engine.close())
 	d.engine, d.modules, d.builds = nil, nil, nil
-	// After a kernel's fault every step fails alike, so the first says it all.
+	// After a kernel's fault every step fails alike, so only the first error is returned.
 	return cmp.Or(failures...)
 }

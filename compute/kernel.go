@@ -19,7 +19,7 @@ type Kernel struct {
 	arguments []argument // Reused by each launch.
 }
 
-// build is one compilation, which all who ask for its unit wait for.
+// build is one compilation, shared by every caller that asks for its unit.
 type build struct {
 	done   chan struct{}
 	module module
@@ -38,7 +38,7 @@ func (d *Device) Kernel(program Program, name string) (*Kernel, error) {
 	}
 	d.mu.Unlock()
 	if name == "" || strings.ContainsAny(name, "\x00\r\n") {
-		return nil, fmt.Errorf("%w: %q is no name of a function", ErrNoKernel, name)
+		return nil, fmt.Errorf("%w: %q is not a function name", ErrNoKernel, name)
 	}
 	backend := d.info.Backend
 	unit, err := program.unit(backend)
@@ -143,7 +143,7 @@ func (k *Kernel) Handle() Handle {
 	return k.function.handle()
 }
 
-// Close gives the kernel up, and affects no other. If it was built with NoCache, Close waits for the queue and
+// Close releases the kernel, and affects no other. If it was built with NoCache, Close waits for the queue and
 // frees its code; other kernels need no Close.
 func (k *Kernel) Close() error {
 	if err := k.lock(); err != nil {

@@ -34,7 +34,7 @@ func openCLPlatforms() (platforms []Platform, problems []error) {
 		return nil, []error{err}
 	}
 	if openCLLoader.drivers == "" {
-		openCLLoader.drivers, _ = jitcache.Libraries(openCLLibraries) // Without it nothing is cached.
+		openCLLoader.drivers, _ = jitcache.Libraries(openCLLibraries()) // Without it nothing is cached.
 	}
 	for i, id := range ids {
 		info, err := cl.PlatformInfo(id)
@@ -54,7 +54,7 @@ func openCLPlatforms() (platforms []Platform, problems []error) {
 func addOpenCLDevices(cl *opencl.Library, platform *Platform) (problems []error) {
 	ids, err := cl.Devices(opencl.Platform(platform.Handle))
 	if len(ids) == 0 {
-		return []error{cmp.Or(err, errors.New("it finds no device"))}
+		return []error{cmp.Or(err, errors.New("it has no device"))}
 	}
 	for i, id := range ids {
 		info, err := cl.DeviceInfo(id)
@@ -63,7 +63,7 @@ func addOpenCLDevices(cl *opencl.Library, platform *Platform) (problems []error)
 		case !opencl.Supported(info.Version) || !opencl.Supported(platform.Version):
 			err = fmt.Errorf("it has %q, and OpenCL 1.2 or later is needed: install a newer driver", info.Version)
 		case !info.Available:
-			err = errors.New("its driver says that it is not available")
+			err = errors.New("its driver reports it as unavailable")
 		default:
 			platform.Devices = append(platform.Devices, describeOpenCLDevice(platform, id, info))
 			if !info.HasCompiler {

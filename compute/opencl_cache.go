@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/lazy"
 
 	"github.com/cudaenv/cudaenv/internal/jitcache"
 	"github.com/cudaenv/cudaenv/internal/native/opencl"
@@ -14,11 +15,11 @@ import (
 
 var (
 	// openCLLibraries matches the loader, the known drivers and their compilers.
-	openCLLibraries = regexp.MustCompile(`(?i)opencl|ocl|llvm|clang|igdrcl|libigc|comgr`)
+	openCLLibraries = lazy.Regexp(`(?i)opencl|ocl|llvm|clang|igdrcl|libigc|comgr`)
 	// plainOpenCLOption matches the options that name no file.
-	plainOpenCLOption = regexp.MustCompile(`^(?:\s*(?:-cl-[\w-]+(?:=[\w.]+)?|-w|-Werror|-O\d))+$`)
+	plainOpenCLOption = lazy.Regexp(`^(?:\s*(?:-cl-[\w-]+(?:=[\w.]+)?|-w|-Werror|-O\d))+$`)
 	// addsOptions matches a variable such as POCL_EXTRA_BUILD_FLAGS or AMD_OCL_BUILD_OPTIONS.
-	addsOptions = regexp.MustCompile(`^\w*(?:FLAGS|OPTIONS|Options)\w*=.`)
+	addsOptions = lazy.Regexp(`^\w*(?:FLAGS|OPTIONS|Options)\w*=.`)
 )
 
 // buildCached looks in the kernel cache, and stores what it had to compile.
@@ -54,7 +55,7 @@ func (e *openCLEngine) buildCached(unit unit, input *openCLInput, noCache bool) 
 // cacheInput returns nil if the result may depend on something that the key cannot cover.
 func (e *openCLEngine) cacheInput(unit unit, macros string) *jitcache.Input {
 	variables := jitcache.Variables("POCL_", "OCL_", "AMD_OCL_", "IGC_", "RUSTICL_", "CLOVER_", "CL_CONFIG_")
-	if e.identity == "" || slices.ContainsFunc(variables, addsOptions.MatchString) {
+	if e.identity == "" || slices.ContainsFunc(variables, addsOptions().MatchString) {
 		return nil
 	}
 	input := &jitcache.Input{
@@ -65,7 +66,7 @@ func (e *openCLEngine) cacheInput(unit unit, macros string) *jitcache.Input {
 	for _, option := range unit.optionList() {
 		if directory, found := strings.CutPrefix(option, "-I"); found {
 			input.IncludeDirs = append(input.IncludeDirs, directory)
-		} else if !strings.HasPrefix(option, "-D") && !plainOpenCLOption.MatchString(option) {
+		} else if !strings.HasPrefix(option, "-D") && !plainOpenCLOption().MatchString(option) {
 			return nil
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // openCLInput turns a list of options into the one string that OpenCL takes. Drivers split that at spaces and
-// agree on no quoting, so macros go into the source, and an awkward directory gets another name.
+// agree on no quoting, so macros go into the source, and a directory with spaces or quotes gets an alias.
 type openCLInput struct {
 	macros      string
 	comments    string // They make the source differ whenever the result may.
@@ -43,7 +43,7 @@ func (in *openCLInput) add(option string) error {
 	return nil
 }
 
-// addAlias names an awkward directory by an open file. The standard allows quotes, but PoCL 3.1 ignores them.
+// addAlias names such a directory by a file descriptor. The standard allows quotes, but PoCL 3.1 ignores them.
 func (in *openCLInput) addAlias(directory string) bool {
 	if runtime.GOOS != "linux" || !strings.ContainsAny(directory, " \t\v\f\"'\\") {
 		return false

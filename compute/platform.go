@@ -11,10 +11,10 @@ import (
 // Handle is a back end's own value for an object, for use beside other libraries. The object keeps owning it.
 type Handle uintptr
 
-// Vendor is a maker of devices. One that has no constant here goes by the name that its driver gives.
+// Vendor is a maker of devices. One that has no constant here has the name that its driver reports.
 type Vendor string
 
-// The vendors whose drivers' many spellings are known.
+// The vendors whose names are recognized, however a driver spells them.
 const (
 	NVIDIA Vendor = "NVIDIA"
 	AMD    Vendor = "AMD"
@@ -65,7 +65,7 @@ func (d DeviceInfo) String() string {
 }
 
 // Platforms lists the platforms of the given back ends, or of all if none is given. A back end, platform or
-// device that is missing or broken hides no other, and is explained in problems.
+// device that is missing or broken does not hide the others, and is explained in problems.
 //
 // The first call loads the drivers, which stay loaded.
 func Platforms(backends ...Backend) (platforms []Platform, problems []*BackendError) {

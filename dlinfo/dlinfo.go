@@ -36,8 +36,7 @@ type Library struct {
 }
 
 // Open loads a library by its path, or by a bare name that the system's loader searches for.
-// That search never leads into the working directory: on Windows it leaves out that and PATH, and on Linux
-// a library that is reached through a relative or empty entry of LD_LIBRARY_PATH is an error.
+// On Windows that search leaves out PATH and the working directory.
 // Signal handlers that the library's constructors install are removed again.
 //
 // A truncated file or a FIFO, which would crash or hang the loader, is an error. The files of

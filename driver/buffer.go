@@ -27,7 +27,7 @@ func Alloc[T any](c *Context, n int) (*Buffer[T], error) {
 		return nil, err
 	}
 	r, err := c.create("buffer", func(api *cu.API) (cu.Handle, error) {
-		return api.MemAlloc(max(size, 1)) // The driver refuses 0, but an empty slice is no mistake.
+		return api.MemAlloc(max(size, 1)) // The driver refuses 0, but an empty buffer is valid.
 	}, freeDeviceMemory)
 	if err != nil {
 		return nil, err

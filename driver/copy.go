@@ -64,7 +64,7 @@ func planCopy[T any](dst Memory[T], dstOffset int, src Memory[T], srcOffset, n i
 	return t, err
 }
 
-// regionOf refuses what is closed, so that its lengths are not blamed instead.
+// regionOf refuses what is closed, so that the error is not about its length.
 func regionOf[T any](what string, memory Memory[T]) (region, error) {
 	if pointer, ok := memory.(*Slice[T]); memory == nil || ok && pointer == nil {
 		return region{}, refuse(ErrArgument, "%s is nil", what)

@@ -76,7 +76,7 @@ type Properties struct {
 	TotalMemory     uint64 // In bytes.
 }
 
-// Cores returns the number of FP32 CUDA cores. The driver does not tell it, so it is not known for an
+// Cores returns the number of FP32 CUDA cores. The driver does not report it, so it is not known for an
 // architecture that is newer than this package.
 func (p Properties) Cores() (cores int, known bool) {
 	architecture, known := gpuarch.Lookup(p.Capability.Major, p.Capability.Minor)
@@ -114,7 +114,7 @@ func (d *Device) Attribute(attribute Attribute) (int, error) {
 	return int(value), err
 }
 
-// FreeMemory returns the bytes that can still be allocated. Only a context can tell, so this retains the
+// FreeMemory returns the bytes that can still be allocated. That needs a context, so this retains the
 // primary one for a moment, which is slow and takes memory itself if it was not active.
 func (d *Device) FreeMemory() (uint64, error) {
 	context, err := d.PrimaryContext()

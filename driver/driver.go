@@ -85,7 +85,7 @@ func (d *Driver) do(work func(*cu.API) error) error {
 	return work(d.api)
 }
 
-// askDriver initializes the driver, and makes a call that has an answer.
+// askDriver initializes the driver, and makes a call that returns a value.
 func askDriver[T any](d *Driver, question func(*cu.API) (T, error)) (answer T, err error) {
 	err = d.do(func(api *cu.API) error {
 		if err = api.Init(); err == nil {
@@ -105,7 +105,7 @@ func (d *Driver) File() string {
 }
 
 // Version returns the newest CUDA version that the driver supports. It does not initialize the driver, so it
-// answers even where [Driver.Init] fails.
+// works even where [Driver.Init] fails.
 func (d *Driver) Version() (version toolkit.Version, err error) {
 	err = d.do(func(api *cu.API) error {
 		number, err := api.DriverGetVersion()

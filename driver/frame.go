@@ -15,8 +15,8 @@ const (
 
 // frame holds the arguments of one launch, and the resources that they name. Frames are reused.
 //
-// An old driver cannot tell a kernel's parameters. The frame then has room for any kernel, and every address in
-// it leads into it: for missing arguments the driver reads stale values, and does not crash.
+// An old driver cannot report a kernel's parameters. The frame then has room for any kernel, and all its addresses
+// are valid: for missing arguments the driver reads stale values, and does not crash.
 type frame struct {
 	context   *Context // Its resources need no hold: they wait for its launch before they close. Nil for a spare.
 	isChecked bool     // The slots hold arguments that suit the kernel, and the launch has no attributes.
@@ -71,7 +71,7 @@ func (f *frame) release() {
 	f.held, f.capture = f.held[:0], nil
 }
 
-// add appends an argument, and returns its size in the kernel, or 0 if it is of no use as an argument.
+// add appends an argument, and returns its size in the kernel, or 0 if it cannot be an argument.
 func (f *frame) add(arg any, module *resource) (size int, err error) {
 	if f.count == len(f.slots) {
 		return 0, tooManyArguments()

@@ -15,7 +15,7 @@ import (
 type GraphicsResource struct {
 	resource *resource
 	mutex    sync.Mutex
-	mapping  *resource // Owns the views of the present mapping. Nil while there is none.
+	mapping  *resource // Owns the views of the current mapping. Nil while there is none.
 }
 
 const graphicsKind = "graphics resource"

@@ -3,7 +3,7 @@ package driver
 import "sync/atomic"
 
 // guard counts the calls that are using a handle, so that it is never freed under one of them.
-// Unlike a sync.RWMutex it turns late callers away without blocking them.
+// Unlike a sync.RWMutex it refuses late callers instead of blocking them.
 type guard struct {
 	state   atomic.Int64 // The number of users, plus closedBit.
 	drained atomic.Pointer[chan struct{}]

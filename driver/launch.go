@@ -155,8 +155,8 @@ func (f *Function) fill(frame *frame, config *LaunchConfig, args []any) error {
 	return config.addAttributesTo(&frame.call)
 }
 
-// refill is fill for the commonest launch: one with arguments of the same types as the kernel's last,
-// which are buffers and words. It calls nothing. Whatever else it meets, it leaves to fill.
+// refill is fill for the most common launch: one with arguments of the same types as the kernel's last,
+// which are buffers and words. It calls nothing. It returns false for anything else.
 func (f *Function) refill(config *LaunchConfig, args []any) bool {
 	frame := f.frame
 	if frame == nil || !frame.isChecked || frame.count != len(args) || !f.module.isOpen() || !config.fits() || config.hasAttributes() {

@@ -16,7 +16,7 @@ type Handle uintptr
 type resource struct {
 	guard
 	context *Context
-	kind    string // What messages call it.
+	kind    string // Its name in messages.
 	handle  cu.Handle
 	free    func(*cu.API, cu.Handle) error // Nil if there is nothing to free.
 
@@ -122,7 +122,7 @@ func (r *resource) doOn(stream *Stream, work func(api *cu.API, handle, stream cu
 	})
 }
 
-// ask is do for a call that has an answer.
+// ask is do for a call that returns a value.
 func ask[T any](r *resource, question func(*cu.API, cu.Handle) (T, error)) (answer T, err error) {
 	err = r.do(func(api *cu.API, handle cu.Handle) error {
 		answer, err = question(api, handle)

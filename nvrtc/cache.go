@@ -4,17 +4,18 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/lazy"
 
 	"github.com/cudaenv/cudaenv/internal/jitcache"
 )
 
 var (
-	compilerLibraries = regexp.MustCompile(`(?i)nvrtc`) // NVRTC and its builtins.
+	compilerLibraries = lazy.Regexp(`(?i)nvrtc`) // NVRTC and its builtins.
 	// ptxasReadsFiles matches options of ptxas that name a file.
-	ptxasReadsFiles = regexp.MustCompile(`[./\\@]|-optf|-file|-controls`)
+	ptxasReadsFiles = lazy.Regexp(`[./\\@]|-optf|-file|-controls`)
 )
 
 // compileCached looks in the kernel cache, and stores what it had to compile.
@@ -74,7 +75,7 @@ func (c *Compiler) cacheInput(j job) *jitcache.Input {
 		case "define-macro":
 			fmt.Fprintf(&fromFlags, "#define %s\n\n", strings.Replace(f.value, "=", " ", 1))
 		case "ptxas-options":
-			if ptxasReadsFiles.MatchString(f.value) {
+			if ptxasReadsFiles().MatchString(f.value) {
 				return nil
 			}
 		case "":

@@ -4,16 +4,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/lazy"
 )
 
-var missingHeader = regexp.MustCompile(`(?:cannot|could not) open source file "([^"]+)"`)
+var missingHeader = lazy.Regexp(`(?:cannot|could not) open source file "([^"]+)"`)
 
 // likelyCause explains a missing header. NVRTC, unlike nvcc, has no host compiler whose headers it could use.
 func (c *Compiler) likelyCause(log string) string {
-	match := missingHeader.FindStringSubmatch(log)
+	match := missingHeader().FindStringSubmatch(log)
 	if match == nil {
 		return ""
 	}

@@ -68,7 +68,7 @@ func OpenToolkit(t *toolkit.Toolkit) (*Compiler, error) {
 		_ = library.Close() // The reason for closing it matters more.
 		return nil, fmt.Errorf("nvrtc: %w", err)
 	}
-	c.identity, _ = jitcache.Libraries(compilerLibraries) // Without it nothing is cached.
+	c.identity, _ = jitcache.Libraries(compilerLibraries()) // Without it nothing is cached.
 	return c, nil
 }
 

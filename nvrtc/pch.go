@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/cudaenv/cudaenv/internal/base/lazy"
 
 	"github.com/cudaenv/cudaenv/internal/jitcache"
 	"github.com/cudaenv/cudaenv/toolkit"
@@ -25,7 +26,7 @@ const (
 )
 
 // prologue matches the start of a source up to the last #include that only comments and simple directives precede.
-var prologue = regexp.MustCompile(`^(?:(?:\s|//[^\\\n]*\n|/\*[^*]*\*+(?:[^*/][^*]*\*+)*/|#[ \t]*(?:define|undef)\b(?:[^\\\n/]|/[^\\\n*])*\n)*` +
+var prologue = lazy.Regexp(`^(?:(?:\s|//[^\\\n]*\n|/\*[^*]*\*+(?:[^*/][^*]*\*+)*/|#[ \t]*(?:define|undef)\b(?:[^\\\n/]|/[^\\\n*])*\n)*` +
 	`#[ \t]*include[ \t]*(?:<[^>\n]*>|"[^"\n]*")[ \t\r]*(?://[^\\\n]*)?\n)+`)
 
 // precompiledHeaders are those of one Compiler.
@@ -59,7 +60,7 @@ func (c *Compiler) runWithPCH(ctx context.Context, j job, cache *jitcache.Cache,
 
 // tryPCH returns nil if it did not compile, for whatever reason.
 func (c *Compiler) tryPCH(ctx context.Context, j job, cache *jitcache.Cache, headers jitcache.Digest) *Program {
-	start := prologue.FindString(j.source)
+	start := prologue().FindString(j.source)
 	if start == "" {
 		return nil
 	}

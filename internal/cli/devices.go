@@ -49,7 +49,7 @@ func (a *app) devicesCommand() *cobra.Command {
 		Use:   "devices",
 		Short: "List the CUDA and OpenCL platforms and devices",
 		Long: "List the CUDA and OpenCL platforms and devices, and say why a back end has none.\n" +
-			"Each back end is asked in a process of its own, so a driver that crashes or hangs hides only itself.\n" +
+			"Each back end is queried in a separate process, so a driver that crashes or hangs does not affect the other.\n" +
 			"With no device at all, the exit status is 1.",
 		Example: "  cuda-env devices\n  cuda-env devices --json",
 		Args:    checked(cobra.NoArgs),
@@ -59,7 +59,7 @@ func (a *app) devicesCommand() *cobra.Command {
 		if err := a.refuseReplay("devices"); err != nil {
 			return err
 		}
-		if err := refuseFlags(cmd, "devices asks the drivers, and chooses no installation", append(filterFlags, "root")...); err != nil {
+		if err := refuseFlags(cmd, "devices queries the drivers and does not choose an installation", append(filterFlags, "root")...); err != nil {
 			return err
 		}
 		return a.printDevices(askBackends(time.Duration(*limit)), *asJSON)

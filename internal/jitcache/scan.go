@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
+
+	"github.com/cudaenv/cudaenv/internal/base/lazy"
 )
 
 // references is what one file can make the preprocessor read. Conditionals and most comments are ignored,
@@ -23,12 +24,12 @@ type headerName struct {
 }
 
 var (
-	clockMacro = regexp.MustCompile(`^__(DATE|TIME|TIMESTAMP)__`)
+	clockMacro = lazy.Regexp(`^__(DATE|TIME|TIMESTAMP)__`)
 	// hasInclude matches __has_include, __has_embed and wrappers such as _CCCL_HAS_INCLUDE, with the operand's parenthesis.
-	hasInclude  = regexp.MustCompile(`(?i)has_(?:include|embed)\w*[ \t]*(\([ \t]*)?`)
-	wrapper     = regexp.MustCompile(`(?i)^\w*has_include`)
-	thrustMacro = regexp.MustCompile(`^(__THRUST_\w+)\s+<__THRUST_(?:HOST|DEVICE)_SYSTEM_ROOT/([\w/.]+)>`)
-	identifier  = regexp.MustCompile(`^\w+`)
+	hasInclude  = lazy.Regexp(`(?i)has_(?:include|embed)\w*[ \t]*(\([ \t]*)?`)
+	wrapper     = lazy.Regexp(`(?i)^\w*has_include`)
+	thrustMacro = lazy.Regexp(`^(__THRUST_\w+)\s+<__THRUST_(?:HOST|DEVICE)_SYSTEM_ROOT/([\w/.]+)>`)
+	identifier  = lazy.Regexp(`^\w+`)
 )
 
 func scan(text []byte) (found references) {
@@ -39,7 +40,7 @@ func scan(text []byte) (found references) {
 	text = bytes.ReplaceAll(text, []byte("\\\n"), nil)
 	for _, start := range []string{"__DATE__", "__TIME"} {
 		for _, rest, ok := bytes.Cut(text, []byte(start)); ok; _, rest, ok = bytes.Cut(rest, []byte(start)) {
-			if clockMacro.Match(append([]byte(start), rest[:min(len(rest), 8)]...)) {
+			if clockMacro().Match(append([]byte(start), rest[:min(len(rest), 8)]...)) {
 				return references{err: errors.New("it uses the date or the time")}
 			}
 		}
@@ -77,24 +78,24 @@ func (r *references) addDirective(line []byte) {
 	switch directive := string(line[:len(line)-len(rest)]); directive {
 	case "include", "include_next", "import", "embed":
 		if rest = skipBlanks(rest); !r.addName(rest) {
-			r.macros = append(r.macros, string(identifier.Find(rest)))
+			r.macros = append(r.macros, string(identifier().Find(rest)))
 		}
 	case "if", "elif", "define":
 		if rest = skipBlanks(rest); bytes.HasPrefix(rest, []byte("__THRUST_")) {
-			if match := thrustMacro.FindSubmatch(rest); match != nil {
+			if match := thrustMacro().FindSubmatch(rest); match != nil {
 				r.inBackEnd[string(match[1])] = string(match[2])
 			}
 		}
 		if !bytes.Contains(rest, []byte("has_")) && !bytes.Contains(rest, []byte("HAS_")) {
 			break
 		}
-		for _, at := range hasInclude.FindAllSubmatchIndex(rest, -1) {
+		for _, at := range hasInclude().FindAllSubmatchIndex(rest, -1) {
 			isCall := at[2] >= 0
 			if isCall && r.addName(rest[at[1]:]) {
 				continue
 			}
 			// That leaves "defined(__has_include)", and the definition of a wrapper whose uses we will recognize.
-			understood = understood && (directive != "define" && !isCall || directive == "define" && wrapper.Match(rest))
+			understood = understood && (directive != "define" && !isCall || directive == "define" && wrapper().Match(rest))
 		}
 	default: // A comment or a stray backslash may hide the directive's name.
 		understood = !bytes.HasPrefix(rest, []byte("\\")) && (directive != "" || !bytes.HasPrefix(rest, []byte("/*")))

@@ -49,7 +49,7 @@ func (f *Func) Address() (uintptr, error) {
 	return address, nil
 }
 
-// SymbolError reports a function that a library did not give.
+// SymbolError reports a function that a library lacks.
 type SymbolError struct {
 	Symbol  string
 	Library string

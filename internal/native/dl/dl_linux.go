@@ -25,31 +25,24 @@ const (
 	requestSearchInfoSize = 5
 )
 
-// Open loads a library by its path or its bare name. It refuses a file that would hang or crash the loader, and
-// a bare name that the loader might find through a relative or empty entry of its search path.
+// Open loads a library by its path or its bare name, unless the file would hang or crash the loader.
+// A bare name follows the loader's whole search path, so discovery uses Preview and OpenUnseen instead.
 func Open(name string) (Handle, error) {
 	if strings.Contains(name, "/") {
 		if err := checkFile(name); err != nil {
 			return 0, err // The caller names the file.
 		}
-		return load(name)
-	}
-	if loadedFile(name) != "" {
-		return load(name)
-	}
-	files := candidates(name)
-	if len(files) == 0 {
-		return OpenUnseen(name)
-	}
-	for _, file := range files {
-		if err := checkCandidate(file); err != nil {
-			return 0, fmt.Errorf("%s: %w", file, err)
+	} else if loadedFile(name) == "" {
+		for _, file := range candidates(name) {
+			if err := checkFile(file); err != nil {
+				return 0, fmt.Errorf("%s: %w", file, err)
+			}
 		}
 	}
 	return load(name)
 }
 
-// OpenUnseen is Open for a bare name for which Preview found no file. The loader may know places that Preview
+// OpenUnseen loads a bare name for which Preview found no file. The loader may know places that Preview
 // does not, so it is not asked if a relative entry could lead it into the working directory.
 func OpenUnseen(name string) (Handle, error) {
 	dirs := reportedSearchDirs()

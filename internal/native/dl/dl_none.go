@@ -8,22 +8,22 @@ func Open(string) (Handle, error) { return 0, ErrUnsupported }
 // OpenUnseen loads nothing.
 func OpenUnseen(string) (Handle, error) { return 0, ErrUnsupported }
 
-// Preview knows of no file.
+// Preview finds no file.
 func Preview(string) string { return "" }
 
-// BuildID knows of no library.
+// BuildID finds no library.
 func BuildID(string) []byte { return nil }
 
 // DisableImport changes nothing.
 func DisableImport(string, string) bool { return false }
 
-// Objects knows of no library.
+// Objects lists nothing.
 func Objects() []Object { return nil }
 
 // Symbol finds nothing.
 func (Handle) Symbol(string) (uintptr, error) { return 0, ErrUnsupported }
 
-// File knows of no file.
+// File has no file to return.
 func (Handle) File() (string, error) { return "", ErrUnsupported }
 
 // Close has nothing to close.

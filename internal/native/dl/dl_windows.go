@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Open loads a library by its path or its bare name. A bare name is sought in the program's
+// Open loads a library by its path or its bare name. A bare name is searched for in the program's
 // directory and System32, never in the working directory or on PATH, where anyone can plant one.
 func Open(name string) (Handle, error) {
 	flags := uintptr(windows.LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
@@ -43,7 +43,7 @@ func extendedPath(file string) string {
 // OpenUnseen is Open.
 func OpenUnseen(name string) (Handle, error) { return Open(name) }
 
-// Preview knows of no file: Windows tells only by loading it.
+// Preview finds no file: Windows reveals it only by loading it.
 func Preview(string) string { return "" }
 
 // BuildID is nil on Windows, where the file of a loaded library cannot be overwritten.
@@ -57,7 +57,7 @@ func (h Handle) Symbol(name string) (uintptr, error) {
 	return windows.GetProcAddress(windows.Handle(h), name)
 }
 
-// Close gives the handle back.
+// Close releases the library.
 func (h Handle) Close() error { return windows.FreeLibrary(windows.Handle(h)) }
 
 // File returns the path under which the loader opened the library.

@@ -32,7 +32,7 @@ func Preview(name string) string {
 	// Only the loader knows which builds suit this processor. So name one that must not be loaded, if there
 	// is one, and else the last, which suits the most processors.
 	for _, file := range files[:len(files)-1] {
-		if checkCandidate(file) != nil {
+		if !filepath.IsAbs(file) || checkFile(file) != nil {
 			return file
 		}
 	}
@@ -73,13 +73,6 @@ func candidates(name string) (files []string) {
 		_ = slices.ContainsFunc(system, search)
 	}
 	return files
-}
-
-func checkCandidate(file string) error {
-	if !filepath.IsAbs(file) {
-		return errors.New("it is reached through a relative or empty entry of the loader's search path: put an absolute directory in LD_LIBRARY_PATH, or open the file by its path")
-	}
-	return checkFile(file)
 }
 
 // variantDirs are where glibc looks first, below each directory, for a build that suits the processor.

@@ -18,7 +18,7 @@ import (
 const planted = `#include <stdio.h>
 __attribute__((constructor)) static void start(void) { fclose(fopen("loaded", "w")); }`
 
-func TestRelativeEntriesAreNeverLoadedFrom(t *testing.T) {
+func TestDiscoveryNeverLoadsFromRelativeEntries(t *testing.T) {
 	files := map[string]string{"libplain.so": ".", "libtuned.so": "glibc-hwcaps/x86-64-v2", "libold.so": "tls"}
 	if !testenv.InChild() {
 		dir := t.TempDir()
@@ -33,15 +33,13 @@ func TestRelativeEntriesAreNeverLoadedFrom(t *testing.T) {
 	t.Chdir(os.Getenv("WORK"))
 	for name := range files {
 		assert.Regexp(t, `^\..*/`+name, dl.Preview(name))
-		_, err := dl.Open(name)
-		assert.ErrorContains(t, err, "relative or empty entry")
-		_, err = dl.OpenUnseen(name)
+		_, err := dl.OpenUnseen(name)
 		assert.ErrorContains(t, err, "relative and empty entries")
 	}
 	assert.NoFileExists(t, "loaded")
 	_, err := dl.Open("libm.so.6")
 	require.NoError(t, err)
-	_, err = dl.Open("./libplain.so")
+	_, err = dl.Open("libplain.so") // A program that asks for it gets what the loader would give.
 	require.NoError(t, err)
 	require.NoError(t, os.Remove("loaded"))
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // functions mirrors the C API: the method Finish is clFinish, parameter for parameter, with uint for
-// size_t and int for intptr_t. The header test holds every method to that.
+// size_t and int for intptr_t. The header test checks every method.
 type functions struct {
 	getPlatformIDs          *ccall.Func
 	getPlatformInfo         *ccall.Func
@@ -44,7 +44,7 @@ type functions struct {
 	releaseEvent            *ccall.Func
 }
 
-// bind looks every function up at once, so that no call can fail for want of its symbol.
+// bind looks every function up at once, so that no call can fail because its symbol is missing.
 func bind(library ccall.Library) (*functions, error) {
 	var missing error
 	find := func(name string) *ccall.Func {

@@ -11,7 +11,7 @@ func (l *Library) CreateContext(platform Platform, device Device) (Context, erro
 	return context, status.of("clCreateContext")
 }
 
-// ReleaseContext gives up a context.
+// ReleaseContext releases a context.
 func (l *Library) ReleaseContext(context Context) error {
 	return l.c.ReleaseContext(context).of("clReleaseContext")
 }
@@ -27,7 +27,7 @@ func (l *Library) CreateQueue(context Context, device Device, profiling bool) (Q
 	return queue, status.of("clCreateCommandQueue")
 }
 
-// ReleaseQueue gives up a queue.
+// ReleaseQueue releases a queue.
 func (l *Library) ReleaseQueue(queue Queue) error {
 	return l.c.ReleaseCommandQueue(queue).of("clReleaseCommandQueue")
 }

@@ -1,4 +1,4 @@
-// Package plain tells which Go types may be handed to a device as they lie in memory.
+// Package plain checks which Go types can be copied to a device byte for byte.
 package plain
 
 import (
@@ -15,12 +15,12 @@ func Size[T any]() (int, error) {
 	return int(t.Size()), Check(t)
 }
 
-// Check refuses a type that holds a Go pointer or has no size. It allocates only at the first sight of a
+// Check refuses a type that holds a Go pointer or has no size. It allocates only the first time it sees a
 // struct or an array, and for an error.
 func Check(t reflect.Type) error {
 	switch {
 	case t == nil:
-		return errors.New("nil has no type that a device could hold")
+		return errors.New("nil cannot be passed to a device")
 	case holdsPointers(t):
 		return fmt.Errorf("the type %v holds Go pointers, which a device cannot follow: use numbers, and arrays and structs of them", t)
 	case t.Size() == 0:

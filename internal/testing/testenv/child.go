@@ -13,8 +13,8 @@ const childVariable = "CUDAENV_TEST_CHILD"
 // InChild reports whether RunInChild started this process.
 func InChild() bool { return os.Getenv(childVariable) != "" }
 
-// RunInChild runs the calling test again in a process of its own, with more variables, and takes over its
-// verdict. It serves what lasts as long as a process: the loader's path, a loaded library, a GPU's fault.
+// RunInChild runs the calling test again in a process of its own, with more variables, and adopts its
+// result. Use it for state that lasts as long as a process: the loader's path, a loaded library, a GPU's fault.
 func RunInChild(tb testing.TB, env ...string) {
 	tb.Helper()
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(tb.Name()), "/", "$/^") + "$"

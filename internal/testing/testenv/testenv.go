@@ -15,7 +15,7 @@ import (
 const (
 	// toolkitsVariable names a directory that holds conda-12.4, conda-12.9, conda-13.0 and debian-11.8.
 	toolkitsVariable = "CUDAENV_TEST_TOOLKITS"
-	// noSkipVariable turns each skip into a failure, except one for want of a GPU.
+	// noSkipVariable turns each skip into a failure, unless the test needs a GPU.
 	noSkipVariable = "CUDAENV_TEST_NO_SKIP"
 )
 
