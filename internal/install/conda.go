@@ -164,7 +164,7 @@ func (c conda) run(ctx context.Context, environ []string, args ...string) ([]byt
 	cmd := exec.CommandContext(ctx, c.program, append(args, "--json", "--quiet", "--override-channels", "--channel", c.String())...)
 	var stderr bytes.Buffer
 	cmd.Env, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), environ...), &stderr, time.Second
-	endWithUs(cmd)
+	killWithParent(cmd)
 	output, err := cmd.Output()
 	if err != nil {
 		return nil, cancelledOr(ctx, fmt.Errorf("%s %s failed (%w): %.2000s", c.name(), args[0], err, condaMessage(output, stderr.String())))

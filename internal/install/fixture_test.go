@@ -106,29 +106,6 @@ func tree(t *testing.T, dir string) map[string]string {
 	return files
 }
 
-// visible returns the files of the one toolkit that the search would see, or nil.
-func (f *fixture) visible() map[string]string {
-	f.t.Helper()
-	dirs, err := f.Store.Toolkits()
-	require.NoError(f.t, err)
-	if len(dirs) == 0 {
-		return nil
-	}
-	require.Len(f.t, dirs, 1)
-	return tree(f.t, dirs[0])
-}
-
-// requireNoLeftovers checks that the store holds only its lock and finished toolkits.
-func (f *fixture) requireNoLeftovers() {
-	f.t.Helper()
-	entries, err := os.ReadDir(f.Store.ToolkitsDir())
-	require.NoError(f.t, err)
-	for _, entry := range entries {
-		toolkit, ok := f.Store.ParseName(entry.Name())
-		require.True(f.t, entry.Name() == ".lock" || ok && f.Store.HasReceipt(toolkit.Dir), entry.Name())
-	}
-}
-
 func write(t *testing.T, file, text string) {
 	t.Helper()
 	require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))

@@ -26,6 +26,29 @@ import (
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
+// visible returns the files of the one toolkit that the search would see, or nil.
+func (f *fixture) visible() map[string]string {
+	f.t.Helper()
+	dirs, err := f.Store.Toolkits()
+	require.NoError(f.t, err)
+	if len(dirs) == 0 {
+		return nil
+	}
+	require.Len(f.t, dirs, 1)
+	return tree(f.t, dirs[0])
+}
+
+// requireNoLeftovers checks that the store holds only its lock and finished toolkits.
+func (f *fixture) requireNoLeftovers() {
+	f.t.Helper()
+	entries, err := os.ReadDir(f.Store.ToolkitsDir())
+	require.NoError(f.t, err)
+	for _, entry := range entries {
+		toolkit, ok := f.Store.ParseName(entry.Name())
+		require.True(f.t, entry.Name() == ".lock" || ok && f.Store.HasReceipt(toolkit.Dir), entry.Name())
+	}
+}
+
 func TestInstallAddAndRepair(t *testing.T) {
 	f := newFixture(t, "12.4.1", "12.9.1")
 	dir := f.install("12.4", "nvcc").Toolkit.Dir

@@ -31,7 +31,7 @@ func TestRealManifests(t *testing.T) {
 		require.NoError(t, err)
 		product := filepath.Base(filepath.Dir(file))
 		write(t, filepath.Join(f.mirror.Dir, product, "redist", filepath.Base(file)), string(data))
-		m, err := redist.ParseManifest(product, strings.Trim(filepath.Base(file), "redistb_.json"), data)
+		m, err := redist.ParseManifest(product, strings.TrimSuffix(strings.TrimPrefix(filepath.Base(file), "redistrib_"), ".json"), data)
 		require.NoError(t, err)
 		manifests = append(manifests, m)
 	}

@@ -6,4 +6,4 @@ import "os/exec"
 
 func exchange(_, _ string) bool { return false }
 
-func endWithUs(*exec.Cmd) {}
+func killWithParent(*exec.Cmd) {}

@@ -36,7 +36,7 @@ func removeTree(path string) {
 	_ = os.Remove(path)
 }
 
-// linkTree gives the files of from that pass keep a second name below to, and returns their names.
+// linkTree copies the files that keep accepts from one tree to another, and returns their names.
 // Hard links make this quick, and keep the files' times, so builds that use them stay up to date.
 // It replaces nothing, and never writes through a link.
 func linkTree(from, to string, keep func(name string) bool) (names []string, err error) {

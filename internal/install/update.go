@@ -17,9 +17,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// update is the sole right to change the store's toolkits. A toolkit keeps its directory for good,
-// because build trees record it. Whenever the process dies, the search sees each toolkit's old or new
-// state, and the next update cleans up.
+// update is a change to the store's toolkits, made under its lock. A toolkit's path never changes,
+// because build trees record it. If the process dies at any point, the search sees each toolkit's
+// old or new state, and the next update cleans up.
 type update struct {
 	store store.Store
 	lock  *flock.Flock
@@ -79,7 +79,7 @@ func (in *Installer) tidy() {
 	}
 }
 
-// cleanUp settles each toolkit that has a previous state, and then removes the work directory.
+// cleanUp recovers each toolkit that has a previous state, and then removes the work directory.
 func (u update) cleanUp() error {
 	entries, err := os.ReadDir(u.store.ToolkitsDir())
 	if err != nil {
@@ -88,7 +88,7 @@ func (u update) cleanUp() error {
 	for _, entry := range entries {
 		name, isPrevious := strings.CutSuffix(entry.Name(), store.PreviousSuffix)
 		if toolkit, ours := u.store.ParseName(name); ours && isPrevious {
-			if err := u.settle(toolkit.Dir); err != nil {
+			if err := u.recoverToolkit(toolkit.Dir); err != nil {
 				return fmt.Errorf("cannot clean up after an interrupted installation: %w", err)
 			}
 		}
@@ -97,8 +97,8 @@ func (u update) cleanUp() error {
 	return nil
 }
 
-// settle keeps the new state of a toolkit if that is finished, and else restores the previous one.
-func (u update) settle(dir string) error {
+// recoverToolkit keeps the new state of a toolkit if that is finished, and else restores the previous one.
+func (u update) recoverToolkit(dir string) error {
 	previous := dir + store.PreviousSuffix
 	if u.store.HasReceipt(dir) {
 		return u.discard(previous)
@@ -109,13 +109,11 @@ func (u update) settle(dir string) error {
 	if err := robustio.Rename(previous, dir); err != nil {
 		return err
 	}
-	removeIfEmpty(dir)
+	_ = os.Remove(dir) // This succeeds only if it is empty, as after a failed first installation.
 	return nil
 }
 
-func removeIfEmpty(dir string) { _ = os.Remove(dir) }
-
-// discard moves a directory out of sight in one step. cleanUp deletes it.
+// discard moves a directory into .work in one step. cleanUp deletes it.
 func (u update) discard(dir string) error {
 	if !exists(dir) {
 		return nil

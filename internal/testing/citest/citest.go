@@ -23,7 +23,7 @@ type Job struct {
 	Summary          string
 
 	tb        testing.TB
-	prepended []string // The first of them leads PATH.
+	prepended []string // The first of them comes first on PATH.
 }
 
 // New starts a job on "github", "gitlab" or "azure".
