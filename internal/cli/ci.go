@@ -56,7 +56,7 @@ func (a *app) ciCommand() *cobra.Command {
 		}
 		service.Fail(err.Error())
 		if errors.Is(err, discover.ErrInvalid) {
-			return exitError{status: statusWrongCall}
+			return exitError{status: statusUsage}
 		}
 		return exitError{status: statusFailed}
 	}

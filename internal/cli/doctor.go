@@ -52,7 +52,7 @@ func (a *app) doctorOptions(noGPU bool) (doctor.Options, error) {
 		return doctor.Options{}, err
 	}
 	if noGPU && a.forGPU && !a.assumesHardware() {
-		return doctor.Options{}, wrongCall("--no-gpu and --for-gpu contradict each other")
+		return doctor.Options{}, usageError("--no-gpu and --for-gpu contradict each other")
 	}
 	options := doctor.Options{Request: request, Limit: a.driverLimit}
 	// The GPUs of a pin file are checked as well as the real ones. The flags replace the real ones.

@@ -41,7 +41,7 @@ func (a *app) envCommand() *cobra.Command {
 		}
 		target, err := shell.Named(*name, host.Paths(query.Machine).Windows)
 		if err != nil {
-			return wrongCall("--shell: %w", err)
+			return usageError("--shell: %w", err)
 		}
 		var plan exports.Plan
 		if *unset {

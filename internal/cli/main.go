@@ -17,8 +17,8 @@ import (
 
 // Exit statuses.
 const (
-	statusFailed    = 1
-	statusWrongCall = 2
+	statusFailed = 1
+	statusUsage  = 2
 )
 
 // app is what the subcommands share.
@@ -58,7 +58,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	case errors.As(err, &exit):
 		return exit.status
 	case errors.Is(err, discover.ErrInvalid):
-		return statusWrongCall
+		return statusUsage
 	}
 	return statusFailed
 }
@@ -80,11 +80,8 @@ func (e exitError) Error() string {
 
 // usageError returns an error for a wrong command line, which exits with status 2.
 func usageError(format string, args ...any) error {
-	return exitError{statusWrongCall, fmt.Errorf(format, args...)}
+	return exitError{statusUsage, fmt.Errorf(format, args...)}
 }
-
-// wrongCall is the old name of usageError.
-func wrongCall(format string, args ...any) error { return usageError(format, args...) }
 
 func (a *app) warn(text string) {
 	switch {

@@ -23,7 +23,7 @@ func (*timeout) Type() string     { return "duration" }
 func (t *timeout) Set(text string) error {
 	limit, err := time.ParseDuration(text)
 	if err != nil || limit <= 0 {
-		return wrongCall("it must be a time above 0, such as 10s")
+		return usageError("it must be a time above 0, such as 10s")
 	}
 	*t = timeout(limit)
 	return nil
