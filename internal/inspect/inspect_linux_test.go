@@ -161,6 +161,11 @@ func TestDirectory(t *testing.T) {
 		lab.write(fmt.Sprintf("build/test%d", i), string(good))
 	}
 	lab.write("build/CMakeFiles/3.30/CompilerIdCUDA/a.out", string(bad))
+	lab.write("elsewhere/bad", string(bad))
+	require.NoError(t, os.Symlink("../elsewhere", lab.path("build/data")))
+	lab.write("linked/readme", "")
+	require.NoError(t, os.Symlink("../elsewhere", lab.path("linked/bin")))
+	lab.expect("linked", "9.0", inspect.Fails, "bin/bad")
 	lab.write("build/k_sm80.fatbin", string(fatbintest.Fatbin("sm_80")))
 	lab.write("build/k_sm90.fatbin", string(fatbintest.Fatbin("sm_90")))
 	assert.Empty(t, lab.expect("build", "9.0", inspect.Runs, "102 of 102").Findings)

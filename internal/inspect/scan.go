@@ -60,7 +60,7 @@ func (c *checker) add(path string, file *object.File, owner *owner) {
 }
 
 func (c *checker) cannotRead(path string, err error) {
-	if err == nil {
+	if err == nil || c.collection && errors.Is(err, fs.ErrNotExist) { // A build may remove files while we read.
 		return
 	}
 	finding := Finding{ID: Damaged, Status: Failure, File: path, Summary: withoutPath(err)}
@@ -188,10 +188,16 @@ func (w *walker) walk(dir string, depth int) error {
 
 // follow returns the type of a link's target if the link leads out of the tree, as in an environment
 // that uv or Nix made of links. What is inside the tree is listed under its own name.
+// A linked directory counts only if it is for code, because others may lead to a data set or a home directory.
 func (w *walker) follow(link string) fs.FileMode {
 	info, err := os.Stat(link)
 	target := loader.RealPath(link)
 	if err != nil || w.seen[target] || isWithin(target, w.root) || isWithin(w.root, target) {
+		return fs.ModeSymlink
+	}
+	name := filepath.Base(link)
+	forCode := slices.Contains([]string{"bin", "lib", "lib64", "site-packages"}, name) || strings.HasPrefix(name, "python3")
+	if info.IsDir() && !forCode && installedOwner(link).site == "" {
 		return fs.ModeSymlink
 	}
 	w.seen[target] = true
