@@ -82,6 +82,10 @@ func TestAddOnsAreFoundWhereverTheyAreInstalled(t *testing.T) {
 			sketch.Installer(hpc+"/cuda/12.9", "12.9"), "dir " + hpc + "/math_libs", "binary " + hpc + "/comm_libs/12.9/nvshmem/lib/libnvshmem_host.so.3"}},
 		"the first is for another major": {"cudnn", multiarch + "/libcudnn.so.9", "/usr/include", []string{
 			cuda12, "env CUDNN_PATH=/dnn", cudnn("/dnn/lib", 13), cudnnHeaders("/dnn/include", 9, 10), cudnn(multiarch, 12), cudnnHeaders("/usr/include", 9, 10)}},
+		"copied into Ubuntu's nominal root": {"cudnn", "/usr/lib/cuda/lib64/libcudnn.so.9", "/usr/lib/cuda/include", []string{
+			sketch.Debian("12.0"), cudnn("/usr/lib/cuda/lib64", 12), cudnnHeaders("/usr/lib/cuda/include", 9, 10)}},
+		"headers in a shared directory": {"cudnn", "/tmp/lib/libcudnn.so.9", "", []string{
+			cuda12, "dir(mode=rwt) /tmp", "env LD_LIBRARY_PATH=/tmp/lib", cudnn("/tmp/lib", 12), cudnnHeaders("/tmp/include", 9, 10)}},
 		"headers of another copy": {"cudnn", multiarch + "/libcudnn.so.9", "", []string{cuda12, cudnn(multiarch, 12), cudnnHeaders("/usr/include", 8, 9)}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package advice
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -78,7 +79,7 @@ func TestToolkit(t *testing.T) {
 func TestAdviceAlwaysNamesPackagesAndKeepsTheVersion(t *testing.T) {
 	// The wheels of these libraries have their own numbers, and from CUDA 13 on no suffix.
 	ownNumbers := func(v version.Version, name component.Name) bool {
-		return v.Major == 13 && strings.Contains("cufft curand cusolver cusparse cufile", string(name.Base()))
+		return v.Major == 13 && slices.Contains(names("cufft curand cusolver cusparse cufile"), name.Base())
 	}
 	for _, manager := range []Manager{Apt, DNF, Zypper, Nix, Conda, Pixi, Pip, UV, CUDAEnv} {
 		for _, text := range []string{"11.5", "12.9", "13.0", "13.3"} {

@@ -30,10 +30,10 @@ func (s Search) findHeaders(row *component.Row, library string, numbers []int, a
 	// Where the library is a link, its real place comes first: apt's alternatives link one build into /usr/lib.
 	for _, file := range disk.Unique([]string{d.Real(library), library}) {
 		prefix, build := splitLibraryDir(d, d.Dir(file))
-		switch {
-		case prefix == "":
+		if prefix == "" || slices.Contains(build, "site-packages") || slices.Contains(build, "dist-packages") { // That lib is Python's.
 			continue
-		case slices.Contains(build, "site-packages"), slices.Contains(build, "dist-packages"): // That lib is Python's.
+		}
+		if _, sticky := d.IsShared(prefix); sticky { // Anyone could have put headers there.
 			continue
 		}
 		include := d.Join(prefix, "include")

@@ -24,6 +24,7 @@ type Disk struct {
 	listings cache[string, []string]
 	binaries cache[string, binfile.Info]
 	macros   cache[[2]string, int]
+	whole    cache[string, []string] // Complete listings. Nil unless KeepWholeListings was called.
 }
 
 // Index says which entries a cached listing keeps. A listing must not keep them all:
@@ -48,7 +49,17 @@ func (d *Disk) Clone() *Disk {
 	clone := *d
 	clone.stats, clone.resolved, clone.listings = maps.Clone(d.stats), maps.Clone(d.resolved), maps.Clone(d.listings)
 	clone.binaries, clone.macros = maps.Clone(d.binaries), maps.Clone(d.macros)
+	clone.whole = maps.Clone(d.whole)
 	return &clone
+}
+
+// KeepWholeListings makes Children read each directory once, which pays when many filters are tried on
+// the same directories. It has no effect on a recorded machine, where a filter decides what is recorded.
+func (d *Disk) KeepWholeListings() *Disk {
+	if d.whole == nil && d.Machine.Live() {
+		d.whole = cache[string, []string]{}
+	}
+	return d
 }
 
 type cache[K comparable, V any] map[K]result[V]
@@ -144,11 +155,19 @@ func (d *Disk) Below(root string, relative ...string) []string {
 
 // Children returns the paths of the entries of dir that pass keep. On Windows, keep sees names in lower case.
 func (d *Disk) Children(dir string, keep func(name string) bool) []string {
-	names, _ := d.Machine.List(dir, func(name string) bool { return keep(d.Fold(name)) })
-	for i, name := range names {
-		names[i] = d.Join(dir, name)
+	var names []string
+	if d.whole == nil {
+		names, _ = d.Machine.List(dir, func(name string) bool { return keep(d.Fold(name)) })
+	} else {
+		names, _ = d.whole.get(dir, func(string) ([]string, error) { return d.Machine.List(dir, func(string) bool { return true }) })
 	}
-	return names
+	var paths []string
+	for _, name := range names {
+		if keep(d.Fold(name)) {
+			paths = append(paths, d.Join(dir, name))
+		}
+	}
+	return paths
 }
 
 // Macro returns the number that a header defines a macro as, or -1 if it does not.

@@ -25,6 +25,7 @@ func matchDistribution(d *disk.Disk, dir, inside string) []Dirs {
 		Bin:       []string{"/usr/bin"},
 		Tools:     []string{DebianHome + "/bin", "/usr/nvvm/bin", "/usr/libexec/cuda"},
 		Libdevice: []string{DebianHome + "/libdevice", "/usr/share/cuda", "/usr/share/libdevice", "/usr/nvvm/libdevice"},
+		AddOns:    []string{"/usr/lib/cuda"}, // Ubuntu's users are told to copy cuDNN there.
 	}}
 }
 

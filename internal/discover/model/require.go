@@ -159,7 +159,7 @@ func (l lookup) warnOfMissingHeaders() {
 // FindAddOns returns the copy of each add-on that goes with the installation: those that are required
 // or inside it, and with everywhere also those that a search of the whole machine finds.
 func (in *Installation) FindAddOns(everywhere bool) []addon.Copy {
-	l := lookup{in, in.Files.Clone()}
+	l := lookup{in, in.Files.Clone().KeepWholeListings()}
 	var found []addon.Copy
 	for i := range component.Table {
 		row := &component.Table[i]
@@ -201,4 +201,6 @@ func (l lookup) addOnSearch() addon.Search {
 }
 
 // newLookup starts with an empty cache: an installation may be kept for the life of a process, while files change.
-func (in *Installation) newLookup() lookup { return lookup{in, layout.NewDisk(in.Machine)} }
+func (in *Installation) newLookup() lookup {
+	return lookup{in, layout.NewDisk(in.Machine).KeepWholeListings()}
+}
