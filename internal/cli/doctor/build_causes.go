@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -236,19 +237,28 @@ func (b *build) missingLibrary() (Finding, bool) {
 	if len(names) == 0 {
 		return Finding{}, false
 	}
+	var missing []string
 	var dir string
-	for _, name := range names {
-		file, err := b.in.Library(name)
-		if err != nil {
-			return warning("the static run-time library %s is missing", name).fixedBy(b.reinstall(component.CUDARTStatic)), true
+	for _, name := range append(names, "cudart") { // The shared one shows the directory if all the others are missing.
+		if file, err := b.in.Library(name); err == nil {
+			dir = cmp.Or(dir, b.paths.Dir(file))
+		} else if name != "cudart" {
+			missing = append(missing, name)
 		}
-		dir = b.paths.Dir(file)
 	}
 	lib64 := b.paths.Join(b.paths.Dir(dir), "lib64")
-	if b.paths.Base(dir) != "lib" || host.Exists(b.machine, lib64) {
+	f := warning("nvcc.profile wants the libraries in lib64, but they are in %s", dir)
+	lacksLib64 := b.paths.Base(dir) == "lib" && !host.Exists(b.machine, lib64)
+	switch {
+	case len(missing) > 0:
+		static := warning("the static run-time library is missing: %s", strings.Join(missing, ", ")).fixedBy(b.reinstall(component.CUDARTStatic))
+		if lacksLib64 && b.in.Traits.SonamesOnly && b.paths.Equal(b.nvcc, b.in.NVCC) && b.onPath {
+			static = static.because("also: " + f.Summary).fixedBy(b.then(static.Fix, b.setUp(b.in)))
+		}
+		return static, true
+	case !lacksLib64:
 		return warning("the linker does not search %s", dir).fixedBy(b.setUp(b.in)), true
 	}
-	f := warning("nvcc.profile wants the libraries in lib64, but they are in %s", dir)
 	if b.in.Traits.SonamesOnly { // pip would not remove a link of ours. The exports make a view that has one.
 		return f.fixedBy(b.setUp(b.in)), true
 	}

@@ -50,6 +50,12 @@ func TestBuildOutcomes(t *testing.T) {
 			s.says(s.expect("build", Warning, `cuda-env install 12.9 && eval "$(cuda-env --cuda 12.9)"`), `"_Float32" is undefined`)
 			s.expect("build", Warning, s.alsoInstall("13.0"))
 		},
+		"conda reinstalls the package that has the file": func(s *staged) {
+			s.sketch("12090", append(compilerFiles, "conda-meta/cuda-cccl-12.9.27-ha77_0.json", "conda-meta/cuda-cccl_linux-64-12.9.27-ha77_0.json")...)
+			s.set("CONDA_PREFIX=" + s.root + "/sdk")
+			fails(s, "cuda_fp16.h:4492:10: fatal error: nv/target: No such file or directory")
+			s.expect("build", Failure, "conda install -c conda-forge --force-reinstall cuda-version=12.9 cuda-cccl cuda-cccl_linux-64")
+		},
 		"a full disk": func(s *staged) {
 			s.set("TMPDIR=/scratch")
 			fails(s, "cc1plus: fatal error: error writing to /scratch/tmpxft_1.ii: No space left on device")

@@ -48,7 +48,8 @@ func errorLines(output string) []string {
 	var errors, others []string
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
-		if line == "" || tracedFile(line) != "" {
+		isQuotedSource := strings.HasPrefix(strings.TrimLeft(line, "0123456789 "), "|")
+		if line == "" || tracedFile(line) != "" || isQuotedSource || strings.HasSuffix(line, " generated.") {
 			continue
 		}
 		if len(line) > maxLength {

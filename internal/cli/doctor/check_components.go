@@ -37,7 +37,11 @@ func (e *exam) checkComponents() Finding {
 		return f.fixedBy(e.add(in, missing...))
 	}
 	if len(damage) > 0 {
-		return warning("the toolkit can compile kernels, but some of its files are faulty").because(damage...).fixedBy(e.reinstall(in.Damaged...))
+		faulty := slices.Clone(in.Damaged)
+		if slices.Contains(faulty, component.NVCC) { // Its cicc is in libdevice's package.
+			faulty = append(faulty, component.Libdevice)
+		}
+		return warning("the toolkit can compile kernels, but some of its files are faulty").because(damage...).fixedBy(e.reinstall(faulty...))
 	}
 	if texts, twins := e.warningsOf(discover.HeadersMissing); len(twins) > 0 {
 		return warning("a required library has no headers: it lacks %s", component.Join(twins)).because(texts...).fixedBy(e.add(in, twins...))

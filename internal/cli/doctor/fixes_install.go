@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
@@ -27,9 +28,41 @@ func (e *exam) add(in *discover.Installation, components ...component.Name) stri
 // reinstall is add for files of the chosen toolkit that a package manager believes to be there.
 func (e *exam) reinstall(components ...component.Name) string {
 	in := e.found.Chosen
+	installer := in.Installer()
+	if installer.Manager == advice.CUDAEnv { // It removes the whole toolkit first, so ask for all that is there now.
+		for _, name := range in.Components {
+			if _, ok := installer.Add(in.Version, name); ok && !name.IsDev() && !slices.Contains(components, name) {
+				components = append(components, name)
+			}
+		}
+	}
 	a := in.Advice(components...)
-	a.Reinstall = a.Manager == in.Installer().Manager
+	if a.Reinstall = a.Manager == installer.Manager; a.Reinstall && a.Manager.IsConda() {
+		a.Packages = e.withCondaParts(a.Packages)
+	}
 	return e.followFor(in, a)
+}
+
+// withCondaParts adds the installed packages whose names extend these. On conda-forge, cuda-cccl and the like
+// are empty, so reinstalling them restores nothing: the files are in cuda-cccl_linux-64.
+func (e *exam) withCondaParts(packages []string) []string {
+	prefix := e.found.Chosen.Root
+	if e.paths.Windows { // The root is its Library.
+		prefix = e.paths.Dir(prefix)
+	}
+	extends := func(record string) bool {
+		return slices.ContainsFunc(packages, func(name string) bool {
+			return strings.HasPrefix(record, name+"-") || strings.HasPrefix(record, name+"_")
+		})
+	}
+	records, _ := e.machine.List(e.paths.Join(prefix, "conda-meta"), extends)
+	for _, record := range records {
+		fields := strings.Split(record, "-") // NAME-VERSION-BUILD.json
+		if name := strings.Join(fields[:max(1, len(fields)-2)], "-"); !slices.Contains(packages, name) {
+			packages = append(packages, name)
+		}
+	}
+	return packages
 }
 
 func (e *exam) followFor(in *discover.Installation, a advice.Advice) string {

@@ -43,11 +43,13 @@ def _in_home(m: Machine, version: str) -> str:
     return root
 
 
-def healthy_wheels_with_nvcc_off_the_path(m: Machine) -> Passes:
+def nvcc_from_wheels(m: Machine) -> Passes:
     site = m.active_venv()
     m.wheels(site, "13.0")
+    static = cached("conda-13.0") / TARGET / "lib"
+    m.place([static / "libcudart_static.a", static / "libcudadevrt.a"], f"{site}/nvidia/cu13/lib")
     m.torch(site, "13.0")
-    return _script("healthy --require nvcc")
+    return _script(f"healthy --require nvcc; PATH=$PATH:{site}/nvidia/cu13/bin; fixes build 'wants the libraries in lib64'")
 
 
 def lone_link(m: Machine) -> Passes:
@@ -58,7 +60,7 @@ def lone_link(m: Machine) -> Passes:
 
 def bad_tmpdir(m: Machine) -> Passes:
     _on_path(m, "12.4")
-    return _script("""TMPDIR=/usr finds build 'cannot write to TMPDIR=/usr'
+    return _script("""TMPDIR=/usr finds build 'cannot write to TMPDIR=/usr'; TMPDIR= finds build 'set but empty'
         export TMPDIR=/opt/scratch/job-1; fixes build 'TMPDIR=/opt/scratch/job-1: no such'""")
 
 
@@ -92,7 +94,7 @@ def missing_files(m: Machine) -> Passes:
     root = _in_home(m, "12.9")
     return _script(f'''cd {root}/{TARGET}; top=$PWD; cd
         without() {{ mv "$1" "$1.off"; finds "${{@:2}}"; mv "$1.off" "$1"; }}
-        without $top/lib/libcudart_static.a build 'library cudart_static is missing'
+        without $top/lib/libcudart_static.a build 'library is missing: cudart_static'
         without $top/include/nv/target build 'CCCL header nv/target'
         without {root}/bin/fatbinary build 'cannot run fatbinary' ''')
 
