@@ -5,11 +5,13 @@ package doctor
 import (
 	"io/fs"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cudaenv/cudaenv/internal/base/child"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 )
 
@@ -112,7 +114,17 @@ func TestHeadersAndAddOns(t *testing.T) {
 			s.expectHealthy()
 			assert.Regexp(s.t, `cuDNN 9 for CUDA 13 at .* does not suit`, s.examine().Text(false))
 		},
-		"unless it is inside the toolkit": func(s *staged) {
+		"a build with another copy of a required add-on is only a warning": func(s *staged) {
+			s.set("CUDNN_PATH=" + s.root + "/cudnn")
+			cudnn(s, "cudnn/lib", "12")
+			s.write("cudnn/include/cudnn_version.h", "#define CUDNN_MAJOR 9\n")
+			s.options.Query.Require = []component.Name{component.NVCC, component.CuDNN.Dev()}
+			s.built.OutputFile = child.Text(s.write("cudnn/include/cudnn.h", "x"))
+			s.expectHealthy()
+			s.built.OutputFile = child.Text(s.write("other/cudnn.h", "x"))
+			s.expect("build", Warning, strings.Replace(s.setUp("12.9"), ")", " --require cudnn-dev)", 1))
+		},
+		"an add-on for another major is a problem inside the toolkit": func(s *staged) {
 			conda(s)
 			cudnn(s, "sdk/lib", "11")
 			s.says(s.expect("addons", Warning, "conda install -c conda-forge cuda-version=12.9 cudnn"), "for CUDA 11")

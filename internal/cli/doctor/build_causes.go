@@ -9,6 +9,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
@@ -18,6 +19,7 @@ import (
 func buildCauses() []func(*build) (Finding, bool) {
 	return []func(*build) (Finding, bool){
 		(*build).badTempDir,
+		(*build).doesNotStart,
 		(*build).noVisualStudio,
 		(*build).noProfile,
 		(*build).otherToolkitsNVCC,
@@ -70,6 +72,20 @@ func (b *build) badTempDir() (Finding, bool) {
 		fixedBy(`mkdir -p "$HOME/tmp" && export TMPDIR="$HOME/tmp"`), true
 }
 
+func (b *build) doesNotStart() (Finding, bool) {
+	if !strings.HasPrefix(b.result.Failure, "fork/exec ") {
+		return Finding{}, false
+	}
+	f := warning("%s cannot be started", b.nvcc)
+	switch {
+	case b.in.NVCC != "" && !host.SamePath(b.machine, b.nvcc, b.in.NVCC):
+		return f.because("it comes before " + b.in.NVCC + " on PATH").fixedBy(b.setUp(b.in)), true
+	case b.system().Manager == advice.Nix: // Its dynamic loader is not at the usual path.
+		return f.fixedBy(b.installRelease(b.in.Version)), true
+	}
+	return f.fixedBy(b.reinstall(component.NVCC)), true
+}
+
 func (b *build) noVisualStudio() (Finding, bool) {
 	if !b.printed("Cannot find compiler 'cl.exe'") {
 		return Finding{}, false
@@ -115,7 +131,10 @@ func (b *build) noProfile() (Finding, bool) {
 	dir, target := b.paths.Dir(b.nvcc), host.RealPath(b.machine, b.nvcc)
 	info, err := b.machine.Binary(target)
 	isWrapper := err != nil || info.Format == binfile.Script || info.Format == binfile.Other || !strings.Contains(b.paths.Base(target), "nvcc")
-	if isWrapper || host.Exists(b.machine, b.paths.Join(dir, "nvcc.profile")) {
+	// A link to the profile does not help, because its paths start from the same directory.
+	profile := b.paths.Join(dir, "nvcc.profile")
+	_, notLink := b.machine.Readlink(profile)
+	if isWrapper || host.Exists(b.machine, profile) && (notLink != nil || !b.printed("cuda_runtime.h: No such", "cicc: ")) {
 		return Finding{}, false
 	}
 	if b.in.NVCC == "" || host.SamePath(b.machine, dir, b.paths.Dir(b.in.NVCC)) {

@@ -56,6 +56,11 @@ func TestBuildOutcomes(t *testing.T) {
 			fails(s, "cuda_fp16.h:4492:10: fatal error: nv/target: No such file or directory")
 			s.expect("build", Failure, "conda install -c conda-forge --force-reinstall cuda-version=12.9 cuda-cccl cuda-cccl_linux-64")
 		},
+		"the first nvcc on PATH is not a program": func(s *staged) {
+			s.write("bin/nvcc", "\x00")
+			s.options.run = child.Run
+			s.says(s.expect("build", Warning, s.setUp("12.9")), "cannot be started")
+		},
 		"a full disk": func(s *staged) {
 			s.set("TMPDIR=/scratch")
 			fails(s, "cc1plus: fatal error: error writing to /scratch/tmpxft_1.ii: No space left on device")

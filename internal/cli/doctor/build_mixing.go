@@ -14,8 +14,22 @@ import (
 
 // checkFilesUsed compares the headers and the library of a successful build with the chosen toolkit's.
 func (b *build) checkFilesUsed() Finding {
-	if foreign := b.foreignFiles(slices.Concat(includedFiles(string(b.result.OutputFile)), linkedFiles(string(b.result.Output)))); len(foreign) > 0 {
-		return b.mixedBuild(foreign)
+	files := slices.Concat(includedFiles(string(b.result.OutputFile)), linkedFiles(string(b.result.Output)))
+	if foreign := b.foreignFiles(files); len(foreign) > 0 {
+		f := b.mixedBuild(foreign)
+		f.Status = b.nvccStatus()
+		return f
+	}
+	// Another copy of an add-on is never a failure: it may suit the toolkit just as well.
+	for _, addOn := range b.in.AddOns {
+		if !addOn.Name.Row().HasTwin() {
+			continue
+		}
+		header := addOn.Name.Row().Headers[0]
+		at := slices.IndexFunc(files, func(file string) bool { return b.paths.Equal(b.paths.Base(file), header) })
+		if at >= 0 && addOn.Include != "" && !host.SamePath(b.machine, files[at], b.paths.Join(addOn.Include, header)) {
+			return warning("builds take another copy of %s", header).because(files[at] + " hides that of " + addOn.String()).fixedBy(b.setUp(b.in))
+		}
 	}
 	if !b.onPath {
 		return ok("%s builds a kernel, though it is not on PATH", b.nvcc)
@@ -26,7 +40,10 @@ func (b *build) checkFilesUsed() Finding {
 // foreignFiles describes those of the files that take the place of the chosen toolkit's own.
 func (b *build) foreignFiles(files []string) []string {
 	const ccclHeader = "nv/target"
-	headers := append([]string{"cuda_runtime_api.h", "crt/host_config.h", ccclHeader}, b.headers...)
+	headers := slices.DeleteFunc(append([]string{"cuda_runtime_api.h", "crt/host_config.h", ccclHeader}, b.headers...), func(header string) bool {
+		row := component.OfHeader(header)
+		return row != nil && row.AddOn != nil // Its version is not the toolkit's.
+	})
 	var foreign []string
 	for _, used := range files {
 		isNamed := func(name string) bool {
@@ -53,9 +70,6 @@ func (b *build) describeForeign(used, own string) string {
 	resolved, err := filepath.EvalSymlinks(used) // Unlike host.RealPath, it follows a link before a "..".
 	if err != nil || own != "" && host.SamePath(b.machine, resolved, own) {
 		return ""
-	}
-	if row := component.OfHeader(b.paths.Base(used)); row != nil && row.AddOn != nil { // Its version is not the toolkit's.
-		return fmt.Sprintf("%s hides %s", resolved, own)
 	}
 	owners := b.survey.Owners(resolved)
 	switch {

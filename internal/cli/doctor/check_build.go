@@ -81,7 +81,7 @@ func (b *build) command() child.Command {
 		fmt.Fprintf(&text, "#include <%s>\n", header)
 	}
 	command := child.Command{
-		Program: b.nvcc, Args: append(b.directoryOptions(), "-Wno-deprecated-gpu-targets", source, "-o", "check"),
+		Program: b.nvcc, Args: append(b.options(), "-Wno-deprecated-gpu-targets", source, "-o", "check"),
 		Inputs: map[string]string{source: text.String() + buildKernel},
 	}
 	if b.in.Version.Major >= 11 { // Earlier releases may not know -MD.
@@ -93,13 +93,15 @@ func (b *build) command() child.Command {
 	return command
 }
 
-// directoryOptions stand in for the exports, which a user with no nvcc on PATH would apply before building.
-// Doctor does not make the exports itself, because they can write a view to the store.
-func (b *build) directoryOptions() []string {
-	if b.onPath {
-		return nil
+// options returns what a user would have to add for this build.
+func (b *build) options() (options []string) {
+	if len(b.headers) > 1 && b.in.Version.Major >= 10 && b.in.Version.Major < 13 {
+		options = append(options, "-arch=sm_75") // NVSHMEM's header does not compile for these releases' default GPU.
 	}
-	var options []string
+	if b.onPath {
+		return options
+	}
+	// With no nvcc on PATH, the user would apply the exports first. Doctor does not, because they can write to the store.
 	for _, dir := range b.in.IncludePaths {
 		if len(b.headers) > 1 {
 			options = append(options, "-I"+dir)
@@ -125,9 +127,7 @@ func (b *build) judge(runErr error) Finding {
 	case b.result.Failure != "":
 		f = b.explainFailure()
 	default:
-		if f = b.checkFilesUsed(); f.Status == OK {
-			return f
-		}
+		return b.checkFilesUsed()
 	}
 	f.Status = b.nvccStatus()
 	return f
@@ -159,6 +159,9 @@ func (b *build) rerunVerbosely() string {
 	command := fmt.Sprintf("printf '%%s\\n' %s >%s && %s", strings.Join(lines, " "), file, b.word(b.nvcc))
 	if b.paths.Windows {
 		command = fmt.Sprintf("Set-Content %s %s; & %s", file, strings.Join(lines, ", "), b.word(b.nvcc))
+	}
+	for _, option := range b.options() {
+		command += " " + b.word(option)
 	}
 	return commented(command+" -v "+file+" -o cuda-env-check", "shows the step that fails")
 }

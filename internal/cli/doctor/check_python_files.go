@@ -36,11 +36,13 @@ func (e *exam) frameworkFiles(framework project.Framework, hardware compat.Hardw
 	hidden := warning("%s hides libraries of %s", host.LoaderVariable(e.machine), framework)
 	var entries []loaderEntry
 	var other Finding
+	bundled := e.bundledLibraries(framework)
 	for _, group := range report.Groups() {
 		found, library := group[0], linked[group[0].Subject]
 		evidence := e.paths.Base(found.File) + " " + found.Summary
 		switch {
 		case found.Subject == cudalib.DriverName(e.paths.Windows):
+		case found.ID == inspect.LibraryHidden && found.Status == inspect.Warning && !e.differ(library.Path, bundled[library.Name]):
 		case found.ID == inspect.LibraryHidden && library.Source == loader.LibraryPath:
 			hidden, entries = hidden.because(evidence), append(entries, loaderEntry{file: library.Path})
 			if found.Status == inspect.Failure {
@@ -51,7 +53,7 @@ func (e *exam) frameworkFiles(framework project.Framework, hardware compat.Hardw
 			other = e.otherFileProblem(framework, found).because(evidence)
 		}
 	}
-	for _, file := range e.hiddenAtRunTime(framework, linked) {
+	for _, file := range e.hiddenAtRunTime(bundled, linked) {
 		hidden, entries = hidden.because(file.taken+" hides "+file.own), append(entries, loaderEntry{file: file.taken})
 	}
 	if len(entries) == 0 {
@@ -78,19 +80,18 @@ type hiddenFile struct{ taken, own string }
 
 // hiddenAtRunTime finds hidden libraries that no file links, and that inspect therefore cannot see. JAX and TensorFlow
 // open all of theirs by name. A framework that links its libraries still has cuDNN, which opens its own parts that way.
-func (e *exam) hiddenAtRunTime(framework project.Framework, linked map[string]inspect.Library) []hiddenFile {
+func (e *exam) hiddenAtRunTime(bundled map[string]string, linked map[string]inspect.Library) []hiddenFile {
 	if e.paths.Windows || e.machine.Getenv("LD_LIBRARY_PATH") == "" { // On Windows, Python does not search PATH for DLLs.
 		return nil
 	}
 	var hidden []hiddenFile
-	owned := e.bundledLibraries(framework)
-	for _, name := range slices.Sorted(maps.Keys(owned)) {
+	for _, name := range slices.Sorted(maps.Keys(bundled)) {
 		row := component.OfLibraryFile(name)
 		if _, isLinked := linked[name]; isLinked || len(linked) > 0 && row.Name != component.CuDNN {
 			continue
 		}
-		if taken, source := e.survey.LoaderTakes(name); source == "LD_LIBRARY_PATH" && e.differ(row, taken, owned[name]) {
-			hidden = append(hidden, hiddenFile{taken, owned[name]})
+		if taken, source := e.survey.LoaderTakes(name); source == "LD_LIBRARY_PATH" && e.differ(taken, bundled[name]) {
+			hidden = append(hidden, hiddenFile{taken, bundled[name]})
 		}
 	}
 	return hidden
@@ -116,13 +117,15 @@ func (e *exam) bundledLibraries(framework project.Framework) map[string]string {
 	return files
 }
 
-// differ reports whether two copies of a library are of different releases.
-func (e *exam) differ(row *component.Row, a, b string) bool {
-	if host.SamePath(e.machine, a, b) {
-		return false
+// differ reports whether a library may be of another release than the framework's own copy, which may be "".
+// Updates within one CUDA release are compatible, so they count as the same.
+func (e *exam) differ(taken, own string) bool {
+	if own == "" {
+		return true
 	}
-	if first, second := e.survey.Owners(a), e.survey.Owners(b); row.AddOn == nil && len(first) > 0 && len(second) > 0 {
+	isAddOn := component.OfLibraryFile(e.paths.Base(own)).AddOn != nil
+	if first, second := e.survey.Owners(taken), e.survey.Owners(own); !isAddOn && len(first) > 0 && len(second) > 0 {
 		return !first[0].Version.Agrees(second[0].Version)
 	}
-	return e.machine.Live() && !inspect.SameLibrary(a, b)
+	return e.machine.Live() && !host.SamePath(e.machine, taken, own) && !inspect.SameLibrary(taken, own)
 }

@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// mayReadAndWrite asks the kernel, which knows of access lists and of a container's device rules.
+// mayReadAndWrite asks the kernel, so that access control lists and a container's device rules count.
 func mayReadAndWrite(path string) error {
 	const read, write = 4, 2
 	return syscall.Access(path, read|write)

@@ -91,6 +91,14 @@ func TestPythonCauses(t *testing.T) {
 			s.ahead(s.write("copy/libnvJitLink.so.12", string(own)))
 			s.expectHealthy()
 		},
+		"an update of the same CUDA release hides nothing": func(s *staged) {
+			s.linkedTorch(runPath)
+			s.write(site+"/nvidia/cuda_runtime/include/cuda.h", "#define CUDA_VERSION 12090")
+			s.write(site+"/nvidia/cuda_runtime/include/cuda_runtime_api.h", "x")
+			s.sketch("12090", compilerFiles...)
+			s.ahead(s.library("sdk/lib64/libnvJitLink.so.12", "int __nvJitLinkAddData_12_9, update;"))
+			s.expectHealthy()
+		},
 		"a part that cuDNN opens by name is hidden": func(s *staged) {
 			s.linkedTorch(rPath)
 			s.library(site+"/nvidia/cudnn/lib/libcudnn_graph.so.9", "int release_10;")
