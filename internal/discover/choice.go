@@ -38,7 +38,7 @@ func (c Candidate) rank() rank {
 		return rankRoot
 	case c.step == stepVariables && c.Has(component.Headers) && (c.Complete() || !c.incidental):
 		return rankNamed
-	case c.Complete() && c.Source != sourceInactive: // Another project's environment does not displace what is in use.
+	case c.Complete():
 		return rankComplete
 	case c.Has(component.Headers):
 		return rankHeaders
@@ -46,8 +46,16 @@ func (c Candidate) rank() rank {
 	return rankAny
 }
 
+// inactive is 1 for a toolkit in another project's environment, which must not displace even an incomplete one that is in use.
+func (c Candidate) inactive() int {
+	if c.Source == sourceInactive {
+		return 1
+	}
+	return 0
+}
+
 func compareCandidates(a, b Candidate) int {
-	return cmp.Or(a.preference-b.preference, int(a.rank()-b.rank()))
+	return cmp.Or(a.preference-b.preference, a.inactive()-b.inactive(), int(a.rank()-b.rank()))
 }
 
 // best returns the index of the first of the best candidates that pass keep, or -1.
@@ -69,7 +77,7 @@ func (s *search) consider(in *Installation, incidental bool) {
 	}
 	s.result.Candidates = append(s.result.Candidates, candidate)
 	// Steps come in order, and a complete installation that a variable names has rankNamed, so nothing later can beat these.
-	s.certain = s.certain || candidate.Eligible && candidate.preference == 0 && candidate.rank() <= rankComplete
+	s.certain = s.certain || candidate.Eligible && candidate.preference+candidate.inactive() == 0 && candidate.rank() <= rankComplete
 }
 
 // objection says why the query drops a candidate, or returns "".
@@ -151,19 +159,19 @@ func (s *search) whyItWon(winner Candidate) string {
 	case winner.rank() == rankHeaders:
 		return "none in use can compile a kernel, and it is the first with headers"
 	}
-	return "none has headers, and it is the first"
+	return "none in use has headers, and it is the first"
 }
 
 func whyItLost(loser, winner Candidate) string {
 	switch {
 	case loser.preference > winner.preference:
 		return "the chosen one matches the request better"
+	case loser.inactive() > winner.inactive():
+		return "its environment is not active"
 	case winner.rank() == rankNamed && loser.Has(component.Headers):
 		return winner.Source + " comes first, and names another"
 	case loser.rank() > winner.rank() && !loser.Complete():
 		return "it lacks " + component.Join(loser.Missing())
-	case loser.Source == sourceInactive && winner.Source != sourceInactive:
-		return "its environment is not active"
 	}
 	return "the chosen one comes before it"
 }

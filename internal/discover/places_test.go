@@ -47,6 +47,7 @@ func TestPlaces(t *testing.T) {
 		"inactive conda":                       {"13.0 environments.txt", inactive},
 		"inactive conda after a usual place":   {"12.9 usual place", append([]string{cuda12}, inactive...)},
 		"inactive conda after partial wheels":  {"12.8 VIRTUAL_ENV", append([]string{partial}, inactive...)},
+		"inactive conda after a lone library":  {"12 LD_LIBRARY_PATH", append([]string{"binary /app/libcudart.so.12", "env LD_LIBRARY_PATH=/app"}, inactive...)},
 		"store, where only one has a receipt":  {"12.4 store", store},
 		"store before partial wheels":          {"12.4 store", append([]string{partial}, store...)},
 		"store before another's environment":   {"12.4 store", append(inactive[1:len(inactive):len(inactive)], store...)},

@@ -1,8 +1,6 @@
 package discover
 
 import (
-	"slices"
-
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover/catalog"
 	"github.com/cudaenv/cudaenv/internal/discover/disk"
@@ -45,7 +43,6 @@ func (s *search) offerSitePackages() {
 // sourceInactive is the source of what is in a conda environment that is not active.
 const sourceInactive = "environments.txt"
 
-// offerInactiveEnvironments offers complete installations first, because the rule of choice ranks these alike.
 func (s *search) offerInactiveEnvironments() {
 	var all []*Installation
 	for _, prefix := range python.CondaEnvironments(s.disk) {
@@ -55,7 +52,5 @@ func (s *search) offerInactiveEnvironments() {
 		}
 	}
 	all = model.NewestFirst(disk.Unique(all))
-	incomplete := slices.DeleteFunc(slices.Clone(all), (*Installation).Complete)
-	all = append(slices.DeleteFunc(all, func(in *Installation) bool { return !in.Complete() }), incomplete...)
 	s.offer(sourceInactive, "", catalog.Finding{Installations: all, Problem: "no conda environment with CUDA"})
 }
