@@ -1,7 +1,7 @@
 """After the exports, a user's own build must work, with one toolkit."""
 
 from judge import Passes
-from machine import HOME, MULTIARCH, TARGET, cached
+from machine import HOME, MULTIARCH, TARGET
 
 ENV = f"{HOME}/envs/ml"
 
@@ -36,9 +36,7 @@ def build_fixed_link_line_on_cuda_12_wheels(m):
 
 
 def build_with_nvcc_from_wheels(m):
-    site = m.active_venv()
-    m.wheels(site, "13.0")
-    m.place([cached("conda-13.0") / TARGET / "lib" / name for name in ("libcudart_static.a", "libcudadevrt.a")], f"{site}/nvidia/cu13/lib")
+    m.wheels(m.active_venv(), "13.0")
     return Passes('exports; nvcc_is 13.0; nvcc_builds; builds_with 13.0')
 
 

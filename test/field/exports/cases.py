@@ -2,7 +2,7 @@
 
 import inspect
 
-from machine import HOME, MULTIARCH, TARGET, cached
+from machine import HOME, MULTIARCH, TARGET
 
 SDK = "/opt/vendor/gpu-sdk"
 ENV = f"{HOME}/envs/gpu"
@@ -121,10 +121,7 @@ def builds_wheels_cu12(m):
 
 def builds_wheels_cu13(m):
     _default_from_a_forum(m, "12.9")
-    choice = _wheels(m, "13.0")
-    # NVIDIA's nvidia-cuda-runtime wheel has the static libraries too.
-    m.place((cached("conda-13.0") / TARGET / "lib").glob("libcuda*.a"), choice[0].removeprefix("--root=") + "/lib")
-    _expect(m, choice)
+    _expect(m, _wheels(m, "13.0"))
 
 
 def addon_in_another_toolkit(m):
