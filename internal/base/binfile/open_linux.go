@@ -39,3 +39,15 @@ func (d descriptor) ReadAt(data []byte, offset int64) (read int, err error) {
 }
 
 func (d descriptor) Close() error { return syscall.Close(int(d)) }
+
+// Map maps the first size bytes of a file from Open into memory, read-only, if the system can.
+// Reading them faults if the file shrinks.
+func Map(file File, size int64) (data []byte, unmap func(), ok bool) {
+	fd, ok := file.(descriptor)
+	if ok {
+		if data, err := syscall.Mmap(int(fd), 0, int(size), syscall.PROT_READ, syscall.MAP_PRIVATE); err == nil {
+			return data, func() { _ = syscall.Munmap(data) }, true
+		}
+	}
+	return nil, nil, false
+}

@@ -6,7 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"sync"
+	"runtime/debug"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 )
@@ -30,9 +30,6 @@ var ErrDamaged = errors.New("damaged or unknown loader cache")
 // Entry says that the loader takes the library Name from the file Path.
 type Entry struct{ Name, Path string }
 
-// buffers saves page faults at start-up, when the cache is read for several prefixes.
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
 // Read returns, in the loader's order, the entries for goarch whose names start with prefix.
 func Read(path, goarch, prefix string) ([]Entry, error) {
 	file, size, err := binfile.Open(path)
@@ -43,14 +40,12 @@ func Read(path, goarch, prefix string) ([]Entry, error) {
 	if size > MaxSize {
 		return nil, fmt.Errorf("%s: %w: larger than %d bytes", path, ErrDamaged, MaxSize)
 	}
-	buffer := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(buffer)
-	buffer.Grow(int(size))
-	data := buffer.AvailableBuffer()[:size]
-	if _, err := file.ReadAt(data, 0); err != nil {
+	data, unmap, err := contents(file, size)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	entries, err := Parse(data, goarch, prefix)
+	defer unmap()
+	entries, err := parseMapped(data, goarch, prefix)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -111,4 +106,25 @@ func flagsOf(goarch string) uint32 {
 		return 0x0503
 	}
 	return 0x0003
+}
+
+// contents maps the file where it can, as the loader does. Copying it costs a page fault for every 4 KiB, at each start.
+func contents(file binfile.File, size int64) (data []byte, unmap func(), err error) {
+	if data, unmap, ok := binfile.Map(file, size); ok {
+		return data, unmap, nil
+	}
+	data = make([]byte, size)
+	_, err = file.ReadAt(data, 0)
+	return data, func() {}, err
+}
+
+// parseMapped survives a file that shrinks while it is mapped. ldconfig replaces the file, but cp truncates it first.
+func parseMapped(data []byte, goarch, prefix string) (entries []Entry, err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if recover() != nil {
+			entries, err = nil, fmt.Errorf("%w: it changed while it was read", ErrDamaged)
+		}
+	}()
+	return Parse(data, goarch, prefix)
 }
