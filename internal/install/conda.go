@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/install/redist"
 	"github.com/cudaenv/cudaenv/internal/store"
@@ -44,7 +45,7 @@ func findConda(in *Installer) (source, error) {
 func (conda) String() string { return string(store.CondaForge) }
 
 func packagesOf(name component.Name, release version.Version) []string {
-	packages := name.PackagesFrom(component.Conda, release)
+	packages := advice.Installer{Windows: runtime.GOOS == "windows", Arch: runtime.GOARCH}.CondaPackages(name, release)
 	if at := slices.Index(packages, "cuda-nvcc"); at >= 0 {
 		// That package adds a host compiler and a sysroot of several hundred MB, which only an
 		// activated environment uses. These are its CUDA parts. Windows has no driver stub.
@@ -53,15 +54,7 @@ func packagesOf(name component.Name, release version.Version) []string {
 			packages = append(packages, "cuda-driver-dev")
 		}
 	}
-	if at := slices.Index(packages, "cuda-crt"); at >= 0 {
-		// This part has the headers. nvcc depends on it too, so even a partial mirror of the channel has it.
-		packages[at] = "cuda-crt-dev_" + condaPlatform()
-	}
 	return packages
-}
-
-func condaPlatform() string {
-	return strings.NewReplacer("windows", "win", "amd64", "64", "linux-arm64", "linux-aarch64").Replace(runtime.GOOS + "-" + runtime.GOARCH)
 }
 
 // releases are those of cudart: cuda-version also has releases for which there is no toolkit.

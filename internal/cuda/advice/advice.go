@@ -49,6 +49,8 @@ type Installer struct {
 	Environment string
 	// Windows selects the quoting of paths.
 	Windows bool
+	// Arch is the machine's GOARCH, which is in the names of some conda packages.
+	Arch string
 }
 
 // ArchivePage has every release, including those that no package manager has.

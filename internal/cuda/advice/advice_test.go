@@ -39,6 +39,7 @@ func TestAdd(t *testing.T) {
 		{Installer{Manager: Micromamba}, "12.9", "nvcc", "micromamba install -c conda-forge cuda-version=12.9 cuda-nvcc"},
 		{Installer{Manager: Conda, Environment: "/my envs/a"}, "12.4", "cusparse-dev", `conda install -p "/my envs/a" -c conda-forge cuda-version=12.4 libcusparse-dev`},
 		{Installer{Manager: Conda}, "11.8", "nvcc", ""},
+		{Installer{Manager: Mamba, Arch: "arm64"}, "12.9", "crt", "mamba install -c conda-forge cuda-version=12.9 cuda-crt-dev_linux-aarch64"},
 		{Installer{Manager: Pixi}, "13.0", "nvrtc", "pixi add cuda-version=13.0 cuda-nvrtc"},
 		{Installer{Manager: Pip}, "12.4", "crt cccl", `pip install "nvidia-cuda-nvcc-cu12==12.4.*" "nvidia-cuda-cccl-cu12==12.4.*"`},
 		{Installer{Manager: Pip}, "12.4", "nvcc", ""},

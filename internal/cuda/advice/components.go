@@ -72,13 +72,13 @@ func (i Installer) packages(name component.Name, v version.Version) []string {
 	case i.Manager == Zypper && v.Exact() && row.AddOn == nil: // Add-ons are pinned by a pattern that only apt and dnf take.
 		return name.PackagesFrom(component.DNF, v)
 	case i.Manager.IsConda():
-		return condaPackages(name, v)
+		return i.CondaPackages(name, v)
 	case i.Manager == Pip || i.Manager == UV:
 		return pipRequirements(name, v)
 	case i.Manager == Nix:
 		return nixPackages(row, v)
 	case i.Manager == CUDAEnv && i.Repository == CondaForge:
-		if v.Major >= 12 && len(condaPackages(name, v)) > 0 {
+		if v.Major >= 12 && len(i.CondaPackages(name, v)) > 0 {
 			return []string{string(name)}
 		}
 	case i.Manager == CUDAEnv:
@@ -89,11 +89,22 @@ func (i Installer) packages(name component.Name, v version.Version) []string {
 	return nil
 }
 
-func condaPackages(name component.Name, v version.Version) []string {
+// CondaPackages returns conda-forge's packages for one component, or none.
+func (i Installer) CondaPackages(name component.Name, v version.Version) []string {
 	if v.Major < 12 && name.Row().AddOn == nil { // Before 12, conda-forge has only the run-time bundle "cudatoolkit".
 		return nil
 	}
-	return name.PackagesFrom(component.Conda, v)
+	platform := "linux-64"
+	if i.Windows {
+		platform = "win-64"
+	} else if i.Arch == "arm64" {
+		platform = "linux-aarch64"
+	}
+	packages := name.PackagesFrom(component.Conda, v)
+	for at, p := range packages {
+		packages[at] = strings.ReplaceAll(p, "{platform}", platform)
+	}
+	return packages
 }
 
 // pipRequirements pins the wheels that are numbered like the toolkit. Otherwise pip would take the newest.

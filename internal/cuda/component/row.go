@@ -97,6 +97,7 @@ type Archive struct {
 }
 
 // Pattern is names with spaces between them. In a name, {major} stands for 12 and {release} for 12-4.
+// {platform} is conda's, such as linux-64, and is left for the caller to fill in.
 // A name may end in "@" and the range of CUDA releases for which it holds: "cuda-crt@>=12.2".
 type Pattern string
 

@@ -34,7 +34,7 @@ var Table = []Row{
 		Prefixes:  []string{"crt"},
 		WheelDirs: []string{"nvidia/cuda_nvcc"},
 		Packages: Packages{
-			Apt: "cuda-nvcc-{release}@<12.2 cuda-crt-{release}@>=12.2", Conda: "cuda-nvcc@<12.2 cuda-crt@>=12.2",
+			Apt: "cuda-nvcc-{release}@<12.2 cuda-crt-{release}@>=12.2", Conda: "cuda-nvcc@<12.2 cuda-crt-dev_{platform}@>=12.2",
 			Pip: "nvidia-cuda-nvcc-cu{major}=@<13 nvidia-cuda-crt=@>=13", Debian: debianDev,
 		},
 		Archive: Archive{Keys: "cuda_nvcc@<13 cuda_crt@>=13"},

@@ -41,7 +41,7 @@ func TestEveryRowIsWhole(t *testing.T) {
 				_, err := version.ParseRange(condition)
 				assert.NoError(t, err, field)
 			}
-			assert.NotContains(t, strings.Join(pattern.For(version.Version{Major: 12, Minor: 9}), " "), "{")
+			assert.NotContains(t, strings.ReplaceAll(strings.Join(pattern.For(version.Version{Major: 12, Minor: 9}), " "), "{platform}", ""), "{")
 		}
 	}
 }

@@ -54,7 +54,7 @@ func System(d *disk.Disk) advice.Installer {
 
 // Conda returns the program that installs into a conda prefix.
 func Conda(d *disk.Disk, prefix string) advice.Installer {
-	installer := advice.Installer{Manager: condaProgram(d), Environment: prefix, Windows: d.Windows}
+	installer := advice.Installer{Manager: condaProgram(d), Environment: prefix, Windows: d.Windows, Arch: d.Machine.Arch()}
 	active := d.VariableDir("CONDA_PREFIX", "")
 	if pixi := d.Dir(d.Dir(prefix)); d.Named(pixi, ".pixi") && !d.Equal(pixi, d.Home(".pixi")) {
 		installer.Manager, installer.Environment = advice.Pixi, d.Dir(pixi)
