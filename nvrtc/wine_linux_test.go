@@ -10,10 +10,11 @@ import (
 )
 
 // standIn does on Windows what the real NVRTC does on Linux: its first compilation ends the process on SIGINT.
-const standIn = `#include <signal.h>
-#include <string.h>
+// It imitates signal() of Microsoft's C runtime, which adds a console handler for good. Wine's adds it at start-up.
+const standIn = `#include <string.h>
 #include <windows.h>
-static void quit(int number) { ExitProcess(4); }
+static volatile int quits;
+static BOOL WINAPI handle(DWORD event) { if (quits) ExitProcess(4); return FALSE; }
 int nvrtcVersion(int *major, int *minor) { *major = 12, *minor = 4; return 0; }
 int nvrtcCreateProgram(size_t *program, const char *source) { *program = 1 + strlen(source); return 0; }
 int nvrtcDestroyProgram(void) { return 0; }
@@ -22,10 +23,9 @@ int nvrtcGetPTXSize(size_t program, size_t *size) { *size = 4; return 0; }
 int nvrtcGetPTX(size_t program, char *ptx) { strcpy(ptx, "ptx"); return 0; }
 int nvrtcCompileProgram(size_t program) {
 	static int compilations;
-	void (*before)(int) = compilations ? NULL : signal(SIGINT, quit);
+	if (!compilations++) quits = SetConsoleCtrlHandler(handle, TRUE);
 	if (program > 1) GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0), Sleep(500);
-	if (!compilations++) signal(SIGINT, before);
-	return 0;
+	return quits = 0;
 }`
 
 func TestWindowsBuildUnderWine(t *testing.T) {
