@@ -47,12 +47,13 @@ type pch struct {
 
 // runWithPCH is run, with a precompiled header where that is likely to save time.
 func (c *Compiler) runWithPCH(ctx context.Context, j job, cache *jitcache.Cache, found jitcache.Fingerprint) (*Program, error) {
-	var program *Program
 	if c.version.Compare(toolkit.Version{Major: 12, Minor: 8}) >= 0 && found.HeaderBytes >= minPCHHeaderBytes && !parseFlags(j.flags).recordsPaths() {
-		program = c.tryPCH(ctx, j, cache, found.Headers)
-	}
-	if program != nil {
-		return program, nil
+		if program := c.tryPCH(ctx, j, cache, found.Headers); program != nil {
+			return program, nil
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 	}
 	program, _, err := c.run(ctx, j) // So an error never depends on a PCH.
 	return program, err
@@ -71,7 +72,8 @@ func (c *Compiler) tryPCH(ctx context.Context, j job, cache *jitcache.Cache, hea
 	}
 	// Without the pragma, macros that follow the last #include would be part of the PCH.
 	j.source = fmt.Sprintf("%s#pragma nv_hdrstop\n#line %d\n%s", start, strings.Count(start, "\n")+1, j.source[len(start):])
-	j.flags = append(slices.Clip(j.flags), "--pch-messages=false", "--diag-suppress=20283") // That warning, about #line, is false after the pragma.
+	// Warning 639 says that the heap is too small for a PCH. 20283, about #line, is false after the pragma.
+	j.flags = append(slices.Clip(j.flags), "--pch-messages=false", "--diag-suppress=639,20283")
 	if isNew {
 		defer p.mutex.Unlock()
 		return c.createPCH(ctx, j, cache, p)
@@ -109,7 +111,7 @@ func (c *Compiler) createPCH(ctx context.Context, j job, cache *jitcache.Cache, 
 	if p.path != temp.Name() || p.file == nil {
 		_ = os.Remove(temp.Name()) // Otherwise eviction does.
 	}
-	if err != nil || !created && program.Log != "" { // The log is about the PCH, as when its heap was too small.
+	if err != nil || !created && program.Log != "" { // The log may be about the PCH.
 		return nil
 	}
 	return program

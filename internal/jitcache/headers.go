@@ -75,6 +75,9 @@ func (s *headerSet) complete() error {
 func (s *headerSet) record(l lookup) error {
 	switch {
 	case errors.Is(l.err, fs.ErrNotExist) || errors.Is(l.err, syscall.ENOTDIR):
+		if filepath.Ext(l.file) == "" { // NVRTC then tries this suffix, as strace shows.
+			s.add(l.file+".stdh", l.includers)
+		}
 		return nil
 	case l.err != nil:
 		return fmt.Errorf("%s: %w", l.file, l.err)

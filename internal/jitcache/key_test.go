@@ -38,6 +38,7 @@ func TestKeyCoversEveryReachableHeader(t *testing.T) {
 		"int x;\r#include <a.h>\r":                "first/a.h",
 		"#inc\\\r\nlude \\\n<a.h>":                "first/a.h",
 		"/* one\ntwo */ /**/ #include <a.h>":      "first/a.h",
+		"#include <array>":                        "second/array.stdh",
 		"%:include <a.h>":                         "first/a.h",
 		"#include_next <a.h>":                     "second/a.h",
 		"#if 1 && __has_include( <a.h>)":          "first/a.h",
