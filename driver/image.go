@@ -52,6 +52,8 @@ func findUnlinkedCode(image []byte) *unlinkedCode {
 	if !bytes.HasPrefix(image, []byte(elf.ELFMAG)) || elf.Type(binary.LittleEndian.Uint16(image[16:])) != elf.ET_REL {
 		return nil
 	}
+	image = slices.Clone(image)
+	binary.LittleEndian.PutUint32(image[20:], uint32(elf.EV_CURRENT)) // Before CUDA 13, e_version is the toolkit's, which debug/elf refuses.
 	file, err := elf.NewFile(bytes.NewReader(image))
 	if err != nil {
 		return nil

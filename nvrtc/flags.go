@@ -40,7 +40,7 @@ func parseFlags(elements []string) (flags flagList) {
 	for i := 0; i < len(elements); i++ {
 		text := strings.TrimSpace(elements[i])
 		end := strings.IndexAny(text+"=", "= \t")
-		if len(text) > 2 && text[0] == '-' && strings.Contains("DUI", text[1:2]) {
+		if len(text) > 2 && slices.Contains([]string{"-D", "-U", "-I"}, text[:2]) {
 			end = 2
 		}
 		name, value := strings.TrimLeft(text[:end], "-"), strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(text[end:]), "="))

@@ -87,17 +87,16 @@ func (b bench) steps() {
 	stream, pool := must(b.context.NewStream(driver.StreamNonBlocking, 0)), must(b.context.NewPool())
 	counts, result := must(driver.Upload(b.context, make([]uint32, threads))), must(driver.Alloc[uint32](b.context, threads))
 	config := driver.LaunchConfig{Grid: driver.Dim{X: 1}, Block: driver.Dim{X: threads}, Stream: stream}
-	launchEach := func() error {
+	launchEach := func() {
 		for range stepKernels {
 			check(count.Launch(config, counts, result))
 		}
-		return nil
 	}
-	graph, want := must(stream.Capture(launchEach)), uint32(0)
-	compare := func(name string, step func() error) {
+	graph, want := must(stream.Capture(func() error { launchEach(); return nil })), uint32(0)
+	compare := func(name string, step func()) {
 		b.compare(name, "µs", func(seconds float64) float64 { return 1e6 * seconds }, stepTurns, steps, func() {
 			for range steps {
-				check(step())
+				step()
 				check(stream.Synchronize())
 				want += stepKernels
 			}
@@ -107,17 +106,16 @@ func (b bench) steps() {
 		}
 	}
 	compare("step_launches", launchEach)
-	compare("step_graph", func() error { return graph.Launch(stream) })
-	withTemporaries := func(growth int) error {
+	compare("step_graph", func() { check(graph.Launch(stream)) })
+	withTemporaries := func(growth int) {
 		for i := range stepKernels {
 			temporary := must(driver.AllocAsync[uint32](pool, threads+i*growth, stream))
 			check(count.Launch(config, counts, temporary))
 			check(temporary.CloseAsync(stream))
 		}
-		return nil
 	}
-	compare("step_pool", func() error { return withTemporaries(0) })
-	compare("step_sizes", func() error { return withTemporaries(256) }) // No block can be reused without the driver.
+	compare("step_pool", func() { withTemporaries(0) })
+	compare("step_sizes", func() { withTemporaries(256) }) // No block can be reused without the driver.
 }
 
 func (b bench) copies() {

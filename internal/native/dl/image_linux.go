@@ -23,7 +23,7 @@ const (
 
 const noLoad = 4 // RTLD_NOLOAD
 
-// relocation is Elf64_Rela.
+// relocation is an ELF relocation with an addend.
 type relocation struct {
 	offset    uintptr
 	_, symbol uint32

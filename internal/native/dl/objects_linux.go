@@ -42,7 +42,7 @@ type segment struct {
 // dynamicEntry is Elf64_Dyn. The tag 0 ends the list.
 type dynamicEntry struct{ tag, value uintptr }
 
-//nolint:unused // The assembly reads them.
+// The assembly reads these.
 const (
 	dynamicSegment = 2  // PT_DYNAMIC
 	stringsTag     = 5  // DT_STRTAB
