@@ -13,7 +13,9 @@ import (
 func (r *Request) Query() discover.Query {
 	query := discover.Query{Machine: r.Machine, Root: r.Root, Version: r.Version, Require: r.Require, Strict: r.Strict}
 	var origins []string
-	if r.pinApplies {
+	if len(r.fromPin) == 1 && r.Version != "" && len(r.Require) > 0 { // An option gave the other.
+		origins = append(origins, "the options, with "+r.fromPin[0]+" from "+r.Pin.File)
+	} else if len(r.fromPin) > 0 {
 		origins = append(origins, r.Pin.File)
 	}
 	if r.Framework != nil {

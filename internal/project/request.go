@@ -34,7 +34,7 @@ type Request struct {
 	Framework *Framework // With ForPython.
 	Warnings  []string
 
-	pinApplies bool // The pin gave the version or the components.
+	fromPin []string // Which of the version and the components the pin gave.
 }
 
 // Resolve reads the pin file and the Python environment, as far as the options ask.
@@ -98,10 +98,10 @@ func (r *Request) applyPin() (err error) {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("%s asks for CUDA %s, but %s was built for CUDA %s: --for-python overrides the pin",
 			r.Pin.File, r.Pin.Version, r.Framework, r.Framework.CUDA))
 	default:
-		r.Version, r.pinApplies = r.Pin.Version, true
+		r.Version, r.fromPin = r.Pin.Version, append(r.fromPin, "the version")
 	}
 	if len(r.Require) == 0 && len(r.Pin.Require) > 0 {
-		r.Require, r.pinApplies = r.Pin.Require, true
+		r.Require, r.fromPin = r.Pin.Require, append(r.fromPin, "the components")
 	}
 	if len(r.GPUs) == 0 {
 		r.GPUs = r.Pin.GPUs

@@ -81,7 +81,10 @@ func TestOptionsWinOverThePin(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, c.want, fmt.Sprintf("%s %s %s %d", r.Version, r.Require, r.GPUs, len(r.Warnings)))
 	}
-	_, err := project.Resolve(project.Options{Machine: machine, PinDir: "../.."})
+	mixed, err := project.Resolve(project.Options{Machine: machine, PinDir: ".", Version: "13"})
+	require.NoError(t, err)
+	assert.Equal(t, "the options, with the components from /src/app/.cuda-version", mixed.Query().Origin)
+	_, err = project.Resolve(project.Options{Machine: machine, PinDir: "../.."})
 	require.ErrorContains(t, err, "/src/.cuda-version:1: ")
 	_, err = project.Resolve(project.Options{Machine: machine, Version: "12", ForPython: true})
 	require.ErrorIs(t, err, discover.ErrInvalid)
