@@ -114,7 +114,7 @@ func (v *View) create(dir string) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(work)
+	defer func() { _ = os.RemoveAll(work) }() // What is left is harmless: no search reads it.
 	// Only its owner can read a temporary directory, but other users may share the store.
 	tree := filepath.Join(work, "tree")
 	if err := v.populate(tree); err != nil {
