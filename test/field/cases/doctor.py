@@ -28,11 +28,6 @@ def _script(text: str) -> Passes:
     return Passes(HELPERS + text)
 
 
-def _on_path(m: Machine, version: str) -> None:
-    m.default(version)
-    m.on_path("/usr/local/cuda/bin")
-
-
 def _in_home(m: Machine, version: str) -> str:
     """A toolkit whose directories the user owns, so that a fix can change it without sudo."""
     root = f"{HOME}/cuda"
@@ -43,11 +38,18 @@ def _in_home(m: Machine, version: str) -> str:
     return root
 
 
+def _profile_wants_lib64(m: Machine, root: str) -> None:
+    """NVIDIA's profile says lib64. The staged one comes from conda-forge, which changes that to lib."""
+    profile = f"{root}/bin/nvcc.profile"
+    m.write(profile, m.at(profile).read_text().replace("$(_TARGET_DIR_)/lib", "$(_TARGET_DIR_)/lib64"))
+
+
 def nvcc_from_wheels(m: Machine) -> Passes:
     site = m.active_venv()
     m.wheels(site, "13.0")
     static = cached("conda-13.0") / TARGET / "lib"
     m.place([static / "libcudart_static.a", static / "libcudadevrt.a"], f"{site}/nvidia/cu13/lib")
+    _profile_wants_lib64(m, f"{site}/nvidia/cu13")
     m.torch(site, "13.0")
     return _script(f"healthy --require nvcc; PATH=$PATH:{site}/nvidia/cu13/bin; fixes build 'wants the libraries in lib64'")
 
@@ -59,7 +61,7 @@ def lone_link(m: Machine) -> Passes:
 
 
 def bad_tmpdir(m: Machine) -> Passes:
-    _on_path(m, "12.4")
+    m.default_on_path("12.4")
     return _script("""TMPDIR=/usr finds build 'cannot write to TMPDIR=/usr'; TMPDIR= finds build 'set but empty'
         export TMPDIR=/opt/scratch/job-1; fixes build 'TMPDIR=/opt/scratch/job-1: no such'""")
 
@@ -70,8 +72,7 @@ def lib_without_lib64(m: Machine) -> Passes:
         m.remove(f"{root}/{name}", f"{root}/lib64")
         m.at(f"{root}/{TARGET}/{name}").rename(m.at(f"{root}/{name}"))
     m.remove(f"{root}/targets")
-    profile = m.at(f"{root}/bin/nvcc.profile")
-    m.write(f"{root}/bin/nvcc.profile", profile.read_text().replace("$(_TARGET_DIR_)/lib", "$(_TARGET_DIR_)/lib64"))
+    _profile_wants_lib64(m, root)
     return _script("fixes build 'wants the libraries in lib64'")
 
 
@@ -84,7 +85,7 @@ def new_glibc(m: Machine) -> Passes:
 
 
 def nvvm_of_another_release(m: Machine) -> Passes:
-    _on_path(m, "12.4")
+    m.default_on_path("12.4")
     m.remove("/usr/local/cuda-12.4/nvvm")
     m.place([cached("conda-12.9") / "nvvm"], "/usr/local/cuda-12.4")
     return _script("finds build 'another CUDA release than ptxas'; [[ $fix == *--reinstall*cuda-nvvm-12-4* ]] || no \"$fix\"")
@@ -100,21 +101,29 @@ def missing_files(m: Machine) -> Passes:
 
 
 def other_headers_in_nvcc_flags(m: Machine) -> Passes:
-    _on_path(m, "12.9")
+    m.default_on_path("12.9")
     m.installer("/opt/old", "12.4")
     m.env["NVCC_PREPEND_FLAGS"] = "-lineinfo -I/opt/old/include"
     return _script("finds variables NVCC_PREPEND_FLAGS; fixes build 'CUDA 12.4'")
 
 
 def other_runtime_on_the_link_line(m: Machine) -> Passes:
-    _on_path(m, "12.9")
+    m.default_on_path("12.9")
     m.installer("/opt/old", "12.4")
     m.env["NVCC_APPEND_FLAGS"] = "-L/opt/old/lib64"
     return _script("fixes build 'libcudart_static.a belongs to CUDA 12.4'")
 
 
+def other_toolkit_in_a_general_directory(m: Machine) -> Passes:
+    m.debian()
+    m.installer("/opt/sdk", "12.9")
+    m.env["LDFLAGS"] = "-O1 -L/usr/lib/x86_64-linux-gnu -s"
+    return _script("""exports --root /opt/sdk; fixes variables LDFLAGS
+        [[ $LDFLAGS == *-O1*-s ]] || no "the user's own options are gone: $LDFLAGS" """)
+
+
 def unknown_cause(m: Machine) -> Passes:
-    _on_path(m, "12.4")
+    m.default_on_path("12.4")
     m.write("/usr/include/limits.h", "#error something unheard of\n")
     return _script("""finds build 'something unheard of' --require nvcc; grep -qx failure finding || no 'nvcc is required'
         finds build 'cannot build'; grep -qx warning finding || no 'NVRTC still works'
@@ -131,7 +140,7 @@ def environment_against_profile(m: Machine) -> Passes:
 
 
 def pytorch_of_another_major(m: Machine) -> Passes:
-    _on_path(m, "13.0")
+    m.default_on_path("13.0")
     m.installer("/usr/local/cuda-12.4", "12.4")
     site = m.active_venv()
     m.wheels(site, "12.4", complete=False)
