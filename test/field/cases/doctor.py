@@ -9,7 +9,7 @@ from machine import HOME, TARGET, USER, Machine, cached
 HELPERS = r'''
 # finds ID PATTERN [FLAG...]: that check reports a problem that matches. Sets $fix, and $other to its alternative.
 finds() {
-  cuda-env doctor --no-gpu --json "${@:3}" >report.json
+  cuda-env doctor --no-gpu --timeout 4m --json "${@:3}" >report.json
   python3 -c 'import json, sys
 c = next(c for c in json.load(open("report.json"))["checks"] if c["id"] == sys.argv[1])
 print(c["fix"], c["status"], c["summary"], *c["evidence"], sep="\n")' "$1" >finding
@@ -17,7 +17,8 @@ print(c["fix"], c["status"], c["summary"], *c["evidence"], sep="\n")' "$1" >find
   [ -n "$fix" ] && tail -n +2 finding | grep -qE -- "$2" || no "$1 does not say $2: $(cat finding)"
 }
 healthy() {
-  cuda-env doctor --no-gpu "$@" >report.txt && grep -q '^ok  *build' report.txt && ! grep -qE '^(warning|failure)' report.txt ||
+  cuda-env doctor --no-gpu --timeout 4m "$@" >report.txt &&
+    grep -q '^ok  *build' report.txt && ! grep -qE '^(warning|failure)' report.txt ||
     no "doctor objects: $(grep -v '^ok' report.txt)"
 }
 fixes() { finds "$@"; eval "$fix" || no "the fix fails: $fix"; healthy "${@:3}"; }
