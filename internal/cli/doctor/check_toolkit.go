@@ -14,7 +14,7 @@ import (
 
 func (e *exam) checkToolkit() Finding {
 	if in := e.found.Chosen; in != nil {
-		return ok("%s (%s, by %s)", in, in.Layout, in.Source)
+		return ok("%s (%s, source: %s)", in, in.Layout, in.Source)
 	}
 	lines := strings.Split(e.notFound.Error(), "\n")
 	f := failure("%s", strings.TrimSuffix(lines[0], ":"))

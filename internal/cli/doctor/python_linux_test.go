@@ -74,6 +74,8 @@ func TestPythonCauses(t *testing.T) {
 			s.expect("python", Failure, torchPage+"12.8")
 			s.torch("12.6", "sm_80", "compute_90")
 			s.expectHealthy()
+			s.options.Assumed.GPUs[0].Capability = compat.FromNumber(86)
+			s.says(s.examine().Text(false), "CUDA 12.9 supports compute capability 8.6\n")
 		},
 		"a hidden library lacks a symbol": func(s *staged) {
 			s.linkedTorch(runPath)
