@@ -229,7 +229,7 @@ func TestTwentyShellsMakeOneView(t *testing.T) {
 func TestEnvForAssumedGPUs(t *testing.T) {
 	term := newTerminal(t)
 	term.write("one", sketch.Snapshot("linux", sketch.Installer("/opt/cuda", "13.0")), 0o644)
-	assert.Equal(t, "86-real;90-real 8.6;9.0\n", term.sh(`eval "$(cuda-env --replay one --gpu sm_86,9.0)"; echo "$CUDAARCHS $TORCH_CUDA_ARCH_LIST"`))
+	assert.Equal(t, "86;90 8.6;9.0\n", term.sh(`eval "$(cuda-env --replay one --gpu sm_86,9.0)"; echo "$CUDAARCHS $TORCH_CUDA_ARCH_LIST"`))
 	assert.NotContains(t, term.sh("cuda-env --replay one"), "ARCH")
 	assert.Contains(t, term.run("cuda-env", "--replay", "one", "--gpu", "6.1").stderr, "--for-gpu")
 }
