@@ -26,7 +26,7 @@ def library_cudnn_that_fits_comes_second(m):
     m.cudnn(f"{site}/nvidia/cudnn/lib", f"{site}/nvidia/cudnn/include", 13, bare=False)
     m.package(site, "nvidia-cudnn-cu13", "9.10.2.21")
     m.cudnn(MULTIARCH, "/usr/include", 12)
-    return Passes(f'''says 0 x86_64-linux-gnu/libcudnn which cudnn; says 0 ^/usr/include/cudnn.h which cudnn.h
+    return Passes('''says 0 x86_64-linux-gnu/libcudnn which cudnn; says 0 ^/usr/include/cudnn.h which cudnn.h
         exports --require cudnn-dev; gcc dnn.c -lcudnn -o dnn && [ "$(./dnn)" = 12000 ] || no "the wrong cuDNN"''')
 
 
