@@ -32,7 +32,7 @@ func (p *Pin) Write() error {
 	temporary := p.File + "." + strconv.Itoa(os.Getpid())
 	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) //nolint:gosec // A source file: the umask decides.
 	if err == nil {
-		defer os.Remove(temporary)
+		defer func() { _ = os.Remove(temporary) }() // After the rename there is nothing to remove.
 		_, err = file.WriteString(text)
 		if err = errors.Join(err, file.Close()); err == nil {
 			err = os.Rename(temporary, p.File)
