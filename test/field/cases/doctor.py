@@ -48,8 +48,6 @@ def _profile_wants_lib64(m: Machine, root: str) -> None:
 def nvcc_from_wheels(m: Machine) -> Passes:
     site = m.active_venv()
     m.wheels(site, "13.0")
-    static = cached("conda-13.0") / TARGET / "lib"
-    m.place([static / "libcudart_static.a", static / "libcudadevrt.a"], f"{site}/nvidia/cu13/lib")
     _profile_wants_lib64(m, f"{site}/nvidia/cu13")
     m.torch(site, "13.0")
     return _script(f"healthy --require nvcc; PATH=$PATH:{site}/nvidia/cu13/bin; fixes build 'wants the libraries in lib64'")
