@@ -89,7 +89,7 @@ def harm_replay_keeps_a_general_directory(m):
     m.libraries("/opt/app/lib", "12.4", ["cudart"])
     m.stand_in("/opt/app/lib", "libssl.so.3", "int ssl;")
     m.env["LD_LIBRARY_PATH"] = "/opt/app/lib"
-    return Found("12.9")
+    return Passes('cuda-env snapshot >machine; diff <(cuda-env env) <(cuda-env env --replay machine) || no "the replay differs"')
 
 
 def harm_snapshot_after_the_exports(m):
