@@ -124,7 +124,7 @@ func TestBufferRefusesGoPointers(t *testing.T) {
 		}
 		require.ErrorContains(t, refusal[struct{}](d), "no size")
 		_, err := compute.Alloc[byte](d.Device, 1, compute.Constant+1)
-		require.ErrorContains(t, err, "no kind of buffer")
+		require.ErrorContains(t, err, "not a kind of buffer")
 	})
 }
 

@@ -15,12 +15,6 @@ type header struct {
 	references *references
 }
 
-// stamp changes with every write to a file, even if its size and modification time are put back.
-type stamp struct {
-	device, inode           uint64
-	size, modified, changed int64
-}
-
 // These last as long as the process, so that it reads the 6 MB that CUB can reach only once.
 var (
 	headerByStamp      sync.Map

@@ -5,6 +5,12 @@ import (
 	"syscall"
 )
 
+// stamp changes with every write to a file, even if its size and modification time are put back.
+type stamp struct {
+	device, inode           uint64
+	size, modified, changed int64
+}
+
 // stampOf relies on the inode's change time, which no program can set. FAT and some network file systems have
 // none and repeat the modification time, so the two must differ.
 func stampOf(info fs.FileInfo) (s stamp, isReliable bool) {
