@@ -2,6 +2,7 @@ package discover_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,7 +82,7 @@ func TestAddOnsAreFoundWhereverTheyAreInstalled(t *testing.T) {
 		"HPC SDK": {"nvshmem", hpc + "/comm_libs/12.9/nvshmem/lib/libnvshmem_host.so.3", "", []string{
 			sketch.Installer(hpc+"/cuda/12.9", "12.9"), "dir " + hpc + "/math_libs", "binary " + hpc + "/comm_libs/12.9/nvshmem/lib/libnvshmem_host.so.3"}},
 		"the first is for another major": {"cudnn", multiarch + "/libcudnn.so.9", "/usr/include", []string{
-			cuda12, "env CUDNN_PATH=/dnn", cudnn("/dnn/lib", 13), cudnnHeaders("/dnn/include", 9, 10), cudnn(multiarch, 12), cudnnHeaders("/usr/include", 9, 10)}},
+			cuda12, "env LD_LIBRARY_PATH=/dnn/lib", cudnn("/dnn/lib", 13), cudnnHeaders("/dnn/include", 9, 10), cudnn(multiarch, 12), cudnnHeaders("/usr/include", 9, 10)}},
 		"copied into Ubuntu's nominal root": {"cudnn", "/usr/lib/cuda/lib64/libcudnn.so.9", "/usr/lib/cuda/include", []string{
 			sketch.Debian("12.0"), cudnn("/usr/lib/cuda/lib64", 12), cudnnHeaders("/usr/lib/cuda/include", 9, 10)}},
 		"headers in a shared directory": {"cudnn", "/tmp/lib/libcudnn.so.9", "", []string{
@@ -166,4 +167,55 @@ func TestHeadersAndLibraryAreOfOneCopy(t *testing.T) {
 	library, _ := in.Library("cudnn")
 	header, _ := in.Header("cudnn_version.h")
 	assert.Equal(t, []string{multiarch + "/libcudnn.so.9", "/usr/include/cudnn_version.h"}, []string{library, header})
+}
+
+func TestTwoMajorsOfCuDNNInOneDirectory(t *testing.T) {
+	eight := func(lib string) string {
+		return "binary " + lib + "/libcudnn.so.8\nbinary " + lib + "/libcudnn_ops_infer.so.8\n| libcublas.so.11"
+	}
+	const wheel = site + "/nvidia/cudnn/lib"
+	for lib, records := range map[string]string{
+		multiarch: "dir /usr/share/doc/libcudnn8\ndir /usr/share/doc/libcudnn9-cuda-12",
+		wheel:     venv + "\ndir " + site + "/nvidia_cudnn_cu11-8.9.6.50.dist-info\ndir " + site + "/nvidia_cudnn_cu12-9.10.2.21.dist-info",
+	} {
+		for cuda, want := range map[string][]string{
+			"11.8": {lib + "/libcudnn_ops_infer.so.8", lib + "/libcudnn.so.8"},
+			"12.9": {lib + "/libcudnn_engines_precompiled.so.9", lib + "/libcudnn.so.9"},
+		} {
+			in, err := find(t, "linux", "cudnn", sketch.Installer("/usr/local/cuda", cuda), eight(lib), cudnn(lib, 0), records)
+			require.NoError(t, err)
+			assert.Empty(t, in.Warnings)
+			assert.Equal(t, want[1][len(want[1])-1], in.AddOns[0].Version[0], "its version is not the other's")
+			files, err := in.LoadOrder("cudnn")
+			require.NoError(t, err)
+			assert.Equal(t, want, slices.DeleteFunc(files, func(file string) bool { return !strings.Contains(file, "libcudnn") }))
+		}
+	}
+}
+
+func TestAnArchivesNameTellsItsMajorIfItsFilesDoNot(t *testing.T) {
+	const archive = "/a/cudnn-linux-x86_64-9.10.2.21_cuda11-archive"
+	_, err := find(t, "linux", "cudnn", cuda12, "env CUDNN_PATH="+archive, cudnn(archive+"/lib", 0))
+	assert.ErrorContains(t, err, "for CUDA 11 at "+archive)
+}
+
+func TestAnAddOnsUnlistedFilesAreFound(t *testing.T) {
+	in, _ := find(t, "linux", "", cuda12, cudnn(multiarch, 12), "file "+multiarch+"/libcudnn_ops_static.a", "binary "+multiarch+"/libcudnn_ext.so.9")
+	for name, want := range map[string]string{"cudnn_ops_static": "/libcudnn_ops_static.a", "libcudnn_ops_static.a": "/libcudnn_ops_static.a", "cudnn_ext": "/libcudnn_ext.so.9"} {
+		file, err := in.Library(name)
+		require.NoError(t, err)
+		assert.Equal(t, multiarch+want, file)
+	}
+}
+
+func TestACopyThatTheToolkitsOwnHidesIsNamed(t *testing.T) {
+	_, err := find(t, "linux", "cudnn-dev", cuda12, cudnn(cuda12Lib, 12), cudnn(multiarch, 12), cudnnHeaders("/usr/include", 9, 10))
+	assert.ErrorContains(t, err, multiarch+"/libcudnn.so.9 has headers, but is not used until the toolkit's own copy is removed")
+}
+
+func TestAVariableThatNamesAnotherMajorsCopyGetsAWarning(t *testing.T) {
+	in, err := find(t, "linux", "cudnn", cuda12, "env CUDNN_PATH=/dnn", cudnn("/dnn/lib", 13), cudnn(multiarch, 12))
+	require.NoError(t, err)
+	require.Len(t, in.Warnings, 1)
+	assert.Contains(t, in.Warnings[0].Text, "CUDNN_PATH was ignored: cuDNN 9.10.2 for CUDA 13 at /dnn/lib/libcudnn.so.9 does not fit CUDA 12")
 }

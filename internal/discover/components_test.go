@@ -154,3 +154,46 @@ func TestAdviceUsesTheManagerThatIsThere(t *testing.T) {
 		assert.ErrorContains(t, err, " was found\nTo fix this, run: "+want+"\n")
 	}
 }
+
+func TestAdviceThatWorksAndReplacesNoCUDA(t *testing.T) {
+	runfile := cuda12 + "binary /usr/local/cuda/bin/cuda-uninstaller"
+	conda := func(cuda string) string {
+		return "env CONDA_PREFIX=/env\nfile /env/conda-meta/cuda-version-" + cuda + "-h0_3.json"
+	}
+	for name, c := range map[string]struct {
+		required, want string
+		parts          []string
+	}{
+		"conda with another minor":  {"cudnn", "run: conda install -c conda-forge cuda-version=12.4 cudnn\n", []string{runfile, conda("12.4")}},
+		"conda with another major":  {"cudnn", "run: cuda-env install 12.9 --require nvcc,cudnn\n", []string{runfile, conda("13.0")}},
+		"wheels of another major":   {"nvcc cudnn", "run: cuda-env install 12.9 --require nvcc,cudnn\n", []string{runfile, "env CUDA_HOME=/usr/local/cuda", sketch.Wheels("/venv", "13.0"), "env VIRTUAL_ENV=/venv"}},
+		"wheels of the same major":  {"cudnn", "run: pip install nvidia-cudnn-cu12\n", []string{runfile, venv, "dir " + site}},
+		"conda's copy lacks a part": {"cudss-dev", "run: conda install -c conda-forge cuda-version=12.9 libcudss-dev\n", []string{cuda12, conda("12.9"), "binary /env/lib/libcudss.so.0"}},
+		"beside a driver's library": {"nvml cufft", "run: sudo apt install libcufft-12-9\n", []string{cuda12}},
+		"damaged library":           {"cublas", "run: sudo apt install --reinstall libcublas-12-9\n", []string{cuda12, "binary(truncated) " + cuda12Lib + "/libcublas.so.12"}},
+		"damaged library is named":  {"nvjpeg", "it lacks nvjpeg (/usr/local/cuda/lib64/libnvjpeg.so.12: ", []string{cuda12, "empty " + cuda12Lib + "/libnvjpeg.so.12"}},
+		"damaged add-on":            {"cudnn", "run: sudo apt install --reinstall libcudnn9-cuda-12\n", []string{cuda12, "binary(truncated) " + multiarch + "/libcudnn.so.9"}},
+		"damaged wheel":             {"cudnn", "run: pip install --force-reinstall --no-deps nvidia-cudnn-cu12\n", []string{cuda12, venv, "empty " + site + "/nvidia/cudnn/lib/libcudnn.so.9"}},
+		"damaged archive":           {"cudnn", "run: sudo apt install libcudnn9-cuda-12\nFound CUDA 12.9 at /usr/local/cuda: it lacks cudnn (/dnn/lib/libcudnn.so.9: ", []string{cuda12, "env CUDNN_PATH=/dnn", "empty /dnn/lib/libcudnn.so.9"}},
+		"CUDA 10":                   {"cudnn", "Download it from", []string{sketch.Installer("/usr/local/cuda", "10.2")}},
+	} {
+		_, err := find(t, "linux", c.required, c.parts...)
+		assert.ErrorContains(t, err, c.want, name)
+	}
+	_, err := find(t, "windows", "nccl", sketch.Windows(`C:\sdk`, "12.8"), `env CUDA_PATH=C:\sdk`)
+	assert.ErrorContains(t, err, "for Linux only")
+}
+
+func TestHeadersInAnotherWheel(t *testing.T) {
+	const nvvm = site + "/nvidia/cuda_nvcc/nvvm"
+	_, err := find(t, "linux", "nvvm-dev", sketch.Wheels("/venv", "12.4"), "env VIRTUAL_ENV=/venv", "binary "+nvvm+"/lib64/libnvvm.so", "file "+nvvm+"/include/nvvm.h")
+	assert.NoError(t, err)
+}
+
+func TestAMissingHeaderNamesItsPackage(t *testing.T) {
+	in, _ := find(t, "linux", "", strings.Replace(cuda12, "file cub/version.cuh\n", "", 1))
+	for _, header := range []string{"cub/cub.cuh", "cuda/std/atomic", "thrust/sort.h"} {
+		_, err := in.Header(header)
+		assert.ErrorContains(t, err, "sudo apt install cuda-cccl-12-9")
+	}
+}

@@ -162,7 +162,10 @@ func (a Advice) quote(word string) string {
 
 // Sentence returns the advice as the end of a message.
 func (a Advice) Sentence() string {
-	if a.Manager == "" {
+	switch {
+	case a.Page == wslPage:
+		return "NVIDIA makes that for Linux only. On Windows, use WSL: " + a.Page
+	case a.Manager == "":
 		return "Download it from " + a.Page
 	}
 	return "To fix this, run: " + a.String()

@@ -13,6 +13,7 @@ import (
 const (
 	driverPage = "https://www.nvidia.com/drivers"
 	addOnsPage = "https://developer.nvidia.com/gpu-accelerated-libraries"
+	wslPage    = "https://docs.nvidia.com/cuda/wsl-user-guide/"
 )
 
 // firstInstallable is the oldest release that cuda-env can install.
@@ -55,7 +56,7 @@ func installedByDefault(name component.Name) bool {
 // packages returns the installer's packages for one component, or none.
 func (i Installer) packages(name component.Name, v version.Version) []string {
 	row := name.Row()
-	if row == nil || row.FromDriver && !name.IsDev() {
+	if row == nil || row.FromDriver && !name.IsDev() || row.LinuxOnly && i.Windows {
 		return nil
 	}
 	switch {
@@ -65,6 +66,8 @@ func (i Installer) packages(name component.Name, v version.Version) []string {
 		return []string{"cuda-" + v.String() + ".*", "cuda-devel-" + v.String() + ".*"}
 	case i.Repository == Distribution:
 		return nil
+	case (i.Manager == Apt || i.Manager == DNF || i.Manager == Zypper) && v.Major < 11 && !component.IsCore(name.Base()):
+		return nil // The libraries' packages had other names then.
 	case i.Manager == Apt && v.Exact():
 		return name.PackagesFrom(component.Apt, v)
 	case i.Manager == DNF && v.Exact():
@@ -139,6 +142,9 @@ func Toolkit(system Installer, versions string, components ...component.Name) Ad
 	wanted := slices.DeleteFunc(slices.Clone(components), func(c component.Name) bool { return c.Row() == nil || c.Row().FromDriver && !c.IsDev() })
 	if len(wanted) == 0 && len(components) > 0 {
 		return Advice{Page: driverPage}
+	}
+	if system.Windows && slices.ContainsFunc(wanted, func(c component.Name) bool { return c.Row().LinuxOnly }) {
+		return Advice{Page: wslPage}
 	}
 	if len(wanted) == 0 {
 		wanted = []component.Name{component.NVCC}

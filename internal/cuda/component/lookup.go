@@ -61,9 +61,19 @@ func OfHeader(name string) *Row {
 		return row
 	}
 	top, _, _ := strings.Cut(name, "/")
+	if row := find(func(r *Row) bool {
+		return slices.ContainsFunc(r.Headers, func(header string) bool { return strings.HasPrefix(header, top+"/") })
+	}); row != nil && top != name {
+		return row
+	}
+	return OfFile(top)
+}
+
+// OfFile returns the component that an entry of an include or library directory is named after, or nil.
+func OfFile(name string) *Row {
 	var best *Row
 	for i := range Table { // The longest stem wins: cusparseLt.h is not cuSPARSE's.
-		if row := &Table[i]; row.OwnsFile(top) && (best == nil || len(row.Stem()) > len(best.Stem())) {
+		if row := &Table[i]; row.OwnsFile(name) && (best == nil || len(row.Stem()) > len(best.Stem())) {
 			best = row
 		}
 	}

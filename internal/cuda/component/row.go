@@ -43,6 +43,8 @@ type Row struct {
 	FromDriver bool
 	// HeadersSuffice means that newer releases have no library.
 	HeadersSuffice bool
+	// LinuxOnly means that NVIDIA does not make it for Windows.
+	LinuxOnly bool
 }
 
 // Library is one shared library.

@@ -197,6 +197,7 @@ var Table = []Row{
 	},
 	{
 		Name:           NCCL,
+		LinuxOnly:      true,
 		AlwaysVerified: true,
 		Libraries:      []Library{{Name: "nccl"}},
 		Headers:        []string{"nccl.h"},
@@ -218,10 +219,11 @@ var Table = []Row{
 		Archive:   Archive{Keys: "cuda_cudart"},
 	},
 	{
-		Name:     "culibos",
-		Static:   []string{"culibos"},
-		Packages: Packages{Apt: "cuda-cudart-dev-{release}@<13 cuda-culibos-dev-{release}@>=13", Conda: "cuda-cudart-static@<13 cuda-culibos-static@>=13", Pip: "nvidia-cuda-culibos=@>=13", Debian: debianDev},
-		Archive:  Archive{Keys: "cuda_cudart@<13 cuda_culibos@>=13"},
+		Name:      "culibos",
+		LinuxOnly: true,
+		Static:    []string{"culibos"},
+		Packages:  Packages{Apt: "cuda-cudart-dev-{release}@<13 cuda-culibos-dev-{release}@>=13", Conda: "cuda-cudart-static@<13 cuda-culibos-static@>=13", Pip: "nvidia-cuda-culibos=@>=13", Debian: debianDev},
+		Archive:   Archive{Keys: "cuda_cudart@<13 cuda_culibos@>=13"},
 	},
 	{
 		Name:     "nvptxcompiler",
@@ -285,6 +287,7 @@ var Table = []Row{
 	},
 	{
 		Name:        "cufile",
+		LinuxOnly:   true,
 		Libraries:   []Library{{Name: "cufile"}, {Name: "cufile_rdma"}},
 		Headers:     []string{"cufile.h"},
 		WheelDirs:   []string{"nvidia/cufile"},
@@ -353,8 +356,9 @@ var Table = []Row{
 	},
 	{
 		Name: "cuda-gdb", Tools: []string{"cuda-gdb", "cuda-gdbserver"}, Needs: []Name{"cuobjdump"},
-		Packages: Packages{Apt: "cuda-gdb-{release}", Conda: "cuda-gdb", Debian: "nvidia-cuda-gdb"},
-		Archive:  Archive{Keys: "cuda_gdb"},
+		LinuxOnly: true,
+		Packages:  Packages{Apt: "cuda-gdb-{release}", Conda: "cuda-gdb", Debian: "nvidia-cuda-gdb"},
+		Archive:   Archive{Keys: "cuda_gdb"},
 	},
 	{
 		Name: "compute-sanitizer", Tools: []string{"compute-sanitizer"}, Places: []string{"compute-sanitizer"},
@@ -433,6 +437,7 @@ var Table = []Row{
 	},
 	{
 		Name:        "nvshmem",
+		LinuxOnly:   true,
 		Libraries:   []Library{{Name: "nvshmem_host"}},
 		Static:      []string{"nvshmem_device"},
 		Headers:     []string{"nvshmem.h", "device", "host", "device_host", "device_host_transport", "bootstrap_device_host", "non_abi"}, // Those are directories.
@@ -466,15 +471,17 @@ var Table = []Row{
 	},
 	{
 		Name:      "cublasmp",
+		LinuxOnly: true,
 		Libraries: []Library{{Name: "cublasmp", LoadFirst: []string{"cublas", "nccl", "nvshmem_host"}}},
 		Headers:   []string{"cublasmp.h"},
 		Needs:     []Name{CuBLAS},
 		WheelDirs: []string{"nvidia/cublasmp/cu{major}"},
-		Packages:  Packages{Conda: "libcublasmp@>=12", Pip: "nvidia-cublasmp-cu{major}@>=12"},
-		AddOn:     &AddOn{Title: "cuBLASMp", Variables: []string{"CUBLASMP"}, Records: []string{"nvidia-cublasmp", "libcublasmp"}},
+		Packages:  Packages{Conda: "libcublasmp@>=12", Pip: "nvidia-cublasmp-cu{major}@>=12"}, DevPackages: Packages{Conda: "libcublasmp-dev@>=12"},
+		AddOn: &AddOn{Title: "cuBLASMp", Variables: []string{"CUBLASMP"}, Records: []string{"nvidia-cublasmp", "libcublasmp"}},
 	},
 	{
 		Name:      "cufftmp",
+		LinuxOnly: true,
 		Libraries: []Library{{Name: "cufftMp", LoadFirst: []string{"nvshmem_host"}}},
 		Headers:   []string{"cufftMp.h"},
 		WheelDirs: []string{"nvidia/cufftmp/cu{major}"},
@@ -483,6 +490,7 @@ var Table = []Row{
 	},
 	{
 		Name:      "cusolvermp",
+		LinuxOnly: true,
 		Libraries: []Library{{Name: "cusolverMp", LoadFirst: []string{"cudart", "cusolver", "nccl"}}},
 		Headers:   []string{"cusolverMp.h"},
 		Needs:     []Name{CuSOLVER},
@@ -499,6 +507,7 @@ var Table = []Row{
 	},
 	{
 		Name:      "custatevec",
+		LinuxOnly: true,
 		Libraries: []Library{{Name: "custatevec", LoadFirst: []string{"cublas"}}},
 		Headers:   []string{"custatevec.h"},
 		Needs:     []Name{CuBLAS},
@@ -508,6 +517,7 @@ var Table = []Row{
 	},
 	{
 		Name:      "cutensornet",
+		LinuxOnly: true,
 		Libraries: []Library{{Name: "cutensornet", LoadFirst: []string{"cutensor", "cusolver"}}},
 		Headers:   []string{"cutensornet.h"},
 		Needs:     []Name{"cutensor", CuSOLVER},
@@ -517,6 +527,7 @@ var Table = []Row{
 	},
 	{
 		Name:      "cudensitymat",
+		LinuxOnly: true,
 		Libraries: []Library{{Name: "cudensitymat", LoadFirst: []string{"cutensornet", "curand"}}},
 		Headers:   []string{"cudensitymat.h"},
 		Needs:     []Name{"cutensornet", CuRAND},
@@ -526,6 +537,7 @@ var Table = []Row{
 	},
 	{
 		Name:      "cupauliprop",
+		LinuxOnly: true,
 		Libraries: []Library{{Name: "cupauliprop"}},
 		Headers:   []string{"cupauliprop.h"},
 		WheelDirs: []string{"cuquantum"},
@@ -534,6 +546,7 @@ var Table = []Row{
 	},
 	{
 		Name:      "custabilizer",
+		LinuxOnly: true,
 		Libraries: []Library{{Name: "custabilizer"}},
 		Headers:   []string{"custabilizer.h"},
 		WheelDirs: []string{"cuquantum"},
@@ -542,6 +555,7 @@ var Table = []Row{
 	},
 	{
 		Name:      "nvpl-fft",
+		LinuxOnly: true,
 		Libraries: []Library{{Name: "nvpl_fftw"}},
 		Headers:   []string{"nvpl_fftw.h"},
 		WheelDirs: []string{"nvpl"},

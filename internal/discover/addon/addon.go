@@ -29,10 +29,36 @@ type Copy struct {
 
 	// Inside means that it is in the toolkit's own directories.
 	Inside bool
+	// Fault says what is wrong with Library, or is "". Nothing else is known of a damaged copy.
+	Fault string
 }
 
 // Fits reports whether the copy can be used with a CUDA major. An unknown major on either side is given the benefit of the doubt.
-func (c Copy) Fits(major int) bool { return c.CUDA == 0 || major == 0 || c.CUDA == major }
+func (c Copy) Fits(major int) bool {
+	return c.Fault == "" && (c.CUDA == 0 || major == 0 || c.CUDA == major)
+}
+
+// IsPackaged reports whether the copy is where a package manager keeps its files, unlike an unpacked archive.
+func (c Copy) IsPackaged(d *disk.Disk) bool {
+	records := recordsDir(d, c.Name.Row(), d.Dir(d.Real(c.Library)))
+	return records == dpkgRecords || records != "" && d.IsDir(records)
+}
+
+// Part returns the file of another of the copy's libraries, or "". One directory can hold two majors of an add-on.
+func (c Copy) Part(d *disk.Disk, stem string) string {
+	for _, file := range cudafile.Libraries(d, d.Dir(c.Library), stem) {
+		if sameSeries(d, file, c.Library) && d.CheckLibrary(file) == nil {
+			return file
+		}
+	}
+	return ""
+}
+
+// sameSeries reports whether two libraries may be of one major of an add-on.
+func sameSeries(d *disk.Disk, a, b string) bool {
+	x, y := cudafile.RealName(d, a).Numbers, cudafile.RealName(d, b).Numbers
+	return len(x) == 0 || len(y) == 0 || x[0] == y[0]
+}
 
 // String gives "cuDNN 9.10.2 for CUDA 12 at /usr/lib/libcudnn.so.9".
 func (c Copy) String() string {
@@ -55,20 +81,21 @@ type Search struct {
 	Release string
 }
 
-// Copies yields the copies of an add-on, for any CUDA major, in the order of the search.
+// Copies yields the copies of an add-on, for any CUDA major and damaged ones too, in the order of the search.
 func (s Search) Copies(row *component.Row, everywhere bool) iter.Seq[Copy] {
 	return func(yield func(Copy) bool) {
 		d, seen := s.Disk, map[string]bool{}
 		for place := range s.places(row, everywhere) {
 			// One directory can have several sonames, such as cuDNN 8 and 9.
 			for _, file := range cudafile.Libraries(d, place.dir, row.Stem()) {
-				if d.CheckLibrary(file) != nil {
+				fault := d.CheckLibrary(file)
+				if disk.IsAbsent(fault) {
 					continue
 				}
-				key := d.Fold(d.Real(file))
-				isRepeat := seen[key] || seen[d.Fold(d.Real(place.dir))+soname(d, file)]
-				seen[key], seen[d.Fold(d.Real(place.dir))+soname(d, file)] = true, true
-				if !isRepeat && !yield(s.describe(row, file, place)) {
+				key, series := d.Fold(d.Real(file)), d.Fold(d.Real(place.dir))+soname(d, file)
+				isRepeat := seen[key] || seen[series]
+				seen[key], seen[series] = true, seen[series] || fault == nil
+				if !isRepeat && !yield(s.describe(row, file, fault, place)) {
 					return
 				}
 			}
@@ -90,10 +117,8 @@ func soname(d *disk.Disk, file string) string {
 func (s Search) Choose(row *component.Row, major int, withHeaders bool) (chosen Copy, rejected []Copy, ok bool) {
 	for c := range s.Copies(row, true) {
 		// The linker would take the toolkit's library first, so another copy's headers cannot go with it.
-		if !c.Inside && slices.ContainsFunc(rejected, func(r Copy) bool { return r.Inside && r.Fits(major) }) {
-			break
-		}
-		if c.Fits(major) && (!withHeaders || c.Include != "") {
+		isHidden := !c.Inside && slices.ContainsFunc(rejected, func(r Copy) bool { return r.Inside && r.Fits(major) })
+		if !isHidden && c.Fits(major) && (!withHeaders || c.Include != "") {
 			return c, rejected, true
 		}
 		rejected = append(rejected, c)
@@ -101,15 +126,18 @@ func (s Search) Choose(row *component.Row, major int, withHeaders bool) (chosen 
 	return Copy{}, rejected, false
 }
 
-func (s Search) describe(row *component.Row, file string, at place) Copy {
+func (s Search) describe(row *component.Row, file string, fault error, at place) Copy {
 	d := s.Disk
-	c := Copy{Name: row.Name, Source: at.source, Library: file, Inside: at.inside}
+	c := Copy{Name: row.Name, Source: at.source, Library: file, Inside: at.inside, Fault: disk.Reason(fault)}
+	if fault != nil {
+		return c
+	}
 	numbers := cudafile.RealName(d, file).Numbers
 	c.Include, c.Version = s.findHeaders(row, file, numbers, at)
 	if d.Windows {
 		c.ImportDir = s.findImports(row, file)
 	}
-	record := readRecords(d, row, file)
+	record := readRecords(d, row, file, numbers)
 	if c.Version == "" && len(numbers) < 2 {
 		c.Version = record.version
 	}

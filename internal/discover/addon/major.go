@@ -1,9 +1,11 @@
 package addon
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
@@ -20,7 +22,14 @@ func cudaMajor(d *disk.Disk, row *component.Row, library string, record record) 
 	if len(record.majors) == 1 { // With two, each install has overwritten the other's files.
 		return record.majors[0]
 	}
-	return majorInContents(d, row, library)
+	if major := majorInContents(d, row, library); major > 0 {
+		return major
+	}
+	// An unpacked archive has a name like cudnn-linux-x86_64-8.9.7.29_cuda12-archive.
+	if prefix, _ := splitLibraryDir(d, dir); strings.Contains(strings.ToLower(d.Base(prefix)), string(row.Name)) {
+		return majorInName(nameFields(d.Base(prefix)))
+	}
+	return 0
 }
 
 // releaseMajor returns the major of a name like "12" or "12.8", or 0. Lower numbers are more likely an add-on's own.
@@ -56,10 +65,9 @@ var mentions = []string{
 
 func majorInContents(d *disk.Disk, row *component.Row, library string) int {
 	var files []string
-	own := cudafile.RealName(d, library).Numbers
 	for _, stem := range row.AddOn.Evidence {
 		for _, file := range cudafile.Libraries(d, d.Dir(library), stem) {
-			if numbers := cudafile.RealName(d, file).Numbers; len(own) == 0 || len(numbers) == 0 || numbers[0] == own[0] {
+			if sameSeries(d, file, library) {
 				files = append(files, file)
 				break
 			}
@@ -83,17 +91,24 @@ type record struct {
 }
 
 // readRecords reads names like nvidia_cudnn_cu12-9.1.0.70.dist-info, libcudnn-9.10.2.21-hf7e9902_0.json and libcudnn9-cuda-12.
-func readRecords(d *disk.Disk, row *component.Row, library string) record {
+// numbers are those in the library's real name.
+func readRecords(d *disk.Disk, row *component.Row, library string, numbers []int) record {
 	var found record
 	dir := recordsDir(d, row, d.Dir(d.Real(library)))
 	if dir == "" {
 		return found
 	}
-	fields := func(name string) []string {
-		return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '-' || r == '_' })
-	}
-	for _, path := range d.Children(dir, func(name string) bool { return isRecordOf(row, strings.Join(fields(name), "-")) }) {
-		name := fields(strings.TrimSuffix(d.Base(path), ".dist-info"))
+	for _, path := range d.Children(dir, func(name string) bool { return isRecordOf(row, strings.Join(nameFields(name), "-")) }) {
+		name := nameFields(strings.TrimSuffix(d.Base(path), ".dist-info"))
+		release := ""
+		if at := slices.IndexFunc(name, func(field string) bool { n, ok := version.Numbers(field); return ok && len(n) > 2 }); at >= 0 {
+			release = name[at]
+		}
+		// cuDNN 8 and 9 can be installed side by side, each for another CUDA. dpkg has the series in the name: libcudnn9.
+		series, _, _ := strings.Cut(cmp.Or(release, strings.TrimLeftFunc(name[0], unicode.IsLetter)), ".")
+		if series != "" && len(numbers) > 0 && numbers[0] > 0 && series != strconv.Itoa(numbers[0]) {
+			continue
+		}
 		major := majorInName(name)
 		if major == 0 && strings.HasSuffix(path, ".json") {
 			major = condaDependency(d, path)
@@ -101,11 +116,13 @@ func readRecords(d *disk.Disk, row *component.Row, library string) record {
 		if major > 0 && !slices.Contains(found.majors, major) {
 			found.majors = append(found.majors, major)
 		}
-		if at := slices.IndexFunc(name, func(field string) bool { n, ok := version.Numbers(field); return ok && len(n) > 2 }); at >= 0 {
-			found.version = name[at]
-		}
+		found.version = cmp.Or(release, found.version)
 	}
 	return found
+}
+
+func nameFields(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '-' || r == '_' || r == '+' })
 }
 
 // isRecordOf excludes other packages that start alike, such as cudnn-frontend.
@@ -116,6 +133,9 @@ func isRecordOf(row *component.Row, name string) bool {
 		return ok && len(rest) > 1 && rest[0] == '-' && (strings.HasPrefix(rest, "-cu") || '0' <= rest[1] && rest[1] <= '9')
 	})
 }
+
+// dpkgRecords has a directory for each of the system's packages.
+const dpkgRecords = "/usr/share/doc"
 
 // recordsDir returns the directory in which the manager that installed a library keeps its records, or "".
 func recordsDir(d *disk.Disk, row *component.Row, dir string) string {
@@ -131,7 +151,7 @@ func recordsDir(d *disk.Disk, row *component.Row, dir string) string {
 	case prefix == "":
 		return ""
 	case prefix == "/usr":
-		return "/usr/share/doc"
+		return dpkgRecords
 	case d.Named(prefix, "library"):
 		prefix = d.Dir(prefix)
 	case d.Named(d.Dir(prefix), "targets"):

@@ -123,16 +123,3 @@ func isFirstActive(d *disk.Disk, prefix string, manager advice.Manager) bool {
 	}
 	return false
 }
-
-// Active returns the program that installs into the first active environment. It has no Manager if there is none.
-func Active(d *disk.Disk) advice.Installer {
-	for _, env := range python.Active(d) {
-		if d.Has(env.Prefix, "conda-meta") {
-			return Conda(d, env.Prefix)
-		}
-		for _, site := range python.Sites(d, env.Prefix) {
-			return Pip(d, site)
-		}
-	}
-	return advice.Installer{Windows: d.Windows}
-}

@@ -141,14 +141,22 @@ func (l lookup) addOnBin(row *component.Row) []string {
 // places expands a row's Places.
 func (l lookup) places(row *component.Row) (dirs []string) {
 	d := l.disk
-	for _, pattern := range row.Places {
-		start := l.in.Root
-		if rest, ok := strings.CutPrefix(pattern, "{ProgramFiles}/"); ok && d.Windows {
-			start, pattern = d.ProgramFiles(), rest
-		} else if pattern[0] == '/' && !d.Windows {
-			start, pattern = "/", pattern[1:]
+	roots := []string{l.in.Root}
+	if l.in.Traits.Rootless { // Each wheel has a root of its own.
+		for _, bin := range l.in.Dirs.Bin {
+			roots = append(roots, d.Dir(bin))
 		}
-		dirs = append(dirs, slices.DeleteFunc(d.Glob(start, pattern), func(dir string) bool { return !d.IsDir(dir) })...)
+	}
+	for _, pattern := range row.Places {
+		starts := roots
+		if rest, ok := strings.CutPrefix(pattern, "{ProgramFiles}/"); ok && d.Windows {
+			starts, pattern = []string{d.ProgramFiles()}, rest
+		} else if pattern[0] == '/' && !d.Windows {
+			starts, pattern = []string{"/"}, pattern[1:]
+		}
+		for _, start := range starts {
+			dirs = append(dirs, slices.DeleteFunc(d.Glob(start, pattern), func(dir string) bool { return !d.IsDir(dir) })...)
+		}
 	}
 	if row.AddOn == nil && len(row.Headers) > 0 { // A wheel with only this component's headers is not among IncludePaths.
 		dirs = append(dirs, slices.DeleteFunc(slices.Clone(l.in.Dirs.Include), func(dir string) bool {
@@ -172,8 +180,17 @@ func (l lookup) library(name string) (string, error) {
 	if d.Windows {
 		linked = slices.Concat(linked, in.StubPaths)
 	}
+	addOnDirs := func(c addon.Copy) []string {
+		return slices.DeleteFunc([]string{d.Dir(c.Library), c.ImportDir}, func(dir string) bool { return dir == "" })
+	}
 	switch {
 	case row == nil:
+		// The table does not list every file of an add-on, such as libnccl_static.a.
+		if owner := component.OfFile(name); owner != nil && owner.AddOn != nil {
+			if chosen, _, ok := l.addOn(owner, false); ok {
+				shared, linked = disk.Unique(slices.Concat(addOnDirs(chosen), shared)), disk.Unique(slices.Concat(addOnDirs(chosen), linked))
+			}
+		}
 	case row.FromDriver:
 		return DriverLibrary(d, stem)
 	case row.AddOn != nil:
@@ -184,8 +201,13 @@ func (l lookup) library(name string) (string, error) {
 		if stem == row.Stem() && !strings.Contains(name, ".") {
 			return chosen.Library, nil
 		}
-		shared = []string{d.Dir(chosen.Library)}
-		linked = slices.DeleteFunc([]string{shared[0], chosen.ImportDir}, func(dir string) bool { return dir == "" })
+		shared, linked = []string{d.Dir(chosen.Library)}, addOnDirs(chosen)
+		if _, library := component.OfStem(stem); library != nil && !strings.Contains(name, ".") {
+			if file := chosen.Part(d, stem); file != "" {
+				return file, nil
+			}
+			return "", missing{in, "library " + Quote(name), " beside " + chosen.String(), ""}
+		}
 	default:
 		add = row.Name
 	}

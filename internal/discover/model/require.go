@@ -1,12 +1,15 @@
 package model
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/addon"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 )
@@ -42,7 +45,7 @@ func (l lookup) has(name component.Name) bool {
 }
 
 // Require looks for the components, and records those that it finds in the installation. It returns the others,
-// and why any copies of add-ons were rejected. Only the search that verified the installation may call it.
+// and why any files were rejected. Only the search that verified the installation may call it.
 func (in *Installation) Require(components []component.Name) (lacking []component.Name, rejections []string) {
 	in.Required = components
 	if len(components) == 0 {
@@ -62,6 +65,8 @@ func (in *Installation) Require(components []component.Name) (lacking []componen
 			rejections = append(rejections, reasons...)
 		} else if l.has(name) {
 			found = []component.Name{name}
+		} else if fault := l.damage(row); fault != nil {
+			rejections = append(rejections, fault.Error())
 		}
 		if present = append(present, found...); len(found) == 0 {
 			lacking = append(lacking, name)
@@ -73,6 +78,21 @@ func (in *Installation) Require(components []component.Name) (lacking []componen
 	})
 	l.warnOfMissingHeaders()
 	return lacking, disk.Unique(rejections)
+}
+
+// damage returns the fault of a component's library that is in the toolkit but is cut short, or nil.
+func (l lookup) damage(row *component.Row) error {
+	if len(row.Libraries) == 0 {
+		return nil
+	}
+	for _, dir := range l.disk.Distinct(l.in.Dirs.Lib) {
+		for _, file := range cudafile.Libraries(l.disk, dir, row.Stem()) {
+			if err := l.disk.CheckLibrary(file); errors.Is(err, binfile.ErrEmpty) || errors.Is(err, binfile.ErrTruncated) {
+				return cudafile.LibraryFault(file, err)
+			}
+		}
+	}
+	return nil
 }
 
 func (l lookup) requireAddOn(row *component.Row, withHeaders bool) (found []component.Name, rejections []string) {
@@ -87,8 +107,14 @@ func (l lookup) requireAddOn(row *component.Row, withHeaders bool) (found []comp
 	if chosen.CUDA == 0 && !chosen.Inside && !row.AddOn.AnyCUDA {
 		warn("cannot tell which CUDA version %s was built for: check that it is for CUDA %d", chosen, in.Version.Major)
 	}
-	if len(rejected) > 0 && rejected[0].Inside && !chosen.Inside {
-		warn("%s is in the toolkit's own directory, where builds may take it instead of %s: remove it", rejected[0], chosen)
+	for _, other := range rejected {
+		switch {
+		case other.Inside && !chosen.Inside:
+			warn("%s is in the toolkit's own directory, where builds may take it instead of %s: remove it", other, chosen)
+		case !other.Fits(in.Version.Major) && slices.ContainsFunc(row.AddOn.Variables, func(prefix string) bool { return strings.HasPrefix(other.Source, prefix+"_") }) &&
+			other.Source != chosen.Source:
+			warn("%s was ignored: %s. Builds may take it instead of %s: correct it or unset it", other.Source, describeRejected([]addon.Copy{other}, in.Version.Major)[0], chosen)
+		}
 	}
 	in.AddOns, in.Libraries[row.Stem()] = append(in.AddOns, chosen), chosen.Library
 	add := func(list *[]string, dir string, holdsToolkit bool) {
@@ -129,10 +155,15 @@ func holdsToolkitHeaders(d *disk.Disk, dir string) bool {
 
 func describeRejected(copies []addon.Copy, major int) (reasons []string) {
 	for _, c := range copies {
-		if c.Fits(major) {
-			reasons = append(reasons, c.String()+" has no headers")
-		} else {
+		switch {
+		case c.Fault != "":
+			reasons = append(reasons, c.Library+": "+c.Fault)
+		case !c.Fits(major):
 			reasons = append(reasons, fmt.Sprintf("%s does not fit CUDA %d", c, major))
+		case c.Include == "":
+			reasons = append(reasons, c.String()+" has no headers")
+		default:
+			reasons = append(reasons, c.String()+" has headers, but is not used until the toolkit's own copy is removed")
 		}
 	}
 	return reasons
