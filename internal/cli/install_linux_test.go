@@ -81,7 +81,7 @@ func TestInstallCommand(t *testing.T) {
 	assert.Equal(t, "12.9.1", release("--gpu sm_61"))
 	assert.Equal(t, "12.4.1", release("--driver 12.6"))
 	assert.Equal(t, "12.4.1", release("--cuda cu124"))
-	assert.Contains(t, term.run("cuda-env", "install", "13", "--gpu=6.1", "--dry-run").stderr, "warning")
+	assert.Contains(t, term.run("cuda-env", "install", "13", "--gpu=6.1", "--dry-run").stderr, "warning: no release of CUDA 13 suits the driver or GPUs. The oldest is 13.0")
 	assert.Equal(t, 1, term.run("cuda-env", "install", "13", "--gpu=6.1", "--for-gpu").status)
 	term.write("venv/pyvenv.cfg", "home = /usr/bin\n", 0o644)
 	term.write("venv/lib/python3.12/site-packages/torch/version.py", "__version__ = '2.7.0'\ncuda = '12.8'\n", 0o644)

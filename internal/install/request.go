@@ -28,10 +28,17 @@ type Request struct {
 // CheckHardware returns an error if we know releases of the requested version, and none of them suits the hardware.
 func (r Request) CheckHardware() error {
 	s, err := r.parse()
-	if err == nil {
-		_, err = s.rank(redist.KnownReleases(redist.CUDA))
+	if err != nil {
+		return err
 	}
-	return err
+	known := redist.KnownReleases(redist.CUDA)
+	if _, err := s.rank(known); err == nil {
+		return nil
+	}
+	// The error names the version as it was asked for, because the source may lack the releases that we know.
+	known = slices.DeleteFunc(known, func(release string) bool { return !s.allows(release) })
+	oldest := compat.Toolkit{Version: minorOf(known[len(known)-1])}
+	return fmt.Errorf("no release of %s suits the driver or GPUs. The oldest is %s, and %w", s, oldest.Version, oldest.Check(s.Hardware, compat.GPUOnlyPTX))
 }
 
 // spec is a request that has been parsed.
@@ -105,12 +112,15 @@ func minorOf(release string) version.Version {
 	return v
 }
 
+// allows reports whether a release has the requested version, and the framework's major.
+func (s spec) allows(release string) bool {
+	return s.contains(release) && (!s.Framework.Known() || minorOf(release).Major == s.Framework.Major)
+}
+
 // rank returns the releases that fit, the best first. They must come newest first.
 // If the hardware alone rules them all out, the error says why.
 func (s spec) rank(releases []string) (ranked []string, err error) {
-	releases = slices.DeleteFunc(slices.Clone(releases), func(release string) bool {
-		return !s.contains(release) || s.Framework.Known() && minorOf(release).Major != s.Framework.Major
-	})
+	releases = slices.DeleteFunc(slices.Clone(releases), func(release string) bool { return !s.allows(release) })
 	minors := make([]version.Version, len(releases))
 	for i, release := range releases {
 		minors[i] = minorOf(release)
