@@ -42,10 +42,14 @@ func newInfoRecord(in *discover.Installation, allAddOns bool) infoRecord {
 	for _, found := range in.FindAddOns(allAddOns) {
 		addOns = append(addOns, addOnRecord{found.Name, found.Version, found.Library, found.Include})
 	}
+	// A plain search counts an add-on in the toolkit without reading which CUDA it is for.
+	components := slices.DeleteFunc(slices.Clone(in.Components), func(c component.Name) bool {
+		return c.Row().AddOn != nil && !slices.ContainsFunc(addOns, func(found addOnRecord) bool { return found.Name == c.Base() })
+	})
 	return infoRecord{
 		Root: in.Root, Version: in.Version.String(), Layout: in.Layout, Source: in.Source,
 		IncludePaths: list(in.IncludePaths), LibraryPaths: list(in.LibraryPaths), BinPaths: list(in.BinPaths),
-		NVCC: in.NVCC, Libdevice: in.Libdevice, Components: list(in.Components), AddOns: addOns, Warnings: in.WarningTexts(),
+		NVCC: in.NVCC, Libdevice: in.Libdevice, Components: list(components), AddOns: addOns, Warnings: in.WarningTexts(),
 	}
 }
 

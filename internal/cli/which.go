@@ -11,6 +11,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
 )
 
 func (a *app) whichCommand() *cobra.Command {
@@ -35,20 +36,25 @@ func (a *app) whichCommand() *cobra.Command {
 }
 
 func (a *app) which(name string) (string, error) {
-	if discover.IsDriverLibrary(name) {
-		request, err := a.request()
-		if err != nil {
-			return "", err
-		}
-		return discover.DriverLibrary(request.Machine, name)
-	}
-	in, err := a.chooseAndWarn()
+	request, err := a.request()
 	if err != nil {
 		return "", err
 	}
-	file, err := findFile(in, name)
-	if errors.Is(err, discover.ErrNotFound) {
-		err = fmt.Errorf("%w%s", err, copiesElsewhere(in, name))
+	if discover.IsDriverLibrary(name) {
+		return discover.DriverLibrary(request.Machine, name)
+	}
+	var file string
+	in, err := a.chooseAndWarn()
+	if err == nil {
+		file, err = findFile(in, name)
+	}
+	if errors.Is(err, discover.ErrNotFound) && !errors.Is(err, discover.ErrStrict) {
+		return "", fmt.Errorf("%w%s", err, copiesElsewhere(request.Machine, in, name, err.Error()))
+	}
+	if row := component.OfFile(host.Paths(request.Machine).Base(file)); err == nil && row != nil && row.AddOn != nil {
+		for _, warning := range in.AddOnWarnings(row) {
+			a.warnAll([]string{warning.Text})
+		}
 	}
 	return file, err
 }
@@ -91,23 +97,36 @@ func findFile(in *discover.Installation, name string) (string, error) {
 	return library, nil
 }
 
-// copiesElsewhere returns a line for each of the first few other installations that have the file.
-func copiesElsewhere(chosen *discover.Installation, name string) string {
+// copiesElsewhere returns a line for each of the first few other copies of a file. chosen may be nil.
+// said is the error so far, which names the copies of an add-on that were rejected.
+func copiesElsewhere(machine host.Machine, chosen *discover.Installation, name, said string) string {
 	const maxCopies = 3
 	var text string
-	var files []string
-	result, _ := discover.FindAll(discover.Query{Machine: chosen.Machine})
+	var seen []string
+	survey := discover.NewSurvey(machine)
+	isNew := func(file string) bool {
+		if file = survey.RealPath(file); len(seen) == maxCopies || slices.Contains(seen, file) {
+			return false
+		}
+		seen = append(seen, file)
+		return true
+	}
+	result, _ := discover.FindAll(discover.Query{Machine: machine})
 	for _, other := range result.Candidates {
-		if other.Is(chosen) || len(files) == maxCopies {
+		if other.Is(chosen) {
 			continue
 		}
-		if file, err := findFile(other.Installation, name); err == nil && !slices.Contains(files, file) {
-			files = append(files, file)
+		if file, err := findFile(other.Installation, name); err == nil && isNew(file) {
 			text += fmt.Sprintf("\nThere is one for %s: %s", other.Installation, file)
 		}
 	}
 	if text != "" {
-		text += "\nTo use another installation, choose it with --root, --cuda or --require."
+		return text + "\nTo use another installation, choose it with --root, --cuda or --require."
+	}
+	for _, file := range survey.LooseCopies(name) {
+		if !strings.Contains(said, file) && isNew(file) {
+			text += "\nThere is a copy that was not used: " + file
+		}
 	}
 	return text
 }

@@ -219,3 +219,25 @@ func TestAVariableThatNamesAnotherMajorsCopyGetsAWarning(t *testing.T) {
 	require.Len(t, in.Warnings, 1)
 	assert.Contains(t, in.Warnings[0].Text, "CUDNN_PATH was ignored: cuDNN 9.10.2 for CUDA 13 at /dnn/lib/libcudnn.so.9 does not fit CUDA 12")
 }
+
+func TestTheHeadersOfAnotherMajorsCopyAreNotGiven(t *testing.T) {
+	in, _ := find(t, "linux", "", sketch.Debian("12.0"), cudnn(multiarch, 13), cudnnHeaders("/usr/include", 9, 10))
+	_, err := in.Header("cudnn.h")
+	assert.ErrorContains(t, err, "does not fit CUDA 12")
+}
+
+func TestTheWarningsOfAnAddOnThatIsNotRequired(t *testing.T) {
+	for required, want := range map[string]int{"": 1, "cudnn": 0} {
+		in, _ := find(t, "linux", required, cuda12, cudnn(multiarch, 0))
+		assert.Len(t, in.AddOnWarnings(component.CuDNN.Row()), want)
+	}
+}
+
+func TestCopiesOutsideAnyInstallation(t *testing.T) {
+	const cublas = site + "/nvidia/cublas/lib/libcublas.so.12"
+	survey := discover.NewSurvey(sketch.Machine(t, "linux", venv, "binary "+cublas, cudnn(multiarch, 12)))
+	assert.Equal(t, []string{cublas}, survey.LooseCopies("libcublas"))
+	assert.Equal(t, []string{multiarch + "/libcudnn.so.9"}, survey.LooseCopies("cudnn"))
+	assert.Empty(t, survey.LooseCopies("cudnn.h"))
+	assert.Empty(t, survey.LooseCopies("libcublas.so.11"))
+}

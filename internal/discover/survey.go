@@ -111,6 +111,26 @@ func (s Survey) Copies(name string) []string {
 	return files
 }
 
+// LooseCopies returns the files of a library, named as Installation.Library takes it, that are in the active environments,
+// the loader's lists or the usual places. They need not belong to an installation: pip can install cuBLAS alone.
+func (s Survey) LooseCopies(name string) []string {
+	stem := LibraryStem(name)
+	row, _ := component.OfStem(stem)
+	if row == nil {
+		return nil
+	}
+	var files []string
+	for file := range (addon.Search{Disk: s.disk}).Libraries(row, stem) {
+		if _, whole := cudalib.Parse(name); whole {
+			file = s.disk.Join(s.disk.Dir(file), name)
+		}
+		if s.disk.CheckLibrary(file) == nil {
+			files = append(files, file)
+		}
+	}
+	return disk.Unique(files)
+}
+
 // Shadow is another version's library that the loader would take instead of an installation's own.
 type Shadow struct {
 	File   string

@@ -1,6 +1,7 @@
 package addon
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -34,6 +35,19 @@ type placeWalk struct {
 	Search
 	row   *component.Row
 	yield func(place) bool
+}
+
+// Libraries yields the good files of any component's library that are in the places of add-ons, for any CUDA major.
+func (s Search) Libraries(row *component.Row, stem string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		asAddOn := *row
+		asAddOn.AddOn = cmp.Or(row.AddOn, &component.AddOn{Title: string(row.Name)})
+		for place := range s.places(&asAddOn, true) {
+			if file, _ := cudafile.PickLibrary(s.Disk, place.dir, stem, 0); file != "" && !s.Disk.Named(place.dir, "stubs") && !yield(file) {
+				return
+			}
+		}
+	}
 }
 
 // places is the whole order of the search for an add-on.

@@ -99,7 +99,7 @@ func (l lookup) header(name string) (string, error) {
 		return l.firstIn("header", name, []string{chosen.Include}, l.disk.CheckFile, "")
 	case ok:
 		rejected = []addon.Copy{chosen}
-	default: // Headers that are installed without their library.
+	case len(rejected) == 0: // Headers that are installed without their library.
 		if file, err := l.firstIn("header", name, dirs, l.disk.CheckFile, ""); err == nil {
 			return file, nil
 		}

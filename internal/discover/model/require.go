@@ -101,21 +101,7 @@ func (l lookup) requireAddOn(row *component.Row, withHeaders bool) (found []comp
 	if !ok {
 		return nil, describeRejected(rejected, in.Version.Major)
 	}
-	warn := func(format string, args ...any) {
-		in.Warnings = append(in.Warnings, Warning{Kind: AddOnUncertain, Text: fmt.Sprintf(format, args...)})
-	}
-	if chosen.CUDA == 0 && !chosen.Inside && !row.AddOn.AnyCUDA {
-		warn("cannot tell which CUDA version %s was built for: check that it is for CUDA %d", chosen, in.Version.Major)
-	}
-	for _, other := range rejected {
-		switch {
-		case other.Inside && !chosen.Inside:
-			warn("%s is in the toolkit's own directory, where builds may take it instead of %s: remove it", other, chosen)
-		case !other.Fits(in.Version.Major) && slices.ContainsFunc(row.AddOn.Variables, func(prefix string) bool { return strings.HasPrefix(other.Source, prefix+"_") }) &&
-			other.Source != chosen.Source:
-			warn("%s was ignored: %s. Builds may take it instead of %s: correct it or unset it", other.Source, describeRejected([]addon.Copy{other}, in.Version.Major)[0], chosen)
-		}
-	}
+	in.Warnings = append(in.Warnings, in.addOnWarnings(chosen, rejected)...)
 	in.AddOns, in.Libraries[row.Stem()] = append(in.AddOns, chosen), chosen.Library
 	add := func(list *[]string, dir string, holdsToolkit bool) {
 		if dir != "" && !holdsToolkit && !slices.ContainsFunc(*list, func(own string) bool { return d.Equal(d.Real(own), d.Real(dir)) }) {
@@ -134,6 +120,37 @@ func (l lookup) requireAddOn(row *component.Row, withHeaders bool) (found []comp
 	}
 	add(&in.IncludePaths, chosen.Include, !chosen.Inside && holdsToolkitHeaders(d, chosen.Include))
 	return []component.Name{row.Name, row.Name.Dev()}, nil
+}
+
+// AddOnWarnings returns the warnings that requiring an add-on would give. There are none if it is required already.
+func (in *Installation) AddOnWarnings(row *component.Row) []Warning {
+	if _, required := in.requiredAddOn(row); required {
+		return nil
+	}
+	if chosen, rejected, ok := in.newLookup().addOn(row, false); ok {
+		return in.addOnWarnings(chosen, rejected)
+	}
+	return nil
+}
+
+func (in *Installation) addOnWarnings(chosen addon.Copy, rejected []addon.Copy) (warnings []Warning) {
+	addOn := chosen.Name.Row().AddOn
+	warn := func(format string, args ...any) {
+		warnings = append(warnings, Warning{Kind: AddOnUncertain, Text: fmt.Sprintf(format, args...)})
+	}
+	if chosen.CUDA == 0 && !chosen.Inside && !addOn.AnyCUDA {
+		warn("cannot tell which CUDA version %s was built for: check that it is for CUDA %d", chosen, in.Version.Major)
+	}
+	for _, other := range rejected {
+		switch {
+		case other.Inside && !chosen.Inside:
+			warn("%s is in the toolkit's own directory, where builds may take it instead of %s: remove it", other, chosen)
+		case !other.Fits(in.Version.Major) && slices.ContainsFunc(addOn.Variables, func(prefix string) bool { return strings.HasPrefix(other.Source, prefix+"_") }) &&
+			other.Source != chosen.Source:
+			warn("%s was ignored: %s. Builds may take it instead of %s: correct it or unset it", other.Source, describeRejected([]addon.Copy{other}, in.Version.Major)[0], chosen)
+		}
+	}
+	return warnings
 }
 
 func holdsToolkitLibraries(d *disk.Disk, dir string) bool {
