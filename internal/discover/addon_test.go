@@ -241,3 +241,13 @@ func TestCopiesOutsideAnyInstallation(t *testing.T) {
 	assert.Empty(t, survey.LooseCopies("cudnn.h"))
 	assert.Empty(t, survey.LooseCopies("libcublas.so.11"))
 }
+
+func TestAnAddOnsVariableThatLeadsNowhereIsNamed(t *testing.T) {
+	const stale = `CUDNN_HOME="/gone" was ignored`
+	_, err := find(t, "linux", "cudnn", cuda12, "env CUDNN_HOME=/gone")
+	require.ErrorContains(t, err, stale)
+	in, err := find(t, "linux", "cudnn", cuda12, "env CUDNN_HOME=/gone", "env CUDNN_LIBRARY=cudnn", cudnn(multiarch, 12))
+	require.NoError(t, err)
+	require.Len(t, in.Warnings, 1)
+	assert.Contains(t, in.Warnings[0].Text, stale)
+}

@@ -2,6 +2,7 @@ package addon
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -99,6 +100,19 @@ func (w placeWalk) inVariables() bool {
 		}
 	}
 	return true
+}
+
+// StaleVariables describes each of an add-on's variables that is set, but names nothing that exists.
+func StaleVariables(d *disk.Disk, row *component.Row) (texts []string) {
+	for _, prefix := range row.AddOn.Variables {
+		for _, suffix := range slices.Concat(libraryVariables, includeVariables) {
+			// A value without a separator is not meant as a path: some builds take a library's name in X_LIBRARY.
+			if value := d.Machine.Getenv(prefix + suffix); strings.ContainsAny(value, `/\`) && len(variablePaths(d, prefix+suffix)) == 0 {
+				texts = append(texts, fmt.Sprintf("%s%s=%.200q was ignored: it is not an absolute path that exists", prefix, suffix, value))
+			}
+		}
+	}
+	return texts
 }
 
 // variablePaths returns the existing paths in a variable, which people write with quotes, a "~" or as a list.

@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover/addon"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
@@ -95,97 +93,6 @@ func (l lookup) damage(row *component.Row) error {
 	return nil
 }
 
-func (l lookup) requireAddOn(row *component.Row, withHeaders bool) (found []component.Name, rejections []string) {
-	in, d := l.in, l.disk
-	chosen, rejected, ok := l.addOn(row, withHeaders)
-	if !ok {
-		return nil, describeRejected(rejected, in.Version.Major)
-	}
-	in.Warnings = append(in.Warnings, in.addOnWarnings(chosen, rejected)...)
-	in.AddOns, in.Libraries[row.Stem()] = append(in.AddOns, chosen), chosen.Library
-	add := func(list *[]string, dir string, holdsToolkit bool) {
-		if dir != "" && !holdsToolkit && !slices.ContainsFunc(*list, func(own string) bool { return d.Equal(d.Real(own), d.Real(dir)) }) {
-			*list = append(*list, dir)
-		}
-	}
-	dir := d.Dir(chosen.Library)
-	foreignLibraries := !chosen.Inside && holdsToolkitLibraries(d, dir)
-	add(&in.LibraryPaths, dir, foreignLibraries)
-	if d.Windows {
-		add(&in.BinPaths, dir, foreignLibraries)
-		add(&in.StubPaths, chosen.ImportDir, foreignLibraries)
-	}
-	if chosen.Include == "" {
-		return []component.Name{row.Name}, nil
-	}
-	add(&in.IncludePaths, chosen.Include, !chosen.Inside && holdsToolkitHeaders(d, chosen.Include))
-	return []component.Name{row.Name, row.Name.Dev()}, nil
-}
-
-// AddOnWarnings returns the warnings that requiring an add-on would give. There are none if it is required already.
-func (in *Installation) AddOnWarnings(row *component.Row) []Warning {
-	if _, required := in.requiredAddOn(row); required {
-		return nil
-	}
-	if chosen, rejected, ok := in.newLookup().addOn(row, false); ok {
-		return in.addOnWarnings(chosen, rejected)
-	}
-	return nil
-}
-
-func (in *Installation) addOnWarnings(chosen addon.Copy, rejected []addon.Copy) (warnings []Warning) {
-	addOn := chosen.Name.Row().AddOn
-	warn := func(format string, args ...any) {
-		warnings = append(warnings, Warning{Kind: AddOnUncertain, Text: fmt.Sprintf(format, args...)})
-	}
-	if chosen.CUDA == 0 && !chosen.Inside && !addOn.AnyCUDA {
-		warn("cannot tell which CUDA version %s was built for: check that it is for CUDA %d", chosen, in.Version.Major)
-	}
-	for _, other := range rejected {
-		switch {
-		case other.Inside && !chosen.Inside:
-			warn("%s is in the toolkit's own directory, where builds may take it instead of %s: remove it", other, chosen)
-		case !other.Fits(in.Version.Major) && slices.ContainsFunc(addOn.Variables, func(prefix string) bool { return strings.HasPrefix(other.Source, prefix+"_") }) &&
-			other.Source != chosen.Source:
-			warn("%s was ignored: %s. Builds may take it instead of %s: correct it or unset it", other.Source, describeRejected([]addon.Copy{other}, in.Version.Major)[0], chosen)
-		}
-	}
-	return warnings
-}
-
-func holdsToolkitLibraries(d *disk.Disk, dir string) bool {
-	return slices.ContainsFunc(d.Entries(dir), func(file string) bool {
-		row := component.OfLibraryFile(file)
-		return row != nil && row.AddOn == nil && !row.FromDriver
-	})
-}
-
-func holdsToolkitHeaders(d *disk.Disk, dir string) bool {
-	return slices.ContainsFunc(component.Table, func(row component.Row) bool {
-		if row.AddOn != nil || row.FromDriver || len(row.Headers) == 0 {
-			return false
-		}
-		first, _, _ := strings.Cut(row.Headers[0], "/")
-		return d.Has(dir, first)
-	})
-}
-
-func describeRejected(copies []addon.Copy, major int) (reasons []string) {
-	for _, c := range copies {
-		switch {
-		case c.Fault != "":
-			reasons = append(reasons, c.Library+": "+c.Fault)
-		case !c.Fits(major):
-			reasons = append(reasons, fmt.Sprintf("%s does not fit CUDA %d", c, major))
-		case c.Include == "":
-			reasons = append(reasons, c.String()+" has no headers")
-		default:
-			reasons = append(reasons, c.String()+" has headers, but is not used until the toolkit's own copy is removed")
-		}
-	}
-	return reasons
-}
-
 // warnOfMissingHeaders warns because someone who requires nvcc beside a library most likely wants to build against it.
 func (l lookup) warnOfMissingHeaders() {
 	in := l.in
@@ -202,50 +109,6 @@ func (l lookup) warnOfMissingHeaders() {
 		in.Warnings = append(in.Warnings, Warning{Kind: HeadersMissing, Add: twins, Text: fmt.Sprintf(
 			"%s has the library but not the headers of %s, so code that includes them will not compile", in, component.Join(libraries))})
 	}
-}
-
-// FindAddOns returns the copy of each add-on that goes with the installation: those that are required
-// or inside it, and with everywhere also those that a search of the whole machine finds.
-func (in *Installation) FindAddOns(everywhere bool) []addon.Copy {
-	l := lookup{in, in.Files.Clone().KeepWholeListings()}
-	var found []addon.Copy
-	for i := range component.Table {
-		row := &component.Table[i]
-		if row.AddOn == nil {
-			continue
-		}
-		if required, ok := in.requiredAddOn(row); ok {
-			found = append(found, required)
-			continue
-		}
-		for c := range l.addOnSearch().Copies(row, everywhere) {
-			if c.Fits(in.Version.Major) {
-				found = append(found, c)
-				break
-			}
-		}
-	}
-	return found
-}
-
-func (in *Installation) requiredAddOn(row *component.Row) (addon.Copy, bool) {
-	at := slices.IndexFunc(in.AddOns, func(c addon.Copy) bool { return c.Name == row.Name })
-	if at < 0 {
-		return addon.Copy{}, false
-	}
-	return in.AddOns[at], true
-}
-
-// addOn returns the required copy, so that every answer is about the same one. Without one, it searches.
-func (l lookup) addOn(row *component.Row, withHeaders bool) (chosen addon.Copy, rejected []addon.Copy, ok bool) {
-	if required, ok := l.in.requiredAddOn(row); ok {
-		return required, []addon.Copy{required}, !withHeaders || required.Include != ""
-	}
-	return l.addOnSearch().Choose(row, l.in.Version.Major, withHeaders)
-}
-
-func (l lookup) addOnSearch() addon.Search {
-	return addon.Search{Disk: l.disk, Toolkit: l.in.Dirs, Release: l.in.Version.String()}
 }
 
 // newLookup starts with an empty cache: an installation may be kept for the life of a process, while files change.
