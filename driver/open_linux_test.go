@@ -34,7 +34,7 @@ func unusableDrivers(t *testing.T) map[string]string {
 	foreign[18] = 21 // PowerPC.
 	files := map[string]string{}
 	for fault, content := range map[string][]byte{
-		"empty": {}, "truncated": good[:len(good)/4], "processor": foreign, "no program": []byte("INPUT(libcuda.so)"),
+		"empty": {}, "truncated": good[:len(good)/4], "processor": foreign, "not a program": []byte("INPUT(libcuda.so)"),
 		"stub": must(os.ReadFile(condaTarget(t, "12.9", "lib/stubs/libcuda.so"))),
 	} {
 		files[fault] = filepath.Join(t.TempDir(), "libcuda.so.1")
