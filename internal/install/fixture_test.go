@@ -105,9 +105,3 @@ func tree(t *testing.T, dir string) map[string]string {
 	}))
 	return files
 }
-
-func write(t *testing.T, file, text string) {
-	t.Helper()
-	require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
-	require.NoError(t, os.WriteFile(file, []byte(text), 0o755))
-}

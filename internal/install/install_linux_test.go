@@ -317,3 +317,9 @@ func TestUninstall(t *testing.T) {
 	f.install("12.4.1")
 	assert.Equal(t, "mine", f.visible()["include/mine.h"])
 }
+
+func write(t *testing.T, file, text string) {
+	t.Helper()
+	require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
+	require.NoError(t, os.WriteFile(file, []byte(text), 0o755))
+}

@@ -1,4 +1,4 @@
-//go:build manifests
+//go:build manifests && linux
 
 package install
 
