@@ -2,7 +2,6 @@ package fakefs_test
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -45,8 +44,7 @@ func TestRecordsOnlyWhatDiscoveryNeeds(t *testing.T) {
 		"bin/nvcc":                       "#!/bin/sh\nexport KEY=secret SDK=" + home + "/sdk\necho \"nvcc $API_TOKEN\"\nA=secret exec $SDK/bin/nvcc\n",
 		"secret.txt":                     "x",
 	} {
-		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o755))
-		require.NoError(t, os.WriteFile(filepath.Join(home, name), []byte(content), 0o755))
+		testenv.WriteFile(t, filepath.Join(home, name), content, 0o755)
 	}
 	t.Setenv("HOME", home)
 	t.Setenv("PATH", home+"/bin:/scratch/quentin/bin")

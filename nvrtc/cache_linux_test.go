@@ -22,8 +22,7 @@ import (
 // writeHeader gives every file the same time, so that only content can tell two apart.
 func writeHeader(t *testing.T, file, text string) {
 	t.Helper()
-	require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
-	require.NoError(t, os.WriteFile(file, []byte(text), 0o644))
+	testenv.WriteFile(t, file, text, 0o644)
 	require.NoError(t, os.Chtimes(file, time.Unix(1e9, 0), time.Unix(1e9, 0)))
 }
 

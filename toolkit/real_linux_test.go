@@ -19,15 +19,10 @@ import (
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 
-func write(t *testing.T, file, content string) {
-	require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
-	require.NoError(t, os.WriteFile(file, []byte(content), 0o755))
-}
-
 // writeHeaders gives a root the headers of a complete CUDA 12.9.
 func writeHeaders(t *testing.T, root string) {
 	for _, name := range []string{"cuda.h", "cuda_runtime_api.h", "crt/host_config.h", "cub/version.cuh"} {
-		write(t, filepath.Join(root, "include", name), "#define CUDA_VERSION 12090\n")
+		testenv.WriteFile(t, filepath.Join(root, "include", name), "#define CUDA_VERSION 12090\n", 0o755)
 	}
 }
 
@@ -39,11 +34,11 @@ func library(t *testing.T, dir, soname string, needs ...string) string {
 
 func TestProgramInAnotherModule(t *testing.T) {
 	prefix, dir := testenv.Conda(t, "13.0"), t.TempDir()
-	write(t, dir+"/main.go", `package main
+	testenv.WriteFile(t, dir+"/main.go", `package main
 import ("fmt"; "github.com/cudaenv/cudaenv/toolkit")
-func main() { fmt.Println(toolkit.IncludePaths()) }`)
-	write(t, dir+"/go.mod", "module example.com/jit\n")
-	write(t, dir+"/go.work", "go 1.26.0\nuse .\nuse "+testenv.ModuleRoot()+"\n")
+func main() { fmt.Println(toolkit.IncludePaths()) }`, 0o755)
+	testenv.WriteFile(t, dir+"/go.mod", "module example.com/jit\n", 0o755)
+	testenv.WriteFile(t, dir+"/go.work", "go 1.26.0\nuse .\nuse "+testenv.ModuleRoot()+"\n", 0o755)
 	testenv.Go(t, nil, "build", "-C", dir, "-o", "jit", ".")
 	cmd := exec.Command(dir + "/jit")
 	cmd.Env = []string{"CONDA_PREFIX=" + prefix}
@@ -186,7 +181,7 @@ func TestWindowsBuildUnderWine(t *testing.T) {
 		for _, line := range []string{"version     12.9", "root        " + windowsRoot, "source      " + source, "components  cudart, headers, crt, cccl, nvrtc, nvcc, cudart-dev"} {
 			assert.Contains(t, info, line+"\n")
 		}
-		write(t, dir+"/snapshot", run(env, "snapshot"))
+		testenv.WriteFile(t, dir+"/snapshot", run(env, "snapshot"), 0o755)
 		assert.Equal(t, info, testenv.Go(t, nil, "run", "./cmd/cuda-env", "info", "--replay", dir+"/snapshot"), "Linux replays it")
 	}
 	expect("CUDA_PATH", "Cuda_Path="+strings.ToUpper(windowsRoot))

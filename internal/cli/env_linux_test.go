@@ -79,8 +79,7 @@ func (term *terminal) sh(script string) string {
 func (term *terminal) write(name, content string, mode os.FileMode) string {
 	term.t.Helper()
 	file := filepath.Join(term.dir, name)
-	require.NoError(term.t, os.MkdirAll(filepath.Dir(file), 0o755))
-	require.NoError(term.t, os.WriteFile(file, []byte(content), mode))
+	testenv.WriteFile(term.t, file, content, mode)
 	return file
 }
 

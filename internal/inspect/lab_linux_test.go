@@ -50,8 +50,7 @@ func (l *lab) path(name string) string {
 func (l *lab) read(name string) []byte { return must(os.ReadFile(l.path(name))) }
 
 func (l *lab) write(name, content string) {
-	require.NoError(l, os.MkdirAll(filepath.Dir(l.path(name)), 0o755))
-	require.NoError(l, os.WriteFile(l.path(name), []byte(content), 0o755))
+	testenv.WriteFile(l, l.path(name), content, 0o755)
 }
 
 func (l *lab) run(program string, arguments ...string) {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/internal/store"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 // fakeConda answers in conda's formats. It writes one file for each package, and fails halfway if $FAIL is set.
@@ -33,7 +34,7 @@ func TestConda(t *testing.T) {
 	}
 	_, err := install("12")
 	require.ErrorContains(t, err, "micromamba, mamba or conda must be on PATH")
-	write(t, filepath.Join(bin, "conda"), fakeConda)
+	testenv.WriteFile(t, filepath.Join(bin, "conda"), fakeConda, 0o755)
 	_, err = install("11.8")
 	require.ErrorContains(t, err, "start at CUDA 12.0")
 
@@ -52,7 +53,7 @@ func TestConda(t *testing.T) {
 	assert.Equal(t, []Download{{Name: "a", Size: 7}}, plan.Downloads)
 	assert.Contains(t, f.visible(), "cuda-version=12.10")
 	assert.Contains(t, f.visible(), "cuda-nvcc-impl")
-	write(t, plan.Toolkit.Dir+"/mine", "mine")
+	testenv.WriteFile(t, plan.Toolkit.Dir+"/mine", "mine", 0o755)
 	fails("cublas")
 	_, err = install("12", "cublas")
 	require.NoError(t, err)

@@ -60,7 +60,7 @@ func TestInstallAddAndRepair(t *testing.T) {
 		"licenses/cuda_nvcc/LICENSE": "terms of cuda_nvcc", "licenses/cuda_cudart/LICENSE": "terms of cuda_cudart", "licenses/cuda_cccl/LICENSE": "terms of cuda_cccl",
 	}, files)
 
-	write(t, dir+"/include/mine.h", "mine")
+	testenv.WriteFile(t, dir+"/include/mine.h", "mine", 0o755)
 	before, err := os.Stat(dir + "/include/cuda_nvcc.h")
 	require.NoError(t, err)
 	added := f.install("12", "cublas")
@@ -87,13 +87,13 @@ func TestInstallAddAndRepair(t *testing.T) {
 func TestStoreOfFormat1(t *testing.T) {
 	f := newFixture(t, "12.4.1")
 	dir := fmt.Sprintf("%s/toolkits/12.4.1-nvidia-linux-%s", f.Store.Dir, runtime.GOARCH)
-	write(t, f.Store.Dir+"/store-format", "1\n")
-	write(t, dir+"/bin/nvcc", "")
-	write(t, dir+"/cuda-env.json", `{"parts": [{"name": "cuda_nvcc", "version": "12.4.131", "sha256": "00", "files": ["bin/nvcc"]}], "links": ["lib64"]}`)
+	testenv.WriteFile(t, f.Store.Dir+"/store-format", "1\n", 0o755)
+	testenv.WriteFile(t, dir+"/bin/nvcc", "", 0o755)
+	testenv.WriteFile(t, dir+"/cuda-env.json", `{"parts": [{"name": "cuda_nvcc", "version": "12.4.131", "sha256": "00", "files": ["bin/nvcc"]}], "links": ["lib64"]}`, 0o755)
 	require.NoError(t, os.Symlink("lib", dir+"/lib64"))
 	assert.Equal(t, []string{"cuda_cccl", "cuda_cudart"}, names(f.install("12.4", "nvcc")))
 
-	write(t, f.Store.Dir+"/store-format", "2\n")
+	testenv.WriteFile(t, f.Store.Dir+"/store-format", "2\n", 0o755)
 	before := tree(t, f.Store.Dir)
 	_, err := f.Install(t.Context(), Request{})
 	require.ErrorIs(t, err, store.ErrFormat)
@@ -112,7 +112,7 @@ func TestFailureLeavesTheOldState(t *testing.T) {
 			data, err := os.ReadFile(file)
 			require.NoError(t, err)
 			data[len(data)/2] ^= 1
-			write(t, file, string(data))
+			testenv.WriteFile(t, file, string(data), 0o755)
 		}, "SHA-256"},
 		"short archive":   {func(f *fixture, _ func()) { require.NoError(t, os.Truncate(f.mirror.Add("12.4.1", "libcublas"), 50)) }, "size is 50 bytes"},
 		"empty archive":   {func(f *fixture, _ func()) { require.NoError(t, os.Truncate(f.mirror.Add("12.4.1", "libcublas"), 0)) }, "size is 0 bytes"},
@@ -123,7 +123,7 @@ func TestFailureLeavesTheOldState(t *testing.T) {
 			f.mirror.Add("12.4.1", "cuda_opencl", mirror.Link("a/up/out", "../.."))
 		}, "must be a directory"},
 		"huge manifest": {func(f *fixture, _ func()) {
-			write(t, f.mirror.Dir+"/cuda/redist/redistrib_12.4.1.json", strings.Repeat(" ", 5<<20))
+			testenv.WriteFile(t, f.mirror.Dir+"/cuda/redist/redistrib_12.4.1.json", strings.Repeat(" ", 5<<20), 0o755)
 		}, fetch.ErrTooLarge.Error()},
 		"cut connection": {func(f *fixture, _ func()) {
 			f.serve(func(w http.ResponseWriter, r *http.Request) bool {
@@ -157,7 +157,7 @@ func TestFailureLeavesTheOldState(t *testing.T) {
 func TestUsersFileIsNeverReplaced(t *testing.T) {
 	f := newFixture(t, "12.4.1")
 	mine := f.install("12.4").Toolkit.Dir + "/include/libcublas.h"
-	write(t, mine, "mine")
+	testenv.WriteFile(t, mine, "mine", 0o755)
 	_, err := f.Install(t.Context(), request("12.4", "cublas"))
 	require.ErrorContains(t, err, mine+" is in the way")
 	assert.Equal(t, "mine", f.visible()["include/libcublas.h"])
@@ -270,10 +270,10 @@ func TestInterruptedReplacement(t *testing.T) {
 			require.NoError(t, os.Rename(dir, dir+store.PreviousSuffix))
 		} else {
 			require.NoError(t, u.detach(dir))
-			write(t, dir+"/new", "new")
+			testenv.WriteFile(t, dir+"/new", "new", 0o755)
 		}
 		if state == "finished" {
-			write(t, filepath.Join(dir, store.ReceiptFile), want[store.ReceiptFile])
+			testenv.WriteFile(t, filepath.Join(dir, store.ReceiptFile), want[store.ReceiptFile], 0o755)
 			want["new"] = "new"
 		}
 		require.NoError(t, u.lock.Unlock())
@@ -302,8 +302,8 @@ func TestUninstall(t *testing.T) {
 	assert.NoDirExists(t, first.Dir)
 
 	elsewhere := t.TempDir()
-	write(t, elsewhere+"/data", "data")
-	write(t, second.Dir+"/include/mine.h", "mine")
+	testenv.WriteFile(t, elsewhere+"/data", "data", 0o755)
+	testenv.WriteFile(t, second.Dir+"/include/mine.h", "mine", 0o755)
 	require.NoError(t, os.Symlink(elsewhere, second.Dir+"/link"))
 	_, kept, err = f.Uninstall(t.Context(), "12", "")
 	require.NoError(t, err)
@@ -316,10 +316,4 @@ func TestUninstall(t *testing.T) {
 	require.ErrorIs(t, err, ErrNotInstalled, "a directory with no receipt is not ours")
 	f.install("12.4.1")
 	assert.Equal(t, "mine", f.visible()["include/mine.h"])
-}
-
-func write(t *testing.T, file, text string) {
-	t.Helper()
-	require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
-	require.NoError(t, os.WriteFile(file, []byte(text), 0o755))
 }

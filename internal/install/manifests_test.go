@@ -1,4 +1,4 @@
-//go:build manifests && linux
+//go:build manifests
 
 package install
 
@@ -14,6 +14,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/install/redist"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 // TestRealManifests plans from NVIDIA's own manifests, which are not in this repository:
@@ -30,7 +31,7 @@ func TestRealManifests(t *testing.T) {
 		data, err := os.ReadFile(file)
 		require.NoError(t, err)
 		product := filepath.Base(filepath.Dir(file))
-		write(t, filepath.Join(f.mirror.Dir, product, "redist", filepath.Base(file)), string(data))
+		testenv.WriteFile(t, filepath.Join(f.mirror.Dir, product, "redist", filepath.Base(file)), string(data), 0o755)
 		m, err := redist.ParseManifest(product, strings.TrimSuffix(strings.TrimPrefix(filepath.Base(file), "redistrib_"), ".json"), data)
 		require.NoError(t, err)
 		manifests = append(manifests, m)

@@ -8,13 +8,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 // write gives every file the same time, so that only content can tell two apart.
 func write(t *testing.T, name, text string) {
 	t.Helper()
-	require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o755))
-	require.NoError(t, os.WriteFile(name, []byte(text), 0o644))
+	testenv.WriteFile(t, name, text, 0o644)
 	require.NoError(t, os.Chtimes(name, time.Unix(1e9, 0), time.Unix(1e9, 0)))
 }
 

@@ -81,8 +81,7 @@ func (s *staged) setUp(release string) string {
 
 func (s *staged) write(name, content string) string {
 	file := filepath.Join(s.root, name)
-	require.NoError(s.t, os.MkdirAll(filepath.Dir(file), 0o755))
-	require.NoError(s.t, os.WriteFile(file, []byte(content), 0o755))
+	testenv.WriteFile(s.t, file, content, 0o755)
 	return file
 }
 

@@ -37,8 +37,7 @@ func planReal(t *testing.T, root string, options exports.Options, environ ...str
 func newStore(t *testing.T) string { return store.HomeVariable + "=" + t.TempDir() }
 
 func write(t *testing.T, file string) {
-	require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
-	require.NoError(t, os.WriteFile(file, []byte("#error not CUDA's\n"), 0o644))
+	testenv.WriteFile(t, file, "#error not CUDA's\n", 0o644)
 }
 
 // buildAndRun returns what a C program prints when it is built and run with nothing but the exports.

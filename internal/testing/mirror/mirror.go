@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 // Site is a directory that is laid out like NVIDIA's site.
@@ -91,7 +92,6 @@ func (s *Site) AddToolkit(release string) {
 
 func (s *Site) write(name string, data []byte) string {
 	file := filepath.Join(s.Dir, name)
-	require.NoError(s.tb, os.MkdirAll(filepath.Dir(file), 0o755))
-	require.NoError(s.tb, os.WriteFile(file, data, 0o644))
+	testenv.WriteFile(s.tb, file, string(data), 0o644)
 	return file
 }
