@@ -6,7 +6,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/project"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 // Host is a machine to search, other than this one. Package fakefs provides recorded ones.
@@ -92,7 +92,7 @@ func (f Finder) search(run func(discover.Query) (*discover.Result, error)) (*dis
 	if err != nil {
 		return nil, err
 	}
-	request, err := project.Resolve(project.Options{
+	request, err := resolve.Resolve(resolve.Options{
 		Machine: machine, Root: f.Root, Version: f.Version, Require: convert[component.Name](f.Require), Strict: f.Strict, PinDir: f.ProjectDir,
 	})
 	if err != nil {

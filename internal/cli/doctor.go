@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cudaenv/cudaenv/internal/cli/doctor"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/doctor"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

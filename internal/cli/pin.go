@@ -11,14 +11,14 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/project"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 func (a *app) pinCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "pin [VERSION]",
-		Short: "Pin this project's CUDA version in " + project.PinName,
-		Long: "pin writes " + project.PinName + " in the working directory, with any --require and --gpu. Every command\n" +
+		Short: "Pin this project's CUDA version in " + resolve.PinName,
+		Long: "pin writes " + resolve.PinName + " in the working directory, with any --require and --gpu. Every command\n" +
 			"in or below that directory then takes it as the default for --cuda, --require and --gpu.\n\n" +
 			"With no VERSION, it prints the pin that applies here. If there is none, or a flag such as\n" +
 			"--for-python chooses an installation, it pins the version of the chosen installation.",
@@ -36,8 +36,8 @@ func (a *app) pin(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return fmt.Errorf("cannot find the working directory: %w", err)
 	}
-	pin := &project.Pin{File: filepath.Join(dir, project.PinName), GPUs: a.assumedGPUs}
-	if pin.Require, err = component.Parse(project.SplitComponents(a.require...)); err != nil {
+	pin := &resolve.Pin{File: filepath.Join(dir, resolve.PinName), GPUs: a.assumedGPUs}
+	if pin.Require, err = component.Parse(resolve.SplitComponents(a.require...)); err != nil {
 		return usageError("--require: %w", err)
 	}
 	if !a.forGPU {
@@ -57,7 +57,7 @@ func (a *app) pin(cmd *cobra.Command, args []string) error {
 	case chooses || a.noPin:
 		return a.pinChosen(pin)
 	}
-	switch current, err := project.FindPin(host.Real(), dir); {
+	switch current, err := resolve.FindPin(host.Real(), dir); {
 	case err != nil:
 		return err
 	case current == nil:
@@ -73,7 +73,7 @@ func (a *app) pin(cmd *cobra.Command, args []string) error {
 }
 
 // pinChosen pins the version of the installation that the flags choose.
-func (a *app) pinChosen(pin *project.Pin) error {
+func (a *app) pinChosen(pin *resolve.Pin) error {
 	a.noPin = true // The old pin must not limit the choice of the new one.
 	request, err := a.request()
 	if err != nil {
@@ -92,15 +92,15 @@ func (a *app) pinChosen(pin *project.Pin) error {
 	}
 }
 
-func (a *app) pinVersion(pin *project.Pin, text string) (err error) {
-	if pin.Version, err = project.ParsePinVersion(text); err != nil {
+func (a *app) pinVersion(pin *resolve.Pin, text string) (err error) {
+	if pin.Version, err = resolve.ParsePinVersion(text); err != nil {
 		return usageError("%w", err)
 	}
 	if err := pin.Write(); err != nil {
 		return err
 	}
 	a.printLines("Pinned CUDA " + pin.Version + " in " + pin.File)
-	request, err := project.Resolve(project.Options{Machine: host.Real(), PinDir: filepath.Dir(pin.File)})
+	request, err := resolve.Resolve(resolve.Options{Machine: host.Real(), PinDir: filepath.Dir(pin.File)})
 	if err != nil {
 		return err
 	}

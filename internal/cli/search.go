@@ -7,7 +7,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/project"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/snapshot"
 )
 
@@ -20,7 +20,7 @@ type searchOptions struct {
 	assumedDriver                    driverVersion
 
 	recorded host.Machine     // The machine that --replay names, once it is read. The snapshot command sets it to a recorder.
-	resolved *project.Request // The result of request, once it has succeeded.
+	resolved *resolve.Request // The result of request, once it has succeeded.
 }
 
 func (a *app) addSearchFlags(root *cobra.Command) {
@@ -33,7 +33,7 @@ func (a *app) addSearchFlags(root *cobra.Command) {
 	flags.BoolVar(&a.forPython, "for-python", false, "ask for one that the active Python's PyTorch, JAX, CuPy\nor TensorFlow can use")
 	flags.Var(&a.assumedGPUs, "gpu", "assume a `LIST` of GPUs, such as 8.6,9.0, and query no hardware")
 	flags.Var(&a.assumedDriver, "driver", "assume a driver for this CUDA `VERSION`, and query no hardware")
-	flags.BoolVar(&a.noPin, "no-pin", false, "ignore the project's "+project.PinName)
+	flags.BoolVar(&a.noPin, "no-pin", false, "ignore the project's "+resolve.PinName)
 	flags.StringVar(&a.replay, "replay", "", "search the machine in a snapshot `FILE`")
 	root.PersistentPreRun = func(*cobra.Command, []string) {
 		if flags.Changed("root") && a.root == "" {
@@ -85,7 +85,7 @@ func refuseFlags(cmd *cobra.Command, reason string, names ...string) error {
 }
 
 // request returns what the flags and the pin file ask for. The first call prints its warnings.
-func (a *app) request() (*project.Request, error) {
+func (a *app) request() (*resolve.Request, error) {
 	if a.resolved != nil {
 		return a.resolved, nil
 	}
@@ -93,14 +93,14 @@ func (a *app) request() (*project.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := project.Options{
-		Machine: machine, Root: a.root, Version: a.cuda, Require: project.SplitComponents(a.require...), GPUs: a.assumedGPUs,
+	options := resolve.Options{
+		Machine: machine, Root: a.root, Version: a.cuda, Require: resolve.SplitComponents(a.require...), GPUs: a.assumedGPUs,
 		Strict: a.strict, ForPython: a.forPython, CheckPython: true,
 	}
 	if !a.noPin {
 		options.PinDir = "."
 	}
-	if a.resolved, err = project.Resolve(options); err == nil {
+	if a.resolved, err = resolve.Resolve(options); err == nil {
 		a.warnAll(a.resolved.Warnings)
 	}
 	return a.resolved, err

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/cudaenv/cudaenv/internal/cli/doctor"
+	"github.com/cudaenv/cudaenv/internal/doctor"
 	"github.com/cudaenv/cudaenv/internal/env/shell"
 	"github.com/cudaenv/cudaenv/internal/testing/api"
 )

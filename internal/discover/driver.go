@@ -6,9 +6,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
-	"github.com/cudaenv/cudaenv/internal/discover/loader"
 	"github.com/cudaenv/cudaenv/internal/discover/model"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 // Driver returns the driver's library: the first good file that the loader would
@@ -34,5 +34,5 @@ func DriverLibrary(machine host.Machine, name string) (string, error) {
 // the working directory would meet them. Unlike Driver, it includes those that are Conditional.
 func DriverFiles(machine host.Machine) []DriverFile {
 	d := layout.NewDisk(machine)
-	return slices.Collect(loader.DriverFiles(d, cudalib.DriverName(d.Windows), loader.AsPrograms))
+	return slices.Collect(ldso.DriverFiles(d, cudalib.DriverName(d.Windows), ldso.AsPrograms))
 }

@@ -3,12 +3,12 @@ package discover
 import (
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/discover/addon"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
-	"github.com/cudaenv/cudaenv/internal/discover/loader"
 	"github.com/cudaenv/cudaenv/internal/discover/manager"
 	"github.com/cudaenv/cudaenv/internal/discover/model"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 // The rest of the module imports this package only, so it repeats what callers need from the packages below it.
@@ -19,7 +19,7 @@ type (
 	Error        = model.Error        // See model.Error.
 	AddOn        = addon.Copy         // See addon.Copy.
 	Layout       = layout.Name        // See layout.Name.
-	DriverFile   = loader.DriverFile  // See loader.DriverFile.
+	DriverFile   = ldso.DriverFile    // See ldso.DriverFile.
 )
 
 // Layouts. Prefer an installation's Traits.
@@ -49,9 +49,9 @@ const (
 // Places and sources.
 const (
 	DebianHome   = layout.DebianHome
-	WSLDriverDir = loader.WSLDriverDir
-	SourceCache  = loader.SourceCache
-	SourceUsual  = loader.SourceUsual
+	WSLDriverDir = ldso.WSLDriverDir
+	SourceCache  = ldso.SourceCache
+	SourceUsual  = ldso.SourceUsual
 )
 
 // Errors.
@@ -60,7 +60,7 @@ var (
 	ErrInvalid          = model.ErrInvalid
 	ErrStrict           = model.ErrStrict
 	ErrStub             = disk.ErrStub
-	ErrLinuxDriverInWSL = loader.ErrLinuxDriverInWSL
+	ErrLinuxDriverInWSL = ldso.ErrLinuxDriverInWSL
 )
 
 // NotFound returns an error that matches ErrNotFound.

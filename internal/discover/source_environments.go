@@ -3,14 +3,14 @@ package discover
 import (
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover/catalog"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
-	"github.com/cudaenv/cudaenv/internal/discover/loader"
 	"github.com/cudaenv/cudaenv/internal/discover/model"
-	"github.com/cudaenv/cudaenv/internal/discover/python"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 func (s *search) offerLoaded() {
-	s.offerEach(loader.SourceLoaded, s.disk.Machine.Loaded(func(file string) bool {
+	s.offerEach(ldso.SourceLoaded, s.disk.Machine.Loaded(func(file string) bool {
 		name, ok := cudalib.Parse(file)
 		return ok && name.Stem == cudalib.Runtime
 	}))
@@ -18,7 +18,7 @@ func (s *search) offerLoaded() {
 
 func (s *search) offerEnvironments() {
 	d, seen := s.disk, map[string]bool{}
-	for env := range python.Environments(d) {
+	for env := range pyenv.Environments(d) {
 		switch key := d.Fold(d.Clean(env.Prefix)); {
 		case env.Prefix == "":
 			s.offerNothing(env.Source, "not set")
@@ -33,7 +33,7 @@ func (s *search) offerEnvironments() {
 }
 
 func (s *search) offerSitePackages() {
-	for _, group := range python.OtherSites {
+	for _, group := range pyenv.OtherSites {
 		if !s.offer(group.Source, "", catalog.Finding{Installations: s.catalog.Wheels(group.Sites(s.disk)), Problem: "no CUDA wheels"}) {
 			return
 		}
@@ -45,7 +45,7 @@ const sourceInactive = "environments.txt"
 
 func (s *search) offerInactiveEnvironments() {
 	var all []*Installation
-	for _, prefix := range python.CondaEnvironments(s.disk) {
+	for _, prefix := range pyenv.CondaEnvironments(s.disk) {
 		// Conda never removes a deleted environment from the list, and it lists those in our store too.
 		if s.disk.Has(prefix, "conda-meta") && !s.isInStore(prefix) {
 			all = append(all, s.catalog.InEnvironment(prefix).Installations...)

@@ -9,16 +9,16 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover/catalog"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
-	"github.com/cudaenv/cudaenv/internal/discover/loader"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 // offerLoaderLists reads the loader's lists itself, which runs no foreign code.
 func (s *search) offerLoaderLists() {
 	d, variable := s.disk, host.LoaderVariable(s.disk.Machine)
 	none := true
-	for _, dir := range disk.Unique(loader.Dirs(d)) {
+	for _, dir := range disk.Unique(ldso.Dirs(d)) {
 		if files := cudafile.Libraries(d, dir, cudalib.Runtime); len(files) > 0 {
 			if none = false; !s.offerRuntimes(variable, files) {
 				return
@@ -34,7 +34,7 @@ func (s *search) offerLoaderLists() {
 }
 
 func (s *search) offerLoaderCache() {
-	entries, err := loader.Cached(s.disk, "libcudart.so")
+	entries, err := ldso.Cached(s.disk, "libcudart.so")
 	if err != nil {
 		s.offerNothing(SourceCache, "cannot be read")
 	} else if len(entries) == 0 {
@@ -88,19 +88,19 @@ func (s *search) offerLoaderAnswers() {
 			continue
 		}
 		if file := s.disk.Machine.Probe(name); file != "" {
-			if none = false; !s.offerRuntimes(loader.SourceLoader, []string{file}) {
+			if none = false; !s.offerRuntimes(ldso.SourceLoader, []string{file}) {
 				return
 			}
 		}
 	}
 	if none {
-		s.offerNothing(loader.SourceLoader, "no other cudart library")
+		s.offerNothing(ldso.SourceLoader, "no other cudart library")
 	}
 }
 
 func (s *search) offerDriverDirectory() {
 	name := cudalib.DriverName(s.disk.Windows)
-	for file := range loader.LoaderDriverFiles(s.disk, name, loader.Fixed) {
+	for file := range ldso.LoaderDriverFiles(s.disk, name, ldso.Fixed) {
 		if dir := s.disk.Dir(file.Path); file.Fault == nil {
 			s.offer("driver", dir, s.catalog.Identify(dir))
 			return

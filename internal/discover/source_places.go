@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/discover/catalog"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 func (s *search) offerUsualPlaces() {

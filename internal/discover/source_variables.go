@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/discover/catalog"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/model"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // RootVariables name an installation, in their order of precedence.

@@ -8,11 +8,11 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover/addon"
 	"github.com/cudaenv/cudaenv/internal/discover/catalog"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
-	"github.com/cudaenv/cudaenv/internal/discover/loader"
-	"github.com/cudaenv/cudaenv/internal/discover/python"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 // Survey answers questions about a machine other than "which installation?".
@@ -49,7 +49,7 @@ func (s Survey) LibraryFiles(dir string) []string {
 
 // DriverFiles is the function of that name, without the files that depend on the working directory.
 func (s Survey) DriverFiles() []DriverFile {
-	return slices.Collect(loader.DriverFiles(s.disk, cudalib.DriverName(s.disk.Windows), loader.Fixed))
+	return slices.Collect(ldso.DriverFiles(s.disk, cudalib.DriverName(s.disk.Windows), ldso.Fixed))
 }
 
 // RealPath is host.RealPath, cached.
@@ -67,21 +67,21 @@ func (s Survey) Owners(path string) []*Installation {
 
 // ActiveWheels returns the CUDA wheels of the active Python environment.
 func (s Survey) ActiveWheels() []*Installation {
-	for env := range python.Environments(s.disk) {
+	for env := range pyenv.Environments(s.disk) {
 		if s.disk.IsAbs(env.Prefix) && s.disk.IsDir(env.Prefix) {
-			return s.catalog.Wheels(python.Sites(s.disk, s.disk.Real(s.disk.Tidy(env.Prefix))))
+			return s.catalog.Wheels(pyenv.Sites(s.disk, s.disk.Real(s.disk.Tidy(env.Prefix))))
 		}
 	}
 	return nil
 }
 
 // PyenvPrefix returns the prefix of the Python that pyenv would run, or "" if the first Python on PATH is not its shim.
-func (s Survey) PyenvPrefix() string { return python.PyenvPrefix(s.disk) }
+func (s Survey) PyenvPrefix() string { return pyenv.PyenvPrefix(s.disk) }
 
 // LoaderTakes returns the file that a program without an rpath gets for a library's file name, and the list
 // that has it. Both are "" if there is none. It ignores the entries that depend on the working directory.
 func (s Survey) LoaderTakes(name string) (file, source string) {
-	hit := loader.Takes(s.disk, name, loader.Fixed)
+	hit := ldso.Takes(s.disk, name, ldso.Fixed)
 	return hit.Path, hit.Source
 }
 
@@ -151,7 +151,7 @@ func (s Survey) Shadows(in *Installation) []Shadow {
 			names = append(names, "libcudart.so") // Programs that load it at run time ask for this name.
 		}
 		for i, name := range names {
-			hit := loader.Takes(d, name, loader.AsPrograms)
+			hit := ldso.Takes(d, name, ldso.AsPrograms)
 			// Only the variable comes before a RUNPATH, and a bare name in the system's lists is just the default toolkit's.
 			if hit.Source != host.LoaderVariable(d.Machine) && (i > 0 || in.Traits.OwnRunpath) {
 				continue

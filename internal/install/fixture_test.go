@@ -14,7 +14,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
-	"github.com/cudaenv/cudaenv/internal/project"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/store"
 	"github.com/cudaenv/cudaenv/internal/testing/mirror"
 )
@@ -72,7 +72,7 @@ func (f *fixture) serve(intercept func(http.ResponseWriter, *http.Request) bool)
 }
 
 func request(version string, require ...string) Request {
-	return Request{Version: version, Require: project.SplitComponents(require...)}
+	return Request{Version: version, Require: resolve.SplitComponents(require...)}
 }
 
 func (f *fixture) install(version string, components ...string) Plan {

@@ -8,7 +8,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/project"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 
@@ -79,7 +79,7 @@ func addOns(in *discover.Installation) []component.Name {
 
 // hasPin reports whether there is a pin file, valid or not, in a directory or above it.
 func hasPin(machine host.Machine, dir string) bool {
-	request, err := project.Resolve(project.Options{Machine: machine, PinDir: dir})
+	request, err := resolve.Resolve(resolve.Options{Machine: machine, PinDir: dir})
 	return err != nil || request.Pin != nil
 }
 
@@ -114,7 +114,7 @@ func foundPaths(machine host.Machine, root string) []string {
 	for _, driver := range discover.DriverFiles(machine) {
 		found = append(found, driver.Path)
 	}
-	for _, framework := range project.Frameworks(machine) {
+	for _, framework := range resolve.Frameworks(machine) {
 		found = append(found, framework.Dir)
 	}
 	return found

@@ -13,7 +13,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/ospath"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/project"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 // recorder passes questions to a machine, and keeps the answers.
@@ -180,7 +180,7 @@ func (r *recorder) Lines(path string, limit int, keep func(string) bool) ([]host
 				r.lines[e] = map[int]string{}
 			}
 			r.lines[e][line.Number] = line.Text
-			if r.paths.Base(path) == project.PinName {
+			if r.paths.Base(path) == resolve.PinName {
 				r.lines[e][line.Number], _, _ = strings.Cut(line.Text, "#")
 			}
 		}
@@ -330,7 +330,7 @@ func (r *recorder) snapshot() *Snapshot {
 		e := r.entries[key]
 		if e.lines = slices.Clone(r.mentions[e]); e.kind != kindBinary {
 			for _, number := range slices.Sorted(maps.Keys(r.lines[e])) {
-				if r.paths.Base(e.path) == project.PinName { // Its errors give line numbers.
+				if r.paths.Base(e.path) == resolve.PinName { // Its errors give line numbers.
 					e.lines = append(e.lines, make([]string, number-1-len(e.lines))...)
 				}
 				e.lines = append(e.lines, r.lines[e][number])

@@ -9,8 +9,8 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // SourceToolkit is the Source of a copy among the toolkit's own files.

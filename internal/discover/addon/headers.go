@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
-	"github.com/cudaenv/cudaenv/internal/discover/loader"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 // splitLibraryDir cuts /usr/lib/x86_64-linux-gnu/nvshmem/12 into the prefix /usr and the build "nvshmem/12".
@@ -15,7 +15,7 @@ func splitLibraryDir(d *disk.Disk, dir string) (prefix string, build []string) {
 	const maxDepth = 4
 	for at := dir; len(build) < maxDepth && d.Dir(at) != at; at = d.Dir(at) {
 		if d.Named(at, "lib", "lib64", "bin") {
-			return d.Dir(at), slices.DeleteFunc(build, func(name string) bool { return name == d.Base(loader.MultiarchDir(d)) || name == "x64" })
+			return d.Dir(at), slices.DeleteFunc(build, func(name string) bool { return name == d.Base(ldso.MultiarchDir(d)) || name == "x64" })
 		}
 		build = slices.Insert(build, 0, d.Base(at))
 	}
@@ -39,7 +39,7 @@ func (s Search) findHeaders(row *component.Row, library string, numbers []int, a
 		include := d.Join(prefix, "include")
 		candidates = append(candidates, d.Join(include, build...), d.Join(include, strings.Join(build, "_")), include)
 		if prefix == "/usr" {
-			candidates = append(candidates, d.Join(include, d.Base(loader.MultiarchDir(d))))
+			candidates = append(candidates, d.Join(include, d.Base(ldso.MultiarchDir(d))))
 		}
 	}
 	// Keep the name by which the toolkit lists a directory.

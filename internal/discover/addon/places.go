@@ -10,11 +10,11 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
-	"github.com/cudaenv/cudaenv/internal/discover/loader"
-	"github.com/cudaenv/cudaenv/internal/discover/python"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 // place is a directory that may hold an add-on's libraries.
@@ -132,11 +132,11 @@ func variablePaths(d *disk.Disk, name string) []string {
 
 func (w placeWalk) inEnvironments() bool {
 	d := w.Disk
-	for _, env := range python.Active(d) {
+	for _, env := range pyenv.Active(d) {
 		if d.Has(env.Prefix, "conda-meta") && !w.inPrefixes(place{source: env.Source}, env.Prefix, d.Join(env.Prefix, "Library")) {
 			return false
 		}
-		if !w.inSites(env.Source, python.Sites(d, env.Prefix)...) {
+		if !w.inSites(env.Source, pyenv.Sites(d, env.Prefix)...) {
 			return false
 		}
 	}
@@ -145,13 +145,13 @@ func (w placeWalk) inEnvironments() bool {
 
 func (w placeWalk) inLoaderLists() bool {
 	d := w.Disk
-	if !w.inDirs(place{source: host.LoaderVariable(d.Machine)}, loader.Dirs(d)...) {
+	if !w.inDirs(place{source: host.LoaderVariable(d.Machine)}, ldso.Dirs(d)...) {
 		return false
 	}
-	entries, _ := loader.Cached(d, "lib"+w.row.Libraries[0].Name+".so")
+	entries, _ := ldso.Cached(d, "lib"+w.row.Libraries[0].Name+".so")
 	for _, entry := range entries {
 		// The cache says /lib where that is a link to /usr/lib.
-		if !w.yield(place{dir: d.Real(d.Dir(entry.Path)), source: loader.SourceCache}) {
+		if !w.yield(place{dir: d.Real(d.Dir(entry.Path)), source: ldso.SourceCache}) {
 			return false
 		}
 	}
@@ -159,19 +159,19 @@ func (w placeWalk) inLoaderLists() bool {
 }
 
 func (w placeWalk) inUsualPlaces() bool {
-	d, name, at := w.Disk, string(w.row.Name), place{source: loader.SourceUsual}
+	d, name, at := w.Disk, string(w.row.Name), place{source: ldso.SourceUsual}
 	if d.Windows {
 		title := w.row.AddOn.Title
 		return w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA/"+title+"*/v*")...) && w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA "+title+"*/v*")...)
 	}
-	return w.inDirs(at, loader.DefaultDirs(d)...) && w.inPrefixes(at, "/usr/local") &&
+	return w.inDirs(at, ldso.DefaultDirs(d)...) && w.inPrefixes(at, "/usr/local") &&
 		w.inPrefixes(at, slices.Concat(d.Glob("/usr/local", name+"*"), d.Glob("/opt", name+"*"))...) &&
 		w.inPrefixes(place{source: "NVHPC_ROOT"}, d.Glob(d.VariableDir("NVHPC_ROOT", "comm_libs"), "1*/"+name)...) &&
 		w.inPrefixes(at, d.Glob(layout.HPCHome(d), "2*/comm_libs/1*/"+name)...)
 }
 
 func (w placeWalk) inOtherSites() bool {
-	for _, group := range python.OtherSites {
+	for _, group := range pyenv.OtherSites {
 		if !w.inSites(group.Source, group.Sites(w.Disk)...) {
 			return false
 		}
@@ -201,7 +201,7 @@ func wheelDirs(row *component.Row) []string {
 func (w placeWalk) inPrefixes(at place, prefixes ...string) bool {
 	relative := []string{"bin", "bin/x86_64", "lib"}
 	if !w.Disk.Windows {
-		relative = []string{"lib64", "lib", "lib/" + w.Disk.Base(loader.MultiarchDir(w.Disk))}
+		relative = []string{"lib64", "lib", "lib/" + w.Disk.Base(ldso.MultiarchDir(w.Disk))}
 		for _, target := range cudafile.TargetDirs(w.Disk) {
 			relative = append(relative, target+"/lib")
 		}

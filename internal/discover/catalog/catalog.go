@@ -8,11 +8,11 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/discover/model"
-	"github.com/cudaenv/cudaenv/internal/discover/python"
 	"github.com/cudaenv/cudaenv/internal/discover/verify"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 // Catalog holds the installations that one search has seen. It is for one goroutine.
@@ -94,7 +94,7 @@ func (c *Catalog) InEnvironment(prefix string) Finding {
 	if !found.Exact {
 		found.Installations = nil
 	}
-	found.Installations = disk.Unique(append(found.Installations, c.Wheels(python.Sites(c.disk, c.disk.Real(prefix)))...))
+	found.Installations = disk.Unique(append(found.Installations, c.Wheels(pyenv.Sites(c.disk, c.disk.Real(prefix)))...))
 	return found
 }
 

@@ -3,7 +3,7 @@ package catalog
 import (
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 

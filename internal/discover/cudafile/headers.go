@@ -7,7 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // ErrMixedHeaders is the fault of an include directory whose two main headers disagree.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // Libraries returns the files in a directory that are named like one library, best first: the newest

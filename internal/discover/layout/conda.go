@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/manager"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // matchConda recognizes a conda environment. The prefix itself also stands for the wheels in it.

@@ -4,9 +4,9 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
-	"github.com/cudaenv/cudaenv/internal/discover/loader"
 	"github.com/cudaenv/cudaenv/internal/discover/manager"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 // DebianHome is where Debian and Ubuntu keep the real nvcc, behind a wrapper in /usr/bin.
@@ -14,14 +14,14 @@ const DebianHome = "/usr/lib/nvidia-cuda-toolkit"
 
 // matchDistribution recognizes a toolkit that Debian, Ubuntu or Fedora spreads over /usr.
 func matchDistribution(d *disk.Disk, dir, inside string) []Dirs {
-	if dir != "/usr" || !distributionOwns("/usr/"+inside+"/", loader.MultiarchDir(d)) {
+	if dir != "/usr" || !distributionOwns("/usr/"+inside+"/", ldso.MultiarchDir(d)) {
 		return nil
 	}
 	return []Dirs{{
 		Root:      "/usr",
 		Layout:    Distribution,
 		Include:   []string{"/usr/include/cuda", "/usr/include"},
-		Lib:       []string{loader.MultiarchDir(d), "/usr/lib64"},
+		Lib:       []string{ldso.MultiarchDir(d), "/usr/lib64"},
 		Bin:       []string{"/usr/bin"},
 		Tools:     []string{DebianHome + "/bin", "/usr/nvvm/bin", "/usr/libexec/cuda"},
 		Libdevice: []string{DebianHome + "/libdevice", "/usr/share/cuda", "/usr/share/libdevice", "/usr/nvvm/libdevice"},
@@ -38,7 +38,7 @@ func distributionOwns(dir, multiarch string) bool {
 }
 
 func distributionInstaller(d *disk.Disk, _ Dirs) advice.Installer {
-	if d.IsDir(loader.MultiarchDir(d)) || d.IsDir(DebianHome) {
+	if d.IsDir(ldso.MultiarchDir(d)) || d.IsDir(DebianHome) {
 		return advice.Installer{Manager: advice.Apt, Repository: advice.Distribution}
 	}
 	if manager.System(d).Manager == advice.DNF {

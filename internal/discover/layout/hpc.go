@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // HPCHome returns the directory that holds each release of the NVIDIA HPC SDK by default.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/manager"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // Prefix returns the arrangement that most layouts share: bin, include and lib under one root.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // matchNix recognizes a path in a Nix store: a merged tree of links, or one of a toolkit's split outputs.

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
-	"github.com/cudaenv/cudaenv/internal/discover/python"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 // partNames are the directories below nvidia/ in site-packages, besides the one that holds all of CUDA 13 or later.
@@ -58,7 +58,7 @@ type wheelSet struct {
 // and lists them all in PYTHONPATH. Those make one set, whichever of them the search came to.
 func readWheels(d *disk.Disk, site string) wheelSet {
 	set := readSite(d, site)
-	others := python.PathSites(d)
+	others := pyenv.PathSites(d)
 	isThis := func(other string) bool { return d.Equal(d.Real(other), d.Real(site)) }
 	if len(others) < 2 || !set.isOneWheel() || !slices.ContainsFunc(others, isThis) {
 		return set

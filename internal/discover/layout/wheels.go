@@ -8,9 +8,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/manager"
-	"github.com/cudaenv/cudaenv/internal/discover/python"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 // matchWheels recognizes NVIDIA's pip wheels by their virtual environment, their site-packages, nvidia/, or one part in that.
@@ -44,7 +44,7 @@ func SiteWheels(d *disk.Disk, sites ...string) []Dirs {
 
 func environmentWheels(d *disk.Disk, prefix string) []Dirs {
 	var found []Dirs
-	for _, site := range python.Sites(d, prefix) {
+	for _, site := range pyenv.Sites(d, prefix) {
 		found = append(found, siteWheels(d, site)...)
 	}
 	slices.SortStableFunc(found, func(a, b Dirs) int { return b.Major - a.Major })

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
-	"github.com/cudaenv/cudaenv/internal/discover/python"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 // families are the values of ID and ID_LIKE in os-release(5), and a file that identifies the same systems.
@@ -87,9 +87,9 @@ func condaProgram(d *disk.Disk) advice.Manager {
 // "pip install --target": a second install there skips or replaces the whole nvidia directory.
 func Pip(d *disk.Disk, site string) advice.Installer {
 	installer := advice.Installer{Manager: advice.Pip, Windows: d.Windows}
-	prefix := python.Prefix(d, site)
+	prefix := pyenv.Prefix(d, site)
 	if prefix == "" {
-		if !slices.ContainsFunc(python.UserSites(d), func(user string) bool { return d.Equal(d.Real(user), d.Real(site)) }) {
+		if !slices.ContainsFunc(pyenv.UserSites(d), func(user string) bool { return d.Equal(d.Real(user), d.Real(site)) }) {
 			installer.Manager = ""
 		}
 		return installer
@@ -116,7 +116,7 @@ func Pip(d *disk.Disk, site string) advice.Installer {
 
 // isFirstActive reports whether a plain "pip" or "uv pip" installs into an environment. uv does not go by PATH.
 func isFirstActive(d *disk.Disk, prefix string, manager advice.Manager) bool {
-	for env := range python.Environments(d) {
+	for env := range pyenv.Environments(d) {
 		if d.IsAbs(env.Prefix) {
 			return d.Equal(d.Real(env.Prefix), d.Real(prefix)) && (manager != advice.UV || env.Source != "PATH")
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/addon"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 func (l lookup) requireAddOn(row *component.Row, withHeaders bool) (found []component.Name, rejections []string) {

@@ -7,10 +7,10 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/discover/manager"
-	"github.com/cudaenv/cudaenv/internal/discover/python"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
@@ -124,7 +124,7 @@ func (in *Installation) activeEnvironment(d *disk.Disk, components []component.N
 	if !slices.ContainsFunc(components, isAddOn) {
 		return environment{}
 	}
-	for _, env := range python.Active(d) {
+	for _, env := range pyenv.Active(d) {
 		if d.Has(env.Prefix, "conda-meta") {
 			cuda := in.Version
 			for _, record := range d.Children(d.Join(env.Prefix, "conda-meta"), disk.HasPrefix("cuda-version-")) {
@@ -137,7 +137,7 @@ func (in *Installation) activeEnvironment(d *disk.Disk, components []component.N
 			}
 			return environment{env.Prefix, manager.Conda(d, env.Prefix), cuda}
 		}
-		for _, site := range python.Sites(d, env.Prefix) {
+		for _, site := range pyenv.Sites(d, env.Prefix) {
 			if slices.ContainsFunc(layout.SiteWheels(d, site), func(wheels layout.Dirs) bool { return wheels.Major != in.Version.Major }) {
 				return environment{}
 			}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
-	"github.com/cudaenv/cudaenv/internal/discover/loader"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 // DriverLibrary returns one of the driver's libraries by its stem: the first good file that
@@ -21,7 +21,7 @@ func DriverLibrary(d *disk.Disk, stem string) (string, error) {
 	}
 	var ignored strings.Builder
 	for _, name := range names {
-		for file := range loader.DriverFiles(d, name, loader.Fixed) {
+		for file := range ldso.DriverFiles(d, name, ldso.Fixed) {
 			if file.Fault == nil {
 				return file.Path, nil
 			}
@@ -29,9 +29,9 @@ func DriverLibrary(d *disk.Disk, stem string) (string, error) {
 		}
 	}
 	fix, places := "Install the NVIDIA driver. A container gets it from its host: start it with --gpus all.",
-		"LD_LIBRARY_PATH, ld.so.cache, the loader's own directories, "+strings.Join(loader.DriverDirs(d), ", ")
+		"LD_LIBRARY_PATH, ld.so.cache, the loader's own directories, "+strings.Join(ldso.DriverDirs(d), ", ")
 	if d.Windows {
-		fix, places = "Install the NVIDIA driver.", loader.System32(d)+", the loader's own directories, PATH"
+		fix, places = "Install the NVIDIA driver.", ldso.System32(d)+", the loader's own directories, PATH"
 	} else if d.Machine.Arch() == "arm64" && d.Exists("/etc/nv_tegra_release") {
 		fix = "On a Jetson the driver is part of JetPack. A container gets it from its host: start it with --runtime nvidia."
 	}

@@ -7,9 +7,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/addon"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // Installation is one CUDA toolkit, verified. Every path in it is absolute and exists.

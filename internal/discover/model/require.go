@@ -8,8 +8,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // Check returns those of the components that are not on disk. Unlike Lacks, it

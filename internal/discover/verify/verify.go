@@ -9,9 +9,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/discover/model"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // NoToolkit is the Problem of a directory that has nothing of CUDA.

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
-	"github.com/cudaenv/cudaenv/internal/project"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/testing/sketch"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
@@ -34,7 +34,7 @@ func printed(t *testing.T, machine, root, call string) (line string, warnings []
 		case name == "--generator":
 			request.Generator = value
 		case name == "--require":
-			request.Require = project.SplitComponents(value)
+			request.Require = resolve.SplitComponents(value)
 		case isSetting:
 			environ = append(environ, name+"="+value)
 		default:

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -77,8 +76,16 @@ func fetched(tb testing.TB, name string) string {
 	return tree
 }
 
-// ModuleRoot returns the checkout that the test was compiled from.
+// startDir is the directory in which the test program started, which is its package's when go test runs it.
+var startDir, _ = os.Getwd()
+
+// ModuleRoot returns the checkout in which the tests run: the nearest directory above the package that has a go.mod.
+// The path of this source file would not do, because -trimpath removes it, and a test program may be copied to another machine.
 func ModuleRoot() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", "..")
+	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	return startDir
 }

@@ -1,5 +1,5 @@
-// Package loader works out from the dynamic loader's lists which file it would take for a name. It loads nothing.
-package loader
+// Package ldso works out from the dynamic loader's lists which file it would take for a name. It loads nothing.
+package ldso
 
 import (
 	"errors"
@@ -9,8 +9,8 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 

@@ -1,4 +1,4 @@
-package project_test
+package resolve_test
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/project"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/testing/sketch"
 )
 
@@ -47,7 +47,7 @@ func TestFrameworks(t *testing.T) {
 		"Windows":            {"windows", "env VIRTUAL_ENV=C:\\v\n" + torch(`C:\v\Lib\site-packages`, "'12.6'"), "PyTorch 2.6.0=12.6;"},
 	} {
 		got := ""
-		for _, framework := range project.Frameworks(sketch.Machine(t, c.os, c.machine)) {
+		for _, framework := range resolve.Frameworks(sketch.Machine(t, c.os, c.machine)) {
 			got += fmt.Sprintf("%s=%s;", framework, framework.CUDA)
 		}
 		assert.Equal(t, c.want, got, name)
@@ -57,36 +57,36 @@ func TestFrameworks(t *testing.T) {
 func TestPyTorchsTargets(t *testing.T) {
 	machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", torch(site, "'12.4'"), "file "+site+"/torch/include/ATen/cuda/CUDAConfig.h",
 		`| #define NVCC_FLAGS_EXTRA "-gencode;arch=compute_75,code=sm_75;-gencode;arch=compute_90a,code=sm_90a;-gencode;arch=compute_120,code=compute_120"`)
-	assert.Equal(t, "[sm_75 sm_90a compute_120]", fmt.Sprint(project.Frameworks(machine)[0].Targets(machine)))
+	assert.Equal(t, "[sm_75 sm_90a compute_120]", fmt.Sprint(resolve.Frameworks(machine)[0].Targets(machine)))
 }
 
 func TestOptionsWinOverThePin(t *testing.T) {
 	machine := sketch.Machine(t, "linux", "cwd /src/app/sub", "env VIRTUAL_ENV=/venv", torch(site, "'13.0'"), "dir /src/app/sub",
 		"file /src/.cuda-version\n| broken", "file /src/app/.cuda-version\n| 12.4\n| require: nvcc\n| gpu: 9.0")
 	for _, c := range []struct {
-		options project.Options
+		options resolve.Options
 		want    string
 	}{
-		{project.Options{PinDir: "."}, "12.4 [nvcc] [9.0] 0"},
-		{project.Options{PinDir: "/src/app", Version: " "}, "12.4 [nvcc] [9.0] 0"},
-		{project.Options{PinDir: ".", Version: "cu130"}, "13.0 [nvcc] [9.0] 0"},
-		{project.Options{PinDir: ".", Require: []component.Name{"nvrtc"}, GPUs: []compat.Capability{{Major: 8}}}, "12.4 [nvrtc] [8.0] 0"},
-		{project.Options{PinDir: ".", ForPython: true}, " [nvcc] [9.0] 1"},
-		{project.Options{PinDir: ".", Root: "/cuda"}, " [] [] 0"},
-		{project.Options{PinDir: "/elsewhere"}, " [] [] 0"},
-		{project.Options{}, " [] [] 0"},
+		{resolve.Options{PinDir: "."}, "12.4 [nvcc] [9.0] 0"},
+		{resolve.Options{PinDir: "/src/app", Version: " "}, "12.4 [nvcc] [9.0] 0"},
+		{resolve.Options{PinDir: ".", Version: "cu130"}, "13.0 [nvcc] [9.0] 0"},
+		{resolve.Options{PinDir: ".", Require: []component.Name{"nvrtc"}, GPUs: []compat.Capability{{Major: 8}}}, "12.4 [nvrtc] [8.0] 0"},
+		{resolve.Options{PinDir: ".", ForPython: true}, " [nvcc] [9.0] 1"},
+		{resolve.Options{PinDir: ".", Root: "/cuda"}, " [] [] 0"},
+		{resolve.Options{PinDir: "/elsewhere"}, " [] [] 0"},
+		{resolve.Options{}, " [] [] 0"},
 	} {
 		c.options.Machine = machine
-		r, err := project.Resolve(c.options)
+		r, err := resolve.Resolve(c.options)
 		require.NoError(t, err)
 		assert.Equal(t, c.want, fmt.Sprintf("%s %s %s %d", r.Version, r.Require, r.GPUs, len(r.Warnings)))
 	}
-	mixed, err := project.Resolve(project.Options{Machine: machine, PinDir: ".", Version: "13"})
+	mixed, err := resolve.Resolve(resolve.Options{Machine: machine, PinDir: ".", Version: "13"})
 	require.NoError(t, err)
 	assert.Equal(t, "the options, with the components from /src/app/.cuda-version", mixed.Query().Origin)
-	_, err = project.Resolve(project.Options{Machine: machine, PinDir: "../.."})
+	_, err = resolve.Resolve(resolve.Options{Machine: machine, PinDir: "../.."})
 	require.ErrorContains(t, err, "/src/.cuda-version:1: ")
-	_, err = project.Resolve(project.Options{Machine: machine, Version: "12", ForPython: true})
+	_, err = resolve.Resolve(resolve.Options{Machine: machine, Version: "12", ForPython: true})
 	require.ErrorIs(t, err, discover.ErrInvalid)
 }
 
@@ -106,7 +106,7 @@ func TestForPythonTakesTheNearestMinorThatBuilds(t *testing.T) {
 		"another major":    {usual("11.8"), ""},
 	} {
 		machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv\nenv CUDA_HOME=/cuda", sketch.Installer("/cuda", "13.0"), torch(site, "'12.4'"), c.machine)
-		request, err := project.Resolve(project.Options{Machine: machine, ForPython: true})
+		request, err := resolve.Resolve(resolve.Options{Machine: machine, ForPython: true})
 		require.NoError(t, err)
 		result, err := discover.Find(request.Query())
 		if c.want == "" {
@@ -116,7 +116,7 @@ func TestForPythonTakesTheNearestMinorThatBuilds(t *testing.T) {
 			assert.Equal(t, name == "only wheels", strings.Contains(fmt.Sprint(result.Chosen.Warnings), "install --for-python"), name)
 		}
 	}
-	_, err := project.Resolve(project.Options{Machine: sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", torch(site, "None")), ForPython: true})
+	_, err := resolve.Resolve(resolve.Options{Machine: sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", torch(site, "None")), ForPython: true})
 	require.ErrorIs(t, err, discover.ErrNotFound)
 	require.ErrorContains(t, err, "/venv")
 }
@@ -124,7 +124,7 @@ func TestForPythonTakesTheNearestMinorThatBuilds(t *testing.T) {
 func TestAnotherMajorThanTheFrameworksGetsAWarning(t *testing.T) {
 	for cuda, want := range map[string]int{"'12.4'": 1, "'13.1'": 0, "None": 0} {
 		machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", sketch.Installer("/usr/local/cuda", "13.0"), torch(site, cuda))
-		request, err := project.Resolve(project.Options{Machine: machine, CheckPython: true, Strict: true})
+		request, err := resolve.Resolve(resolve.Options{Machine: machine, CheckPython: true, Strict: true})
 		require.NoError(t, err)
 		result, err := discover.Find(request.Query())
 		require.NoError(t, err)

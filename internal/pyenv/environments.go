@@ -1,12 +1,12 @@
-// Package python finds Python and conda environments, and the directories in which they keep packages. It runs none of them.
-package python
+// Package pyenv finds Python and conda environments, and the directories in which they keep packages. It runs none of them.
+package pyenv
 
 import (
 	"iter"
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // Environment is an active virtual or conda environment.

@@ -1,4 +1,4 @@
-package loader
+package ldso
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // WSLDriverDir is where WSL mounts the driver of the Windows host.

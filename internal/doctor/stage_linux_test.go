@@ -21,7 +21,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/project"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/testing/cudadouble"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
@@ -155,7 +155,7 @@ func (s *staged) LoaderCache(prefix string) ([]ldcache.Entry, error) {
 func (s *staged) examine() Report {
 	s.options.Query.Machine = host.WithEnviron(s, s.environ)
 	if s.options.Request == nil {
-		s.options.Request = &project.Request{}
+		s.options.Request = &resolve.Request{}
 	}
 	report, err := Examine(s.options)
 	require.NoError(s.t, err)

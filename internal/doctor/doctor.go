@@ -10,7 +10,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/project"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 // need is something that a check cannot run without.
@@ -56,7 +56,7 @@ func checks() []check {
 // Options say what to examine.
 type Options struct {
 	Query   discover.Query
-	Request *project.Request // What the query was made from.
+	Request *resolve.Request // What the query was made from.
 	NoGPU   bool             // Leave this machine's driver and GPUs alone.
 	Assumed compat.Hardware  // A driver and GPUs to check the toolkit against, besides the real ones.
 	Limit   time.Duration    // For each child process.
@@ -72,7 +72,7 @@ type exam struct {
 	machine    host.Machine
 	paths      ospath.Syntax
 	survey     discover.Survey
-	frameworks []project.Framework
+	frameworks []resolve.Framework
 
 	found    *discover.Result
 	notFound error
@@ -105,7 +105,7 @@ func Examine(options Options) (Report, error) {
 	if e.found, e.notFound = discover.FindAll(options.Query); e.found == nil {
 		return Report{}, e.notFound
 	}
-	e.frameworks = project.Frameworks(machine)
+	e.frameworks = resolve.Frameworks(machine)
 
 	var findings []Finding
 	for _, c := range checks() {

@@ -1,4 +1,4 @@
-package project_test
+package resolve_test
 
 import (
 	"encoding/binary"
@@ -16,22 +16,22 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/project"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/testing/sketch"
 )
 
 const fullPin = "# The version that CI uses.\n12.4\n\nrequire: nvcc, cublas\ngpu: 8.0, 9.0\n"
 
 func writePin(t testing.TB, dir, content string) string {
-	file := filepath.Join(dir, project.PinName)
+	file := filepath.Join(dir, resolve.PinName)
 	require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
 	return file
 }
 
-func readPin(t *testing.T, content string) (*project.Pin, error) {
+func readPin(t *testing.T, content string) (*resolve.Pin, error) {
 	dir := t.TempDir()
 	writePin(t, dir, content)
-	return project.FindPin(host.Real(), dir)
+	return resolve.FindPin(host.Real(), dir)
 }
 
 func inUTF16(order binary.AppendByteOrder, text string) string {
@@ -79,27 +79,27 @@ func TestABadPinNamesItsFileAndLine(t *testing.T) {
 		`""`:                           ":1: the version is empty",
 		"require: nvcc\n":              " names no CUDA version",
 		"":                             " names no CUDA version",
-		"12.4\n" + strings.Repeat("#", project.MaxPinSize): " has 16389 bytes",
+		"12.4\n" + strings.Repeat("#", resolve.MaxPinSize): " has 16389 bytes",
 	} {
 		_, err := readPin(t, content)
 		require.ErrorIs(t, err, discover.ErrInvalid)
-		require.ErrorContains(t, err, project.PinName+want)
+		require.ErrorContains(t, err, resolve.PinName+want)
 	}
 	dir := t.TempDir()
-	require.NoError(t, os.Mkdir(filepath.Join(dir, project.PinName), 0o700))
-	_, err := project.FindPin(host.Real(), dir)
+	require.NoError(t, os.Mkdir(filepath.Join(dir, resolve.PinName), 0o700))
+	_, err := resolve.FindPin(host.Real(), dir)
 	require.ErrorContains(t, err, "cannot read the pin file")
 }
 
 func TestWriteKeepsWhatItDoesNotChange(t *testing.T) {
 	for _, c := range []struct {
 		old  string
-		pin  project.Pin
+		pin  resolve.Pin
 		want string
 	}{
-		{fullPin, project.Pin{Version: "13.0"}, strings.Replace(fullPin, "12.4", "13.0", 1)},
-		{"twelve  # why\r\n", project.Pin{Version: "12", GPUs: []compat.Capability{{Major: 9}}}, "12  # why\ngpu: 9.0\n"},
-		{"require: nvcc # a\nrequire: cufft # b\n", project.Pin{Version: "12", Require: []component.Name{"nvrtc"}}, "require: nvrtc # a\n# b\n12\n"},
+		{fullPin, resolve.Pin{Version: "13.0"}, strings.Replace(fullPin, "12.4", "13.0", 1)},
+		{"twelve  # why\r\n", resolve.Pin{Version: "12", GPUs: []compat.Capability{{Major: 9}}}, "12  # why\ngpu: 9.0\n"},
+		{"require: nvcc # a\nrequire: cufft # b\n", resolve.Pin{Version: "12", Require: []component.Name{"nvrtc"}}, "require: nvrtc # a\n# b\n12\n"},
 	} {
 		c.pin.File = writePin(t, t.TempDir(), c.old)
 		require.NoError(t, c.pin.Write())
@@ -109,8 +109,8 @@ func TestWriteKeepsWhatItDoesNotChange(t *testing.T) {
 	}
 
 	const conflicted = "12.4\n=======\n12.9\n"
-	pin := project.Pin{File: writePin(t, t.TempDir(), conflicted), Version: "13.0"}
-	require.ErrorContains(t, pin.Write(), project.PinName+":2: ")
+	pin := resolve.Pin{File: writePin(t, t.TempDir(), conflicted), Version: "13.0"}
+	require.ErrorContains(t, pin.Write(), resolve.PinName+":2: ")
 	got, err := os.ReadFile(pin.File)
 	require.NoError(t, err)
 	assert.Equal(t, conflicted, string(got))
@@ -118,7 +118,7 @@ func TestWriteKeepsWhatItDoesNotChange(t *testing.T) {
 
 func TestWriteDoesNotFollowALink(t *testing.T) {
 	target := writePin(t, t.TempDir(), "12.4\n")
-	pin := project.Pin{File: filepath.Join(t.TempDir(), project.PinName), Version: "13.0"}
+	pin := resolve.Pin{File: filepath.Join(t.TempDir(), resolve.PinName), Version: "13.0"}
 	if err := os.Symlink(target, pin.File); err != nil {
 		t.Skip("cannot make a link:", err)
 	}
@@ -133,13 +133,13 @@ func TestPinsAndLinks(t *testing.T) {
 		"dir /home/src/sub", "link /home/u/shortcut -> /home/src/sub", "dir /home/scratch/build", "link /home/src/build -> /home/scratch/build",
 		"file /shared\n| 13.0", "link /a/.cuda-version -> /shared", "file /token\n| secret", "link /b/.cuda-version -> /token", "link /c/.cuda-version -> /gone")
 	for dir, want := range map[string]string{"/home/u/shortcut": "12.4", "/home/src/build": "12.4", "/home/scratch/build": "11.8", "/a": "13.0"} {
-		pin, err := project.FindPin(machine, dir)
+		pin, err := resolve.FindPin(machine, dir)
 		require.NoError(t, err)
 		assert.Equal(t, want, pin.Version, dir)
 	}
-	_, err := project.FindPin(machine, "/b")
+	_, err := resolve.FindPin(machine, "/b")
 	require.EqualError(t, err, "/b/.cuda-version is a link to /token, which is not a valid pin file")
-	_, err = project.FindPin(machine, "/c")
+	_, err = resolve.FindPin(machine, "/c")
 	require.ErrorContains(t, err, "cannot read the pin file /c/.cuda-version")
 }
 
@@ -151,7 +151,7 @@ func FuzzPin(f *testing.F) {
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content string) {
 		file := writePin(t, dir, content)
-		pin, err := project.FindPin(host.Real(), dir)
+		pin, err := resolve.FindPin(host.Real(), dir)
 		if err != nil {
 			require.ErrorIs(t, err, discover.ErrInvalid)
 			require.ErrorContains(t, err, file)
@@ -159,7 +159,7 @@ func FuzzPin(f *testing.F) {
 		}
 		assert.NotContains(t, fmt.Sprint(pin.Lines()), "/")
 		writePin(t, dir, strings.Join(pin.Lines(), "\n"))
-		again, err := project.FindPin(host.Real(), dir)
+		again, err := resolve.FindPin(host.Real(), dir)
 		require.NoError(t, err)
 		assert.Equal(t, pin.Lines(), again.Lines())
 	})

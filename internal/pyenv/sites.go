@@ -1,9 +1,9 @@
-package python
+package pyenv
 
 import (
 	"cmp"
 
-	"github.com/cudaenv/cudaenv/internal/discover/disk"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // Sites returns where the Pythons of some prefixes may keep their packages. An empty prefix is skipped.

@@ -1,6 +1,6 @@
-// Package project works out what the user wants from a search: the options, the project's pin file and the
+// Package resolve works out what the user wants from a search: the options, the project's pin file and the
 // active Python environment. It is the one place that builds a discover.Query, for the command and the library.
-package project
+package resolve
 
 import (
 	"fmt"
