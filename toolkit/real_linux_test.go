@@ -169,7 +169,7 @@ func TestWindowsBuildUnderWine(t *testing.T) {
 	for _, name := range []string{"bin/cudart64_12.dll", "bin/nvrtc64_120_0.dll", "bin/nvrtc-builtins64_129.dll", "bin/nvcc.exe", "bin/ptxas.exe", "nvvm/bin/cicc.exe"} {
 		testenv.DLL(t, filepath.Join(root, name), "int x;")
 	}
-	testenv.Go(t, []string{"GOOS=windows", "GOARCH=amd64"}, "build", "-o", program, "./cmd/cuda-env")
+	testenv.Command(t, program)
 	run := func(env string, args ...string) string {
 		cmd := testenv.Wine(t, program, args...)
 		cmd.Env = append(cmd.Env, env)

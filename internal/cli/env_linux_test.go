@@ -36,7 +36,7 @@ func newTerminal(t *testing.T) *terminal {
 	t.Helper()
 	dir := t.TempDir()
 	program := filepath.Join(dir, "bin", "cuda-env")
-	testenv.Go(t, nil, "build", "-o", program, "./cmd/cuda-env")
+	testenv.Command(t, program)
 	return &terminal{t, dir, program, testenv.ShellEnviron(dir, filepath.Dir(program))}
 }
 

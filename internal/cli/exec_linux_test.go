@@ -65,7 +65,7 @@ func TestExec(t *testing.T) {
 // TestExecAndCmdUnderWine runs the Windows build on a made-up toolkit, whose bin has one batch file.
 func TestExecAndCmdUnderWine(t *testing.T) {
 	term := newTerminal(t)
-	testenv.Go(t, []string{"GOOS=windows", "GOARCH=amd64"}, "build", "-o", filepath.Join(term.dir, "cuda-env.exe"), "./cmd/cuda-env")
+	testenv.Command(t, filepath.Join(term.dir, "cuda-env.exe"))
 	const name = "CUDA (x64) & co"
 	term.write(name+"/include/cuda.h", "#define CUDA_VERSION 12040\n", 0o644)
 	term.write(name+"/include/cuda_runtime_api.h", "\n", 0o644)

@@ -180,7 +180,7 @@ func TestInstallOnWindows(t *testing.T) {
 	site.Add("12.4.1", "cuda_cudart", append(headers("12.4.1"), dll("cudart64_12.dll"))...)
 	site.Add("12.4.1", "libcublas", dll("cublas64_12.dll"), dll("cublasLt64_12.dll"))
 	program := filepath.Join(dir, "cuda-env.exe")
-	testenv.Go(t, []string{"GOOS=windows", "GOARCH=amd64"}, "build", "-o", program, "./cmd/cuda-env")
+	testenv.Command(t, program)
 	run := func(args string) string {
 		cmd := testenv.Wine(t, program, strings.Fields(args)...)
 		cmd.Env = append(cmd.Env, "CUDA_ENV_HOME="+testenv.WinePath(dir+"/the store"), "CUDA_ENV_MIRROR=file:///Z:"+site.Dir)

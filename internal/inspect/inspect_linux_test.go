@@ -294,7 +294,7 @@ func TestWindowsFilesOnLinux(t *testing.T) {
 
 func TestWindowsLoaderUnderWine(t *testing.T) {
 	lab := windowsFiles(t)
-	testenv.Go(t, []string{"GOOS=windows"}, "build", "-o", lab.path("tool/cuda-env.exe"), "./cmd/cuda-env")
+	testenv.Command(t, lab.path("tool/cuda-env.exe"))
 	for _, path := range []string{"", testenv.WinePath(lab.path("cuda"))} {
 		app := testenv.Wine(t, lab.path("app.exe"))
 		check := testenv.Wine(t, lab.path("tool/cuda-env.exe"), "inspect", "--gpu", "8.6", testenv.WinePath(lab.path("app.exe")))
