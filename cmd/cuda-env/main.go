@@ -1,14 +1,9 @@
-// A run is too short to follow a change of its CPU limit, or for anyone to read its memory map. Both cost time at start-up.
-//go:debug updatemaxprocs=0
-//go:debug decoratemappings=0
-
 // Command cuda-env finds one whole, verified CUDA installation, and sets up a shell, a build or a CI job for it.
 package main
 
 import (
 	"os"
 
-	_ "github.com/cudaenv/cudaenv/internal/base/bigstack" // For a faster start.
 	"github.com/cudaenv/cudaenv/internal/cli"
 )
 
