@@ -48,6 +48,6 @@ bench: build
 dist:
 	scripts/dist '$(VERSION)' '$(LDFLAGS)'
 
-# Records additions to the public API in api/. It refuses a removal or a change.
+# Records the public API in api/. It refuses a removal or a change that CHANGELOG.md does not name.
 api:
 	CUDAENV_UPDATE_API=1 go test -count=1 -run "TestPackages|TestReleasedSurface" ./internal/testing/api ./internal/cli

@@ -1,9 +1,10 @@
-// Package api compares what the project offers with the record in api/, so that a break fails a test.
+// Package api compares what the project offers with the record in api/, so that an accidental change fails a test.
 package api
 
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,25 +12,29 @@ import (
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
-// updateVariable lets a test add to the record. Nothing lets it remove a line.
+// updateVariable makes Compare rewrite the record. `make api` sets it.
 const updateVariable = "CUDAENV_UPDATE_API"
 
-// Compare checks the features that exist, one a line, against a file in api/.
+// Compare checks the features that exist, one a line, against a file in api/. With updateVariable it records
+// additions, and those removals and changes that CHANGELOG.md names.
 func Compare(t *testing.T, name string, features []string) {
 	t.Helper()
 	features = slices.Compact(slices.Sorted(slices.Values(features)))
 	file := filepath.Join(testenv.ModuleRoot(), "api", name)
-	text, err := os.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	recorded := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	recorded := strings.FieldsFunc(read(t, file), func(r rune) bool { return r == '\n' || r == '\r' })
+	changelog := read(t, filepath.Join(testenv.ModuleRoot(), "CHANGELOG.md"))
+	updating := os.Getenv(updateVariable) != ""
+
 	for _, feature := range recorded {
-		if !slices.Contains(features, feature) {
-			t.Errorf("this is released, and must keep working: %s", feature)
+		switch {
+		case slices.Contains(features, feature):
+		case !isAnnounced(feature, changelog):
+			t.Errorf("users may depend on this: keep it, or give the upgrade step for `%s` in CHANGELOG.md: %s", nameOf(feature), feature)
+		case !updating:
+			t.Errorf("CHANGELOG.md announces that this is gone or changed, so run make api: %s", feature)
 		}
 	}
-	if os.Getenv(updateVariable) != "" && !t.Failed() {
+	if updating && !t.Failed() {
 		if err := os.WriteFile(file, []byte(strings.Join(features, "\n")+"\n"), 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -37,7 +42,35 @@ func Compare(t *testing.T, name string, features []string) {
 	}
 	for _, feature := range features {
 		if !slices.Contains(recorded, feature) {
-			t.Errorf("this is new, and can never be taken back: if it is right, run make api: %s", feature)
+			t.Errorf("this is new, and users will depend on it: if it is right, run make api: %s", feature)
 		}
 	}
+}
+
+func read(t *testing.T, file string) string {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// namePattern matches the start of a line in api/ up to its type: a JSON key, a command with its flag, or a Go name.
+var namePattern = regexp.MustCompile(`^(json .* \S*\.\S+|cuda-env.* --\S+|cuda-env.*|[^ \[]+)`)
+
+// nameOf returns the name by which CHANGELOG.md must mention a line of api/, such as toolkit.Finder.Root or cuda-env info --json.
+func nameOf(feature string) string {
+	return namePattern.FindString(feature)
+}
+
+// isAnnounced reports whether the changelog has the feature's name in backquotes. A Go type stands for its fields and methods too.
+func isAnnounced(feature, changelog string) bool {
+	name := nameOf(feature)
+	if strings.Contains(changelog, "`"+name+"`") {
+		return true
+	}
+	parts := strings.Split(name, ".")
+	isMember := len(parts) == 3 && !strings.Contains(name, " ")
+	return isMember && strings.Contains(changelog, "`"+parts[0]+"."+parts[1]+"`")
 }
