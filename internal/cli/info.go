@@ -11,13 +11,14 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/discover/layout"
 )
 
 // infoRecord is an installation, in JSON and as text.
 type infoRecord struct {
 	Root         string           `json:"root"`
 	Version      string           `json:"version"`
-	Layout       discover.Layout  `json:"layout"`
+	Layout       layout.Name      `json:"layout"`
 	Source       string           `json:"source"`
 	IncludePaths []string         `json:"include_paths"`
 	LibraryPaths []string         `json:"library_paths"`

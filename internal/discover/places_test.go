@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/internal/testing/sketch"
 )
 
@@ -151,7 +152,7 @@ func TestOnlyDoctorsViewFollowsTheWorkingDirectory(t *testing.T) {
 	for _, entry := range []string{"", ".", "../work", "$ORIGIN", "${ORIGIN}/../work"} {
 		machine := sketch.Machine(t, "linux", "cwd /work", "binary(stub) /work/libcuda.so.1", "binary /usr/lib64/libcuda.so.1", "env LD_LIBRARY_PATH=/none:"+entry)
 		first := discover.DriverFiles(machine)[0]
-		assert.Equal(t, []any{"/work/libcuda.so.1", entry, true, discover.ErrStub}, []any{first.Path, first.Entry, first.Conditional, first.Fault})
+		assert.Equal(t, []any{"/work/libcuda.so.1", entry, true, disk.ErrStub}, []any{first.Path, first.Entry, first.Conditional, first.Fault})
 		file, _ := discover.NewSurvey(machine).LoaderTakes("libcuda.so.1")
 		assert.Equal(t, "/usr/lib64/libcuda.so.1", file)
 	}

@@ -1,19 +1,16 @@
 // Package discover finds, verifies and chooses a CUDA installation. Package toolkit is its public
 // interface. The command also uses parts that are not public, such as the trace of a search.
 //
-// Sources (source_*.go) offer paths in the order of the search, and choice.go chooses among the results.
-// The packages below this one do the rest. Each imports only those before it in this list:
+// The files, in the order in which a search uses them:
 //
-//	disk      the cache of what was read
-//	cudafile  what single files say: headers, library names, nvcc's profile and wrappers
-//	loader    the dynamic loader's lists, and the driver's files
-//	python    Python and conda environments
-//	manager   which package manager is in use
-//	layout    where each kind of installation keeps its files
-//	addon     cuDNN, NCCL and the other add-ons
-//	model     an Installation, and lookups in it
-//	verify    which of a layout's files are there
-//	catalog   from any path to its installations
+//	search.go    the query, the result and the order of the sources
+//	source_*.go  each source offers paths: a variable's value, an nvcc on PATH, a usual place
+//	catalog*.go  from a path up to the roots that it belongs to; package layout says where a root keeps its files
+//	verify*.go   which of those files are really there, and of one CUDA version
+//	require.go   the components that the query asks for
+//	addon*.go    cuDNN, NCCL and the other libraries that may lie outside a toolkit
+//	choice.go    the choice among the candidates
+//	lookup*.go   finding a header, library or program in an Installation
 package discover
 
 import (
@@ -21,9 +18,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover/catalog"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
-	"github.com/cudaenv/cudaenv/internal/discover/model"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
@@ -95,13 +90,13 @@ var sources = []struct {
 
 type search struct {
 	disk       *disk.Disk
-	catalog    *catalog.Catalog
+	catalog    *catalog
 	query      Query
 	versions   version.Range
 	exhaustive bool
 
 	step      int
-	root      catalog.Finding
+	root      finding
 	variables []rootVariable
 	pathNVCC  string // The first nvcc on PATH that leads to an installation.
 	result    Result
@@ -127,7 +122,7 @@ func run(query Query, exhaustive bool) (*Result, error) {
 	}
 	d := layout.NewDisk(query.Machine)
 	s := &search{
-		disk: d, catalog: catalog.New(d), query: query, versions: versions, exhaustive: exhaustive,
+		disk: d, catalog: newCatalog(d), query: query, versions: versions, exhaustive: exhaustive,
 		seen: map[*Installation]bool{}, listed: map[string]bool{},
 	}
 	if err := checkSystem(query.Machine); err != nil {
@@ -162,7 +157,7 @@ func (s *search) done() bool {
 }
 
 // offer records what a place led to, and reports whether the source should go on.
-func (s *search) offer(source, place string, found catalog.Finding) bool {
+func (s *search) offer(source, place string, found finding) bool {
 	if len(found.Installations) > 0 {
 		found.Problem = ""
 	}
@@ -178,7 +173,7 @@ func (s *search) offer(source, place string, found catalog.Finding) bool {
 
 // offerNothing records why a source had no place to offer.
 func (s *search) offerNothing(source, problem string) {
-	s.offer(source, "", catalog.Finding{Problem: problem})
+	s.offer(source, "", finding{Problem: problem})
 }
 
 func (s *search) offerEach(source string, paths []string) {
@@ -203,7 +198,7 @@ func (s *search) offerNewest(source, place string, paths []string) bool {
 		}
 	}
 	if len(paths) == 0 {
-		return s.offer(source, place, catalog.Finding{Problem: nothingThere})
+		return s.offer(source, place, finding{Problem: nothingThere})
 	}
-	return len(all) == 0 || s.offer(source, place, catalog.Finding{Installations: model.NewestFirst(disk.Unique(all))})
+	return len(all) == 0 || s.offer(source, place, finding{Installations: newestFirst(disk.Unique(all))})
 }

@@ -2,8 +2,6 @@ package discover
 
 import (
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
-	"github.com/cudaenv/cudaenv/internal/discover/catalog"
-	"github.com/cudaenv/cudaenv/internal/discover/model"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
@@ -23,7 +21,7 @@ func (s *search) offerEnvironments() {
 		case env.Prefix == "":
 			s.offerNothing(env.Source, "not set")
 		case !d.IsAbs(env.Prefix):
-			s.offer(env.Source, env.Prefix, catalog.Finding{Problem: "is a relative path"})
+			s.offer(env.Source, env.Prefix, finding{Problem: "is a relative path"})
 		case !seen[key]:
 			if seen[key] = true; !s.offer(env.Source, env.Prefix, s.catalog.InEnvironment(d.Tidy(env.Prefix))) {
 				return
@@ -34,7 +32,7 @@ func (s *search) offerEnvironments() {
 
 func (s *search) offerSitePackages() {
 	for _, group := range pyenv.OtherSites {
-		if !s.offer(group.Source, "", catalog.Finding{Installations: s.catalog.Wheels(group.Sites(s.disk)), Problem: "no CUDA wheels"}) {
+		if !s.offer(group.Source, "", finding{Installations: s.catalog.Wheels(group.Sites(s.disk)), Problem: "no CUDA wheels"}) {
 			return
 		}
 	}
@@ -51,6 +49,6 @@ func (s *search) offerInactiveEnvironments() {
 			all = append(all, s.catalog.InEnvironment(prefix).Installations...)
 		}
 	}
-	all = model.NewestFirst(disk.Unique(all))
-	s.offer(sourceInactive, "", catalog.Finding{Installations: all, Problem: "no conda environment with CUDA"})
+	all = newestFirst(disk.Unique(all))
+	s.offer(sourceInactive, "", finding{Installations: all, Problem: "no conda environment with CUDA"})
 }

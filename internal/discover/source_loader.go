@@ -7,7 +7,6 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
-	"github.com/cudaenv/cudaenv/internal/discover/catalog"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
@@ -36,9 +35,9 @@ func (s *search) offerLoaderLists() {
 func (s *search) offerLoaderCache() {
 	entries, err := ldso.Cached(s.disk, "libcudart.so")
 	if err != nil {
-		s.offerNothing(SourceCache, "cannot be read")
+		s.offerNothing(ldso.SourceCache, "cannot be read")
 	} else if len(entries) == 0 {
-		s.offerNothing(SourceCache, "no libcudart")
+		s.offerNothing(ldso.SourceCache, "no libcudart")
 	}
 	slices.SortStableFunc(entries, func(a, b ldcache.Entry) int { return bareFirst(a.Name) - bareFirst(b.Name) })
 	offered := map[string]bool{}
@@ -46,7 +45,7 @@ func (s *search) offerLoaderCache() {
 		s.listed[entry.Name] = true
 		if dir := s.disk.Dir(entry.Path); !offered[dir] {
 			offered[dir] = s.disk.CheckLibrary(entry.Path) == nil
-			if !s.offerRuntimes(SourceCache, []string{entry.Path}) {
+			if !s.offerRuntimes(ldso.SourceCache, []string{entry.Path}) {
 				return
 			}
 		}
@@ -77,7 +76,7 @@ func (s *search) offerRuntimes(source string, files []string) bool {
 		}
 		fault = cmp.Or(fault, err)
 	}
-	return s.offer(source, files[0], catalog.Finding{Problem: disk.Reason(fault)})
+	return s.offer(source, files[0], finding{Problem: disk.Reason(fault)})
 }
 
 // offerLoaderAnswers asks the loader itself for the names that its lists did not show, good or bad.

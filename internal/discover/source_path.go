@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/undo"
-	"github.com/cudaenv/cudaenv/internal/discover/model"
 )
 
 func (s *search) offerPathCompilers() {
@@ -42,7 +41,7 @@ func (s *search) pathWarning(chosen *Installation) []Warning {
 func (s *search) strayQuoteWarning() []Warning {
 	d, path := s.disk, s.disk.Machine.Getenv("PATH")
 	warn := func(entry, effect string) []Warning {
-		return []Warning{{Kind: PathMalformed, Text: fmt.Sprintf("PATH has a stray quote in %s, so %s: remove the quote", model.Quote(entry), effect)}}
+		return []Warning{{Kind: PathMalformed, Text: fmt.Sprintf("PATH has a stray quote in %s, so %s: remove the quote", quote(entry), effect)}}
 	}
 	if !d.Windows {
 		for entry := range strings.SplitSeq(path, ":") {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/discover/catalog"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 func (s *search) offerUsualPlaces() {
@@ -31,7 +31,7 @@ func (s *search) offerPatterns(patterns ...string) bool {
 			paths = d.Children(d.Dir(pattern), disk.HasPrefix(prefix))
 			slices.Reverse(paths) // Of two with the same CUDA version, the later name is usually the later release.
 		}
-		if !s.offerNewest(SourceUsual, pattern, paths) {
+		if !s.offerNewest(ldso.SourceUsual, pattern, paths) {
 			return false
 		}
 	}
@@ -69,7 +69,7 @@ func (s *search) offerVersionedVariables() bool {
 		return cmp.Or(newest(b).Version.Compare(newest(a).Version), strings.Compare(a.Source, b.Source))
 	})
 	for _, a := range attempts {
-		if !s.offer(a.Source, a.Place, catalog.Finding{Installations: a.Installations, Problem: a.Problem}) {
+		if !s.offer(a.Source, a.Place, finding{Installations: a.Installations, Problem: a.Problem}) {
 			return false
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/discover/catalog"
-	"github.com/cudaenv/cudaenv/internal/discover/model"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
@@ -19,7 +17,7 @@ var RootVariables = []string{
 // rootVariable is one of RootVariables, and where it leads.
 type rootVariable struct {
 	name, value string
-	found       catalog.Finding
+	found       finding
 	repairs     []string // What was wrong with the value.
 	ignored     bool     // It is unset, or is validly set to something other than NVIDIA's toolkit.
 }
@@ -62,7 +60,7 @@ func (s *search) readRootVariable(v *rootVariable) {
 	}
 	if v.name == "CUDAToolkit_ROOT" && strings.Contains(v.value, ";") {
 		// CMake takes a list here, and Nix's hook puts each of a toolkit's outputs in it.
-		v.repairs = slices.DeleteFunc(v.repairs, func(repair string) bool { return repair == catalog.RepairList })
+		v.repairs = slices.DeleteFunc(v.repairs, func(repair string) bool { return repair == repairList })
 		return
 	}
 	if !v.found.Exact && (v.name != "CUDA_BIN_PATH" || !s.disk.Named(s.disk.Clean(disk.Unquote(v.value)), "bin")) {
@@ -93,8 +91,8 @@ func (s *search) readCompilerVariable(v *rootVariable) {
 func (s *search) variableWarnings(chosen *Installation) []Warning {
 	var warnings []Warning
 	for _, v := range s.variables {
-		warn := func(kind model.WarningKind, format string, args ...any) {
-			warnings = append(warnings, Warning{Kind: kind, Variable: v.name, Text: v.name + "=" + model.Quote(v.value) + " " + fmt.Sprintf(format, args...)})
+		warn := func(kind WarningKind, format string, args ...any) {
+			warnings = append(warnings, Warning{Kind: kind, Variable: v.name, Text: v.name + "=" + quote(v.value) + " " + fmt.Sprintf(format, args...)})
 		}
 		switch named := v.found.Installations; {
 		case v.ignored:

@@ -6,8 +6,6 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
-	"github.com/cudaenv/cudaenv/internal/discover/addon"
-	"github.com/cudaenv/cudaenv/internal/discover/catalog"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
@@ -19,7 +17,7 @@ import (
 // It remembers what it has read, so it is for one task and one goroutine.
 type Survey struct {
 	disk    *disk.Disk
-	catalog *catalog.Catalog
+	catalog *catalog
 }
 
 // NewSurvey starts a survey of a machine.
@@ -33,7 +31,7 @@ func SurveyAfter(in *Installation, machine host.Machine) Survey {
 	return newSurvey(d)
 }
 
-func newSurvey(d *disk.Disk) Survey { return Survey{d, catalog.New(d)} }
+func newSurvey(d *disk.Disk) Survey { return Survey{d, newCatalog(d)} }
 
 // WithEnviron returns a survey of the same files with another environment. It starts from what s has read.
 func (s Survey) WithEnviron(environ []string) Survey {
@@ -48,7 +46,7 @@ func (s Survey) LibraryFiles(dir string) []string {
 }
 
 // DriverFiles is the function of that name, without the files that depend on the working directory.
-func (s Survey) DriverFiles() []DriverFile {
+func (s Survey) DriverFiles() []ldso.DriverFile {
 	return slices.Collect(ldso.DriverFiles(s.disk, cudalib.DriverName(s.disk.Windows), ldso.Fixed))
 }
 
@@ -97,7 +95,7 @@ func (s Survey) Copies(name string) []string {
 	}
 	if row := component.OfLibraryFile(name); row != nil && row.AddOn != nil {
 		for _, toolkit := range toolkits {
-			for c := range (addon.Search{Disk: d, Toolkit: toolkit}).Copies(row, true) {
+			for c := range (addOnSearch{Disk: d, Toolkit: toolkit}).Copies(row, true) {
 				dirs = append(dirs, d.Dir(c.Library))
 			}
 		}
@@ -120,7 +118,7 @@ func (s Survey) LooseCopies(name string) []string {
 		return nil
 	}
 	var files []string
-	for file := range (addon.Search{Disk: s.disk}).Libraries(row, stem) {
+	for file := range (addOnSearch{Disk: s.disk}).Libraries(row, stem) {
 		if _, whole := cudalib.Parse(name); whole {
 			file = s.disk.Join(s.disk.Dir(file), name)
 		}

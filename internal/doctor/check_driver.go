@@ -12,8 +12,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 // probe starts the driver in a child, once. The test kernel runs in the same child, because starting takes most of the time.
@@ -76,7 +76,7 @@ func (e *exam) checkDriverMatch() Finding {
 		if bothKnown {
 			f = f.because(fmt.Sprintf("the library is %s, and the module is %s", library.text, module.text))
 		}
-		if e.driver.Source == "LD_LIBRARY_PATH" && slices.ContainsFunc(e.drivers, func(file discover.DriverFile) bool {
+		if e.driver.Source == "LD_LIBRARY_PATH" && slices.ContainsFunc(e.drivers, func(file ldso.DriverFile) bool {
 			return file.Fault == nil && module.text != "" && e.releaseOf(file.Path).text == module.text
 		}) {
 			return f.fixedBy(e.avoidDriver())

@@ -10,12 +10,14 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 // checkDriverLibrary examines the file that other programs get. Our own loader skips a bad file, and theirs does not.
 func (e *exam) checkDriverLibrary() Finding {
 	e.drivers = discover.DriverFiles(e.machine)
-	first := slices.IndexFunc(e.drivers, func(file discover.DriverFile) bool {
+	first := slices.IndexFunc(e.drivers, func(file ldso.DriverFile) bool {
 		return file.Fault == nil || file.ByLoader && !errors.Is(file.Fault, binfile.ErrForeign) // The loader skips those too.
 	})
 	if first < 0 {
@@ -68,18 +70,18 @@ func (e *exam) badDriver() Finding {
 	file := e.driver
 	f := failure("the loader takes a damaged %s", e.paths.Base(file.Path))
 	switch {
-	case errors.Is(file.Fault, discover.ErrStub):
+	case errors.Is(file.Fault, disk.ErrStub):
 		f = failure("the loader takes a stub instead of the driver")
-	case errors.Is(file.Fault, discover.ErrLinuxDriverInWSL):
-		f = failure("the loader takes a Linux driver, and WSL needs the one in %s", discover.WSLDriverDir)
+	case errors.Is(file.Fault, ldso.ErrLinuxDriverInWSL):
+		f = failure("the loader takes a Linux driver, and WSL needs the one in %s", ldso.WSLDriverDir)
 	}
 	f = f.because(fmt.Sprintf("%s, by %s: %s", file.Path, foundThrough(file.Source, file.Entry, file.Conditional), file.Problem()))
-	if errors.Is(file.Fault, discover.ErrLinuxDriverInWSL) && file.Source != "LD_LIBRARY_PATH" {
+	if errors.Is(file.Fault, ldso.ErrLinuxDriverInWSL) && file.Source != "LD_LIBRARY_PATH" {
 		return f.fixedBy(e.useWSLDriver())
 	}
-	if good := slices.IndexFunc(e.drivers, func(file discover.DriverFile) bool { return file.Fault == nil }); good >= 0 {
+	if good := slices.IndexFunc(e.drivers, func(file ldso.DriverFile) bool { return file.Fault == nil }); good >= 0 {
 		f = f.because("it hides " + e.drivers[good].Path)
-	} else if !errors.Is(file.Fault, discover.ErrStub) {
+	} else if !errors.Is(file.Fault, disk.ErrStub) {
 		if e.inContainer() { // An image that was saved from a container with GPUs keeps the empty mount points.
 			return f.fixedBy(e.startWithGPUs(""))
 		}
@@ -93,7 +95,7 @@ func (e *exam) badDriver() Finding {
 func (e *exam) conditionalDriver() Finding {
 	f := warning("which driver a program gets depends on its directory").
 		because(fmt.Sprintf("%s, by %s", e.driver.Path, foundThrough(e.driver.Source, e.driver.Entry, true)))
-	other := slices.IndexFunc(e.drivers, func(file discover.DriverFile) bool { return file.Fault == nil && !file.Conditional })
+	other := slices.IndexFunc(e.drivers, func(file ldso.DriverFile) bool { return file.Fault == nil && !file.Conditional })
 	if other < 0 {
 		f.Status = Failure
 		return f.because("no other directory has a driver").fixedBy(e.prependToLoaderPath(e.paths.Dir(e.driver.Path)))

@@ -10,6 +10,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 func (e *exam) checkToolkit() Finding {
@@ -31,7 +32,7 @@ func (e *exam) checkToolkit() Finding {
 	}
 	for _, attempt := range e.found.Trace {
 		// A usual place is worth naming only if it exists and was made for a toolkit.
-		isRelevant := attempt.Source != discover.SourceUsual && attempt.Source != discover.SourceStore || attempt.Place != "/usr" && host.Exists(e.machine, attempt.Place)
+		isRelevant := attempt.Source != ldso.SourceUsual && attempt.Source != discover.SourceStore || attempt.Place != "/usr" && host.Exists(e.machine, attempt.Place)
 		if attempt.Place != "" && len(attempt.Installations) == 0 && isRelevant {
 			f = f.because(attempt.String())
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
@@ -77,8 +78,8 @@ type exam struct {
 	found    *discover.Result
 	notFound error
 
-	drivers   []discover.DriverFile
-	driver    discover.DriverFile // The one that programs get, once driver-library has passed.
+	drivers   []ldso.DriverFile
+	driver    ldso.DriverFile // The one that programs get, once driver-library has passed.
 	prober    *gpufit.Prober
 	report    gpufit.Report
 	childErr  error

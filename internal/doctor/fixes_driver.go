@@ -8,6 +8,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 // avoidDriver returns a command that stops the loader from taking the driver's file, and each bad one that
@@ -41,7 +42,7 @@ func (e *exam) useWSLDriver() string {
 	if e.system().Manager == advice.Apt {
 		return `sudo apt remove "$(dpkg -S ` + e.word(host.RealPath(e.machine, e.driver.Path)) + ` | cut -d: -f1)"`
 	}
-	return e.prependToLoaderPath(discover.WSLDriverDir)
+	return e.prependToLoaderPath(ldso.WSLDriverDir)
 }
 
 // startWithGPUs returns the command that starts this container again, with GPUs and some more options.

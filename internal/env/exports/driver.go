@@ -3,8 +3,8 @@ package exports
 import (
 	"slices"
 
-	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 // driverLink is the file that -lcuda takes: a stub, or a link that the driver's packages may install.
@@ -30,12 +30,12 @@ func (p *planner) firstHolder(dirs []string, name string) string {
 }
 
 // findDriver returns the first working driver for a value of LD_LIBRARY_PATH, and whether the loader would take a faulty file instead.
-func (p *planner) findDriver(path string) (driver discover.DriverFile, isHidden bool) {
+func (p *planner) findDriver(path string) (driver ldso.DriverFile, isHidden bool) {
 	for _, file := range p.loaderWith(path).DriverFiles() {
 		if file.Fault == nil {
 			return file, isHidden
 		}
 		isHidden = isHidden || file.ByLoader
 	}
-	return discover.DriverFile{}, false
+	return ldso.DriverFile{}, false
 }

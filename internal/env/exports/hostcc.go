@@ -6,6 +6,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/undo"
 	"github.com/cudaenv/cudaenv/internal/cuda/hostcc"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
@@ -14,7 +15,7 @@ func HostCompilers(in *discover.Installation) hostcc.NVCC { return hostCompilers
 
 func hostCompilers(in *discover.Installation, machine host.Machine) hostcc.NVCC {
 	nvcc := hostcc.NVCC{Machine: machine, Version: in.Version, Dir: host.Paths(machine).Dir(in.NVCC)}
-	if debian := discover.DebianHome + "/bin"; in.NVCC == "/usr/bin/nvcc" && host.Exists(machine, debian+"/nvcc") {
+	if debian := layout.DebianHome + "/bin"; in.NVCC == "/usr/bin/nvcc" && host.Exists(machine, debian+"/nvcc") {
 		nvcc.Dir = debian
 	}
 	for _, dir := range in.IncludePaths {

@@ -10,6 +10,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/pathsearch"
@@ -113,7 +114,7 @@ func (r *Request) cmakeToolset() ([]string, error) {
 	}
 	// CMake fails if this is missing, even for a project that only links with CUDA. Older snapshots do not record it.
 	integration := host.Paths(r.Machine).Join(r.Root, "extras/visual_studio_integration/MSBuildExtensions")
-	if !host.Exists(r.Machine, integration) && (r.Machine.Live() || r.Layout != discover.Installer) {
+	if !host.Exists(r.Machine, integration) && (r.Machine.Live() || r.Layout != layout.Installer) {
 		r.warn("%s has no Visual Studio integration, so Visual Studio's generators cannot compile with it: use -G Ninja in a developer prompt", r.Installation)
 		return nil, nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
@@ -116,9 +117,9 @@ func (r *Request) crossAdvice(cross *crossTarget) string {
 	release := cmp.Or(r.Version.String(), "X.Y")
 	switch {
 	case cross.goarch != "arm64":
-	case r.Layout == discover.Conda:
+	case r.Layout == layout.Conda:
 		return "To add them, install cuda-nvcc-dev_linux-aarch64 and cuda-version=" + release + " from conda-forge into that environment"
-	case r.Layout == discover.Installer:
+	case r.Layout == layout.Installer:
 		release = strings.ReplaceAll(release, ".", "-")
 		return "NVIDIA's cross repositories have them: cuda-cross-sbsa-" + release + " for a server, or cuda-cross-aarch64-" + release + " for a Jetson"
 	}

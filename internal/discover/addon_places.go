@@ -1,4 +1,4 @@
-package addon
+package discover
 
 import (
 	"cmp"
@@ -33,13 +33,13 @@ var (
 
 // placeWalk offers places until its consumer has had enough.
 type placeWalk struct {
-	Search
+	addOnSearch
 	row   *component.Row
 	yield func(place) bool
 }
 
 // Libraries yields the good files of any component's library that are in the places of add-ons, for any CUDA major.
-func (s Search) Libraries(row *component.Row, stem string) iter.Seq[string] {
+func (s addOnSearch) Libraries(row *component.Row, stem string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		asAddOn := *row
 		asAddOn.AddOn = cmp.Or(row.AddOn, &component.AddOn{Title: string(row.Name)})
@@ -52,7 +52,7 @@ func (s Search) Libraries(row *component.Row, stem string) iter.Seq[string] {
 }
 
 // places is the whole order of the search for an add-on.
-func (s Search) places(row *component.Row, everywhere bool) iter.Seq[place] {
+func (s addOnSearch) places(row *component.Row, everywhere bool) iter.Seq[place] {
 	return func(yield func(place) bool) {
 		w := placeWalk{s, row, yield}
 		_ = w.inToolkit() && everywhere &&
@@ -62,7 +62,7 @@ func (s Search) places(row *component.Row, everywhere bool) iter.Seq[place] {
 
 func (w placeWalk) inToolkit() bool {
 	for _, dir := range w.Disk.Distinct(w.Toolkit.Lib) {
-		if !w.yield(place{dir: dir, source: SourceToolkit, inside: true, includes: w.Toolkit.Include}) {
+		if !w.yield(place{dir: dir, source: sourceToolkit, inside: true, includes: w.Toolkit.Include}) {
 			return false
 		}
 	}
@@ -70,10 +70,10 @@ func (w placeWalk) inToolkit() bool {
 }
 
 func (w placeWalk) besideToolkit() bool {
-	if w.Toolkit.Traits.InEnvironment && w.Toolkit.Records != "" && !w.inSites(SourceToolkit, w.Toolkit.Records) {
+	if w.Toolkit.Traits.InEnvironment && w.Toolkit.Records != "" && !w.inSites(sourceToolkit, w.Toolkit.Records) {
 		return false
 	}
-	return w.inPrefixes(place{source: SourceToolkit}, w.Toolkit.AddOns...)
+	return w.inPrefixes(place{source: sourceToolkit}, w.Toolkit.AddOns...)
 }
 
 func (w placeWalk) inVariables() bool {
@@ -102,8 +102,8 @@ func (w placeWalk) inVariables() bool {
 	return true
 }
 
-// StaleVariables describes each of an add-on's variables that is set, but names nothing that exists.
-func StaleVariables(d *disk.Disk, row *component.Row) (texts []string) {
+// staleAddOnVariables describes each of an add-on's variables that is set, but names nothing that exists.
+func staleAddOnVariables(d *disk.Disk, row *component.Row) (texts []string) {
 	for _, prefix := range row.AddOn.Variables {
 		for _, suffix := range slices.Concat(libraryVariables, includeVariables) {
 			// A value without a separator is not meant as a path: some builds take a library's name in X_LIBRARY.

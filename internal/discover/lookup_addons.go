@@ -1,4 +1,4 @@
-package model
+package discover
 
 import (
 	"fmt"
@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover/addon"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
@@ -14,7 +13,7 @@ func (l lookup) requireAddOn(row *component.Row, withHeaders bool) (found []comp
 	in, d := l.in, l.disk
 	chosen, rejected, ok := l.addOn(row, withHeaders)
 	if !ok {
-		return nil, append(describeRejected(rejected, in.Version.Major), addon.StaleVariables(d, row)...)
+		return nil, append(describeRejected(rejected, in.Version.Major), staleAddOnVariables(d, row)...)
 	}
 	in.Warnings = append(in.Warnings, in.addOnWarnings(chosen, rejected)...)
 	in.AddOns, in.Libraries[row.Stem()] = append(in.AddOns, chosen), chosen.Library
@@ -48,7 +47,7 @@ func (in *Installation) AddOnWarnings(row *component.Row) []Warning {
 	return nil
 }
 
-func (in *Installation) addOnWarnings(chosen addon.Copy, rejected []addon.Copy) (warnings []Warning) {
+func (in *Installation) addOnWarnings(chosen AddOn, rejected []AddOn) (warnings []Warning) {
 	addOn := chosen.Name.Row().AddOn
 	warn := func(format string, args ...any) {
 		warnings = append(warnings, Warning{Kind: AddOnUncertain, Text: fmt.Sprintf(format, args...)})
@@ -56,7 +55,7 @@ func (in *Installation) addOnWarnings(chosen addon.Copy, rejected []addon.Copy) 
 	if chosen.CUDA == 0 && !chosen.Inside && !addOn.AnyCUDA {
 		warn("cannot tell which CUDA version %s was built for: check that it is for CUDA %d", chosen, in.Version.Major)
 	}
-	for _, text := range addon.StaleVariables(in.newLookup().disk, chosen.Name.Row()) {
+	for _, text := range staleAddOnVariables(in.newLookup().disk, chosen.Name.Row()) {
 		warn("%s. Correct it or unset it", text)
 	}
 	for _, other := range rejected {
@@ -65,7 +64,7 @@ func (in *Installation) addOnWarnings(chosen addon.Copy, rejected []addon.Copy) 
 			warn("%s is in the toolkit's own directory, where builds may take it instead of %s: remove it", other, chosen)
 		case !other.Fits(in.Version.Major) && slices.ContainsFunc(addOn.Variables, func(prefix string) bool { return strings.HasPrefix(other.Source, prefix+"_") }) &&
 			other.Source != chosen.Source:
-			warn("%s was ignored: %s. Builds may take it instead of %s: correct it or unset it", other.Source, describeRejected([]addon.Copy{other}, in.Version.Major)[0], chosen)
+			warn("%s was ignored: %s. Builds may take it instead of %s: correct it or unset it", other.Source, describeRejected([]AddOn{other}, in.Version.Major)[0], chosen)
 		}
 	}
 	return warnings
@@ -88,7 +87,7 @@ func holdsToolkitHeaders(d *disk.Disk, dir string) bool {
 	})
 }
 
-func describeRejected(copies []addon.Copy, major int) (reasons []string) {
+func describeRejected(copies []AddOn, major int) (reasons []string) {
 	for _, c := range copies {
 		switch {
 		case c.Fault != "":
@@ -106,9 +105,9 @@ func describeRejected(copies []addon.Copy, major int) (reasons []string) {
 
 // FindAddOns returns the copy of each add-on that goes with the installation: those that are required
 // or inside it, and with everywhere also those that a search of the whole machine finds.
-func (in *Installation) FindAddOns(everywhere bool) []addon.Copy {
+func (in *Installation) FindAddOns(everywhere bool) []AddOn {
 	l := lookup{in, in.Files.Clone().KeepWholeListings()}
-	var found []addon.Copy
+	var found []AddOn
 	for i := range component.Table {
 		row := &component.Table[i]
 		if row.AddOn == nil {
@@ -128,22 +127,22 @@ func (in *Installation) FindAddOns(everywhere bool) []addon.Copy {
 	return found
 }
 
-func (in *Installation) requiredAddOn(row *component.Row) (addon.Copy, bool) {
-	at := slices.IndexFunc(in.AddOns, func(c addon.Copy) bool { return c.Name == row.Name })
+func (in *Installation) requiredAddOn(row *component.Row) (AddOn, bool) {
+	at := slices.IndexFunc(in.AddOns, func(c AddOn) bool { return c.Name == row.Name })
 	if at < 0 {
-		return addon.Copy{}, false
+		return AddOn{}, false
 	}
 	return in.AddOns[at], true
 }
 
 // addOn returns the required copy, so that every answer is about the same one. Without one, it searches.
-func (l lookup) addOn(row *component.Row, withHeaders bool) (chosen addon.Copy, rejected []addon.Copy, ok bool) {
+func (l lookup) addOn(row *component.Row, withHeaders bool) (chosen AddOn, rejected []AddOn, ok bool) {
 	if required, ok := l.in.requiredAddOn(row); ok {
-		return required, []addon.Copy{required}, !withHeaders || required.Include != ""
+		return required, []AddOn{required}, !withHeaders || required.Include != ""
 	}
 	return l.addOnSearch().Choose(row, l.in.Version.Major, withHeaders)
 }
 
-func (l lookup) addOnSearch() addon.Search {
-	return addon.Search{Disk: l.disk, Toolkit: l.in.Dirs, Release: l.in.Version.String()}
+func (l lookup) addOnSearch() addOnSearch {
+	return addOnSearch{Disk: l.disk, Toolkit: l.in.Dirs, Release: l.in.Version.String()}
 }

@@ -1,4 +1,4 @@
-package model
+package discover
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover/addon"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
@@ -62,13 +61,13 @@ func (l lookup) header(name string) (string, error) {
 	case ok && chosen.Include != "":
 		return l.firstIn("header", name, []string{chosen.Include}, l.disk.CheckFile, "")
 	case ok:
-		rejected = []addon.Copy{chosen}
+		rejected = []AddOn{chosen}
 	case len(rejected) == 0: // Headers that are installed without their library.
 		if file, err := l.firstIn("header", name, dirs, l.disk.CheckFile, ""); err == nil {
 			return file, nil
 		}
 	}
-	return "", l.noAddOn("header "+Quote(name), add, rejected)
+	return "", l.noAddOn("header "+quote(name), add, rejected)
 }
 
 func (l lookup) tool(name string) (string, error) {
@@ -131,7 +130,7 @@ func (l lookup) places(row *component.Row) (dirs []string) {
 	return dirs
 }
 
-func (l lookup) noAddOn(what string, add component.Name, rejected []addon.Copy) error {
+func (l lookup) noAddOn(what string, add component.Name, rejected []AddOn) error {
 	detail := fmt.Sprintf(", and none for CUDA %d is in %s_PATH, the active environments, the loader's lists or the usual places",
 		l.in.Version.Major, add.Row().AddOn.Variables[0])
 	if len(rejected) > 0 {
@@ -157,7 +156,7 @@ func (l lookup) firstIn(kind, name string, dirs []string, check func(string) err
 			fault = cmp.Or(fault, cudafile.LibraryFault(file, err))
 		}
 	}
-	return "", missing{l.in, kind + " " + Quote(name), inDirs(dirs, fault), add}
+	return "", missing{l.in, kind + " " + quote(name), inDirs(dirs, fault), add}
 }
 
 func inDirs(dirs []string, fault error) string {

@@ -1,4 +1,4 @@
-package model
+package discover
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
-	"github.com/cudaenv/cudaenv/internal/discover/addon"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
@@ -60,7 +59,7 @@ func (l lookup) library(name string) (string, error) {
 	if d.Windows {
 		linked = slices.Concat(linked, in.StubPaths)
 	}
-	addOnDirs := func(c addon.Copy) []string {
+	addOnDirs := func(c AddOn) []string {
 		return slices.DeleteFunc([]string{d.Dir(c.Library), c.ImportDir}, func(dir string) bool { return dir == "" })
 	}
 	switch {
@@ -72,21 +71,21 @@ func (l lookup) library(name string) (string, error) {
 			}
 		}
 	case row.FromDriver:
-		return DriverLibrary(d, stem)
+		return driverLibrary(d, stem)
 	case row.AddOn != nil:
 		chosen, rejected, ok := l.addOn(row, false)
 		if !ok {
-			return "", l.noAddOn("library "+Quote(name), row.Name, rejected)
+			return "", l.noAddOn("library "+quote(name), row.Name, rejected)
 		}
 		if stem == row.Stem() && !strings.Contains(name, ".") {
 			return chosen.Library, nil
 		}
 		shared, linked = []string{d.Dir(chosen.Library)}, addOnDirs(chosen)
 		if _, library := component.OfStem(stem); library != nil && !strings.Contains(name, ".") {
-			if file := chosen.Part(d, stem); file != "" {
+			if file := chosen.part(d, stem); file != "" {
 				return file, nil
 			}
-			return "", missing{in, "library " + Quote(name), " beside " + chosen.String(), ""}
+			return "", missing{in, "library " + quote(name), " beside " + chosen.String(), ""}
 		}
 	default:
 		add = row.Name
@@ -112,5 +111,5 @@ func (l lookup) library(name string) (string, error) {
 			return file, nil
 		}
 	}
-	return "", missing{in, "library " + Quote(name), inDirs(shared, fault), add}
+	return "", missing{in, "library " + quote(name), inDirs(shared, fault), add}
 }

@@ -1,4 +1,4 @@
-package addon
+package discover
 
 import (
 	"slices"
@@ -24,7 +24,7 @@ func splitLibraryDir(d *disk.Disk, dir string) (prefix string, build []string) {
 
 // findHeaders returns the directory of the headers that go with a library, and the version that they define.
 // numbers are those in the library's real name.
-func (s Search) findHeaders(row *component.Row, library string, numbers []int, at place) (dir, version string) {
+func (s addOnSearch) findHeaders(row *component.Row, library string, numbers []int, at place) (dir, version string) {
 	d := s.Disk
 	var candidates []string
 	// Where the library is a link, its real place comes first: apt's alternatives link one build into /usr/lib.
@@ -85,7 +85,7 @@ func joinNumbers(numbers []int) string {
 }
 
 // findImports returns the directory of the import library that goes with a DLL, or "".
-func (s Search) findImports(row *component.Row, dll string) string {
+func (s addOnSearch) findImports(row *component.Row, dll string) string {
 	d := s.Disk
 	dirs := []string{d.Dir(dll)}
 	if prefix, build := splitLibraryDir(d, d.Dir(dll)); prefix != "" {

@@ -1,6 +1,4 @@
-// Package catalog turns any path into the installations that it belongs to. Each installation
-// is verified once, and is one pointer however many paths lead to it.
-package catalog
+package discover
 
 import (
 	"slices"
@@ -9,17 +7,15 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
-	"github.com/cudaenv/cudaenv/internal/discover/model"
-	"github.com/cudaenv/cudaenv/internal/discover/verify"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
-// Catalog holds the installations that one search has seen. It is for one goroutine.
-type Catalog struct {
+// catalog holds the installations that one search has seen. It is for one goroutine.
+type catalog struct {
 	disk     *disk.Disk
 	byRoot   map[identity]*entry
-	byAnchor map[identity]*model.Installation
+	byAnchor map[identity]*Installation
 }
 
 type identity struct {
@@ -30,32 +26,32 @@ type identity struct {
 
 // entry is the outcome of verifying one layout's directories.
 type entry struct {
-	installation *model.Installation // Nil if there is a problem.
+	installation *Installation // Nil if there is a problem.
 	problem      string
 	roots        []string // The paths that are accepted as its root.
 	compilers    []string // The programs that are its nvcc, or run it.
 	libraryDirs  []string // Where its libraries may be.
 }
 
-// Finding is what a path led to.
-type Finding struct {
-	Installations []*model.Installation
+// finding is what a path led to.
+type finding struct {
+	Installations []*Installation
 	Problem       string // Why there are none.
 	Exact         bool   // The path is a root, and not something inside one.
 	Environment   bool   // The path is a conda or virtual environment, which may hold wheels.
 }
 
-// New returns an empty catalog.
-func New(d *disk.Disk) *Catalog {
-	return &Catalog{disk: d, byRoot: map[identity]*entry{}, byAnchor: map[identity]*model.Installation{}}
+// newCatalog returns an empty catalog.
+func newCatalog(d *disk.Disk) *catalog {
+	return &catalog{disk: d, byRoot: map[identity]*entry{}, byAnchor: map[identity]*Installation{}}
 }
 
 // Identify returns the installations that an absolute path is the root of, or lies inside.
-func (c *Catalog) Identify(path string) Finding {
+func (c *catalog) Identify(path string) finding {
 	d := c.disk
 	info, err := d.Stat(path)
 	if err != nil {
-		return Finding{Problem: disk.Reason(err)}
+		return finding{Problem: disk.Reason(err)}
 	}
 	dir := path
 	if !info.IsDir() {
@@ -71,10 +67,10 @@ func (c *Catalog) Identify(path string) Finding {
 			return c.Identify(target)
 		}
 		if _, err := d.List(dir); err != nil {
-			return Finding{Problem: disk.Reason(err)}
+			return finding{Problem: disk.Reason(err)}
 		}
 	}
-	var named, around []*model.Installation // A root gives its own installation first.
+	var named, around []*Installation // A root gives its own installation first.
 	for _, entry := range climbed.entries {
 		if info.IsDir() && (climbed.view == dir || slices.ContainsFunc(entry.roots, func(root string) bool { return d.Equal(root, dir) })) {
 			named = append(named, entry.installation)
@@ -82,14 +78,14 @@ func (c *Catalog) Identify(path string) Finding {
 			around = append(around, entry.installation)
 		}
 	}
-	return Finding{
+	return finding{
 		Installations: disk.Unique(append(named, around...)), Problem: climbed.problem, Exact: len(named) > 0,
 		Environment: len(around) > 0 && (d.Has(dir, "conda-meta") || d.Has(dir, "pyvenv.cfg")),
 	}
 }
 
 // InEnvironment returns an environment's own toolkit and its wheels, even if it lacks the file that marks an environment.
-func (c *Catalog) InEnvironment(prefix string) Finding {
+func (c *catalog) InEnvironment(prefix string) finding {
 	found := c.Identify(prefix)
 	if !found.Exact {
 		found.Installations = nil
@@ -99,23 +95,23 @@ func (c *Catalog) InEnvironment(prefix string) Finding {
 }
 
 // Wheels returns the wheels in some site-packages directories, the newest first.
-func (c *Catalog) Wheels(sites []string) []*model.Installation {
-	var found []*model.Installation
+func (c *catalog) Wheels(sites []string) []*Installation {
+	var found []*Installation
 	for _, dirs := range layout.SiteWheels(c.disk, sites...) {
 		if entry := c.enter(dirs); entry.installation != nil {
 			found = append(found, entry.installation)
 		}
 	}
-	return model.NewestFirst(disk.Unique(found))
+	return newestFirst(disk.Unique(found))
 }
 
 // enter verifies a layout's directories, unless that was done before.
-func (c *Catalog) enter(dirs layout.Dirs) *entry {
+func (c *catalog) enter(dirs layout.Dirs) *entry {
 	key := identity{c.disk.Fold(dirs.Root), dirs.Major, dirs.Layout}
 	if known, ok := c.byRoot[key]; ok {
 		return known
 	}
-	result := verify.Verify(c.disk, dirs)
+	result := verify(c.disk, dirs)
 	e := &entry{
 		problem: result.Problem, roots: []string{dirs.Root, dirs.Alias},
 		compilers: slices.Concat(result.Compilers, dirs.Launchers), libraryDirs: result.Installation.Dirs.Lib,
@@ -129,14 +125,14 @@ func (c *Catalog) enter(dirs layout.Dirs) *entry {
 }
 
 // resolveLinkFarm returns the real installation when a root holds only links into it, and adds nothing.
-func (c *Catalog) resolveLinkFarm(result verify.Result) *model.Installation {
+func (c *catalog) resolveLinkFarm(result verified) *Installation {
 	d, in := c.disk, result.Installation
 	anchor := in.Libraries[cudalib.Runtime] // It has been resolved already. If it is the root's own, this is no link farm.
 	if anchor == "" || !c.isOwnFile(in.Root, d.Real(anchor)) {
 		anchor = result.Anchor
 	}
 	anchor = d.Real(anchor)
-	covers := func(other *model.Installation) bool {
+	covers := func(other *Installation) bool {
 		return other != nil && other != in && other.Version.Agrees(in.Version) && len(other.Lacks(in.Components...)) == 0
 	}
 	key := identity{path: d.Fold(anchor), major: in.Version.Major}
@@ -155,7 +151,7 @@ func (c *Catalog) resolveLinkFarm(result verify.Result) *model.Installation {
 }
 
 // isOwnFile reports whether a file is where a root keeps its own, and not in another root nested in it.
-func (c *Catalog) isOwnFile(root, file string) bool {
+func (c *catalog) isOwnFile(root, file string) bool {
 	inside, ok := c.disk.Within(root, file)
 	first, _, nested := strings.Cut(inside, "/")
 	return ok && (!nested || layout.IsMarker(first))

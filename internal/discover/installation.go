@@ -1,12 +1,10 @@
-// Package model describes a verified CUDA installation, and looks up files and components in it.
-package model
+package discover
 
 import (
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover/addon"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
@@ -34,7 +32,7 @@ type Installation struct {
 	// Components are in the table's order. Tools, static libraries and add-ons outside the toolkit are here only if required.
 	Components []component.Name
 	Required   []component.Name // What the search asked for.
-	AddOns     []addon.Copy     // Those that are required.
+	AddOns     []AddOn          // Those that are required.
 	Damaged    []component.Name // Those that a warning of the kind Damaged is about.
 	Warnings   []Warning
 
@@ -90,8 +88,8 @@ func (in *Installation) SetComponents(has func(component.Name) bool) {
 	in.Components = components
 }
 
-// NewestFirst sorts installations in place, and keeps the order of equal versions.
-func NewestFirst(installations []*Installation) []*Installation {
+// newestFirst sorts installations in place, and keeps the order of equal versions.
+func newestFirst(installations []*Installation) []*Installation {
 	slices.SortStableFunc(installations, func(a, b *Installation) int { return b.Version.Compare(a.Version) })
 	return installations
 }

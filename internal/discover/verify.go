@@ -1,5 +1,4 @@
-// Package verify finds out which of the files that a layout expects are really there, and of one CUDA version.
-package verify
+package discover
 
 import (
 	"fmt"
@@ -10,16 +9,15 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
-	"github.com/cudaenv/cudaenv/internal/discover/model"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// NoToolkit is the Problem of a directory that has nothing of CUDA.
-const NoToolkit = "has no cudart, headers, nvrtc or nvcc"
+// noToolkit is the Problem of a directory that has nothing of CUDA.
+const noToolkit = "has no cudart, headers, nvrtc or nvcc"
 
-// Result is what was found in one layout's directories.
-type Result struct {
-	Installation *model.Installation
+// verified is what was found in one layout's directories.
+type verified struct {
+	Installation *Installation
 	Problem      string   // Why it does not count as an installation, or "".
 	Anchor       string   // A file that only this installation has.
 	Compilers    []string // Its own nvcc and what that wraps, even if they cannot compile.
@@ -29,7 +27,7 @@ type Result struct {
 type verifier struct {
 	disk *disk.Disk
 	dirs layout.Dirs
-	in   *model.Installation
+	in   *Installation
 
 	found     map[component.Name]bool
 	faults    []fault
@@ -43,24 +41,24 @@ type fault struct {
 	text      string
 }
 
-// Verify checks a layout's directories. Where they leave a gap, nvcc.profile may name the right ones.
-func Verify(d *disk.Disk, dirs layout.Dirs) Result {
-	v := run(d, dirs)
+// verify checks a layout's directories. Where they leave a gap, nvcc.profile may name the right ones.
+func verify(d *disk.Disk, dirs layout.Dirs) verified {
+	v := runVerifier(d, dirs)
 	if len(v.compilers) > 0 && len(v.in.Lacks(component.CUDART, component.Headers, component.CRT, component.CCCL, component.NVCC, component.Libdevice)) > 0 {
 		if profile, ok := cudafile.Profile(d, v.compilers[len(v.compilers)-1]); ok {
 			dirs.Include = slices.Concat(dirs.Include, profile.Include)
 			dirs.Lib = slices.Concat(dirs.Lib, profile.Library)
 			dirs.Tools = slices.Concat(dirs.Tools, profile.Tools)
 			dirs.Libdevice = slices.Concat(dirs.Libdevice, profile.Libdevice)
-			v = run(d, dirs)
+			v = runVerifier(d, dirs)
 		}
 	}
 	v.addWarnings()
-	return Result{v.in, v.problem(), v.anchor, v.compilers}
+	return verified{v.in, v.problem(), v.anchor, v.compilers}
 }
 
-func run(d *disk.Disk, dirs layout.Dirs) *verifier {
-	v := &verifier{disk: d, dirs: dirs, found: map[component.Name]bool{}, in: &model.Installation{
+func runVerifier(d *disk.Disk, dirs layout.Dirs) *verifier {
+	v := &verifier{disk: d, dirs: dirs, found: map[component.Name]bool{}, in: &Installation{
 		Root: dirs.Root, Layout: dirs.Layout, Traits: dirs.Traits, Version: version.Unknown(), Libraries: map[string]string{},
 		Machine: d.Machine, Dirs: dirs, Files: d,
 	}}
@@ -105,9 +103,9 @@ func (v *verifier) problem() string {
 		texts = append(texts, f.text)
 	}
 	if len(texts) > 0 {
-		return NoToolkit + " (" + strings.Join(texts, "; ") + ")"
+		return noToolkit + " (" + strings.Join(texts, "; ") + ")"
 	}
-	return NoToolkit
+	return noToolkit
 }
 
 // isForWindows recognizes a toolkit that WSL sees on a Windows drive. Its headers would pass for a Linux toolkit's.
@@ -129,7 +127,7 @@ func (v *verifier) isForWindows() bool {
 
 func (v *verifier) addWarnings() {
 	if missing := v.in.Missing(); len(missing) > 0 {
-		v.in.Warnings = append(v.in.Warnings, model.Warning{Kind: model.Incomplete, Add: missing, Text: fmt.Sprintf(
+		v.in.Warnings = append(v.in.Warnings, Warning{Kind: Incomplete, Add: missing, Text: fmt.Sprintf(
 			"%s cannot compile kernels: it lacks %s", v.in, component.Join(missing))})
 	}
 	for _, f := range v.openFaults() {
@@ -139,6 +137,6 @@ func (v *verifier) addWarnings() {
 
 // warnOfDamage takes the components whose installation would repair the damage, if there are any.
 func (v *verifier) warnOfDamage(c component.Name, text string, add ...component.Name) {
-	v.in.Warnings = append(v.in.Warnings, model.Warning{Kind: model.Damaged, Text: text, Add: add})
+	v.in.Warnings = append(v.in.Warnings, Warning{Kind: Damaged, Text: text, Add: add})
 	v.in.Damaged = append(v.in.Damaged, c)
 }

@@ -1,16 +1,15 @@
-package catalog
+package discover
 
 import (
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
-	"github.com/cudaenv/cudaenv/internal/discover/model"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
 // FollowNVCC finds the installation behind a program called nvcc. It follows links and
 // wrappers, and stops at the first file that is some installation's own compiler.
-func (c *Catalog) FollowNVCC(file string) Finding {
+func (c *catalog) FollowNVCC(file string) finding {
 	d := c.disk
 	pending, seen := []string{file}, map[string]bool{}
 	for len(pending) > 0 && len(seen) <= 2*host.MaxLinkDepth {
@@ -21,7 +20,7 @@ func (c *Catalog) FollowNVCC(file string) Finding {
 		}
 		seen[hop] = true
 		if found := c.withCompiler(hop); len(found) > 0 {
-			return Finding{Installations: found}
+			return finding{Installations: found}
 		}
 		pending = append(c.nextHops(hop), pending...)
 		if len(pending) == 0 {
@@ -30,17 +29,17 @@ func (c *Catalog) FollowNVCC(file string) Finding {
 			}
 		}
 	}
-	return Finding{Problem: "belongs to no installation that can be used (it may be a shim, a launcher, or left by an uninstall)"}
+	return finding{Problem: "belongs to no installation that can be used (it may be a shim, a launcher, or left by an uninstall)"}
 }
 
-func (c *Catalog) withCompiler(file string) []*model.Installation {
+func (c *catalog) withCompiler(file string) []*Installation {
 	d := c.disk
 	start := d.Dir(file)
 	first := start
 	if d.Named(start, "bin") { // That is never the root, and listing it would cost a call.
 		first = d.Dir(start)
 	}
-	var found []*model.Installation
+	var found []*Installation
 	for _, entry := range c.climbToRoot(start, first, false).entries {
 		if slices.ContainsFunc(entry.compilers, func(own string) bool {
 			return d.Equal(own, file) || d.Equal(d.Join(d.Real(d.Dir(own)), d.Base(own)), file)
@@ -51,7 +50,7 @@ func (c *Catalog) withCompiler(file string) []*model.Installation {
 	return found
 }
 
-func (c *Catalog) nextHops(file string) []string {
+func (c *catalog) nextHops(file string) []string {
 	d := c.disk
 	if target, err := d.Machine.Readlink(file); err == nil {
 		if !d.IsAbs(target) {
@@ -67,12 +66,12 @@ func (c *Catalog) nextHops(file string) []string {
 }
 
 // byProfile is for a copy of nvcc whose profile points at its toolkit.
-func (c *Catalog) byProfile(nvcc string) Finding {
+func (c *catalog) byProfile(nvcc string) finding {
 	profile, _ := cudafile.Profile(c.disk, nvcc)
 	for _, dir := range profile.Include {
 		if found := c.Identify(dir); len(found.Installations) > 0 {
 			return found
 		}
 	}
-	return Finding{}
+	return finding{}
 }

@@ -1,6 +1,4 @@
-// Package addon finds the libraries that NVIDIA releases apart from the toolkit, such as cuDNN and NCCL,
-// and works out which CUDA major each copy was built for.
-package addon
+package discover
 
 import (
 	"fmt"
@@ -13,11 +11,11 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// SourceToolkit is the Source of a copy among the toolkit's own files.
-const SourceToolkit = "toolkit"
+// sourceToolkit is the Source of a copy among the toolkit's own files.
+const sourceToolkit = "toolkit"
 
-// Copy is one installed copy of an add-on. Its headers and libraries belong together.
-type Copy struct {
+// AddOn is one installed copy of an add-on. Its headers and libraries belong together.
+type AddOn struct {
 	Name    component.Name
 	Version string // Its own, or "" if its files do not tell.
 	CUDA    int    // The major that it was built for, or 0 if its files do not tell.
@@ -34,18 +32,18 @@ type Copy struct {
 }
 
 // Fits reports whether the copy can be used with a CUDA major. An unknown major on either side is given the benefit of the doubt.
-func (c Copy) Fits(major int) bool {
+func (c AddOn) Fits(major int) bool {
 	return c.Fault == "" && (c.CUDA == 0 || major == 0 || c.CUDA == major)
 }
 
-// IsPackaged reports whether the copy is where a package manager keeps its files, unlike an unpacked archive.
-func (c Copy) IsPackaged(d *disk.Disk) bool {
+// isPackaged reports whether the copy is where a package manager keeps its files, unlike an unpacked archive.
+func (c AddOn) isPackaged(d *disk.Disk) bool {
 	records := recordsDir(d, c.Name.Row(), d.Dir(d.Real(c.Library)))
 	return records == dpkgRecords || records != "" && d.IsDir(records)
 }
 
-// Part returns the file of another of the copy's libraries, or "". One directory can hold two majors of an add-on.
-func (c Copy) Part(d *disk.Disk, stem string) string {
+// part returns the file of another of the copy's libraries, or "". One directory can hold two majors of an add-on.
+func (c AddOn) part(d *disk.Disk, stem string) string {
 	for _, file := range cudafile.Libraries(d, d.Dir(c.Library), stem) {
 		if sameSeries(d, file, c.Library) && d.CheckLibrary(file) == nil {
 			return file
@@ -61,7 +59,7 @@ func sameSeries(d *disk.Disk, a, b string) bool {
 }
 
 // String gives "cuDNN 9.10.2 for CUDA 12 at /usr/lib/libcudnn.so.9".
-func (c Copy) String() string {
+func (c AddOn) String() string {
 	text := c.Name.Row().AddOn.Title
 	if c.Version != "" {
 		text += " " + c.Version
@@ -72,8 +70,8 @@ func (c Copy) String() string {
 	return text + " at " + c.Library
 }
 
-// Search finds add-ons for one toolkit.
-type Search struct {
+// addOnSearch finds add-ons for one toolkit.
+type addOnSearch struct {
 	Disk *disk.Disk
 	// Toolkit is the toolkit's directories. It may be the zero value.
 	Toolkit layout.Dirs
@@ -82,8 +80,8 @@ type Search struct {
 }
 
 // Copies yields the copies of an add-on, for any CUDA major and damaged ones too, in the order of the search.
-func (s Search) Copies(row *component.Row, everywhere bool) iter.Seq[Copy] {
-	return func(yield func(Copy) bool) {
+func (s addOnSearch) Copies(row *component.Row, everywhere bool) iter.Seq[AddOn] {
+	return func(yield func(AddOn) bool) {
 		d, seen := s.Disk, map[string]bool{}
 		for place := range s.places(row, everywhere) {
 			// One directory can have several sonames, such as cuDNN 8 and 9.
@@ -114,21 +112,21 @@ func soname(d *disk.Disk, file string) string {
 
 // Choose returns the first copy that fits a CUDA major, and has headers if they are wanted.
 // rejected are the copies before it, or all of them if none is found.
-func (s Search) Choose(row *component.Row, major int, withHeaders bool) (chosen Copy, rejected []Copy, ok bool) {
+func (s addOnSearch) Choose(row *component.Row, major int, withHeaders bool) (chosen AddOn, rejected []AddOn, ok bool) {
 	for c := range s.Copies(row, true) {
 		// The linker would take the toolkit's library first, so another copy's headers cannot go with it.
-		isHidden := !c.Inside && slices.ContainsFunc(rejected, func(r Copy) bool { return r.Inside && r.Fits(major) })
+		isHidden := !c.Inside && slices.ContainsFunc(rejected, func(r AddOn) bool { return r.Inside && r.Fits(major) })
 		if !isHidden && c.Fits(major) && (!withHeaders || c.Include != "") {
 			return c, rejected, true
 		}
 		rejected = append(rejected, c)
 	}
-	return Copy{}, rejected, false
+	return AddOn{}, rejected, false
 }
 
-func (s Search) describe(row *component.Row, file string, fault error, at place) Copy {
+func (s addOnSearch) describe(row *component.Row, file string, fault error, at place) AddOn {
 	d := s.Disk
-	c := Copy{Name: row.Name, Source: at.source, Library: file, Inside: at.inside, Fault: disk.Reason(fault)}
+	c := AddOn{Name: row.Name, Source: at.source, Library: file, Inside: at.inside, Fault: disk.Reason(fault)}
 	if fault != nil {
 		return c
 	}

@@ -1,4 +1,4 @@
-package catalog
+package discover
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
-	"github.com/cudaenv/cudaenv/internal/discover/verify"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
@@ -21,7 +20,7 @@ type climbResult struct {
 
 // climb goes up from a resolved directory to the nearest root. named means that
 // the user or the system gave this directory itself, and not a file in it.
-func (c *Catalog) climb(start string, named bool) climbResult {
+func (c *catalog) climb(start string, named bool) climbResult {
 	d := c.disk
 	result := c.climbToRoot(start, start, named)
 	hasLibraries := cudafile.HasLibrary(d, start, cudalib.Runtime) || cudafile.HasLibrary(d, start, cudalib.NVRTC)
@@ -48,9 +47,9 @@ func (c *Catalog) climb(start string, named bool) climbResult {
 }
 
 // climbToRoot tries first and each directory above it. start is first, or lies below it.
-func (c *Catalog) climbToRoot(start, first string, named bool) climbResult {
+func (c *catalog) climbToRoot(start, first string, named bool) climbResult {
 	d := c.disk
-	result := climbResult{problem: verify.NoToolkit}
+	result := climbResult{problem: noToolkit}
 	for dir := first; ; dir = d.Dir(dir) {
 		inside, _ := d.Within(dir, start)
 		isView := d.Has(dir, store.ViewOrigin)
@@ -61,7 +60,7 @@ func (c *Catalog) climbToRoot(start, first string, named bool) climbResult {
 			candidates = layout.Unclaimed(d, dir, inside)
 		}
 		if (isView || len(candidates) > 0) && (inside != "" || !named) && c.isUntrusted(dir, inside) {
-			if isView, candidates = false, nil; result.problem == verify.NoToolkit {
+			if isView, candidates = false, nil; result.problem == noToolkit {
 				result.problem += ", and the search does not climb into " + dir + ", which every user can write to"
 			}
 		}
@@ -71,7 +70,7 @@ func (c *Catalog) climbToRoot(start, first string, named bool) climbResult {
 		for _, dirs := range candidates {
 			if entry := c.enter(dirs); entry.installation != nil {
 				result.entries = append(result.entries, entry)
-			} else if result.problem == verify.NoToolkit {
+			} else if result.problem == noToolkit {
 				result.problem = entry.problem
 			}
 		}
@@ -84,14 +83,14 @@ func (c *Catalog) climbToRoot(start, first string, named bool) climbResult {
 
 // isUntrusted reports whether another user could have put a toolkit into dir, which the search reached from inside.
 // Without the sticky bit, a path in dir's own bin or lib shows that the user meant that toolkit.
-func (c *Catalog) isUntrusted(dir, inside string) bool {
+func (c *catalog) isUntrusted(dir, inside string) bool {
 	writable, sticky := c.disk.IsShared(dir)
 	first, _, _ := strings.Cut(inside, "/")
 	return sticky || writable && !layout.IsMarker(first)
 }
 
 // throughView returns the installation behind a view, which is a tree of links that our exports made.
-func (c *Catalog) throughView(view string) climbResult {
+func (c *catalog) throughView(view string) climbResult {
 	d := c.disk
 	origin, err := d.Resolve(d.Join(view, store.ViewOrigin))
 	if _, isInView := d.Within(d.Dir(view), origin); err != nil || isInView {

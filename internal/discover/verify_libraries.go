@@ -1,4 +1,4 @@
-package verify
+package discover
 
 import (
 	"cmp"

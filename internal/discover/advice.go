@@ -1,4 +1,4 @@
-package model
+package discover
 
 import (
 	"slices"
@@ -96,7 +96,7 @@ func (l lookup) faultyFiles(components []component.Name) (addOns []string, damag
 			continue
 		}
 		for c := range l.addOnSearch().Copies(row, true) {
-			if c.Fault != "" && c.IsPackaged(l.disk) || c.Fits(l.in.Version.Major) && name.IsDev() {
+			if c.Fault != "" && c.isPackaged(l.disk) || c.Fits(l.in.Version.Major) && name.IsDev() {
 				if addOns = append(addOns, c.Library); c.Fault != "" && !name.IsDev() {
 					damaged++
 				}

@@ -1,4 +1,4 @@
-package catalog
+package discover
 
 import (
 	"strings"
@@ -7,12 +7,12 @@ import (
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 
-// RepairList is the repair of a value that is a list, as PATH is.
-const RepairList = "is a list"
+// repairList is the repair of a value that is a list, as PATH is.
+const repairList = "is a list"
 
 // Interpret follows a path as people type it, and says what it had to repair.
 // It tries the value unchanged first, because quotes and separators can be part of a name.
-func (c *Catalog) Interpret(value string) (found Finding, repairs []string) {
+func (c *catalog) Interpret(value string) (found finding, repairs []string) {
 	found, repairs, exists := c.interpretPath(value)
 	if exists {
 		return found, repairs
@@ -28,7 +28,7 @@ func (c *Catalog) Interpret(value string) (found Finding, repairs []string) {
 	if len(entries) == 0 || entries[0] == value {
 		return found, nil
 	}
-	list := Finding{Problem: "no entry of this list leads to a toolkit", Exact: true}
+	list := finding{Problem: "no entry of this list leads to a toolkit", Exact: true}
 	for _, entry := range entries[:min(len(entries), pathsearch.MaxEntries)] {
 		if found, _, _ := c.interpretPath(disk.Unquote(entry)); len(found.Installations) > 0 {
 			list.Installations = append(list.Installations, found.Installations...)
@@ -36,28 +36,28 @@ func (c *Catalog) Interpret(value string) (found Finding, repairs []string) {
 		}
 	}
 	list.Installations = disk.Unique(list.Installations)
-	return list, append(typos, RepairList)
+	return list, append(typos, repairList)
 }
 
 // maxPathLength is Windows's limit, which is above Linux's.
 const maxPathLength = 32 << 10
 
-func (c *Catalog) interpretPath(path string) (found Finding, repairs []string, exists bool) {
+func (c *catalog) interpretPath(path string) (found finding, repairs []string, exists bool) {
 	d := c.disk
 	if path == "" || len(path) > maxPathLength {
-		return Finding{Problem: "is not a path"}, nil, false
+		return finding{Problem: "is not a path"}, nil, false
 	}
 	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || rest[0] == '/' || d.Windows && rest[0] == '\\') {
 		home, err := d.Machine.Home()
 		if err != nil {
-			return Finding{Problem: "starts with ~, but there is no home directory"}, nil, false
+			return finding{Problem: "starts with ~, but there is no home directory"}, nil, false
 		}
 		path = home + rest
 	}
 	if !d.IsAbs(path) {
 		dir, err := d.Machine.Getwd()
 		if err != nil {
-			return Finding{Problem: "is relative, but there is no working directory"}, nil, false
+			return finding{Problem: "is relative, but there is no working directory"}, nil, false
 		}
 		if volume, _ := d.CutVolume(dir); strings.ContainsRune(`/\`, rune(path[0])) && d.Windows {
 			dir = volume
