@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
@@ -129,7 +130,7 @@ func (b *build) mixedBuild(foreign []string) Finding {
 // nvccVariable returns a variable that gives nvcc more options than a host compiler, or "".
 func (b *build) nvccVariable() string {
 	for _, name := range []string{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"} {
-		if slices.ContainsFunc(strings.Fields(b.machine.Getenv(name)), func(word string) bool {
+		if slices.ContainsFunc(cmdline.NVCC.Split(b.machine.Getenv(name)), func(word string) bool {
 			return strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "-ccbin") && !strings.HasPrefix(word, "--compiler-bindir")
 		}) {
 			return name

@@ -63,10 +63,12 @@ func (e *exam) withFittingGCC(f Finding, defaultMayFit bool) Finding {
 
 // useCompiler returns a command that makes nvcc run a compiler. Of two -ccbin options, nvcc takes the last.
 func (e *exam) useCompiler(compiler string) string {
-	if strings.Contains(compiler, " ") {
-		compiler = `"` + compiler + `"`
+	value, needsPath := e.hostCompilers().Spelling(compiler)
+	command := e.appendNVCCOption("-ccbin " + value)
+	if needsPath {
+		return "export PATH=" + e.word(e.paths.Dir(compiler)) + `:"$PATH"; ` + command
 	}
-	return e.appendNVCCOption("-ccbin " + compiler)
+	return command
 }
 
 func (e *exam) appendNVCCOption(option string) string {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/env/shell"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
@@ -17,9 +17,9 @@ import (
 
 func (e *exam) word(text string) string {
 	if e.paths.Windows {
-		return shell.PowerShellWord(text)
+		return cmdline.QuotePowerShell(text)
 	}
-	return shell.Word(text)
+	return cmdline.Quote(text)
 }
 
 // then joins two commands so that the second runs only if the first succeeds. Windows PowerShell 5 has no &&.

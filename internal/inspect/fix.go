@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/env/shell"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/inspect/loader"
 	"github.com/cudaenv/cudaenv/internal/inspect/object"
@@ -209,9 +209,9 @@ func (c *checker) useCopy(path string) string {
 
 func (c *checker) prependDir(dir string) string {
 	if c.Machine.OS() == "windows" {
-		return "$env:PATH = " + shell.PowerShellWord(dir+";") + " + $env:PATH"
+		return "$env:PATH = " + cmdline.QuotePowerShell(dir+";") + " + $env:PATH"
 	}
-	return "export LD_LIBRARY_PATH=" + shell.Word(dir) + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+	return "export LD_LIBRARY_PATH=" + cmdline.Quote(dir) + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 }
 
 func (c *checker) removeDir(dir string) string {
@@ -226,5 +226,5 @@ func (c *checker) removeDir(dir string) string {
 	case 0:
 		return "unset LD_LIBRARY_PATH"
 	}
-	return "export LD_LIBRARY_PATH=" + shell.Word(strings.Join(kept, ":"))
+	return "export LD_LIBRARY_PATH=" + cmdline.Quote(strings.Join(kept, ":"))
 }

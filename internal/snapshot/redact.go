@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/undo"
-	"github.com/cudaenv/cudaenv/internal/env/exports"
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 )
 
 // redact removes from a variable's value the parts that may be secrets, and that no answer needs.
@@ -23,7 +23,7 @@ func redact(name, value string, windows bool) string {
 	case endsWith("_HOST", "_ID", "_KEY", "PASSWORD", "PROXY", "SECRET", "TOKEN"): // Only whether they are set can matter.
 		return "redacted"
 	case endsWith("FLAGS", "ARGS"):
-		return exports.RelevantOptions(name, value, windows)
+		return cmdline.OfVariable(name, windows).SearchAndCompilerOptions(value)
 	case endsWith("CC", "CXX", "CCBIN", "COMPILER"):
 		return redactCommand(name, value, windows)
 	case strings.Contains(value, "://"):
@@ -43,7 +43,7 @@ func redactCommand(name, value string, windows bool) string {
 		return strings.Contains(word, "=") && !strings.ContainsAny(variableName(word), `/\`)
 	}
 	command = strings.Join(slices.DeleteFunc(strings.Split(command, " "), isAssignment), " ")
-	if options = exports.RelevantOptions(name, options, windows); options != "" {
+	if options = cmdline.OfVariable(name, windows).SearchAndCompilerOptions(options); options != "" {
 		return command + " " + options
 	}
 	return command

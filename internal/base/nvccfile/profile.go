@@ -2,7 +2,11 @@
 // nvcc.profile, and a shell script that wraps the real compiler. It runs neither.
 package nvccfile
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/cmdline"
+)
 
 // maxValue bounds a variable's value: a few lines that each double it could fill all memory.
 const maxValue = 16 << 10
@@ -85,7 +89,7 @@ func expandProfile(text string, values map[string]string) string {
 func optionValues(text string, options ...string) []string {
 	var operands []string
 	pending := false
-	for _, field := range quotedFields(text) {
+	for _, field := range cmdline.NVCC.Split(text) {
 		if pending {
 			operands, pending = append(operands, field), false
 			continue
@@ -98,16 +102,6 @@ func optionValues(text string, options ...string) []string {
 		}
 	}
 	return nonEmpty(operands)
-}
-
-func quotedFields(text string) []string {
-	quoted := false
-	return nonEmpty(strings.FieldsFunc(text, func(r rune) bool {
-		if r == '"' {
-			quoted = !quoted
-		}
-		return !quoted && (r == ' ' || r == '\t')
-	}))
 }
 
 // nonEmpty removes quotes and white space, and then the fields that have nothing else.

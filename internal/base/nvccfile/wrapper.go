@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 )
 
 // maxLookups bounds the variables of one script that are followed.
@@ -26,8 +28,9 @@ func (w Wrapper) Targets() []string {
 	var targets []string
 	lines := w.Lines(func(line string) bool { return line[0] != '#' && strings.Contains(line, "nvcc") })
 	for _, number := range slices.Sorted(maps.Keys(lines)) {
-		for _, word := range words(lines[number]) {
-			if name, value, assigns := strings.Cut(word, "="); assigns && isName(name) {
+		for _, found := range cmdline.Script.Words(lines[number]) {
+			word := found.Written
+			if name, value, assigns := strings.Cut(word, "="); assigns && cmdline.IsName(name) {
 				word = value
 			}
 			if !strings.Contains(word, "nvcc") {
@@ -72,8 +75,8 @@ func (r *reader) assignment(name string, above int) (value string, number int, o
 	}
 	assigned := func(line string) (string, bool) {
 		if line[0] != '#' && strings.Contains(line, name+"=") {
-			for _, word := range slices.Backward(words(line)) {
-				if value, ok := strings.CutPrefix(word, name+"="); ok {
+			for _, word := range slices.Backward(cmdline.Script.Words(line)) {
+				if value, ok := strings.CutPrefix(word.Written, name+"="); ok {
 					return value, true
 				}
 			}
@@ -93,7 +96,7 @@ func (r *reader) variable(name string, line int) string {
 	if name == "0" || strings.HasPrefix(name, "BASH_SOURCE") {
 		return r.File
 	}
-	if !isName(name) {
+	if !cmdline.IsName(name) {
 		return unknown
 	}
 	if word, number, ok := r.assignment(name, line); ok {
@@ -104,31 +107,10 @@ func (r *reader) variable(name string, line int) string {
 
 // expand gives the value of a word on a line.
 func (r *reader) expand(word string, line int) string {
-	var value strings.Builder
 	if strings.HasPrefix(word, "~/") {
 		word = "$HOME" + word[1:]
 	}
-	inDouble := false
-	for word != "" && value.Len() <= maxValue {
-		c, length := word[0], 1
-		switch {
-		case c == '"':
-			inDouble = !inDouble
-		case c == '\'' && !inDouble:
-			length = tokenLength(word)
-			value.WriteString(strings.TrimSuffix(word[1:length], "'"))
-		case c == '\\' && len(word) > 1 && (!inDouble || strings.ContainsRune("$`\"\\", rune(word[1]))):
-			length = 2
-			value.WriteByte(word[1])
-		case c == '$' || c == '`':
-			length = tokenLength(word)
-			value.WriteString(r.substitute(word[:length], line))
-		default:
-			value.WriteByte(c)
-		}
-		word = word[length:]
-	}
-	return value.String()
+	return cmdline.Expand(word, func(token string) string { return r.substitute(token, line) })
 }
 
 // substitute gives the value of $NAME, ${...}, $(...) or `...`.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 
@@ -43,26 +44,27 @@ func (kind List) split(syntax pathsearch.Syntax, value string) []string {
 	return entries
 }
 
-// splitFlags follows the go command: quotes count only at the start of a field.
+// splitFlags cuts a value at each space that is not inside a word. Two spaces in a row give an empty
+// entry, so that joining the entries restores the value. An -I or -isystem stays with its directory.
 func splitFlags(value string) []string {
+	if value == "" {
+		return nil
+	}
 	var entries []string
-	for more := value != ""; more; {
-		quoted := 0
-		if strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'") {
-			if quoted = strings.IndexByte(value[1:], value[0]) + 1; quoted == 0 {
-				quoted = len(value)
-			}
+	words := cmdline.Cgo.Words(value)
+	start := 0
+	for at := range len(value) {
+		if len(words) > 0 && at >= words[0].End {
+			words = words[1:]
 		}
-		var field, rest string
-		field, rest, more = strings.Cut(value[quoted:], " ")
-		field, value = value[:quoted]+field, rest
-		if last := len(entries) - 1; last >= 0 && (entries[last] == "-I" || entries[last] == "-isystem") {
-			entries[last] += " " + field
-		} else {
-			entries = append(entries, field)
+		isInWord := len(words) > 0 && at >= words[0].Start
+		entry := value[start:at]
+		if value[at] == ' ' && !isInWord && entry != "-I" && entry != "-isystem" {
+			entries = append(entries, entry)
+			start = at + 1
 		}
 	}
-	return entries
+	return append(entries, value[start:])
 }
 
 // A listEdit is one Rewrite. An entry that moved is both added and removed.

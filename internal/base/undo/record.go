@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"strconv"
 	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 )
 
 // Variable holds the record.
@@ -164,14 +166,14 @@ func (r *record) read(letter string, fields []string) bool {
 		return true
 	case letter == "v" && len(fields) == 3:
 		r.values = append(r.values, valueEdit{fields[0], parseSetting(fields[1]), parseSetting(fields[2])})
-		return isName(fields[0])
+		return cmdline.IsName(fields[0])
 	case letter == "t" && len(fields) == 3:
 		r.trims = append(r.trims, trimEdit{fields[0], fields[1], fields[2]})
-		return isName(fields[0])
+		return cmdline.IsName(fields[0])
 	case letter == "l" && len(fields) == 3:
 		kind := List(fields[1])
 		r.lists = append(r.lists, listEdit{name: fields[0], kind: kind, wasSet: parseSetting(fields[2]).set})
-		return isName(fields[0]) && (kind == Directories || kind == Flags)
+		return cmdline.IsName(fields[0]) && (kind == Directories || kind == Flags)
 	case letter == "a" && len(fields) == 1 && last >= 0:
 		r.lists[last].added = append(r.lists[last].added, fields[0])
 		return true
@@ -195,10 +197,6 @@ func parseSetting(field string) setting {
 		return setting{value, true}
 	}
 	return setting{}
-}
-
-func isName(name string) bool {
-	return name != "" && !strings.ContainsFunc(name, func(r rune) bool { return r != '_' && !isAlphanumeric(r) })
 }
 
 func isAlphanumeric(r rune) bool {

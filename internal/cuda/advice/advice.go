@@ -4,6 +4,8 @@ package advice
 
 import (
 	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 )
 
 // Manager is a program that installs packages.
@@ -144,21 +146,7 @@ func (a Advice) words() []string {
 	return append(words, a.Packages...)
 }
 
-// quote prefers double quotes, which mean the same in every shell as long as nothing in them is expanded.
-func (a Advice) quote(word string) string {
-	isPlain := func(r rune) bool {
-		return 'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9' || strings.ContainsRune("-_./=:,+@", r) || a.Windows && r == '\\'
-	}
-	switch {
-	case !strings.ContainsFunc(word, func(r rune) bool { return !isPlain(r) }):
-		return word
-	case a.Windows && strings.ContainsAny(word, "$`"): // For PowerShell.
-		return "'" + strings.ReplaceAll(word, "'", "''") + "'"
-	case !a.Windows && strings.ContainsAny(word, "$`\"\\!"):
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return `"` + word + `"`
-}
+func (a Advice) quote(word string) string { return cmdline.QuoteForAnyShell(word, a.Windows) }
 
 // Sentence returns the advice as the end of a message.
 func (a Advice) Sentence() string {

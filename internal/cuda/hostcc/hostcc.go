@@ -13,6 +13,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 )
 
 // Machine is the part of host.Machine that this package needs.
@@ -71,7 +72,7 @@ func (n NVCC) Current() Compiler {
 		named = Compiler{file, "NVCC_CCBIN"}
 	}
 	for _, variable := range optionVariables() {
-		if file := NamedIn(n.Machine.Getenv(variable)); file != "" {
+		if file := cmdline.NVCC.HostCompiler(n.Machine.Getenv(variable)); file != "" {
 			named = Compiler{file, variable}
 		}
 	}
@@ -88,20 +89,15 @@ func (n NVCC) Current() Compiler {
 	return named
 }
 
-// NamedIn returns the compiler that nvcc's options name, or "". Of several, nvcc takes the last.
-func NamedIn(options string) (compiler string) {
-	words := strings.Fields(options)
-	for i, word := range words {
-		option, value, joined := strings.Cut(word, "=")
-		if option != "-ccbin" && option != "--compiler-bindir" {
-			continue
-		}
-		if !joined && i+1 < len(words) {
-			value = words[i+1]
-		}
-		compiler = strings.Trim(value, `"'`)
+// Spelling returns the value of -ccbin that names a compiler in NVCC_PREPEND_FLAGS or NVCC_APPEND_FLAGS.
+// Those variables cannot hold a path with a space, even in quotes, so such a compiler gets its bare name.
+// needsPath is true if that name leads to the compiler only once its directory is put first on PATH.
+func (n NVCC) Spelling(compiler string) (value string, needsPath bool) {
+	if !strings.ContainsAny(compiler, cmdline.WhiteSpace+`"`) {
+		return compiler, false
 	}
-	return compiler
+	name := path.Base(compiler)
+	return name, n.find(name) != compiler
 }
 
 // AllowsUnsupported reports whether the user has turned off nvcc's check of the compiler's version.

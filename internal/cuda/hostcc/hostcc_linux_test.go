@@ -29,7 +29,7 @@ func TestCurrent(t *testing.T) {
 		{4, "NVCC_CCBIN=g++-12", hostcc.Compiler{File: "/usr/bin/gcc"}},
 		{9, "NVCC_CCBIN=g++-12", hostcc.Compiler{File: "/usr/bin/g++-12", NamedBy: "NVCC_CCBIN"}},
 		{4, "NVCC_PREPEND_FLAGS=-ccbin a --compiler-bindir=/opt/gcc", hostcc.Compiler{File: "/opt/gcc/gcc", NamedBy: "NVCC_PREPEND_FLAGS"}},
-		{4, "NVCC_APPEND_FLAGS=-ccbin 'gone'", hostcc.Compiler{File: "gone", NamedBy: "NVCC_APPEND_FLAGS"}},
+		{4, "NVCC_APPEND_FLAGS=-ccbin gone", hostcc.Compiler{File: "gone", NamedBy: "NVCC_APPEND_FLAGS"}},
 	} {
 		assert.Equal(t, c.want, nvccOn(machine, c.minor, "PATH=/usr/bin", c.setting).Current(), c.setting)
 	}
@@ -88,4 +88,18 @@ type countingStarts struct {
 func (m countingStarts) Environ() []string {
 	*m.starts++
 	return m.Machine.Environ()
+}
+
+func TestACompilerWithASpaceInItsPathGetsItsBareName(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "my tools")
+	require.NoError(t, os.Mkdir(dir, 0o755))
+	compiler := filepath.Join(dir, "g++-13")
+	require.NoError(t, os.WriteFile(compiler, nil, 0o755))
+
+	value, needsPath := nvccOn(host.Real(), 4, "PATH="+dir).Spelling(compiler)
+	assert.False(t, needsPath)
+	assert.Equal(t, compiler, nvccOn(host.Real(), 4, "PATH="+dir, "NVCC_APPEND_FLAGS=-ccbin "+value).Current().File)
+
+	_, needsPath = nvccOn(host.Real(), 4, "PATH=/usr/bin").Spelling(compiler)
+	assert.True(t, needsPath)
 }

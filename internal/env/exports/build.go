@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
@@ -49,27 +50,13 @@ func (p *planner) cgoIncludes() (fields []string) {
 }
 
 func (p *planner) cgoInclude(dir string) string {
-	if field, ok := CgoField("-I" + strings.ReplaceAll(dir, p.paths.Separator(), "/")); ok {
+	if field, ok := cmdline.Cgo.Quote("-I" + strings.ReplaceAll(dir, p.paths.Separator(), "/")); ok {
 		return field
 	}
 	// C_INCLUDE_PATH gives the compiler the directory. The cache needs only to see it change.
 	digest := fnv.New64a()
 	digest.Write([]byte(dir))
 	return fmt.Sprintf("-DCUDA_ENV_HEADERS_%x", digest.Sum64())
-}
-
-// CgoField writes a flag as one field of a CGO_ variable. The go command knows no escapes, so
-// that is impossible if it holds white space and both kinds of quote.
-func CgoField(flag string) (field string, ok bool) {
-	if !strings.ContainsAny(flag, " \t\r\n") {
-		return flag, true
-	}
-	for _, quote := range []string{"'", `"`} {
-		if !strings.Contains(flag, quote) {
-			return quote + flag + quote, true
-		}
-	}
-	return "", false
 }
 
 // planLinker puts the stubs last, because they also stand in for cuBLAS, NVRTC and others. It adds them

@@ -6,9 +6,8 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/undo"
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
-	"github.com/cudaenv/cudaenv/internal/env/shell"
-
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
@@ -32,7 +31,7 @@ type RivalOption struct {
 	// Once such an option is there, it is Overridden.
 	Removable, Overridable, Overridden bool
 
-	option searchOption
+	option cmdline.SearchOption
 }
 
 // String says what is wrong, without a fix.
@@ -55,14 +54,6 @@ func RivalOptions(in *discover.Installation) []RivalOption {
 	return rivals
 }
 
-func dialectOf(variable string, windows bool) dialect {
-	return dialect{
-		cgo:     strings.HasPrefix(variable, "CGO_"),
-		nvcc:    strings.HasPrefix(variable, "NVCC_") || variable == "CUDAFLAGS",
-		windows: windows,
-	}
-}
-
 // planFlagVariables reports whether it removed another toolkit's stubs.
 func (p *planner) planFlagVariables() (lostStubs bool) {
 	fronts := map[string][]string{"CGO_CPPFLAGS": p.cgoIncludes()}
@@ -74,7 +65,7 @@ func (p *planner) planFlagVariables() (lostStubs bool) {
 			words := p.overriding(rival)
 			switch {
 			case rival.Removable:
-				lostStubs = lostStubs || p.holdsRivalStubs(rival.option.dir)
+				lostStubs = lostStubs || p.holdsRivalStubs(rival.option.Dir)
 			case rival.Overridden || len(words) > 0:
 				overridden = append(overridden, rival)
 			default:
@@ -82,7 +73,7 @@ func (p *planner) planFlagVariables() (lostStubs bool) {
 			}
 			fronts[name] = append(fronts[name], words...)
 			// conda's gcc adds this rpath by itself, also under cgo, which does not read LDFLAGS.
-			if name == "LDFLAGS" && rival.option.name == "-rpath" && strings.Contains(p.env.Getenv("CC"), "-conda-") {
+			if name == "LDFLAGS" && rival.option.Name == "-rpath" && strings.Contains(p.env.Getenv("CC"), "-conda-") {
 				fronts["CGO_LDFLAGS"] = append(fronts["CGO_LDFLAGS"], words...)
 			}
 		}
@@ -116,13 +107,13 @@ func (p *planner) overriding(rival RivalOption) (words []string) {
 	switch {
 	case !rival.Overridable || rival.Overridden:
 		return nil
-	case rival.option.kind == forHeaders:
+	case rival.option.Kind == cmdline.ForHeaders:
 		prefix, dirs = "-isystem ", p.dirs.Include
-	case rival.option.kind == forLoading:
-		prefix, dirs = "-Wl,-"+strings.TrimLeft(rival.option.name, "-")+",", p.dirs.Load
+	case rival.option.Kind == cmdline.ForLoading:
+		prefix, dirs = "-Wl,-"+strings.TrimLeft(rival.option.Name, "-")+",", p.dirs.Load
 	}
 	for _, dir := range dirs {
-		if shell.Word(dir) != dir || strings.ContainsAny(dir, ",:") {
+		if !cmdline.IsPlain(dir) || strings.ContainsAny(dir, ",:") {
 			return nil
 		}
 		words = append(words, prefix+dir)
@@ -133,18 +124,17 @@ func (p *planner) overriding(rival RivalOption) (words []string) {
 // withoutRivalOptions returns a flag variable's value without the removable options, and all that it found.
 func (p *planner) withoutRivalOptions(variable, value string) (string, []RivalOption) {
 	var found []RivalOption
-	var ours []searchOption
-	d := dialectOf(variable, p.paths.Windows)
-	line := parseCommandLine(value, d)
-	line.remove(func(option searchOption) bool {
+	var ours []cmdline.SearchOption
+	isForNVCC := strings.HasPrefix(variable, "NVCC_") || variable == "CUDAFLAGS"
+	rest := cmdline.OfVariable(variable, p.paths.Windows).RemoveDirs(value, func(option cmdline.SearchOption) bool {
 		rival := RivalOption{Variable: variable, Option: option.String(), option: option}
-		if rivals := p.rivalsAt(option.dir); len(rivals) > 0 {
+		if rivals := p.rivalsAt(option.Dir); len(rivals) > 0 {
 			rival.Owner, rival.Removable = rivals[0], true
 		} else if owner := p.ownerAmongOtherFiles(option); p.in.Is(owner) {
 			ours = append(ours, option)
 		} else {
-			rival.Owner, rival.Overridden = owner, slices.ContainsFunc(ours, option.comesAfter)
-			rival.Overridable = !p.paths.Windows && !d.nvcc && slices.Contains([]string{"-isystem", "-L", "-rpath", "--rpath", "-rpath-link"}, option.name) &&
+			rival.Owner, rival.Overridden = owner, slices.ContainsFunc(ours, option.SharesListWith)
+			rival.Overridable = !p.paths.Windows && !isForNVCC && slices.Contains([]string{"-isystem", "-L", "-rpath", "--rpath", "-rpath-link"}, option.Name) &&
 				len(p.notSystem(p.in.LibraryPaths)) > 0
 		}
 		if rival.Owner != nil {
@@ -152,27 +142,27 @@ func (p *planner) withoutRivalOptions(variable, value string) (string, []RivalOp
 		}
 		return rival.Removable
 	})
-	return line.String(), found
+	return rest, found
 }
 
 // ownerAmongOtherFiles returns the toolkit whose header or library a build would take from an option's directory, or nil.
-func (p *planner) ownerAmongOtherFiles(option searchOption) *discover.Installation {
+func (p *planner) ownerAmongOtherFiles(option cmdline.SearchOption) *discover.Installation {
 	name := "libcudart.so"
 	switch {
-	case !p.paths.IsAbs(option.dir) || option.kind == forHeaders && isSystem(option.dir): // gcc ignores -I/usr/include.
+	case !p.paths.IsAbs(option.Dir) || option.Kind == cmdline.ForHeaders && isSystem(option.Dir): // gcc ignores -I/usr/include.
 		return nil
-	case option.kind == forHeaders:
+	case option.Kind == cmdline.ForHeaders:
 		name = "cuda_runtime_api.h"
 	case p.paths.Windows:
 		name = "cudart.lib"
-	case option.kind == forLoading: // The loader asks only for the soname that the program was linked with.
+	case option.Kind == cmdline.ForLoading: // The loader asks only for the soname that the program was linked with.
 		ours, ok := p.in.Libraries[cudalib.Runtime]
 		if !ok {
 			return nil
 		}
 		name = p.paths.Base(ours)
 	}
-	file := p.paths.Join(option.dir, name)
+	file := p.paths.Join(option.Dir, name)
 	if !host.Exists(p.files, file) {
 		return nil
 	}
@@ -181,25 +171,4 @@ func (p *planner) ownerAmongOtherFiles(option searchOption) *discover.Installati
 		return nil
 	}
 	return owners[0]
-}
-
-// RelevantOptions returns those words of a flag variable that can affect the choice of CUDA files or of
-// the host compiler. The others, such as definitions, may hold secrets.
-func RelevantOptions(variable, value string, windows bool) string {
-	var kept []string
-	takesValue := false
-	for _, g := range parseCommandLine(value, dialectOf(variable, windows)).groups {
-		relevant := false
-		for _, argument := range g.arguments {
-			_, joined, isSearch := matchOption(argument)
-			name, _, hasValue := strings.Cut(argument, "=")
-			isCompiler := name == "-ccbin" || name == "--compiler-bindir"
-			relevant = relevant || takesValue || isSearch || isCompiler || strings.HasSuffix(argument, "-allow-unsupported-compiler")
-			takesValue = !takesValue && (isSearch && joined == "" || isCompiler && !hasValue)
-		}
-		if relevant {
-			kept = append(kept, value[g.start:g.end])
-		}
-	}
-	return strings.Join(kept, " ")
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/undo"
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/cuda/hostcc"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
@@ -37,7 +38,7 @@ func HostCompiler(in *discover.Installation) string {
 
 func (p *planner) chooseHostCompiler() (compiler string, nvcc hostcc.NVCC) {
 	if p.in.NVCC == "" || p.paths.Windows || p.env.Getenv("CUDAHOSTCXX") != "" ||
-		hostcc.NamedIn(p.env.Getenv("CUDACXX")+" "+p.env.Getenv("CUDAFLAGS")) != "" {
+		cmdline.POSIX.HostCompiler(p.env.Getenv("CUDACXX")+" "+p.env.Getenv("CUDAFLAGS")) != "" {
 		return "", nvcc
 	}
 	nvcc = hostCompilers(p.in, p.machine())
@@ -60,8 +61,8 @@ func (p *planner) chooseHostCompiler() (compiler string, nvcc hostcc.NVCC) {
 // conda's cuda-nvcc, which does so for the environment's own nvcc and keeps the earlier options in a backup.
 func (p *planner) isCondaCompiler(current hostcc.Compiler) bool {
 	backup, isActive := p.lists.LookupEnv(p.env.Environ(), "NVCC_PREPEND_FLAGS_BACKUP")
-	return isActive && current.NamedBy == "NVCC_PREPEND_FLAGS" && hostcc.NamedIn(backup) == "" &&
-		hostcc.NamedIn(p.env.Getenv("NVCC_PREPEND_FLAGS")) == p.env.Getenv("CXX")
+	return isActive && current.NamedBy == "NVCC_PREPEND_FLAGS" && cmdline.NVCC.HostCompiler(backup) == "" &&
+		cmdline.NVCC.HostCompiler(p.env.Getenv("NVCC_PREPEND_FLAGS")) == p.env.Getenv("CXX")
 }
 
 // planHostCompiler sets defaults, which a -ccbin on the command line overrides.
@@ -71,15 +72,16 @@ func (p *planner) planHostCompiler() {
 		return
 	}
 	p.set("CUDAHOSTCXX", compiler)
+	spelling, needsPath := nvcc.Spelling(compiler)
 	switch {
 	case nvcc.ReadsCCBIN() && nvcc.Current().NamedBy == "":
 		p.set("NVCC_CCBIN", compiler)
-	case strings.ContainsAny(compiler, whiteSpace):
+	case needsPath:
 		p.warn("NVCC_PREPEND_FLAGS cannot hold the white space in %q: run nvcc with -ccbin \"$CUDAHOSTCXX\"", compiler)
 	default:
 		p.alwaysPrinted = append(p.alwaysPrinted, "NVCC_PREPEND_FLAGS")
 		p.env.Rewrite("NVCC_PREPEND_FLAGS", undo.Flags, undo.Rewrite{
-			Front: []string{"-ccbin=" + compiler},
+			Front: []string{"-ccbin=" + spelling},
 			Drop:  func(option string) bool { return strings.HasPrefix(option, "-ccbin=") },
 		})
 	}

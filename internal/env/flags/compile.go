@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
@@ -71,7 +72,7 @@ func cgo(r *Request) ([]string, error) {
 	for i, fields := range flags {
 		for j, flag := range fields {
 			var ok bool
-			if fields[j], ok = exports.CgoField(flag); !ok {
+			if fields[j], ok = cmdline.Cgo.Quote(flag); !ok {
 				return nil, fmt.Errorf("%q %w for cgo, which cannot quote a flag that has white space and both kinds of quote", flag, envvar.ErrInexpressible)
 			}
 		}

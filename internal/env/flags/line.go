@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
-	"github.com/cudaenv/cudaenv/internal/env/shell"
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 )
 
 // Line joins flags for a command line. It quotes only the flags that need it, and quotes each as a whole.
@@ -19,11 +19,11 @@ func (k Kind) Line(flags []string, windows bool) (string, error) {
 			return "", unquotable(flag, "make and $(...) turn a line break into a space")
 		case k.assigns:
 			name, value, _ := strings.Cut(flag, "=")
-			words[i] = name + "=" + shell.Word(value)
+			words[i] = name + "=" + cmdline.Quote(value)
 		case k.Name == Arch, !windows && strings.HasPrefix(flag, cmakeArchitectures):
 			words[i] = flag // Lists for CMake and PyTorch hold semicolons, which $(...) passes on unchanged.
-		case !windows || shell.Word(flag) == flag && !strings.Contains(flag, "%"):
-			words[i] = shell.Word(flag)
+		case !windows || cmdline.Quote(flag) == flag && !strings.Contains(flag, "%"):
+			words[i] = cmdline.Quote(flag)
 		case strings.ContainsAny(flag, "\"$%!`"):
 			return "", unquotable(flag, "cmd, PowerShell and sh disagree on how to quote it")
 		default:

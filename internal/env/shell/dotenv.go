@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strings"
 	"unicode"
+
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 )
 
 // dotenv has no standard. This prints the part on which its readers agree: bare values, and
@@ -25,7 +27,7 @@ func (dotenv) set(name, value string) (string, error) {
 		return "", errors.New("some readers of dotenv files expand ${...} even in quotes")
 	case strings.Contains(value, `\\`) || strings.HasSuffix(value, `\`):
 		return "", errors.New("some readers of dotenv files take a doubled or final backslash for an escape")
-	case isPlain(value) && !strings.ContainsFunc(value, unicode.IsSpace):
+	case cmdline.IsPlain(value) && !strings.ContainsFunc(value, unicode.IsSpace):
 		return name + "=" + value + "\n", nil
 	}
 	return name + "='" + value + "'\n", nil

@@ -1,10 +1,6 @@
 package shell
 
-import (
-	"fmt"
-	"strings"
-	"unicode/utf16"
-)
+import "github.com/cudaenv/cudaenv/internal/cmdline"
 
 // powerShell prints only ASCII, one statement a line: PowerShell decodes a program's output with
 // the console's code page, takes typographic quotes for quotes, and pipes text line by line.
@@ -14,31 +10,7 @@ func (powerShell) set(name, value string) (string, error) {
 	if err := requireUTF8(value); err != nil {
 		return "", err
 	}
-	return "$env:" + name + " = " + powerShellExpandable(value) + ";\n", nil
-}
-
-// PowerShellWord returns text as one quoted word of a PowerShell command line, using only ASCII.
-func PowerShellWord(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !isPrintableASCII(r) }) {
-		return powerShellExpandable(text)
-	}
-	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
-}
-
-// powerShellExpandable writes a string in double quotes, the only kind that has escapes.
-func powerShellExpandable(value string) string {
-	var text strings.Builder
-	for _, unit := range utf16.Encode([]rune(value)) {
-		switch r := rune(unit); {
-		case r == '`' || r == '$' || r == '"':
-			text.WriteString("`" + string(r))
-		case isPrintableASCII(r):
-			text.WriteRune(r)
-		default: // Windows PowerShell 5.1 has no `u{...}.
-			fmt.Fprintf(&text, "$([char]0x%x)", unit)
-		}
-	}
-	return `"` + text.String() + `"`
+	return "$env:" + name + " = " + cmdline.DoubleQuotePowerShell(value) + ";\n", nil
 }
 
 func (powerShell) unset(name string) string { return "$env:" + name + " = $null;\n" }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
@@ -201,12 +202,12 @@ func TestNamed(t *testing.T) {
 	assert.ErrorContains(t, err, `unknown shell "elvish": use one of sh, bash`)
 }
 
-func TestWord(t *testing.T) {
-	assert.Equal(t, "-I/opt/Zoë/cuda-12.4", Word("-I/opt/Zoë/cuda-12.4"))
-	want, line := []string{""}, `printf '%s\0' `+Word("")
+func TestQuotedWordsComeBack(t *testing.T) {
+	assert.Equal(t, "-I/opt/Zoë/cuda-12.4", cmdline.Quote("-I/opt/Zoë/cuda-12.4"))
+	want, line := []string{""}, `printf '%s\0' `+cmdline.Quote("")
 	for _, c := range awkward {
 		if !strings.Contains(c.value, "\x00") {
-			want, line = append(want, c.value), line+" "+Word(c.value)
+			want, line = append(want, c.value), line+" "+cmdline.Quote(c.value)
 		}
 	}
 	for _, program := range []string{"dash", "bash", "zsh"} {

@@ -20,7 +20,7 @@ import (
 // layers is the architecture. A package may import its own layer and the earlier ones.
 // A directory stands for everything below it.
 var layers = [][]string{
-	{"internal/base", "pathsearch"},
+	{"internal/base", "internal/cmdline", "pathsearch"},
 	{"internal/cuda"},
 	{"internal/native", "dlinfo"},
 	{"internal/host"},

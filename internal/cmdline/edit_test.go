@@ -1,4 +1,4 @@
-package exports
+package cmdline
 
 import (
 	"strings"
@@ -8,18 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func without(text string, d dialect, unwanted func(searchOption) bool) string {
-	line := parseCommandLine(text, d)
-	line.remove(unwanted)
-	return line.String()
-}
-
-func inX(option searchOption) bool { return strings.HasPrefix(option.dir, "/x") }
+func inX(option SearchOption) bool { return strings.HasPrefix(option.Dir, "/x") }
 
 func TestRemovingOptions(t *testing.T) {
-	sh, cgo, nvcc := dialect{}, dialect{cgo: true}, dialect{nvcc: true}
+	sh, cgo, nvcc := POSIX, Cgo, NVCC
 	for _, c := range []struct {
-		dialect    dialect
+		syntax     Syntax
 		text, want string
 	}{
 		{sh, "-I/x -O2", "-O2"},
@@ -39,14 +33,14 @@ func TestRemovingOptions(t *testing.T) {
 		{cgo, `'-Wl,-rpath,/a b:/x'`, `'-Wl,-rpath,/a b'`},
 		{nvcc, "-I/a,/x,/b --library-path=/x -Xcompiler -I/x,-Wall -Xlinker=-rpath=/x", "-I/a,/b -Xcompiler -Wall"},
 	} {
-		assert.Equal(t, c.want, without(c.text, c.dialect, inX), c.text)
+		assert.Equal(t, c.want, c.syntax.RemoveDirs(c.text, inX), c.text)
 	}
-	assert.Equal(t, `-IC:\a`, without(`-IC:\x -I"C:\x y" -IC:\a`, dialect{windows: true},
-		func(option searchOption) bool { return strings.HasPrefix(option.dir, `C:\x`) }))
+	assert.Equal(t, `-IC:\a`, OfVariable("CFLAGS", true).RemoveDirs(`-IC:\x -I"C:\x y" -IC:\a`,
+		func(option SearchOption) bool { return strings.HasPrefix(option.Dir, `C:\x`) }))
 }
 
-func TestRelevantOptions(t *testing.T) {
-	assert.Equal(t, "-I /a -Wl,-rpath,/b -ccbin g++", RelevantOptions("CUDAFLAGS", "-DKEY=secret -I /a -O2 -Wl,-rpath,/b -ccbin g++ more", false))
+func TestSearchAndCompilerOptions(t *testing.T) {
+	assert.Equal(t, "-I /a -Wl,-rpath,/b -ccbin g++", POSIX.SearchAndCompilerOptions("-DKEY=secret -I /a -O2 -Wl,-rpath,/b -ccbin g++ more"))
 }
 
 // FuzzCommandLine checks that text stays byte for byte if nothing is removed, and that a removal adds no word.
@@ -54,8 +48,13 @@ func FuzzCommandLine(f *testing.F) {
 	f.Add(` -O2 '-I/x y' -Wl,-rpath,/a:/x -Xlinker`, false, false)
 	f.Add(`"-L/x" -I/x,/a\`, true, true)
 	f.Fuzz(func(t *testing.T, text string, cgo, nvcc bool) {
-		d := dialect{cgo: cgo, nvcc: nvcc}
-		require.Equal(t, text, without(text, d, func(searchOption) bool { return false }))
-		require.LessOrEqual(t, len(parseCommandLine(without(text, d, inX), d).groups), len(parseCommandLine(text, d).groups))
+		syntax := POSIX
+		if cgo {
+			syntax = Cgo
+		} else if nvcc {
+			syntax = NVCC
+		}
+		require.Equal(t, text, syntax.RemoveDirs(text, func(SearchOption) bool { return false }))
+		require.LessOrEqual(t, len(syntax.Words(syntax.RemoveDirs(text, inX))), len(syntax.Words(text)))
 	})
 }
