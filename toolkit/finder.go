@@ -53,17 +53,21 @@ func (f Finder) Find() (*Toolkit, error) {
 }
 
 func (f Finder) find() (*discover.Installation, error) {
-	result, err := f.search(discover.Find)
+	request, err := f.request()
 	if err != nil {
 		return nil, err
 	}
-	return result.Chosen, nil
+	return request.Find()
 }
 
 // All returns each installation that passes the Finder's filters, once, with the chosen one
 // first. It fails when Find would.
 func (f Finder) All() ([]*Toolkit, error) {
-	result, err := f.search(discover.FindAll)
+	request, err := f.request()
+	if err != nil {
+		return nil, err
+	}
+	result, err := request.FindAll()
 	if err != nil {
 		return nil, err
 	}
@@ -87,22 +91,19 @@ func (f Finder) Driver() (string, error) {
 	return discover.Driver(machine)
 }
 
-func (f Finder) search(run func(discover.Query) (*discover.Result, error)) (*discover.Result, error) {
+func (f Finder) request() (*resolve.Request, error) {
 	machine, err := f.machine()
 	if err != nil {
 		return nil, err
 	}
-	request, err := resolve.Resolve(resolve.Options{
-		Machine: machine, Root: f.Root, Version: f.Version, Require: convert[component.Name](f.Require), Strict: f.Strict, PinDir: f.ProjectDir,
-	})
-	if err != nil {
-		return nil, err
+	options := resolve.Options{
+		Machine: machine, Root: f.Root, Version: f.Version, Require: convert[component.Name](f.Require),
+		Strict: f.Strict, PinDir: f.ProjectDir,
 	}
-	query := request.Query()
 	if f.Accept != nil {
-		query.Accept = func(in *discover.Installation) error { return f.Accept(newToolkit(in)) }
+		options.Accept = func(in *discover.Installation) error { return f.Accept(newToolkit(in)) }
 	}
-	return run(query)
+	return resolve.Resolve(options)
 }
 
 func (f Finder) machine() (host.Machine, error) {

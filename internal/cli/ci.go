@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"os"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/ci"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
-	"github.com/cudaenv/cudaenv/internal/install"
 )
 
 func (a *app) ciCommand() *cobra.Command {
@@ -61,21 +59,6 @@ func (a *app) ciCommand() *cobra.Command {
 		return exitError{status: statusFailed}
 	}
 	return cmd
-}
-
-// installIfMissing installs, unless the search already finds a complete toolkit anywhere on the machine.
-func (a *app) installIfMissing(from sourceName) error {
-	if in, err := a.choose(); err == nil && in.Complete() || err != nil && !errors.Is(err, discover.ErrNotFound) {
-		return err
-	}
-	request, err := a.installRequest(from, true)
-	if err != nil {
-		return err
-	}
-	return a.withInstaller(func(ctx context.Context, installer *install.Installer) error {
-		_, err := installer.Install(ctx, request)
-		return err
-	})
 }
 
 func (a *app) publish(service ci.Service, options exports.Options) error {

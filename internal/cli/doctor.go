@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/doctor"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -47,36 +47,18 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 func (a *app) doctorOptions(noGPU bool) (doctor.Options, error) {
-	request, err := a.request()
+	request, err := a.requestBy(resolve.ToExamine)
 	if err != nil {
 		return doctor.Options{}, err
 	}
-	if noGPU && a.forGPU && !a.assumesHardware() {
+	hardware, assumed := request.Assumed()
+	if noGPU && a.forGPU && !assumed {
 		return doctor.Options{}, usageError("--no-gpu and --for-gpu contradict each other")
 	}
-	options := doctor.Options{Request: request, Limit: a.driverLimit}
+	options := doctor.Options{Request: request, Query: request.Query(), Assumed: hardware, Limit: a.driverLimit}
 	// The GPUs of a pin file are checked as well as the real ones. The flags replace the real ones.
 	options.NoGPU = noGPU || len(a.assumedGPUs) > 0 || a.assumedDriver.Known()
-	if options.Assumed, _, err = a.assumedHardware(); err == nil {
-		options.Query, err = a.queryToExamine()
-	}
-	return options, err
-}
-
-// queryToExamine drops a --for-gpu that nothing satisfies, so that the report can give the cause.
-func (a *app) queryToExamine() (discover.Query, error) {
-	query, err := a.query()
-	if !a.forGPU || a.replay != "" {
-		return query, err
-	}
-	if err == nil {
-		_, err = discover.Find(query)
-	}
-	if err != nil {
-		a.forGPU = false
-		return a.query()
-	}
-	return query, nil
+	return options, nil
 }
 
 func wantsColour() bool {

@@ -32,21 +32,18 @@ func (a *app) envCommand() *cobra.Command {
 	unset := cmd.Flags().Bool("unset", false, "undo earlier exports")
 	options := exportFlags(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		if *unset { // It must work even if the driver, the pin file or the Python environment is broken.
-			a.forGPU, a.forPython, a.noPin = false, false, true
-		}
-		query, err := a.query()
+		machine, err := a.machine()
 		if err != nil {
 			return err
 		}
-		target, err := shell.Named(*name, host.Paths(query.Machine).Windows)
+		target, err := shell.Named(*name, host.Paths(machine).Windows)
 		if err != nil {
 			return usageError("--shell: %w", err)
 		}
 		var plan exports.Plan
-		if *unset {
-			plan.Changes = exports.Unset(host.Lists(query.Machine), query.Machine.Environ())
-		} else if _, plan, err = a.planFor(query, *options); err != nil {
+		if *unset { // It reads no request, so it works even if the driver, the pin file or the Python environment is broken.
+			plan.Changes = exports.Unset(host.Lists(machine), machine.Environ())
+		} else if _, plan, err = a.plan(*options); err != nil {
 			return err
 		}
 		script, err := target.Script(plan.Changes)
@@ -60,18 +57,19 @@ func (a *app) envCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) planFor(query discover.Query, options exports.Options) (*discover.Installation, exports.Plan, error) {
-	result, err := discover.Find(query)
+// plan returns the chosen installation and its exports.
+func (a *app) plan(options exports.Options) (*discover.Installation, exports.Plan, error) {
+	in, err := a.choose()
 	if err != nil {
 		return nil, exports.Plan{}, err
 	}
-	targets, err := a.assumedTargets(result.Chosen)
+	targets, err := a.resolved.AssumedTargets(in)
 	if err != nil {
 		return nil, exports.Plan{}, err
 	}
 	options.CMakeArchitectures, options.TorchArchitectures = compat.CMakeArchitectures(targets), compat.TorchArchList(targets)
-	plan, err := exports.New(result.Chosen, query.Machine.Environ(), options)
-	return result.Chosen, plan, err
+	plan, err := exports.New(in, in.Machine.Environ(), options)
+	return in, plan, err
 }
 
 // planExports is for the commands that act on this machine.
@@ -79,11 +77,7 @@ func (a *app) planExports(command string, options exports.Options) (*discover.In
 	if err := a.refuseReplay(command); err != nil {
 		return nil, exports.Plan{}, err
 	}
-	query, err := a.query()
-	if err != nil {
-		return nil, exports.Plan{}, err
-	}
-	return a.planFor(query, options)
+	return a.plan(options)
 }
 
 func (a *app) warnAll(warnings []string) {

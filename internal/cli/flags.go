@@ -103,16 +103,16 @@ func (a *app) printFlags(kind flags.Kind, request flags.Request, asJSON bool) (e
 // targetsFor returns the GPU code that a kind of flags names. Only arch queries the real GPUs.
 func (a *app) targetsFor(kind flags.Kind, in *discover.Installation) ([]compat.Code, error) {
 	if kind.Name == flags.CMake {
-		return a.assumedTargets(in)
+		return a.resolved.AssumedTargets(in)
 	} else if kind.Name != flags.Arch {
 		return nil, nil
 	}
-	hardware, err := a.hardware("flags arch")
+	hardware, err := a.resolved.Hardware("flags arch")
 	if err != nil {
 		return nil, err
 	}
 	if len(hardware.GPUs) == 0 {
 		return nil, usageError("with --driver no hardware is queried, so flags arch also needs --gpu")
 	}
-	return a.targets(in, hardware)
+	return a.resolved.Targets(in, hardware)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -59,12 +58,16 @@ func (a *app) inspectOptions(cmd *cobra.Command, noGPU bool) (inspect.Options, e
 	if noGPU {
 		return options, refuseFlags(cmd, "--no-gpu checks the libraries only", "gpu", "driver")
 	}
-	hardware, assumed, err := a.assumedHardware()
-	options.Assumed, options.Hardware = assumed, sync.OnceValues(a.probeHardware)
+	request, err := a.request()
+	if err != nil {
+		return options, err
+	}
+	hardware, assumed := request.Assumed()
+	options.Assumed, options.Hardware = assumed, a.prober().Hardware
 	if assumed {
 		options.Hardware = func() (compat.Hardware, error) { return hardware, nil }
 	}
-	return options, err
+	return options, nil
 }
 
 func (a *app) inspect(paths []string, options inspect.Options, all, asJSON bool) error {
@@ -85,7 +88,7 @@ func (a *app) inspect(paths []string, options inspect.Options, all, asJSON bool)
 		}
 	}
 	if !result.OK {
-		if options.Assumed && len(a.assumedGPUs) == 0 && len(a.resolved.GPUs) > 0 {
+		if options.Assumed && a.resolved.GPUsFromPin() {
 			a.warn("the GPUs are those of " + a.resolved.Pin.File + ": add --no-pin to ignore it")
 		}
 		return exitError{status: statusFailed}

@@ -13,12 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
-	"github.com/cudaenv/cudaenv/internal/cuda/compat"
-	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/install"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
 	"github.com/cudaenv/cudaenv/internal/install/redist"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
@@ -54,8 +53,12 @@ func (a *app) installCommand() *cobra.Command {
 				return usageError("the version is empty (is a variable unset?): give one, or leave the argument out")
 			}
 		}
-		a.noPin = a.noPin || *listOnly
-		request, err := a.installRequest(*from, !*listOnly)
+		if *listOnly {
+			if _, err := a.requestBy(resolve.ToList); err != nil {
+				return err
+			}
+		}
+		request, err := a.installRequest(*from)
 		if err != nil {
 			return err
 		}
@@ -99,31 +102,34 @@ func (s *sourceName) Set(text string) error {
 	return errors.New("it must be nvidia or conda-forge")
 }
 
-// installRequest turns the flags and the pin into a request. If no version is given and mayProbe is set, it asks the
-// driver. Hardware that no release suits is an error only with --for-gpu: the build may be for another machine.
-func (a *app) installRequest(from sourceName, mayProbe bool) (install.Request, error) {
-	asked, err := a.request()
+// installRequest returns what to install for the flags and the pin, and prints the warnings about it.
+func (a *app) installRequest(from sourceName) (install.Request, error) {
+	request, err := a.request()
 	if err != nil {
 		return install.Request{}, err
 	}
-	request := install.Request{Version: asked.Version, Require: asked.Require, Source: store.Source(from)}
-	if host.Exists(asked.Machine, "/etc/nv_tegra_release") {
-		a.warn("this is a Jetson, and the toolkit is for Arm servers: its programs may not run here. JetPack has the one for this system")
+	order, warnings, err := request.Order(store.Source(from))
+	a.warnAll(warnings)
+	return install.Request(order), err
+}
+
+// installIfMissing installs, unless a toolkit anywhere on the machine already serves the request.
+func (a *app) installIfMissing(from sourceName) error {
+	request, err := a.request()
+	if err != nil {
+		return err
 	}
-	if asked.Framework != nil {
-		request.Framework = asked.Framework.CUDA
+	if in, err := request.Present(); in != nil || err != nil {
+		return err
 	}
-	if a.forGPU || a.assumesHardware() || mayProbe && asked.Version == "" && asked.Framework == nil {
-		if request.Hardware, err = a.hardware("--for-gpu"); err != nil && a.forGPU {
-			return request, err
-		}
+	order, err := a.installRequest(from)
+	if err != nil {
+		return err
 	}
-	if err = request.CheckHardware(); err == nil || a.forGPU || errors.Is(err, discover.ErrInvalid) {
-		return request, err
-	}
-	a.warn(err.Error())
-	request.Hardware = compat.Hardware{}
-	return request, nil
+	return a.withInstaller(func(ctx context.Context, installer *install.Installer) error {
+		_, err := installer.Install(ctx, order)
+		return err
+	})
 }
 
 // withInstaller runs work on this machine's store. An interrupt cancels its context, so that it can clean up.

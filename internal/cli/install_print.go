@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
-	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/install"
@@ -88,25 +86,12 @@ func (a *app) adviseUse(toolkit store.Toolkit, minor version.Version) {
 		a.warn("the search does not accept what was installed: " + err.Error())
 		return
 	}
-	cuda, require := minor.String(), strings.ReplaceAll(component.Join(a.resolved.Require), " ", "")
-	for _, c := range []struct {
-		flags string
-		searchOptions
-	}{
-		{"", searchOptions{}},
-		{" --cuda " + cuda, searchOptions{cuda: cuda}},
-		{" --cuda " + cuda + " --require " + require, searchOptions{cuda: cuda, require: []string{require}}},
-	} {
-		search := app{searchOptions: c.searchOptions, quiet: true}
-		if in, err := search.choose(); err != nil || in.Root != installed.Chosen.Root {
-			continue
-		}
-		if runtime.GOOS == "windows" {
-			a.note("to use it in PowerShell: (cuda-env" + c.flags + ") | Invoke-Expression")
-		} else {
-			a.note(`to use it in this shell: eval "$(cuda-env` + c.flags + `)"`)
-		}
-		return
+	switch command := a.resolved.ExportsCommand(installed.Chosen); {
+	case command == "":
+		a.note("the search does not choose it for --cuda " + minor.String() + ". To use it, pass its directory as --root")
+	case runtime.GOOS == "windows":
+		a.note("to use it in PowerShell: " + command)
+	default:
+		a.note("to use it in this shell: " + command)
 	}
-	a.note("the search does not choose it for --cuda " + cuda + ". To use it, pass its directory as --root")
 }

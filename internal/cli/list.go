@@ -36,7 +36,11 @@ func (a *app) reportCommand(cmd *cobra.Command, asText func(*discover.Result), a
 	asJSON := jsonFlag(cmd)
 	cmd.Args = checked(cobra.NoArgs)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		result, failure := a.search(discover.FindAll)
+		request, err := a.request()
+		if err != nil {
+			return err
+		}
+		result, failure := request.FindAll()
 		if result == nil {
 			return failure
 		}

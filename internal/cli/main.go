@@ -1,4 +1,5 @@
-// Package cli is the cuda-env command: one file for each subcommand.
+// Package cli is the cuda-env command, with one file for each subcommand. It parses flags and prints.
+// Package resolve decides which toolkit to use or to install.
 package cli
 
 import (
@@ -8,11 +9,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
-	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
-	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/spf13/cobra"
+
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/probe"
 )
 
 // Exit statuses.
@@ -24,25 +28,28 @@ const (
 // app is what the subcommands share.
 type app struct {
 	args   []string
-	stdout *bufio.Writer // It keeps its first error, so only the last Flush is checked.
+	stdout *bufio.Writer // A bufio.Writer remembers a failed write, so commands ignore write errors and run reports them.
 	stderr io.Writer
 	searchOptions
 	quiet       bool
-	warnVia     func(string)     // If set, it prints the warnings.
-	probed      *compat.Hardware // The real driver and GPUs, once they have been queried.
-	gpuProber   *gpufit.Prober
+	warnVia     func(string) // Replaces the printing of warnings. The ci command sets it, so that the service shows them.
+	gpuProber   *probe.Prober
 	driverLimit time.Duration
 }
 
 // Main runs the command line of this process, and returns its exit status.
 func Main() int {
-	gpufit.Serve()
+	probe.Serve()
 	devicesTask.Serve()
-	return run(os.Args[1:], standardOutput(), os.Stderr)
+	// Without a handler, a write to a closed pipe would end the process with no message. With one, it is an error.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	cobra.EnableCommandSorting = false
+	cobra.MousetrapHelpText = "" // On Windows, cobra would refuse to run when Explorer is the parent process.
+	return run(os.Args[1:], os.Stdout, os.Stderr)
 }
 
 func run(args []string, stdout, stderr io.Writer) int {
-	a := &app{args: args, stdout: bufio.NewWriter(stdout), stderr: stderr, driverLimit: gpufit.DefaultLimit}
+	a := &app{args: args, stdout: bufio.NewWriter(stdout), stderr: stderr, driverLimit: probe.DefaultLimit}
 	err := a.execute()
 	if flushErr := a.stdout.Flush(); flushErr != nil {
 		err = errors.Join(err, fmt.Errorf("cannot write the output: %w", flushErr))

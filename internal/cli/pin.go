@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
@@ -74,22 +72,15 @@ func (a *app) pin(cmd *cobra.Command, args []string) error {
 
 // pinChosen pins the version of the installation that the flags choose.
 func (a *app) pinChosen(pin *resolve.Pin) error {
-	a.noPin = true // The old pin must not limit the choice of the new one.
-	request, err := a.request()
+	options, err := a.options()
 	if err != nil {
 		return err
 	}
-	const advice = "give a version, as in `cuda-env pin 12.4`"
-	switch in, err := a.choose(); {
-	case errors.Is(err, discover.ErrNotFound) && request.Framework != nil && a.root == "" && a.cuda == "" && !a.forGPU:
-		return a.pinVersion(pin, request.Framework.CUDA.String())
-	case err != nil:
-		return fmt.Errorf("there is no installation to take a version from: %s\n%w", advice, err)
-	case !in.Version.Known():
-		return fmt.Errorf("cannot pin %s: %s", in, advice)
-	default:
-		return a.pinVersion(pin, in.Version.String())
+	chosen, err := resolve.VersionToPin(options)
+	if err != nil {
+		return err
 	}
+	return a.pinVersion(pin, chosen)
 }
 
 func (a *app) pinVersion(pin *resolve.Pin, text string) (err error) {
@@ -104,7 +95,7 @@ func (a *app) pinVersion(pin *resolve.Pin, text string) (err error) {
 	if err != nil {
 		return err
 	}
-	if _, err := discover.Find(request.Query()); err != nil {
+	if _, err := request.Find(); err != nil {
 		a.note("no installation here matches it yet: run `cuda-env install`")
 	}
 	return nil
@@ -113,7 +104,7 @@ func (a *app) pinVersion(pin *resolve.Pin, text string) (err error) {
 // note prints a remark for people, apart from the output that scripts read.
 func (a *app) note(text string) {
 	if !a.quiet {
-		_ = a.stdout.Flush() // So that the remark follows the output. The writer keeps its error.
+		_ = a.stdout.Flush() // On a terminal, the remark must come after the output. A failed write is reported at the end.
 		fmt.Fprintln(a.stderr, "cuda-env:", text)
 	}
 }

@@ -9,29 +9,28 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// commands are the subcommands, in the order in which help shows them.
-var commands = [...]struct {
-	name  string
-	build func(*app) *cobra.Command
-}{
-	{"env", (*app).envCommand},
-	{"info", (*app).infoCommand},
-	{"list", (*app).listCommand},
-	{"explain", (*app).explainCommand},
-	{"paths", (*app).pathsCommand},
-	{"which", (*app).whichCommand},
-	{"flags", (*app).flagsCommand},
-	{"exec", (*app).execCommand},
-	{"ci", (*app).ciCommand},
-	{"install", (*app).installCommand},
-	{"uninstall", (*app).uninstallCommand},
-	{"pin", (*app).pinCommand},
-	{"devices", (*app).devicesCommand},
-	{"cache", (*app).cacheCommand},
-	{"doctor", (*app).doctorCommand},
-	{"inspect", (*app).inspectCommand},
-	{"snapshot", (*app).snapshotCommand},
-	{"version", (*app).versionCommand},
+// commands returns the subcommands, in the order in which help shows them.
+func (a *app) commands() []*cobra.Command {
+	return []*cobra.Command{
+		a.envCommand(),
+		a.infoCommand(),
+		a.listCommand(),
+		a.explainCommand(),
+		a.pathsCommand(),
+		a.whichCommand(),
+		a.flagsCommand(),
+		a.execCommand(),
+		a.ciCommand(),
+		a.installCommand(),
+		a.uninstallCommand(),
+		a.pinCommand(),
+		a.devicesCommand(),
+		a.cacheCommand(),
+		a.doctorCommand(),
+		a.inspectCommand(),
+		a.snapshotCommand(),
+		a.versionCommand(),
+	}
 }
 
 // release is set by the linker in the builds that the Makefile makes.
@@ -61,7 +60,6 @@ func stdoutIsTerminal() bool {
 	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }
 
-// rootCommand has no subcommands yet: see addCommands.
 func (a *app) rootCommand() *cobra.Command {
 	root := a.envCommand() // With no subcommand, it is env.
 	root.Use, root.Version = "cuda-env", releaseName()
@@ -77,36 +75,14 @@ func (a *app) rootCommand() *cobra.Command {
   cuda-env exec -- make            Run one command with it
   cuda-env doctor                  Check the toolkit, the driver and the GPU`
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) > 0 {
-			a.addCommands(root, true) // For the suggestion.
-			root.CompletionOptions.DisableDefaultCmd = false
-			checkBuiltins(root, a.args)
-		}
-		return noUnknownCommand(root, args)
-	}
+	root.Args = noUnknownCommand
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return usageError("%w: see %s --help", err, cmd.CommandPath())
 	})
 	a.addSearchFlags(root)
 	root.PersistentFlags().BoolVarP(&a.quiet, "quiet", "q", false, "print no warnings")
+	root.AddCommand(a.commands()...)
 	return root
-}
-
-// addCommands adds all the subcommands, or only those that the command line names.
-// Building every one, with its flags and help, would add about 4% to the time of a run.
-func (a *app) addCommands(root *cobra.Command, all bool) {
-	for _, command := range commands {
-		if all || slices.Contains(a.args, command.name) {
-			root.AddCommand(command.build(a))
-		}
-	}
-}
-
-// mayListCommands reports whether an argument may ask for help or completion.
-func mayListCommands(arg string) bool {
-	isShortHelp := strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.Contains(arg, "h")
-	return isShortHelp || strings.Contains(arg, "help") || strings.Contains(arg, "complet")
 }
 
 func noUnknownCommand(cmd *cobra.Command, args []string) error {
@@ -133,7 +109,7 @@ func checkBuiltins(root *cobra.Command, args []string) {
 		switch cmd.Name() {
 		case "help":
 			cmd.Args = func(_ *cobra.Command, topic []string) error {
-				found, rest, _ := root.Find(topic) // It fails only where the root has no Args.
+				found, rest, _ := root.Find(topic) // Find returns an error only for a root command without an Args function.
 				return noUnknownCommand(found, rest)
 			}
 		case "completion":
@@ -147,17 +123,11 @@ func checkBuiltins(root *cobra.Command, args []string) {
 }
 
 func (a *app) execute() error {
-	cobra.EnableCommandSorting, cobra.MousetrapHelpText = false, ""
 	root := a.rootCommand()
 	root.SetArgs(list(a.args))
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	listsCommands := slices.ContainsFunc(a.args, mayListCommands)
-	if a.addCommands(root, listsCommands); listsCommands {
-		checkBuiltins(root, a.args)
-	} else {
-		root.CompletionOptions.DisableDefaultCmd = true
-	}
+	checkBuiltins(root, a.args)
 	cmd, err := root.ExecuteC()
 	if err != nil && !stdoutIsTerminal() { // Only a shell or a compiler needs to be made to fail. A person sees the error.
 		a.printFailure(cmd)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/probe"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/snapshot"
 )
@@ -84,57 +85,60 @@ func refuseFlags(cmd *cobra.Command, reason string, names ...string) error {
 	return nil
 }
 
-// request returns what the flags and the pin file ask for. The first call prints its warnings.
-func (a *app) request() (*resolve.Request, error) {
-	if a.resolved != nil {
-		return a.resolved, nil
-	}
+// options returns what the flags ask for.
+func (a *app) options() (resolve.Options, error) {
 	machine, err := a.machine()
 	if err != nil {
-		return nil, err
+		return resolve.Options{}, err
 	}
 	options := resolve.Options{
-		Machine: machine, Root: a.root, Version: a.cuda, Require: resolve.SplitComponents(a.require...), GPUs: a.assumedGPUs,
-		Strict: a.strict, ForPython: a.forPython, CheckPython: true,
+		Machine: machine, Root: a.root, Version: a.cuda, Require: resolve.SplitComponents(a.require...), Strict: a.strict,
+		GPUs: a.assumedGPUs, Driver: a.assumedDriver.Version, ForGPU: a.forGPU,
+		ForPython: a.forPython, CheckPython: true,
 	}
 	if !a.noPin {
 		options.PinDir = "."
 	}
-	if a.resolved, err = resolve.Resolve(options); err == nil {
-		a.warnAll(a.resolved.Warnings)
+	if a.replay == "" {
+		options.Probe = a.prober()
 	}
-	return a.resolved, err
+	return options, nil
 }
 
-// query returns the search for the request, with --for-gpu applied.
-func (a *app) query() (discover.Query, error) {
+func (a *app) prober() *probe.Prober {
+	if a.gpuProber == nil {
+		a.gpuProber = &probe.Prober{Environ: host.Real().Environ(), Limit: a.driverLimit}
+	}
+	return a.gpuProber
+}
+
+// request returns the resolved flags. The first call prints the request's warnings.
+func (a *app) request() (*resolve.Request, error) { return a.requestBy(resolve.Resolve) }
+
+func (a *app) requestBy(resolver func(resolve.Options) (*resolve.Request, error)) (*resolve.Request, error) {
+	if a.resolved != nil {
+		return a.resolved, nil
+	}
+	options, err := a.options()
+	if err != nil {
+		return nil, err
+	}
+	request, err := resolver(options)
+	if err != nil {
+		return nil, err
+	}
+	a.resolved = request
+	a.warnAll(request.Warnings)
+	return request, nil
+}
+
+// choose finds the installation that the flags ask for. It does not print the installation's warnings.
+func (a *app) choose() (*discover.Installation, error) {
 	request, err := a.request()
 	if err != nil {
-		return discover.Query{}, err
-	}
-	query := request.Query()
-	if a.forGPU {
-		err = a.restrictToHardware(&query)
-	}
-	return query, err
-}
-
-// choose finds the installation that the flags ask for. It prints no warning.
-func (a *app) choose() (*discover.Installation, error) {
-	result, err := a.search(discover.Find)
-	if err != nil {
 		return nil, err
 	}
-	return result.Chosen, nil
-}
-
-// search runs the query. It returns a result even with an error, unless the flags or the pin file are invalid.
-func (a *app) search(run func(discover.Query) (*discover.Result, error)) (*discover.Result, error) {
-	query, err := a.query()
-	if err != nil {
-		return nil, err
-	}
-	return run(query)
+	return request.Find()
 }
 
 // chooseAndWarn is choose, and prints the installation's warnings.

@@ -88,8 +88,7 @@ func runOn(machine host.Machine, args []string) string {
 	var output strings.Builder
 	a := &app{args: args, stdout: bufio.NewWriter(&output), stderr: &output}
 	a.recorded = machine
-	// Called directly, execute would make the list of commands refer to itself, which Go forbids.
-	err := interface{ execute() error }(a).execute()
+	err := a.execute()
 	_ = a.stdout.Flush() // A strings.Builder takes every write.
 	return fmt.Sprint(output.String(), err)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/stretchr/testify/assert"
 
 	"github.com/cudaenv/cudaenv/internal/doctor"
 	"github.com/cudaenv/cudaenv/internal/env/shell"
@@ -15,9 +14,7 @@ import (
 
 func TestReleasedSurface(t *testing.T) {
 	var features []string
-	a := new(app)
-	root := a.rootCommand()
-	a.addCommands(root, true)
+	root := new(app).rootCommand()
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
 		features = append(features, cmd.CommandPath())
 		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
@@ -38,12 +35,6 @@ func TestReleasedSurface(t *testing.T) {
 		features = append(features, jsonKeys("json "+command+" ", record)...)
 	}
 	api.Compare(t, "command.txt", features)
-}
-
-func TestEachCommandIsListedUnderItsName(t *testing.T) {
-	for _, command := range commands {
-		assert.Equal(t, command.name, command.build(new(app)).Name())
-	}
 }
 
 func jsonKeys(path string, value reflect.Type) (keys []string) {

@@ -5,14 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
+	"github.com/cudaenv/cudaenv/internal/probe"
 )
 
 // timeout is a duration above zero.
 type timeout time.Duration
 
 func timeoutFlag(cmd *cobra.Command) *timeout {
-	limit := timeout(gpufit.DefaultLimit)
+	limit := timeout(probe.DefaultLimit)
 	cmd.Flags().Var(&limit, "timeout", "give up on a driver after this `TIME`")
 	return &limit
 }

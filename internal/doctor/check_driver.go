@@ -9,15 +9,15 @@ import (
 	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/base/child"
 	"github.com/cudaenv/cudaenv/internal/base/version"
-	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/probe"
 )
 
 // probe starts the driver in a child, once. The test kernel runs in the same child, because starting takes most of the time.
-func (e *exam) probe() gpufit.Report {
+func (e *exam) probe() probe.Report {
 	if !e.hasProbed {
 		in := e.found.Chosen
 		if in == nil || !in.Complete() || !in.Has(component.NVRTC) {

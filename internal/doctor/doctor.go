@@ -6,11 +6,11 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/child"
 	"github.com/cudaenv/cudaenv/internal/base/ospath"
-	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/probe"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
@@ -80,8 +80,8 @@ type exam struct {
 
 	drivers   []ldso.DriverFile
 	driver    ldso.DriverFile // The one that programs get, once driver-library has passed.
-	prober    *gpufit.Prober
-	report    gpufit.Report
+	prober    *probe.Prober
+	report    probe.Report
 	childErr  error
 	hasProbed bool
 
@@ -100,7 +100,7 @@ func Examine(options Options) (Report, error) {
 	machine := options.Query.Machine
 	e := &exam{
 		Options: options, machine: machine, paths: host.Paths(machine), survey: discover.NewSurvey(machine),
-		prober:  &gpufit.Prober{Environ: machine.Environ(), Limit: options.Limit},
+		prober:  &probe.Prober{Environ: machine.Environ(), Limit: options.Limit},
 		results: map[string]Finding{}, blockedBy: map[string]string{},
 	}
 	if e.found, e.notFound = discover.FindAll(options.Query); e.found == nil {

@@ -19,15 +19,15 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/child"
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
-	"github.com/cudaenv/cudaenv/internal/cli/gpufit"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/probe"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/testing/cudadouble"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) {
-	gpufit.Serve()
+	probe.Serve()
 	m.Run()
 }
 

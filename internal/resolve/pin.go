@@ -34,6 +34,18 @@ type Pin struct {
 	GPUs    []compat.Capability
 }
 
+// findPinFrom is FindPin for a directory that may be relative. A working directory that was deleted is in no project.
+func findPinFrom(m host.Machine, dir string) (*Pin, error) {
+	paths := host.Paths(m)
+	if paths.IsAbs(dir) {
+		return FindPin(m, dir)
+	}
+	if workingDir, err := m.Getwd(); err == nil && paths.IsAbs(workingDir) {
+		return FindPin(m, paths.Join(workingDir, dir))
+	}
+	return nil, nil
+}
+
 // FindPin reads the nearest pin file in an absolute directory or above it. With none, it returns nil and no error.
 //
 // A directory that was entered through a link has two sets of parents, and either may be the project: a build

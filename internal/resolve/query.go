@@ -2,38 +2,89 @@ package resolve
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
 
+// Find returns the installed toolkit that the request chooses.
+func (r *Request) Find() (*discover.Installation, error) {
+	result, err := discover.Find(r.Query())
+	if err != nil {
+		return nil, err
+	}
+	return result.Chosen, nil
+}
+
+// FindAll makes the same choice as Find, but tries every place. It has a result even if nothing was chosen,
+// unless the request is invalid.
+func (r *Request) FindAll() (*discover.Result, error) { return discover.FindAll(r.Query()) }
+
 // Query returns the search for the request.
 func (r *Request) Query() discover.Query {
-	query := discover.Query{Machine: r.Machine, Root: r.Root, Version: r.Version, Require: r.Require, Strict: r.Strict}
+	query := discover.Query{
+		Machine: r.Machine, Root: r.Root, Version: r.Version, Require: r.Require, Strict: r.Strict, Accept: r.Accept,
+		Origin: r.origin(),
+	}
+	if r.Framework != nil {
+		query.Version = withMajor(query.Version, r.Framework.CUDA.Major)
+		query.Prefer, query.Review = r.distance, r.checkCompiler
+	} else if r.CheckPython {
+		query.Review = r.checkFramework
+	}
+	if r.ForGPU {
+		query = r.restrictToHardware(query)
+	}
+	return query
+}
+
+// withMajor narrows a range to one major: ">=12.2" and 12 give ">=12.2,12", while "12.4" stays as it is.
+func withMajor(versions string, major int) string {
+	if single, ok := version.Parse(versions); ok && single.Major == major {
+		return versions
+	}
+	return bothRanges(versions, strconv.Itoa(major))
+}
+
+// bothRanges returns the range of the versions that are in both. Either may be empty.
+func bothRanges(first, second string) string { return strings.Trim(first+","+second, ",") }
+
+// origin names what asked for the version and the components, if that was more than the options.
+func (r *Request) origin() string {
 	var origins []string
-	if len(r.fromPin) == 1 && r.Version != "" && len(r.Require) > 0 { // An option gave the other.
-		origins = append(origins, "the options, with "+r.fromPin[0]+" from "+r.Pin.File)
-	} else if len(r.fromPin) > 0 {
+	switch {
+	case r.versionFromPin() && len(r.asked.Require) > 0:
+		origins = append(origins, "the options, with the version from "+r.Pin.File)
+	case r.componentsFromPin() && r.asked.Version != "":
+		origins = append(origins, "the options, with the components from "+r.Pin.File)
+	case r.versionFromPin() || r.componentsFromPin():
 		origins = append(origins, r.Pin.File)
 	}
 	if r.Framework != nil {
 		origins = append(origins, fmt.Sprintf("--for-python: %s was built for CUDA %s", r.Framework, r.Framework.CUDA))
-		if single, ok := version.Parse(r.Version); !ok || single.Major != r.Framework.CUDA.Major {
-			query.Version = strings.TrimPrefix(r.Version+","+strconv.Itoa(r.Framework.CUDA.Major), ",")
-		}
-		query.Prefer, query.Review = r.Framework.distance, r.Framework.checkCompiler
-	} else if r.CheckPython {
-		query.Review = r.checkFramework
 	}
-	query.Origin = strings.Join(origins, ", and by ")
-	return query
+	return strings.Join(origins, ", and by ")
+}
+
+// lacks returns the components that a toolkit needs before it serves the request: those that are required, and
+// those without which it cannot compile.
+func (r *Request) lacks(in *discover.Installation) []component.Name {
+	wanted := slices.Concat(r.Require, in.Missing())
+	if r.Framework != nil && r.Framework.Name == PyTorch {
+		wanted = append(wanted, component.NVCC)
+	}
+	wanted, _ = component.Parse(wanted) // This drops repeats. The search has checked the names.
+	return in.Check(wanted...)
 }
 
 // distance ranks the toolkits of the framework's major, with 0 for the best possible one. Being able to build comes
 // before the minor, because PyTorch's own wheels always have its exact minor, but no nvcc.
-func (f *Framework) distance(in *discover.Installation) int {
+func (r *Request) distance(in *discover.Installation) int {
+	f := r.Framework
 	const unknownMinor, noNVCC, incomplete = 200, 1000, 2000
 	distance := 0
 	switch gap := in.Version.Minor - f.CUDA.Minor; {
@@ -55,7 +106,8 @@ func (f *Framework) distance(in *discover.Installation) int {
 }
 
 // checkCompiler warns if the best toolkit for PyTorch cannot build its extensions. The other frameworks need no nvcc.
-func (f *Framework) checkCompiler(in *discover.Installation) []discover.Warning {
+func (r *Request) checkCompiler(in *discover.Installation) []discover.Warning {
+	f := r.Framework
 	if f.Name != PyTorch || in.NVCC != "" {
 		return nil
 	}

@@ -1,5 +1,13 @@
-// Package resolve works out what the user wants from a search: the options, the project's pin file and the
-// active Python environment. It is the one place that builds a discover.Query, for the command and the library.
+// Package resolve goes from a request to a toolkit, or to what must be installed. A request is the user's flags or
+// Finder, the project's pin file, the active Python's framework, and the hardware.
+//
+// The command and the libraries make no such decision themselves. [Resolve] reads the request, and then:
+//
+//	Request.Find     chooses among the installed toolkits
+//	Request.Order    says what package install must fetch
+//	Request.Fix      says how to get a toolkit that solves a problem, and still meets the request
+//
+// Nothing here uses the network or loads a library. What needs the real driver goes through a [Probe].
 package resolve
 
 import (
@@ -19,8 +27,15 @@ type Options struct {
 	Root    string
 	Version string
 	Require []component.Name
-	GPUs    []compat.Capability // To assume. They do not narrow the search by themselves.
 	Strict  bool
+	// Accept, if set, drops the installations for which it returns an error.
+	Accept func(*discover.Installation) error
+
+	// GPUs and Driver describe hardware to assume in place of the real one. Only ForGPU makes them narrow the search.
+	GPUs   []compat.Capability
+	Driver version.Version
+	ForGPU bool  // Ask for a toolkit that the driver and the GPUs can use.
+	Probe  Probe // Nil where the real hardware cannot be asked, as for a snapshot.
 
 	PinDir      string // Where the search for a pin file starts. If empty, or with a Root, none is read.
 	ForPython   bool   // Ask for a toolkit that the active Python's framework can use.
@@ -34,16 +49,18 @@ type Request struct {
 	Framework *Framework // With ForPython.
 	Warnings  []string
 
-	fromPin []string // Which of the version and the components the pin gave.
+	asked    Options         // Before the pin filled them in.
+	hardware compat.Hardware // With ForGPU.
 }
 
-// Resolve reads the pin file and the Python environment, as far as the options ask.
+// Resolve reads the pin file, the Python environment and the hardware, as far as the options ask.
 func Resolve(options Options) (*Request, error) {
-	r := &Request{Options: options}
-	if _, err := version.ParseRange(r.Version); err != nil {
+	_, err := version.ParseRange(options.Version)
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", discover.ErrInvalid, err)
 	}
-	r.Version = version.Normalize(r.Version)
+	options.Version = version.Normalize(options.Version)
+	r := &Request{Options: options, asked: options}
 	if r.ForPython {
 		if err := r.readFramework(); err != nil {
 			return nil, err
@@ -54,7 +71,38 @@ func Resolve(options Options) (*Request, error) {
 			return nil, err
 		}
 	}
+	if r.ForGPU {
+		if r.hardware, err = r.Hardware("--for-gpu"); err != nil {
+			return nil, err
+		}
+	}
 	return r, nil
+}
+
+// ToExamine is Resolve for doctor. It drops a ForGPU that nothing satisfies, because doctor must go on to say why:
+// the driver does not start, or no toolkit suits it.
+func ToExamine(options Options) (*Request, error) {
+	request, err := Resolve(options)
+	if !options.ForGPU || options.Probe == nil {
+		return request, err
+	}
+	if err == nil {
+		if _, err := request.Find(); err == nil {
+			return request, nil
+		}
+	}
+	options.ForGPU = false
+	return Resolve(options)
+}
+
+// ToList is Resolve for a list of the releases that could be installed. Only the options themselves narrow such a
+// list, and neither the pin nor, without ForGPU, the real hardware.
+func ToList(options Options) (*Request, error) {
+	options.PinDir = ""
+	if !options.ForGPU {
+		options.Probe = nil
+	}
+	return Resolve(options)
 }
 
 func (r *Request) readFramework() error {
@@ -80,33 +128,45 @@ func (r *Request) readFramework() error {
 	return nil
 }
 
-func (r *Request) applyPin() (err error) {
-	dir := r.PinDir
-	if paths := host.Paths(r.Machine); !paths.IsAbs(dir) {
-		workingDir, err := r.Machine.Getwd()
-		if err != nil || !paths.IsAbs(workingDir) {
-			return nil //nolint:nilerr // A working directory that was deleted is in no project.
-		}
-		dir = paths.Join(workingDir, dir)
-	}
-	if r.Pin, err = FindPin(r.Machine, dir); r.Pin == nil {
+func (r *Request) applyPin() error {
+	pin, err := findPinFrom(r.Machine, r.PinDir)
+	if pin == nil {
 		return err
 	}
+	r.Pin = pin
 	switch {
 	case r.Version != "":
-	case r.Framework != nil && !allowsMajor(r.Pin.Version, r.Framework.CUDA.Major):
+	case r.Framework != nil && !allowsMajor(pin.Version, r.Framework.CUDA.Major):
 		r.Warnings = append(r.Warnings, fmt.Sprintf("%s asks for CUDA %s, but %s was built for CUDA %s: --for-python overrides the pin",
-			r.Pin.File, r.Pin.Version, r.Framework, r.Framework.CUDA))
+			pin.File, pin.Version, r.Framework, r.Framework.CUDA))
 	default:
-		r.Version, r.fromPin = r.Pin.Version, append(r.fromPin, "the version")
+		r.Version = pin.Version
 	}
-	if len(r.Require) == 0 && len(r.Pin.Require) > 0 {
-		r.Require, r.fromPin = r.Pin.Require, append(r.fromPin, "the components")
+	if len(r.Require) == 0 {
+		r.Require = pin.Require
 	}
 	if len(r.GPUs) == 0 {
-		r.GPUs = r.Pin.GPUs
+		r.GPUs = pin.GPUs
 	}
 	return nil
+}
+
+func (r *Request) versionFromPin() bool { return r.Version != "" && r.asked.Version == "" }
+
+func (r *Request) componentsFromPin() bool {
+	return r.Pin != nil && len(r.Pin.Require) > 0 && len(r.asked.Require) == 0
+}
+
+// VersionOrigin says what asks for the request's version, as in "/src/.cuda-version asks for CUDA 12.4".
+// It is empty if any version will do.
+func (r *Request) VersionOrigin() string {
+	switch {
+	case r.Version == "":
+		return ""
+	case r.versionFromPin():
+		return r.Pin.File + " asks for CUDA " + r.Version
+	}
+	return "--cuda asks for CUDA " + r.Version
 }
 
 func allowsMajor(versions string, major int) bool {

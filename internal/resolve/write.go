@@ -10,6 +10,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
@@ -76,4 +77,26 @@ func (p *Pin) merge(old []host.Line) []string {
 		}
 	}
 	return lines
+}
+
+// VersionToPin returns the version of the toolkit that the options choose, whatever an existing pin says.
+// If nothing is installed for ForPython, and nothing else limits the choice, it is the framework's own version.
+func VersionToPin(options Options) (string, error) {
+	const advice = "give a version, as in `cuda-env pin 12.4`"
+	options.PinDir = ""
+	request, err := Resolve(options)
+	if err != nil {
+		return "", err
+	}
+	in, err := request.Find()
+	onlyForPython := request.Framework != nil && request.Root == "" && request.Version == "" && !request.ForGPU
+	switch {
+	case errors.Is(err, discover.ErrNotFound) && onlyForPython:
+		return request.Framework.CUDA.String(), nil
+	case err != nil:
+		return "", fmt.Errorf("there is no installation to take a version from: %s\n%w", advice, err)
+	case !in.Version.Known():
+		return "", fmt.Errorf("cannot pin %s: %s", in, advice)
+	}
+	return in.Version.String(), nil
 }

@@ -32,7 +32,7 @@ var layers = [][]string{
 	{"driver"},
 	{"nvrtc"},
 	{"compute"},
-	{"internal/install", "internal/inspect"},
+	{"internal/install", "internal/inspect", "internal/probe"},
 	{"internal/doctor", "internal/cli"},
 	{"cmd", "examples", "bench"},
 	{"internal/testing", "test"},

@@ -1,9 +1,10 @@
-// Package gpufit queries the driver and NVRTC in child processes, so that a hang or a crash becomes an error.
+// Package probe queries the driver and NVRTC in child processes, so that a hang or a crash becomes an error.
 // It only gathers the facts. Package compat decides whether a toolkit suits them.
-package gpufit
+package probe
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"sync"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/nvrtc"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
@@ -33,7 +35,13 @@ type Prober struct {
 	Environ []string
 	Limit   time.Duration
 
-	capabilities sync.Map // From a toolkitID to a function that asks its NVRTC once.
+	// Each driver and each NVRTC is asked once, because starting one takes a tenth of a second or more.
+	hardware struct {
+		sync.Once
+		found compat.Hardware
+		err   error
+	}
+	capabilities sync.Map // The key is a toolkitID, and the value a sync.OnceValue that gives []compat.Capability.
 }
 
 // Report is the result of querying a driver. After a failure it holds what was learned until then.
@@ -44,7 +52,7 @@ type Report struct {
 	Problem     string      // Why it did not load or start.
 	Unsupported bool        // This build of the program cannot load libraries.
 	GPUs        []compat.GPU
-	Proofs      []Proof // For each GPU that was tried.
+	Proofs      []Proof // One for each GPU, if Prober.Driver was given an installation.
 }
 
 // Hardware returns the driver and the GPUs that the report describes.
@@ -92,6 +100,30 @@ func (p *Prober) Driver(file string, prove *discover.Installation) (Report, erro
 		request.Prove = new(idOf(prove))
 	}
 	return driverTask.Ask(request, p.Environ, p.Limit)
+}
+
+// Hardware returns this machine's driver and GPUs, or the reason why the driver does not start.
+func (p *Prober) Hardware() (compat.Hardware, error) {
+	p.hardware.Do(func() {
+		p.hardware.found, p.hardware.err = hardwareOf(func(file string) (Report, error) { return p.Driver(file, nil) })
+	})
+	return p.hardware.found, p.hardware.err
+}
+
+// hardwareOf finds the driver's file, and has ask start it.
+func hardwareOf(ask func(file string) (Report, error)) (compat.Hardware, error) {
+	file, err := discover.Driver(host.Real())
+	if err != nil {
+		return compat.Hardware{}, err
+	}
+	report, err := ask(file)
+	if err != nil {
+		return compat.Hardware{}, fmt.Errorf("the driver %w", err)
+	}
+	if !report.Started {
+		return compat.Hardware{}, errors.New(report.Problem)
+	}
+	return report.Hardware(), nil
 }
 
 // askDriver runs in the child. It closes nothing, because the process exits after answering.

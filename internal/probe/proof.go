@@ -1,4 +1,4 @@
-package gpufit
+package probe
 
 import (
 	"errors"

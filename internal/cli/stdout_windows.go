@@ -1,8 +1,0 @@
-package cli
-
-import (
-	"io"
-	"os"
-)
-
-func standardOutput() io.Writer { return os.Stdout }

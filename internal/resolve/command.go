@@ -1,0 +1,198 @@
+package resolve
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cmdline"
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/store"
+)
+
+// InstallCommand returns the command that installs what the fix needs. It is empty for Use and Impossible, and
+// where the user must download by hand.
+func (f Fix) InstallCommand() string {
+	switch {
+	case f.Advice.Manager == "":
+		return ""
+	case f.Advice.Manager == advice.CUDAEnv:
+		return strings.Join(append([]string{f.Advice.String()}, f.installFlags...), " ")
+	}
+	return f.Advice.String()
+}
+
+// Flags returns the flags of cuda-env that choose the fix's toolkit once it is installed, quoted for the machine's shell.
+func (f Fix) Flags() string { return strings.Join(f.choice.flags(), " ") }
+
+// Command returns the line to paste into a POSIX shell, or into PowerShell on Windows. It installs what is needed,
+// and sets up the shell. It is empty for Impossible, and where the user must download by hand.
+func (f Fix) Command() string {
+	install := f.InstallCommand()
+	switch {
+	case f.Kind == Use:
+		return f.choice.exports()
+	case install == "":
+		return ""
+	case f.Advice.Manager == advice.Nix: // nix-shell starts a new shell, which is already set up.
+		return install
+	case f.choice.windows(): // Windows PowerShell 5 has no &&.
+		return install + "; if ($?) { " + f.choice.exports() + " }"
+	}
+	return install + " && " + f.choice.exports()
+}
+
+// A choice is the options of a command line that chooses a toolkit.
+type choice struct {
+	Options
+	// rootPattern is a directory in the store with a "*" for the patch number, which only install will know.
+	rootPattern string
+}
+
+// choiceOf returns the user's own options, with the attempt's framework and components, and for some versions if given.
+func (a attempt) choiceOf(versions string) choice {
+	c := choice{Options: a.asked}
+	c.ForPython = a.Framework != nil
+	if a.Pin == nil || !slices.Equal(a.Require, a.Pin.Require) {
+		c.Require = a.Require
+	}
+	if versions != "" && versions != a.Version {
+		c.Version = versions
+	}
+	return c
+}
+
+// choiceOfRoot names a directory. --root ignores the pin, so it repeats what the exports would take from there: the
+// GPUs, and the add-ons, which they cover only if required.
+func (a attempt) choiceOfRoot(root string) choice {
+	addOns := slices.DeleteFunc(slices.Clone(a.Require), func(name component.Name) bool { return name.Row().AddOn == nil })
+	return choice{Options: Options{Machine: a.Machine, Root: root, Require: addOns, GPUs: a.GPUs}}
+}
+
+// choiceOfInstalled prefers the user's own options to --root, if they lead to the toolkit.
+func (a attempt) choiceOfInstalled(in *discover.Installation) choice {
+	if own := a.choiceOf(""); in.Is(own.find()) {
+		return own
+	}
+	return a.choiceOfRoot(in.Root)
+}
+
+// choiceOfNew returns the options that will choose a toolkit that is not installed yet. The store is the last place of
+// the search, so they must rule out every toolkit that is on the machine now.
+func (a attempt) choiceOfNew(versions string, release version.Version, source store.Source) choice {
+	own := a.choiceOf(versions)
+	rival := own.find()
+	switch {
+	case rival == nil, own.ForPython && len(a.lacks(rival)) > 0: // --for-python prefers a toolkit that lacks nothing.
+		return own
+	case rival.NVCC == "":
+		own.Require = append(slices.Clone(a.Require), component.NVCC)
+		if own.find() == nil {
+			return own
+		}
+	}
+	home, err := store.Locate(a.Machine)
+	if err != nil || !release.Exact() {
+		return own
+	}
+	if source == store.CondaForge {
+		return a.choiceOfRoot(home.Toolkit(release.String(), source).Dir)
+	}
+	inStore := a.choiceOfRoot("")
+	inStore.rootPattern = home.Toolkit(release.String()+".*", source).Dir
+	return inStore
+}
+
+// ExportsCommand returns the shortest command that sets up a shell for a toolkit that was just installed for the
+// request. It is empty if only --root chooses that toolkit.
+func (r *Request) ExportsCommand(installed *discover.Installation) string {
+	bare := Options{Machine: r.Machine, PinDir: "."}
+	withVersion := bare
+	withVersion.Version = installed.Version.String()
+	withComponents := withVersion
+	withComponents.Require = r.Require
+	for _, options := range []Options{bare, withVersion, withComponents} {
+		if c := (choice{Options: options}); installed.Is(c.find()) {
+			return c.exports()
+		}
+	}
+	return ""
+}
+
+// find returns the toolkit that the options choose now, or nil.
+func (c choice) find() *discover.Installation {
+	c.CheckPython = false
+	request, err := Resolve(c.Options)
+	if err != nil {
+		return nil
+	}
+	in, _ := request.Find()
+	return in
+}
+
+func (c choice) windows() bool { return c.Machine != nil && host.Paths(c.Machine).Windows }
+
+func (c choice) word(text string) string {
+	if c.windows() {
+		return cmdline.QuotePowerShell(text)
+	}
+	return cmdline.Quote(text)
+}
+
+func (c choice) list(items string) string { return c.word(strings.ReplaceAll(items, " ", "")) }
+
+// flags returns the words of the command line, quoted.
+func (c choice) flags() (words []string) {
+	switch {
+	case c.rootPattern != "" && c.windows():
+		words = append(words, "--root", "(Resolve-Path "+c.word(c.rootPattern)+").Path")
+	case c.rootPattern != "":
+		paths := host.Paths(c.Machine)
+		words = append(words, "--root", c.word(paths.Dir(c.rootPattern))+"/"+paths.Base(c.rootPattern))
+	case c.Root != "":
+		words = append(words, "--root", c.word(c.Root))
+	case c.Version != "":
+		words = append(words, "--cuda", c.word(c.Version))
+	}
+	words = append(words, c.installFlags()...)
+	if len(c.Require) > 0 {
+		words = append(words, "--require", c.list(component.Join(c.Require)))
+	}
+	return words
+}
+
+// installFlags returns the flags that install and the exports both take, other than the version and the components.
+func (c choice) installFlags() (words []string) {
+	if c.ForPython {
+		words = append(words, "--for-python")
+	}
+	if len(c.GPUs) > 0 {
+		words = append(words, "--gpu", c.list(compat.JoinCapabilities(c.GPUs)))
+	}
+	if c.ignoresPin() {
+		words = append(words, "--no-pin")
+	}
+	return words
+}
+
+// ignoresPin reports whether a command that is run here would read a pin file which the choice did not.
+func (c choice) ignoresPin() bool {
+	if c.PinDir != "" || c.Root != "" || c.rootPattern != "" || c.Machine == nil {
+		return false
+	}
+	pin, err := findPinFrom(c.Machine, ".")
+	return pin != nil || err != nil
+}
+
+// exports returns the command that applies the exports of the choice.
+func (c choice) exports() string {
+	command := strings.Join(append([]string{"cuda-env"}, c.flags()...), " ")
+	if c.windows() {
+		return "(" + command + ") | Invoke-Expression"
+	}
+	return `eval "$(` + command + `)"`
+}

@@ -1,0 +1,117 @@
+package resolve_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/resolve"
+	"github.com/cudaenv/cudaenv/internal/testing/sketch"
+)
+
+func hardware(driver string, gpu compat.Capability) compat.Hardware {
+	parsed, _ := version.Parse(driver)
+	return compat.Hardware{Driver: parsed, GPUs: []compat.GPU{{Capability: gpu}}}
+}
+
+var pascal, hopper, blackwell = compat.Capability{Major: 6, Minor: 1}, compat.Capability{Major: 9}, compat.Capability{Major: 12}
+
+func TestAFixKeepsTheWholeRequest(t *testing.T) {
+	const venv = "env VIRTUAL_ENV=/venv\n"
+	pin := func(text string) string {
+		return "file /src/.cuda-version\n| " + strings.ReplaceAll(text, "\n", "\n| ") + "\n"
+	}
+	newGPU := resolve.Need{Hardware: hardware("13.0", blackwell)}
+	for name, c := range map[string]struct {
+		machine   string
+		options   resolve.Options
+		need      resolve.Need
+		command   string
+		overrides string
+	}{
+		"nothing limits it": {need: newGPU, command: `cuda-env install 13.0 && eval "$(cuda-env --cuda 13.0)"`},
+		"an installed toolkit": {
+			machine: sketch.Installer("/opt/cuda", "12.9"), need: newGPU, command: `eval "$(cuda-env --root /opt/cuda)"`,
+		},
+		"--root repeats the pin's GPUs": {
+			machine: sketch.Installer("/opt/cuda", "12.9") + pin("12\ngpu: 12.0"), command: `eval "$(cuda-env --root /opt/cuda --gpu 12.0)"`,
+		},
+		"the pin's major": {
+			machine: sketch.Installer("/opt/cuda", "13.0") + pin("12"), need: newGPU,
+			command: `cuda-env install 12.9 && eval "$(cuda-env --cuda 12.9)"`,
+		},
+		"a pin that cannot work": {
+			machine: pin("12.4"), need: newGPU,
+			command: `cuda-env install 13.0 && eval "$(cuda-env --cuda 13.0)"`, overrides: "/src/.cuda-version asks for CUDA 12.4",
+		},
+		"the framework, unasked": {
+			machine: sketch.Installer("/opt/cuda", "13.0") + venv + torch(site, "'12.4'"), need: newGPU,
+			command: `cuda-env install ">=12.8,<=12.9" --for-python && eval "$(cuda-env --cuda '>=12.8,<=12.9' --for-python)"`,
+		},
+		"a framework that cannot work, unasked": {
+			machine: venv + torch(site, "'11.8'"), need: newGPU, command: `cuda-env install 13.0 && eval "$(cuda-env --cuda 13.0)"`,
+		},
+		"a framework that cannot work, asked for": {
+			machine: sketch.Installer("/usr/local/cuda-11.8", "11.8") + venv + torch(site, "'11.8'"), options: resolve.Options{ForPython: true},
+			need: resolve.Need{Hardware: hardware("11.8", compat.Capability{Major: 3})},
+		},
+		"the components and the GPUs": {
+			options: resolve.Options{Require: []component.Name{"cudart"}, GPUs: []compat.Capability{blackwell}, Driver: version.Version{Major: 12, Minor: 8}},
+			need:    resolve.Need{Require: []component.Name{"cufft"}},
+			command: `cuda-env install 12.8 --require cudart,cufft,nvcc --gpu 12.0 && eval "$(cuda-env --cuda 12.8 --gpu 12.0 --require cudart,cufft)"`,
+		},
+		"a damaged toolkit of the pinned version": {
+			machine: pin("12.4"), need: resolve.Need{Hardware: hardware("13.0", hopper)},
+			command: `cuda-env install 12.4 && eval "$(cuda-env --root /store/toolkits/12.4.*-nvidia-linux-amd64)"`,
+		},
+		"only a driver helps": {need: resolve.Need{Hardware: hardware("12.4", blackwell), Version: "13"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c.options.Machine = sketch.Machine(t, "linux", "cwd /src\ndir /src\nenv CUDA_ENV_HOME=/store\nenv CUDA_HOME=/cuda", sketch.Installer("/cuda", "12.4"), c.machine)
+			c.options.PinDir, c.options.CheckPython = ".", true
+			request, err := resolve.Resolve(c.options)
+			require.NoError(t, err)
+			c.need.Instead, _ = request.Find()
+			fix := request.Fix(c.need)
+			assert.Equal(t, c.command, fix.Command())
+			assert.Equal(t, c.overrides, fix.Overrides)
+			assert.Equal(t, c.command == "", fix.Kind == resolve.Impossible && fix.Reason != nil)
+		})
+	}
+}
+
+func TestAFixCompletesTheToolkitInTheStore(t *testing.T) {
+	t.Parallel()
+	const dir = "/store/toolkits/12.4.1-nvidia-linux-amd64"
+	machine := sketch.Machine(t, "linux", "env CUDA_ENV_HOME=/store\nenv CUDA_HOME="+dir, sketch.Installer(dir, "12.4"))
+	request, err := resolve.Resolve(resolve.Options{Machine: machine})
+	require.NoError(t, err)
+	fix := request.Fix(resolve.Need{Require: []component.Name{component.CuFFT}})
+	assert.Equal(t, resolve.Add, fix.Kind)
+	assert.Equal(t, "cuda-env install 12.4.1 --require cufft", fix.InstallCommand())
+}
+
+func TestRank(t *testing.T) {
+	t.Parallel()
+	releases := []string{"13.0.2", "12.9.1", "12.6.3", "12.4.1", "12.4.0", "11.8.0"}
+	torch124 := version.Version{Major: 12, Minor: 4}
+	for want, order := range map[string]resolve.Order{
+		"12.4.0":                             {Version: "v12.4.0"},
+		"12.9.1 12.6.3 12.4.1 12.4.0 11.8.0": {Hardware: hardware("", pascal)},
+		"12.6.3 12.4.1 12.4.0 11.8.0 12.9.1": {Hardware: hardware("12.6", hopper)},
+		"12.4.1 12.4.0 12.6.3 12.9.1":        {Framework: torch124},
+		"12.9.1 12.4.1 12.4.0 12.6.3":        {Framework: torch124, Hardware: hardware("", blackwell)},
+	} {
+		ranked, err := order.Rank(releases)
+		require.NoError(t, err)
+		assert.Equal(t, want, strings.Join(ranked, " "))
+	}
+	_, err := resolve.Order{Version: "13", Hardware: hardware("", pascal)}.Rank(releases)
+	require.ErrorContains(t, err, "no longer supports")
+}

@@ -1,0 +1,165 @@
+package resolve
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/store"
+)
+
+// Order says what must be installed. Package install turns it into downloads.
+type Order struct {
+	Version string // A release ("12.4.1") or a range. Empty means any.
+	// Require holds components, or the names of entries in NVIDIA's manifest. Empty means nvcc and NVRTC.
+	Require []component.Name
+	// Source, if empty, is NVIDIA for a download, while an installed toolkit of either source counts.
+	Source    store.Source
+	Hardware  compat.Hardware // What the toolkit must suit, as far as it is known.
+	Framework version.Version // If known: take this major, and the nearest minor.
+}
+
+// Present returns the toolkit that makes it needless to install one for the request, or nil if there is none.
+func (r *Request) Present() (*discover.Installation, error) {
+	in, err := r.Find()
+	if errors.Is(err, discover.ErrNotFound) || err == nil && !in.Complete() {
+		return nil, nil
+	}
+	return in, err
+}
+
+// Order returns what to install for the request, from a source that may be empty, with warnings for the user.
+//
+// If nothing else limits the version, it asks the driver. Hardware that no release suits is an error only with
+// ForGPU. Otherwise it is a warning, because the user may be building for another machine.
+func (r *Request) Order(source store.Source) (order Order, warnings []string, err error) {
+	order = r.plainOrder(source)
+	if IsJetson(r.Machine) {
+		warnings = append(warnings, "this is a Jetson, and the toolkit is for Arm servers: its programs may not run here. JetPack has the one for this system")
+	}
+	_, assumed := r.Assumed()
+	if r.ForGPU || assumed || r.Version == "" && r.Framework == nil {
+		order.Hardware, _ = r.Hardware("install") // With no working driver, any release will do.
+	}
+	err = order.checkHardware()
+	if err == nil || r.ForGPU {
+		return order, warnings, err
+	}
+	order.Hardware = compat.Hardware{}
+	return order, append(warnings, err.Error()), nil
+}
+
+// plainOrder returns the order for the request, whatever the hardware.
+func (r *Request) plainOrder(source store.Source) Order {
+	order := Order{Version: r.Version, Require: r.Require, Source: source}
+	if r.Framework != nil {
+		order.Framework = r.Framework.CUDA
+	}
+	return order
+}
+
+// IsJetson reports whether a machine is one of NVIDIA's Jetson boards, whose toolkits come from JetPack.
+func IsJetson(m host.Machine) bool {
+	return !host.Paths(m).Windows && (host.Exists(m, "/etc/nv_tegra_release") || host.Exists(m, "/dev/nvmap"))
+}
+
+// String describes the versions that are wanted, as in "CUDA 12.4".
+func (o Order) String() string {
+	if o.Version == "" && o.Framework.Known() {
+		return fmt.Sprintf("CUDA %d", o.Framework.Major)
+	}
+	return strings.TrimSpace("CUDA " + version.Normalize(o.Version))
+}
+
+// Allows reports whether a release, such as "12.4.1" or conda-forge's "12.4", has the ordered version and the
+// framework's major. A patch number in the order rules out only the releases that state another.
+func (o Order) Allows(release string) bool {
+	versions, err := version.ParseRange(o.Version)
+	minor := minorOf(release)
+	if err != nil || !versions.Contains(minor) || o.Framework.Known() && minor.Major != o.Framework.Major {
+		return false
+	}
+	wanted, _ := version.Numbers(strings.TrimLeft(version.Normalize(o.Version), "=v "))
+	offered, _ := version.Numbers(release)
+	return len(wanted) < 3 || len(offered) < 3 || slices.Equal(wanted, offered)
+}
+
+func minorOf(release string) version.Version {
+	minor, _ := version.Parse(release)
+	return minor
+}
+
+func (o Order) fitOf(release string) fit {
+	return fitOf(compat.Toolkit{Version: minorOf(release)}, o.Hardware)
+}
+
+// Rank returns those of the releases that fit the order, the best first. Equally good ones keep their order, so
+// pass the newest first. If the hardware alone rules them all out, the error says why.
+func (o Order) Rank(releases []string) ([]string, error) {
+	var ranked []string
+	var unusable []version.Version
+	for _, release := range releases {
+		switch {
+		case !o.Allows(release):
+		case o.fitOf(release).unusable:
+			unusable = append(unusable, minorOf(release))
+		default:
+			ranked = append(ranked, release)
+		}
+	}
+	if len(ranked) == 0 && len(unusable) > 0 {
+		_, reason := compat.BestRelease(unusable, o.Hardware)
+		return nil, reason
+	}
+	slices.SortStableFunc(ranked, func(a, b string) int {
+		fitA, fitB := o.fitOf(a), o.fitOf(b)
+		return cmp.Or(
+			falseFirst(fitA.gpu == compat.GPUOnlyPTX, fitB.gpu == compat.GPUOnlyPTX),
+			cmp.Compare(o.minorsFromFramework(a), o.minorsFromFramework(b)),
+			fitA.compare(fitB),
+			minorOf(b).Compare(minorOf(a)),
+		)
+	})
+	return ranked, nil
+}
+
+// minorsFromFramework is 2 for the release 12.6 and a framework that was built for 12.4 or 12.8.
+func (o Order) minorsFromFramework(release string) int {
+	if !o.Framework.Exact() {
+		return 0
+	}
+	ahead := minorOf(release).Minor - o.Framework.Minor
+	return max(ahead, -ahead)
+}
+
+// firstInstallable is the oldest release that NVIDIA publishes as archives.
+var firstInstallable = version.Version{Major: 11, Minor: 4}
+
+// knownReleases returns the installable releases that our tables describe, such as "12.4", the newest first.
+func knownReleases() (releases []string) {
+	for _, release := range slices.Backward(compat.Releases()) {
+		if release.Compare(firstInstallable) >= 0 {
+			releases = append(releases, release.String())
+		}
+	}
+	return releases
+}
+
+// checkHardware returns an error if we know releases of the ordered version, and none of them suits the hardware.
+func (o Order) checkHardware() error {
+	allowed := slices.DeleteFunc(knownReleases(), func(release string) bool { return !o.Allows(release) })
+	if _, err := o.Rank(allowed); err == nil {
+		return nil
+	}
+	// The error names the version as it was asked for, because the source may lack the releases that we know.
+	oldest := compat.Toolkit{Version: minorOf(allowed[len(allowed)-1])}
+	reason := oldest.Check(o.Hardware, compat.GPUOnlyPTX)
+	return fmt.Errorf("no release of %s suits the driver or GPUs. The oldest is %s, and %w", o, oldest.Version, reason)
+}
