@@ -63,18 +63,10 @@ func (s Survey) Owners(path string) []*Installation {
 	return s.catalog.Identify(s.disk.Tidy(path)).Installations
 }
 
-// ActiveWheels returns the CUDA wheels of the active Python environment.
+// ActiveWheels returns the CUDA wheels that the active Python can import.
 func (s Survey) ActiveWheels() []*Installation {
-	for env := range pyenv.Environments(s.disk) {
-		if s.disk.IsAbs(env.Prefix) && s.disk.IsDir(env.Prefix) {
-			return s.catalog.Wheels(pyenv.Sites(s.disk, s.disk.Real(s.disk.Tidy(env.Prefix))))
-		}
-	}
-	return nil
+	return s.catalog.Wheels(s.disk.Distinct(pyenv.ActivePython(s.disk.Machine).Sites))
 }
-
-// PyenvPrefix returns the prefix of the Python that pyenv would run, or "" if the first Python on PATH is not its shim.
-func (s Survey) PyenvPrefix() string { return pyenv.PyenvPrefix(s.disk) }
 
 // LoaderTakes returns the file that a program without an rpath gets for a library's file name, and the list
 // that has it. Both are "" if there is none. It ignores the entries that depend on the working directory.

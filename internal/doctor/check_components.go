@@ -7,7 +7,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/resolve"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 // warningsOf returns the texts of the search's warnings of one kind, and the components that would remove them.
@@ -68,7 +68,7 @@ func (e *exam) listComponents() Finding {
 	switch {
 	case len(twins) == 0:
 		return ok("%s", component.Join(present))
-	case len(forPyTorch) > 0 && in.NVCC != "" && len(e.frameworks) > 0 && e.frameworks[0].Name == resolve.PyTorch:
+	case len(forPyTorch) > 0 && in.NVCC != "" && len(e.frameworks) > 0 && e.frameworks[0].Name == pyenv.PyTorch:
 		return warning("PyTorch extensions need headers that the toolkit lacks: %s", component.Join(forPyTorch)).fixedBy(e.add(in, forPyTorch...))
 	}
 	return ok("%s", component.Join(present)).because("missing headers: "+component.Join(twins), "to build against those libraries: "+e.add(in, twins...))

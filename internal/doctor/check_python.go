@@ -10,6 +10,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
@@ -39,7 +40,7 @@ func (e *exam) checkPython() Finding {
 }
 
 func (e *exam) noFramework() Finding {
-	for _, site := range resolve.Python(e.machine).Sites {
+	for _, site := range pyenv.ActivePython(e.machine).Sites {
 		if host.Exists(e.machine, e.paths.Join(site, "torch", "version.py")) {
 			return skipped("the active PyTorch is not built for CUDA")
 		}
@@ -47,7 +48,7 @@ func (e *exam) noFramework() Finding {
 	return skipped("no CUDA framework in the active Python")
 }
 
-func (e *exam) frameworkAndDriver(framework resolve.Framework) Finding {
+func (e *exam) frameworkAndDriver(framework pyenv.Framework) Finding {
 	// Frameworks ship cubins, which run on every driver of their major.
 	supported := e.hardware().Driver
 	if compat.FitDriver(framework.CUDA, supported) != compat.DriverTooOld {
@@ -58,7 +59,7 @@ func (e *exam) frameworkAndDriver(framework resolve.Framework) Finding {
 		fixedBy(either(e.installFramework(framework), e.updateDriver()))
 }
 
-func (e *exam) frameworkAndGPUs(framework resolve.Framework) Finding {
+func (e *exam) frameworkAndGPUs(framework pyenv.Framework) Finding {
 	hardware, targets := e.hardware(), framework.Targets(e.machine)
 	for _, gpu := range hardware.GPUs {
 		runs := func(code compat.Code) bool {
@@ -81,12 +82,12 @@ func (e *exam) frameworkAndGPUs(framework resolve.Framework) Finding {
 
 // frameworkAndToolkit only warns, because a framework brings its own libraries. The toolkit matters
 // once something is compiled for it, such as an extension.
-func (e *exam) frameworkAndToolkit(framework resolve.Framework) Finding {
+func (e *exam) frameworkAndToolkit(framework pyenv.Framework) Finding {
 	if refusing, refuses := e.refusingFramework(); !refuses || refusing != framework {
 		return Finding{}
 	}
 	f := warning("%s was built for CUDA %s, and the chosen toolkit is CUDA %s", framework, framework.CUDA, e.found.Chosen.Version)
-	if framework.Name == resolve.PyTorch {
+	if framework.Name == pyenv.PyTorch {
 		f = f.because("PyTorch itself does not need the toolkit, but refuses to build an extension with another major")
 	}
 	if pin := e.pinnedVersion(); pin != "" {
@@ -96,16 +97,16 @@ func (e *exam) frameworkAndToolkit(framework resolve.Framework) Finding {
 }
 
 // refusingFramework returns the framework that --for-python follows, if the chosen toolkit is of another major.
-func (e *exam) refusingFramework() (framework resolve.Framework, refuses bool) {
+func (e *exam) refusingFramework() (framework pyenv.Framework, refuses bool) {
 	in := e.found.Chosen
 	if len(e.frameworks) == 0 || in == nil || !in.Version.Known() {
-		return resolve.Framework{}, false
+		return pyenv.Framework{}, false
 	}
 	return e.frameworks[0], e.frameworks[0].CUDA.Major != in.Version.Major
 }
 
 // setUpForPython returns the exports of a toolkit that can compile for a framework, after installing one if there is none.
-func (e *exam) setUpForPython(framework resolve.Framework) string {
+func (e *exam) setUpForPython(framework pyenv.Framework) string {
 	request, err := resolve.Resolve(resolve.Options{Machine: e.machine, ForPython: true, PinDir: e.Request.PinDir})
 	if err != nil {
 		return e.exports("--for-python")
@@ -118,7 +119,7 @@ func (e *exam) setUpForPython(framework resolve.Framework) string {
 	}
 	query := request.Query()
 	in := finds(query)
-	if in != nil && (in.NVCC != "" || framework.Name != resolve.PyTorch) {
+	if in != nil && (in.NVCC != "" || framework.Name != pyenv.PyTorch) {
 		return commented(e.exports("--for-python"), "CUDA %s, for %s", in.Version, framework.Name)
 	}
 	// The framework's own wheels may come first, and have no nvcc.
@@ -132,17 +133,17 @@ func (e *exam) setUpForPython(framework resolve.Framework) string {
 
 // installFramework names a build of a framework that suits the driver and the GPUs, and opens the page that
 // has its command. That depends on the framework's release, and on how it was installed.
-func (e *exam) installFramework(framework resolve.Framework) string {
+func (e *exam) installFramework(framework pyenv.Framework) string {
 	page := map[string]string{
-		resolve.PyTorch:    "https://pytorch.org/get-started/locally/",
-		resolve.JAX:        "https://docs.jax.dev/en/latest/installation.html",
-		resolve.CuPy:       "https://docs.cupy.dev/en/stable/install.html",
-		resolve.TensorFlow: "https://www.tensorflow.org/install/source#gpu",
+		pyenv.PyTorch:    "https://pytorch.org/get-started/locally/",
+		pyenv.JAX:        "https://docs.jax.dev/en/latest/installation.html",
+		pyenv.CuPy:       "https://docs.cupy.dev/en/stable/install.html",
+		pyenv.TensorFlow: "https://www.tensorflow.org/install/source#gpu",
 	}[framework.Name]
 	// These are the releases in PyTorch's RELEASE.md. Its 12.6 build has the most old GPUs.
 	for _, release := range []version.Version{{Major: 12, Minor: 6}, {Major: 12, Minor: 8}, {Major: 13}, {Major: 11, Minor: 8}} {
 		if release != framework.CUDA && (compat.Toolkit{Version: release}).Check(e.hardware(), compat.GPUOlderCubin) == nil {
-			if framework.Name != resolve.PyTorch {
+			if framework.Name != pyenv.PyTorch {
 				release = version.Version{Major: release.Major, Minor: version.UnknownMinor}
 			}
 			return commented(e.browse(page), "install its build for CUDA %s", release)

@@ -11,12 +11,12 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/inspect"
 	"github.com/cudaenv/cudaenv/internal/inspect/loader"
-	"github.com/cudaenv/cudaenv/internal/resolve"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 // frameworkFiles examines a framework's compiled files, and the libraries that they would load.
 // Their kernels are compared with the hardware, as far as that is known.
-func (e *exam) frameworkFiles(framework resolve.Framework, hardware compat.Hardware) Finding {
+func (e *exam) frameworkFiles(framework pyenv.Framework, hardware compat.Hardware) Finding {
 	report := &inspect.Report{}
 	if e.machine.Live() { // A snapshot does not hold the files' contents.
 		report = inspect.Check(framework.Dir, inspect.Options{
@@ -62,7 +62,7 @@ func (e *exam) frameworkFiles(framework resolve.Framework, hardware compat.Hardw
 	return worst([]Finding{hidden.fixedBy(e.dropFromLoaderPath(entries...)), other})
 }
 
-func (e *exam) otherFileProblem(framework resolve.Framework, found inspect.Finding) Finding {
+func (e *exam) otherFileProblem(framework pyenv.Framework, found inspect.Finding) Finding {
 	f := failure("%s cannot load one of its libraries", framework)
 	switch found.ID {
 	case inspect.KernelsMissing, inspect.PTXTooNew, inspect.DriverTooOld:
@@ -98,7 +98,7 @@ func (e *exam) hiddenAtRunTime(bundled map[string]string, linked map[string]insp
 }
 
 // bundledLibraries returns the CUDA libraries that pip installed with a framework, by file name.
-func (e *exam) bundledLibraries(framework resolve.Framework) map[string]string {
+func (e *exam) bundledLibraries(framework pyenv.Framework) map[string]string {
 	dirs, wheels := []string{framework.Dir}, e.paths.Join(framework.Site, "nvidia")
 	names, _ := e.machine.List(wheels, func(name string) bool { return !strings.HasPrefix(name, "_") })
 	for _, name := range names {

@@ -11,6 +11,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/probe"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
@@ -73,7 +74,7 @@ type exam struct {
 	machine    host.Machine
 	paths      ospath.Syntax
 	survey     discover.Survey
-	frameworks []resolve.Framework
+	frameworks []pyenv.Framework
 
 	found    *discover.Result
 	notFound error
@@ -106,7 +107,7 @@ func Examine(options Options) (Report, error) {
 	if e.found, e.notFound = discover.FindAll(options.Query); e.found == nil {
 		return Report{}, e.notFound
 	}
-	e.frameworks = resolve.Frameworks(machine)
+	e.frameworks = pyenv.Frameworks(machine)
 
 	var findings []Finding
 	for _, c := range checks() {

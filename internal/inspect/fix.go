@@ -16,7 +16,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/inspect/loader"
 	"github.com/cudaenv/cudaenv/internal/inspect/object"
-	"github.com/cudaenv/cudaenv/internal/resolve"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 func updateDriver(need version.Version, file *object.File) string {
@@ -83,7 +83,7 @@ func (c *checker) copyElsewhere(u *unit, node *loader.Node) string {
 			return []string{filepath.Join(filepath.Dir(path), node.Name)}
 		}
 		paths := discover.NewSurvey(c.Machine).Copies(node.Name)
-		for _, site := range resolve.Python(c.Machine).Sites { // Packages such as torch bundle libraries too.
+		for _, site := range pyenv.ActivePython(c.Machine).Sites { // Packages such as torch bundle libraries too.
 			paths = append(paths, c.environmentCopy(site, node.Name))
 		}
 		return paths

@@ -1,10 +1,8 @@
-// Package pyenv finds Python and conda environments, and the directories in which they keep packages. It runs none of them.
 package pyenv
 
 import (
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
@@ -12,18 +10,15 @@ import (
 // Environment is an active virtual or conda environment.
 type Environment struct {
 	Source string // The variable that led to it.
-	Prefix string // As the variable has it. It is empty if the variable is not set.
+	Prefix string // The variable's value, not yet cleaned or checked. Empty if the variable is not set.
 }
 
 // Environments yields VIRTUAL_ENV and CONDA_PREFIX, set or not, and then the environments whose programs are on PATH.
+// A toolkit may be in any of them. For the one whose Python runs, see [ActivePython].
 func Environments(d *disk.Disk) iter.Seq[Environment] {
 	return func(yield func(Environment) bool) {
 		for _, name := range []string{"VIRTUAL_ENV", "CONDA_PREFIX"} {
-			prefix := d.Machine.Getenv(name)
-			if !d.IsAbs(prefix) || !d.Exists(prefix) {
-				prefix = disk.Unquote(prefix)
-			}
-			if !yield(Environment{name, prefix}) {
+			if !yield(Environment{name, variableValue(d, name)}) {
 				return
 			}
 		}
@@ -33,6 +28,15 @@ func Environments(d *disk.Disk) iter.Seq[Environment] {
 			}
 		}
 	}
+}
+
+// variableValue returns a variable that names a directory. It removes quotes, unless they are a part of the directory's name.
+func variableValue(d *disk.Disk, name string) string {
+	value := d.Machine.Getenv(name)
+	if d.IsAbs(value) && d.Exists(value) {
+		return value
+	}
+	return disk.Unquote(value)
 }
 
 // Active returns the Environments that exist, each once, with clean prefixes.
@@ -60,11 +64,17 @@ func environmentOf(d *disk.Disk, dir string) (prefix string, ok bool) {
 	} else if !d.Windows {
 		return "", false
 	}
+	return prefix, isEnvironment(d, prefix)
+}
+
+// isEnvironment reports whether a directory is the prefix of a virtual or conda environment.
+// A directory like /tmp never is, because any user could have put a pyvenv.cfg there.
+func isEnvironment(d *disk.Disk, prefix string) bool {
 	if !d.Exists(d.Join(prefix, "pyvenv.cfg")) && !d.Exists(d.Join(prefix, "conda-meta")) {
-		return "", false
+		return false
 	}
-	_, sticky := d.IsShared(prefix) // Anyone could have put that file there.
-	return prefix, !sticky
+	_, sticky := d.IsShared(prefix)
+	return !sticky
 }
 
 // maxCondaEnvironments limits the lines of environments.txt that are used.
@@ -82,68 +92,4 @@ func CondaEnvironments(d *disk.Disk) []string {
 		prefixes[i] = d.Tidy(line.Text)
 	}
 	return disk.Unique(prefixes)
-}
-
-// firstOnPath returns the first Python on PATH, or "".
-func firstOnPath(d *disk.Disk) string {
-	name := "python3"
-	if d.Windows {
-		name = "python"
-	}
-	match, _ := d.OnPath().First(name)
-	return match.File
-}
-
-// pathPrefix returns the prefix of the first Python on PATH, or "". A CI runner or a module may keep it anywhere.
-func pathPrefix(d *disk.Disk) string {
-	program := firstOnPath(d)
-	if program == "" {
-		return ""
-	}
-	prefix := d.Dir(d.Real(program))
-	if !d.Windows {
-		prefix = d.Dir(prefix)
-	}
-	return prefix
-}
-
-// PyenvPrefix returns the prefix of the Python that pyenv would run, if the first Python on PATH is one of its shims.
-// Otherwise it returns "".
-func PyenvPrefix(d *disk.Disk) string {
-	shim := firstOnPath(d)
-	if shim == "" || !d.Named(d.Dir(shim), "shims") {
-		return ""
-	}
-	root := d.Dir(d.Dir(shim))
-	name := pyenvVersion(d, root)
-	if name == "" || name == "system" || strings.Contains(name, "..") || strings.ContainsAny(name, `*\`) {
-		return ""
-	}
-	versions := d.Join(root, "versions")
-	if prefix := d.Join(versions, name); d.IsDir(prefix) {
-		return d.Real(prefix) // pyenv-virtualenv links an environment's name to versions/X/envs/NAME.
-	}
-	for _, prefix := range d.Glob(versions, name+".*") { // "3.12" means the newest 3.12.x.
-		return prefix
-	}
-	return ""
-}
-
-// pyenvVersion follows pyenv's README: PYENV_VERSION, then the nearest .python-version, then the global file.
-func pyenvVersion(d *disk.Disk, root string) string {
-	if name, _, _ := strings.Cut(disk.Unquote(d.Machine.Getenv("PYENV_VERSION")), ":"); name != "" {
-		return name
-	}
-	var files []string
-	if dir, err := d.Machine.Getwd(); err == nil && d.IsAbs(dir) {
-		for previous := ""; dir != previous; previous, dir = dir, d.Dir(dir) {
-			files = append(files, d.Join(dir, ".python-version"))
-		}
-	}
-	for _, file := range append(files, d.Join(root, "version")) {
-		if lines, _ := d.Machine.Lines(file, 1, func(line string) bool { return line[0] != '#' }); len(lines) > 0 {
-			return strings.Fields(lines[0].Text)[0]
-		}
-	}
-	return ""
 }

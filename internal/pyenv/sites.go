@@ -37,7 +37,7 @@ func Prefix(d *disk.Disk, site string) string {
 	return d.Dir(lib)
 }
 
-// Group is the package directories that one source offers.
+// Group is one kind of package directory, under the name that the search reports as its source.
 type Group struct {
 	Source string
 	Sites  func(*disk.Disk) []string
@@ -48,19 +48,27 @@ var OtherSites = []Group{
 	{"user site-packages", UserSites},
 	{"system site-packages", systemSites},
 	{"PYTHONPATH", PathSites},
-	{"pyenv", func(d *disk.Disk) []string { return Sites(d, PyenvPrefix(d)) }},
+	{"pyenv", func(d *disk.Disk) []string { return Sites(d, pyenvPrefix(d)) }},
 }
 
 // PathSites returns the absolute entries of PYTHONPATH.
 func PathSites(d *disk.Disk) []string { return disk.Unique(d.VariableDirs("PYTHONPATH")) }
 
-// UserSites returns the directories of "pip install --user".
-func UserSites(d *disk.Disk) []string {
-	base := d.VariableDir("PYTHONUSERBASE", "")
-	if !d.Windows {
-		return Sites(d, cmp.Or(base, d.Home(".local")))
+// userBase returns the prefix of "pip install --user", or "".
+func userBase(d *disk.Disk) string {
+	usual := d.Home(".local")
+	if d.Windows {
+		usual = d.VariableDir("APPDATA", "Python")
 	}
-	sites := d.Glob(cmp.Or(base, d.VariableDir("APPDATA", "Python")), "python3*/site-packages")
+	return cmp.Or(d.VariableDir("PYTHONUSERBASE", ""), usual)
+}
+
+// UserSites returns the directories of "pip install --user", for every version of Python.
+func UserSites(d *disk.Disk) []string {
+	if !d.Windows {
+		return Sites(d, userBase(d))
+	}
+	sites := d.Glob(userBase(d), "python3*/site-packages")
 	local := d.VariableDir("LOCALAPPDATA", "")
 	// The Microsoft Store's Pythons, and those that python.org's installer puts in place for one user.
 	sites = append(sites, d.Glob(local, "Packages/pythonsoftwarefoundation.python.3*/LocalCache/local-packages/python3*/site-packages")...)

@@ -9,6 +9,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 // Find returns the installed toolkit that the request chooses.
@@ -74,7 +75,7 @@ func (r *Request) origin() string {
 // those without which it cannot compile.
 func (r *Request) lacks(in *discover.Installation) []component.Name {
 	wanted := slices.Concat(r.Require, in.Missing())
-	if r.Framework != nil && r.Framework.Name == PyTorch {
+	if r.Framework != nil && r.Framework.Name == pyenv.PyTorch {
 		wanted = append(wanted, component.NVCC)
 	}
 	wanted, _ = component.Parse(wanted) // This drops repeats. The search has checked the names.
@@ -108,7 +109,7 @@ func (r *Request) distance(in *discover.Installation) int {
 // checkCompiler warns if the best toolkit for PyTorch cannot build its extensions. The other frameworks need no nvcc.
 func (r *Request) checkCompiler(in *discover.Installation) []discover.Warning {
 	f := r.Framework
-	if f.Name != PyTorch || in.NVCC != "" {
+	if f.Name != pyenv.PyTorch || in.NVCC != "" {
 		return nil
 	}
 	return frameworkWarning("%s has no nvcc, which %s needs to build extensions: run `cuda-env install --for-python`", in, f)
@@ -116,10 +117,10 @@ func (r *Request) checkCompiler(in *discover.Installation) []discover.Warning {
 
 // checkFramework warns of a toolkit that --for-python would not accept.
 func (r *Request) checkFramework(in *discover.Installation) []discover.Warning {
-	for framework := range frameworks(r.Machine) {
+	for _, framework := range pyenv.Frameworks(r.Machine) {
 		if in.Version.Known() && in.Version.Major != framework.CUDA.Major {
 			return frameworkWarning("the active Python's %s was built for CUDA %s, but %s was chosen: to build for it, choose with --for-python instead",
-				framework.withVersion(r.Machine), framework.CUDA, in)
+				framework, framework.CUDA, in)
 		}
 		break // --for-python follows the first.
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 // Options are what the user asked for directly.
@@ -45,8 +46,8 @@ type Options struct {
 // Request is the options, with the pin's values in place of those that were left empty.
 type Request struct {
 	Options
-	Pin       *Pin       // Nil if none was read.
-	Framework *Framework // With ForPython.
+	Pin       *Pin             // Nil if none was read.
+	Framework *pyenv.Framework // With ForPython.
 	Warnings  []string
 
 	asked    Options         // Before the pin filled them in.
@@ -106,10 +107,10 @@ func ToList(options Options) (*Request, error) {
 }
 
 func (r *Request) readFramework() error {
-	found := Frameworks(r.Machine)
+	found := pyenv.Frameworks(r.Machine)
 	if len(found) == 0 {
 		where := "no Python was found"
-		if prefix := Python(r.Machine).Prefix; prefix != "" {
+		if prefix := pyenv.ActivePython(r.Machine).Prefix; prefix != "" {
 			where = "the Python at " + prefix + " has none"
 		}
 		return discover.NotFound("--for-python needs PyTorch, JAX, CuPy or TensorFlow built for CUDA, and %s: "+

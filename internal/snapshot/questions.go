@@ -8,6 +8,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
@@ -114,7 +115,7 @@ func foundPaths(machine host.Machine, root string) []string {
 	for _, driver := range discover.DriverFiles(machine) {
 		found = append(found, driver.Path)
 	}
-	for _, framework := range resolve.Frameworks(machine) {
+	for _, framework := range pyenv.Frameworks(machine) {
 		found = append(found, framework.Dir)
 	}
 	return found

@@ -180,7 +180,7 @@ func TestRules(t *testing.T) {
 		want:     vars{"CUDA_HOME": cu13, "CUDA_BIN_PATH": unset, "PATH": cu13 + "/bin:/usr/bin", "LIBRARY_PATH": unset},
 		warnings: []string{"cuda-env flags"},
 	}, {
-		name: "active wheels are not overridden", machine: []string{a, b, sketch.Wheels("/venv", "12.9")}, choice: "/a",
+		name: "active wheels are not overridden", machine: []string{a, b, sketch.Wheels("/venv", "12.9"), "binary /venv/bin/python3"}, choice: "/a",
 		env:  "PATH=/venv/bin|LD_LIBRARY_PATH=/b/lib64",
 		want: vars{"LD_LIBRARY_PATH": "/b/lib64", "LIBRARY_PATH": "/a/lib64:/a/lib64/stubs"}, warnings: []string{"--ld-path=always"},
 	}, {

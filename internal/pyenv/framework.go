@@ -1,7 +1,6 @@
-package resolve
+package pyenv
 
 import (
-	"iter"
 	"slices"
 	"strings"
 
@@ -47,35 +46,37 @@ var frameworkKinds = [...]struct {
 }
 
 // Frameworks returns the active Python's frameworks that were built for CUDA, in order of precedence.
-// It reads files, and runs nothing.
-func Frameworks(m host.Machine) (found []Framework) {
-	for framework := range frameworks(m) {
-		found = append(found, framework.withVersion(m))
+// Every command calls it, so it lists site-packages, which often has hundreds of entries, only if it finds one.
+func Frameworks(m host.Machine) []Framework {
+	python, paths := ActivePython(m), host.Paths(m)
+	python.Sites = slices.DeleteFunc(python.Sites, func(site string) bool { return !host.Exists(m, site) })
+	var found []Framework
+	for _, kind := range frameworkKinds {
+		// Python imports the first copy, even if that one is built for the CPU only.
+		dir := python.Package(m, kind.dir)
+		if dir == "" {
+			continue
+		}
+		cuda := version.Version{Major: kind.major, Minor: version.UnknownMinor}
+		if kind.file != "" {
+			cuda = versionIn(m, dir, kind.file, kind.key)
+		}
+		if cuda.Known() {
+			framework := Framework{Name: kind.name, CUDA: cuda, Dir: dir, Site: paths.Dir(dir), Prefix: python.Prefix}
+			found = append(found, framework.withVersion(m))
+		}
 	}
 	return found
 }
 
-// frameworks yields them without their own versions. Every command calls it, so it lists no
-// directory: site-packages often has hundreds of entries.
-func frameworks(m host.Machine) iter.Seq[Framework] {
-	return func(yield func(Framework) bool) {
-		python, paths := Python(m), host.Paths(m)
-		sites := slices.DeleteFunc(python.Sites, func(site string) bool { return !host.Exists(m, site) })
-		for _, kind := range frameworkKinds {
-			// Python imports the first copy, even if that one is built for the CPU only.
-			at := slices.IndexFunc(sites, func(site string) bool { return host.Exists(m, paths.Join(site, kind.dir)) })
-			if at < 0 {
-				continue
-			}
-			found := Framework{Name: kind.name, Dir: paths.Join(sites[at], kind.dir), Site: sites[at], Prefix: python.Prefix}
-			if found.CUDA = (version.Version{Major: kind.major, Minor: version.UnknownMinor}); kind.file != "" {
-				found.CUDA = versionIn(m, found.Dir, kind.file, kind.key)
-			}
-			if found.CUDA.Known() && !yield(found) {
-				return
-			}
+// Package returns the directory that "import name" would take, or "".
+func (p Python) Package(m host.Machine, name string) string {
+	for _, site := range p.Sites {
+		if dir := host.Paths(m).Join(site, name); host.Exists(m, dir) {
+			return dir
 		}
 	}
+	return ""
 }
 
 // withVersion reads the framework's own version from the name of its record, such as cupy_cuda12x-13.3.0.dist-info.
