@@ -68,7 +68,7 @@ func TestTheUsersNameIsHidden(t *testing.T) {
 			"/data/user-sdk", "quentin",
 		},
 		"displaced by our exports": {
-			start + "env HOME=/q uentin\nenv " + undo.Variable + "=" + undo.OfDisplaced([]string{"/q uentin/sdk"}) + "\nbinary /q uentin/sdk/lib/libcudart.so.12",
+			start + "env HOME=/q uentin\nenv " + undo.Variable + "=" + "1@d,/q+20uentin/sdk\nbinary /q uentin/sdk/lib/libcudart.so.12",
 			"/home/user/sdk", "uentin",
 		},
 		"a name that the search needs": {

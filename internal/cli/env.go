@@ -42,7 +42,7 @@ func (a *app) envCommand() *cobra.Command {
 		}
 		var plan exports.Plan
 		if *unset { // It reads no request, so it works even if the driver, the pin file or the Python environment is broken.
-			plan.Changes = exports.Unset(host.Lists(machine), machine.Environ())
+			plan = exports.Unset(machine)
 		} else if _, plan, err = a.plan(*options); err != nil {
 			return err
 		}
@@ -50,8 +50,12 @@ func (a *app) envCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		forVenv, err := target.PathAfterVenv(plan.PathAfterVenv)
+		if err != nil {
+			return err
+		}
 		a.warnAll(plan.Warnings)
-		_, err = a.stdout.WriteString(script)
+		_, err = a.stdout.WriteString(script + forVenv)
 		return err
 	}
 	return cmd

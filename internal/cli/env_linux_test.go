@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -94,8 +95,8 @@ func exportsAmong(listing string) []string {
 		if strings.HasPrefix(setting, "PATH=") { // PowerShell adds its own directory at its start.
 			entries := slices.DeleteFunc(strings.Split(setting[5:], ":"), func(entry string) bool { return strings.Contains(entry, "/powershell") })
 			settings[i] = "PATH=" + strings.Join(entries, ":")
-		} else { // That also shows in the record's digests.
-			settings[i] = regexp.MustCompile(`@h,\w*,\w*`).ReplaceAllString(setting, "")
+		} else { // That also changes the hash of PATH in the undo record.
+			settings[i] = regexp.MustCompile(`@p,\w*`).ReplaceAllString(setting, "")
 		}
 	}
 	return settings
@@ -242,5 +243,40 @@ func TestEnvNeverExportsTheWorkingDirectory(t *testing.T) {
 	term.write("libcudart.so.12", string(content), 0o755)
 	for _, value := range []string{"/nowhere:", ":", "."} {
 		assert.NotContains(t, term.with("LD_LIBRARY_PATH="+value).run("cuda-env").stdout, term.dir, value)
+	}
+}
+
+// The scripts are the real ones of Python's venv. After deactivate, the last exports must hold, and --unset must restore the start.
+func TestTheLastChoiceHoldsAcrossDeactivate(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	testenv.Run(t, term.command("/usr/bin/python3", "-m", "venv", "--without-pip", "venv"))
+	stage.Installer(t, filepath.Join(term.dir, "a"), "12.4")
+	stage.Installer(t, filepath.Join(term.dir, "b"), "13.0")
+	for _, s := range []struct {
+		command           []string
+		exports, activate string
+	}{
+		{[]string{"dash", "-c"}, `eval "$(cuda-env %s)"`, ". venv/bin/activate"},
+		{[]string{"zsh", "-fc"}, `eval "$(cuda-env %s)"`, ". venv/bin/activate"},
+		{[]string{"fish", "--no-config", "-c"}, "cuda-env --shell fish %s | source", "source venv/bin/activate.fish"},
+		{[]string{"tcsh", "-fc"}, "eval \"`cuda-env --shell csh %s`\"", "set prompt=''\nsource venv/bin/activate.csh"},
+		{[]string{"pwsh", "-NoProfile", "-Command"}, "(cuda-env --shell powershell %s) | Invoke-Expression", ". venv/bin/Activate.ps1"},
+	} {
+		t.Run(s.command[0], func(t *testing.T) {
+			t.Parallel()
+			const show = "/usr/bin/printenv PATH"
+			exports := func(flags string) string { return fmt.Sprintf(s.exports, flags) }
+			script := strings.Join([]string{
+				show,
+				exports("--root a"), s.activate, exports("--root b"), "deactivate", show,
+				s.activate, exports("--unset"), "deactivate", show,
+				s.activate, exports("--root a"), "deactivate", show,
+				exports("--unset"), show,
+			}, "\n")
+			lines := strings.Fields(testenv.Run(t, term.command(s.command[0], append(s.command[1:], script)...)))
+			start := lines[0]
+			assert.Equal(t, []string{start, term.dir + "/b/bin:" + start, start, term.dir + "/a/bin:" + start, start}, lines)
+		})
 	}
 }

@@ -12,36 +12,28 @@ import (
 // except that Rewrite may follow Trim.
 type Editor struct {
 	environment
-	start   environment // Before this editor's edits.
-	record  record
-	earlier history
+	start   environment // The environment before this editor's edits.
+	earlier record      // The record that the environment had when the editor was made.
+
+	displaced  []string
+	edits      edits
+	forks      []fork
+	olderPaths []listEdit
 }
 
-// NewEditor starts from environ as it was before any earlier edits, so that edits never pile up.
+// NewEditor starts from environ with the edits of its record taken back, so that edits never pile up.
+// A variable that the user has set anew or unset since those edits stays so, and each entry that the
+// user has added to a list stays on it.
 func NewEditor(syntax pathsearch.Syntax, environ []string) *Editor {
 	e := &Editor{environment: environment{syntax, slices.Clone(environ)}}
-	recorded := parse(e.Getenv(Variable))
-	for _, edit := range recorded.values {
-		// A CI job cannot unset a variable, so there it is empty.
-		if e.Getenv(edit.name) == edit.new.value {
-			e.put(edit.name, edit.old)
-		}
-	}
-	for _, edits := range byVariable(recorded.lists) {
-		e.earlier.lists = append(e.earlier.lists, e.revertList(edits)...)
-	}
-	for _, edits := range byVariable(recorded.trims) {
-		e.earlier.trims = append(e.earlier.trims, e.revertTrim(edits)...)
-	}
+	e.earlier = parse(e.Getenv(Variable))
+	made := e.earlier.inEffect(e.environment)
+	e.revert(made.filter(func(name string) bool { return name != pathVariable }))
+	ofPath := made.filter(func(name string) bool { return name == pathVariable })
+	e.olderPaths = e.revertPath(e.earlier.olderPaths, ofPath.lists)
 	e.put(Variable, setting{})
 	e.start = environment{syntax, e.Environ()}
 	return e
-}
-
-// Revert returns environ without the recorded edits, and without the record. A variable that the user
-// has set anew or unset since stays so, and so does each entry that they have added to a list.
-func Revert(syntax pathsearch.Syntax, environ []string) []string {
-	return NewEditor(syntax, environ).environ
 }
 
 // Wrote reports whether a variable's whole present value is one that the recorded edits gave it.
@@ -60,36 +52,39 @@ func (e *Editor) Unset(name string) { e.replace(name, setting{}) }
 
 func (e *Editor) replace(name string, next setting) {
 	if old := e.get(name); old != next {
-		e.record.values = append(e.record.values, valueEdit{name, old, next})
+		e.edits.values = append(e.edits.values, valueEdit{name, old, next})
 		e.put(name, next)
 	}
 }
 
-// A Rewrite is a change to a list. An entry of Front or Back that is on the list already moves.
+// A Rewrite is a change to a list. An entry of Front or Back that is on the list already is moved.
 type Rewrite struct {
 	Front, Back []string
 	Drop        func(entry string) bool
 
-	// Shared marks the entries of Front that another tool may remove, as conda does with an
-	// environment's bin. Their loss does not show that the user has set the list anew.
+	// Shared marks the entries of Front that another tool may remove, as `conda deactivate` removes an
+	// environment's bin. If any other added entry is gone later, we conclude that the user has set the list anew.
 	Shared func(entry string) bool
 }
 
-// Rewrite changes a list. One that loses its last entry is unset.
+// Rewrite changes a list. A list that loses its last entry is unset.
 func (e *Editor) Rewrite(name string, kind List, how Rewrite) {
 	old := e.Entries(name, kind)
 	edit := listEdit{name: name, kind: kind, wasSet: e.get(name).set}
-	if entries := edit.rewrite(old, how); !slices.Equal(entries, old) {
-		edit.before, edit.after = digestOf(old), digestOf(entries)
-		e.record.lists = append(e.record.lists, edit)
+	entries := edit.rewrite(old, how)
+	if !slices.Equal(entries, old) {
 		e.put(name, e.join(kind, entries, false))
+		if name == pathVariable {
+			edit.resultHash = hashOf(e.Getenv(name))
+		}
+		e.edits.lists = append(e.edits.lists, edit)
 	}
 }
 
-// Displace records a path for Displaced. Call it in search order.
+// Displace records a path for [Displaced]. Call it in the order of the search.
 func (e *Editor) Displace(path string) {
-	if !slices.Contains(e.record.displaced, path) {
-		e.record.displaced = append(e.record.displaced, path)
+	if !slices.Contains(e.displaced, path) {
+		e.displaced = append(e.displaced, path)
 	}
 }
 
@@ -98,23 +93,43 @@ func (e *Editor) Environ() []string { return slices.Clone(e.environ) }
 
 // Finish returns the environment, with the record if anything has changed.
 func (e *Editor) Finish() ([]string, error) {
-	whole := e.withHistory()
-	if len(whole.values)+len(whole.lists)+len(whole.trims) == 0 {
+	whole := record{displaced: e.displaced, edits: e.edits, olderPaths: e.olderPaths}
+	isEmpty := e.edits.isEmpty() && len(e.olderPaths) == 0
+	for _, f := range e.forks {
+		saved := f.savedEdits()
+		whole.saved = append(whole.saved, saved)
+		isEmpty = isEmpty && saved.isEmpty()
+	}
+	if isEmpty {
 		return e.Environ(), nil
 	}
 	text := whole.String()
-	if len(text) > MaxSize {
-		text = e.record.String()
-	}
-	if len(text) > MaxSize {
-		return nil, fmt.Errorf("%s would hold %d bytes, and %d is the limit: shorten the variables that name CUDA directories", Variable, len(text), MaxSize)
+	if len(text) > maxSize {
+		return nil, fmt.Errorf("%s would hold %d bytes, and %d is the limit: shorten the variables that name CUDA directories", Variable, len(text), maxSize)
 	}
 	return append(e.Environ(), Variable+"="+text), nil
 }
 
+// An environment is a list of "NAME=value" strings, with the syntax of the system that it belongs to.
 type environment struct {
 	syntax  pathsearch.Syntax
 	environ []string
+}
+
+// revert takes edits back in the reverse of the order in which they can be made.
+func (e *environment) revert(made edits) {
+	for _, edit := range made.values {
+		// This compares only the text: a CI job cannot unset a variable, and makes it empty instead.
+		if e.Getenv(edit.name) == edit.new.value {
+			e.put(edit.name, edit.old)
+		}
+	}
+	for _, edit := range made.lists {
+		e.revertList(edit)
+	}
+	for _, edit := range made.trims {
+		e.revertTrim(edit)
+	}
 }
 
 // Getenv returns a variable's value so far.
@@ -134,20 +149,21 @@ func (e environment) join(kind List, entries []string, setIfEmpty bool) setting 
 	return setting{strings.Join(entries, kind.separator(e.syntax)), len(entries) > 0 || setIfEmpty}
 }
 
-// put sets or removes a variable. It keeps its place and its spelling, which on Windows is often "Path".
+// put sets or removes a variable. The variable keeps its place in the list, and the spelling of its
+// name: on Windows, PATH is often called "Path".
 func (e *environment) put(name string, next setting) {
-	isIt := func(line string) bool {
+	setsVariable := func(line string) bool {
 		_, ok := e.syntax.LookupEnv([]string{line}, name)
 		return ok
 	}
-	place := slices.IndexFunc(e.environ, isIt)
+	place := slices.IndexFunc(e.environ, setsVariable)
 	spelling := name
 	if place >= 0 {
 		spelling, _, _ = strings.Cut(e.environ[place], "=")
 	} else {
 		place = len(e.environ)
 	}
-	e.environ = slices.DeleteFunc(e.environ, isIt)
+	e.environ = slices.DeleteFunc(e.environ, setsVariable)
 	if next.set {
 		e.environ = slices.Insert(e.environ, place, spelling+"="+next.value)
 	}

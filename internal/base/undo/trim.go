@@ -1,70 +1,57 @@
 package undo
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
-// A trimEdit is the removal of options from a command line such as CFLAGS. It keeps both texts whole:
-// tools add options only at the ends, and a list of words could not restore the spaces and quotes.
+// A trimEdit is the removal of options from a command line such as CFLAGS. It keeps the old and the
+// new text whole, because a list of the removed words could not restore the spaces and quotes.
 type trimEdit struct{ name, old, new string }
 
-func (edit trimEdit) variable() string { return edit.name }
-
-// Trim replaces a command line by a shorter one. An emptied variable stays set, so that a later
-// unset can be told from our edit.
+// Trim replaces a command line by a shorter one. A variable that becomes empty stays set, so that we
+// can tell our edit from a later `unset` by the user.
 func (e *Editor) Trim(name, value string) {
 	if old := e.Getenv(name); old != value {
-		e.record.trims = append(e.record.trims, trimEdit{name, old, value})
+		e.edits.trims = append(e.edits.trims, trimEdit{name, old, value})
 		e.put(name, setting{value, true})
 	}
 }
 
-// revertTrim takes back the edit that explains most of a variable's value, and returns the edits
-// that a later run may still need.
-func (e *environment) revertTrim(edits []trimEdit) []trimEdit {
-	name := edits[0].name
-	current := e.get(name)
-	current.set = current.set || isWindows(e.syntax) // There, an empty variable does not exist.
-	var best *trimEdit
-	for i, edit := range edits {
-		if current.set && edit.position(current.value) >= 0 && (best == nil || len(edit.new) >= len(best.new)) {
-			best = &edits[i]
-		}
+// revertTrim puts the old text in the place of the new. The user may have added options around it since.
+func (e *environment) revertTrim(edit trimEdit) {
+	current := e.get(edit.name)
+	if !current.set && !isWindows(e.syntax) { // Windows removes a variable that is set to the empty text.
+		return
 	}
-	if best == nil {
-		return edits
+	at := edit.position(current.value)
+	isRestoredAlready := indexWords(current.value, edit.old) >= 0
+	if at >= 0 && !isRestoredAlready {
+		e.put(edit.name, setting{current.value[:at] + edit.old + current.value[at+len(edit.new):], true})
 	}
-	// If the old text is there, a tool has restored it.
-	if at := best.position(current.value); indexWords(current.value, best.old) < 0 && best.old != best.new {
-		e.put(name, setting{current.value[:at] + best.old + current.value[at+len(best.new):], true})
-	}
-	return slices.DeleteFunc(slices.Clone(edits), func(edit trimEdit) bool { return edit == *best && edit.new == current.value })
 }
 
-// position returns where the edit's result stands in a later value, or -1 if that was set anew.
+// position returns where the edit's new text stands in a later value, or -1 if the variable was set anew.
 func (edit trimEdit) position(value string) int {
 	switch {
 	case strings.TrimSpace(edit.new) != "":
 		return indexWords(value, edit.new)
 	case value == edit.new || strings.HasPrefix(value, edit.new+" "): // As after CFLAGS="$CFLAGS -g".
 		return 0
-	case strings.HasSuffix(value, " "+edit.new):
+	case strings.HasSuffix(value, " "+edit.new): // As after CFLAGS="-g $CFLAGS".
 		return len(value) - len(edit.new)
 	}
 	return -1
 }
 
-// indexWords is strings.Index for a match that cuts no word in two.
+// indexWords is like strings.Index, but a match must not start or end inside a word: "-O2" is not in "-O22".
 func indexWords(text, words string) int {
 	isBreak := func(at int) bool {
 		return at == 0 || at == len(text) || text[at-1] <= ' ' || text[at] <= ' '
 	}
 	for at := 0; at <= len(text); at++ {
-		next := strings.Index(text[at:], words)
-		if at += next; next < 0 {
+		skipped := strings.Index(text[at:], words)
+		if skipped < 0 {
 			break
 		}
+		at += skipped
 		if isBreak(at) && isBreak(at+len(words)) {
 			return at
 		}

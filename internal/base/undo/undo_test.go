@@ -20,6 +20,10 @@ func finish(tb testing.TB, editor *Editor) []string {
 	return environ
 }
 
+func revert(syntax pathsearch.Syntax, environ []string) []string {
+	return NewEditor(syntax, environ).Environ()
+}
+
 func hasX(entry string) bool { return strings.Contains(entry, "X") }
 
 func TestListsKeepWhatTheUserDidSince(t *testing.T) {
@@ -44,7 +48,7 @@ func TestListsKeepWhatTheUserDidSince(t *testing.T) {
 			environ := finish(t, editor)
 			assert.Equal(t, "PATH="+c.applied, environ[0])
 			environ[0] = "PATH=" + c.later
-			assert.Equal(t, []string{"PATH=" + c.want}, Revert(unix, environ))
+			assert.Equal(t, []string{"PATH=" + c.want}, revert(unix, environ))
 		})
 	}
 }
@@ -58,7 +62,7 @@ func TestValues(t *testing.T) {
 	editor.Unset("REMOVED")
 	editor.Unset("BLANKED")
 	later := append(finish(t, editor), "THEIRS=mine", "BLANKED=")
-	assert.ElementsMatch(t, []string{"CHANGED=old", "EMPTY=", "REMOVED=old", "THEIRS=new", "THEIRS=mine", "BLANKED=old"}, Revert(unix, later))
+	assert.ElementsMatch(t, []string{"CHANGED=old", "EMPTY=", "REMOVED=old", "THEIRS=new", "THEIRS=mine", "BLANKED=old"}, revert(unix, later))
 	assert.Equal(t, "CHANGED=old", start[0], "the caller's list is not written to")
 }
 
@@ -67,7 +71,7 @@ func TestAnEmptiedListIsUnset(t *testing.T) {
 		editor := NewEditor(unix, []string{"LIST=" + value})
 		editor.Rewrite("LIST", Directories, Rewrite{Drop: hasX})
 		assert.Empty(t, editor.Environ())
-		assert.Equal(t, []string{"LIST=" + value}, Revert(unix, finish(t, editor)))
+		assert.Equal(t, []string{"LIST=" + value}, revert(unix, finish(t, editor)))
 	}
 }
 
@@ -86,7 +90,7 @@ func TestWindowsKeepsSpellingAndQuotes(t *testing.T) {
 	editor.Rewrite("PATH", Directories, Rewrite{Front: []string{`C:\O`}, Drop: hasX})
 	environ := finish(t, editor)
 	assert.Equal(t, `Path=C:\O;"C:\a;b";C:\c`, environ[0])
-	assert.Equal(t, start, Revert(pathsearch.Windows, environ))
+	assert.Equal(t, start, revert(pathsearch.Windows, environ))
 }
 
 func TestFlagsSplitAsGoDoes(t *testing.T) {
@@ -96,20 +100,20 @@ func TestFlagsSplitAsGoDoes(t *testing.T) {
 
 func TestDisplaced(t *testing.T) {
 	paths := []string{"/opt/a b/bin", `C:\x,y@z+`, "/é\n"}
-	text := OfDisplaced(paths)
+	text := record{displaced: paths}.String()
 	assert.Equal(t, paths, Displaced(text))
-	assert.Equal(t, []string{"A=1"}, Revert(unix, []string{"A=1", Variable + "=" + text}))
+	assert.Equal(t, []string{"A=1"}, revert(unix, []string{"A=1", Variable + "=" + text}))
 
 	for _, garbage := range []string{
 		"", "junk", "2@d,/a", "1@d,/a@", "1@d,/a@x", "1@d,/a+", "1@d,/a+zz", "1@d,/a+00", "1@d,/a@a,b",
-		"1@d,/a@v,A+3bB,,=x", "1@d,/a@l,P,d,@r,e,-1,b,0,f", "1@d," + strings.Repeat("a", MaxSize),
+		"1@d,/a@v,A+3bB,,=x", "1@d,/a@l,P,d,@r,e,-1,b,0,f", "1@d," + strings.Repeat("a", maxSize),
 	} {
 		assert.Empty(t, Displaced(garbage), "%.40q", garbage)
 	}
 }
 
 func TestAnOversizedRecordIsRefused(t *testing.T) {
-	editor := NewEditor(unix, []string{"A=" + strings.Repeat("a", MaxSize)})
+	editor := NewEditor(unix, []string{"A=" + strings.Repeat("a", maxSize)})
 	editor.Unset("A")
 	_, err := editor.Finish()
 	assert.ErrorContains(t, err, "limit")
@@ -148,7 +152,7 @@ func FuzzRevert(f *testing.F) {
 		}
 		start := []string{"VALUE=" + value, "LIST=" + list}
 		once := apply(start)
-		require.ElementsMatch(t, start, Revert(syntax, once))
+		require.ElementsMatch(t, start, revert(syntax, once))
 		require.ElementsMatch(t, once, apply(once))
 
 		text, _ := syntax.LookupEnv(once, Variable)
@@ -156,7 +160,7 @@ func FuzzRevert(f *testing.F) {
 
 		const theirs = "added-by-the-user"
 		if now, _ := syntax.LookupEnv(once, "LIST"); now != "" && list != "" && !strings.Contains(list+front+back, theirs) {
-			got, _ := syntax.LookupEnv(Revert(syntax, append(once, "LIST="+theirs+separator+now)), "LIST")
+			got, _ := syntax.LookupEnv(revert(syntax, append(once, "LIST="+theirs+separator+now)), "LIST")
 			require.Equal(t, theirs+separator+list, got)
 		}
 	})
@@ -164,14 +168,14 @@ func FuzzRevert(f *testing.F) {
 
 // FuzzRecord checks that any text is either ignored or read as a record that can be written again.
 func FuzzRecord(f *testing.F) {
-	f.Add("1@d,/a@v,A,=old,=new@l,PATH,d,=@a,O@r,X,1,b,0,b", "O:a:b")
+	f.Add("1@d,/a@v,A,=old,=new@l,PATH,d,=@a,O@r,X,1,b,0,b@g,V,/v,PATH@l,PATH,d,=@r,X,0,b,0,a@k,abcdef", "O:a:b")
 	f.Fuzz(func(t *testing.T, text, path string) {
 		recorded := parse(text)
-		if written := recorded.String(); len(written) <= MaxSize {
+		if written := recorded.String(); len(written) <= maxSize {
 			require.Equal(t, recorded, parse(written))
 		}
 		for _, syntax := range []pathsearch.Syntax{unix, pathsearch.Windows} {
-			_, left := syntax.LookupEnv(Revert(syntax, []string{"A=new", "PATH=" + path, Variable + "=" + text}), Variable)
+			_, left := syntax.LookupEnv(revert(syntax, []string{"A=new", "PATH=" + path, Variable + "=" + text}), Variable)
 			require.False(t, left)
 		}
 	})

@@ -44,6 +44,10 @@ func apply(machine host.Machine, environ []string, changes []envvar.Change) []st
 	return environ
 }
 
+func unsetting(machine host.Machine, environ []string) []envvar.Change {
+	return exports.Unset(host.WithEnviron(machine, environ)).Changes
+}
+
 func plan(t *testing.T, machine host.Machine, environ []string, choice string, ld exports.LDPath) exports.Plan {
 	t.Helper()
 	made, err := exports.New(sketch.Find(t, machine, environ, choice), environ, exports.Options{LDPath: ld})
@@ -317,7 +321,7 @@ func TestRules(t *testing.T) {
 				assert.Contains(t, first.Warnings[i], want)
 			}
 			assert.ElementsMatch(t, after, apply(machine, after, plan(t, machine, after, "", ld).Changes), "a bare cuda-env changes nothing")
-			assert.ElementsMatch(t, start, apply(machine, after, exports.Unset(pathsearch.Unix, after)), "--unset restores the start")
+			assert.ElementsMatch(t, start, apply(machine, after, unsetting(machine, after)), "--unset restores the start")
 		})
 	}
 }
@@ -334,7 +338,7 @@ func TestWindows(t *testing.T) {
 
 	back := plan(t, machine, after, "13.0", exports.LDAuto).Environ
 	assert.True(t, strings.HasPrefix(valueOf(back, "Path"), next+`\bin;`+next+`\bin\x64;`), valueOf(back, "Path"))
-	assert.ElementsMatch(t, start, undo.Revert(pathsearch.Windows, back))
+	assert.ElementsMatch(t, start, undo.NewEditor(pathsearch.Windows, back).Environ())
 }
 
 func TestDirectoriesThatAListCannotHoldAreRefused(t *testing.T) {
@@ -358,7 +362,7 @@ func TestCgoSeesASwitchEvenWhereItCannotQuote(t *testing.T) {
 }
 
 func TestAForgedRecordReachesNoOtherVariable(t *testing.T) {
-	changes := exports.Unset(pathsearch.Unix, []string{undo.Variable + "=1@v,LD_PRELOAD,=/x.so,"})
+	changes := unsetting(host.Real(), []string{undo.Variable + "=1@v,LD_PRELOAD,=/x.so,"})
 	assert.Equal(t, []envvar.Change{{Name: undo.Variable, Unset: true}}, changes)
 }
 

@@ -29,10 +29,12 @@ var (
 	valueVariables = []string{"CUDA_HOME", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", "NVCC_CCBIN"}
 )
 
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // The flag exists, and the command line can still override it.
+	m.Run()
+}
+
 func newWorld(t *testing.T) world {
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		require.NoError(t, flag.Set("rapid.seed", "1"))
-	}
 	return world{t, sketch.Machine(t, "linux", withLimit(sketch.Installer("/a", "12.4"), 13), withLimit(sketch.Installer("/b", "13.0"), 15),
 		sketch.Conda("/c", "12.9"), sketch.Debian("12.0"), sketch.Wheels("/venv", "12.6"),
 		gcc(13), gcc(16), "link /usr/bin/gcc -> gcc-16", "binary /usr/local/nvidia/lib64/libcuda.so.1",
@@ -81,7 +83,7 @@ func (w world) export(environ []string, c choice) []string {
 }
 
 func (w world) unset(environ []string) []string {
-	return apply(w.machine, environ, exports.Unset(pathsearch.Unix, environ))
+	return apply(w.machine, environ, unsetting(w.machine, environ))
 }
 
 func (w world) set(environ []string, name, value string) []string {
@@ -91,6 +93,7 @@ func (w world) set(environ []string, name, value string) []string {
 // TestEarlierChoicesDoNotMatter checks that after any switches the environment is that of the last
 // one alone, that the user's own entries and options keep their order, and that --unset restores the start.
 func TestEarlierChoicesDoNotMatter(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	mine := func(environ []string, name string) []string {
 		words := strings.FieldsFunc(valueOf(environ, name), func(r rune) bool { return r == ':' || r == ' ' })
@@ -112,60 +115,134 @@ func TestEarlierChoicesDoNotMatter(t *testing.T) {
 	})
 }
 
-// A session is a shell in which other tools run too.
+// A session is a shell in which a virtual environment and a conda environment come and go.
 type session struct {
 	world
-	environ []string
-	saved   [][]string // The environment before each activation.
+	environ   []string
+	savedPath string // The shell's own variable _OLD_VIRTUAL_PATH.
 }
 
-// activate prepends to PATH, and to other variables as conda's packages do.
-func (s *session) activate(name string) {
-	s.saved = append(s.saved, s.environ)
-	for variable, form := range map[string]string{"PATH": "/%/bin:", "CFLAGS": "-D% "} {
-		old, _ := pathsearch.Unix.LookupEnv(s.environ, variable)
-		s.environ = s.set(s.environ, variable, strings.ReplaceAll(form, "%", name)+old)
+func (s *session) get(name string) string {
+	value, _ := pathsearch.Unix.LookupEnv(s.environ, name)
+	return value
+}
+
+func (s *session) put(name, value string) { s.environ = s.set(s.environ, name, value) }
+
+func (s *session) evaluate(plan exports.Plan) {
+	s.environ = apply(s.machine, s.environ, plan.Changes)
+	if s.savedPath != "" && plan.PathAfterVenv != "" {
+		s.savedPath = plan.PathAfterVenv
 	}
 }
 
-// deactivate restores what activate saved, whatever has happened since.
-func (s *session) deactivate() {
-	if last := len(s.saved) - 1; last >= 0 {
-		for _, variable := range []string{"PATH", "CFLAGS"} {
-			s.environ = s.set(s.environ, variable, valueOf(s.saved[last], variable))
-		}
-		s.saved = s.saved[:last]
+func (s *session) choose(c choice) {
+	plan, err := exports.New(sketch.Find(s.t, s.machine, s.environ, c.root), s.environ, c.options)
+	require.NoError(s.t, err)
+	s.evaluate(plan)
+}
+
+func (s *session) undo() { s.evaluate(exports.Unset(host.WithEnviron(s.machine, s.environ))) }
+
+func (s *session) activateVenv(name string) {
+	s.deactivateVenv()
+	s.savedPath = s.get("PATH")
+	s.put("VIRTUAL_ENV", "/"+name)
+	s.put("PATH", "/"+name+"/bin:"+s.savedPath)
+}
+
+func (s *session) deactivateVenv() {
+	if s.savedPath != "" {
+		s.put("PATH", s.savedPath)
+		s.put("VIRTUAL_ENV", unset)
+		s.savedPath = ""
 	}
 }
 
-// TestUnsetAmongOtherTools runs the same steps in two shells, one of them without cuda-env. After --unset they must be equal.
-func TestUnsetAmongOtherTools(t *testing.T) {
+// activateConda saves variables as the scripts of conda-forge's gcc and cuda-nvcc do.
+func (s *session) activateConda(name string) {
+	s.deactivateConda()
+	s.put("CONDA_PREFIX", "/"+name)
+	s.put("CONDA_BACKUP_CFLAGS", s.get("CFLAGS"))
+	s.put("CFLAGS", strings.TrimSuffix("-D"+name+" "+s.get("CFLAGS"), " "))
+	s.put("NVCC_PREPEND_FLAGS_BACKUP", strings.Replace(valueOf(s.environ, "NVCC_PREPEND_FLAGS"), unset, "UNSET", 1))
+	s.put("NVCC_PREPEND_FLAGS", s.get("NVCC_PREPEND_FLAGS")+" -D"+name)
+}
+
+func (s *session) deactivateConda() {
+	if s.get("CONDA_PREFIX") == "" {
+		return
+	}
+	s.put("CFLAGS", s.get("CONDA_BACKUP_CFLAGS"))
+	s.put("NVCC_PREPEND_FLAGS", strings.Replace(s.get("NVCC_PREPEND_FLAGS_BACKUP"), "UNSET", unset, 1))
+	for _, name := range []string{"CONDA_PREFIX", "CONDA_BACKUP_CFLAGS", "NVCC_PREPEND_FLAGS_BACKUP"} {
+		s.put(name, unset)
+	}
+}
+
+// TestTheLastChoiceHoldsAmongOtherTools runs the same steps in two shells, one of them without cuda-env.
+// Once both have left their environments, they must differ by exactly the last exports.
+func TestTheLastChoiceHoldsAmongOtherTools(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	rapid.Check(t, func(r *rapid.T) {
-		start := w.start(r)
+		ours := &session{world: w, environ: w.start(r)}
 		// Without a PATH, the exports add the system's default one, which an activation then builds on.
-		start = w.set(start, "PATH", strings.TrimPrefix(valueOf(start, "PATH")+":/bin", unset+":"))
-		ours, twin := &session{world: w, environ: start}, &session{world: w, environ: start}
+		ours.put("PATH", ours.get("PATH")+":/bin")
+		ours.put("CFLAGS", ours.get("CFLAGS")+"-g")
+		twin := &session{world: w, environ: ours.environ}
 		both := func(step func(*session)) { step(ours); step(twin) }
+		var last *choice
 		for i := range rapid.IntRange(2, 8).Draw(r, "steps") {
 			name := "own" + string(rune('0'+i))
-			switch rapid.SampledFrom([]string{"export", "export", "export", "activate", "deactivate", "set", "unset"}).Draw(r, "step") {
+			switch rapid.SampledFrom([]string{"export", "export", "export", "venv", "leave venv", "conda", "leave conda", "undo"}).Draw(r, "step") {
 			case "export":
-				ours.environ = w.export(ours.environ, drawChoice(r))
-			case "activate":
-				both(func(s *session) { s.activate(name) })
-			case "deactivate":
-				both((*session).deactivate)
-			case "set":
-				variable := rapid.SampledFrom(slices.Concat(listVariables, flagVariables, valueVariables)).Draw(r, "variable")
-				both(func(s *session) { s.environ = w.set(s.environ, variable, "/"+name) })
-			case "unset":
-				variable := rapid.SampledFrom(slices.Concat(listVariables[1:], flagVariables, valueVariables)).Draw(r, "variable")
-				if valueOf(ours.environ, variable) != unset { // Unsetting it twice leaves no trace.
-					both(func(s *session) { s.environ = w.set(s.environ, variable, unset) })
-				}
+				next := drawChoice(r)
+				ours.choose(next)
+				last = &next
+			case "undo":
+				ours.undo()
+				last = nil
+			case "venv":
+				both(func(s *session) { s.activateVenv(name) })
+			case "leave venv":
+				both((*session).deactivateVenv)
+			case "conda":
+				both(func(s *session) { s.activateConda(name) })
+			case "leave conda":
+				both((*session).deactivateConda)
 			}
 		}
+		both((*session).deactivateVenv)
+		both((*session).deactivateConda)
+		want := twin.environ
+		if last != nil {
+			want = w.export(want, *last)
+		}
+		for _, name := range []string{"PATH", "CFLAGS", "NVCC_PREPEND_FLAGS", "CUDA_HOME"} {
+			require.Equal(r, valueOf(want, name), valueOf(ours.environ, name), name)
+		}
 		require.ElementsMatch(r, twin.environ, w.unset(ours.environ))
+	})
+}
+
+// TestUnsetKeepsWhatTheUserSet runs the same steps with and without the exports. After --unset the results must be equal.
+func TestUnsetKeepsWhatTheUserSet(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	rapid.Check(t, func(r *rapid.T) {
+		ours := w.start(r)
+		twin := ours
+		for i := range rapid.IntRange(2, 6).Draw(r, "steps") {
+			variable := rapid.SampledFrom(slices.Concat(listVariables, flagVariables, valueVariables)).Draw(r, "variable")
+			value := rapid.SampledFrom([]string{"", "", "/own" + string(rune('0'+i)), unset}).Draw(r, "value")
+			switch {
+			case value == "":
+				ours = w.export(ours, drawChoice(r))
+			case valueOf(ours, variable) != value: // Unsetting a variable that the exports have unset leaves no trace.
+				ours, twin = w.set(ours, variable, value), w.set(twin, variable, value)
+			}
+		}
+		require.ElementsMatch(r, twin, w.unset(ours))
 	})
 }

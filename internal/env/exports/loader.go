@@ -16,7 +16,8 @@ const loaderPath = "LD_LIBRARY_PATH"
 
 // planLoader adds as little as it can to LD_LIBRARY_PATH, because that also overrides the libraries
 // that programs such as Julia and PyTorch bring along.
-func (p *planner) planLoader(ld LDPath) {
+func (p *planner) planLoader() {
+	ld := p.options.LDPath
 	if ld == LDNever || p.paths.Windows {
 		return
 	}

@@ -22,64 +22,91 @@ import (
 type Plan struct {
 	Changes    []envvar.Change // Whole values, in a fixed order.
 	Environ    []string        // The environment with the changes made.
-	Root, NVCC string          // As the exports name them: on wheels, they are in the view.
+	Root, NVCC string          // The paths that the exports name. For wheels, they are in the view.
 	Programs   []string        // The installation's directories that belong on PATH.
 	Warnings   []string        // The search's warnings that the changes do not fix, and the plan's own.
+
+	// PathAfterVenv is the PATH that the active virtual environment's `deactivate` should restore.
+	// It is empty if none is active. It is not among the Changes, because shells do not export the saved PATH.
+	PathAfterVenv string
 }
 
 // New plans the exports of an installation on top of environ, which it does not change. It may make a view.
 func New(in *discover.Installation, environ []string, options Options) (Plan, error) {
-	ld := cmp.Or(options.LDPath, LDAuto)
 	if in == nil || in.Machine == nil {
 		return Plan{}, errors.New("there is no installation to set up: find one first")
 	}
 	p := newPlanner(in, environ)
-	lists, start := p.lists, p.env.Environ()
+	p.options = options
+	p.options.LDPath = cmp.Or(options.LDPath, LDAuto)
 	p.keepWarnings()
-	var err error
-	if p.dirs, err = p.buildDirs(options.View); err != nil {
+	dirs, err := p.buildDirs(options.View)
+	if err != nil {
 		p.warn("%v. The exports name the installation's own directories instead", err)
 	}
-	p.Root, p.NVCC = p.dirs.Root, p.dirs.NVCC
-
-	// These come in the order of the search, because later searches try what they displace in that order.
-	p.planRoots()
-	p.planPath(ld)
-	p.planCompiler()
-	p.planLoader(ld)
-	p.planBuild()
-	p.planHostCompiler()
-	if options.CMakeArchitectures != "" {
-		p.set("CUDAARCHS", options.CMakeArchitectures)
-	}
-	if options.TorchArchitectures != "" {
-		p.set("TORCH_CUDA_ARCH_LIST", options.TorchArchitectures)
-	}
+	p.dirs, p.Root, p.NVCC = dirs, dirs.Root, dirs.NVCC
+	p.planVariables()
+	p.planDeactivation()
 
 	final, err := p.env.Finish()
 	if err = errors.Join(p.refusal, err); err != nil {
 		return Plan{}, fmt.Errorf("cannot export %s: %w", in, err)
 	}
-	p.Environ = final
 	for _, name := range variables() {
-		if slices.Contains(p.alwaysPrinted, name) || differ(lists, name, final, environ) || differ(lists, name, final, start) {
-			p.Changes = append(p.Changes, changeTo(lists, name, final))
+		if slices.Contains(p.alwaysPrinted, name) || differ(p.lists, name, final, environ) || differ(p.lists, name, final, p.start) {
+			p.Changes = append(p.Changes, changeTo(p.lists, name, final))
 		}
 	}
+	for _, backup := range p.backups {
+		if backup != changeTo(p.lists, backup.Name, final) {
+			p.Changes = append(p.Changes, backup)
+			final = slices.DeleteFunc(final, func(line string) bool { return !changeTo(p.lists, backup.Name, []string{line}).Unset })
+			final = append(final, backup.Name+"="+backup.Value)
+		}
+	}
+	p.Environ = final
 	return p.Plan, nil
 }
 
-// Unset returns the changes that take earlier exports back. It needs no installation. The record's
-// removal is always among them, because some shells will not evaluate an empty script.
-func Unset(lists pathsearch.Syntax, environ []string) []envvar.Change {
-	start := undo.Revert(lists, environ)
-	var changes []envvar.Change
+// planVariables edits every variable. The first four steps follow the order in which the search reads the
+// variables, because a later search tries the installations that they displace in the order of their recording.
+func (p *planner) planVariables() {
+	p.planRoots()
+	p.planPath()
+	p.planCompiler()
+	p.planLoader()
+	p.planBuild()
+	p.planHostCompiler()
+	if p.options.CMakeArchitectures != "" {
+		p.set("CUDAARCHS", p.options.CMakeArchitectures)
+	}
+	if p.options.TorchArchitectures != "" {
+		p.set("TORCH_CUDA_ARCH_LIST", p.options.TorchArchitectures)
+	}
+}
+
+// Unset plans to take the earlier exports on a machine back. It needs no installation, and gives only
+// Changes and PathAfterVenv. The changes always unset the undo record, because some shells refuse an empty script.
+func Unset(machine host.Machine) Plan {
+	lists, environ := host.Lists(machine), machine.Environ()
+	editor := undo.NewEditor(lists, environ)
+	start := editor.Environ()
+	var plan Plan
 	for _, name := range variables() {
 		if name == undo.Variable || differ(lists, name, start, environ) {
-			changes = append(changes, changeTo(lists, name, start))
+			plan.Changes = append(plan.Changes, changeTo(lists, name, start))
 		}
 	}
-	return changes
+	if machine.Getenv(undo.Variable) == "" {
+		return plan
+	}
+	for _, backup := range condaBackups(lists, start, editor) {
+		if change := backup.holding(backup.saved); change != changeTo(lists, backup.name, start) {
+			plan.Changes = append(plan.Changes, change)
+		}
+	}
+	plan.PathAfterVenv = pathBeforeVenv(machine, start)
+	return plan
 }
 
 // variables lists every variable that the exports may change.
@@ -108,7 +135,10 @@ type planner struct {
 	lists   pathsearch.Syntax
 	survey  discover.Survey
 	loaders map[string]discover.Survey
+	options Options
+	start   []string // The environment without any earlier exports.
 	env     *undo.Editor
+	backups []envvar.Change // New values for the variables in which conda has saved others.
 
 	alwaysPrinted []string // The variables that name the installation. They are printed even if unchanged.
 	refusal       error    // The first directory that a variable cannot hold.
@@ -117,6 +147,7 @@ type planner struct {
 func newPlanner(in *discover.Installation, environ []string) *planner {
 	lists := host.Lists(in.Machine)
 	p := &planner{in: in, files: planMachine{in.Machine, map[string][]ldcache.Entry{}}, paths: host.Paths(in.Machine), loaders: map[string]discover.Survey{}, lists: lists, env: undo.NewEditor(lists, environ)}
+	p.start = p.env.Environ()
 	p.survey = discover.SurveyAfter(in, p.machine())
 	return p
 }

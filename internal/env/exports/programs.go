@@ -8,9 +8,9 @@ import (
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 
-func (p *planner) planPath(ld LDPath) {
+func (p *planner) planPath() {
 	p.Programs = slices.Clone(p.dirs.Bin)
-	if p.paths.Windows && ld != LDNever { // Windows finds DLLs on PATH.
+	if p.paths.Windows && p.options.LDPath != LDNever { // Windows finds DLLs on PATH.
 		for _, dir := range p.in.LibraryPaths {
 			if !slices.Contains(p.Programs, dir) {
 				p.Programs = append(p.Programs, dir)

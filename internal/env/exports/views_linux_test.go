@@ -17,7 +17,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/testing/sketch"
 	"github.com/cudaenv/cudaenv/internal/testing/stage"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
-	"github.com/cudaenv/cudaenv/pathsearch"
 )
 
 // planReal plans the exports of a root on this machine, and checks that a second plan changes nothing.
@@ -30,7 +29,7 @@ func planReal(t *testing.T, root string, options exports.Options, environ ...str
 	require.NoError(t, err)
 	assert.ElementsMatch(t, first.Environ, again.Environ)
 	assert.Equal(t, first.Warnings, again.Warnings)
-	assert.ElementsMatch(t, environ, apply(host.Real(), first.Environ, exports.Unset(pathsearch.Unix, first.Environ)))
+	assert.ElementsMatch(t, environ, apply(host.Real(), first.Environ, unsetting(host.Real(), first.Environ)))
 	return first
 }
 

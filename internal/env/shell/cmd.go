@@ -29,7 +29,12 @@ func (cmd) set(name, value string) (string, error) {
 	return line + "\r\n", nil
 }
 
+func (c cmd) replaceSavedPath(path string) (string, error) {
+	statement, err := c.set(savedPath, path)
+	return "if defined " + savedPath + " " + statement, err
+}
+
 func (cmd) unset(name string) string { return `set "` + name + "=\"\r\n" }
 
-// `exit /b 1` would close an interactive window.
+// fail sets the error level in a child, because `exit /b 1` would close an interactive window.
 func (cmd) fail() string { return "cmd /d /c exit 1\r\n" }

@@ -16,12 +16,22 @@ func (c csh) set(name, value string) (string, error) {
 	if name == "PATH" && c.windows {
 		return "", errWindowsPath
 	}
+	return c.statement("setenv "+name+" ", value)
+}
+
+func (c csh) replaceSavedPath(path string) (string, error) {
+	return c.statement("if ($?"+savedPath+") set "+savedPath+"=", path)
+}
+
+// statement returns a line that ends in a quoted value.
+func (c csh) statement(start, value string) (string, error) {
 	if strings.Contains(value, "\n") {
 		return "", errors.New("command substitution turns a newline into a space")
 	}
-	// History substitution reaches into quotes, and so does a backslash under backslash_quote.
+	// Single quotes do not protect a "!" from history substitution, nor a backslash if tcsh's option
+	// backslash_quote is set. So both are written outside the quotes, with an escape.
 	escaped := strings.NewReplacer(`'`, `'\''`, `!`, `'\!'`, `\`, `'\\'`).Replace(value)
-	line := "setenv " + name + " '" + escaped + "';\n"
+	line := start + "'" + escaped + "';\n"
 	if !c.tcsh && len(line) > cshLineLimit {
 		return "", fmt.Errorf("BSD's csh reads at most %d bytes a line: in tcsh, use --shell tcsh, which has no limit", cshLineLimit)
 	}

@@ -31,7 +31,12 @@ func (f fish) set(name, value string) (string, error) {
 	return "set -gx " + name + " '" + word.String() + "';\n", nil
 }
 
-// Erasing a variable that is not set has a non-zero status.
+func (f fish) replaceSavedPath(path string) (string, error) {
+	statement, err := f.set(savedPath, path)
+	return "if set -q " + savedPath + "; " + strings.TrimSuffix(statement, "\n") + " end;\n", err
+}
+
+// unset adds "or true", because erasing a variable that is not set has a non-zero status.
 func (fish) unset(name string) string { return "set -e -g " + name + "; or true;\n" }
 
 func (fish) fail() string { return "false;\n" }

@@ -24,7 +24,7 @@ func (nushell) set(name, value string) (string, error) {
 		}
 	}
 	expression := `"` + text.String() + `"`
-	if name == "PATH" { // Users' own commands expect a list.
+	if name == "PATH" { // nushell keeps PATH as a list, which commands such as `$env.PATH | prepend` rely on.
 		expression = "(" + expression + " | split row (char esep))"
 	}
 	return "$env." + name + " = " + expression + ";\n", nil

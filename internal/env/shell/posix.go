@@ -6,11 +6,19 @@ import "github.com/cudaenv/cudaenv/internal/cmdline"
 type posix struct{ windows bool }
 
 func (p posix) set(name, value string) (string, error) {
+	return "export " + name + "=" + p.word(name, value) + ";\n", nil
+}
+
+func (p posix) replaceSavedPath(path string) (string, error) {
+	return `if test -n "${` + savedPath + `-}"; then ` + savedPath + "=" + p.word("PATH", path) + "; fi;\n", nil
+}
+
+func (p posix) word(name, value string) string {
 	if p.windows && name == "PATH" {
-		// Git Bash, MSYS2 and Cygwin keep PATH in Unix form, and only they know their mounts.
-		return `export PATH="$(/usr/bin/cygpath -up ` + cmdline.SingleQuote(value) + ")\";\n", nil
+		// Git Bash, MSYS2 and Cygwin keep PATH in Unix form, and only their cygpath knows how drives are mounted.
+		return `"$(/usr/bin/cygpath -up ` + cmdline.SingleQuote(value) + `)"`
 	}
-	return "export " + name + "=" + cmdline.SingleQuote(value) + ";\n", nil
+	return cmdline.SingleQuote(value)
 }
 
 func (posix) unset(name string) string { return "unset " + name + ";\n" }

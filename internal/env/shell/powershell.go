@@ -1,6 +1,10 @@
 package shell
 
-import "github.com/cudaenv/cudaenv/internal/cmdline"
+import (
+	"fmt"
+
+	"github.com/cudaenv/cudaenv/internal/cmdline"
+)
 
 // powerShell prints only ASCII, one statement a line: PowerShell decodes a program's output with
 // the console's code page, takes typographic quotes for quotes, and pipes text line by line.
@@ -13,8 +17,16 @@ func (powerShell) set(name, value string) (string, error) {
 	return "$env:" + name + " = " + cmdline.DoubleQuotePowerShell(value) + ";\n", nil
 }
 
+// Python's venv saves PATH in the environment. virtualenv and uv save it in a global variable.
+func (powerShell) replaceSavedPath(path string) (string, error) {
+	word := cmdline.DoubleQuotePowerShell(path)
+	inEnvironment := fmt.Sprintf("if (Test-Path env:%s) { $env:%[1]s = %s };\n", savedPath, word)
+	inVariable := fmt.Sprintf("if (Test-Path variable:global:%s) { $global:%[1]s = %s };\n", savedPath, word)
+	return inEnvironment + inVariable, requireUTF8(path)
+}
+
 func (powerShell) unset(name string) string { return "$env:" + name + " = $null;\n" }
 
-// fail stops a script only if PowerShell reads it after the program has ended, as in
-// `(cuda-env) | Invoke-Expression`. Before that, a throw becomes a mere "failed to run" error.
+// fail needs the parentheses in `(cuda-env) | Invoke-Expression`. Without them, PowerShell evaluates the throw
+// while cuda-env still runs, reports it as "failed to run", and goes on with the script.
 func (powerShell) fail() string { return "throw 'cuda-env failed';\n" }

@@ -26,6 +26,15 @@ type printer interface {
 	fail() string
 }
 
+// A venvPrinter prints for a shell in which a virtual environment's `activate` saves PATH in _OLD_VIRTUAL_PATH.
+type venvPrinter interface {
+	// replaceSavedPath returns a statement that changes the saved PATH, and does nothing if none is saved.
+	replaceSavedPath(path string) (string, error)
+}
+
+// savedPath is the variable's name in the scripts of Python's venv, of virtualenv and of uv.
+const savedPath = "_OLD_VIRTUAL_PATH"
+
 // An encloser is a printer whose statements are parts of one document.
 type encloser interface {
 	enclose(statements []string) string
@@ -94,6 +103,20 @@ func (s Shell) Script(changes []envvar.Change) (string, error) {
 		return document.enclose(statements), nil
 	}
 	return strings.Join(statements, ""), nil
+}
+
+// PathAfterVenv returns a script that makes a virtual environment's `deactivate` restore this PATH. The script is
+// empty for an empty path, for the data formats, and for nushell, whose `deactivate` drops a whole overlay instead.
+func (s Shell) PathAfterVenv(path string) (string, error) {
+	printer, ok := s.printer.(venvPrinter)
+	if !ok || path == "" {
+		return "", nil
+	}
+	statement, err := printer.replaceSavedPath(path)
+	if err != nil {
+		return "", envvar.Change{Name: savedPath, Value: path}.Refuse(s.name, err)
+	}
+	return statement, nil
 }
 
 // Failure returns what to print in place of a script. It is empty for dotenv and json.

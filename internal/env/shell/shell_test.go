@@ -131,6 +131,13 @@ func TestPathAndUnset(t *testing.T) {
 	})
 }
 
+func TestCmdChangesOnlyAPathThatWasSaved(t *testing.T) {
+	text, err := named(t, "cmd").PathAfterVenv(`C:\Program Files (x86)\a&b;C:\c`)
+	require.NoError(t, err)
+	got := readWithCmd(t, text, "call script.bat\r\nset FIRST=(%"+savedPath+"%)\r\nset "+savedPath+"=old\r\ncall script.bat")
+	assert.Equal(t, []string{"()", `C:\Program Files (x86)\a&b;C:\c`}, []string{got["FIRST"], got[savedPath]})
+}
+
 func TestFailureStopsAScript(t *testing.T) {
 	for _, r := range readers() {
 		if r.shell == "dotenv" {
