@@ -22,6 +22,7 @@ const MaxPinSize = 16 << 10
 
 // The keys of a pin file. None may ever name a path, a URL or a command: the file comes with a cloned repository.
 const (
+	keyVersion = "" // The version's line has no key.
 	keyRequire = "require"
 	keyGPU     = "gpu"
 )
@@ -48,16 +49,16 @@ func findPinFrom(m host.Machine, dir string) (*Pin, error) {
 
 // FindPin reads the nearest pin file in an absolute directory or above it. With none, it returns nil and no error.
 //
-// A directory that was entered through a link has two sets of parents, and either may be the project: a build
-// directory can link out of it, and a shortcut into it. Both are climbed, a level at a time.
+// If dir was reached through a symbolic link, the project may be above the link (src/build -> /scratch/build) or above
+// its target (~/shortcut -> src/sub). So both paths are climbed together, and the nearest file wins.
 func FindPin(m host.Machine, dir string) (*Pin, error) {
 	paths := host.Paths(m)
 	for dirs := []string{paths.Clean(dir), host.RealPath(m, dir)}; len(dirs) > 0; {
 		var parents []string
 		for _, dir := range slices.Compact(dirs) {
 			file := paths.Join(dir, PinName)
-			if _, err := m.Readlink(file); err == nil || !errors.Is(err, fs.ErrNotExist) && host.Exists(m, file) {
-				return readPin(m, file, err == nil)
+			if present, isLink := lookFor(m, file); present {
+				return readPin(m, file, isLink)
 			}
 			if parent := paths.Dir(dir); parent != dir {
 				parents = append(parents, parent)
@@ -68,31 +69,45 @@ func FindPin(m host.Machine, dir string) (*Pin, error) {
 	return nil, nil
 }
 
+// lookFor reports whether a directory has an entry. A broken link counts, so that it is reported and not skipped.
+func lookFor(m host.Machine, file string) (present, isLink bool) {
+	_, err := m.Readlink(file)
+	if err == nil {
+		return true, true
+	}
+	return !errors.Is(err, fs.ErrNotExist) && host.Exists(m, file), false
+}
+
 func readPin(m host.Machine, file string, isLink bool) (*Pin, error) {
-	lines, err := readLines(m, file, isSetting)
+	lines, err := readSettings(m, file)
 	if err != nil {
 		return nil, err
 	}
 	pin, err := parsePin(file, lines)
-	if err != nil && isLink && host.Paths(m).Base(host.RealPath(m, file)) != PinName {
+	if err != nil && isLink && !leadsToPinName(m, file) {
 		// A cloned repository can link to any file of the user's, and the error would quote it into a CI log.
 		return nil, invalid("%s is a link to %s, which is not a valid pin file", file, host.RealPath(m, file))
 	}
 	return pin, err
 }
 
-func readLines(m host.Machine, file string, keep func(line string) bool) ([]host.Line, error) {
+func leadsToPinName(m host.Machine, link string) bool {
+	return host.Paths(m).Base(host.RealPath(m, link)) == PinName
+}
+
+// readSettings returns the lines of a pin file that are neither empty nor comments.
+func readSettings(m host.Machine, file string) ([]host.Line, error) {
 	if info, err := m.Stat(file); err == nil && info.Size() > MaxPinSize {
 		return nil, invalid("%s has %d bytes, and a pin file may have at most %d", file, info.Size(), MaxPinSize)
 	}
-	lines, err := m.Lines(file, MaxPinSize, keep)
+	lines, err := m.Lines(file, MaxPinSize, isSetting)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", invalid("cannot read the pin file %s", file), err)
 	}
 	return lines, nil
 }
 
-// isSetting is false for a comment, so a snapshot does not record it.
+// isSetting reports whether parsePin must see a line. A snapshot records only those lines, so comments stay private.
 func isSetting(line string) bool { return withoutComment(line) != "" || strings.Contains(line, "\r") }
 
 func withoutComment(line string) string {
@@ -103,7 +118,8 @@ func withoutComment(line string) string {
 func parsePin(file string, lines []host.Line) (*Pin, error) {
 	pin := &Pin{File: file}
 	for _, line := range lines {
-		if strings.Contains(line.Text, "\r") { // A comment would hide all that follows it.
+		// With CR alone as the line ending, the whole file is one line, and its first comment would hide the rest.
+		if strings.Contains(line.Text, "\r") {
 			return nil, invalid("%s:%d: a line ends with a bare carriage return: save the file with LF or CRLF line endings", file, line.Number)
 		}
 		if err := pin.parseLine(withoutComment(line.Text)); err != nil {
@@ -123,7 +139,7 @@ func (p *Pin) parseLine(line string) (err error) {
 		p.Require, err = component.Parse(append(p.Require, SplitComponents(value)...))
 	case key == keyGPU:
 		p.GPUs, err = compat.ParseCapabilities(compat.JoinCapabilities(p.GPUs) + "," + value)
-	case key != "":
+	case key != keyVersion:
 		return fmt.Errorf("unknown key %.40q: a line holds only a version, or starts with \"%s:\" or \"%s:\"", key, keyRequire, keyGPU)
 	case p.Version != "":
 		return fmt.Errorf("%.40q follows the version %s: a pin has one version, and other lines start with \"%s:\" or \"%s:\"", line, p.Version, keyRequire, keyGPU)

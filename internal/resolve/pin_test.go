@@ -18,6 +18,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/testing/sketch"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 const fullPin = "# The version that CI uses.\n12.4\n\nrequire: nvcc, cublas\ngpu: 8.0, 9.0\n"
@@ -43,6 +44,7 @@ func inUTF16(order binary.AppendByteOrder, text string) string {
 }
 
 func TestPinReadsTheSameHoweverItWasSaved(t *testing.T) {
+	t.Parallel()
 	crlf := strings.ReplaceAll(fullPin, "\n", "\r\n")
 	for name, content := range map[string]string{
 		"plain": fullPin, "BOM": "\ufeff" + fullPin, "CRLF": crlf, "no last newline": strings.TrimSpace(fullPin),
@@ -64,6 +66,7 @@ func TestPinReadsTheSameHoweverItWasSaved(t *testing.T) {
 }
 
 func TestABadPinNamesItsFileAndLine(t *testing.T) {
+	t.Parallel()
 	for content, want := range map[string]string{
 		"# why\n\ntwelve\n":            `:3: "twelve" is not a CUDA version`,
 		"12.4\n13.0\n":                 `:2: "13.0" follows the version 12.4`,
@@ -92,13 +95,19 @@ func TestABadPinNamesItsFileAndLine(t *testing.T) {
 }
 
 func TestWriteKeepsWhatItDoesNotChange(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		old  string
 		pin  resolve.Pin
 		want string
 	}{
 		{fullPin, resolve.Pin{Version: "13.0"}, strings.Replace(fullPin, "12.4", "13.0", 1)},
-		{"twelve  # why\r\n", resolve.Pin{Version: "12", GPUs: []compat.Capability{{Major: 9}}}, "12  # why\ngpu: 9.0\n"},
+		{"twelve  # why\r\n", resolve.Pin{Version: "12", GPUs: []compat.Capability{{Major: 9}}}, "12  # why\r\ngpu: 9.0\r\n"},
+		{"\ufeff\n\t12.4 \r\n# caf\xe9\n\n\n", resolve.Pin{Version: "13"}, "\ufeff\n\t13 \r\n# caf\xe9\n\n\n"},
+		{"12.4", resolve.Pin{Version: "13"}, "13"},
+		{"12.4", resolve.Pin{Version: "13", Require: []component.Name{"nvcc"}}, "13\nrequire: nvcc\n"},
+		{inUTF16(binary.LittleEndian, "12.4 # é\r\n"), resolve.Pin{Version: "13"}, inUTF16(binary.LittleEndian, "13 # é\r\n")},
+		{inUTF16(binary.BigEndian, fullPin), resolve.Pin{Version: "12.4"}, inUTF16(binary.BigEndian, fullPin)},
 		{"require: nvcc # a\nrequire: cufft # b\n", resolve.Pin{Version: "12", Require: []component.Name{"nvrtc"}}, "require: nvrtc # a\n# b\n12\n"},
 	} {
 		c.pin.File = writePin(t, t.TempDir(), c.old)
@@ -107,28 +116,67 @@ func TestWriteKeepsWhatItDoesNotChange(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, c.want, string(got))
 	}
-
-	const conflicted = "12.4\n=======\n12.9\n"
-	pin := resolve.Pin{File: writePin(t, t.TempDir(), conflicted), Version: "13.0"}
-	require.ErrorContains(t, pin.Write(), resolve.PinName+":2: ")
-	got, err := os.ReadFile(pin.File)
-	require.NoError(t, err)
-	assert.Equal(t, conflicted, string(got))
 }
 
-func TestWriteDoesNotFollowALink(t *testing.T) {
-	target := writePin(t, t.TempDir(), "12.4\n")
-	pin := resolve.Pin{File: filepath.Join(t.TempDir(), resolve.PinName), Version: "13.0"}
-	if err := os.Symlink(target, pin.File); err != nil {
-		t.Skip("cannot make a link:", err)
-	}
-	require.NoError(t, pin.Write())
-	got, err := os.ReadFile(target)
+func contentOf(t *testing.T, file string) string {
+	content, err := os.ReadFile(file)
 	require.NoError(t, err)
-	assert.Equal(t, "12.4\n", string(got))
+	return string(content)
+}
+
+func TestWriteLeavesAFileThatItCouldNotReadAgain(t *testing.T) {
+	t.Parallel()
+	for old, want := range map[string]string{
+		"12.4\n=======\n12.9\n": ":2: ",
+		"12.4\rgpu: 9.0\r":      ":1: ",
+		"12.4\ngpu: H100\n":     ":2: ",
+		"12\n" + strings.Repeat("#", resolve.MaxPinSize-3): " would have 16386 bytes",
+	} {
+		pin := resolve.Pin{File: writePin(t, t.TempDir(), old), Version: "13.0"}
+		require.ErrorContains(t, pin.Write(), resolve.PinName+want)
+		assert.Equal(t, old, contentOf(t, pin.File))
+	}
+	unreadable := resolve.Pin{File: filepath.Join(t.TempDir(), resolve.PinName), Version: "twelve"}
+	require.ErrorIs(t, unreadable.Write(), discover.ErrInvalid)
+	assert.NoFileExists(t, unreadable.File)
+}
+
+func TestWriteKeepsALinkAndTheMode(t *testing.T) {
+	t.Parallel()
+	linkTo := func(target string) resolve.Pin {
+		pin := resolve.Pin{File: filepath.Join(t.TempDir(), resolve.PinName), Version: "13.0"}
+		if err := os.Symlink(target, pin.File); err != nil {
+			testenv.Skip(t, "cannot make a link: %v", err)
+		}
+		return pin
+	}
+	shared := filepath.Join(t.TempDir(), "shared")
+	testenv.WriteFile(t, shared, "12.4\n", 0o640)
+	before, err := os.Stat(shared)
+	require.NoError(t, err)
+	pin := linkTo(shared)
+	require.NoError(t, pin.Write())
+	assert.Equal(t, "13.0\n", contentOf(t, shared))
+	after, err := os.Stat(pin.File)
+	require.NoError(t, err)
+	assert.True(t, os.SameFile(before, after))
+	assert.Equal(t, before.Mode(), after.Mode())
+
+	// A cloned repository can link to any file.
+	token := filepath.Join(t.TempDir(), "token")
+	testenv.WriteFile(t, token, "secret\n", 0o600)
+	for _, target := range []string{token, token + ".absent"} {
+		pin = linkTo(target)
+		err = pin.Write()
+		require.ErrorContains(t, err, "is a link to "+target)
+		assert.NotContains(t, err.Error(), "secret")
+	}
+	assert.Equal(t, "secret\n", contentOf(t, token))
+	assert.NoFileExists(t, token+".absent")
 }
 
 func TestPinsAndLinks(t *testing.T) {
+	t.Parallel()
 	machine := sketch.Machine(t, "linux", "file /home/.cuda-version\n| 11.8", "file /home/src/.cuda-version\n| 12.4",
 		"dir /home/src/sub", "link /home/u/shortcut -> /home/src/sub", "dir /home/scratch/build", "link /home/src/build -> /home/scratch/build",
 		"file /shared\n| 13.0", "link /a/.cuda-version -> /shared", "file /token\n| secret", "link /b/.cuda-version -> /token", "link /c/.cuda-version -> /gone")

@@ -1,12 +1,16 @@
 package resolve
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"strconv"
 	"strings"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
@@ -15,39 +19,79 @@ import (
 )
 
 // Lines returns the pin as the lines of a new file.
-func (p *Pin) Lines() []string { return p.merge(nil) }
+func (p *Pin) Lines() []string { return strings.Split(strings.TrimSuffix(p.edit(""), "\n"), "\n") }
 
-// Write creates or updates the pin's file on this machine, atomically. An existing file keeps its comments, and
-// the lines for which the pin has no value. If one of those lines is invalid, the file is left as it is.
+// Write creates or updates the pin's file on this machine. It changes only the settings for which the pin has a value.
+// If the result could not be read again, it returns the reader's error and leaves the file as it is.
+//
+// The file is changed in place under a lock, as the go command changes go.mod. So a link stays a link, and the file
+// keeps its owner and mode. lockedfile restores the old content if a write fails.
 func (p *Pin) Write() error {
-	old, err := readLines(host.Real(), p.File, func(string) bool { return true })
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := checkReplaceable(p.File); err != nil {
 		return err
 	}
-	text := strings.Join(p.merge(old), "\n") + "\n"
-	lines, _ := host.ScanLines(strings.NewReader(text), MaxPinSize, isSetting) // Reading a string cannot fail.
-	if _, err := parsePin(p.File, lines); err != nil {
-		return err
+	_, statErr := os.Lstat(p.File)
+	err := lockedfile.Transform(p.File, p.rewrite)
+	if err != nil && errors.Is(statErr, fs.ErrNotExist) {
+		_ = os.Remove(p.File) // Transform has created it, and an empty pin file is invalid.
 	}
-	// Renaming replaces a link and not its target, which in a cloned repository could be any file of the user's.
-	temporary := p.File + "." + strconv.Itoa(os.Getpid())
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) //nolint:gosec // A source file: the umask decides.
-	if err == nil {
-		defer func() { _ = os.Remove(temporary) }() // After the rename there is nothing to remove.
-		_, err = file.WriteString(text)
-		if err = errors.Join(err, file.Close()); err == nil {
-			err = os.Rename(temporary, p.File)
+	if err != nil && !errors.Is(err, discover.ErrInvalid) {
+		return fmt.Errorf("cannot write %s: %w", p.File, err)
+	}
+	return err
+}
+
+// checkReplaceable refuses a file that is too large or is no regular file. It also refuses a link to anything but a
+// pin file: the link may come with a cloned repository, and lead to any file of the user's.
+func checkReplaceable(file string) error {
+	m := host.Real()
+	if target, err := os.Readlink(file); err == nil {
+		_, err := readPin(m, file, true)
+		if err != nil && (!host.Exists(m, file) || !leadsToPinName(m, file)) {
+			return invalid("%s is a link to %s, which is not a valid pin file: remove the link, or correct that file", file, target)
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", p.File, err)
+	if _, err := readSettings(m, file); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	return nil
 }
 
-// merge puts the pin's values into the lines of a file.
-func (p *Pin) merge(old []host.Line) []string {
-	const keyVersion = "" // The version's line has no key.
+// rewrite returns the new content of a pin file, in the encoding of the old.
+func (p *Pin) rewrite(old []byte) ([]byte, error) {
+	codec := encoding.Nop // UTF-8. Bytes in a comment that are not UTF-8 stay as they are.
+	switch {
+	case bytes.HasPrefix(old, []byte{0xff, 0xfe}):
+		codec = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case bytes.HasPrefix(old, []byte{0xfe, 0xff}):
+		codec = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	text, err := codec.NewDecoder().String(string(old))
+	if err != nil {
+		return nil, err
+	}
+	const byteOrderMark = "\ufeff"
+	body, hadMark := strings.CutPrefix(text, byteOrderMark)
+	text = p.edit(body)
+	if hadMark {
+		text = byteOrderMark + text
+	}
+	content, err := codec.NewEncoder().Bytes([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	if len(content) > MaxPinSize {
+		return nil, invalid("%s would have %d bytes, and a pin file may have at most %d", p.File, len(content), MaxPinSize)
+	}
+	lines, err := host.ScanLines(bytes.NewReader(content), MaxPinSize, isSetting)
+	if err == nil {
+		_, err = parsePin(p.File, lines)
+	}
+	return content, err
+}
+
+// settings returns the line for each value that the pin has, by key.
+func (p *Pin) settings() map[string]string {
 	settings := map[string]string{keyVersion: p.Version}
 	if len(p.Require) > 0 {
 		settings[keyRequire] = keyRequire + ": " + component.Join(p.Require)
@@ -55,28 +99,43 @@ func (p *Pin) merge(old []host.Line) []string {
 	if len(p.GPUs) > 0 {
 		settings[keyGPU] = keyGPU + ": " + compat.JoinCapabilities(p.GPUs)
 	}
-	var lines []string
-	written, previous := map[string]bool{}, 0
-	for _, line := range old {
-		lines = append(lines, make([]string, line.Number-previous-1)...) // The empty lines before it.
-		previous = line.Number
-		content := withoutComment(line.Text)
-		comment := strings.TrimPrefix(line.Text, content)
-		switch key, _ := cutKey(content); {
-		case content == "" || settings[key] == "" || key == keyVersion && written[key]:
-			lines = append(lines, line.Text)
-		case written[key]: // The new list replaces all the lines of the old one.
-			lines = append(lines, strings.TrimSpace(comment))
-		default:
-			lines, written[key] = append(lines, settings[key]+comment), true
+	return settings
+}
+
+// edit puts the pin's values into the text of a file. Comments, spaces and line endings stay as they are.
+func (p *Pin) edit(old string) string {
+	settings, written := p.settings(), map[string]bool{}
+	text := ""
+	for line := range strings.Lines(old) {
+		setting := withoutComment(line)
+		key, _ := cutKey(setting)
+		before, after, _ := strings.Cut(line, setting)
+		switch {
+		case setting == "" || settings[key] == "":
+			text += line
+		case !written[key]:
+			text += before + settings[key] + after
+			written[key] = true
+		case key == keyVersion: // A second version, as in a merge conflict. Keep it, so that the file is refused.
+			text += line
+		case strings.Contains(after, "#"): // The new list replaces every line of the old one, but not their comments.
+			text += before + after[strings.Index(after, "#"):]
 		}
+	}
+	newline := "\n"
+	if strings.Contains(old, "\r\n") {
+		newline = "\r\n"
 	}
 	for _, key := range []string{keyVersion, keyRequire, keyGPU} {
-		if settings[key] != "" && !written[key] {
-			lines = append(lines, settings[key])
+		if settings[key] == "" || written[key] {
+			continue
 		}
+		if text != "" && !strings.HasSuffix(text, "\n") {
+			text += newline
+		}
+		text += settings[key] + newline
 	}
-	return lines
+	return text
 }
 
 // VersionToPin returns the version of the toolkit that the options choose, whatever an existing pin says.
