@@ -19,6 +19,7 @@ func recorded(t *testing.T, name string) toolkit.Finder {
 }
 
 func TestFilesOfAToolkit(t *testing.T) {
+	t.Parallel()
 	found, err := recorded(t, "installer_13").Find()
 	require.NoError(t, err)
 	for want, lookup := range map[string]func() (string, error){
@@ -50,6 +51,7 @@ func TestFilesOfAToolkit(t *testing.T) {
 }
 
 func TestAccept(t *testing.T) {
+	t.Parallel()
 	tooNew := errors.New("too new")
 	finder := recorded(t, "variables_disagree")
 	finder.Accept = func(*toolkit.Toolkit) error { return tooNew }
@@ -60,6 +62,7 @@ func TestAccept(t *testing.T) {
 }
 
 func TestWrongRequests(t *testing.T) {
+	t.Parallel()
 	_, err := toolkit.Finder{Version: "twelve"}.Find()
 	assert.ErrorIs(t, err, toolkit.ErrInvalid)
 	assert.ErrorContains(t, err, ">=12.2,<13")
@@ -78,6 +81,7 @@ func TestWrongRequests(t *testing.T) {
 }
 
 func TestHostThatEmbedsNothing(t *testing.T) {
+	t.Parallel()
 	type wrapped struct{ toolkit.Host }
 	_, err := toolkit.Finder{Host: wrapped{}}.Find()
 	assert.ErrorIs(t, err, toolkit.ErrInvalid)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestProjectDir(t *testing.T) {
+	t.Parallel()
 	machine, err := fakefs.Read(strings.NewReader(sketch.Snapshot("linux", "cwd /src/app", "dir /src/app",
 		"file /src/.cuda-version\n| 12.4", "file /strict/.cuda-version\n| 12.4\n| require: cufft", "file /broken/.cuda-version\n| 12.4\n| url: x",
 		sketch.Installer("/usr/local/cuda-12.4", "12.4"), sketch.Installer("/usr/local/cuda-13.0", "13.0"))))

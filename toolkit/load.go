@@ -18,7 +18,7 @@ var ErrConflict = errors.New("the process holds a library of another CUDA instal
 // loads makes the check for a conflict and the loading one step.
 var loads struct {
 	sync.Mutex
-	dependencies map[string]*dlinfo.Library // By file. They stay loaded, because NVRTC opens its builtins much later.
+	dependencies map[string]*dlinfo.Library // The key is the file. They are never closed: NVRTC opens its builtins by name at its first compilation.
 }
 
 // Load opens one of this installation's shared libraries, such as "cublas", or an add-on that fits it, such as

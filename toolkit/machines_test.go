@@ -20,11 +20,13 @@ const machinesDir = "../testdata/fakefs"
 // TestMachines searches each recorded machine. Comments in its file may say what to
 // ask and what is wanted: see docs/snapshot.md. Every answer must be sound in any case.
 func TestMachines(t *testing.T) {
+	t.Parallel()
 	files, err := filepath.Glob(filepath.Join(machinesDir, "*"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
 	for _, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txt"), func(t *testing.T) {
+			t.Parallel()
 			machine, err := fakefs.ReadFile(file)
 			require.NoError(t, err)
 			ask, want := comments(t, file, "# ask "), comments(t, file, "# want ")

@@ -32,7 +32,8 @@ const (
 	LayoutLibraries    Layout = "libraries"    // One directory of libraries.
 )
 
-// Component is a part of a toolkit that may or may not be installed. Later releases may add others.
+// Component is a part of a toolkit that may or may not be installed. The constants are those that programs commonly
+// need. Any other name in docs/components.md works as a string, such as "cudss" or "cuobjdump".
 type Component string
 
 // The parts of the toolkit itself.
@@ -52,55 +53,21 @@ const (
 	CUPTI     Component = "cupti"
 	NVJitLink Component = "nvjitlink"
 	NVVM      Component = "nvvm"
-	NVFatbin  Component = "nvfatbin"
 	NVJPEG    Component = "nvjpeg"
 	NPP       Component = "npp" // All eleven libraries.
 	CuFile    Component = "cufile"
-	CuDLA     Component = "cudla"
 	NVTX      Component = "nvtx"
-	NVML      Component = "nvml"    // The library comes with the driver, and its header with the toolkit.
-	NVCuDLA   Component = "nvcudla" // It comes with Jetson's driver.
-
-	CUDARTStatic  Component = "cudart-static" // What nvcc links by default.
-	CuLibOS       Component = "culibos"
-	NVPTXCompiler Component = "nvptxcompiler"
-	ProfilerAPI   Component = "profiler-api"
-)
-
-// The tools, besides nvcc.
-const (
-	CuObjDump        Component = "cuobjdump"
-	NVDisasm         Component = "nvdisasm"
-	NVPrune          Component = "nvprune"
-	CuXXFilt         Component = "cuxxfilt"
-	CUDAGDB          Component = "cuda-gdb"
-	ComputeSanitizer Component = "compute-sanitizer"
-	NVProf           Component = "nvprof"
-	NsightCompute    Component = "nsight-compute" // ncu.
-	NsightSystems    Component = "nsight-systems" // nsys.
+	NVML      Component = "nvml" // The library comes with the driver, and its header with the toolkit.
 )
 
 // The add-ons. Each has its own version, may be installed outside the toolkit, and must be for its CUDA major.
 const (
-	CuDNN        Component = "cudnn"
-	NCCL         Component = "nccl"
-	CuTENSOR     Component = "cutensor"
-	CuSPARSELt   Component = "cusparselt"
-	CuDSS        Component = "cudss"
-	NVSHMEM      Component = "nvshmem"
-	TensorRT     Component = "tensorrt"
-	CuBLASMp     Component = "cublasmp"
-	CuFFTMp      Component = "cufftmp"
-	CuSOLVERMp   Component = "cusolvermp"
-	MathDx       Component = "mathdx"
-	CuStateVec   Component = "custatevec"
-	CuTensorNet  Component = "cutensornet"
-	CuDensityMat Component = "cudensitymat"
-	CuPauliProp  Component = "cupauliprop"
-	CuStabilizer Component = "custabilizer"
-	NVPLFFT      Component = "nvpl-fft"
+	CuDNN    Component = "cudnn"
+	NCCL     Component = "nccl"
+	CuTENSOR Component = "cutensor"
+	TensorRT Component = "tensorrt"
 )
 
-// Dev returns the twin of a library, such as "cublas-dev". A library's own name
-// means that it can be loaded, and its twin that its headers are there too.
+// Dev returns the component that asks for a library and its headers: CuBLAS.Dev() is "cublas-dev".
+// CuBLAS alone asks only for a library that can be loaded.
 func (c Component) Dev() Component { return Component(component.Name(c).Dev()) }

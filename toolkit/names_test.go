@@ -16,6 +16,7 @@ import (
 
 // A row works without a constant, but a constant must name a row.
 func TestConstantsMatchTheTables(t *testing.T) {
+	t.Parallel()
 	file, err := parser.ParseFile(token.NewFileSet(), "names.go", nil, 0)
 	require.NoError(t, err)
 	declared := map[string][]string{}

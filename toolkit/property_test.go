@@ -111,6 +111,7 @@ func stageMachine(t *rapid.T) *staging {
 }
 
 func TestEveryAnswerIsOfOneInstallation(t *testing.T) {
+	t.Parallel()
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
 		require.NoError(t, flag.Set("rapid.seed", "1"))
 		require.NoError(t, flag.Set("rapid.checks", "500"))

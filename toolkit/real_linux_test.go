@@ -33,6 +33,7 @@ func library(t *testing.T, dir, soname string, needs ...string) string {
 }
 
 func TestProgramInAnotherModule(t *testing.T) {
+	t.Parallel()
 	prefix, dir := testenv.Conda(t, "13.0"), t.TempDir()
 	testenv.WriteFile(t, dir+"/main.go", `package main
 import ("fmt"; "github.com/cudaenv/cudaenv/toolkit")
@@ -49,6 +50,7 @@ func main() { fmt.Println(toolkit.IncludePaths()) }`, 0o755)
 
 // No list shows a directory of glibc-hwcaps: only dlopen finds a library there.
 func TestOnlyTheRealLoaderReachesIt(t *testing.T) {
+	t.Parallel()
 	if !testenv.InChild() {
 		testenv.Conda(t, "12.9") // The name of the directory is x86-64's, as those toolkits are.
 		root, dir := t.TempDir(), t.TempDir()
@@ -89,6 +91,7 @@ func splitWheels(t *testing.T) (root, cusolver string) {
 }
 
 func TestLoadAfterItsDependencies(t *testing.T) {
+	t.Parallel()
 	if !testenv.InChild() {
 		testenv.Program(t, "gcc")
 		testenv.RunInChild(t, "LD_LIBRARY_PATH=")
@@ -163,6 +166,7 @@ func TestFindIsKeptAndCopied(t *testing.T) {
 }
 
 func TestWindowsBuildUnderWine(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	program, root := dir+"/cuda-env.exe", dir+"/NVIDIA GPU Computing Toolkit/CUDA/v12.9"
 	writeHeaders(t, root)

@@ -11,10 +11,10 @@ import (
 // Toolkit is one CUDA installation. Each path in it is absolute, exists, and is listed once.
 // Changing its fields does not affect its methods.
 type Toolkit struct {
-	// Root is what a person would call it, with links resolved: a conda prefix, /usr for a
-	// distribution's package, nvidia/cu13 or nvidia/cuda_runtime for wheels.
-	// If another major's wheels have overwritten the headers, it is the libraries' directory.
-	// As a Finder's Root, it finds this installation again.
+	// Root is the installation's directory, with links resolved: a conda prefix, /usr for a
+	// distribution's package, nvidia/cu13 or nvidia/cuda_runtime for wheels. Wheels of CUDA 11 and 12
+	// share one directory of headers; for the major whose headers were overwritten, Root is the
+	// directory of its libraries. Given as Finder.Root, it finds this installation again.
 	Root string
 
 	// Version comes from the headers, else from the libraries' real file names.
@@ -27,7 +27,7 @@ type Toolkit struct {
 	// "user site-packages", "system site-packages", "pyenv", "environments.txt" or "store".
 	Source string
 
-	// The first two end with the directories of the add-ons that the Finder required.
+	// IncludePaths and LibraryPaths end with the directories of the add-ons in Finder.Require.
 	IncludePaths []string
 	LibraryPaths []string // Of shared libraries or DLLs. Never stubs or compat.
 	BinPaths     []string

@@ -91,6 +91,7 @@ func (r *actionRunner) use(job *citest.Job, inputs ...string) map[string]string 
 }
 
 func TestAction(t *testing.T) {
+	t.Parallel()
 	temp := filepath.Join(t.TempDir(), "runner temp")
 	site := smallMirror(t, "12.4.1", "13.0.2")
 	runner := &actionRunner{cache: t.TempDir(), terminal: *withStore(t, site.URL()).with(
@@ -136,6 +137,7 @@ func TestAction(t *testing.T) {
 
 // TestExampleWorkflow puts the action where the workflow looks for it, so that actionlint checks its inputs and outputs too.
 func TestExampleWorkflow(t *testing.T) {
+	t.Parallel()
 	term := &terminal{t: t, dir: t.TempDir()}
 	term.write(".git/HEAD", "", 0o644)
 	term.write("cudaenv/action.yml", readFromCheckout(t, "action.yml"), 0o644)

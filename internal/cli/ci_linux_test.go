@@ -26,6 +26,7 @@ func (term terminal) step(job *citest.Job, program string, args ...string) trans
 }
 
 func TestCI(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	old := stage.Installer(t, filepath.Join(term.dir, "cuda 12"), "12.4")
 	next := stage.Installer(t, filepath.Join(term.dir, "cuda 13"), "13.0")
@@ -68,6 +69,7 @@ func TestCI(t *testing.T) {
 }
 
 func TestCIOnWheels(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	wheels := stage.Wheels(t, term.dir+"/venv", "13.0")
 	for provider, root := range map[string]string{"github": term.dir + "/store/views/", "gitlab": wheels} {
@@ -80,6 +82,7 @@ func TestCIOnWheels(t *testing.T) {
 }
 
 func TestCIInstall(t *testing.T) {
+	t.Parallel()
 	site := smallMirror(t, "12.4.1", "13.0.2")
 	term := withStore(t, site.URL())
 	for _, provider := range []string{"github", "gitlab", "azure"} {

@@ -29,7 +29,7 @@ type platformRecord struct {
 }
 
 type deviceRecord struct {
-	Index        int                `json:"index"` // For compute.Config, with the platform's back end.
+	Index        int                `json:"index"` // The value of compute.Config.Index that chooses it, together with the platform's back end.
 	Name         string             `json:"name"`
 	Vendor       compute.Vendor     `json:"vendor"`
 	Type         compute.DeviceType `json:"type"`
@@ -83,7 +83,7 @@ func (a *app) printDevices(found devicesRecord, asJSON bool) error {
 		return failure
 	}
 	a.printDeviceTables(found.Platforms)
-	_ = a.stdout.Flush() // The tables go before the warnings. a.stdout keeps the error.
+	_ = a.stdout.Flush() // So that a terminal shows the tables before the warnings.
 	for _, reason := range reasons {
 		a.warn(reason)
 	}

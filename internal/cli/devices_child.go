@@ -39,14 +39,14 @@ func askBackend(backend compute.Backend, limit time.Duration) devicesRecord {
 	case errors.Is(err, child.ErrCrashed):
 		remedy = "reinstall or remove that driver"
 	default:
-		return describeBackend(backend) // Unprotected, which is better than no answer.
+		return describeBackend(backend) // No child could be started, so ask in this process, which a bad driver can crash.
 	}
 	return devicesRecord{Problems: []problemRecord{{backend, "its driver " + err.Error() + ": " + remedy}}}
 }
 
 func describeBackend(backend compute.Backend) (found devicesRecord) {
 	platforms, problems := compute.Platforms(backend)
-	ranked, _ := compute.Devices(compute.Config{Backend: backend}) // Its error only repeats the problems.
+	ranked, _ := compute.Devices(compute.Config{Backend: backend}) // If it fails, compute.Platforms has given the same reasons.
 	for _, p := range platforms {
 		platform := platformRecord{Backend: backend, Name: p.Name, Vendor: p.Vendor, Version: p.Version, Devices: []deviceRecord{}}
 		for _, d := range p.Devices {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestDevices(t *testing.T) {
+	t.Parallel()
 	pocl := "OCL_ICD_VENDORS=" + testenv.File(t, "/etc/OpenCL/vendors/pocl.icd", "pocl-opencl-icd")
 	term := newTerminal(t).with("LD_LIBRARY_PATH="+filepath.Dir(cudadouble.Library(t)), "CUDA_HOME="+testenv.Conda(t, "12.9"), pocl)
 	const (

@@ -106,7 +106,8 @@ func completeWith(cmd *cobra.Command, flag string, values ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
-// The annotation readBy marks a command whose caller sees its output, but not its exit status.
+// In eval "$(cuda-env)" and gcc $(cuda-env flags cflags), the exit status of cuda-env is lost. The annotation readBy
+// marks such a command, and says who reads its output, so that printFailure can make that reader fail.
 const (
 	readBy     = "read by"
 	byShell    = "shell"

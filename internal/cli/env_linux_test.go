@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -79,6 +80,9 @@ func (term *terminal) sh(script string) string {
 
 func (term *terminal) write(name, content string, mode os.FileMode) string {
 	term.t.Helper()
+	// A child that a parallel test forks now would hold the file open, and running it would fail with "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	file := filepath.Join(term.dir, name)
 	testenv.WriteFile(term.t, file, content, mode)
 	return file
@@ -104,6 +108,7 @@ func exportsAmong(listing string) []string {
 
 // TestEnvInEveryShell uses the lines of docs/recipes.md. What `exec` hands over without any quoting is the truth.
 func TestEnvInEveryShell(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	root := stage.Installer(t, filepath.Join(term.dir, "cuda"), "12.4")
 	const dump = "/usr/bin/env -0"
@@ -149,6 +154,7 @@ func TestEnvInEveryShell(t *testing.T) {
 }
 
 func TestEnvFailsAPowerShellScript(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	term.write("bare", sketch.Snapshot("linux"), 0o644)
 	term.write("script.ps1", "(cuda-env --shell powershell --replay bare) | Invoke-Expression\necho reached\n", 0o644)
@@ -158,6 +164,7 @@ func TestEnvFailsAPowerShellScript(t *testing.T) {
 }
 
 func TestEnvFailsTheShellThatReadsIt(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	term.write("bare", sketch.Snapshot("linux"), 0o644)
 	for _, c := range []struct {
@@ -187,6 +194,7 @@ func TestEnvFailsTheShellThatReadsIt(t *testing.T) {
 }
 
 func TestEnvOfAReplayedMachine(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	term.write("windows", sketch.Snapshot("windows", `env CUDA_PATH=C:\CUDA`, sketch.Windows(`C:\CUDA`, "13.0")), 0o644)
 	assert.Contains(t, term.sh("cuda-env --replay windows"), `$env:PATH = "C:\CUDA\bin;C:\CUDA\bin\x64";`)
@@ -203,6 +211,7 @@ func TestEnvOfAReplayedMachine(t *testing.T) {
 }
 
 func TestCompletion(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	for _, shell := range []string{"bash", "zsh", "fish"} {
 		term.write("script", term.sh("cuda-env completion "+shell), 0o644)
@@ -214,6 +223,7 @@ func TestCompletion(t *testing.T) {
 }
 
 func TestTwentyShellsMakeOneView(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	stage.Wheels(t, filepath.Join(term.dir, "venv"), "13.0")
 	got := term.with("VIRTUAL_ENV="+term.dir+"/venv").run("sh", "-c",
@@ -227,6 +237,7 @@ func TestTwentyShellsMakeOneView(t *testing.T) {
 }
 
 func TestEnvForAssumedGPUs(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	term.write("one", sketch.Snapshot("linux", sketch.Installer("/opt/cuda", "13.0")), 0o644)
 	assert.Equal(t, "86;90 8.6;9.0\n", term.sh(`eval "$(cuda-env --replay one --gpu sm_86,9.0)"; echo "$CUDAARCHS $TORCH_CUDA_ARCH_LIST"`))
@@ -236,6 +247,7 @@ func TestEnvForAssumedGPUs(t *testing.T) {
 
 // An empty entry lets the loader see the working directory, which may be anyone's.
 func TestEnvNeverExportsTheWorkingDirectory(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	cudart := filepath.Join(stage.Installer(t, t.TempDir(), "12.4"), "lib64/libcudart.so.12")
 	content, err := os.ReadFile(cudart)

@@ -16,6 +16,7 @@ import (
 )
 
 func TestExec(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t).with("CUDA_HOME=" + testenv.Conda(t, "12.4"))
 
 	t.Run("the command is looked up on the new PATH", func(t *testing.T) {
@@ -64,6 +65,7 @@ func TestExec(t *testing.T) {
 
 // TestExecAndCmdUnderWine runs the Windows build on a made-up toolkit, whose bin has one batch file.
 func TestExecAndCmdUnderWine(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	testenv.Command(t, filepath.Join(term.dir, "cuda-env.exe"))
 	const name = "CUDA (x64) & co"

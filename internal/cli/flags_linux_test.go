@@ -26,6 +26,7 @@ int main(void) {
 
 // TestFlagsBuildUnderAwkwardNames complements .ci/exports, which builds on whole staged machines.
 func TestFlagsBuildUnderAwkwardNames(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	term.write("app.c", printsItsCUDA, 0o644)
 	other := filepath.Join(testenv.Conda(t, "12.9"), "targets/x86_64-linux")
@@ -48,6 +49,7 @@ func TestFlagsBuildUnderAwkwardNames(t *testing.T) {
 }
 
 func TestFlagsFailTheToolThatReadsThem(t *testing.T) {
+	t.Parallel()
 	root := testenv.Conda(t, "12.4")
 	term := newTerminal(t).with("CUDA_HOME=" + root)
 	for call, status := range map[string]int{
@@ -74,6 +76,7 @@ func TestFlagsFailTheToolThatReadsThem(t *testing.T) {
 
 // NVIDIA's Arm libraries are not among the test toolkits, so the target's cudart is a stand-in with one function.
 func TestACrossBuildRunsOnArm(t *testing.T) {
+	t.Parallel()
 	gcc, qemu := testenv.Program(t, "aarch64-linux-gnu-gcc"), testenv.Program(t, "qemu-aarch64")
 	term := newTerminal(t)
 	root := stage.Installer(t, filepath.Join(term.dir, "cuda"), "12.4")
@@ -91,12 +94,14 @@ func TestACrossBuildRunsOnArm(t *testing.T) {
 }
 
 func TestCMakeCompilesForTheAssumedGPUs(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t).with("CUDA_HOME="+testenv.Conda(t, "12.4"), "CMAKE="+testenv.Program(t, "cmake"))
 	term.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(k NONE)\nmessage(STATUS \"for ${CMAKE_CUDA_ARCHITECTURES}.\")\n", 0o644)
 	assert.Contains(t, term.sh("$CMAKE -B build $(cuda-env flags cmake --gpu 8.6,12.0)"), "for 86;90-virtual.")
 }
 
 func TestCMakeBuildsOnWheelsBesideAnotherToolkit(t *testing.T) {
+	t.Parallel()
 	term, other := newTerminal(t), filepath.Join(testenv.Conda(t, "12.9"), "targets/x86_64-linux")
 	root := stage.Wheels(t, filepath.Join(term.dir, "venv"), "13.0")
 	term = term.with("CUDA_HOME="+root, "CMAKE="+testenv.Program(t, "cmake"), "C_INCLUDE_PATH="+other+"/include", "LIBRARY_PATH="+other+"/lib")

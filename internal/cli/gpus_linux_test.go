@@ -11,6 +11,7 @@ import (
 )
 
 func TestForGPUAndArch(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t).with("LD_LIBRARY_PATH="+filepath.Dir(cudadouble.Library(t)),
 		"CUDA_BIN_PATH="+testenv.Conda(t, "13.0"), "CUDA_HOME="+testenv.Conda(t, "12.4"), "CUDA_PATH="+testenv.Conda(t, "12.9"))
 	for _, c := range []struct{ driver, gpu, asked, chosen, arch string }{
@@ -40,6 +41,7 @@ func TestForGPUAndArch(t *testing.T) {
 }
 
 func TestABadDriverStopsNeitherDoctorNorUnset(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t).with("LD_LIBRARY_PATH="+filepath.Dir(cudadouble.Library(t)), "CUDA_HOME="+testenv.Conda(t, "13.0"))
 	term.with("CUDADOUBLE_INIT=hang").expect("cuda-env doctor --for-gpu --timeout 1s", 1, "the driver hangs: it gave no answer in 1s")
 	term.with("CUDADOUBLE_VERSION=12040").expect("cuda-env doctor --for-gpu --cuda 13", 1, "failure  toolkit-driver")
@@ -47,6 +49,7 @@ func TestABadDriverStopsNeitherDoctorNorUnset(t *testing.T) {
 }
 
 func TestDoctorColoursOnlyATerminal(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t).with("TERM=xterm")
 	onTerminal := []string{"-qc", "cuda-env doctor --no-gpu", "/dev/null"}
 	assert.Contains(t, term.run("script", onTerminal...).stdout, "\x1b[")
@@ -57,6 +60,7 @@ func TestDoctorColoursOnlyATerminal(t *testing.T) {
 }
 
 func TestAFailurePrintsNoShellCodeOnATerminal(t *testing.T) {
+	t.Parallel()
 	term := newTerminal(t)
 	typed := term.run("script", "-qc", "cuda-env frob", "/dev/null").stdout
 	assert.Contains(t, typed, `unknown command "frob"`)

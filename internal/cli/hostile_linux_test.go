@@ -26,6 +26,7 @@ func (term *terminal) expect(script string, status int, text string) {
 }
 
 func TestHostileSurroundings(t *testing.T) {
+	t.Parallel()
 	term := withToolkit(t)
 	for _, command := range []string{"", "info", "list --json", "explain", "paths include", "snapshot", "doctor --no-gpu", "flags cflags", "--help", "--version"} {
 		term.expect("cuda-env "+command+" >/dev/full", 1, "no space left on device")
@@ -52,6 +53,7 @@ func TestHostileSurroundings(t *testing.T) {
 
 // Each input is far past a limit. The caps are on the data segment, in KiB, and on the processor's seconds.
 func TestLimitsUnderCaps(t *testing.T) {
+	t.Parallel()
 	const capped, start = "ulimit -d 400000; ulimit -t 10; ", "cudaenv snapshot 1\nos linux\narch amd64\n"
 	term := withToolkit(t)
 	term.expect(capped+"cuda-env info --replay /dev/zero", 2, "larger than 8 MiB")

@@ -37,13 +37,13 @@ type addOnRecord struct {
 	Include string         `json:"include"`
 }
 
-// newInfoRecord takes whether to search the whole machine for add-ons.
+// newInfoRecord describes an installation. With allAddOns it searches the whole machine for add-ons, which is slower.
 func newInfoRecord(in *discover.Installation, allAddOns bool) infoRecord {
 	addOns := []addOnRecord{}
 	for _, found := range in.FindAddOns(allAddOns) {
 		addOns = append(addOns, addOnRecord{found.Name, found.Version, found.Library, found.Include})
 	}
-	// A plain search counts an add-on in the toolkit without reading which CUDA it is for.
+	// Components lists any add-on whose library is in the toolkit. Leave out one that was built for another CUDA major.
 	components := slices.DeleteFunc(slices.Clone(in.Components), func(c component.Name) bool {
 		return c.Row().AddOn != nil && !slices.ContainsFunc(addOns, func(found addOnRecord) bool { return found.Name == c.Base() })
 	})

@@ -57,6 +57,7 @@ func withStore(t *testing.T, address string) *terminal {
 
 // This runs nothing, so it is safe even when it fails.
 func TestTestsCannotReachNVIDIA(t *testing.T) {
+	t.Parallel()
 	assert.Empty(t, cli.DownloadSite)
 	program, err := elf.Open(newTerminal(t).program)
 	require.NoError(t, err)
@@ -72,6 +73,7 @@ func TestTestsCannotReachNVIDIA(t *testing.T) {
 }
 
 func TestInstallCommand(t *testing.T) {
+	t.Parallel()
 	term := withStore(t, smallMirror(t, "12.4.1", "12.9.1", "13.0.2").URL())
 	release := func(args string) string {
 		var plan struct{ Release string }
@@ -114,6 +116,7 @@ func TestInstallCommand(t *testing.T) {
 }
 
 func TestInterruptedInstallCleansUp(t *testing.T) {
+	t.Parallel()
 	site, waiting := smallMirror(t, "12.4.1"), make(chan bool, 10)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.URL.Path, "cuda_nvrtc") {
@@ -135,6 +138,7 @@ const installedKernel = "__global__ void k() {}\nint main() { int v = 0; cudaRun
 
 // The mirror holds a real toolkit's files. Nothing here uses the exports.
 func TestInstalledToolkitIsOrdinary(t *testing.T) {
+	t.Parallel()
 	site := filepath.Join(filepath.Dir(testenv.Conda(t, "12.4")), "download-site")
 	if _, err := os.Stat(site + "/.built"); err != nil {
 		testenv.Skip(t, "needs the local mirror: run test/field/mirror")
@@ -156,6 +160,7 @@ func TestInstalledToolkitIsOrdinary(t *testing.T) {
 }
 
 func TestInstallFromCondaForge(t *testing.T) {
+	t.Parallel()
 	testenv.Conda(t, "12.4") // Only a machine that has fetched toolkits from the channel may use the network.
 	testenv.Program(t, "micromamba")
 	term := newTerminal(t)
@@ -170,6 +175,7 @@ func TestInstallFromCondaForge(t *testing.T) {
 }
 
 func TestInstallOnWindows(t *testing.T) {
+	t.Parallel()
 	dir, site := t.TempDir(), mirror.New(t, "windows-x86_64")
 	site.AddToolkit("12.4.1")
 	dll := func(name string) mirror.Entry {

@@ -18,6 +18,7 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs testdata/script. There, `status N ARGS` runs cuda-env, which must end with that status.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {

@@ -41,6 +41,7 @@ func recordAgain(t *testing.T, file string, commands ...string) string {
 }
 
 func TestSnapshotsGiveTheMachinesAnswers(t *testing.T) {
+	t.Parallel()
 	files, err := filepath.Glob(filepath.Join(testenv.ModuleRoot(), "testdata", "fakefs", "*.txt"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
@@ -78,6 +79,7 @@ func twoToolkits(t *testing.T, more string) string {
 }
 
 func TestSnapshotKeepsAGeneralLibraryDirectory(t *testing.T) {
+	t.Parallel()
 	file := twoToolkits(t, `env LD_LIBRARY_PATH=/app/lib
 		binary /app/lib/libcudart.so.11.0
 		binary /app/lib/libssl.so.3`)
@@ -87,6 +89,7 @@ func TestSnapshotKeepsAGeneralLibraryDirectory(t *testing.T) {
 }
 
 func TestSnapshotRecordsThePinFile(t *testing.T) {
+	t.Parallel()
 	project := "cwd /src/app/cmd\ndir /src/app/cmd\n"
 	pinned := twoToolkits(t, project+"file /src/app/.cuda-version\n| # secret\n| 12.4 # secret\n| require: nvrtc")
 	_, info := replayed(pinned, "info")
@@ -102,6 +105,7 @@ func TestSnapshotRecordsThePinFile(t *testing.T) {
 }
 
 func TestSnapshotRecordsThePythonFramework(t *testing.T) {
+	t.Parallel()
 	file := twoToolkits(t, `env VIRTUAL_ENV=/venv
 		file /venv/pyvenv.cfg
 		file /venv/lib/python3.12/site-packages/torch/version.py
@@ -114,6 +118,7 @@ func TestSnapshotRecordsThePythonFramework(t *testing.T) {
 }
 
 func TestSnapshotKeepsOnlyTheOptionsThatMatter(t *testing.T) {
+	t.Parallel()
 	file := twoToolkits(t, `env CUDACXX=/usr/local/cuda-12.4/bin/nvcc -DKEY=secret -ccbin g++-12
 		env CXX=TOKEN=secret ccache g++ @secret.txt
 		env CFLAGS=-DKEY='a secret' -I/usr/local/cuda-12.4/include -D secret
@@ -132,6 +137,7 @@ func TestSnapshotKeepsOnlyTheOptionsThatMatter(t *testing.T) {
 }
 
 func TestSnapshotRecordsAnAddOnAndItsCUDAVersion(t *testing.T) {
+	t.Parallel()
 	file := twoToolkits(t, `env NCCL_HOME=/nccl
 		binary /nccl/lib/libnccl.so.2
 		| NCCL version 2.27.5+cuda13.0 secret

@@ -97,8 +97,9 @@ func findFile(in *discover.Installation, name string) (string, error) {
 	return library, nil
 }
 
-// copiesElsewhere returns a line for each of the first few other copies of a file. chosen may be nil.
-// said is the error so far, which names the copies of an add-on that were rejected.
+// copiesElsewhere returns the lines to append to the error for a file that the chosen installation lacks: one for each
+// of the first few copies elsewhere on the machine. chosen is nil if there is no installation. A copy that the
+// error's text, said, already names is left out.
 func copiesElsewhere(machine host.Machine, chosen *discover.Installation, name, said string) string {
 	const maxCopies = 3
 	var text string

@@ -22,6 +22,7 @@ func hardware(driver string, gpu compat.Capability) compat.Hardware {
 var pascal, hopper, blackwell = compat.Capability{Major: 6, Minor: 1}, compat.Capability{Major: 9}, compat.Capability{Major: 12}
 
 func TestAFixKeepsTheWholeRequest(t *testing.T) {
+	t.Parallel()
 	const venv = "env VIRTUAL_ENV=/venv\n"
 	pin := func(text string) string {
 		return "file /src/.cuda-version\n| " + strings.ReplaceAll(text, "\n", "\n| ") + "\n"

@@ -92,7 +92,7 @@ func (r *Request) distance(in *discover.Installation) int {
 	case !f.CUDA.Exact():
 	case !in.Version.Exact():
 		distance = unknownMinor
-	case gap > 0: // Of two that are equally near, the older is safer: its code runs with the framework's own libraries.
+	case gap > 0: // The extra 1 makes 12.2 beat 12.6 for a framework of 12.4: older code runs with its own, newer libraries.
 		distance = 2*gap + 1
 	default:
 		distance = -2 * gap
