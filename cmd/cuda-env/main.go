@@ -7,11 +7,4 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cli"
 )
 
-// downloadSite is where NVIDIA publishes its archives. It is a variable so that the linker
-// can empty it in the builds that tests make.
-var downloadSite = "https://developer.download.nvidia.com/compute"
-
-func main() {
-	cli.DownloadSite = downloadSite
-	os.Exit(cli.Main())
-}
+func main() { os.Exit(cli.Main()) }

@@ -16,14 +16,11 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/install"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
+	"github.com/cudaenv/cudaenv/internal/install/origin"
 	"github.com/cudaenv/cudaenv/internal/install/redist"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
-
-// DownloadSite is where install downloads from when CUDA_ENV_MIRROR is not set. Only the command's
-// main function sets it, so a test cannot reach NVIDIA's site by accident.
-var DownloadSite string
 
 func (a *app) installCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -144,7 +141,7 @@ func (a *app) withInstaller(work func(context.Context, *install.Installer) error
 	return work(ctx, &install.Installer{
 		Store: home, Platform: redist.Platform(runtime.GOOS, runtime.GOARCH), Report: progressReporter{a.stderr, a.quiet},
 		Site: func() (*fetch.Site, error) {
-			return fetch.New(cmp.Or(version.Trim(os.Getenv(fetch.MirrorVariable)), DownloadSite))
+			return fetch.New(cmp.Or(version.Trim(os.Getenv(fetch.MirrorVariable)), origin.Site))
 		},
 	})
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cudaenv/cudaenv/internal/cli"
 	"github.com/cudaenv/cudaenv/internal/install/redist"
 	"github.com/cudaenv/cudaenv/internal/testing/mirror"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
@@ -58,13 +57,12 @@ func withStore(t *testing.T, address string) *terminal {
 // This runs nothing, so it is safe even when it fails.
 func TestTestsCannotReachNVIDIA(t *testing.T) {
 	t.Parallel()
-	assert.Empty(t, cli.DownloadSite)
 	program, err := elf.Open(newTerminal(t).program)
 	require.NoError(t, err)
 	defer program.Close()
 	symbols, err := program.Symbols()
 	require.NoError(t, err)
-	at := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "main.downloadSite" })
+	at := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return strings.HasSuffix(s.Name, "/internal/install/origin.Site") })
 	require.GreaterOrEqual(t, at, 0)
 	section, length := program.Sections[symbols[at].Section], make([]byte, 8) // A string is a pointer and a length.
 	_, err = section.ReadAt(length, int64(symbols[at].Value-section.Addr+8))

@@ -31,6 +31,7 @@ func TestReleasedSurface(t *testing.T) {
 		"info": reflect.TypeFor[infoRecord](), "list": reflect.TypeFor[[]listRecord](), "explain": reflect.TypeFor[explanation](),
 		"install": reflect.TypeFor[installRecord](), "install --list": reflect.TypeFor[[]releaseRecord](),
 		"devices": reflect.TypeFor[devicesRecord](), "doctor": reflect.TypeFor[doctor.Report](), "inspect": reflect.TypeFor[inspectRecord](),
+		"cache": reflect.TypeFor[cacheRecord](),
 	} {
 		features = append(features, jsonKeys("json "+command+" ", record)...)
 	}

@@ -22,12 +22,12 @@ func Run(tb testing.TB, cmd *exec.Cmd) string {
 }
 
 // Go runs the go command in the checkout, without cgo unless env says otherwise.
-// A cuda-env that it builds does not know the address of NVIDIA's site, so no test can download from there.
+// A program that it builds does not know the address of NVIDIA's site, so no test can download from there.
 func Go(tb testing.TB, env []string, args ...string) string {
 	tb.Helper()
 	cmd := exec.Command(Program(tb, "go"), args...)
 	cmd.Dir = ModuleRoot()
-	cmd.Env = append(append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS="+os.Getenv("GOFLAGS")+" -ldflags=-X=main.downloadSite="), env...)
+	cmd.Env = append(append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS="+os.Getenv("GOFLAGS")+" -ldflags="+withoutSite), env...)
 	return Run(tb, cmd)
 }
 
