@@ -6,8 +6,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
-// Array is a CUDA array: memory in the layout of textures, which only copies reach. T is one texel, such as
-// float32, or [4]uint8 for four channels.
+// Array is a CUDA array: memory that the driver lays out for textures. It has no address, so it is read and written
+// with the copy functions. T is one texel, such as float32, or [4]uint8 for four channels.
 type Array[T any] struct {
 	region     region
 	descriptor ArrayDescriptor
@@ -37,7 +37,7 @@ const (
 	FormatFloat32 ArrayFormat = 0x20
 )
 
-// size is 0 for an unknown format.
+// size returns the bytes of one channel, or 0 for an unknown format.
 func (f ArrayFormat) size() int {
 	switch f {
 	case FormatUint8, FormatInt8:
@@ -51,14 +51,14 @@ func (f ArrayFormat) size() int {
 	}
 }
 
-// describeArray returns an array that lacks only its handle, if T is a texel of d.
+// describeArray checks d, and that T has the size of one of its texels. The caller sets the result's resource and address.
 func describeArray[T any](d ArrayDescriptor) (*Array[T], error) {
 	rowSize, err := bytesOf[T](d.Width)
 	switch {
 	case err != nil:
 		return nil, err
 	case d.Width == 0 || d.Height < 0 || d.Height > math.MaxInt/rowSize:
-		return nil, refuse(ErrBounds, "an array of %d by %d", d.Width, d.Height)
+		return nil, refuse(ErrBounds, "an array cannot have a width of %d and a height of %d", d.Width, d.Height)
 	case d.Format.size() == 0:
 		return nil, refuse(ErrArgument, "the array format %#x is not supported", uint32(d.Format))
 	case d.Channels != 1 && d.Channels != 2 && d.Channels != 4:
@@ -75,11 +75,11 @@ func AllocArray[T any](c *Context, d ArrayDescriptor) (*Array[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.create("array", func(api *cu.API) (cu.Handle, error) {
+	r, err := c.create(memoryDisposal("array", a.region.size, (*cu.API).ArrayDestroy), func(api *cu.API) (cu.Handle, error) {
 		return api.ArrayCreate(&cu.ArrayDescriptor{
 			Width: uintptr(d.Width), Height: uintptr(d.Height), Format: uint32(d.Format), NumChannels: uint32(d.Channels),
 		})
-	}, afterQueuedWork((*cu.API).ArrayDestroy))
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -13,12 +13,9 @@ import (
 // A view is a Buffer for memory that something else owns: another Buffer, a mapped HostBuffer, a Module or a
 // GraphicsResource. It works as long as its owner does, and is not closed.
 type Buffer[T any] struct {
-	region  region // It comes first: a launch takes a *Buffer for a *region.
-	isView  bool
-	capture *capture // In which AllocAsync made it, if any.
+	region region // It must be the first field: a quick launch converts a *Buffer to a *region.
+	isView bool
 }
-
-var freeDeviceMemory = afterQueuedWork((*cu.API).MemFree)
 
 // Alloc allocates device memory for n elements, and does not clear it.
 func Alloc[T any](c *Context, n int) (*Buffer[T], error) {
@@ -26,9 +23,9 @@ func Alloc[T any](c *Context, n int) (*Buffer[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.create("buffer", func(api *cu.API) (cu.Handle, error) {
+	r, err := c.create(memoryDisposal("buffer", size, (*cu.API).MemFree), func(api *cu.API) (cu.Handle, error) {
 		return api.MemAlloc(max(size, 1)) // The driver refuses 0, but an empty buffer is valid.
-	}, freeDeviceMemory)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -56,14 +53,15 @@ func AllocPitched[T any](c *Context, width, height int) (*Buffer[T], error) {
 		return nil, err
 	}
 	if width == 0 || height <= 0 || height > math.MaxInt/rowSize {
-		return nil, refuse(ErrBounds, "%d rows of %d elements", height, width)
+		return nil, refuse(ErrBounds, "cannot allocate %d rows of %d elements", height, width)
 	}
-	const widestAccess = 16 // The pitch then suits reads and writes of every size.
+	// cuMemAllocPitch wants the size of the largest read or write that kernels make: 4, 8 or 16 bytes.
+	const widestAccess = 16
 	var pitch int
-	r, err := c.create("buffer", func(api *cu.API) (address cu.Handle, err error) {
+	r, err := c.create(memoryDisposal("buffer", rowSize*height, (*cu.API).MemFree), func(api *cu.API) (address cu.Handle, err error) {
 		address, pitch, err = api.MemAllocPitch(rowSize, height, widestAccess)
 		return address, err
-	}, freeDeviceMemory)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -78,30 +76,39 @@ func AdoptBuffer[T any](c *Context, pointer DevicePointer, n int) (*Buffer[T], e
 		return nil, err
 	}
 	start := cu.Handle(pointer)
-	r, err := c.create("buffer", func(api *cu.API) (cu.Handle, error) {
-		for known := 0; known < max(size, 1); { // Virtual memory may be mapped in several pieces.
-			base, length, err := api.MemGetAddressRange(start + cu.Handle(known))
-			switch {
-			case !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrInvalidValue):
-			case known == 0:
-				return 0, refuse(ErrArgument, "%#x is not an address of device memory", pointer)
-			default:
-				return 0, refuse(ErrBounds, "the allocation at %#x has %d bytes left, not %d", pointer, known, size)
-			}
-			if err != nil {
-				return 0, err
-			}
-			known = max(int(base-start)+length, known+1)
+	r, err := c.create(disposal{kind: "buffer"}, func(api *cu.API) (cu.Handle, error) {
+		if err := checkDeviceRange(api, start, size); err != nil {
+			return 0, err
 		}
 		return start, checkAlignment[T](start)
-	}, nil)
+	})
 	if err != nil {
 		return nil, err
 	}
 	return &Buffer[T]{region: region{resource: r, address: start, size: size}}, nil
 }
 
-// checkAlignment prevents a fault that would end the process's use of the GPU.
+// checkDeviceRange checks that size bytes from start are device memory. They may span several allocations, because
+// cuMemMap can map those side by side.
+func checkDeviceRange(api *cu.API, start cu.Handle, size int) error {
+	for checked := 0; checked < max(size, 1); {
+		base, length, err := api.MemGetAddressRange(start + cu.Handle(checked))
+		isUnmapped := errors.Is(err, ErrNotFound) || errors.Is(err, ErrInvalidValue)
+		switch {
+		case isUnmapped && checked == 0:
+			return refuse(ErrArgument, "%#x is not an address of device memory", start)
+		case isUnmapped:
+			return refuse(ErrBounds, "the allocation at %#x has %d bytes left, not %d", start, checked, size)
+		case err != nil:
+			return err
+		}
+		checked = max(int(base-start)+length, checked+1)
+	}
+	return nil
+}
+
+// checkAlignment refuses an address that is misaligned for T. A kernel would fault on it, and after a fault the
+// process cannot use the GPU again.
 func checkAlignment[T any](address cu.Handle) error {
 	if t := reflect.TypeFor[T](); int(address)%t.Align() != 0 {
 		return refuse(ErrArgument, "the address %#x is not aligned to the %d bytes that %v needs", address, t.Align(), t)
@@ -137,7 +144,7 @@ func view[T any](owner *resource, address cu.Handle, size int) (*Buffer[T], erro
 	return &Buffer[T]{region: region{resource: owner, address: address, size: size}, isView: true}, nil
 }
 
-func (b *Buffer[T]) locate(*T) region { return orZero(b).region } //nolint:unused // It is called through Memory.
+func (b *Buffer[T]) locate(*T) region { return orZero(b).region } //nolint:unused // It is called through the interface Memory.
 
 func (b *Buffer[T]) argument() *region { return &orZero(b).region }
 
@@ -183,7 +190,7 @@ func (b *Buffer[T]) Download() ([]T, error) {
 }
 
 // Close waits for all the context's queued work, and frees the memory. That can stall the whole device:
-// see [AllocAsync] for temporaries. During a [Stream.Capture] in the context, both happen when the capture ends.
+// see [AllocAsync] for temporaries. During a [Stream.Capture] in the context, the memory is freed when the capture ends.
 func (b *Buffer[T]) Close() error {
 	if b != nil && b.isView {
 		return refuse(ErrArgument, "a view cannot be closed: it lasts as long as its %s", b.region.resource.kind)

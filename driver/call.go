@@ -24,6 +24,7 @@ import (
 //
 // Objects are kept from closing during the call, and a graph that captures it needs them as it does a launch's.
 // What the function creates is the caller's to free. Floats and structs cannot be passed by value.
+// Call does not take turns with captures, so it must not wait for the whole context while one is under way.
 func (c *Context) Call(symbol string, args ...any) error {
 	return orZero(c).own.do(func(api *cu.API, _ cu.Handle) error {
 		if len(args) > ccall.MaxArguments {
@@ -38,17 +39,31 @@ func (c *Context) Call(symbol string, args ...any) error {
 				return fmt.Errorf("argument %d of %s: %w", i+1, symbol, err)
 			}
 		}
-		call.capture.use(call.needs...)
+		if err := call.declareNeeds(); err != nil {
+			return err
+		}
 		return api.Call(symbol, words)
 	})
 }
 
-// rawCall keeps the arguments of [Context.Call] valid.
+// rawCall keeps the arguments of one [Context.Call] valid until release: it pins Go's memory, and holds objects open.
 type rawCall struct {
-	context     *Context
-	pinner      runtime.Pinner
-	held, needs []*resource
-	capture     *capture
+	context   *Context
+	pinner    runtime.Pinner
+	held      []*resource
+	needs     []*resource // The memory and modules among held.
+	hasStream bool
+	capture   *capture // The capture that a stream among the arguments is part of.
+}
+
+// declareNeeds tells the capture what the call uses. A function that takes no stream queues nothing, so it may be
+// given even a graph's temporary, as cuTensorMapEncodeTiled is.
+func (call *rawCall) declareNeeds() error {
+	if !call.hasStream {
+		return nil
+	}
+	q := queue{capture: call.capture}
+	return q.use(call.needs...)
 }
 
 func (call *rawCall) release() {
@@ -67,6 +82,7 @@ func (call *rawCall) hold(r *resource) error {
 	return nil
 }
 
+// word converts an argument to the machine word that C receives.
 func (call *rawCall) word(arg any) (uintptr, error) {
 	switch arg := arg.(type) {
 	case nil:
@@ -78,6 +94,7 @@ func (call *rawCall) word(arg any) (uintptr, error) {
 		}
 		return call.word(text)
 	case *Stream:
+		call.hasStream = true
 		if arg == nil {
 			return 0, nil
 		}
@@ -98,7 +115,7 @@ func (call *rawCall) word(arg any) (uintptr, error) {
 		return uintptr(arg.Handle()), call.hold(orZero(arg).resource)
 	case *Context:
 		return uintptr(arg.Handle()), call.hold(orZero(arg).own)
-	case interface{ memory() region }:
+	case AnyMemory:
 		r := arg.memory()
 		if r.place == inPinned {
 			return uintptr(r.host), call.need(r.resource)

@@ -2,142 +2,259 @@ package driver
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
-// captures lists the captures that are under way in the whole process, because several Contexts can share a CUcontext.
-var captures struct {
-	count   atomic.Int32 // All that a launch reads while there is none.
-	freeing sync.RWMutex // Read-locked while a resource is freed, so that no capture begins meanwhile.
-	mutex   sync.Mutex   // Guards active, and the fields of each capture.
-	active  []*capture
-}
-
 // capture is what we know of a graph that the driver is recording.
 type capture struct {
-	context   *Context
-	id        uint64
-	used      map[*resource]bool
-	allocated map[*resource]bool // Its temporaries. True until CloseAsync.
-	postponed []*resource        // Closed, and not yet freed.
+	context  *Context
+	activity activity
+	thread   int64 // The thread that runs Capture's function.
+
+	// The mutex of the context's turns guards the rest.
+	began       time.Time
+	id          uint64             // The driver's number for the capture.
+	hasID       bool               // False until the driver has begun the capture.
+	failure     error              // Set when the function makes a call that a capture does not allow.
+	needs       map[*resource]bool // What the recorded work uses, except for temporaries.
+	temporaries map[*resource]bool // The buffers from AllocAsync that have had no CloseAsync yet.
+	liveBytes   int                // The size of temporaries.
+	peakBytes   int                // The highest value that liveBytes has had.
 }
 
-// beginCapture needs the context to be current.
-func (c *Context) beginCapture(api *cu.API, stream cu.Handle) (*capture, error) {
-	captures.freeing.Lock()
-	defer captures.freeing.Unlock()
-	if err := api.StreamBeginCapture(stream); err != nil {
+// Capture calls work, and records what that queues on the stream instead of running it: launches, asynchronous
+// copies, [Buffer.FillAsync], [AllocAsync] and [Buffer.CloseAsync], and what other libraries queue there.
+// Another stream joins in by waiting for an event of this one, and must be waited for in turn.
+//
+// Arguments are recorded by value, so later launches differ only in what the buffers hold. Each AllocAsync
+// inside work needs its CloseAsync there too. If work fails or panics, the capture is discarded.
+//
+// work must not wait for the stream or for the whole context. Unless the stream is [StreamNonBlocking], it must not
+// use the default stream either, as [Copy] does. Other goroutines may do both of the latter: see "Captures" in the
+// package's documentation.
+func (s *Stream) Capture(work func() error) (graph *Graph, err error) {
+	r := orZero(s).resource
+	if r.exposed() == 0 {
+		return nil, r.closedError()
+	}
+	if work == nil || s.handle == 0 {
+		return nil, refuse(ErrArgument, "Capture needs a function, and a stream from NewStream")
+	}
+	if err := r.context.pin(); err != nil {
 		return nil, err
 	}
-	id, _, err := api.StreamGetCaptureInfo(stream)
+	defer r.context.unpin()
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
+	k := s.takeCaptureTurn()
+	defer func() {
+		err = cmp.Or(err, k.endTurn())
+		if err != nil && graph != nil {
+			_ = graph.Close() // The first error matters more.
+			graph = nil
+		}
+	}()
+	return k.record(s, work)
+}
+
+// takeCaptureTurn returns when nothing that would break a capture of s is running, and nothing such can start.
+func (s *Stream) takeCaptureTurn() *capture {
+	k := &capture{
+		context:     s.resource.context,
+		activity:    capturingBlocking,
+		thread:      threadID(),
+		needs:       map[*resource]bool{},
+		temporaries: map[*resource]bool{},
+	}
+	if s.flags&StreamNonBlocking != 0 {
+		k.activity = capturingNonBlocking
+	}
+	shared := k.context.shared
+	shared.turns.captureCalls.Add(1)
+	// A quick launch takes no turn. No new one starts from here on, but one may be under way.
+	shared.awaitQuickLaunch(func(used *resource) bool {
+		isDefaultStream := used == used.context.own
+		return used == s.resource || isDefaultStream && k.activity == capturingBlocking
+	})
+	_ = shared.turns.begin(k.activity, k) // It never fails for a capture.
+	return k
+}
+
+// endTurn lets the calls go on that waited for k, and frees what was closed meanwhile.
+func (k *capture) endTurn() error {
+	turns := &k.context.shared.turns
+	mustFreeBacklog := turns.endCapture(k)
+	turns.captureCalls.Add(-1)
+	if !mustFreeBacklog {
+		return nil
+	}
+	defer turns.end(waitingForContext)
+	return k.context.freeAfterBacklog(nil)
+}
+
+// record runs work between the driver's begin and end of the capture. It ends the capture after a panic too.
+func (k *capture) record(s *Stream, work func() error) (graph *Graph, err error) {
+	if err := s.resource.do((*cu.API).StreamBeginCapture); err != nil {
+		return nil, err
+	}
+	succeeded := false
+	defer func() {
+		var endErr error
+		graph, endErr = k.finish(s.handle, succeeded)
+		err = cmp.Or(err, endErr)
+	}()
+
+	id, _, err := k.context.captureID(s.handle)
 	if err != nil {
-		if graph, err := api.StreamEndCapture(stream); err == nil {
-			_ = api.GraphDestroy(graph) // The first error matters more.
-		}
 		return nil, err
 	}
-	k := &capture{context: c, id: id, used: map[*resource]bool{}, allocated: map[*resource]bool{}}
-	captures.mutex.Lock()
-	defer captures.mutex.Unlock()
-	captures.active = append(captures.active, k)
-	return k, nil
+	k.locked(func() { k.id, k.hasID = id, true })
+	err = work()
+	succeeded = err == nil
+	return nil, err
 }
 
-// finish follows cuStreamEndCapture. It returns what the graph needs, and whether a temporary was left allocated.
-func (k *capture) finish() (needs []*resource, hasLeak bool, err error) {
-	captures.mutex.Lock()
-	captures.active = slices.DeleteFunc(captures.active, func(other *capture) bool { return other == k })
-	for r := range k.used {
-		if _, isTemporary := k.allocated[r]; !isTemporary {
-			needs = append(needs, r)
-		}
-	}
-	var leaked []*resource
-	for r, isLive := range k.allocated {
-		if isLive {
-			leaked = append(leaked, r)
-		}
-	}
-	captures.mutex.Unlock()
+// finish ends the driver's capture. If the work succeeded, it makes a Graph of what was recorded.
+func (k *capture) finish(stream cu.Handle, succeeded bool) (graph *Graph, err error) {
+	var recorded cu.Handle
+	endErr := k.context.in(func(api *cu.API) (err error) {
+		recorded, err = api.StreamEndCapture(stream)
+		return err
+	})
+
+	var needs, leaked []*resource
+	var failure error
+	var temporaryBytes int
+	k.locked(func() {
+		k.hasID = false
+		needs = slices.Collect(maps.Keys(k.needs))
+		leaked = slices.Collect(maps.Keys(k.temporaries))
+		failure = k.failure
+		temporaryBytes = k.peakBytes
+	})
 	for _, r := range leaked {
-		_ = r.close() // It may be closed already.
+		_ = r.close() // It fails only if r is closed already.
 	}
-	for _, r := range k.postponed {
-		err = cmp.Or(err, k.context.dispose(r))
+	if endErr != nil {
+		return nil, endErr
 	}
-	return needs, len(leaked) > 0, err
+
+	switch {
+	case !succeeded:
+	case failure != nil:
+		err = fmt.Errorf("%w: %w", ErrStreamCaptureInvalidated, failure)
+	case len(leaked) > 0:
+		err = refuse(ErrArgument, "a buffer from AllocAsync inside Capture needs its CloseAsync there too: allocate results beforehand")
+	default:
+		graph, err = k.context.instantiate(recorded, needs, temporaryBytes)
+	}
+	destroyErr := k.context.in(func(api *cu.API) error { return api.GraphDestroy(recorded) })
+	return graph, cmp.Or(err, destroyErr)
+}
+
+func (k *capture) locked(work func()) {
+	mutex := &k.context.shared.turns.mutex
+	mutex.Lock()
+	defer mutex.Unlock()
+	work()
 }
 
 // captureOn returns the capture that a stream is part of, or nil. It asks the driver, because a stream also
 // joins a capture by waiting for one of its events.
 func (c *Context) captureOn(stream cu.Handle) *capture {
-	if stream == 0 || captures.count.Load() == 0 {
+	turns := &c.shared.turns
+	if stream == 0 || turns.captureCalls.Load() == 0 {
 		return nil
 	}
-	return c.askForCapture(stream)
-}
-
-func (c *Context) askForCapture(stream cu.Handle) *capture {
-	var id uint64
-	var isCapturing bool
-	err := c.in(func(api *cu.API) (err error) {
-		id, isCapturing, err = api.StreamGetCaptureInfo(stream)
-		return err
-	})
-	captures.mutex.Lock()
-	defer captures.mutex.Unlock()
-	for _, k := range captures.active {
-		if err == nil && isCapturing && k.id == id && k.context.sameAs(c) {
+	id, isCapturing, err := c.captureID(stream)
+	if err != nil || !isCapturing {
+		return nil // After an error, the caller's own call on this stream fails and reports it.
+	}
+	turns.mutex.Lock()
+	defer turns.mutex.Unlock()
+	for _, k := range turns.captures {
+		if k.hasID && k.id == id {
 			return k
 		}
 	}
 	return nil
 }
 
-// use records that the graph needs resources. It takes a nil receiver.
-func (k *capture) use(resources ...*resource) {
-	if k == nil {
-		return
-	}
-	captures.mutex.Lock()
-	defer captures.mutex.Unlock()
-	for _, r := range resources {
-		k.used[r] = true
-	}
+func (c *Context) captureID(stream cu.Handle) (id uint64, isCapturing bool, err error) {
+	err = c.in(func(api *cu.API) (err error) {
+		id, isCapturing, err = api.StreamGetCaptureInfo(stream)
+		return err
+	})
+	return id, isCapturing, err
 }
 
-func (k *capture) setAllocated(r *resource, isLive bool) {
-	captures.mutex.Lock()
-	defer captures.mutex.Unlock()
-	k.allocated[r] = isLive
-}
-
-// dispose frees a closed resource of c's CUcontext. During a capture it does that afterwards: waiting for the
-// context would invalidate the capture, and the driver's unfinished graph may refer to the resource.
-func (c *Context) dispose(r *resource) error {
-	if r.free == nil {
+// use records that k's graph needs r. With a nil k the work is not being captured, and use only checks r.
+func (k *capture) use(r *resource) error {
+	switch {
+	case r == nil:
 		return nil
+	case r.temporaryOf != nil && r.temporaryOf != k:
+		// The work would fault, and the process could not use the GPU again.
+		return refuse(ErrArgument, "the buffer was allocated inside Capture, so only work on the captured stream can use it: "+
+			"set LaunchConfig.Stream, or pass that stream to CopyAsync and FillAsync")
+	case k != nil && r.temporaryOf == nil:
+		k.locked(func() { k.needs[r] = true })
 	}
-	captures.freeing.RLock()
-	defer captures.freeing.RUnlock()
-	if r.kind != graphicsKind && c.postpone(r) { // OpenGL's objects must be released on the caller's thread.
-		return nil
-	}
-	return c.in(func(api *cu.API) error { return r.free(api, r.handle) })
+	return nil
 }
 
-func (c *Context) postpone(r *resource) bool {
-	captures.mutex.Lock()
-	defer captures.mutex.Unlock()
-	for _, k := range captures.active {
-		if k.context.sameAs(c) {
-			k.postponed = append(k.postponed, r)
-			return true
+func (k *capture) addTemporary(r *resource) {
+	k.locked(func() {
+		k.temporaries[r] = true
+		k.liveBytes += r.size
+		k.peakBytes = max(k.peakBytes, k.liveBytes)
+	})
+}
+
+func (k *capture) removeTemporary(r *resource) {
+	k.locked(func() {
+		delete(k.temporaries, r)
+		k.liveBytes -= r.size
+	})
+}
+
+// AnyMemory is a [*Buffer], a [*HostBuffer] or an [*Array], of any element type.
+type AnyMemory interface{ memory() region }
+
+// Uses declares that work which another library queues on the stream reads or writes memory. This package cannot see
+// that by itself, because the library gets only a [DevicePointer]. Call it beside each such call:
+//
+//	err := stream.Uses(a, b, product) // And then cublasSgemm.
+//
+// Inside [Stream.Capture] the graph then needs the memory as it does a kernel's arguments: once any of it is closed,
+// [Graph.Launch] fails instead of computing with freed memory. Outside a capture, Uses only checks its arguments.
+func (s *Stream) Uses(memory ...AnyMemory) error {
+	r := orZero(s).resource
+	if err := r.hold(); err != nil {
+		return err
+	}
+	defer r.leave()
+	k := r.context.captureOn(s.handle)
+	for _, m := range memory {
+		if m == nil {
+			return refuse(ErrArgument, "the memory is nil")
+		}
+		used := m.memory().resource
+		if err := used.holdBeside(r); err != nil {
+			return err
+		}
+		err := k.use(used)
+		used.leave()
+		if err != nil {
+			return err
 		}
 	}
-	return false
+	return nil
 }

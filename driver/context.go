@@ -15,10 +15,16 @@ type Context struct {
 	device      *Device
 	origin      origin
 	route       cu.Route
-	spares      spareBlocks
-	closeReason atomic.Pointer[string] // Set before the context is closed.
-	launching   sync.Mutex             // Held by a launch while it uses its Function's frame.
-	running     int                    // Uses by Do, Push and Capture. Guarded by contexts.
+	shared      *sharedContext
+	closeReason atomic.Pointer[string] // Why it was closed, for later errors. Set before own is shut.
+	pins        int                    // The calls of Do, Push and Capture that are using it. Guarded by contexts.
+}
+
+// sharedContext is the state of one CUcontext. Several Contexts can stand for that, such as two from PrimaryContext.
+type sharedContext struct {
+	launching atomic.Pointer[Function] // The Function that is launching from its own frame. One at a time may.
+	turns     turns
+	freeing   sync.Mutex // Held while resources are freed that queued work may use.
 }
 
 // origin says how a Context got its handle, and so what Close does with it.
@@ -80,7 +86,8 @@ func (d *Device) ResetPrimaryContext() error {
 		if err := checkIdle(holders); err != nil {
 			return err
 		}
-		_ = closeAll(holders, "the context was reset") // After a kernel's fault every free fails, and the reset makes up for it.
+		// After a kernel's fault every free fails. That does not matter, because the reset frees everything.
+		_ = closeAll(holders, "the context was reset")
 		return api.DevicePrimaryCtxReset(d.id)
 	})
 }
@@ -113,7 +120,8 @@ func (d *Driver) AdoptContext(handle Handle) (*Context, error) {
 	})
 }
 
-// retainIfPrimary keeps an adopted primary context alive after its other holders release it, and lets a reset find it.
+// retainIfPrimary retains handle if it is the device's primary context, and returns the origin for its Context.
+// The context then stays alive when the other library releases it, and ResetPrimaryContext closes the Context.
 func retainIfPrimary(api *cu.API, device cu.Device, handle cu.Handle) (origin, error) {
 	if _, active, err := api.DevicePrimaryCtxGetState(device); err != nil || !active {
 		return adopted, err
@@ -127,21 +135,22 @@ func retainIfPrimary(api *cu.API, device cu.Device, handle cu.Handle) (origin, e
 
 func newContext(device *Device, handle cu.Handle, origin origin) *Context {
 	c := &Context{device: device, origin: origin}
-	c.own = &resource{context: c, kind: "context", handle: handle}
-	// Only this context may stay on a thread that had none: it is the one that the CUDA runtime would take there.
-	c.route = device.driver.api.Route(handle, origin == retained && device.id == 0)
+	c.own = &resource{context: c, handle: handle, disposal: disposal{kind: "context"}}
+	// A launch is faster if it need not pop the context afterwards. That is harmless only for the primary context of
+	// device 0: on a thread with no context, the CUDA runtime would make that one current too.
+	mayStayCurrent := origin == retained && device.id == 0
+	c.route = device.driver.api.Route(handle, mayStayCurrent)
 	return c
 }
 
-// in runs work with c current. The caller holds c, or one of its resources.
+// in runs work with c current. The caller must keep c from closing, by holding c.own or another resource of c.
 func (c *Context) in(work func(*cu.API) error) error {
 	api := c.device.driver.api
 	return api.In(c.own.handle, func() error { return work(api) })
 }
 
-func (c *Context) sameAs(other *Context) bool {
-	return c == other || c.own.handle == other.own.handle && c.sharesLibraryWith(other)
-}
+// sameAs reports whether two Contexts stand for one CUcontext.
+func (c *Context) sameAs(other *Context) bool { return c.shared == other.shared }
 
 func (c *Context) sharesLibraryWith(other *Context) bool {
 	return c.device.driver.identity == other.device.driver.identity
@@ -169,7 +178,7 @@ func (c *Context) FreeMemory() (uint64, error) {
 
 // Synchronize waits for the work on all the context's streams, and returns a kernel's fault if there was one.
 func (c *Context) Synchronize() error {
-	return orZero(c).own.do(func(api *cu.API, _ cu.Handle) error { return api.CtxSynchronize() })
+	return orZero(c).own.doWhenIdle(func(*cu.API, cu.Handle) error { return nil })
 }
 
 // Close frees what was made through c, then releases a primary context or destroys one from
@@ -191,8 +200,9 @@ func (c *Context) Close() error {
 func (c *Context) shutDown(reason string) error {
 	c.closeReason.Store(&reason)
 	c.own.shut()
-	err := c.own.releaseOwned()
-	switch api := c.device.driver.api; c.origin {
+	err := c.dispose(c.own.shutOwned())
+	api := c.device.driver.api
+	switch c.origin {
 	case retained:
 		return cmp.Or(err, api.DevicePrimaryCtxRelease(c.device.id))
 	case created:

@@ -25,7 +25,7 @@ func CopyAsync[T any](dst Memory[T], dstOffset int, src Memory[T], srcOffset, n 
 	if err != nil {
 		return err
 	}
-	return t.queue(stream, t.copyLater)
+	return t.enqueue(stream, t.copyLater)
 }
 
 // transfer is a checked copy of height rows of width bytes. A linear copy is one row.
@@ -53,10 +53,12 @@ func (e end) unifiedStart() cu.Handle {
 }
 
 func planCopy[T any](dst Memory[T], dstOffset int, src Memory[T], srcOffset, n int) (t transfer, err error) {
-	if t.width, err = bytesOf[T](n); err != nil {
+	t.width, err = bytesOf[T](n)
+	if err != nil {
 		return t, err
 	}
-	if t.dst, err = linearEnd("the destination", dst, dstOffset, n); err != nil {
+	t.dst, err = linearEnd("the destination", dst, dstOffset, n)
+	if err != nil {
 		return t, err
 	}
 	t.height = 1
@@ -64,7 +66,8 @@ func planCopy[T any](dst Memory[T], dstOffset int, src Memory[T], srcOffset, n i
 	return t, err
 }
 
-// regionOf refuses what is closed, so that the error is not about its length.
+// regionOf returns the region of one end of a copy, which messages call what. It checks for nil and closed memory
+// first, which would otherwise be reported as a range that is out of bounds.
 func regionOf[T any](what string, memory Memory[T]) (region, error) {
 	if pointer, ok := memory.(*Slice[T]); memory == nil || ok && pointer == nil {
 		return region{}, refuse(ErrArgument, "%s is nil", what)
@@ -89,19 +92,21 @@ func linearEnd[T any](what string, memory Memory[T], offset, n int) (end, error)
 
 func (t *transfer) isEmpty() bool { return t.width == 0 || t.height == 0 }
 
-// run holds both ends, copies, and waits. Two Go slices need no context.
+// run does a synchronous copy. It calls onDevice unless both ends are in host memory.
 func (t *transfer) run(onDevice func(*cu.API) error) error {
+	// The copy runs in the context of first. That is the destination, unless the source is the better choice: it is
+	// when the destination is host memory, and the source is not Go's.
 	first, second := t.dst.resource, t.src.resource
 	if first == nil || t.dst.onHost() && second != nil {
 		first, second = second, first
 	}
-	if first == nil {
+	if first == nil { // Two Go slices need no context.
 		if !t.isEmpty() {
 			t.copyRowsOnHost()
 		}
 		return nil
 	}
-	return first.do(func(api *cu.API, _ cu.Handle) error {
+	return first.doOn(nil, func(api *cu.API, q queue) error {
 		if second != nil {
 			if err := t.holdSecond(first, second); err != nil {
 				return err
@@ -111,7 +116,11 @@ func (t *transfer) run(onDevice func(*cu.API) error) error {
 		if t.isEmpty() {
 			return nil
 		}
-		if t.dst.onHost() && t.src.onHost() { // The host must see what queued copies write there.
+		if err := q.use(first, second); err != nil {
+			return err
+		}
+		if t.dst.onHost() && t.src.onHost() {
+			// An earlier CopyAsync may still be writing to either end.
 			if err := api.StreamSynchronize(0); err != nil {
 				return err
 			}
@@ -125,20 +134,22 @@ func (t *transfer) run(onDevice func(*cu.API) error) error {
 	})
 }
 
-// holdSecond lets linear memory of other contexts take part, through unified addressing.
+// holdSecond holds the other end of a copy that runs in first's context. With unified addressing, that end may belong
+// to another context of the same library. The exception is a copy within the device that involves an array.
 func (t *transfer) holdSecond(first, second *resource) error {
-	if (t.dst.place == inArray || t.src.place == inArray) && !t.dst.onHost() && !t.src.onHost() ||
-		!first.context.sharesLibraryWith(second.context) {
+	hasArray := t.dst.place == inArray || t.src.place == inArray
+	isWithinDevice := !t.dst.onHost() && !t.src.onHost()
+	if hasArray && isWithinDevice || !first.context.sharesLibraryWith(second.context) {
 		return second.holdBeside(first)
 	}
 	return second.hold()
 }
 
-func (t *transfer) queue(stream *Stream, start func(api *cu.API, stream cu.Handle) error) error {
+func (t *transfer) enqueue(stream *Stream, start func(api *cu.API, stream cu.Handle) error) error {
 	if t.dst.place == inGo || t.src.place == inGo {
 		return refuse(ErrArgument, "an asynchronous copy cannot use Go's memory: use a HostBuffer")
 	}
-	return t.dst.resource.doOn(stream, func(api *cu.API, _, stream cu.Handle) error {
+	return t.dst.resource.doOn(stream, func(api *cu.API, q queue) error {
 		if err := t.src.resource.holdBeside(t.dst.resource); err != nil {
 			return err
 		}
@@ -146,13 +157,16 @@ func (t *transfer) queue(stream *Stream, start func(api *cu.API, stream cu.Handl
 		if t.isEmpty() {
 			return nil
 		}
-		t.dst.resource.context.captureOn(stream).use(t.dst.resource, t.src.resource)
-		return start(api, stream)
+		if err := q.use(t.dst.resource, t.src.resource); err != nil {
+			return err
+		}
+		return start(api, q.handle)
 	})
 }
 
 func (t *transfer) copyNow(api *cu.API) error {
-	switch dst, src, size := t.dst, t.src, t.width; {
+	dst, src, size := t.dst, t.src, t.width
+	switch {
 	case dst.place == inArray && src.place == inArray:
 		return api.MemcpyAtoA(dst.address, dst.x, src.address, src.x, size)
 	case dst.place == inArray && src.onHost():
@@ -175,12 +189,13 @@ func (t *transfer) copyNow(api *cu.API) error {
 }
 
 func (t *transfer) copyLater(api *cu.API, stream cu.Handle) error {
-	switch dst, src, size := t.dst, t.src, t.width; {
+	dst, src, size := t.dst, t.src, t.width
+	switch {
 	case dst.place == inArray && src.onHost():
 		return api.MemcpyHtoAAsync(dst.address, dst.x, src.hostStart(), size, stream)
 	case src.place == inArray && dst.onHost():
 		return api.MemcpyAtoHAsync(dst.hostStart(), src.address, src.x, size, stream)
-	case dst.place == inArray || src.place == inArray: // The driver has no linear call for these.
+	case dst.place == inArray || src.place == inArray: // There is no cuMemcpyAtoAAsync, AtoDAsync or DtoAAsync.
 		return t.copyRowsLater(api, stream)
 	case src.onHost() && !dst.onHost():
 		return api.MemcpyHtoDAsync(dst.deviceStart(), src.hostStart(), size, stream)

@@ -33,15 +33,17 @@ func Copy2DAsync[T any](dst, src Plane[T], width, height int, stream *Stream) er
 	if err != nil {
 		return err
 	}
-	return t.queue(stream, t.copyRowsLater)
+	return t.enqueue(stream, t.copyRowsLater)
 }
 
 func planCopy2D[T any](dst, src Plane[T], width, height int) (t transfer, err error) {
-	if t.width, err = bytesOf[T](width); err != nil {
+	t.width, err = bytesOf[T](width)
+	if err != nil {
 		return t, err
 	}
 	t.height = height
-	if t.dst, err = dst.end("the destination", width, height); err != nil {
+	t.dst, err = dst.end("the destination", width, height)
+	if err != nil {
 		return t, err
 	}
 	t.src, err = src.end("the source", width, height)
@@ -57,7 +59,7 @@ func (p Plane[T]) end(what string, width, height int) (end, error) {
 		return end{}, refuse(ErrArgument, "%s is an array, which has no pitch", what)
 	}
 	if p.Pitch < 0 || p.Y < 0 || height < 0 {
-		return end{}, refuse(ErrBounds, "%s: %d rows from row %d, with a pitch of %d", what, height, p.Y, p.Pitch)
+		return end{}, refuse(ErrBounds, "%s: the height (%d), the first row (%d) and the pitch (%d) must not be negative", what, height, p.Y, p.Pitch)
 	}
 	size := sizeOf[T]()
 	r.pitch = cmp.Or(p.Pitch, r.pitch, width*size)
@@ -71,7 +73,8 @@ func (p Plane[T]) end(what string, width, height int) (end, error) {
 	return end{region: r, x: p.X * size, y: p.Y}, checkRange("a column of "+what, p.Y, height, rows)
 }
 
-// side gives linear memory by its first byte: the driver then needs nothing of the rows before that.
+// side describes one end for CUDA_MEMCPY2D. For linear memory it adds x and y to the address, and leaves the
+// driver's own offsets at 0, so that the driver checks only the bytes that are copied.
 func (t *transfer) side(e end) cu.Side {
 	pitch := e.pitch
 	if t.height == 1 {
@@ -93,7 +96,8 @@ func (t *transfer) rows() *cu.Copy2D {
 
 func (t *transfer) copyRowsNow(api *cu.API) error {
 	err := api.Memcpy2D(t.rows())
-	if errors.Is(err, ErrInvalidValue) { // Within a device it may refuse a pitch that cuMemAllocPitch did not choose.
+	if errors.Is(err, ErrInvalidValue) {
+		// cuda.h: within a device, cuMemcpy2D may fail for a pitch that cuMemAllocPitch did not choose.
 		return api.Memcpy2DUnaligned(t.rows())
 	}
 	return err

@@ -19,6 +19,16 @@
 // a second Close too, gives [ErrClosed]; so does a nil or zero object. The one thing that cannot be
 // guarded is the Go slice that [HostBuffer.Slice] returns.
 //
+// # Captures
+//
+// A [Stream.Capture] and the calls that would break it take turns, in their order of arrival. Those are the calls that
+// wait for the whole context, such as [Context.Synchronize] and [Pool.Trim]. If the captured stream is not
+// [StreamNonBlocking], they are also all calls that use the default stream, such as [Copy].
+//
+// Such a call gives [ErrBusy] if its turn cannot come: at once inside the capture's own function, and otherwise when
+// one capture has kept it waiting for two seconds. Close never fails so. It closes its object at once, and the end
+// of the capture frees it. Close waits for that only if more than 256 MiB are waiting to be freed.
+//
 // # Units
 //
 // Lengths and offsets count elements. Only pitches and shared memory count bytes. An element type holds no

@@ -10,7 +10,8 @@ import (
 var (
 	// ErrClosed is matched by the error for an object that was closed, lost its context, or was never made.
 	ErrClosed = errors.New("closed")
-	// ErrBusy is matched by the error for closing or resetting a context while [Context.Do] or [Stream.Capture] uses it.
+	// ErrBusy is matched by the error for closing or resetting a context while [Context.Do] or [Stream.Capture] uses it,
+	// and for a call that cannot be made until a capture ends.
 	ErrBusy = errors.New("in use")
 	// ErrBounds is matched by the error for a length, an offset or a pitch that does not fit its memory.
 	ErrBounds = errors.New("out of bounds")

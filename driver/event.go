@@ -20,7 +20,9 @@ const (
 
 // NewEvent creates an event.
 func (c *Context) NewEvent(flags EventFlags) (*Event, error) {
-	r, err := c.create("event", func(api *cu.API) (cu.Handle, error) { return api.EventCreate(uint32(flags)) }, (*cu.API).EventDestroy)
+	r, err := c.create(disposal{kind: "event", free: (*cu.API).EventDestroy}, func(api *cu.API) (cu.Handle, error) {
+		return api.EventCreate(uint32(flags))
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +34,9 @@ func (e *Event) Handle() Handle { return orZero(e).resource.exposed() }
 
 // Record makes the event stand for the work that is now queued on stream.
 func (e *Event) Record(stream *Stream) error {
-	return orZero(e).resource.doOn(stream, (*cu.API).EventRecord)
+	return orZero(e).resource.doOn(stream, func(api *cu.API, q queue) error {
+		return api.EventRecord(e.resource.handle, q.handle)
+	})
 }
 
 // Synchronize waits for the recorded work, and returns a kernel's fault if there was one.

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"reflect"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
@@ -13,33 +14,38 @@ const (
 	maxArguments     = 1024
 )
 
-// frame holds the arguments of one launch, and the resources that they name. Frames are reused.
+// frame holds the arguments of one launch, in the form that the driver reads. Frames are reused, so that a launch
+// allocates nothing.
 //
 // An old driver cannot report a kernel's parameters. The frame then has room for any kernel, and all its addresses
 // are valid: for missing arguments the driver reads stale values, and does not crash.
 type frame struct {
-	context   *Context // Its resources need no hold: they wait for its launch before they close. Nil for a spare.
-	isChecked bool     // The slots hold arguments that suit the kernel, and the launch has no attributes.
-	count     int      // Of arguments.
-	call      cu.Launch
-	held      []*resource
-	capture   *capture // That of the launch's stream, if any.
-	spilled   int
-	addresses []uintptr
-	slots     []slot
-	spill     []byte // Values that are wider than a word.
+	isChecked   bool                     // The slots hold arguments that suit the kernel, and the launch has no attributes.
+	count       int                      // The number of slots in use.
+	quickStream atomic.Pointer[resource] // The stream of the last quick launch. For the default stream, the context.
+	slots       []slot
+	call        cu.Launch
+
+	addresses []uintptr // The driver's kernelParams: the address of each argument's value.
+	spill     []byte    // The values that are wider than a word.
+	spilled   int       // The number of bytes of spill in use.
+
+	// A launch that is not a quick one keeps these until release.
+	held  []*resource
+	queue queue
 }
 
 // slot is one argument.
 type slot struct {
-	word     uint64 // A narrower value is at its start: every processor that CUDA runs on is little-endian.
-	kind     uintptr
-	size     int
-	isMemory bool // The value is a *region.
+	word        uint64  // A narrower value is at its start: every processor that CUDA runs on is little-endian.
+	goType      uintptr // The type word of the argument's interface value.
+	size        int
+	isMemory    bool                     // The interface value points to a region, as a *Buffer does.
+	quickMemory atomic.Pointer[resource] // That region's resource, in the last quick launch.
 }
 
-func newFrame(context *Context, arguments, size int) *frame {
-	f := &frame{context: context, addresses: make([]uintptr, arguments), slots: make([]slot, arguments), spill: make([]byte, size)}
+func newFrame(arguments, size int) *frame {
+	f := &frame{addresses: make([]uintptr, arguments), slots: make([]slot, arguments), spill: make([]byte, size)}
 	if arguments > 0 {
 		f.call.Parameters = &f.addresses[0]
 	}
@@ -49,26 +55,29 @@ func newFrame(context *Context, arguments, size int) *frame {
 	return f
 }
 
-func (f *frame) covers(r *resource) bool { return r != nil && r.context == f.context && r.isOpen() }
+// reset empties the frame for another launch.
+func (f *frame) reset() {
+	f.forgetQuickLaunch()
+	f.isChecked = false
+	f.count = 0
+	f.spilled = 0
+}
 
-// hold keeps r open until release, for a kernel in module.
+// hold keeps r open until release. r must belong to the same context as the kernel's module.
 func (f *frame) hold(r, module *resource) error {
-	if f.covers(r) {
-		return nil
+	if err := r.holdBeside(module); err != nil {
+		return err
 	}
-	err := r.holdBeside(module)
-	if err == nil {
-		f.held = append(f.held, r)
-	}
-	return err
+	f.held = append(f.held, r)
+	return nil
 }
 
 func (f *frame) release() {
-	for i, r := range f.held {
-		r.leave()
-		f.held[i] = nil
-	}
-	f.held, f.capture = f.held[:0], nil
+	f.queue.leave()
+	f.queue = queue{}
+	leaveAll(f.held)
+	clear(f.held)
+	f.held = f.held[:0]
 }
 
 // add appends an argument, and returns its size in the kernel, or 0 if it cannot be an argument.
@@ -76,9 +85,12 @@ func (f *frame) add(arg any, module *resource) (size int, err error) {
 	if f.count == len(f.slots) {
 		return 0, tooManyArguments()
 	}
-	s, address, box := &f.slots[f.count], &f.addresses[f.count], plain.Unbox(&arg)
+	s := &f.slots[f.count]
+	address := &f.addresses[f.count]
 	f.count++
-	*s, *address = slot{kind: box.Type}, uintptr(unsafe.Pointer(&s.word))
+	box := plain.Unbox(&arg)
+	s.word, s.goType, s.size, s.isMemory = 0, box.Type, 0, false
+	*address = uintptr(unsafe.Pointer(&s.word))
 
 	if memory, ok := plain.NoEscape(&arg).(interface{ argument() *region }); ok {
 		r := memory.argument()
@@ -88,10 +100,12 @@ func (f *frame) add(arg any, module *resource) (size int, err error) {
 		if r.address == 0 {
 			return 0, notMapped()
 		}
-		f.capture.use(r.resource)
-		s.word, s.isMemory = uint64(r.address), unsafe.Pointer(r) == box.Data // Not so for a struct that embeds a buffer.
-		return int(unsafe.Sizeof(s.word)), nil
+		s.word = uint64(r.address)
+		// A user's struct that embeds a *Buffer has the method argument too, but it does not point to the region.
+		s.isMemory = unsafe.Pointer(r) == box.Data
+		return int(unsafe.Sizeof(s.word)), f.queue.use(r.resource)
 	}
+
 	t := reflect.TypeOf(arg)
 	if err := plain.Check(t); err != nil {
 		return 0, refuse(ErrArgument, "%w", err)
@@ -99,7 +113,8 @@ func (f *frame) add(arg any, module *resource) (size int, err error) {
 	s.size = int(t.Size())
 	room := unsafe.Slice((*byte)(unsafe.Pointer(&s.word)), unsafe.Sizeof(s.word))
 	if s.size > len(room) {
-		if room = f.spill[f.spilled:]; s.size > len(room) {
+		room = f.spill[f.spilled:]
+		if s.size > len(room) {
 			return s.size, tooManyArguments()
 		}
 		*address = uintptr(unsafe.Pointer(&room[0]))

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"errors"
+	"sync/atomic"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
@@ -12,9 +13,9 @@ type Function struct {
 	context         *Context
 	handle          cu.Handle
 	name            string
-	parameters      []int // The size of each.
+	parameters      []int // The size of each parameter, in bytes.
 	parametersKnown bool
-	frame           *frame // Made at the first launch. Guarded by context.launching.
+	frame           atomic.Pointer[frame] // Only the launch that has set sharedContext.launching may write to the frame.
 }
 
 // parameterSizes asks for one parameter after another until the driver says that there is none.

@@ -4,83 +4,55 @@ import (
 	"cmp"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // Graph is recorded work that is launched as a whole, for much less than its launches would cost one by one.
+// [Stream.Capture] makes one.
 type Graph struct {
-	resource *resource
-	needs    []*resource // The buffers and modules that its work uses.
-	mutex    sync.Mutex  // The driver does not synchronize the users of a graph.
+	resource       *resource
+	needs          []*resource // The buffers and modules that its work uses.
+	temporaryBytes int         // The most memory from AllocAsync that its work holds at one time.
+
+	mutex sync.Mutex // The driver does not synchronize the users of a graph.
+	// hasMemory is true once a launch has given the temporaries their memory. The driver keeps that memory for later
+	// launches until the next trim, so it is known to be there only while graphMemoryTrims equals trimsAtLaunch.
+	hasMemory     bool
+	trimsAtLaunch int64
 }
 
-// Capture calls work, and records what that queues on the stream instead of running it: launches, asynchronous
-// copies, [Buffer.FillAsync], [AllocAsync] and [Buffer.CloseAsync], and what other libraries queue there.
-// Another stream joins in by waiting for an event of this one, and must be waited for in turn.
-//
-// Arguments are recorded by value, so later launches differ only in what the buffers hold. Each AllocAsync
-// inside work needs its CloseAsync there too. Until Capture returns, nothing may synchronize with the stream or its
-// context, which [Copy] does unless the stream is [StreamNonBlocking]. If work fails or panics, the capture is discarded.
-func (s *Stream) Capture(work func() error) (graph *Graph, err error) {
-	r := orZero(s).resource
-	if r.exposed() == 0 {
-		return nil, r.closedError()
-	}
-	if work == nil || s.handle == 0 {
-		return nil, refuse(ErrArgument, "Capture needs a function, and a stream from NewStream")
-	}
-	if err := r.context.pin(); err != nil {
-		return nil, err
-	}
-	defer r.context.unpin()
-	captures.count.Add(1)
-	defer captures.count.Add(-1)
-	if err := r.context.freeAllSpares(); err != nil {
-		return nil, err
-	}
-	k, err := ask(r, r.context.beginCapture)
-	if err != nil {
-		return nil, err
-	}
-	succeeded := false
-	defer func() {
-		var endErr error
-		graph, endErr = k.end(s.handle, succeeded)
-		err = cmp.Or(err, endErr)
-	}()
-	err = work()
-	succeeded = err == nil
-	return nil, err
-}
+// graphMemoryTrims counts our calls of cuDeviceGraphMemTrim.
+var graphMemoryTrims atomic.Int64
 
-// end ends the capture, and makes a graph of it if that is wanted.
-func (k *capture) end(stream cu.Handle, isWanted bool) (*Graph, error) {
-	var recorded cu.Handle
-	endErr := k.context.in(func(api *cu.API) (err error) {
-		recorded, err = api.StreamEndCapture(stream)
-		return err
-	})
-	needs, hasLeak, freeErr := k.finish()
-	if endErr != nil {
-		return nil, endErr
-	}
-	defer func() { _ = k.context.in(func(api *cu.API) error { return api.GraphDestroy(recorded) }) }() // It fails only for a bad handle.
-	switch {
-	case !isWanted || freeErr != nil:
-		return nil, freeErr
-	case hasLeak:
-		return nil, refuse(ErrArgument, "a buffer from AllocAsync inside Capture needs its CloseAsync there too: allocate results beforehand")
-	}
+// instantiate makes a Graph of the CUgraph that a capture recorded.
+func (c *Context) instantiate(recorded cu.Handle, needs []*resource, temporaryBytes int) (*Graph, error) {
 	if err := holdAll(needs); err != nil {
 		return nil, err
 	}
 	defer leaveAll(needs)
-	r, err := k.context.create("graph", func(api *cu.API) (cu.Handle, error) { return api.GraphInstantiate(recorded) }, (*cu.API).GraphExecDestroy)
+
+	// Ask the driver, because other libraries allocate inside a capture too, as cuBLAS does for its workspace.
+	allocates, err := ask(c.own, func(api *cu.API, _ cu.Handle) (bool, error) {
+		return api.GraphHasNode(recorded, cu.GraphNodeTypeMemAlloc)
+	})
 	if err != nil {
 		return nil, err
 	}
-	return &Graph{resource: r, needs: needs}, nil
+	d := disposal{kind: "graph", free: (*cu.API).GraphExecDestroy}
+	if allocates {
+		d = memoryDisposal("graph", unknownSize, func(api *cu.API, exec cu.Handle) error {
+			// The device keeps the memory of a destroyed graph's temporaries until it is trimmed.
+			defer graphMemoryTrims.Add(1)
+			return cmp.Or(api.GraphExecDestroy(exec), api.DeviceGraphMemTrim(c.device.id))
+		})
+	}
+	r, err := c.create(d, func(api *cu.API) (cu.Handle, error) { return api.GraphInstantiate(recorded) })
+	if err != nil {
+		return nil, err
+	}
+	return &Graph{resource: r, needs: needs, temporaryBytes: temporaryBytes}, nil
 }
 
 func holdAll(needs []*resource) error {
@@ -100,30 +72,66 @@ func leaveAll(resources []*resource) {
 }
 
 // Launch queues the graph's work on stream, and does not allocate. Once a buffer or a module that the graph uses
-// is closed, the error matches [ErrClosed]. That does not cover memory that it reaches by a [DevicePointer].
+// is closed, the error matches [ErrClosed]. Memory that the graph reaches by a [DevicePointer] counts only if it
+// was named to [Stream.Uses].
 func (g *Graph) Launch(stream *Stream) error {
 	r := orZero(g).resource
 	if err := r.hold(); err != nil {
 		return err
 	}
 	defer r.leave()
-	queue, err := stream.holdBeside(r)
+	q, err := r.queueOn(stream)
 	if err != nil {
 		return err
 	}
-	defer stream.leave()
+	defer q.leave()
 	if err := holdAll(g.needs); err != nil {
 		return err
 	}
 	defer leaveAll(g.needs)
-	r.context.captureOn(queue).use(g.needs...)
+	if q.capture != nil {
+		if err := q.use(g.needs...); err != nil {
+			return err
+		}
+	}
+
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	return r.context.route.GraphLaunch(r.handle, queue)
+	trims := graphMemoryTrims.Load()
+	if g.temporaryBytes > 0 && (!g.hasMemory || g.trimsAtLaunch != trims) {
+		if err := g.checkMemory(); err != nil {
+			return err
+		}
+	}
+	err = r.context.route.GraphLaunch(r.handle, q.handle)
+	g.hasMemory, g.trimsAtLaunch = err == nil, trims
+	return err
+}
+
+// checkMemory refuses a launch whose temporaries cannot fit. Driver 580 would take all the free memory for it, fail,
+// and not give that memory back.
+func (g *Graph) checkMemory() error {
+	c := g.resource.context
+	return c.in(func(api *cu.API) error {
+		free, _, err := api.MemGetInfo()
+		if err != nil {
+			return err
+		}
+		reserved, err := api.DeviceGetGraphMemAttribute(c.device.id, cu.GraphMemAttrReservedMemCurrent)
+		if err != nil {
+			return err
+		}
+		if available := free + reserved; uint64(g.temporaryBytes) > available {
+			return refuse(ErrOutOfMemory, "the graph's temporaries need %d MiB, and the device has %d MiB for them",
+				g.temporaryBytes>>20, available>>20)
+		}
+		return nil
+	})
 }
 
 // Handle returns the CUgraphExec.
 func (g *Graph) Handle() Handle { return orZero(g).resource.exposed() }
 
-// Close destroys the graph. Launches that are queued still run.
+// Close destroys the graph. Launches that are queued still run. If the graph has temporaries, Close waits for the
+// context's queued work, and gives their memory back to the device.
 func (g *Graph) Close() error { return orZero(g).resource.close() }

@@ -67,9 +67,6 @@ func capturesSeveralStreams(r *rig) {
 func capturesTemporaries(r *rig) {
 	stream, pool, addOne := r.stream(), must(r.context.NewPool()), r.kernel("add_one")
 	counter := must(driver.Upload(r.context, ramp(0, 4)))
-	for range 2 { // The graph must not get this block.
-		r.ok(must(driver.AllocAsync[uint32](pool, 4, stream)).CloseAsync(stream))
-	}
 	graph := must(stream.Capture(func() error {
 		temporary := must(driver.AllocAsync[uint32](pool, 4, stream))
 		r.fails(driver.ErrArgument, temporary.CloseAsync(nil))

@@ -44,13 +44,15 @@ func (c *Context) RegisterGLImage(image, target uint32, flags GraphicsFlags) (*G
 
 func (c *Context) register(register func(*cu.API) (cu.Handle, error)) (*GraphicsResource, error) {
 	g := &GraphicsResource{}
-	r, err := c.create(graphicsKind, register, func(api *cu.API, handle cu.Handle) (err error) {
-		if g.mapping != nil { // Every user of g has left, so this needs no lock.
+	unregister := func(api *cu.API, handle cu.Handle) (err error) {
+		// g.resource is shut by now, so no other call can touch g.mapping, and g.mutex is not needed.
+		if g.mapping != nil {
 			g.mapping.shut()
 			err = api.GraphicsUnmapResources(handle, 0)
 		}
 		return cmp.Or(err, api.GraphicsUnregisterResource(handle))
-	})
+	}
+	r, err := c.create(disposal{kind: graphicsKind, free: unregister}, register)
 	if err != nil {
 		return nil, err
 	}
@@ -61,21 +63,19 @@ func (c *Context) register(register func(*cu.API) (cu.Handle, error)) (*Graphics
 // Handle returns the CUgraphicsResource.
 func (g *GraphicsResource) Handle() Handle { return orZero(g).resource.exposed() }
 
-func (g *GraphicsResource) locked(stream *Stream, work func(api *cu.API, handle, stream cu.Handle) error) error {
-	return orZero(g).resource.doOn(stream, func(api *cu.API, handle, stream cu.Handle) error {
-		g.mutex.Lock()
-		defer g.mutex.Unlock()
-		return work(api, handle, stream)
-	})
+func (g *GraphicsResource) newMapping() *resource {
+	return &resource{context: g.resource.context, handle: g.resource.handle, disposal: disposal{kind: "mapping"}}
 }
 
 // Map hands the resource to CUDA: later work on stream runs after the graphics calls made so far.
 // Graphics must leave it alone until Unmap.
 func (g *GraphicsResource) Map(stream *Stream) error {
-	return g.locked(stream, func(api *cu.API, handle, stream cu.Handle) error {
-		err := api.GraphicsMapResources(handle, stream)
+	return orZero(g).resource.doOn(stream, func(api *cu.API, q queue) error {
+		g.mutex.Lock()
+		defer g.mutex.Unlock()
+		err := api.GraphicsMapResources(g.resource.handle, q.handle)
 		if err == nil {
-			g.mapping = &resource{context: g.resource.context, kind: "mapping", handle: handle}
+			g.mapping = g.newMapping()
 		}
 		return err
 	})
@@ -84,21 +84,26 @@ func (g *GraphicsResource) Map(stream *Stream) error {
 // Unmap hands the resource back to graphics, after the work that is queued on stream. It ends the views that
 // [MappedBuffer] and [MappedArray] gave.
 func (g *GraphicsResource) Unmap(stream *Stream) error {
-	return g.locked(stream, func(api *cu.API, handle, stream cu.Handle) error {
+	return orZero(g).resource.doOn(stream, func(api *cu.API, q queue) error {
+		g.mutex.Lock()
+		defer g.mutex.Unlock()
 		mapping := g.mapping
 		if mapping != nil {
 			mapping.shut()
 		}
-		err := api.GraphicsUnmapResources(handle, stream)
-		if g.mapping = nil; err != nil && mapping != nil { // It is still mapped, and can give new views.
-			g.mapping = &resource{context: mapping.context, kind: mapping.kind, handle: handle}
+		err := api.GraphicsUnmapResources(g.resource.handle, q.handle)
+		g.mapping = nil
+		if err != nil && mapping != nil {
+			g.mapping = g.newMapping() // The old views have ended, but it is still mapped and can give new ones.
 		}
 		return err
 	})
 }
 
 func (g *GraphicsResource) whileMapped(work func(*cu.API, cu.Handle) error) error {
-	return g.locked(nil, func(api *cu.API, handle, _ cu.Handle) error {
+	return orZero(g).resource.do(func(api *cu.API, handle cu.Handle) error {
+		g.mutex.Lock()
+		defer g.mutex.Unlock()
 		if g.mapping == nil {
 			return refuse(ErrNotMapped, "call Map first")
 		}
@@ -121,7 +126,7 @@ func MappedBuffer[T any](g *GraphicsResource) (buffer *Buffer[T], err error) {
 // MappedArray returns one layer or cube face, and one mipmap level, of a mapped image.
 func MappedArray[T any](g *GraphicsResource, index, level int) (array *Array[T], err error) {
 	if uint64(index|level) > math.MaxUint32 {
-		return nil, refuse(ErrBounds, "level %d of layer %d", level, index)
+		return nil, refuse(ErrBounds, "there is no mipmap level %d of layer %d", level, index)
 	}
 	err = g.whileMapped(func(api *cu.API, handle cu.Handle) error {
 		mapped, err := api.GraphicsSubResourceGetMappedArray(handle, uint32(index), uint32(level))

@@ -22,7 +22,8 @@ func AllocMapped[T any](c *Context, n int) (*HostBuffer[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.region.address, err = ask(h.region.resource, (*cu.API).MemHostGetDevicePointer); err != nil {
+	h.region.address, err = ask(h.region.resource, (*cu.API).MemHostGetDevicePointer)
+	if err != nil {
 		_ = h.Close() // The first error matters more.
 		return nil, err
 	}
@@ -34,9 +35,9 @@ func allocHost[T any](c *Context, n int, flags uint32) (*HostBuffer[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.create("host buffer",
-		func(api *cu.API) (cu.Handle, error) { return api.MemHostAlloc(max(size, 1), flags) },
-		afterQueuedWork((*cu.API).MemFreeHost))
+	r, err := c.create(memoryDisposal("host buffer", size, (*cu.API).MemFreeHost), func(api *cu.API) (cu.Handle, error) {
+		return api.MemHostAlloc(max(size, 1), flags)
+	})
 	if err != nil {
 		return nil, err
 	}

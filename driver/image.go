@@ -15,8 +15,8 @@ func checkImage(image []byte) error {
 	switch {
 	case bytes.HasPrefix(image, []byte("\x7fELF")):
 		complete = isWholeELF(image)
-	case bytes.HasPrefix(image, []byte("\x50\xed\x55\xba")): // A fatbin: the header's size at 6, the body's at 8.
-		complete = len(image) >= 16 && holds(image, uint64(binary.LittleEndian.Uint16(image[6:])), binary.LittleEndian.Uint64(image[8:]))
+	case bytes.HasPrefix(image, []byte(fatbinMagic)):
+		complete = isWholeFatbin(image)
 	}
 	if !complete {
 		return refuse(ErrArgument, "the module's image is empty or cut short, at %d bytes", len(image))
@@ -24,6 +24,20 @@ func checkImage(image []byte) error {
 	return nil
 }
 
+const fatbinMagic = "\x50\xed\x55\xba"
+
+// isWholeFatbin reads a fatbin's header: the magic number, a 16-bit version, the
+// 16-bit size of the header, and the 64-bit size of all that follows.
+func isWholeFatbin(image []byte) bool {
+	if len(image) < 16 {
+		return false
+	}
+	headerSize := binary.LittleEndian.Uint16(image[6:])
+	bodySize := binary.LittleEndian.Uint64(image[8:])
+	return holds(image, uint64(headerSize), bodySize)
+}
+
+// holds reports whether image has size bytes at offset.
 func holds(image []byte, offset, size uint64) bool {
 	return offset <= uint64(len(image)) && size <= uint64(len(image))-offset
 }
@@ -38,6 +52,7 @@ func isWholeELF(image []byte) bool {
 		entrySize, entries := binary.LittleEndian.Uint16(image[entrySizeAt:]), binary.LittleEndian.Uint16(image[entrySizeAt+2:])
 		return holds(image, binary.LittleEndian.Uint64(image[offsetAt:]), uint64(entrySize)*uint64(entries))
 	}
+	// The offsets of e_phoff and e_phentsize, and of e_shoff and e_shentsize, in Elf64_Ehdr: see elf(5).
 	return hasTable(32, 54) && hasTable(40, 58)
 }
 
@@ -53,15 +68,17 @@ func findUnlinkedCode(image []byte) *unlinkedCode {
 		return nil
 	}
 	image = slices.Clone(image)
-	binary.LittleEndian.PutUint32(image[20:], uint32(elf.EV_CURRENT)) // Before CUDA 13, e_version is the toolkit's, which debug/elf refuses.
+	// Before CUDA 13, a cubin has the toolkit's version in e_version, and debug/elf refuses any value but 1.
+	binary.LittleEndian.PutUint32(image[20:], uint32(elf.EV_CURRENT))
 	file, err := elf.NewFile(bytes.NewReader(image))
 	if err != nil {
 		return nil
 	}
-	symbols, _ := file.Symbols() // The driver judges a damaged file.
+	symbols, _ := file.Symbols() // If the file is damaged, the driver will report that.
 	code := &unlinkedCode{defined: map[string]bool{}}
 	for _, symbol := range symbols {
-		const inSharedMemory = 0x40 // In st_other. An extern __shared__ array is undefined too.
+		// An "extern __shared__" array is an undefined symbol too, but needs no linking. This bit of st_other marks it.
+		const inSharedMemory = 0x40
 		isFromDriver := slices.Contains([]string{"vprintf", "malloc", "free", "__assertfail"}, symbol.Name)
 		if symbol.Section != elf.SHN_UNDEF {
 			code.defined[symbol.Name] = true

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
-	"github.com/cudaenv/cudaenv/internal/native/plain"
 )
 
 // Dim is the size of a grid or of a block. A Y or Z of 0 counts as 1.
@@ -33,6 +32,7 @@ func ForElements(n int) LaunchConfig {
 	return LaunchConfig{Grid: Dim{X: (n-1)/block + 1}, Block: Dim{X: block}}
 }
 
+// fits reports whether every number is in the range of the driver's unsigned int, and the grid and block are not empty.
 func (c *LaunchConfig) fits() bool {
 	g, b := &c.Grid, &c.Block
 	return g.X > 0 && b.X > 0 && uint64(g.X|g.Y|g.Z|b.X|b.Y|b.Z|c.SharedMemory) <= math.MaxUint32
@@ -50,7 +50,7 @@ func (c *LaunchConfig) addAttributesTo(call *cu.Launch) error {
 		return nil
 	}
 	if uint64(c.Cluster.X|c.Cluster.Y|c.Cluster.Z) > math.MaxUint16 {
-		return refuse(ErrArgument, "a cluster of %v", c.Cluster)
+		return refuse(ErrArgument, "a cluster of %v: every number must be from 0 to 65535", c.Cluster)
 	}
 	sizes := c.Cluster.sizes()
 	call.AddAttribute(cu.LaunchAttributeClusterDimension, sizes[:]...)
@@ -73,71 +73,79 @@ func (f *Function) Launch(config LaunchConfig, args ...any) (err error) {
 	if f == nil || f.module == nil {
 		return (*resource)(nil).closedError()
 	}
-	c := f.context
-	if !c.launching.TryLock() {
-		return f.launchBesideAnother(&config, args)
+	launching := &f.context.shared.launching
+	if !launching.CompareAndSwap(nil, f) {
+		return f.launchInSpareFrame(&config, args)
 	}
-	if !f.refill(&config, args) {
+	if !f.prepareQuickLaunch(&config, args) {
 		err = f.launch(f.ownFrame(), &config, args)
-	} else if call := &f.frame.call; !call.Quick() {
-		err = f.launchError(call.Complete(), config)
+	} else if call := &f.frame.Load().call; !call.Try() {
+		err = f.launchError(call.Finish(), config)
 	}
-	c.launching.Unlock()
+	launching.Store(nil)
 	return err
 }
 
+// ownFrame returns f's frame, which it makes at the first launch.
 func (f *Function) ownFrame() *frame {
-	if f.frame == nil {
-		arguments, size := maxArguments, maxArgumentBytes
-		if f.parametersKnown {
-			arguments, size = len(f.parameters), 0
-			for _, parameter := range f.parameters {
-				size += parameter
-			}
-		}
-		f.frame = newFrame(f.context, arguments, size)
+	if frame := f.frame.Load(); frame != nil {
+		return frame
 	}
-	return f.frame
+	arguments, size := maxArguments, maxArgumentBytes
+	if f.parametersKnown {
+		arguments, size = len(f.parameters), 0
+		for _, parameter := range f.parameters {
+			size += parameter
+		}
+	}
+	frame := newFrame(arguments, size)
+	f.frame.Store(frame)
+	return frame
 }
 
 var spareFrames sync.Pool
 
-// launchBesideAnother does not wait for the context's lock, whose holder may be blocked on a full stream.
-func (f *Function) launchBesideAnother(config *LaunchConfig, args []any) error {
+// launchInSpareFrame launches while another goroutine is launching in the same context. It does not wait for that
+// goroutine, which may be blocked on a stream that is full.
+func (f *Function) launchInSpareFrame(config *LaunchConfig, args []any) error {
 	spare, ok := spareFrames.Get().(*frame)
 	if !ok {
-		spare = newFrame(nil, maxArguments, maxArgumentBytes)
+		spare = newFrame(maxArguments, maxArgumentBytes)
 	}
 	defer spareFrames.Put(spare)
 	return f.launch(spare, config, args)
 }
 
+// launch is the full path, which checks and holds everything.
 func (f *Function) launch(frame *frame, config *LaunchConfig, args []any) error {
 	defer frame.release()
 	err := f.fill(frame, config, args)
-	if err == nil && !frame.call.Quick() {
-		err = frame.call.Complete()
+	if err == nil && !frame.call.Try() {
+		err = frame.call.Finish()
 	}
 	return f.launchError(err, *config)
 }
 
 // fill checks a launch and writes it into frame.
-func (f *Function) fill(frame *frame, config *LaunchConfig, args []any) error {
-	frame.isChecked, frame.count, frame.spilled, frame.call.Config.HStream = false, 0, 0, 0
+func (f *Function) fill(frame *frame, config *LaunchConfig, args []any) (err error) {
+	frame.reset()
 	if err := frame.hold(f.module, f.module); err != nil {
 		return err
 	}
 	if !config.fits() {
-		return refuse(ErrArgument, "a grid of %v, a block of %v and %d bytes of shared memory: X must be at least 1, and every number must be from 0 to 2^32-1", config.Grid, config.Block, config.SharedMemory)
+		return refuse(ErrArgument, "a grid of %v, a block of %v and %d bytes of shared memory: X must be at least 1, and every number must be from 0 to 2^32-1",
+			config.Grid, config.Block, config.SharedMemory)
+	}
+	frame.queue, err = f.module.queueOn(config.Stream)
+	if err != nil {
+		return err
+	}
+	if err := frame.queue.use(f.module); err != nil {
+		return err
 	}
 	config.writeTo(&frame.call.Config)
-	if stream := config.Stream; stream != nil {
-		if err := frame.hold(stream.resource, f.module); err != nil {
-			return err
-		}
-		frame.call.Config.HStream, frame.capture = stream.handle, f.context.captureOn(stream.handle)
-		frame.capture.use(f.module)
-	}
+	frame.call.Config.HStream = frame.queue.handle
+
 	if f.parametersKnown && len(args) != len(f.parameters) {
 		return refuse(ErrArgument, "the kernel takes %d arguments, not %d", len(f.parameters), len(args))
 	}
@@ -150,44 +158,7 @@ func (f *Function) fill(frame *frame, config *LaunchConfig, args []any) error {
 			return fmt.Errorf("argument %d: %w", i+1, err)
 		}
 	}
-	frame.call.Aim(&f.context.route, f.handle)
+	frame.call.SetKernel(&f.context.route, f.handle)
 	frame.isChecked = !config.hasAttributes()
 	return config.addAttributesTo(&frame.call)
-}
-
-// refill is fill for the most common launch: one with arguments of the same types as the kernel's last,
-// which are buffers and words. It calls nothing. It returns false for anything else.
-func (f *Function) refill(config *LaunchConfig, args []any) bool {
-	frame := f.frame
-	if frame == nil || !frame.isChecked || frame.count != len(args) || !f.module.isOpen() || !config.fits() || config.hasAttributes() {
-		return false
-	}
-	raw := &frame.call.Config
-	config.writeTo(raw)
-	raw.HStream = 0
-	if stream := config.Stream; stream != nil {
-		if !frame.covers(stream.resource) || captures.count.Load() != 0 {
-			return false
-		}
-		raw.HStream = stream.handle
-	}
-	for i := range args {
-		switch arg, slot := plain.Unbox(&args[i]), &frame.slots[i]; {
-		case arg.Type != slot.kind || arg.Data == nil:
-			return false
-		case slot.isMemory:
-			r := (*region)(arg.Data)
-			if r.address == 0 || !frame.covers(r.resource) {
-				return false
-			}
-			slot.word = uint64(r.address)
-		case slot.size == 4:
-			slot.word = uint64(*(*uint32)(arg.Data))
-		case slot.size == 8:
-			slot.word = *(*uint64)(arg.Data)
-		default:
-			return false
-		}
-	}
-	return true
 }

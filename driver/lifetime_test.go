@@ -21,9 +21,12 @@ func requireClosed(tb testing.TB, object any) {
 	for method, function := range reflect.ValueOf(object).Methods() {
 		var args []reflect.Value
 		for t := range function.Type().Ins() {
+			if function.Type().IsVariadic() && len(args) == function.Type().NumIn()-1 {
+				break
+			}
 			if t.Kind() == reflect.Func {
 				args = append(args, reflect.MakeFunc(t, func([]reflect.Value) []reflect.Value { return []reflect.Value{reflect.Zero(t.Out(0))} }))
-			} else if t != reflect.TypeFor[[]any]() {
+			} else {
 				args = append(args, reflect.Zero(t))
 			}
 		}

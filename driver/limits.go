@@ -21,7 +21,8 @@ func (f *Function) launchError(err error, config LaunchConfig) error {
 	return fmt.Errorf("launching %s: %w", f.name, err)
 }
 
-// limitQuery keeps the first error, after which its answers mean nothing.
+// limitQuery asks the driver for the limits of a kernel and its device. If err is set afterwards, one of the
+// questions failed, and the answers must not be used.
 type limitQuery struct {
 	function *Function
 	err      error
@@ -44,8 +45,10 @@ func (d Dim) sizes() [3]int { return [3]int{max(d.X, 1), max(d.Y, 1), max(d.Z, 1
 
 func (d Dim) count() int { return d.sizes()[0] * d.sizes()[1] * d.sizes()[2] }
 
+// brokenBy describes the first limit that config exceeds, or returns "".
 func (q *limitQuery) brokenBy(config LaunchConfig) string {
-	for axis, name := range "XYZ" { // The attributes for Y and Z follow that for X.
+	for axis, name := range "XYZ" {
+		// In cuda.h, AttrMaxBlockDimY is AttrMaxBlockDimX+1, and so on.
 		if size, limit := config.Block.sizes()[axis], q.ofDevice(AttrMaxBlockDimX+Attribute(axis)); size > limit {
 			return fmt.Sprintf("the block has %d threads along %c, and the device allows %d", size, name, limit)
 		}

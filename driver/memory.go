@@ -40,14 +40,14 @@ const (
 	inGo
 )
 
-// region is memory without its element type. All of it counts bytes.
+// region describes a Buffer, a HostBuffer, an Array or a Slice without its element type. Its sizes are in bytes.
 type region struct {
-	resource *resource // What must be held while it is used. Nil for Go's memory.
+	resource *resource // What must be held while the memory is used. Nil for a Slice.
 	place    place
-	host     unsafe.Pointer // Its start, for the host.
-	address  cu.Handle      // Its start, for the device; or the array's handle.
+	host     unsafe.Pointer // The first byte's address on the host, if the memory is there.
+	address  cu.Handle      // The first byte's address on the device, or 0 if it has none. For an Array, the CUarray.
 	size     int
-	pitch    int // From one row to the next, if it has rows.
+	pitch    int // The distance from one row to the next, or 0 if the memory has no rows.
 }
 
 func (r region) onHost() bool { return r.place == inPinned || r.place == inGo }
@@ -73,7 +73,7 @@ func bytesOf[T any](n int) (int, error) {
 		return 0, refuse(ErrArgument, "%w", err)
 	}
 	if n < 0 || n > math.MaxInt/size {
-		return 0, refuse(ErrBounds, "%d elements of %d bytes", n, size)
+		return 0, refuse(ErrBounds, "%d elements of %d bytes: the count is negative or too large", n, size)
 	}
 	return n * size, nil
 }

@@ -13,14 +13,14 @@ import (
 // Module is loaded device code: kernels and global variables.
 type Module struct {
 	resource *resource
-	unlinked *unlinkedCode // Nil unless it is relocatable code.
+	unlinked *unlinkedCode // Set if the image is a cubin that was compiled with -rdc and not linked.
 }
 
 // LoadModule loads PTX, a cubin or a fatbin. The driver's JIT compiles PTX, and if it fails, its log is in the
 // [Error]. Loading, and the first lookup of each kernel, may wait for running kernels and stall the whole device.
 func (c *Context) LoadModule(image []byte) (*Module, error) {
 	m := &Module{}
-	r, err := c.create("module", func(api *cu.API) (cu.Handle, error) {
+	r, err := c.create(memoryDisposal("module", len(image), (*cu.API).ModuleUnload), func(api *cu.API) (cu.Handle, error) {
 		if err := checkImage(image); err != nil {
 			return 0, err
 		}
@@ -34,7 +34,7 @@ func (c *Context) LoadModule(image []byte) (*Module, error) {
 			}
 		}
 		return module, err
-	}, afterQueuedWork((*cu.API).ModuleUnload))
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,8 @@ func (m *Module) lookUp(kind, name string, find func(api *cu.API, module cu.Hand
 func (m *Module) Function(name string) (*Function, error) {
 	f := &Function{module: orZero(m).resource, name: name}
 	err := m.lookUp("kernel", name, func(api *cu.API, module cu.Handle, name *byte) (err error) {
-		if f.handle, err = api.ModuleGetFunction(module, name); err != nil {
+		f.handle, err = api.ModuleGetFunction(module, name)
+		if err != nil {
 			return err
 		}
 		f.context = m.resource.context

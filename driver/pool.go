@@ -2,6 +2,7 @@ package driver
 
 import (
 	"cmp"
+	"errors"
 	"math"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
@@ -16,7 +17,7 @@ const poolKind = "pool"
 
 // NewPool creates an empty pool. The device must have [AttrMemoryPoolsSupported].
 func (c *Context) NewPool() (*Pool, error) {
-	r, err := c.create(poolKind, func(api *cu.API) (cu.Handle, error) {
+	r, err := c.create(memoryDisposal(poolKind, unknownSize, destroyPool), func(api *cu.API) (cu.Handle, error) {
 		pool, err := api.MemPoolCreate(c.device.id)
 		if err != nil {
 			return 0, err
@@ -26,14 +27,17 @@ func (c *Context) NewPool() (*Pool, error) {
 			return 0, cmp.Or(err, api.MemPoolDestroy(pool))
 		}
 		return pool, nil
-	}, func(api *cu.API, pool cu.Handle) error {
-		// cuda.h allows destroying a pool that is in use, but driver 580 then crashes in a later call, from C too.
-		return cmp.Or(c.freeSparesOf(pool), api.CtxSynchronize(), api.MemPoolDestroy(pool))
 	})
 	if err != nil {
 		return nil, err
 	}
 	return &Pool{r}, nil
+}
+
+// destroyPool first waits for the frees of the pool's buffers, which were queued a moment ago. cuda.h allows
+// destroying a pool that is in use, but driver 580 then crashes in a later call, from C too.
+func destroyPool(api *cu.API, pool cu.Handle) error {
+	return cmp.Or(api.CtxSynchronize(), api.MemPoolDestroy(pool))
 }
 
 // Handle returns the CUmemoryPool.
@@ -42,12 +46,11 @@ func (p *Pool) Handle() Handle { return orZero(p).resource.exposed() }
 // Usage returns the bytes that are allocated from the pool, and those that the pool has taken from the device.
 func (p *Pool) Usage() (used, reserved uint64, err error) {
 	err = orZero(p).resource.do(func(api *cu.API, pool cu.Handle) (err error) {
-		if err := p.resource.context.freeSparesOf(pool); err != nil {
+		used, err = api.MemPoolGetAttribute(pool, cu.MemPoolAttrUsedMemCurrent)
+		if err != nil {
 			return err
 		}
-		if used, err = api.MemPoolGetAttribute(pool, cu.MemPoolAttrUsedMemCurrent); err == nil {
-			reserved, err = api.MemPoolGetAttribute(pool, cu.MemPoolAttrReservedMemCurrent)
-		}
+		reserved, err = api.MemPoolGetAttribute(pool, cu.MemPoolAttrReservedMemCurrent)
 		return err
 	})
 	return used, reserved, err
@@ -55,8 +58,8 @@ func (p *Pool) Usage() (used, reserved uint64, err error) {
 
 // Trim waits for the context's queued work, and gives free memory back to the device, down to keep bytes.
 func (p *Pool) Trim(keep uint64) error {
-	return orZero(p).resource.do(func(api *cu.API, pool cu.Handle) error {
-		return cmp.Or(p.resource.context.freeSparesOf(pool), api.CtxSynchronize(), api.MemPoolTrimTo(pool, keep))
+	return orZero(p).resource.doWhenIdle(func(api *cu.API, pool cu.Handle) error {
+		return api.MemPoolTrimTo(pool, keep)
 	})
 }
 
@@ -65,51 +68,55 @@ func (p *Pool) Close() error { return orZero(p).resource.close() }
 
 // AllocAsync allocates n elements from pool, and does not clear them. Work that is queued on stream afterwards
 // may use the buffer. Another stream must first wait for this one, as must [Copy] if this one is [StreamNonBlocking].
+// If the device has too little memory, the pool gives back all that it holds and does not use.
 func AllocAsync[T any](pool *Pool, n int, stream *Stream) (*Buffer[T], error) {
 	size, err := bytesOf[T](n)
 	if err != nil {
 		return nil, err
 	}
-	made := new(struct { // One Go allocation serves both.
+	made := new(struct { // Together, they cost one Go allocation instead of two.
 		buffer   Buffer[T]
 		resource resource
 	})
 	b, r := &made.buffer, &made.resource
-	if b.capture, err = orZero(pool).resource.allocate(r, size, stream); err != nil {
+	if err := orZero(pool).resource.allocate(r, size, stream); err != nil {
 		return nil, err
 	}
 	b.region = region{resource: r, address: r.handle, size: size}
 	return b, nil
 }
 
-// allocate makes buffer an allocation from the pool r. It returns the capture that the stream is part of.
-func (r *resource) allocate(buffer *resource, size int, stream *Stream) (*capture, error) {
+// allocate fills in buffer with a new allocation from the pool r.
+func (r *resource) allocate(buffer *resource, size int, stream *Stream) error {
 	if err := r.hold(); err != nil {
-		return nil, err
+		return err
 	}
 	defer r.leave()
-	queue, err := stream.holdBeside(r)
+	q, err := r.queueOn(stream)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer stream.leave()
-	c, wanted := r.context, spareBlock{pool: r.handle, stream: queue, size: blockSize(size)}
-	if buffer.handle = c.spares.take(wanted); buffer.handle == 0 {
-		if err := c.route.MemAllocFromPoolAsync(&buffer.handle, wanted.size, r.handle, queue); err != nil {
-			return nil, err
+	defer q.leave()
+
+	c := r.context
+	if err := c.route.MemAllocFromPoolAsync(&buffer.handle, max(size, 1), r.handle, q.handle); err != nil {
+		if errors.Is(err, ErrOutOfMemory) && q.capture == nil {
+			// Driver 580 grows the pool until the device is full, fails, and leaves all that memory in the pool.
+			_ = c.in(func(api *cu.API) error { return api.MemPoolTrimTo(r.handle, 0) }) // The first error matters more.
 		}
+		return err
 	}
-	buffer.context, buffer.owner, buffer.kind, buffer.free = c, r, "buffer", freePooledMemory
-	capture := c.captureOn(queue)
-	if capture != nil {
-		buffer.free = nil // The memory exists only while the graph runs.
-		capture.setAllocated(buffer, true)
+	buffer.context = c
+	buffer.owner = r
+	buffer.disposal = memoryDisposal("buffer", size, (*cu.API).MemFreeOnDefaultStream)
+	if q.capture != nil {
+		buffer.temporaryOf = q.capture
+		buffer.free = nil // The graph frees it.
+		q.capture.addTemporary(buffer)
 	}
 	r.owned.add(buffer)
-	return capture, nil
+	return nil
 }
-
-var freePooledMemory = afterQueuedWork((*cu.API).MemFreeOnDefaultStream)
 
 // CloseAsync closes a buffer from [AllocAsync] without waiting. The memory goes back to its pool after the work
 // that is now queued on stream, so every other stream that uses it must be done by then.
@@ -121,32 +128,29 @@ func (b *Buffer[T]) CloseAsync(stream *Stream) error {
 	if b.isView || r.owner.kind != poolKind {
 		return refuse(ErrArgument, "CloseAsync needs a buffer that AllocAsync returned")
 	}
-	return r.closeAsync(stream, b.region.size, b.capture)
+	return r.closeAsync(stream)
 }
 
-func (r *resource) closeAsync(stream *Stream, size int, allocatedIn *capture) error {
-	c, pool := r.context, r.owner
+func (r *resource) closeAsync(stream *Stream) error {
+	pool := r.owner
 	if !pool.enter() {
 		return r.closedError()
 	}
 	defer pool.leave()
-	queue, err := stream.holdBeside(r)
+	q, err := pool.queueOn(stream)
 	if err != nil {
 		return err
 	}
-	defer stream.leave()
-	if c.captureOn(queue) != allocatedIn {
+	defer q.leave()
+	if q.capture != r.temporaryOf {
 		return refuse(ErrArgument, "a graph frees only what it allocates: call both AllocAsync and CloseAsync inside Capture, or both outside")
 	}
 	if !r.shut() {
 		return r.closedError()
 	}
 	pool.owned.remove(r)
-	if allocatedIn != nil {
-		allocatedIn.setAllocated(r, false)
+	if q.capture != nil {
+		q.capture.removeTemporary(r)
 	}
-	if stream != nil && stream.resource.context != c { // Closing that stream would not find c's spares.
-		return c.route.MemFreeAsync(r.handle, queue)
-	}
-	return c.keepOrFree(spareBlock{pool: pool.handle, stream: queue, size: blockSize(size), address: r.handle})
+	return r.context.route.MemFreeAsync(r.handle, q.handle)
 }

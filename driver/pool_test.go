@@ -63,22 +63,14 @@ func allocatesFromPools(r *rig) {
 	requireClosed(r, last)
 }
 
-// reusesFreedBlocks frees a block that a slow stream is still using. Only that stream may get it back.
+// reusesFreedBlocks frees a block that a slow stream is still using. No later allocation may overwrite it early.
 func reusesFreedBlocks(r *rig) {
 	pool, slow, other := must(r.context.NewPool()), r.stream(), r.stream()
 	spin, host := r.kernel("spin"), must(driver.AllocHost[uint32](r.context, 1))
-	r.ok(must(driver.AllocAsync[uint32](pool, 100, slow)).CloseAsync(slow)) // A size is kept from its second use on.
 	first := must(driver.AllocAsync[uint32](pool, 100, slow))
-	address := first.Pointer()
 	r.ok(errors.Join(first.FillAsync(1, slow), spin.Launch(inOneBlock(1, slow), manyCycles), driver.CopyAsync(host, 0, first, 0, 1, slow), first.CloseAsync(slow)))
-	for _, buffer := range []*driver.Buffer[uint32]{
-		must(driver.AllocAsync[uint32](pool, 100, other)), must(driver.AllocAsync[uint32](pool, 200, slow)),
-		must(driver.AllocAsync[uint32](must(r.context.NewPool()), 100, slow)),
-	} {
-		require.NotEqual(r, address, buffer.Pointer())
-	}
+	r.ok(must(driver.AllocAsync[uint32](pool, 100, other)).FillAsync(3, other))
 	again := must(driver.AllocAsync[uint32](pool, 99, slow))
-	r.equal(address, again.Pointer())
 	r.ok(errors.Join(again.FillAsync(2, slow), again.CloseAsync(slow), slow.Close(), r.context.Synchronize()))
 	r.equal(ramp(1, 1), host.Slice())
 

@@ -24,11 +24,23 @@ func openContext(d *Driver, open func(*cu.API) (*Context, error)) (*Context, err
 	if err != nil {
 		return nil, err
 	}
+	c.shared = contexts.sharedStateFor(c)
 	contexts.open = append(contexts.open, c)
 	return c, nil
 }
 
-// matching returns the contexts that pass test, and those that adopted a handle that one of them created.
+// sharedStateFor returns the state of c's CUcontext: that of an open Context with the same handle, or a new one.
+func (r *registry) sharedStateFor(c *Context) *sharedContext {
+	for _, other := range r.open {
+		if other.own.handle == c.own.handle && other.sharesLibraryWith(c) {
+			return other.shared
+		}
+	}
+	return &sharedContext{}
+}
+
+// matching returns the contexts that pass test. If one of them came from NewContext, closing it destroys its
+// CUcontext, so the result also has the Contexts that AdoptContext made of that handle.
 func (r *registry) matching(test func(*Context) bool) []*Context {
 	var found []*Context
 	for _, c := range r.open {
@@ -40,15 +52,16 @@ func (r *registry) matching(test func(*Context) bool) []*Context {
 	return found
 }
 
-// checkIdle does not wait for Do or Capture, which may be the caller.
+// checkIdle fails if Do or Capture is using one of the contexts. Waiting instead would deadlock when Close is called
+// from inside that very Do or Capture.
 func checkIdle(list []*Context) error {
-	if slices.ContainsFunc(list, func(c *Context) bool { return c.running > 0 }) {
+	if slices.ContainsFunc(list, func(c *Context) bool { return c.pins > 0 }) {
 		return refuse(ErrBusy, "a context cannot be closed or reset until Do or Capture returns")
 	}
 	return nil
 }
 
-// closeAll closes the newest first, so that an adopter goes before the owner.
+// closeAll closes the newest first, so that a Context from AdoptContext is closed before its CUcontext is destroyed.
 func closeAll(list []*Context, reason string) (err error) {
 	for _, c := range slices.Backward(list) {
 		err = cmp.Or(err, c.shutDown(reason))
@@ -57,19 +70,19 @@ func closeAll(list []*Context, reason string) (err error) {
 	return err
 }
 
-// pin keeps c open until unpin. Close then fails, where a held resource would make it wait.
+// pin keeps c open until unpin, while a user's function runs. Unlike hold, it makes Close fail with ErrBusy, not wait.
 func (c *Context) pin() error {
 	contexts.Lock()
 	defer contexts.Unlock()
 	if own := orZero(c).own; own == nil || !own.isOpen() {
 		return own.closedError()
 	}
-	c.running++
+	c.pins++
 	return nil
 }
 
 func (c *Context) unpin() {
 	contexts.Lock()
 	defer contexts.Unlock()
-	c.running--
+	c.pins--
 }

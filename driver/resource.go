@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"cmp"
 	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
@@ -11,18 +10,33 @@ import (
 // A method that returns one keeps the ownership, and gives 0 once its object is closed.
 type Handle uintptr
 
-// resource is one handle in a context, or the context's own. Its methods take a nil receiver, which is
-// what the zero value of every exported type holds.
+// resource is what all exported objects have in common: a handle of the driver, and the state that makes it safe to
+// close. A nil *resource counts as closed, so the zero value of every exported type gives ErrClosed.
 type resource struct {
 	guard
 	context *Context
-	kind    string // Its name in messages.
 	handle  cu.Handle
-	free    func(*cu.API, cu.Handle) error // Nil if there is nothing to free.
+	disposal
 
-	owner        *resource // What closes it at the latest: its context or its pool.
-	older, newer *resource // Its neighbors in the owner's list.
+	// temporaryOf is set for a buffer that AllocAsync made inside Capture. Its memory exists only while that graph runs.
+	temporaryOf *capture
+
+	owner        *resource // The context or the pool that closes this resource when it is closed itself.
+	older, newer *resource // The neighbors in owner.owned.
 	owned        resourceList
+}
+
+// disposal says what a resource is, and how to free it.
+type disposal struct {
+	kind         string                         // The name in messages, such as "buffer".
+	free         func(*cu.API, cu.Handle) error // Nil if there is nothing to free.
+	size         int                            // The bytes of memory that free gives back.
+	outlivesWork bool                           // Queued work may use it, so free must wait until the context is idle.
+}
+
+// memoryDisposal is the disposal of an allocation of size bytes.
+func memoryDisposal(kind string, size int, free func(*cu.API, cu.Handle) error) disposal {
+	return disposal{kind: kind, free: free, size: size, outlivesWork: true}
 }
 
 // resourceList holds open resources. It is linked through them, so that adding one allocates nothing.
@@ -34,7 +48,8 @@ type resourceList struct {
 func (l *resourceList) add(r *resource) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if r.older = l.newest; r.older != nil {
+	r.older = l.newest
+	if r.older != nil {
 		r.older.newer = r
 	}
 	l.newest = r
@@ -62,7 +77,7 @@ func orZero[T any](p *T) *T {
 	return p
 }
 
-// hold keeps r from being freed until leave.
+// hold keeps r from being freed until the caller calls r.leave. It fails if r is closed.
 func (r *resource) hold() error {
 	if r == nil || !r.enter() {
 		return r.closedError()
@@ -81,7 +96,7 @@ func (r *resource) closedError() error {
 	}
 }
 
-// holdBeside holds r for a call that is made in the context of other.
+// holdBeside is hold for a call that uses both r and other. It also fails if they belong to different CUcontexts.
 func (r *resource) holdBeside(other *resource) error {
 	if err := r.hold(); err != nil {
 		return err
@@ -93,12 +108,11 @@ func (r *resource) holdBeside(other *resource) error {
 	return nil
 }
 
-// shut also waits for the launch that has the context's lock, which may have found r open and does not hold it.
+// shut marks r as closed, and waits for the calls that are using it. Only its first call returns true.
 func (r *resource) shut() bool {
-	first := r.guard.shut()
-	r.context.launching.Lock()
-	defer r.context.launching.Unlock()
-	return first
+	isFirst := r.guard.shut()
+	r.context.shared.awaitQuickLaunch(func(used *resource) bool { return used == r })
+	return isFirst
 }
 
 // do runs work with r held and its context current.
@@ -110,18 +124,6 @@ func (r *resource) do(work func(*cu.API, cu.Handle) error) error {
 	return r.context.in(func(api *cu.API) error { return work(api, r.handle) })
 }
 
-// doOn is do for work that is queued on a stream. Nil is the default stream.
-func (r *resource) doOn(stream *Stream, work func(api *cu.API, handle, stream cu.Handle) error) error {
-	return r.do(func(api *cu.API, handle cu.Handle) error {
-		queue, err := stream.holdBeside(r)
-		if err != nil {
-			return err
-		}
-		defer stream.leave()
-		return work(api, handle, queue)
-	})
-}
-
 // ask is do for a call that returns a value.
 func ask[T any](r *resource, question func(*cu.API, cu.Handle) (T, error)) (answer T, err error) {
 	err = r.do(func(api *cu.API, handle cu.Handle) error {
@@ -131,6 +133,22 @@ func ask[T any](r *resource, question func(*cu.API, cu.Handle) (T, error)) (answ
 	return answer, err
 }
 
+// doWhenIdle is do for work that must follow all the work that is queued in r's context.
+func (r *resource) doWhenIdle(work func(*cu.API, cu.Handle) error) error {
+	return r.do(func(api *cu.API, handle cu.Handle) error {
+		turns := &r.context.shared.turns
+		if err := turns.begin(waitingForContext, nil); err != nil {
+			return err
+		}
+		defer turns.end(waitingForContext)
+		if err := api.CtxSynchronize(); err != nil {
+			return err
+		}
+		return work(api, handle)
+	})
+}
+
+// exposed returns r's handle for the user, or 0 if r is closed.
 func (r *resource) exposed() Handle {
 	if r == nil || !r.isOpen() {
 		return 0
@@ -138,45 +156,48 @@ func (r *resource) exposed() Handle {
 	return Handle(r.handle)
 }
 
-// create makes a resource that the context frees when it closes, unless it has been closed before.
-func (c *Context) create(kind string, allocate func(*cu.API) (cu.Handle, error), free func(*cu.API, cu.Handle) error) (*resource, error) {
+// create calls allocate with c current, and makes a resource of the handle. The context owns the resource.
+func (c *Context) create(d disposal, allocate func(*cu.API) (cu.Handle, error)) (*resource, error) {
 	return ask(orZero(c).own, func(api *cu.API, _ cu.Handle) (*resource, error) {
 		handle, err := allocate(api)
 		if err != nil {
 			return nil, err
 		}
-		r := &resource{context: c, kind: kind, handle: handle, free: free, owner: c.own}
+		r := &resource{context: c, handle: handle, disposal: d, owner: c.own}
 		c.own.owned.add(r)
 		return r, nil
 	})
 }
 
-// close frees a resource that create made.
+// close frees r and all that it owns.
 func (r *resource) close() error {
 	if r == nil || !r.owner.enter() { // An owner that is closing frees r itself.
 		return r.closedError()
 	}
-	defer r.owner.leave()
-	return r.release()
-}
-
-func (r *resource) release() error {
 	if !r.shut() {
+		r.owner.leave()
 		return r.closedError()
 	}
 	r.owner.owned.remove(r)
-	return cmp.Or(r.releaseOwned(), r.context.dispose(r))
-}
+	closed := append(r.shutOwned(), r)
+	err := r.context.dispose(closed)
+	r.owner.leave()
 
-// releaseOwned follows shut. Whoever changes the list holds r, so it needs no lock.
-func (r *resource) releaseOwned() (err error) {
-	for r.owned.newest != nil {
-		err = cmp.Or(err, r.owned.newest.release())
+	if totalSize(closed) > 0 {
+		r.context.shared.turns.awaitLargeBacklog()
 	}
 	return err
 }
 
-// afterQueuedWork makes a free wait for the context's work, which cuda.h allows the driver not to do.
-func afterQueuedWork(free func(*cu.API, cu.Handle) error) func(*cu.API, cu.Handle) error {
-	return func(api *cu.API, handle cu.Handle) error { return cmp.Or(api.CtxSynchronize(), free(api, handle)) }
+// shutOwned shuts all that r owns, and returns it in the order in which it must be freed. r must be shut already.
+// Every goroutine that changes r.owned holds r, so reading the list now needs no lock.
+func (r *resource) shutOwned() (closed []*resource) {
+	for r.owned.newest != nil {
+		child := r.owned.newest
+		child.shut()
+		r.owned.remove(child)
+		closed = append(closed, child.shutOwned()...)
+		closed = append(closed, child)
+	}
+	return closed
 }

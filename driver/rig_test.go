@@ -24,6 +24,8 @@ const echoEmulation = `KERNEL(echo) {
 	memcpy(out + 7, launch->grid, 12), memcpy(out + 10, launch->block, 12);
 }
 KERNEL(add_one) { BUFFER(unsigned, x, 0, launch->threads); for (size_t i = 0; i < launch->threads; i++) x[i]++; }
+/* It blocks the launch itself, as the real driver does once a stream's queue is full. */
+KERNEL(wait_for_flag) { BUFFER(volatile unsigned, flag, 0, 1); unlock(); while (!*flag) doze(); lock(); }
 KERNEL(cluster_size) { BUFFER(unsigned, out, 0, 3); for (int i = 0; i < 3; i++) out[i] = launch->cluster[i] ?: 1; }`
 
 // dllVariable hands the double to the Windows build of these tests, which has no compiler.
@@ -46,6 +48,7 @@ func newRig(tb testing.TB, d *driver.Driver, probe *cudadouble.Probe) *rig {
 		}
 		if probe != nil {
 			require.Zero(tb, probe.LiveObjects(), "objects left in the driver")
+			require.Zero(tb, probe.Overlaps(), "calls that can crash the real driver")
 		}
 	})
 	r := &rig{TB: tb, driver: d, probe: probe}

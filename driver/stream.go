@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
@@ -10,8 +9,9 @@ import (
 // Stream is a queue of launches and copies that run in order. Where a function takes a *Stream as an
 // argument, nil means the context's default stream.
 type Stream struct {
-	resource *resource // For the default stream, the context's own.
+	resource *resource // The default stream is never closed by itself, so it has the context's resource.
 	handle   cu.Handle
+	flags    StreamFlags
 }
 
 // StreamFlags are CUstream_flags.
@@ -35,29 +35,13 @@ func (c *Context) StreamPriorityRange() (least, greatest int, err error) {
 
 // NewStream creates a stream. The usual priority is 0; one outside [Context.StreamPriorityRange] is clamped.
 func (c *Context) NewStream(flags StreamFlags, priority int) (*Stream, error) {
-	r, err := c.create("stream", func(api *cu.API) (cu.Handle, error) {
+	r, err := c.create(disposal{kind: "stream", free: (*cu.API).StreamDestroy}, func(api *cu.API) (cu.Handle, error) {
 		return api.StreamCreateWithPriority(uint32(flags), saturate(priority))
-	}, func(api *cu.API, stream cu.Handle) error {
-		return cmp.Or(c.freeSpares(func(b spareBlock) bool { return b.stream == stream }), api.StreamDestroy(stream))
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Stream{resource: r, handle: r.handle}, nil
-}
-
-// holdBeside holds the stream for work on r, until leave, and returns its handle. Nil is the default stream.
-func (s *Stream) holdBeside(r *resource) (cu.Handle, error) {
-	if s == nil {
-		return 0, nil
-	}
-	return s.handle, s.resource.holdBeside(r)
-}
-
-func (s *Stream) leave() {
-	if s != nil {
-		s.resource.leave()
-	}
+	return &Stream{resource: r, handle: r.handle, flags: flags}, nil
 }
 
 // Handle returns the CUstream.
@@ -82,12 +66,12 @@ func (s *Stream) Priority() (int, error) {
 
 // Synchronize waits for the stream's work, and returns a kernel's fault if there was one.
 func (s *Stream) Synchronize() error {
-	return orZero(s).resource.do(func(api *cu.API, _ cu.Handle) error { return api.StreamSynchronize(s.handle) })
+	return orZero(s).resource.doOn(s, func(api *cu.API, q queue) error { return api.StreamSynchronize(q.handle) })
 }
 
 // Done reports, without waiting, whether all the stream's work is complete.
 func (s *Stream) Done() (bool, error) {
-	return readiness(orZero(s).resource.do(func(api *cu.API, _ cu.Handle) error { return api.StreamQuery(s.handle) }))
+	return readiness(orZero(s).resource.doOn(s, func(api *cu.API, q queue) error { return api.StreamQuery(q.handle) }))
 }
 
 func readiness(err error) (bool, error) {
@@ -99,7 +83,7 @@ func readiness(err error) (bool, error) {
 
 // Wait makes the stream's later work wait for event, which may belong to another context. The caller does not wait.
 func (s *Stream) Wait(event *Event) error {
-	return orZero(s).resource.do(func(api *cu.API, _ cu.Handle) error {
+	return orZero(s).resource.doOn(s, func(api *cu.API, q queue) error {
 		awaited := orZero(event).resource
 		if err := awaited.hold(); err != nil {
 			return err
@@ -108,7 +92,7 @@ func (s *Stream) Wait(event *Event) error {
 		if !awaited.context.sharesLibraryWith(s.resource.context) {
 			return refuse(ErrArgument, "the event belongs to another driver library")
 		}
-		return api.StreamWaitEvent(s.handle, awaited.handle)
+		return api.StreamWaitEvent(q.handle, awaited.handle)
 	})
 }
 

@@ -43,11 +43,12 @@ func (c *Context) Do(work func(*Thread) error) (err error) {
 	return work(t)
 }
 
-// unwind pops what is left. Another library may have pushed or popped too, so it then looks at the result.
+// unwind pops the contexts that Do and Push pushed, and makes before current again. Popping alone may not do that,
+// because another library can have changed the thread's stack, as cudaSetDevice does.
 func (t *Thread) unwind(before cu.Handle) error {
 	t.id.Store(0)
 	for len(t.stack) > 0 {
-		_, _ = t.pop() // It fails only on a stack that the other library has emptied.
+		_, _ = t.pop() // It fails only if another library has popped our context already.
 	}
 	now, err := t.api.CtxGetCurrent()
 	for err == nil && before == 0 && now != 0 {

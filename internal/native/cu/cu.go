@@ -88,7 +88,8 @@ func (a *API) Identity() (uintptr, error) { return a.bind("cuInit").Address() }
 
 // Init calls cuInit.
 func (a *API) Init() error {
-	if !a.initTried.Load() { // Later calls only return the first one's result.
+	// Only the first cuInit loads code that may install signal handlers. Later ones just repeat its result.
+	if !a.initTried.Load() {
 		defer a.initTried.Store(true)
 		defer signals.Preserve()()
 	}
@@ -106,7 +107,8 @@ func (a *API) GetErrorString(result Result) string {
 	return describe(a.bind("cuGetErrorString"), result)
 }
 
-// describe does not call check, whose failure function calls it.
+// describe calls cuGetErrorName or cuGetErrorString. It must not use check: API.failure calls describe, so a failure
+// here would recurse forever.
 func describe(f function, result Result) string {
 	var text *byte
 	if word, err := f.Call2(uintptr(result), uintptr(unsafe.Pointer(&text))); err != nil || Result(word) != 0 {

@@ -2,8 +2,14 @@ package cu
 
 import "unsafe"
 
-// StreamCaptureModeRelaxed is the only CUstreamCaptureMode that lets a capture end on another thread.
+// StreamCaptureModeRelaxed is the CUstreamCaptureMode that allows calls such as cuMemAlloc during a capture.
 const StreamCaptureModeRelaxed = 2
+
+// GraphNodeTypeMemAlloc is the CUgraphNodeType that a captured allocation has.
+const GraphNodeTypeMemAlloc = 10
+
+// GraphMemAttrReservedMemCurrent is the CUgraphMem_attribute for the bytes that a device keeps for graphs' allocations.
+const GraphMemAttrReservedMemCurrent = 2
 
 // StreamBeginCapture calls cuStreamBeginCapture_v2.
 func (a *API) StreamBeginCapture(stream Handle) error {
@@ -28,6 +34,43 @@ func (a *API) StreamEndCapture(stream Handle) (graph Handle, err error) {
 
 // GraphDestroy calls cuGraphDestroy.
 func (a *API) GraphDestroy(graph Handle) error { return apply(a.bind("cuGraphDestroy"), graph) }
+
+// GraphHasNode calls cuGraphGetNodes and cuGraphNodeGetType, and reports whether a node has the given type.
+func (a *API) GraphHasNode(graph Handle, nodeType int32) (bool, error) {
+	getNodes, getType := a.bind("cuGraphGetNodes"), a.bind("cuGraphNodeGetType")
+	var count uintptr
+	err := getNodes.check(getNodes.Call3(uintptr(graph), 0, uintptr(unsafe.Pointer(&count))))
+	if err != nil || count == 0 {
+		return false, err
+	}
+	nodes := make([]Handle, count)
+	err = getNodes.check(getNodes.Call3(uintptr(graph), uintptr(unsafe.Pointer(&nodes[0])), uintptr(unsafe.Pointer(&count))))
+	if err != nil {
+		return false, err
+	}
+	var found int32
+	for _, node := range nodes {
+		if err := getType.check(getType.Call2(uintptr(node), uintptr(unsafe.Pointer(&found)))); err != nil {
+			return false, err
+		}
+		if found == nodeType {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// DeviceGetGraphMemAttribute calls cuDeviceGetGraphMemAttribute.
+func (a *API) DeviceGetGraphMemAttribute(device Device, attribute int32) (value uint64, err error) {
+	f := a.bind("cuDeviceGetGraphMemAttribute")
+	err = f.check(f.Call3(uintptr(device), uintptr(attribute), uintptr(unsafe.Pointer(&value))))
+	return value, err
+}
+
+// DeviceGraphMemTrim calls cuDeviceGraphMemTrim.
+func (a *API) DeviceGraphMemTrim(device Device) error {
+	return apply(a.bind("cuDeviceGraphMemTrim"), device)
+}
 
 // GraphInstantiate calls cuGraphInstantiateWithFlags.
 func (a *API) GraphInstantiate(graph Handle) (exec Handle, err error) {

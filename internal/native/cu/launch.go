@@ -32,12 +32,12 @@ type LaunchAttribute struct {
 
 // Launch is a kernel launch that can be made again and again, by one goroutine at a time. It must be on the heap.
 //
-//	if !l.Quick() {
-//		err = l.Complete()
+//	if !l.Try() {
+//		err = l.Finish()
 //	}
 //
-// The two halves let the first be inlined: after the driver's long path the processor's caches and
-// predictors are cold, and each further Go call shows in the time of a launch.
+// The launch is split in two so that the usual case, Try, is small enough to be inlined. The driver's code evicts ours
+// from the processor's caches, so each further Go call adds measurably to the time of a launch.
 type Launch struct {
 	call       call
 	Config     LaunchConfig
@@ -45,12 +45,12 @@ type Launch struct {
 	attributes [2]LaunchAttribute
 }
 
-// Aim sets the kernel and its context, and removes all attributes.
-func (l *Launch) Aim(route *Route, kernel Handle) {
+// SetKernel sets the kernel and its context, and removes all attributes.
+func (l *Launch) SetKernel(route *Route, kernel Handle) {
 	if l.call.route.api != route.api {
 		l.call.target = 0
 		if route.getCurrent != 0 {
-			l.call.target, _ = route.api.launchEx.Address() // Without it, Complete launches.
+			l.call.target, _ = route.api.launchEx.Address() // An old driver lacks it. Try then fails, and Finish launches.
 		}
 	}
 	l.call.route = *route
@@ -68,11 +68,12 @@ func (l *Launch) AddAttribute(id uint32, values ...int) {
 	l.Config.Attrs, l.Config.NumAttrs = uintptr(unsafe.Pointer(&l.attributes)), l.Config.NumAttrs+1
 }
 
-// Quick launches through the assembly, and reports whether that was possible and succeeded.
-func (l *Launch) Quick() bool { return l.call.run() }
+// Try launches through the assembly, and reports whether that was possible and succeeded.
+func (l *Launch) Try() bool { return l.call.run() }
 
-// Complete follows a Quick that returned false. It returns the error of that, or launches if that could not try.
-func (l *Launch) Complete() error {
+// Finish must be called when Try has returned false. If the driver failed the launch, it returns the driver's error.
+// If the assembly could not be used, it launches through purego.
+func (l *Launch) Finish() error {
 	route, args, c := &l.call.route, &l.call.arguments, &l.Config
 	a := route.api
 	switch {

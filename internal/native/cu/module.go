@@ -20,7 +20,8 @@ func (a *API) ModuleLoadDataEx(image *byte) (module Handle, log string, err erro
 		defer signals.Preserve()()
 	}
 	text := make([]byte, 16<<10)
-	var pinner runtime.Pinner // The call sees text's address only as a number among the values.
+	// The array of option values holds text's address as an integer, which would not keep text in place.
+	var pinner runtime.Pinner
 	pinner.Pin(&text[0])
 	defer pinner.Unpin()
 	options := [...]uint32{JITErrorLogBuffer, JITErrorLogBufferSizeBytes}

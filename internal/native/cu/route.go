@@ -23,14 +23,16 @@ func (a *API) Route(context Handle, mayStayCurrent bool) Route {
 	return r
 }
 
-// call is what the assembly works on. A function may take fewer arguments than it is given.
+// call is the argument of the assembly in route_linux_amd64.s. That always passes four arguments, which is harmless
+// in C's calling convention if the function takes fewer.
 type call struct {
-	target    uintptr // If it is 0, the assembly fails at once.
+	target    uintptr // The driver's function. If it is 0, the assembly calls nothing and reports failure.
 	arguments [4]uintptr
 	route     Route
 
-	current                Handle
-	pushed, called, popped Result
+	// The assembly writes these.
+	current                Handle // The context that the thread had before.
+	pushed, called, popped Result // The results of cuCtxPushCurrent, of target and of cuCtxPopCurrent.
 }
 
 func (c *call) failure(f function) error {

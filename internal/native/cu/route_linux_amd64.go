@@ -9,8 +9,9 @@ const hasAssembly = true
 // callInContext is the address of the assembly.
 var callInContext uintptr
 
-// cgocall is what purego calls, and the runtime keeps it available for that. Going through purego's 32 arguments
-// would by itself cost more than a twentieth of a launch. As in cgo's own calls, argument may be on the stack.
+// cgocall is the runtime's entry into C. purego links to it in the same way, and runtime/cgocall.go promises to keep it
+// for that reason. purego.SyscallN copies 32 arguments, which alone costs more than a twentieth of a launch.
+// As in the calls that cgo generates, argument may be on the goroutine's stack.
 //
 //go:linkname cgocall runtime.cgocall
 //go:noescape

@@ -11,7 +11,7 @@ import (
 // Box is the two words of an any.
 type Box struct {
 	Type uintptr
-	Data unsafe.Pointer // The pointer that it holds, or the address of any other kind of value.
+	Data unsafe.Pointer // If the any holds a pointer, that pointer. Otherwise, the address of the value.
 }
 
 // Unbox returns the words of an any.

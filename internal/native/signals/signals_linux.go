@@ -8,7 +8,8 @@ import (
 	"unsafe"
 )
 
-// saved is shared by overlapping calls. Otherwise a second one could record the foreign handlers of the first.
+// saved holds the program's own handlers, as the first of several overlapping calls of Preserve found them. If a later
+// call took its own record, it could record handlers that a library has just installed, and restore those.
 var saved struct {
 	sync.Mutex
 	calls, fpeCalls int

@@ -5,6 +5,10 @@
 // allocation. It does all work at once, but a stream or an event answers its first query with "not ready".
 // Work on a capturing stream is kept for the graph. A free fails unless the context's work has been waited for.
 //
+// It imitates three faults of driver 580. A failed allocation leaves all free memory in its pool. A graph's temporaries
+// stay reserved until a trim, and for good after a launch that had too little memory. And where that driver can crash,
+// on a call that a capture forbids, the double fails the call and counts it: see [Probe.Overlaps].
+//
 // # Settings
 //
 // It reads these variables when it is loaded. Each build is a file of its own, so it has a state of its own.
@@ -87,7 +91,8 @@ func (o Options) Source(tb testing.TB) string {
 	return source.String() + "#line 1 \"kernels\"\n" + o.Kernels
 }
 
-var built sync.Map // From a file's name and its source to its content: the compiler runs once for each.
+// built maps a library's name and source to its bytes, so that the compiler runs once for each variant.
+var built sync.Map
 
 func (o Options) build(tb testing.TB, name string, compile func(testing.TB, string, string, ...string) string) string {
 	tb.Helper()

@@ -58,13 +58,33 @@ func TestItRefusesMisuse(t *testing.T) {
 	assert.Equal(t, code(1), api.MemFree(address), "freed")
 }
 
+func TestItCountsCallsThatOverlapACapture(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	file := cudadouble.Library(t)
+	probe, api := cudadouble.NewProbe(t, file), bind(t, file)
+	require.NoError(t, api.Init())
+	_, err := api.CtxCreate(0, 0)
+	require.NoError(t, err)
+	address, err := api.MemAlloc(8)
+	require.NoError(t, err)
+	stream, err := api.StreamCreateWithPriority(0, 0)
+	require.NoError(t, err)
+
+	require.NoError(t, api.StreamBeginCapture(stream))
+	assert.Equal(t, code(900), api.CtxSynchronize())
+	assert.Equal(t, code(900), api.MemFree(address))
+	assert.Equal(t, code(906), api.MemsetD8Async(address, 0, 8, 0))
+	assert.Equal(t, 3, probe.Overlaps())
+}
+
 func TestInitCanHangOrCrash(t *testing.T) {
 	if file := os.Getenv("DOUBLE"); file != "" {
 		api := bind(t, file)
 		require.NoError(t, api.Init())
 		return
 	}
-	for mode, limit := range map[string]time.Duration{"hang": time.Second, "crash": time.Minute} {
+	for mode, limit := range map[string]time.Duration{"hang": 300 * time.Millisecond, "crash": time.Minute} {
 		file := cudadouble.Library(t)
 		deadline, cancel := context.WithTimeout(t.Context(), limit)
 		cmd := exec.CommandContext(deadline, os.Args[0], "-test.run=TestInitCanHangOrCrash")

@@ -46,6 +46,12 @@ func (p *Probe) LiveObjects() int {
 	return int(int32(p.must(p.table.Func("double_live_objects").Call0())))
 }
 
+// Overlaps counts the calls that were made during a capture which forbids them. The real driver can crash on those.
+func (p *Probe) Overlaps() int {
+	p.tb.Helper()
+	return int(int32(p.must(p.table.Func("double_overlaps").Call0())))
+}
+
 // GraphicsObject stands in for OpenGL or Direct3D. It makes an image with four bytes a texel or, with a height
 // of 0, a buffer of width bytes, and returns its content.
 func (p *Probe) GraphicsObject(name uintptr, width, height int) []byte {

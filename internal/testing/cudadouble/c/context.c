@@ -159,7 +159,13 @@ static CUresult query(int *busy) {
 EXPORT CUresult cuStreamDestroy_v2(CUstream handle) { CALL(IN_CONTEXT); return destroy_handle(handle, STREAM); }
 EXPORT CUresult cuStreamGetFlags(CUstream handle, unsigned *flags) { CALL(IN_CONTEXT); STREAM_OR_DEFAULT(handle); ANSWER(flags, stream ? stream->flags : 0); }
 EXPORT CUresult cuStreamGetPriority(CUstream handle, int *priority) { CALL(IN_CONTEXT); STREAM_OR_DEFAULT(handle); ANSWER(priority, stream ? stream->priority : 0); }
-EXPORT CUresult cuStreamQuery(CUstream handle) { CALL(IN_CONTEXT); STREAM_OR_DEFAULT(handle); return query(stream ? &stream->busy : &current()->busy); }
+
+EXPORT CUresult cuStreamQuery(CUstream handle) {
+	CALL(IN_CONTEXT);
+	STREAM_OR_DEFAULT(handle);
+	if (!stream) TRY(check_captures(1));
+	return query(stream ? &stream->busy : &current()->busy);
+}
 
 EXPORT CUresult cuStreamSynchronize(CUstream handle) {
 	CALL(IN_CONTEXT);

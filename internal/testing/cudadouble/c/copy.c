@@ -95,11 +95,12 @@ EXPORT CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *c) {
 	CHECK(c);
 	if (c->dstMemoryType != CU_MEMORYTYPE_HOST && c->srcMemoryType != CU_MEMORYTYPE_HOST)
 		CHECK(c->dstPitch % PITCH_ALIGNMENT == 0 && c->srcPitch % PITCH_ALIGNMENT == 0);
+	TRY(check_captures(1));
 	TRY(await());
 	return copy_rows(c, on_host);
 }
 
-EXPORT CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *c) { CALL(IN_CONTEXT); TRY(await()); return copy_rows(c, on_host); }
+EXPORT CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *c) { CALL(IN_CONTEXT); TRY(check_captures(1)); TRY(await()); return copy_rows(c, on_host); }
 
 static CUresult run_rows(const void *details) { return copy_rows(details, pinned); }
 

@@ -5,7 +5,7 @@
 static SRWLOCK mutex = SRWLOCK_INIT;
 #define lock() AcquireSRWLockExclusive(&mutex)
 #define unlock() ReleaseSRWLockExclusive(&mutex)
-#define doze() Sleep(1000)
+#define doze() Sleep(1)
 static const char *variable(const char *name) { /* getenv would see the environment of the process's start. */
 	static char value[256];
 	SetLastError(0);
@@ -19,7 +19,7 @@ static const char *variable(const char *name) { /* getenv would see the environm
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 #define lock() pthread_mutex_lock(&mutex)
 #define unlock() pthread_mutex_unlock(&mutex)
-#define doze() sleep(1)
+#define doze() usleep(1000)
 #define variable getenv
 #endif
 
@@ -56,8 +56,9 @@ typedef enum { DEVICE_MEMORY, HOST_MEMORY, ARRAY, STREAM, EVENT, MODULE, FUNCTIO
 /* A piece of a stream's work. It runs at once, or is kept in a graph. */
 typedef struct work {
 	struct work *next;
+	CUgraphNodeType type;
 	CUresult (*run)(const void *details);
-	char details[];
+	_Alignas(8) char details[];
 } work;
 
 typedef struct object {
@@ -76,7 +77,8 @@ typedef struct object {
 	int parameters, max_shared;
 	size_t parameter_sizes[MAX_PARAMETERS];
 	struct object *pool;  /* Of memory. */
-	size_t used, reserved; /* Of a pool. */
+	size_t used, reserved; /* Of a pool. For a graph, reserved is the size of its temporaries. */
+	int is_temporary;      /* Of memory: a graph allocates it, so it takes none of the device's until a launch. */
 	struct object *graph; /* That a stream or an event is being captured into, or in which memory was allocated. */
 	struct object *origin; /* Of a graph: the stream that began its capture. */
 	work *work;
@@ -163,36 +165,46 @@ static void end(int *unused) { (void)unused, unlock(); }
 #define CHECK(condition) REQUIRE(condition, INVALID_VALUE)
 #define FIND(name, handle, kind) object *name = find(handle, kind); REQUIRE(name, INVALID_HANDLE)
 
-/* The work is done at once, but a stream answers its next query with "not ready". */
-static CUresult enqueue(CUstream handle) {
-	if (!handle) return current()->busy = 1, CUDA_SUCCESS;
-	FIND(stream, handle, STREAM);
-	return stream->busy = 1, CUDA_SUCCESS;
-}
+/* Waiting for the whole context is not allowed during a capture, nor is the default stream during that of a blocking
+   stream. Driver 580 can crash on such a call. The double fails it and counts it, in case the caller ignores the error. */
+static long overlaps;
 
-/* Waiting for the whole context is not allowed during a capture, nor is the default stream during that of a blocking one. */
 static CUresult check_captures(int default_stream_only) {
 	for (object *o = objects; o; o = o->next) {
 		if (o->kind != STREAM || o->context != current() || !o->graph || (default_stream_only && o->flags)) continue;
 		o->graph->invalidated = 1;
+		overlaps++;
 		return default_stream_only ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 	}
 	return CUDA_SUCCESS;
 }
 
+/* The work is done at once, but a stream answers its next query with "not ready". */
+static CUresult enqueue(CUstream handle) {
+	if (!handle) {
+		TRY(check_captures(1));
+		return current()->busy = 1, CUDA_SUCCESS;
+	}
+	FIND(stream, handle, STREAM);
+	return stream->busy = 1, CUDA_SUCCESS;
+}
+
+static work *append_work(object *graph, size_t size) {
+	work **last = &graph->work;
+	while (*last) last = &(*last)->next;
+	return *last = calloc(1, sizeof(work) + size);
+}
+
 static CUresult submit(CUstream handle, CUresult (*run)(const void *), const void *details, size_t size) {
 	object *stream = find(handle, STREAM);
-	if (!handle) TRY(check_captures(1));
 	if (!stream || !stream->graph) {
 		TRY(enqueue(handle));
 		return run(details);
 	}
 	REQUIRE(!stream->graph->invalidated, STREAM_CAPTURE_INVALIDATED);
-	work **last = &stream->graph->work;
-	while (*last) last = &(*last)->next;
-	*last = calloc(1, sizeof(work) + size);
-	(*last)->run = run, stream->unjoined = 1;
-	memcpy((*last)->details, details, size);
+	work *w = append_work(stream->graph, size);
+	w->run = run, stream->unjoined = 1;
+	memcpy(w->details, details, size);
 	return CUDA_SUCCESS;
 }
 
@@ -210,7 +222,7 @@ static CUresult await(void) {
 static CUresult destroy_handle(void *handle, kind kind) {
 	FIND(o, handle, kind);
 	CHECK(!o->owner);
-	if (kind == MODULE) TRY(check_captures(0));
+	if (kind == MODULE || kind == DEVICE_MEMORY || kind == HOST_MEMORY || kind == ARRAY || kind == POOL) TRY(check_captures(0));
 	CHECK(kind != STREAM || !o->graph);
 	destroy(o);
 	return CUDA_SUCCESS;
@@ -224,6 +236,14 @@ long double_calls(const char *symbol) {
 		if (!strcmp(c->symbol, symbol)) calls = c->calls;
 	unlock();
 	return calls;
+}
+
+EXPORT long double_overlaps(void);
+long double_overlaps(void) {
+	lock();
+	long count = overlaps;
+	unlock();
+	return count;
 }
 
 EXPORT long double_live_objects(void);

@@ -1,21 +1,31 @@
 /* Allocations and memset. New memory is filled with junk, so that no test passes on zeros by luck. */
 enum { PITCH_ALIGNMENT = 512 };
+enum { MAX_JUNK = 4 << 20 }; /* Filling all of a large allocation would make tests slow. */
+
+/* What each device keeps for the temporaries of graphs. */
+static struct { size_t reserved; int is_lost; } graph_memory[MAX_DEVICES];
 
 static size_t free_memory(void) {
-	size_t used = 0;
-	for (object *o = objects; o; o = o->next)
-		if (o->kind != HOST_MEMORY && o->context->device == current()->device) used += o->size;
+	size_t used = graph_memory[current()->device].reserved;
+	for (object *o = objects; o; o = o->next) {
+		if (o->kind == HOST_MEMORY || o->context->device != current()->device || o->is_temporary) continue;
+		used += o->kind == POOL ? o->reserved : o->pool ? 0 : o->size;
+	}
 	return used < total_memory ? total_memory - used : 0;
 }
 
-static CUresult allocate(object **made, kind kind, object *owner, size_t size) {
+static CUresult allocate_unchecked(object **made, kind kind, object *owner, size_t size) {
 	CHECK(size > 0);
-	REQUIRE(size <= free_memory(), OUT_OF_MEMORY);
 	char *bytes = malloc(size);
 	REQUIRE(bytes, OUT_OF_MEMORY);
 	*made = create(kind, owner);
-	(*made)->bytes = memset(bytes, 0xa5, size), (*made)->size = size;
+	(*made)->bytes = memset(bytes, 0xa5, size < MAX_JUNK ? size : MAX_JUNK), (*made)->size = size;
 	return CUDA_SUCCESS;
+}
+
+static CUresult allocate(object **made, kind kind, object *owner, size_t size) {
+	REQUIRE(size <= free_memory(), OUT_OF_MEMORY);
+	return allocate_unchecked(made, kind, owner, size);
 }
 
 static CUresult release(uintptr_t address, kind kind) {

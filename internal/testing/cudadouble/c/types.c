@@ -11,7 +11,7 @@
 #include <cudaGL.h>
 #else
 typedef int CUresult, CUdevice, CUdevice_attribute, CUfunction_attribute, CUjit_option, CUarray_format, CUmemorytype;
-typedef int CUstreamCaptureMode, CUstreamCaptureStatus, CUmemPool_attribute;
+typedef int CUstreamCaptureMode, CUstreamCaptureStatus, CUmemPool_attribute, CUgraphNodeType, CUgraphMem_attribute;
 typedef uint64_t cuuint64_t;
 typedef size_t (*CUoccupancyB2DSize)(int);
 typedef unsigned GLuint, GLenum;
@@ -60,6 +60,8 @@ enum {
 	CUDA_ERROR_STREAM_CAPTURE_IMPLICIT = 906,
 	CUDA_ERROR_INVALID_CLUSTER_SIZE = 912,
 	CU_STREAM_CAPTURE_MODE_RELAXED = 2,
+	CU_GRAPH_NODE_TYPE_MEM_ALLOC = 10,
+	CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT = 2,
 	CU_MEM_ALLOCATION_TYPE_PINNED = 1,
 	CU_MEM_LOCATION_TYPE_DEVICE = 1,
 	CU_MEMPOOL_ATTR_RELEASE_THRESHOLD = 4,
