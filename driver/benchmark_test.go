@@ -1,6 +1,7 @@
 package driver_test
 
 import (
+	"cmp"
 	"testing"
 
 	"github.com/cudaenv/cudaenv/driver"
@@ -19,4 +20,17 @@ func BenchmarkLaunch(b *testing.B) {
 	}
 	b.Run("double", func(b *testing.B) { run(b, doubleRig(b, doubleFile(b))) })
 	b.Run("GPU", func(b *testing.B) { run(b, gpuRig(b)) })
+}
+
+// BenchmarkPooledLaunch is a launch between an AllocAsync and a CloseAsync.
+func BenchmarkPooledLaunch(b *testing.B) {
+	r := doubleRig(b, doubleFile(b))
+	pool, stream, addOne := must(r.context.NewPool()), r.stream(), r.kernel("add_one")
+	b.ReportAllocs()
+	for b.Loop() {
+		temporary := must(driver.AllocAsync[uint32](pool, 1, stream))
+		if err := cmp.Or(addOne.Launch(inOneBlock(1, stream), temporary), temporary.CloseAsync(stream)); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

@@ -13,14 +13,14 @@ import (
 
 // capture is what we know of a graph that the driver is recording.
 type capture struct {
-	context  *Context
-	activity activity
-	thread   int64 // The thread that runs Capture's function.
+	context *Context
+	thread  int64 // The thread that runs Capture's function.
 
 	// The mutex of the context's turns guards the rest.
 	began       time.Time
 	id          uint64             // The driver's number for the capture.
-	hasID       bool               // False until the driver has begun the capture.
+	isRecording bool               // The driver is between cuStreamBeginCapture and cuStreamEndCapture.
+	hasEnded    bool               // Its turns have ended.
 	failure     error              // Set when the function makes a call that a capture does not allow.
 	needs       map[*resource]bool // What the recorded work uses, except for temporaries.
 	temporaries map[*resource]bool // The buffers from AllocAsync that have had no CloseAsync yet.
@@ -36,7 +36,7 @@ type capture struct {
 // inside work needs its CloseAsync there too. If work fails or panics, the capture is discarded.
 //
 // work must not wait for the stream or for the whole context. Unless the stream is [StreamNonBlocking], it must not
-// use the default stream either, as [Copy] does. Other goroutines may do both of the latter: see "Captures" in the
+// use the default stream either, as [Copy] does. Other goroutines may do all that: see "Captures" in the
 // package's documentation.
 func (s *Stream) Capture(work func() error) (graph *Graph, err error) {
 	r := orZero(s).resource
@@ -53,7 +53,9 @@ func (s *Stream) Capture(work func() error) (graph *Graph, err error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	k := s.takeCaptureTurn()
+	k := &capture{context: r.context, thread: threadID(), needs: map[*resource]bool{}, temporaries: map[*resource]bool{}}
+	r.context.shared.turns.captureCalls.Add(1)
+	k.takeTurn(s)
 	defer func() {
 		err = cmp.Or(err, k.endTurn())
 		if err != nil && graph != nil {
@@ -64,27 +66,27 @@ func (s *Stream) Capture(work func() error) (graph *Graph, err error) {
 	return k.record(s, work)
 }
 
-// takeCaptureTurn returns when nothing that would break a capture of s is running, and nothing such can start.
-func (s *Stream) takeCaptureTurn() *capture {
-	k := &capture{
-		context:     s.resource.context,
-		activity:    capturingBlocking,
-		thread:      threadID(),
-		needs:       map[*resource]bool{},
-		temporaries: map[*resource]bool{},
-	}
+// takeTurn returns when nothing that would break a capture of s is running, and nothing such can start until k ends.
+// It is called for the stream that begins the capture, and for each that joins it.
+func (k *capture) takeTurn(s *Stream) {
+	wanted := turn{activity: capturingBlocking, stream: s.handle, capture: k}
 	if s.flags&StreamNonBlocking != 0 {
-		k.activity = capturingNonBlocking
+		wanted.activity = capturingNonBlocking
 	}
-	shared := k.context.shared
-	shared.turns.captureCalls.Add(1)
-	// A quick launch takes no turn. No new one starts from here on, but one may be under way.
-	shared.awaitQuickLaunch(func(used *resource) bool {
+	// A quick launch takes no turn. None starts while captureCalls is above 0, but one may be under way.
+	k.context.shared.awaitQuickLaunch(func(used *resource) bool {
 		isDefaultStream := used == used.context.own
-		return used == s.resource || isDefaultStream && k.activity == capturingBlocking
+		return used == s.resource || isDefaultStream && wanted.activity == capturingBlocking
 	})
-	_ = shared.turns.begin(k.activity, k) // It never fails for a capture.
-	return k
+	_ = k.context.shared.turns.begin(wanted) // It never fails for a capture.
+}
+
+// isActive reports whether the driver is recording k, which may be nil.
+func (k *capture) isActive() (isActive bool) {
+	if k != nil {
+		k.locked(func() { isActive = k.isRecording })
+	}
+	return isActive
 }
 
 // endTurn lets the calls go on that waited for k, and frees what was closed meanwhile.
@@ -95,7 +97,7 @@ func (k *capture) endTurn() error {
 	if !mustFreeBacklog {
 		return nil
 	}
-	defer turns.end(waitingForContext)
+	defer turns.end(contextTurn)
 	return k.context.freeAfterBacklog(nil)
 }
 
@@ -115,7 +117,7 @@ func (k *capture) record(s *Stream, work func() error) (graph *Graph, err error)
 	if err != nil {
 		return nil, err
 	}
-	k.locked(func() { k.id, k.hasID = id, true })
+	k.locked(func() { k.id, k.isRecording = id, true })
 	err = work()
 	succeeded = err == nil
 	return nil, err
@@ -133,7 +135,7 @@ func (k *capture) finish(stream cu.Handle, succeeded bool) (graph *Graph, err er
 	var failure error
 	var temporaryBytes int
 	k.locked(func() {
-		k.hasID = false
+		k.isRecording = false
 		needs = slices.Collect(maps.Keys(k.needs))
 		leaked = slices.Collect(maps.Keys(k.temporaries))
 		failure = k.failure
@@ -179,8 +181,8 @@ func (c *Context) captureOn(stream cu.Handle) *capture {
 	}
 	turns.mutex.Lock()
 	defer turns.mutex.Unlock()
-	for _, k := range turns.captures {
-		if k.hasID && k.id == id {
+	for _, running := range turns.running {
+		if k := running.capture; k != nil && k.isRecording && k.id == id {
 			return k
 		}
 	}

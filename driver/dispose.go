@@ -26,12 +26,12 @@ type backlog struct {
 
 func (b *backlog) isEmpty() bool { return len(b.resources) == 0 }
 
-// beginOrPostpone either begins a turn of waitingForContext and returns true, or adds closed to the backlog.
+// beginOrPostpone either begins a contextTurn and returns true, or adds closed to the backlog.
 func (t *turns) beginOrPostpone(closed []*resource) (hasTurn bool) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if !t.mustWait(&waiter{activity: waitingForContext}, t.queue) {
-		t.start(waitingForContext, nil)
+	if !t.mustWait(&waiter{turn: contextTurn}, t.queue) {
+		t.start(contextTurn)
 		return true
 	}
 	if t.backlog.isEmpty() {
@@ -80,14 +80,14 @@ func (c *Context) dispose(closed []*resource) (err error) {
 	if len(others) == 0 || !c.shared.turns.beginOrPostpone(others) {
 		return err
 	}
-	defer c.shared.turns.end(waitingForContext)
-	if !anyOutlivesWork(others) {
+	defer c.shared.turns.end(contextTurn)
+	if !anyNeedsIdleContext(others) {
 		return cmp.Or(err, c.freeNow(others)) // Closing a stream or an event must not wait for another Close.
 	}
 	return cmp.Or(err, c.freeAfterBacklog(others))
 }
 
-// freeAfterBacklog frees the backlog, and then closed. The caller has a turn of waitingForContext.
+// freeAfterBacklog frees the backlog, and then closed. The caller has a contextTurn.
 func (c *Context) freeAfterBacklog(closed []*resource) error {
 	// The lock keeps a pool from being destroyed while another goroutine is still freeing its buffers from the backlog.
 	c.shared.freeing.Lock()
@@ -102,7 +102,7 @@ func (c *Context) freeAfterBacklog(closed []*resource) error {
 // freeNow frees every resource, even after an error, and returns the first error.
 func (c *Context) freeNow(resources []*resource) error {
 	return c.in(func(api *cu.API) (err error) {
-		if anyOutlivesWork(resources) {
+		if anyNeedsIdleContext(resources) {
 			err = api.CtxSynchronize() // cuda.h does not promise that cuMemFree and its like wait by themselves.
 		}
 		for _, r := range resources {
@@ -112,6 +112,6 @@ func (c *Context) freeNow(resources []*resource) error {
 	})
 }
 
-func anyOutlivesWork(resources []*resource) bool {
-	return slices.ContainsFunc(resources, func(r *resource) bool { return r.outlivesWork })
+func anyNeedsIdleContext(resources []*resource) bool {
+	return slices.ContainsFunc(resources, func(r *resource) bool { return r.needsIdleContext })
 }

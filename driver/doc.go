@@ -22,8 +22,8 @@
 // # Captures
 //
 // A [Stream.Capture] and the calls that would break it take turns, in their order of arrival. Those are the calls that
-// wait for the whole context, such as [Context.Synchronize] and [Pool.Trim]. If the captured stream is not
-// [StreamNonBlocking], they are also all calls that use the default stream, such as [Copy].
+// wait for the captured stream or for the whole context, such as [Context.Synchronize] and [Pool.Trim]. If the stream
+// is not [StreamNonBlocking], they are also all calls that use the default stream, such as [Copy].
 //
 // Such a call gives [ErrBusy] if its turn cannot come: at once inside the capture's own function, and otherwise when
 // one capture has kept it waiting for two seconds. Close never fails so. It closes its object at once, and the end

@@ -1,13 +1,18 @@
 package driver
 
 import (
+	"cmp"
+	"sync/atomic"
 	"time"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // Event marks a point in a stream, to wait for or to time.
-type Event struct{ resource *resource }
+type Event struct {
+	resource   *resource
+	capturedIn atomic.Pointer[capture] // The capture in which it was last recorded, if any.
+}
 
 // EventFlags are CUevent_flags.
 type EventFlags uint32
@@ -26,7 +31,7 @@ func (c *Context) NewEvent(flags EventFlags) (*Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Event{r}, nil
+	return &Event{resource: r}, nil
 }
 
 // Handle returns the CUevent.
@@ -35,15 +40,32 @@ func (e *Event) Handle() Handle { return orZero(e).resource.exposed() }
 // Record makes the event stand for the work that is now queued on stream.
 func (e *Event) Record(stream *Stream) error {
 	return orZero(e).resource.doOn(stream, func(api *cu.API, q queue) error {
+		e.capturedIn.Store(q.capture)
 		return api.EventRecord(e.resource.handle, q.handle)
 	})
 }
 
 // Synchronize waits for the recorded work, and returns a kernel's fault if there was one.
-func (e *Event) Synchronize() error { return orZero(e).resource.do((*cu.API).EventSynchronize) }
+func (e *Event) Synchronize() error { return e.observe((*cu.API).EventSynchronize) }
 
 // Done reports, without waiting, whether the recorded work is complete.
-func (e *Event) Done() (bool, error) { return readiness(orZero(e).resource.do((*cu.API).EventQuery)) }
+func (e *Event) Done() (bool, error) { return readiness(e.observe((*cu.API).EventQuery)) }
+
+// observe makes a call that waits for the event or asks whether it is done.
+func (e *Event) observe(call func(*cu.API, cu.Handle) error) error {
+	if err := e.checkNotCaptured(); err != nil {
+		return err
+	}
+	return orZero(e).resource.do(call)
+}
+
+// checkNotCaptured keeps a call from the driver that would invalidate a capture, which is unsafe from another thread.
+func (e *Event) checkNotCaptured() error {
+	if orZero(e).capturedIn.Load().isActive() {
+		return refuse(ErrBusy, "the event was recorded inside Capture, so it stands for work that is not running")
+	}
+	return nil
+}
 
 // Since returns the GPU's time from start to e, to about half a microsecond. Until both are done, its error
 // matches [ErrNotReady].
@@ -54,6 +76,9 @@ func (e *Event) Since(start *Event) (time.Duration, error) {
 			return 0, err
 		}
 		defer first.leave()
+		if err := cmp.Or(start.checkNotCaptured(), e.checkNotCaptured()); err != nil {
+			return 0, err
+		}
 		milliseconds, err := api.EventElapsedTime(first.handle, end)
 		return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
 	})

@@ -122,7 +122,7 @@ func (g *Graph) checkMemory() error {
 			return err
 		}
 		if available := free + reserved; uint64(g.temporaryBytes) > available {
-			return refuse(ErrOutOfMemory, "the graph's temporaries need %d MiB, and the device has %d MiB for them",
+			return refuse(ErrOutOfMemory, "the graph's temporaries need %d MiB, and the device has %d MiB for them: close buffers, or call Pool.Trim",
 				g.temporaryBytes>>20, available>>20)
 		}
 		return nil

@@ -87,6 +87,24 @@ func waitsBesideCaptures(r *rig) {
 		r.context.Synchronize, sibling.Synchronize, func() error { return pool.Trim(0) })
 }
 
+// The blocking stream joins the capture of the other, and so excludes the default stream from then on.
+func waitsForCapturedStreams(r *rig) {
+	first, second, event := r.stream(), must(r.context.NewStream(0, 0)), must(r.context.NewEvent(0))
+	empty := r.kernel("empty")
+	capture := func() error {
+		graph, err := first.Capture(func() error {
+			err := cmp.Or(event.Record(first), second.Wait(event), empty.Launch(inOneBlock(1, second)))
+			assert.ErrorIs(r, event.Synchronize(), driver.ErrBusy)
+			runtime.Gosched()
+			return cmp.Or(err, event.Record(second), first.Wait(event))
+		})
+		return cmp.Or(err, graph.Close())
+	}
+	r.repeat(capture, first.Synchronize, second.Synchronize,
+		func() error { return errorOf(first.Done()) },
+		func() error { return empty.Launch(inOneBlock(1, nil)) })
+}
+
 func copiesBesideBlockingCaptures(r *rig) {
 	addOne, counter, scratch := r.kernel("add_one"), must(driver.Upload(r.context, ramp(0, 1))), must(driver.Alloc[uint32](r.context, 4))
 	launches := 0

@@ -25,7 +25,7 @@ func (r *resource) queueOn(stream *Stream) (queue, error) {
 		return q, nil
 	}
 	turns := &r.context.shared.turns
-	if err := turns.begin(usingDefaultStream, nil); err != nil {
+	if err := turns.begin(defaultStreamTurn); err != nil {
 		q.leave()
 		return queue{}, err
 	}
@@ -35,7 +35,7 @@ func (r *resource) queueOn(stream *Stream) (queue, error) {
 
 func (q *queue) leave() {
 	if q.turns != nil {
-		q.turns.end(usingDefaultStream)
+		q.turns.end(defaultStreamTurn)
 	}
 	if q.stream != nil {
 		q.stream.leave()

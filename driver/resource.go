@@ -28,15 +28,15 @@ type resource struct {
 
 // disposal says what a resource is, and how to free it.
 type disposal struct {
-	kind         string                         // The name in messages, such as "buffer".
-	free         func(*cu.API, cu.Handle) error // Nil if there is nothing to free.
-	size         int                            // The bytes of memory that free gives back.
-	outlivesWork bool                           // Queued work may use it, so free must wait until the context is idle.
+	kind             string                         // The name in messages, such as "buffer".
+	free             func(*cu.API, cu.Handle) error // Nil if there is nothing to free.
+	size             int                            // The bytes of memory that free gives back.
+	needsIdleContext bool                           // Queued work may use it, so free must wait until the context is idle.
 }
 
 // memoryDisposal is the disposal of an allocation of size bytes.
 func memoryDisposal(kind string, size int, free func(*cu.API, cu.Handle) error) disposal {
-	return disposal{kind: kind, free: free, size: size, outlivesWork: true}
+	return disposal{kind: kind, free: free, size: size, needsIdleContext: true}
 }
 
 // resourceList holds open resources. It is linked through them, so that adding one allocates nothing.
@@ -137,10 +137,10 @@ func ask[T any](r *resource, question func(*cu.API, cu.Handle) (T, error)) (answ
 func (r *resource) doWhenIdle(work func(*cu.API, cu.Handle) error) error {
 	return r.do(func(api *cu.API, handle cu.Handle) error {
 		turns := &r.context.shared.turns
-		if err := turns.begin(waitingForContext, nil); err != nil {
+		if err := turns.begin(contextTurn); err != nil {
 			return err
 		}
-		defer turns.end(waitingForContext)
+		defer turns.end(contextTurn)
 		if err := api.CtxSynchronize(); err != nil {
 			return err
 		}

@@ -66,14 +66,31 @@ func (s *Stream) Priority() (int, error) {
 
 // Synchronize waits for the stream's work, and returns a kernel's fault if there was one.
 func (s *Stream) Synchronize() error {
-	return orZero(s).resource.doOn(s, func(api *cu.API, q queue) error { return api.StreamSynchronize(q.handle) })
+	return s.observe((*cu.API).StreamSynchronize)
 }
 
 // Done reports, without waiting, whether all the stream's work is complete.
 func (s *Stream) Done() (bool, error) {
-	return readiness(orZero(s).resource.doOn(s, func(api *cu.API, q queue) error { return api.StreamQuery(q.handle) }))
+	return readiness(s.observe((*cu.API).StreamQuery))
 }
 
+// observe makes a call that waits for the stream or asks whether it is done. A capture of the stream allows neither.
+func (s *Stream) observe(call func(*cu.API, cu.Handle) error) error {
+	return orZero(s).resource.do(func(api *cu.API, _ cu.Handle) error {
+		wanted := turn{activity: waitingForStream, stream: s.handle}
+		if s.handle == 0 {
+			wanted = defaultStreamTurn
+		}
+		turns := &s.resource.context.shared.turns
+		if err := turns.begin(wanted); err != nil {
+			return err
+		}
+		defer turns.end(wanted)
+		return call(api, s.handle)
+	})
+}
+
+// readiness turns the result of cuStreamQuery or cuEventQuery into that of Done.
 func readiness(err error) (bool, error) {
 	if errors.Is(err, ErrNotReady) {
 		return false, nil
@@ -91,6 +108,12 @@ func (s *Stream) Wait(event *Event) error {
 		defer awaited.leave()
 		if !awaited.context.sharesLibraryWith(s.resource.context) {
 			return refuse(ErrArgument, "the event belongs to another driver library")
+		}
+		if k := event.capturedIn.Load(); k != q.capture && k.isActive() {
+			if s.handle == 0 || !k.context.sameAs(s.resource.context) {
+				return refuse(ErrArgument, "the event was recorded inside Capture, so only a stream from NewStream in the same context can wait for it")
+			}
+			k.takeTurn(s) // The wait makes s join the capture.
 		}
 		return api.StreamWaitEvent(q.handle, awaited.handle)
 	})

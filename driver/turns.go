@@ -5,13 +5,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // This file holds the rule about what may overlap a capture: a capture, and a call that would break it, take turns.
 //
-// The CUDA C++ Programming Guide ("Prohibited and Unhandled Operations") forbids two things during a capture. One is
-// to wait for the whole context. The other is to use the default stream while a blocking stream is captured. The
-// driver should answer both with an error, but driver 580 can crash if the call comes from another thread.
+// The CUDA C++ Programming Guide ("Prohibited and Unhandled Operations") forbids waiting for a captured stream or for
+// its whole context, and using the default stream while a blocking stream is captured. The driver should answer
+// such a call with an error, but driver 580 can crash if the call comes from another thread.
 
 // activity is something that has to wait for its turn.
 type activity int
@@ -20,20 +22,34 @@ const (
 	capturingNonBlocking activity = iota // Capturing a stream that has the flag StreamNonBlocking.
 	capturingBlocking                    // Capturing any other stream.
 	usingDefaultStream
+	waitingForStream  // cuStreamSynchronize or cuStreamQuery, on a stream other than the default one.
 	waitingForContext // cuCtxSynchronize, and freeing any resource.
-	activityCount
 )
 
-func (a activity) isCapture() bool { return a == capturingNonBlocking || a == capturingBlocking }
+// turn is one call's activity.
+type turn struct {
+	activity activity
+	stream   cu.Handle // The stream that is captured or waited for, if any.
+	capture  *capture  // Nil unless the activity is capturing. A capture has one turn for each of its streams.
+}
 
-// excludes reports whether two activities must not overlap. Any others may, such as two captures.
-func (a activity) excludes(b activity) bool {
-	first, second := min(a, b), max(a, b)
-	switch second {
-	case waitingForContext:
-		return first.isCapture()
+var (
+	defaultStreamTurn = turn{activity: usingDefaultStream}
+	contextTurn       = turn{activity: waitingForContext}
+)
+
+// excludes reports whether two turns must not overlap. Only a capture and a turn that is no capture can exclude each other.
+func (t turn) excludes(other turn) bool {
+	if t.capture == nil {
+		return other.capture != nil && other.excludes(t)
+	}
+	switch other.activity {
 	case usingDefaultStream:
-		return first == capturingBlocking
+		return t.activity == capturingBlocking
+	case waitingForStream:
+		return t.stream == other.stream
+	case waitingForContext:
+		return true
 	default:
 		return false
 	}
@@ -43,44 +59,45 @@ func (a activity) excludes(b activity) bool {
 // given to Capture may itself be waiting for that call, through a channel or a mutex that we cannot see.
 const patience = 2 * time.Second
 
-// turns decides which activities run in one CUcontext. Activities that exclude each other start in their order of
-// arrival, so neither side starves.
+// turns decides what runs in one CUcontext. Turns that exclude each other start in their order of arrival, so
+// neither side starves.
 type turns struct {
 	// captureCalls counts the calls of Capture that have not returned. While it is 0, launches skip all checks for captures.
 	captureCalls atomic.Int32
 
-	mutex    sync.Mutex // Guards the fields below, and the fields of each capture.
-	running  [activityCount]int
-	captures []*capture // Those that are running.
-	queue    []*waiter  // The oldest first.
-	backlog  backlog
+	mutex   sync.Mutex // Guards the fields below, and the fields of each capture.
+	running []turn
+	queue   []*waiter // The oldest first.
+	backlog backlog
 }
 
-// waiter is a call that wants to start an activity.
+// waiter is a call that is waiting for its turn.
 type waiter struct {
-	activity   activity
-	capture    *capture      // Nil unless the activity is a capture.
-	skipsQueue bool          // It waits for running activities only, not for earlier waiters or the backlog.
+	turn
+	skipsQueue bool          // It waits for running turns only, not for earlier waiters or the backlog.
 	started    chan struct{} // Closed when its turn has come.
 }
 
-// begin waits for a's turn. Unless it fails, the caller must call end afterwards.
-// For a capture, k describes it and begin never fails. Otherwise k is nil.
-func (t *turns) begin(a activity, k *capture) error {
+// begin waits until wanted may start. Unless it fails, the caller must call end afterwards, or endCapture for a
+// capture. It never fails for a capture.
+func (t *turns) begin(wanted turn) error {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if len(t.queue) == 0 && !t.mustWait(&waiter{activity: a}, nil) {
-		t.start(a, k)
+	if !t.mustWait(&waiter{turn: wanted}, t.queue) {
+		t.start(wanted)
 		return nil
 	}
 
-	w := &waiter{activity: a, capture: k, started: make(chan struct{})}
+	w := &waiter{turn: wanted, started: make(chan struct{})}
 	for _, enclosing := range t.enclosingCaptures() {
-		if enclosing.activity.excludes(a) {
-			enclosing.failure = errInsideCapture(a)
-			return enclosing.failure
+		if enclosing.excludes(wanted) {
+			enclosing.capture.failure = errInsideCapture(wanted.activity)
+			return enclosing.capture.failure
 		}
 		w.skipsQueue = true // The earlier waiters may be waiting for the caller's own capture.
+	}
+	if wanted.capture != nil && wanted.capture.isRecording {
+		w.skipsQueue = true // Likewise for a stream that joins a capture, on whichever goroutine.
 	}
 	t.queue = append(t.queue, w)
 	t.admit()
@@ -90,7 +107,7 @@ func (t *turns) begin(a activity, k *capture) error {
 // await returns when w has started or has given up. The caller holds t.mutex.
 func (t *turns) await(w *waiter) error {
 	limit := patience
-	if w.activity.isCapture() {
+	if w.capture != nil {
 		limit += t.backlog.extraPatience
 	}
 	for {
@@ -98,19 +115,19 @@ func (t *turns) await(w *waiter) error {
 		if !slices.Contains(t.queue, w) {
 			return nil
 		}
-		for _, k := range t.captures {
-			if time.Since(k.began) < limit {
+		for _, running := range t.running {
+			if running.capture == nil || time.Since(running.capture.began) < limit {
 				continue
 			}
-			if k.activity.excludes(w.activity) {
+			if running.excludes(w.turn) {
 				t.queue = slices.DeleteFunc(t.queue, func(other *waiter) bool { return other == w })
 				t.admit()
 				return errCaptureTooLong(w.activity)
 			}
-			// k does not exclude w, but it holds up something that is ahead of w.
+			// This slow capture does not exclude w, but it may hold up something that is ahead of w.
 			w.skipsQueue = true
 		}
-		if w.skipsQueue && w.activity.isCapture() && !t.backlog.isEmpty() {
+		if w.skipsQueue && w.capture != nil && !t.backlog.isEmpty() {
 			// Double the next capture's wait. Otherwise a chain of slow captures could put the backlog off forever.
 			t.backlog.extraPatience = 2*limit - patience
 		}
@@ -129,18 +146,20 @@ func (t *turns) sleep(done <-chan struct{}, limit time.Duration) {
 }
 
 func (t *turns) mustWait(w *waiter, ahead []*waiter) bool {
-	for other, count := range t.running {
-		if count > 0 && w.activity.excludes(activity(other)) {
-			return true
-		}
+	if slices.ContainsFunc(t.running, w.excludes) {
+		return true
 	}
 	if w.skipsQueue {
 		return false
 	}
-	if w.activity.isCapture() && len(t.captures) > 0 && !t.backlog.isEmpty() {
+	if w.capture != nil && !t.backlog.isEmpty() && t.isCapturing() {
 		return true // The backlog can be freed only at a moment when no capture runs.
 	}
-	return slices.ContainsFunc(ahead, func(other *waiter) bool { return other.activity.excludes(w.activity) })
+	return slices.ContainsFunc(ahead, func(other *waiter) bool { return other.excludes(w.turn) })
+}
+
+func (t *turns) isCapturing() bool {
+	return slices.ContainsFunc(t.running, func(running turn) bool { return running.capture != nil })
 }
 
 // admit starts every waiter whose turn has come.
@@ -151,51 +170,56 @@ func (t *turns) admit() {
 			remaining = append(remaining, w)
 			continue
 		}
-		t.start(w.activity, w.capture)
+		t.start(w.turn)
 		close(w.started)
 	}
 	t.queue = remaining
 }
 
-func (t *turns) start(a activity, k *capture) {
-	t.running[a]++
-	if k != nil {
-		k.began = time.Now()
-		t.captures = append(t.captures, k)
+func (t *turns) start(started turn) {
+	if k := started.capture; k != nil {
+		if k.hasEnded {
+			return // Another goroutine made a stream wait for k's event just as k ended.
+		}
+		if k.began.IsZero() {
+			k.began = time.Now()
+		}
 	}
+	t.running = append(t.running, started)
 }
 
-// end ends the turn of an activity other than a capture.
-func (t *turns) end(a activity) {
+// end ends a turn that is not a capture's.
+func (t *turns) end(ended turn) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	t.running[a]--
+	i := slices.Index(t.running, ended)
+	t.running = slices.Delete(t.running, i, i+1)
 	t.admit()
 }
 
-// endCapture ends k's turn. If k was the last capture and there is a backlog, it returns true. The caller has then
-// been given a turn of waitingForContext, in which it must free the backlog.
+// endCapture ends k's turns. If k was the last capture and there is a backlog, it returns true. The caller has then
+// been given a contextTurn, in which it must free the backlog.
 func (t *turns) endCapture(k *capture) (mustFreeBacklog bool) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	t.running[k.activity]--
-	t.captures = slices.DeleteFunc(t.captures, func(other *capture) bool { return other == k })
-	mustFreeBacklog = len(t.captures) == 0 && !t.backlog.isEmpty()
+	k.hasEnded = true
+	t.running = slices.DeleteFunc(t.running, func(running turn) bool { return running.capture == k })
+	mustFreeBacklog = !t.backlog.isEmpty() && !t.isCapturing()
 	if mustFreeBacklog {
-		t.start(waitingForContext, nil)
+		t.start(contextTurn)
 	}
 	t.admit()
 	return mustFreeBacklog
 }
 
-// enclosingCaptures returns the captures from whose function the caller was called. Capture locks its goroutine to
-// a thread, so the thread identifies the goroutine.
-func (t *turns) enclosingCaptures() []*capture {
-	var enclosing []*capture
+// enclosingCaptures returns the turns of the captures from whose function the caller was called. Capture locks its
+// goroutine to a thread, so the thread identifies the goroutine.
+func (t *turns) enclosingCaptures() []turn {
+	var enclosing []turn
 	thread := threadID()
-	for _, k := range t.captures {
-		if k.thread == thread {
-			enclosing = append(enclosing, k)
+	for _, running := range t.running {
+		if running.capture != nil && running.capture.thread == thread {
+			enclosing = append(enclosing, running)
 		}
 	}
 	return enclosing
@@ -207,11 +231,11 @@ func errInsideCapture(a activity) error {
 		return refuse(ErrBusy, "the default stream was used inside Capture: set LaunchConfig.Stream, and use CopyAsync and FillAsync: %w",
 			ErrStreamCaptureImplicit)
 	}
-	return refuse(ErrBusy, "a call inside Capture cannot wait for the whole context: %w", ErrStreamCaptureUnsupported)
+	return refuse(ErrBusy, "a call inside Capture cannot wait for the captured stream or the whole context: %w", ErrStreamCaptureUnsupported)
 }
 
 func errCaptureTooLong(a activity) error {
-	wanted := "wait for the whole context"
+	wanted := "wait for the GPU"
 	if a == usingDefaultStream {
 		wanted = "use the default stream"
 	}

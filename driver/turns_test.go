@@ -17,13 +17,13 @@ import (
 func holdCapture(t *turns, a activity, length time.Duration) <-chan time.Duration {
 	began, called := make(chan time.Duration, 1), time.Now()
 	go func() {
-		k := &capture{activity: a, thread: -1}
-		_ = t.begin(a, k)
+		k := &capture{thread: -1}
+		_ = t.begin(turn{activity: a, capture: k})
 		began <- time.Since(called)
 		time.Sleep(length)
 		if t.endCapture(k) {
 			close(t.takeBacklog().freed)
-			t.end(waitingForContext)
+			t.end(contextTurn)
 		}
 	}()
 	synctest.Wait()
@@ -42,18 +42,18 @@ func TestTurnsComeInOrderOfArrival(t *testing.T) {
 	inBubble(t, func(t *testing.T, turns *turns) {
 		holdCapture(turns, capturingNonBlocking, time.Second)
 		go func() {
-			assert.NoError(t, turns.begin(waitingForContext, nil))
+			assert.NoError(t, turns.begin(contextTurn))
 			time.Sleep(10 * time.Second)
-			turns.end(waitingForContext)
+			turns.end(contextTurn)
 		}()
 		synctest.Wait()
 		second := holdCapture(turns, capturingNonBlocking, time.Second)
 
 		start := time.Now()
-		require.NoError(t, turns.begin(usingDefaultStream, nil))
+		require.NoError(t, turns.begin(defaultStreamTurn))
 		assert.Zero(t, time.Since(start), "it excludes neither")
-		turns.end(usingDefaultStream)
-		require.NoError(t, turns.begin(waitingForContext, nil), "no single capture was slow")
+		turns.end(defaultStreamTurn)
+		require.NoError(t, turns.begin(contextTurn), "no single capture was slow")
 		assert.Equal(t, 12*time.Second, time.Since(start))
 		assert.Equal(t, 11*time.Second, <-second)
 	})
@@ -63,8 +63,8 @@ func TestNothingWaitsForeverForACapture(t *testing.T) {
 	inBubble(t, func(t *testing.T, turns *turns) {
 		holdCapture(turns, capturingBlocking, time.Minute)
 		start := time.Now()
-		require.ErrorIs(t, turns.begin(waitingForContext, nil), ErrBusy)
-		require.ErrorIs(t, turns.begin(usingDefaultStream, nil), ErrBusy)
+		require.ErrorIs(t, turns.begin(contextTurn), ErrBusy)
+		require.ErrorIs(t, turns.begin(defaultStreamTurn), ErrBusy)
 		require.False(t, turns.beginOrPostpone([]*resource{{disposal: disposal{size: maxBacklogBytes}}}))
 		turns.awaitLargeBacklog()
 		assert.Equal(t, 2*patience, time.Since(start), "a small backlog makes nobody wait")
@@ -98,12 +98,12 @@ func TestACapturesOwnCallsDoNotWaitForIt(t *testing.T) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		start := time.Now()
-		k := &capture{activity: capturingNonBlocking, thread: threadID()}
-		require.NoError(t, turns.begin(k.activity, k))
-		require.ErrorIs(t, turns.begin(waitingForContext, nil), ErrStreamCaptureUnsupported)
+		k := &capture{thread: threadID()}
+		require.NoError(t, turns.begin(turn{activity: capturingNonBlocking, capture: k}))
+		require.ErrorIs(t, turns.begin(contextTurn), ErrStreamCaptureUnsupported)
 		require.False(t, turns.beginOrPostpone([]*resource{{disposal: disposal{size: unknownSize}}}))
 		turns.awaitLargeBacklog()
-		require.NoError(t, turns.begin(capturingBlocking, &capture{activity: capturingBlocking}))
+		require.NoError(t, turns.begin(turn{activity: capturingBlocking, capture: &capture{}}))
 		assert.Zero(t, time.Since(start))
 	})
 }

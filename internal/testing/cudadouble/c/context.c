@@ -150,6 +150,15 @@ EXPORT CUresult cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int
 /* STREAM_OR_DEFAULT declares stream, which is NULL for the default one. */
 #define STREAM_OR_DEFAULT(handle) object *stream = find(handle, STREAM); REQUIRE(stream || !(handle), INVALID_HANDLE)
 
+/* A captured stream or event cannot be waited for or queried. NULL is the default stream. */
+static CUresult check_stream_capture(object *o) {
+	if (!o) return check_captures(1);
+	if (!o->graph) return CUDA_SUCCESS;
+	o->graph->invalidated = 1;
+	overlaps++;
+	return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
 static CUresult query(int *busy) {
 	int was_busy = *busy;
 	*busy = 0;
@@ -163,15 +172,14 @@ EXPORT CUresult cuStreamGetPriority(CUstream handle, int *priority) { CALL(IN_CO
 EXPORT CUresult cuStreamQuery(CUstream handle) {
 	CALL(IN_CONTEXT);
 	STREAM_OR_DEFAULT(handle);
-	if (!stream) TRY(check_captures(1));
+	TRY(check_stream_capture(stream));
 	return query(stream ? &stream->busy : &current()->busy);
 }
 
 EXPORT CUresult cuStreamSynchronize(CUstream handle) {
 	CALL(IN_CONTEXT);
 	STREAM_OR_DEFAULT(handle);
-	if (!stream) TRY(check_captures(1));
-	else if (stream->graph) return stream->graph->invalidated = 1, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+	TRY(check_stream_capture(stream));
 	*(stream ? &stream->busy : &current()->busy) = 0;
 	return await();
 }
@@ -218,8 +226,8 @@ EXPORT CUresult cuEventRecord(CUevent handle, CUstream stream) {
 }
 
 EXPORT CUresult cuEventDestroy_v2(CUevent handle) { CALL(IN_CONTEXT); return destroy_handle(handle, EVENT); }
-EXPORT CUresult cuEventQuery(CUevent handle) { CALL(IN_CONTEXT); FIND(event, handle, EVENT); return query(&event->busy); }
-EXPORT CUresult cuEventSynchronize(CUevent handle) { CALL(IN_CONTEXT); FIND(event, handle, EVENT); event->busy = 0; return await(); }
+EXPORT CUresult cuEventQuery(CUevent handle) { CALL(IN_CONTEXT); FIND(event, handle, EVENT); TRY(check_stream_capture(event)); return query(&event->busy); }
+EXPORT CUresult cuEventSynchronize(CUevent handle) { CALL(IN_CONTEXT); FIND(event, handle, EVENT); TRY(check_stream_capture(event)); event->busy = 0; return await(); }
 
 EXPORT CUresult cuEventElapsedTime(float *elapsed, CUevent start_handle, CUevent end_handle) {
 	CALL(IN_CONTEXT);
