@@ -64,7 +64,7 @@ func (c Code) label(name string) string {
 	return fmt.Sprintf("%s (%d)", name, int32(c))
 }
 
-// explain gives the code's name, for drivers that cannot, and its usual cause.
+// explain returns the code's name in cuda.h and its usual cause. A stub or a broken driver cannot give the name itself.
 func (c Code) explain() (name, cause string) {
 	known := map[Code]struct{ name, cause string }{
 		ErrInvalidValue:               {"CUDA_ERROR_INVALID_VALUE", ""},

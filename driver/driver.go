@@ -18,7 +18,7 @@ type Driver struct {
 	guard    guard
 	library  *dlinfo.Library
 	api      *cu.API
-	identity uintptr // Equal for Drivers of the same loaded library.
+	identity uintptr // The address of cuInit, which is equal for two Drivers of the same loaded library.
 }
 
 // Open loads the library that toolkit.Finder's Driver method locates. It needs no toolkit and no GPU.
@@ -44,14 +44,14 @@ func OpenFile(path string) (*Driver, error) {
 	d := &Driver{library: library}
 	d.api = cu.New(library, d.failure)
 	if d.identity, err = d.api.Identity(); err != nil {
-		_ = library.Close() // The reason for closing it matters more.
+		_ = library.Close() // The first error matters more.
 		return nil, fmt.Errorf("driver: not a CUDA driver: %w", err)
 	}
 	return d, nil
 }
 
 func loadable(path string) (string, error) {
-	file, err := filepath.Abs(path) // For a bare name the loader would search, and take an unchecked file.
+	file, err := filepath.Abs(path) // Given a bare name, the loader would search, and might load another file than we check.
 	if err != nil {
 		return "", err
 	}
@@ -62,7 +62,7 @@ func loadable(path string) (string, error) {
 	if err := info.Check(runtime.GOOS, runtime.GOARCH); err != nil {
 		return "", err
 	}
-	if info.Stub { // Once loaded, it would answer for the real driver.
+	if info.Stub { // Its soname is libcuda.so.1, so once it is loaded, the whole process would get it instead of the driver.
 		return "", fmt.Errorf("it is a link-time stub, not a driver: %w", ErrStubLibrary)
 	}
 	return file, nil

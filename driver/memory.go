@@ -2,6 +2,7 @@ package driver
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
@@ -72,10 +73,11 @@ func bytesOf[T any](n int) (int, error) {
 	if err != nil {
 		return 0, refuse(ErrArgument, "%w", err)
 	}
-	if n < 0 || n > math.MaxInt/size {
+	overflow, bytes := bits.Mul(uint(n), uint(size))
+	if n < 0 || overflow != 0 || bytes > math.MaxInt {
 		return 0, refuse(ErrBounds, "%d elements of %d bytes: the count is negative or too large", n, size)
 	}
-	return n * size, nil
+	return int(bytes), nil
 }
 
 // checkRange tests offset+n ≤ length without a sum that could overflow.

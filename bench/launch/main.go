@@ -20,14 +20,15 @@ import (
 //go:embed peers/kernels.ptx
 var kernels string
 
+// C and Go take turns. A turn runs one side's loop once, and ends with a wait for the GPU.
 const (
 	copySize     = 256 << 20
-	launches     = 1000 // In one turn, which ends with a wait for the GPU.
+	launches     = 1000 // The launches in one turn.
 	launchTurns  = 301
 	copyingTurns = 31
-	stepKernels  = 200 // In one step, which ends with a wait for its stream.
+	stepKernels  = 200 // The kernels in one step. A step ends with a wait for its stream.
 	stepTurns    = 151
-	steps        = 5
+	steps        = 5 // The steps in one turn.
 	threads      = 256
 )
 
@@ -92,7 +93,8 @@ func (b bench) steps() {
 			check(count.Launch(config, counts, result))
 		}
 	}
-	graph, want := must(stream.Capture(func() error { launchEach(); return nil })), uint32(0)
+	graph := must(stream.Capture(func() error { launchEach(); return nil }))
+	var want uint32 // The kernels that have run.
 	compare := func(name string, step func()) {
 		b.compare(name, "µs", func(seconds float64) float64 { return 1e6 * seconds }, stepTurns, steps, func() {
 			for range steps {
@@ -115,7 +117,7 @@ func (b bench) steps() {
 		}
 	}
 	compare("step_pool", func() { withTemporaries(0) })
-	compare("step_sizes", func() { withTemporaries(256) }) // No block can be reused without the driver.
+	compare("step_sizes", func() { withTemporaries(256) }) // Each temporary has another size.
 }
 
 func (b bench) copies() {
@@ -128,8 +130,9 @@ func (b bench) copies() {
 	b.compare("to_host", "GB/s", bandwidth, copyingTurns, 1, func() { check(driver.Copy(host, 0, device, 0, copySize)) })
 }
 
-// compare prints the median figure of the C function called name and of loop, and the quartiles of their ratio
-// within a turn. Who goes first alternates, and a turn before the first warms up.
+// compare times the C function called name and the Go function loop, in turns. It prints the median of each side,
+// converted by figure, and the median and quartiles of Go's figure divided by C's in the same turn. The side that
+// goes first alternates, and one extra turn at the start is not counted.
 func (b bench) compare(name, unit string, figure func(seconds float64) float64, turns, steps int, loop func()) {
 	sides := [2]func(){
 		func() { check(cError(b.peer.Func(name).Call1(uintptr(steps)))) },
@@ -145,7 +148,9 @@ func (b bench) compare(name, unit string, figure func(seconds float64) float64, 
 			pair[side] = figure(time.Since(start).Seconds() / float64(steps))
 		}
 		if turn > 0 {
-			figures[0], figures[1], ratios = append(figures[0], pair[0]), append(figures[1], pair[1]), append(ratios, pair[1]/pair[0])
+			figures[0] = append(figures[0], pair[0])
+			figures[1] = append(figures[1], pair[1])
+			ratios = append(ratios, pair[1]/pair[0])
 		}
 	}
 	var before, after runtime.MemStats

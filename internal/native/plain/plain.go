@@ -12,6 +12,9 @@ import (
 // Size returns the size of T in bytes, or the error of Check.
 func Size[T any]() (int, error) {
 	t := reflect.TypeFor[T]()
+	if kind := t.Kind(); kind >= reflect.Bool && kind <= reflect.Complex128 { // A number, which is the usual case.
+		return int(unsafe.Sizeof(*new(T))), nil
+	}
 	return int(t.Size()), Check(t)
 }
 
@@ -35,7 +38,7 @@ func Bytes[T any](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(zero)))
 }
 
-var structs sync.Map // From reflect.Type to the answer of holdsPointers.
+var structs sync.Map // It maps each reflect.Type to its result of holdsPointers.
 
 func holdsPointers(t reflect.Type) bool {
 	switch kind := t.Kind(); kind {
