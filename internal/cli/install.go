@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"runtime"
 	"strings"
 	"syscall"
 
@@ -16,8 +15,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/install"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
-	"github.com/cudaenv/cudaenv/internal/install/origin"
-	"github.com/cudaenv/cudaenv/internal/install/redist"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
@@ -27,7 +24,8 @@ func (a *app) installCommand() *cobra.Command {
 		Use:   "install [VERSION]",
 		Short: "Install a CUDA toolkit, without root",
 		Long: "install downloads a toolkit into the store (" + store.HomeVariable + "), where every other command finds it.\n" +
-			"It installs nvcc and NVRTC, or what --require names. A later call adds what is missing.\n\n" +
+			"It installs nvcc and NVRTC, or what --require names. A later call adds what is missing,\n" +
+			"and restores lost files. It keeps the files that you added or changed.\n\n" +
 			"With no VERSION it takes the pin's, else the newest that this driver and these GPUs can use.\n" +
 			fetch.MirrorVariable + " replaces NVIDIA's site with an https:, http: or file: address.",
 		Example: "  cuda-env install 12.4\n  cuda-env install 13 --require nvcc,cublas,cudnn\n" +
@@ -36,6 +34,7 @@ func (a *app) installCommand() *cobra.Command {
 	}
 	from := fromFlag(cmd, "install from `SOURCE`: nvidia (the default) or conda-forge")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show the downloads and their sizes, and change nothing")
+	reinstall := cmd.Flags().Bool("reinstall", false, "fetch the toolkit again, and replace the files that you changed")
 	listOnly := cmd.Flags().Bool("list", false, "list the releases that can be installed")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -63,6 +62,7 @@ func (a *app) installCommand() *cobra.Command {
 			if *listOnly {
 				return a.listReleases(ctx, installer, request, *asJSON)
 			}
+			installer.Reinstall = *reinstall
 			act := installer.Install
 			if *dryRun {
 				act = installer.Plan
@@ -100,14 +100,14 @@ func (s *sourceName) Set(text string) error {
 }
 
 // installRequest returns what to install for the flags and the pin, and prints the warnings about it.
-func (a *app) installRequest(from sourceName) (install.Request, error) {
+func (a *app) installRequest(from sourceName) (resolve.Order, error) {
 	request, err := a.request()
 	if err != nil {
-		return install.Request{}, err
+		return resolve.Order{}, err
 	}
 	order, warnings, err := request.Order(store.Source(from))
 	a.warnAll(warnings)
-	return install.Request(order), err
+	return order, err
 }
 
 // installIfMissing installs, unless a toolkit anywhere on the machine already serves the request.
@@ -138,10 +138,7 @@ func (a *app) withInstaller(work func(context.Context, *install.Installer) error
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second interrupt ends the process at once.
-	return work(ctx, &install.Installer{
-		Store: home, Platform: redist.Platform(runtime.GOOS, runtime.GOARCH), Report: progressReporter{a.stderr, a.quiet},
-		Site: func() (*fetch.Site, error) {
-			return fetch.New(cmp.Or(version.Trim(os.Getenv(fetch.MirrorVariable)), origin.Site))
-		},
-	})
+	installer := install.New(home)
+	installer.Report = progressReporter{a.stderr, a.quiet}
+	return work(ctx, installer)
 }

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/install"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
@@ -24,6 +27,7 @@ type installRecord struct {
 	DryRun    bool               `json:"dry_run"`
 	Size      int64              `json:"size"`
 	Downloads []install.Download `json:"downloads"`
+	Changed   []string           `json:"changed"`
 }
 
 // releaseRecord is one line of install --list.
@@ -32,7 +36,7 @@ type releaseRecord struct {
 	Installed bool   `json:"installed"`
 }
 
-func (a *app) listReleases(ctx context.Context, installer *install.Installer, request install.Request, asJSON bool) error {
+func (a *app) listReleases(ctx context.Context, installer *install.Installer, request resolve.Order, asJSON bool) error {
 	releases, err := installer.Releases(ctx, request)
 	if err != nil {
 		return err
@@ -60,10 +64,15 @@ func (a *app) listReleases(ctx context.Context, installer *install.Installer, re
 func (a *app) printPlan(plan install.Plan, dryRun, asJSON bool) error {
 	toolkit := plan.Toolkit
 	minor, _ := version.Parse(toolkit.Release)
+	if len(plan.Changed) > 0 {
+		a.warn("these files of the toolkit have been changed, and are kept: " + someFiles(plan.Changed) + ". To replace them, add --reinstall")
+	}
 	switch {
 	case asJSON:
-		return a.printJSON(installRecord{toolkit.Release, minor.String(), toolkit.Source, toolkit.Dir, dryRun, plan.Size(), list(plan.Downloads)})
-	case len(plan.Downloads) == 0:
+		return a.printJSON(installRecord{toolkit.Release, minor.String(), toolkit.Source, toolkit.Dir, dryRun, plan.Size(), list(plan.Downloads), list(plan.Changed)})
+	case len(plan.Downloads) == 0 && plan.Repairs && dryRun:
+		a.printLines(fmt.Sprintf("Would restore the lost links of CUDA %s in %s", toolkit.Release, toolkit.Dir))
+	case len(plan.Downloads) == 0 && !plan.Repairs:
 		a.printLines(fmt.Sprintf("CUDA %s is already installed in %s", toolkit.Release, toolkit.Dir))
 	case dryRun:
 		a.printLines(fmt.Sprintf("Would install CUDA %s from %s in %s: %s", toolkit.Release, toolkit.Source, toolkit.Dir, plan.Summary()))
@@ -74,6 +83,9 @@ func (a *app) printPlan(plan install.Plan, dryRun, asJSON bool) error {
 		return table.Flush()
 	default:
 		a.printLines(fmt.Sprintf("Installed CUDA %s in %s", toolkit.Release, toolkit.Dir))
+		if plan.Repairs {
+			a.note("the toolkit had lost files, and they are restored")
+		}
 		a.adviseUse(toolkit, minor)
 	}
 	return nil
@@ -94,4 +106,17 @@ func (a *app) adviseUse(toolkit store.Toolkit, minor version.Version) {
 	default:
 		a.note("to use it in this shell: " + command)
 	}
+}
+
+// someFiles quotes the first names of a list that may be long.
+func someFiles(names []string) string {
+	const shown = 10
+	var quoted []string
+	for _, name := range names[:min(len(names), shown)] {
+		quoted = append(quoted, strconv.Quote(name))
+	}
+	if len(names) > shown {
+		quoted = append(quoted, "and more")
+	}
+	return strings.Join(quoted, ", ")
 }

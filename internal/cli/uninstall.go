@@ -16,7 +16,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 		Use:   "uninstall VERSION",
 		Short: "Remove a toolkit that cuda-env installed",
 		Long: "uninstall removes one toolkit from the store. VERSION must match exactly one.\n" +
-			"Files that you added to the toolkit's directory stay there.",
+			"Files that you added or changed stay in the toolkit's directory.",
 		Example: "  cuda-env uninstall 12.4\n  cuda-env uninstall 12.4 --from conda-forge",
 		Args:    checked(cobra.ExactArgs(1)),
 	}
@@ -27,16 +27,23 @@ func (a *app) uninstallCommand() *cobra.Command {
 			return err
 		}
 		return a.withInstaller(func(ctx context.Context, installer *install.Installer) error {
-			removed, kept, err := installer.Uninstall(ctx, args[0], store.Source(*from))
-			if err != nil {
-				return err
+			removals, err := installer.Uninstall(ctx, args[0], store.Source(*from))
+			for _, removal := range removals {
+				a.printRemoval(removal)
 			}
-			a.printLines(fmt.Sprintf("Removed CUDA %s from %s", removed.Release, removed.Dir))
-			if len(kept) > 0 {
-				a.note(fmt.Sprintf("kept the files there that cuda-env did not install: %d, such as %q", len(kept), kept[0]))
-			}
-			return nil
+			return err
 		})
 	}
 	return cmd
+}
+
+func (a *app) printRemoval(removal install.Removal) {
+	a.printLines(fmt.Sprintf("Removed CUDA %s from %s", removal.Toolkit.Release, removal.Toolkit.Dir))
+	switch {
+	case removal.Unlisted != nil:
+		a.warn("its files are still there, because its receipt was damaged and they cannot be told from yours. " +
+			"Delete the directory if it holds nothing of yours. The receipt could not be restored: " + removal.Unlisted.Error())
+	case len(removal.Kept) > 0:
+		a.note("kept the files there that you added or changed: " + someFiles(removal.Kept))
+	}
 }

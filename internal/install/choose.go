@@ -1,139 +1,128 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/base/version"
-	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/install/fetch"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
+// alreadyInstalled returns the plan that does nothing, if a sound toolkit in the store has all that the order asks for.
+func (in *Installer) alreadyInstalled(s spec) (plan Plan, done bool, err error) {
+	candidates, err := in.candidates(s)
+	if err != nil || in.Reinstall {
+		return Plan{}, false, err
+	}
+	for _, toolkit := range candidates {
+		has, err := in.takeInventory(toolkit)
+		if err == nil && has.covers(s) {
+			isSound := !has.needsRepair() && !strings.HasSuffix(toolkit.Dir, store.PreviousSuffix)
+			return change{inventory: has}.plan(), isSound, nil
+		}
+	}
+	return Plan{}, false, nil
+}
+
+// plan chooses a toolkit for an order. To keep downloads small, it prefers one that has every part and needs at most a
+// repair, then one that lacks some parts, and only then a new one.
 func (in *Installer) plan(ctx context.Context, s spec) (Plan, error) {
-	installed, err := in.candidates(s)
+	candidates, err := in.candidates(s)
 	if err != nil {
 		return Plan{}, err
 	}
-	if toolkit, ok := s.satisfiedBy(installed); ok {
-		return Plan{Toolkit: toolkit}, nil
+	for _, toolkit := range candidates {
+		has, err := in.takeInventory(toolkit)
+		if err == nil && has.covers(s) {
+			c, err := in.planChange(ctx, s, has, nil)
+			return c.plan(), err
+		}
 	}
-	if s.Source == "" {
-		s.Source = store.NVIDIA
-	}
+	s.Source = cmp.Or(s.Source, store.NVIDIA)
 	from, err := in.source(s.Source)
 	if err != nil {
 		return Plan{}, err
 	}
-	// Adding to an installed toolkit is less to download than a new one.
-	for _, toolkit := range installed {
-		if _, lacks := s.unavailable(partsIn(toolkit)); toolkit.Source == s.Source && !lacks {
-			if plan, err := in.planRelease(ctx, s, from, toolkit.Release); !errors.Is(err, errNoRelease) {
-				return plan, err
-			}
+	for _, toolkit := range candidates {
+		if _, lacks := in.catalog(toolkit).Lacks(s.components); lacks || toolkit.Source != s.Source {
+			continue
 		}
-	}
-	return in.planBest(ctx, s, from)
-}
-
-// planBest takes the best release that the source has, among those with every component.
-func (in *Installer) planBest(ctx context.Context, s spec, from source) (Plan, error) {
-	all, err := from.releases(ctx, s, false)
-	if err != nil {
-		return Plan{}, err
-	}
-	ranked, err := s.rank(all)
-	if err != nil {
-		return Plan{}, fmt.Errorf("%w %s from %s: %w", ErrUnavailable, s, from, err)
-	}
-	var lacking error
-	for _, release := range ranked {
-		if name, lacks := s.unavailable(partsIn(in.Store.Toolkit(release, s.Source))); lacks {
-			if lacking == nil {
-				lacking = noComponent(name, s.Source, release)
-			}
-		} else if plan, err := in.planRelease(ctx, s, from, release); !errors.Is(err, errNoRelease) {
+		if plan, err := in.planRelease(ctx, s, from, toolkit.Release); !errors.Is(err, errNoRelease) {
 			return plan, err
 		}
 	}
-	if lacking != nil {
-		return Plan{}, lacking
+	return bestRelease(ctx, s, from, in.platform, func(release string) (Plan, error) { return in.planRelease(ctx, s, from, release) })
+}
+
+// bestRelease calls try with the releases that fit an order and have its components, the best first, until one exists.
+func bestRelease[T any](ctx context.Context, s spec, from source, platform store.Platform, try func(release string) (T, error)) (T, error) {
+	var none T
+	all, err := from.releases(ctx, s, false)
+	if err != nil {
+		return none, err
 	}
-	return Plan{}, noRelease(s, from)
+	ranked, err := s.Rank(all)
+	if err != nil {
+		return none, fmt.Errorf("%w %s from %s: %w", ErrUnavailable, s, from, err)
+	}
+	var refused, lacking error
+	for _, release := range ranked {
+		catalog := store.Catalog{Source: s.Source, Platform: platform, CUDA: minorOf(release)}
+		if name, lacks := catalog.Lacks(s.components); lacks {
+			lacking = cmp.Or(lacking, noComponent(name, catalog, release))
+			continue
+		}
+		result, err := try(release)
+		if !errors.Is(err, errNoRelease) {
+			return result, err
+		}
+		if errors.Is(err, fetch.ErrRefused) {
+			refused = cmp.Or(refused, err)
+		}
+	}
+	return none, cmp.Or(refused, lacking, noRelease(s, from))
 }
 
 func (in *Installer) planRelease(ctx context.Context, s spec, from source, release string) (Plan, error) {
-	toolkit := in.Store.Toolkit(release, s.Source)
-	parts, err := s.missingFrom(toolkit)
-	if err != nil || len(parts) == 0 {
-		return Plan{Toolkit: toolkit}, err
+	has, err := in.takeInventory(in.Store.Toolkit(release, s.Source))
+	if err != nil {
+		return Plan{}, err
 	}
-	return from.plan(ctx, s, toolkit, parts)
+	c, err := in.planChange(ctx, s, has, from)
+	return c.plan(), err
 }
 
-// candidates returns the installed toolkits that fit a spec, whatever their components. The best is first.
-func (in *Installer) candidates(s spec) (fitting []store.Toolkit, err error) {
+func (in *Installer) catalog(toolkit store.Toolkit) store.Catalog {
+	return store.Catalog{Source: toolkit.Source, Platform: in.platform, CUDA: minorOf(toolkit.Release)}
+}
+
+// candidates returns the installed toolkits that fit an order, whatever their components. The best is first.
+func (in *Installer) candidates(s spec) ([]store.Toolkit, error) {
 	all, err := in.Store.Installed()
+	if err != nil {
+		return nil, err
+	}
+	wantedSource := s.Source
+	if s.release != "" { // conda-forge's toolkits have no patch number, so they are not known to be this release.
+		wantedSource = cmp.Or(s.Source, store.NVIDIA)
+	}
 	all = slices.DeleteFunc(all, func(t store.Toolkit) bool {
-		// Only NVIDIA's toolkits are of one exact release.
-		otherSource := s.Source != "" && t.Source != s.Source || s.Source == "" && s.release != "" && t.Source != store.NVIDIA
-		// For a framework, another minor will do only if the source has none that is nearer.
-		return otherSource || s.within.Contains(s.Framework) && !minorOf(t.Release).Agrees(s.Framework)
+		// With PyTorch for 12.4, an installed 12.9 must not keep us from asking the source for 12.4.
+		isOtherMinor := s.within.Contains(s.Framework) && !minorOf(t.Release).Agrees(s.Framework)
+		return isOtherMinor || wantedSource != "" && t.Source != wantedSource
 	})
 	releases := make([]string, len(all))
 	for i, toolkit := range all {
 		releases[i] = toolkit.Release
 	}
-	ranked, _ := s.rank(releases) // If none suits the hardware, the source may have one that does.
-	for _, release := range ranked {
-		fitting = append(fitting, all[slices.Index(releases, release)])
-	}
-	return fitting, err
-}
-
-// satisfiedBy returns the first toolkit that has every component.
-func (s spec) satisfiedBy(toolkits []store.Toolkit) (store.Toolkit, bool) {
-	for _, toolkit := range toolkits {
-		_, lacks := s.unavailable(partsIn(toolkit))
-		if missing, err := s.missingFrom(toolkit); err == nil && !lacks && len(missing) == 0 {
-			return toolkit, true
-		}
-	}
-	return store.Toolkit{}, false
-}
-
-// missingFrom returns the parts that a toolkit lacks, and those that have lost files. It need not be installed.
-func (s spec) missingFrom(toolkit store.Toolkit) ([]string, error) {
-	r, err := readReceipt(toolkit.Dir)
-	if err != nil {
-		return nil, err
-	}
-	intact, damaged := r.check(toolkit.Dir)
-	s.components = append(componentsOf(s.entries, minorOf(toolkit.Release)), s.components...)
-	missing := s.missingParts(partsIn(toolkit), intact)
-	for _, part := range slices.Concat(s.entries, damaged) {
-		if !slices.Contains(intact, part) && !slices.Contains(missing, part) {
-			missing = append(missing, part)
-		}
-	}
-	return missing, nil
-}
-
-func partsIn(toolkit store.Toolkit) partsFunc {
-	release := minorOf(toolkit.Release)
-	if toolkit.Source == store.CondaForge {
-		return func(name component.Name) []string { return packagesOf(name, release) }
-	}
-	return func(name component.Name) []string { return name.Row().Archive.Keys.For(release) }
-}
-
-// componentsOf returns the components that manifest entries stand for, so that their dependencies come too.
-func componentsOf(entries []string, release version.Version) (names []component.Name) {
-	for _, row := range component.Table {
-		if keys := row.Archive.Keys.For(release); len(keys) > 0 && slices.Contains(entries, keys[0]) {
-			names = append(names, row.Name)
-		}
-	}
-	return names
+	ranked, _ := s.Rank(releases) // If none suits the hardware, the source may have one that does.
+	all = slices.DeleteFunc(all, func(t store.Toolkit) bool { return !slices.Contains(ranked, t.Release) })
+	slices.SortStableFunc(all, func(a, b store.Toolkit) int {
+		return cmp.Compare(slices.Index(ranked, a.Release), slices.Index(ranked, b.Release))
+	})
+	return all, nil
 }

@@ -6,24 +6,20 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/cudaenv/cudaenv/internal/base/version"
-	"github.com/cudaenv/cudaenv/internal/cuda/advice"
-	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/install/fetch"
 	"github.com/cudaenv/cudaenv/internal/install/redist"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// firstCondaMajor is the first for which conda-forge has a compiler and headers.
+// firstCondaMajor is the first CUDA major for which conda-forge has a compiler and headers.
 const firstCondaMajor = 12
 
 // conda is the conda-forge channel, reached through the user's package manager and its configuration.
@@ -44,26 +40,16 @@ func findConda(in *Installer) (source, error) {
 
 func (conda) String() string { return string(store.CondaForge) }
 
-func packagesOf(name component.Name, release version.Version) []string {
-	packages := advice.Installer{Windows: runtime.GOOS == "windows", Arch: runtime.GOARCH}.CondaPackages(name, release)
-	if at := slices.Index(packages, "cuda-nvcc"); at >= 0 {
-		// That package adds a host compiler and a sysroot of several hundred MB, which only an
-		// activated environment uses. These are its CUDA parts. Windows has no driver stub.
-		packages[at] = "cuda-nvcc-impl"
-		if runtime.GOOS != "windows" {
-			packages = append(packages, "cuda-driver-dev")
-		}
-	}
-	return packages
-}
+// address is empty because the channel's address comes from the user's configuration, and may hold a token.
+func (conda) address(store.Part) string { return "" }
 
-// releases are those of cudart: cuda-version also has releases for which there is no toolkit.
+// releases lists the versions of the package cuda-cudart. Those of cuda-version would include releases without a toolkit.
 func (c conda) releases(ctx context.Context, s spec, _ bool) (releases []string, err error) {
 	if s.within.EndsBefore(firstCondaMajor) {
 		return nil, nil
 	}
 	output, err := c.run(ctx, nil, "search", "cuda-cudart")
-	// The three managers nest their results differently, and agree on this key.
+	// conda, mamba and micromamba nest their JSON differently, but all give each package a "version".
 	for _, match := range regexp.MustCompile(`"version": *"(\d\d\.\d+)\.`).FindAllSubmatch(output, -1) {
 		releases = append(releases, string(match[1]))
 	}
@@ -71,84 +57,61 @@ func (c conda) releases(ctx context.Context, s spec, _ bool) (releases []string,
 	return slices.Compact(releases), err
 }
 
-func (c conda) plan(ctx context.Context, _ spec, toolkit store.Toolkit, packages []string) (Plan, error) {
-	old, err := readReceipt(toolkit.Dir)
-	if err != nil {
-		return Plan{}, err
+// condaPackage is a package in a plan that conda prints, or in a record in conda-meta.
+type condaPackage struct {
+	Name, Version, Build, SHA256 string
+	BuildString                  string `json:"build_string"` // conda's name for Build in the list of packages to link.
+	Size                         int64
+	Files                        []string // Only in a record.
+}
+
+func (p condaPackage) part() store.Part {
+	return store.Part{Name: p.Name, Version: p.Version, Build: cmp.Or(p.Build, p.BuildString), Size: p.Size, SHA256: p.SHA256}
+}
+
+// exactSpec is conda's match specification for one build of a package.
+func exactSpec(part store.Part) string { return part.Name + "=" + part.Version + "=" + part.Build }
+
+// choose lets conda solve for a new environment, so that the answer does not depend on the state of the toolkit's files.
+func (c conda) choose(ctx context.Context, q question) ([]store.Part, error) {
+	specs := append([]string{"cuda-version=" + q.release}, q.names...)
+	for _, part := range q.keep {
+		specs = append(slices.DeleteFunc(specs, func(name string) bool { return name == part.Name }), exactSpec(part))
 	}
-	intact, _ := old.check(toolkit.Dir)
-	verb, prefix := "install", toolkit.Dir
-	if len(intact) == 0 {
-		verb, prefix = "create", newUpdate(c.Store).work("dry-run")
-	}
-	output, err := c.change(ctx, verb, prefix, toolkit.Release, packages, "--dry-run")
+	unused := filepath.Join(c.Store.ToolkitsDir(), workPrefix+"-dry-run")
+	output, err := c.create(ctx, unused, q.release, nil, append([]string{"--dry-run"}, specs...))
 	if err != nil {
-		return Plan{}, err
+		return nil, err
 	}
 	var answer struct {
-		Actions struct{ Link, Fetch []Download }
+		Actions struct{ Link, Fetch []condaPackage }
 	}
 	if err := json.Unmarshal(output, &answer); err != nil {
-		return Plan{}, fmt.Errorf("cannot read the plan that %s printed: %w", c.name(), err)
+		return nil, fmt.Errorf("cannot read the plan that %s printed: %w", c.name(), err)
 	}
-	plan := Plan{Toolkit: toolkit, Downloads: answer.Actions.Link}
-	for i, linked := range plan.Downloads {
-		// conda gives sizes only for the packages that its cache lacks.
-		if at := slices.IndexFunc(answer.Actions.Fetch, func(d Download) bool { return d.Name == linked.Name }); at >= 0 {
-			plan.Downloads[i] = answer.Actions.Fetch[at]
+	var parts []store.Part
+	for _, linked := range answer.Actions.Link {
+		// conda gives a size and a checksum only in the list to fetch, which omits the packages in its cache.
+		at := slices.IndexFunc(answer.Actions.Fetch, func(p condaPackage) bool { return p.Name == linked.Name })
+		if at >= 0 {
+			linked = answer.Actions.Fetch[at]
 		}
-		plan.Downloads[i].URL = "" // It may hold a token.
+		parts = append(parts, linked.part())
 	}
-	plan.apply = func(ctx context.Context, u update) error {
-		return c.addPackages(ctx, u, toolkit, old, slices.Concat(intact, packages), len(intact) == 0)
+	if len(parts) == 0 {
+		return nil, fmt.Errorf("the plan that %s printed has no packages", c.name())
 	}
-	return plan, nil
+	return parts, nil
 }
 
-// addPackages works in the toolkit's own directory, because conda writes the prefix into files.
-func (c conda) addPackages(ctx context.Context, u update, toolkit store.Toolkit, old receipt, packages []string, afresh bool) error {
-	if err := u.detach(toolkit.Dir); err != nil {
-		return err
+// create runs the command that makes a new environment.
+func (c conda) create(ctx context.Context, prefix, release string, environ, args []string) ([]byte, error) {
+	command := []string{"create", "--yes", "--prefix", prefix}
+	if strings.HasPrefix(strings.ToLower(c.name()), "conda") {
+		command = append(command, "--no-default-packages") // The user's .condarc may add some to every environment.
 	}
-	// With this directory, every manager takes the prefix for an environment, even if the user has files in it.
-	records := filepath.Join(toolkit.Dir, "conda-meta")
-	if err := os.MkdirAll(records, 0o777); err != nil {
-		return err
-	}
-	ours, theirs := old.files(), map[string]bool{}
-	err := walkFiles(toolkit.Dir, func(name string, _ fs.DirEntry) error {
-		if afresh && (ours[name] || strings.HasPrefix(name, "conda-meta/")) {
-			return os.Remove(filepath.Join(toolkit.Dir, name))
-		}
-		theirs[name] = !ours[name]
-		return nil
-	})
-	if history := filepath.Join(records, "history"); err == nil && !exists(history) {
-		err = os.WriteFile(history, nil, 0o666)
-	}
-	if err != nil {
-		return err
-	}
-	if _, err := c.change(ctx, "install", toolkit.Dir, toolkit.Release, packages); err != nil {
-		return err
-	}
-	all := part{Name: string(store.CondaForge), Version: toolkit.Release, Packages: packages}
-	err = walkFiles(toolkit.Dir, func(name string, _ fs.DirEntry) error {
-		if !theirs[name] {
-			all.Files = append(all.Files, name)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return receipt{Parts: []part{all}}.write(toolkit.Dir)
-}
-
-func (c conda) change(ctx context.Context, verb, prefix, release string, packages []string, options ...string) ([]byte, error) {
 	// Without the override, the solver refuses a toolkit that is newer than this machine's driver.
-	return c.run(ctx, []string{"CONDA_OVERRIDE_CUDA=" + release},
-		slices.Concat([]string{verb, "--yes", "--prefix", prefix}, options, []string{"cuda-version=" + release}, packages)...)
+	return c.run(ctx, append(environ, "CONDA_OVERRIDE_CUDA="+release), append(command, args...)...)
 }
 
 func (c conda) name() string { return filepath.Base(c.program) }
@@ -156,11 +119,14 @@ func (c conda) name() string { return filepath.Base(c.program) }
 func (c conda) run(ctx context.Context, environ []string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, c.program, append(args, "--json", "--quiet", "--override-channels", "--channel", c.String())...)
 	var stderr bytes.Buffer
-	cmd.Env, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), environ...), &stderr, time.Second
+	cmd.Env = append(os.Environ(), environ...)
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	killWithParent(cmd)
 	output, err := cmd.Output()
 	if err != nil {
-		return nil, cancelledOr(ctx, fmt.Errorf("%s %s failed (%w): %.2000s", c.name(), args[0], err, condaMessage(output, stderr.String())))
+		message := fetch.Redact(condaMessage(output, stderr.String()))
+		return nil, cancelledOr(ctx, fmt.Errorf("%s %s failed (%w): %.2000s", c.name(), args[0], err, message))
 	}
 	return output, nil
 }
@@ -172,7 +138,7 @@ func condaMessage(output []byte, stderr string) string {
 		Problems []string                   `json:"solver_problems"`
 		Log      []struct{ Message string } `json:"log_history"`
 	}
-	_ = json.Unmarshal(output, &answer) // If it is not JSON, it is shown as it is.
+	_ = json.Unmarshal(output, &answer) // If the output is not JSON, the fields stay empty and we show the output itself.
 	for _, entry := range answer.Log {
 		answer.Message += entry.Message + "\n"
 	}

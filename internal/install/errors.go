@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
 	"github.com/cudaenv/cudaenv/internal/install/redist"
 	"github.com/cudaenv/cudaenv/internal/store"
@@ -15,9 +16,22 @@ import (
 
 const otherSources = "set " + fetch.MirrorVariable + " to a mirror that has it, or add --from conda-forge"
 
+// invalid returns the error for a mistake in the user's request.
+func invalid(format string, args ...any) error {
+	return &discover.Error{Message: fmt.Sprintf(format, args...), Causes: []error{discover.ErrInvalid}}
+}
+
+// noManifest is the error of a download, and matches errNoRelease too.
+type noManifest struct{ error }
+
+func (n noManifest) Unwrap() []error { return []error{n.error, errNoRelease} }
+
 // withAlternatives adds the other ways to install to the error for a file that the site did not give.
 func withAlternatives(err error) error {
 	switch {
+	case errors.Is(err, fetch.ErrRefused):
+		return fmt.Errorf("%w\nCheck the user name and password, or the token, in %s. If they are right, the site may lack this file, "+
+			"or a proxy may block it", err, fetch.MirrorVariable)
 	case errors.Is(err, fetch.ErrUnreachable):
 		return fmt.Errorf("%w\nCheck the network and HTTPS_PROXY, or %s", err, otherSources)
 	case errors.Is(err, fetch.ErrMissing):
@@ -44,7 +58,7 @@ func noRelease(s spec, from source) error {
 	switch known := redist.KnownReleases(redist.CUDA); {
 	case s.Source == store.CondaForge && s.within.EndsBefore(firstCondaMajor):
 		text += fmt.Sprintf(". Its toolkits start at CUDA %d.0: leave out --from", firstCondaMajor)
-	case s.Source != store.CondaForge && slices.ContainsFunc(known, s.contains):
+	case s.Source != store.CondaForge && slices.ContainsFunc(known, s.Allows):
 		text = fmt.Sprintf("%s has no manifest for it in cuda/redist. To get it elsewhere, %s", from, otherSources)
 	case s.Source != store.CondaForge && s.within.EndsBefore(12):
 		text += ". NVIDIA's archives start at CUDA " + redist.FirstRelease + ", and `" + list + "` shows them"
@@ -54,19 +68,27 @@ func noRelease(s spec, from source) error {
 	return fmt.Errorf("%w %s: %s", ErrUnavailable, s, text)
 }
 
-func noComponent(name component.Name, from store.Source, release string) error {
+// noComponent is the error for a component that a release does not have.
+func noComponent(name component.Name, catalog store.Catalog, release string) error {
+	from := func(source store.Source) bool {
+		catalog.Source = source
+		return len(catalog.PartsOf(name)) > 0
+	}
+	source := catalog.Source
 	advice := "Install it with your package manager, or from NVIDIA's page for it"
-	switch minor := minorOf(release); {
-	case name.Row().FromDriver && !name.IsDev():
+	switch row := name.Row(); {
+	case row.FromDriver && !name.IsDev():
 		advice = "It comes with the driver"
-	case from == store.NVIDIA && minor.Major >= firstCondaMajor && len(packagesOf(name, minor)) > 0:
+	case row.LinuxOnly && catalog.Platform.OS == "windows":
+		advice = "It exists only for Linux"
+	case catalog.CUDA.Major >= firstCondaMajor && from(store.CondaForge):
 		advice = "Add --from conda-forge"
-	case from == store.CondaForge && len(name.Row().Archive.Keys.For(minor)) > 0:
+	case from(store.NVIDIA):
 		advice = "Leave out --from"
-	case name.Row().Archive.Keys != "":
+	case row.Archive.Keys != "":
 		advice = "Ask for another version of CUDA"
 	}
-	return fmt.Errorf("%w %s: %s does not have it for CUDA %s. %s", ErrUnavailable, name, from, release, advice)
+	return fmt.Errorf("%w %s: %s does not have it for CUDA %s. %s", ErrUnavailable, name, source, release, advice)
 }
 
 // noEntry is the error for a name that a manifest lacks.

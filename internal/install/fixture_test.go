@@ -1,7 +1,6 @@
 package install
 
 import (
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
+	"github.com/cudaenv/cudaenv/internal/install/tree"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/store"
 	"github.com/cudaenv/cudaenv/internal/testing/mirror"
@@ -36,28 +36,33 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, releases ...string) *fixture {
-	t.Setenv(store.HomeVariable, filepath.Join(t.TempDir(), "store"))
 	site := mirror.New(t, platform)
 	for _, release := range releases {
 		site.AddToolkit(release)
 	}
-	f := fixtureAt(t, site.URL())
+	f := fixtureAt(t, filepath.Join(t.TempDir(), "store"), site.URL())
 	f.mirror = site
 	return f
 }
 
-// fixtureAt uses the store that the environment names.
-func fixtureAt(t *testing.T, address string) *fixture {
-	home, err := store.Locate(host.Real())
-	require.NoError(t, err)
-	f := &fixture{t: t, address: address}
-	f.Installer = &Installer{Store: home, Platform: platform, Report: statusFunc(func(string) {}), Site: func() (*fetch.Site, error) {
+func fixtureAt(t *testing.T, dir, address string) *fixture {
+	f := &fixture{Installer: New(store.At(host.Real(), dir)), t: t, address: address}
+	f.platform = store.Platform{OS: "linux", Arch: "amd64"}
+	f.site = func() (*fetch.Site, error) {
 		site, err := fetch.New(f.address)
 		require.NoError(t, err)
 		site.Delay = time.Millisecond
 		return site, nil
-	}}
+	}
 	return f
+}
+
+func (f *fixture) uninstall(version string) Removal {
+	f.t.Helper()
+	removals, err := f.Uninstall(f.t.Context(), version, "")
+	require.NoError(f.t, err)
+	require.Len(f.t, removals, 1)
+	return removals[0]
 }
 
 // serve puts the mirror behind a loopback server. intercept reports whether it has answered a request.
@@ -71,8 +76,8 @@ func (f *fixture) serve(intercept func(http.ResponseWriter, *http.Request) bool)
 	f.address = server.URL
 }
 
-func request(version string, require ...string) Request {
-	return Request{Version: version, Require: resolve.SplitComponents(require...)}
+func request(version string, require ...string) resolve.Order {
+	return resolve.Order{Version: version, Require: resolve.SplitComponents(require...)}
 }
 
 func (f *fixture) install(version string, components ...string) Plan {
@@ -90,18 +95,18 @@ func names(plan Plan) (all []string) {
 	return all
 }
 
-// tree returns the content of each file below dir, and the target of each link.
-func tree(t *testing.T, dir string) map[string]string {
+// contents returns the content of each file below dir, and the target of each link.
+func contents(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
-	require.NoError(t, walkFiles(dir, func(name string, entry fs.DirEntry) (err error) {
-		if entry.Type() == fs.ModeSymlink {
-			files[name], err = os.Readlink(filepath.Join(dir, name))
-			return err
+	for _, name := range tree.Remaining(dir, -1) {
+		content, err := os.Readlink(filepath.Join(dir, name))
+		if err != nil {
+			data, err := os.ReadFile(filepath.Join(dir, name))
+			require.NoError(t, err)
+			content = string(data)
 		}
-		content, err := os.ReadFile(filepath.Join(dir, name))
-		files[name] = string(content)
-		return err
-	}))
+		files[name] = content
+	}
 	return files
 }

@@ -1,58 +1,72 @@
-// Package install puts CUDA toolkits into the store, and removes them. It needs no root.
+// Package install puts CUDA toolkits into the store, and removes them. It needs no root, and prints nothing.
+//
+// An installation has four steps: choose a release (choose.go), compare its directory with the order (change.go),
+// let a source unpack what is missing outside the toolkit (nvidia_stage.go, conda_stage.go), and add that (package tree).
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
-	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
+	"github.com/cudaenv/cudaenv/internal/install/origin"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
 // ErrUnavailable is matched by the error for a release or a component that the source does not have.
 var ErrUnavailable = errors.New("cannot install")
 
-// Installer changes one store.
+// Installer changes one store. Its methods are safe to call from many goroutines and processes.
 type Installer struct {
 	Store store.Store
-	// Site gives NVIDIA's site or its mirror. It is called only when something must be fetched from there.
-	Site     func() (*fetch.Site, error)
-	Platform string // As NVIDIA's manifests name it.
-	Report   Reporter
+	// Approve, unless nil, sees each plan that has downloads before the first one starts. An error from it ends the
+	// installation. The store is locked meanwhile, so concurrent installations of the same toolkit ask only once.
+	Approve func(Plan) error
+	// Report may be nil.
+	Report Reporter
+	// Reinstall makes Install fetch the whole toolkit again, and replace the files that the user has changed.
+	Reinstall bool
+
+	platform store.Platform
+	// site gives NVIDIA's site or its mirror. It is called only when something must be fetched from there.
+	site func() (*fetch.Site, error)
 }
 
-// Reporter tells the user what is happening. No text that it gets contains a path.
+// New returns an installer that takes NVIDIA's archives from the mirror that the environment names, or else from NVIDIA's site.
+func New(home store.Store) *Installer {
+	address := cmp.Or(version.Trim(os.Getenv(fetch.MirrorVariable)), origin.Site)
+	return &Installer{Store: home, platform: home.Platform(), site: func() (*fetch.Site, error) { return fetch.New(address) }}
+}
+
+// Reporter tells the user what is happening.
 type Reporter interface {
+	// Status shows one line. The line never contains a path, which a CI service could take for a command.
 	Status(line string)
 	// Progress starts a download of total bytes. Many goroutines may call advance.
 	Progress(total int64) (advance func(bytes int), finish func())
 }
 
-// source is a place that toolkits come from.
-type source interface {
-	// releases returns those that the source may have, the newest first. If exact, it has them all.
-	releases(ctx context.Context, s spec, exact bool) ([]string, error)
-	// plan works out how to add parts to a toolkit. The error for a release that turns out
-	// not to exist is errNoRelease.
-	plan(ctx context.Context, s spec, toolkit store.Toolkit, parts []string) (Plan, error)
-	fmt.Stringer
-}
+type silent struct{}
 
-var errNoRelease = errors.New("no such release")
+func (silent) Status(string)                      {}
+func (silent) Progress(int64) (func(int), func()) { return func(int) {}, func() {} }
 
-func (in *Installer) source(name store.Source) (source, error) {
-	if name == store.CondaForge {
-		return findConda(in)
+func (in *Installer) report() Reporter {
+	if in.Report == nil {
+		return silent{}
 	}
-	return openNVIDIA(in)
+	return in.Report
 }
 
 // Plan works out what Install would do, and changes nothing. It uses the network only if the store lacks something.
-func (in *Installer) Plan(ctx context.Context, request Request) (Plan, error) {
-	s, err := request.parse()
+func (in *Installer) Plan(ctx context.Context, order resolve.Order) (Plan, error) {
+	s, err := parseOrder(order)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -60,42 +74,65 @@ func (in *Installer) Plan(ctx context.Context, request Request) (Plan, error) {
 	return plan, withAlternatives(err)
 }
 
-// Install adds what the store lacks of a request, and returns what it added.
-func (in *Installer) Install(ctx context.Context, request Request) (Plan, error) {
-	s, err := request.parse()
+// Install adds what the store lacks of an order, restores what the toolkit has lost, and returns what it did.
+func (in *Installer) Install(ctx context.Context, order resolve.Order) (Plan, error) {
+	s, err := parseOrder(order)
 	if err != nil {
 		return Plan{}, err
 	}
-	in.tidy()
-	installed, err := in.candidates(s)
-	if err != nil {
-		return Plan{}, err
-	}
+	in.tidy(ctx)
 	// This needs no lock, so it works in a read-only store, and while another toolkit is being installed.
-	if toolkit, ok := s.satisfiedBy(installed); ok && !strings.HasSuffix(toolkit.Dir, store.PreviousSuffix) {
-		return Plan{Toolkit: toolkit}, nil
+	if plan, done, err := in.alreadyInstalled(s); done || err != nil {
+		return plan, err
 	}
 	u, err := in.beginUpdate(ctx)
 	if err != nil {
 		return Plan{}, err
 	}
 	defer u.end()
-	// Plan under the lock: whoever had it before may have installed the same.
+	// Plan only now: the process that held the lock before us may have installed the same toolkit.
 	plan, err := in.plan(ctx, s)
-	if err != nil || plan.apply == nil {
-		return plan, withAlternatives(err)
+	if err != nil {
+		return Plan{}, withAlternatives(cancelledOr(ctx, err))
 	}
-	in.Report.Status(fmt.Sprintf("Installing CUDA %s from %s: %s", plan.Toolkit.Release, plan.Toolkit.Source, plan.Summary()))
-	in.Report.Status(plan.Licence())
-	if err := plan.apply(ctx, u); err != nil {
+	if err := in.carryOut(ctx, u, &plan); err != nil {
 		return Plan{}, fmt.Errorf("nothing was installed: %w", withAlternatives(cancelledOr(ctx, err)))
 	}
 	return plan, nil
 }
 
-// Releases returns the releases of a source that fit a request's version and hardware, the newest first.
-func (in *Installer) Releases(ctx context.Context, request Request) ([]string, error) {
-	s, err := request.parse()
+func (in *Installer) carryOut(ctx context.Context, u *update, plan *Plan) error {
+	if plan.change.isEmpty() {
+		return nil
+	}
+	if err := u.prepare(ctx, plan.Toolkit); err != nil {
+		return err
+	}
+	if len(plan.Downloads) > 0 {
+		if in.Approve != nil {
+			if err := in.Approve(*plan); err != nil {
+				return err
+			}
+		}
+		in.report().Status(fmt.Sprintf("Installing CUDA %s from %s: %s", plan.Toolkit.Release, plan.Toolkit.Source, plan.Summary()))
+		in.report().Status(plan.Licence())
+	}
+	staged, err := plan.change.stage(ctx, u)
+	if err != nil {
+		return err
+	}
+	if err := plan.change.tree.Add(ctx, staged, in.Reinstall); err != nil {
+		return err
+	}
+	if after, err := in.takeInventory(plan.Toolkit); err == nil {
+		plan.Changed = after.changed
+	}
+	return nil
+}
+
+// Releases returns the releases of a source that fit an order's version and hardware, the newest first.
+func (in *Installer) Releases(ctx context.Context, order resolve.Order) ([]string, error) {
+	s, err := parseOrder(order)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +144,7 @@ func (in *Installer) Releases(ctx context.Context, request Request) ([]string, e
 	if err != nil {
 		return nil, withAlternatives(err)
 	}
-	fitting, err := s.rank(all)
+	fitting, err := s.Rank(all)
 	if err == nil && len(fitting) == 0 {
 		err = noRelease(s, from)
 	}

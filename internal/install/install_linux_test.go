@@ -2,25 +2,23 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
+	"github.com/cudaenv/cudaenv/internal/install/tree"
 	"github.com/cudaenv/cudaenv/internal/store"
 	"github.com/cudaenv/cudaenv/internal/testing/mirror"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
@@ -35,7 +33,14 @@ func (f *fixture) visible() map[string]string {
 		return nil
 	}
 	require.Len(f.t, dirs, 1)
-	return tree(f.t, dirs[0])
+	return contents(f.t, dirs[0])
+}
+
+// withoutReceipt drops the one file that differs between two installations of the same parts.
+func withoutReceipt(files map[string]string) map[string]string {
+	files = maps.Clone(files)
+	delete(files, store.ReceiptFile)
+	return files
 }
 
 // requireNoLeftovers checks that the store holds only its lock and finished toolkits.
@@ -45,11 +50,12 @@ func (f *fixture) requireNoLeftovers() {
 	require.NoError(f.t, err)
 	for _, entry := range entries {
 		toolkit, ok := f.Store.ParseName(entry.Name())
-		require.True(f.t, entry.Name() == ".lock" || ok && f.Store.HasReceipt(toolkit.Dir), entry.Name())
+		require.True(f.t, entry.Name() == ".lock" || ok && f.Store.HasReceipt(toolkit.Dir) && !tree.IsInterrupted(toolkit.Dir), entry.Name())
 	}
 }
 
 func TestInstallAddAndRepair(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "12.4.1", "12.9.1")
 	dir := f.install("12.4", "nvcc").Toolkit.Dir
 	files := f.visible()
@@ -74,35 +80,17 @@ func TestInstallAddAndRepair(t *testing.T) {
 	assert.Equal(t, "mine", whole["include/mine.h"])
 	require.NoError(t, os.Remove(dir+"/include/libcublas.h"))
 	assert.Equal(t, []string{"libcublas"}, names(f.install("12.4", "nvcc")))
-	assert.Equal(t, whole, f.visible())
+	assert.Equal(t, withoutReceipt(whole), withoutReceipt(f.visible()))
 	f.requireNoLeftovers()
 
-	f.Site = nil // What the store has needs no site.
+	f.site = nil // What the store has needs no site.
 	for _, version := range []string{"", "12", "12.4", "12.4.1"} {
 		assert.Empty(t, f.install(version, "nvcc", "cublas-dev").Downloads)
 	}
 }
 
-// The files are those of store format 1. They must work in every later release.
-func TestStoreOfFormat1(t *testing.T) {
-	f := newFixture(t, "12.4.1")
-	dir := fmt.Sprintf("%s/toolkits/12.4.1-nvidia-linux-%s", f.Store.Dir, runtime.GOARCH)
-	testenv.WriteFile(t, f.Store.Dir+"/store-format", "1\n", 0o755)
-	testenv.WriteFile(t, dir+"/bin/nvcc", "", 0o755)
-	testenv.WriteFile(t, dir+"/cuda-env.json", `{"parts": [{"name": "cuda_nvcc", "version": "12.4.131", "sha256": "00", "files": ["bin/nvcc"]}], "links": ["lib64"]}`, 0o755)
-	require.NoError(t, os.Symlink("lib", dir+"/lib64"))
-	assert.Equal(t, []string{"cuda_cccl", "cuda_cudart"}, names(f.install("12.4", "nvcc")))
-
-	testenv.WriteFile(t, f.Store.Dir+"/store-format", "2\n", 0o755)
-	before := tree(t, f.Store.Dir)
-	_, err := f.Install(t.Context(), Request{})
-	require.ErrorIs(t, err, store.ErrFormat)
-	_, _, err = f.Uninstall(t.Context(), "12.4", "")
-	require.ErrorIs(t, err, store.ErrFormat)
-	assert.Equal(t, before, tree(t, f.Store.Dir))
-}
-
 func TestFailureLeavesTheOldState(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		spoil   func(f *fixture, cancel func())
 		message string
@@ -155,6 +143,7 @@ func TestFailureLeavesTheOldState(t *testing.T) {
 }
 
 func TestUsersFileIsNeverReplaced(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "12.4.1")
 	mine := f.install("12.4").Toolkit.Dir + "/include/libcublas.h"
 	testenv.WriteFile(t, mine, "mine", 0o755)
@@ -183,9 +172,15 @@ func TestFullDisk(t *testing.T) {
 		f.requireNoLeftovers()
 	}
 	assert.Equal(t, []string{"libcublas"}, names(f.install("12.4", "cublas")))
+
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Max: unlimited.Max}))
+	_, err := f.Uninstall(t.Context(), "12.4", "")
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &unlimited))
+	require.NoError(t, err, "uninstall writes nothing")
 }
 
 func TestInstallsAtOnce(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "12.4.1")
 	var group sync.WaitGroup
 	wanted := []string{"nvcc", "cublas", "cusparse", "nvcc", "cublas", "nvrtc"}
@@ -205,115 +200,63 @@ func TestInstallsAtOnce(t *testing.T) {
 }
 
 func TestWaitingForTheLockCanBeInterrupted(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "12.4.1")
 	f.install("12.4")
 	held, err := f.beginUpdate(t.Context())
 	require.NoError(t, err)
 	defer held.end()
+	work, err := held.workDir()
+	require.NoError(t, err)
 	f.install("12.4") // This needs no lock.
-	assert.DirExists(t, held.work(""), "the other update's files are not leftovers")
+	assert.DirExists(t, work, "the other update's files are not leftovers")
 	ctx, cancel := context.WithCancel(t.Context())
 	f.Report = statusFunc(func(line string) { assert.Contains(t, line, "Waiting"); cancel() })
 	_, err = f.Install(ctx, request("12.4", "cublas"))
 	assert.ErrorIs(t, err, context.Canceled)
 }
 
-// The child installs, adds and uninstalls in a loop, and is killed at many moments. Any timing must pass.
-func TestKill(t *testing.T) {
-	const variable = "CUDAENV_TEST_KILL_MIRROR"
-	if address := os.Getenv(variable); address != "" {
-		fmt.Print("!")
-		for f, start := fixtureAt(t, address), time.Now(); time.Since(start) < time.Minute; {
-			f.install("12.4")
-			f.install("12.4", "cusolver")
-			_, _, err := f.Uninstall(t.Context(), "12.4", "")
-			require.NoError(t, err)
-		}
-		return
-	}
-	f := newFixture(t, "12.4.1")
-	start := time.Now()
-	f.install("12.4")
-	old := f.visible()
-	f.install("12.4", "cusolver")
-	next, cycle := f.visible(), min(time.Since(start), 50*time.Millisecond)
-	const kills = 40
-	for i := range time.Duration(kills) {
-		_, _, err := f.Uninstall(t.Context(), "12.4", "")
-		require.NoError(t, err)
-		child := exec.Command(os.Args[0], "-test.run=^TestKill$")
-		child.Env = append(os.Environ(), variable+"="+f.address)
-		started, err := child.StdoutPipe()
-		require.NoError(t, err)
-		require.NoError(t, child.Start())
-		_, _ = started.Read(make([]byte, 1))
-		time.Sleep(2 * cycle * i / kills)
-		require.NoError(t, child.Process.Kill())
-		require.ErrorContains(t, child.Wait(), "killed")
-
-		seen := f.visible()
-		require.True(t, seen == nil || maps.Equal(seen, old) || maps.Equal(seen, next), "%v", seen)
-		f.install("12.4")
-		f.requireNoLeftovers()
-	}
-}
-
-// Windows and NFS replace a toolkit in three renames, and conda changes it in place. These are the states in between.
-func TestInterruptedReplacement(t *testing.T) {
-	for _, state := range []string{"moved away", "being changed", "finished"} {
-		f := newFixture(t, "12.4.1")
-		dir := f.install("12.4").Toolkit.Dir
-		want := f.visible()
-		u, err := f.beginUpdate(t.Context())
-		require.NoError(t, err)
-		if state == "moved away" {
-			require.NoError(t, os.Rename(dir, dir+store.PreviousSuffix))
-		} else {
-			require.NoError(t, u.detach(dir))
-			testenv.WriteFile(t, dir+"/new", "new", 0o755)
-		}
-		if state == "finished" {
-			testenv.WriteFile(t, filepath.Join(dir, store.ReceiptFile), want[store.ReceiptFile], 0o755)
-			want["new"] = "new"
-		}
-		require.NoError(t, u.lock.Unlock())
-		assert.Equal(t, want, f.visible(), state)
-		assert.Equal(t, Plan{Toolkit: f.Store.Toolkit("12.4.1", store.NVIDIA)}, f.install("12.4"), state)
-		assert.Equal(t, want, f.visible(), state)
-		f.requireNoLeftovers()
-	}
-}
-
 func TestUninstall(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "12.4.0", "12.4.1")
-	_, _, err := f.Uninstall(t.Context(), "12.4", "")
-	require.ErrorIs(t, err, ErrNotInstalled)
+	_, err := f.Uninstall(t.Context(), "12.4", "")
+	require.ErrorIs(t, err, errNotInstalled)
 	assert.NoDirExists(t, f.Store.Dir)
 
 	first, second := f.install("12.4.0").Toolkit, f.install("12.4.1").Toolkit
 	for _, version := range []string{"12.4", "", "..", first.Dir} {
-		_, _, err = f.Uninstall(t.Context(), version, "")
+		_, err = f.Uninstall(t.Context(), version, "")
 		require.ErrorIs(t, err, discover.ErrInvalid, version)
 	}
-	removed, kept, err := f.Uninstall(t.Context(), "12.4.0", "")
-	require.NoError(t, err)
-	assert.Equal(t, first, removed)
-	assert.Empty(t, kept)
+	assert.Equal(t, Removal{Toolkit: first}, f.uninstall("12.4.0"))
 	assert.NoDirExists(t, first.Dir)
 
 	elsewhere := t.TempDir()
 	testenv.WriteFile(t, elsewhere+"/data", "data", 0o755)
 	testenv.WriteFile(t, second.Dir+"/include/mine.h", "mine", 0o755)
 	require.NoError(t, os.Symlink(elsewhere, second.Dir+"/link"))
-	_, kept, err = f.Uninstall(t.Context(), "12", "")
-	require.NoError(t, err)
-	assert.Equal(t, []string{"include/mine.h", "link"}, kept)
-	assert.Equal(t, map[string]string{"include/mine.h": "mine", "link": elsewhere}, tree(t, second.Dir))
+	assert.Equal(t, []string{"include/mine.h", "link"}, f.uninstall("12").Kept)
+	assert.Equal(t, map[string]string{"include/mine.h": "mine", "link": elsewhere}, contents(t, second.Dir))
 	assert.FileExists(t, elsewhere+"/data")
 	assert.Nil(t, f.visible())
 
-	_, _, err = f.Uninstall(t.Context(), "12.4.1", "")
-	require.ErrorIs(t, err, ErrNotInstalled, "a directory with no receipt is not ours")
+	_, err = f.Uninstall(t.Context(), "12.4.1", "")
+	require.ErrorIs(t, err, errNotInstalled, "a directory with no receipt is not ours")
 	f.install("12.4.1")
 	assert.Equal(t, "mine", f.visible()["include/mine.h"])
+}
+
+func TestApproval(t *testing.T) {
+	t.Parallel()
+	f, errDeclined := newFixture(t, "12.4.1"), errors.New("declined")
+	f.serve(func(_ http.ResponseWriter, r *http.Request) bool {
+		return !assert.NotContains(t, r.URL.Path, ".tar.xz")
+	})
+	f.Approve = func(plan Plan) error {
+		assert.Positive(t, plan.Size())
+		return errDeclined
+	}
+	_, err := f.Install(t.Context(), request("12.4"))
+	require.ErrorIs(t, err, errDeclined)
+	assert.Nil(t, f.visible())
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/install/redist"
+	"github.com/cudaenv/cudaenv/internal/store"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
@@ -38,12 +39,13 @@ func TestRealManifests(t *testing.T) {
 	}
 	plans := 0
 	for _, m := range manifests {
-		for _, f.Platform = range []string{"linux-x86_64", "linux-sbsa", "linux-aarch64", "linux-ppc64le", "windows-x86_64"} {
-			entries, release := m.Names(f.Platform), minorOf(m.Release)
+		for _, f.platform = range []store.Platform{{OS: "linux", Arch: "amd64"}, {OS: "linux", Arch: "arm64"}, {OS: "linux", Arch: "ppc64le"}, {OS: "windows", Arch: "amd64"}} {
+			platform := manifestPlatform(f.platform)
+			entries, release := m.Names(platform), minorOf(m.Release)
 			if m.Product != redist.CUDA {
 				for _, entry := range entries {
 					for _, major := range []int{11, 12, 13} {
-						_, _, err := m.Archive(entry, f.Platform, major)
+						_, _, err := m.Archive(entry, platform, major)
 						assert.NoError(t, err)
 					}
 				}
@@ -54,19 +56,19 @@ func TestRealManifests(t *testing.T) {
 			// The default, every entry, every component of those entries, and the add-ons.
 			var components []string
 			for _, row := range component.Table {
-				keys := row.Archive.Keys.For(release)
+				keys := store.Catalog{Platform: f.platform, CUDA: release}.PartsOf(row.Name)
 				if len(keys) > 0 && row.Archive.Product == "" && assert.True(t, m.Has(keys[0]) || row.Name == "cudla", "%s %s", m.Release, keys) &&
 					slices.Contains(entries, keys[0]) {
 					components = append(components, string(row.Name))
 				}
 			}
 			requests := [][]string{nil, entries, components}
-			if f.Platform != "linux-aarch64" && f.Platform != "linux-ppc64le" {
+			if platform != "linux-ppc64le" {
 				requests = append(requests, []string{"cudnn", "cutensor"})
 			}
 			for _, wanted := range requests {
 				plan, err := f.Plan(t.Context(), request(m.Release, wanted...))
-				if assert.NoError(t, err, "%s %s", m.Release, f.Platform) {
+				if assert.NoError(t, err, "%s %s", m.Release, platform) {
 					assert.Subset(t, names(plan), []string{"cuda_cudart", "cuda_cccl", "cuda_nvrtc"})
 					plans++
 				}

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/cudaenv/cudaenv/internal/store"
@@ -12,7 +11,12 @@ type Plan struct {
 	Toolkit   store.Toolkit
 	Downloads []Download // None if the store has everything.
 
-	apply func(context.Context, update) error
+	// Repairs is set if the toolkit has lost files, or its receipt.
+	Repairs bool
+	// Changed are the toolkit's files that the user has changed, and that stay as they are. The names are relative, with slashes.
+	Changed []string
+
+	change change
 }
 
 // Download is one of NVIDIA's archives, or a conda package.

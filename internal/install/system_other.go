@@ -4,6 +4,4 @@ package install
 
 import "os/exec"
 
-func exchange(_, _ string) bool { return false }
-
 func killWithParent(*exec.Cmd) {}

@@ -4,75 +4,136 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/install/tree"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// ErrNotInstalled is matched by the error for a version that the store does not have.
-var ErrNotInstalled = errors.New("is not in the store")
+// errNotInstalled is matched by the error for a version that the store does not have.
+var errNotInstalled = errors.New("is not in the store")
 
-// Uninstall removes the one toolkit that fits a version, and a source unless that is empty.
-// Files in it that we did not install stay where they are, and are returned.
-func (in *Installer) Uninstall(ctx context.Context, text string, source store.Source) (removed store.Toolkit, kept []string, err error) {
-	wanted, err := parseVersions(text)
-	if err != nil {
-		return removed, nil, err
-	} else if wanted.text == "" {
-		return removed, nil, invalid("the version is empty")
+// maxKept limits Removal.Kept, because a large disk may be mounted inside the toolkit.
+const maxKept = 100
+
+// Removal is a toolkit that has been uninstalled.
+type Removal struct {
+	Toolkit store.Toolkit
+	// Kept are the first files that remain in its directory, because the user has added or changed them.
+	Kept []string
+	// Unlisted is set if the receipt was damaged and could not be restored. It says why. All files were then kept.
+	Unlisted error
+}
+
+// Uninstall removes the one release in the store that fits a version, and a source unless that is empty.
+func (in *Installer) Uninstall(ctx context.Context, text string, source store.Source) ([]Removal, error) {
+	if version.Trim(text) == "" {
+		return nil, invalid("the version is empty")
 	}
-	in.tidy()
-	if _, err := in.only(wanted, source); err != nil { // Do not create a store only to say that it is empty.
-		return removed, nil, err
+	s, err := parseOrder(resolve.Order{Version: text, Source: source})
+	if err != nil {
+		return nil, err
+	}
+	in.tidy(ctx)
+	if _, err := in.onlyRelease(s); err != nil { // Do not create a store only to say that it is empty.
+		return nil, err
 	}
 	u, err := in.beginUpdate(ctx)
 	if err != nil {
-		return removed, nil, err
+		return nil, err
 	}
 	defer u.end()
-	if removed, err = in.only(wanted, source); err != nil {
-		return removed, nil, err
-	}
-	r, err := readReceipt(removed.Dir)
+	toolkits, err := in.onlyRelease(s)
 	if err != nil {
-		return removed, nil, err
+		return nil, err
 	}
-	ours := r.files()
-	if kept, err = linkTree(removed.Dir, u.work("kept"), func(name string) bool { return !ours[name] }); err != nil {
-		return removed, nil, err
+	var removals []Removal
+	for _, toolkit := range toolkits {
+		removal, err := in.remove(ctx, u, toolkit)
+		if err != nil {
+			return removals, err
+		}
+		removals = append(removals, removal)
 	}
-	if len(kept) == 0 {
-		return removed, nil, u.discard(removed.Dir)
-	}
-	return removed, kept, u.replace(removed.Dir, u.work("kept"))
+	return removals, nil
 }
 
-func (in *Installer) only(wanted versions, source store.Source) (store.Toolkit, error) {
+func (in *Installer) remove(ctx context.Context, u *update, toolkit store.Toolkit) (Removal, error) {
+	removal := Removal{Toolkit: toolkit}
+	if err := u.prepare(ctx, toolkit); err != nil {
+		return removal, err
+	}
+	has, err := in.takeInventory(toolkit)
+	if err != nil {
+		return removal, err
+	}
+	t := has.tree
+	if !t.HasReceipt {
+		t, removal.Unlisted = in.restoreReceipt(ctx, u, has)
+	}
+	switch {
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case removal.Unlisted != nil:
+		err = os.Remove(filepath.Join(toolkit.Dir, store.ReceiptFile))
+	default:
+		err = t.Remove(ctx)
+	}
+	removal.Kept = tree.Remaining(toolkit.Dir, maxKept)
+	return removal, err
+}
+
+// restoreReceipt fetches a toolkit's parts again, because only they can tell our files from the user's.
+func (in *Installer) restoreReceipt(ctx context.Context, u *update, has inventory) (*tree.Tree, error) {
+	in.report().Status("The toolkit's receipt is damaged: fetching its parts, to learn which files to remove")
+	c, err := in.planChange(ctx, spec{}, has, nil)
+	if err != nil {
+		return nil, err
+	}
+	staged, err := c.stage(ctx, u)
+	if err != nil {
+		return nil, err
+	}
+	if err := has.tree.Adopt(ctx, staged); err != nil {
+		return nil, err
+	}
+	return tree.Open(has.toolkit.Dir)
+}
+
+// onlyRelease returns the installed toolkits that fit a version, if they are all of one release and source.
+func (in *Installer) onlyRelease(s spec) ([]store.Toolkit, error) {
 	installed, err := in.Store.Installed()
 	if err != nil {
-		return store.Toolkit{}, err
+		return nil, err
 	}
 	matches := slices.DeleteFunc(slices.Clone(installed), func(t store.Toolkit) bool {
-		return !wanted.contains(t.Release) || wanted.release != "" && wanted.release != t.Release || source != "" && t.Source != source
+		return !s.Allows(t.Release) || s.release != "" && s.release != t.Release || s.Source != "" && t.Source != s.Source
 	})
-	switch len(matches) {
+	switch releases := describe(matches); len(releases) {
 	case 0:
-		return store.Toolkit{}, fmt.Errorf("CUDA %s %w %s, which has %s. Only a toolkit that cuda-env installed can be uninstalled",
-			wanted.text, ErrNotInstalled, in.Store.Dir, describe(installed))
+		has := "no toolkit"
+		if len(installed) > 0 {
+			has = strings.Join(describe(installed), ", ")
+		}
+		return nil, fmt.Errorf("%s %w %s, which has %s. Only a toolkit that cuda-env installed can be uninstalled",
+			s, errNotInstalled, in.Store.Dir, has)
 	case 1:
-		return matches[0], nil
+		return matches, nil
+	default:
+		return nil, invalid("%s matches %s: name one by its full release number, or with --from", s, strings.Join(releases, ", "))
 	}
-	return store.Toolkit{}, invalid("%s matches %s: name one by its full release number, or with --from", wanted.text, describe(matches))
 }
 
-func describe(toolkits []store.Toolkit) string {
-	if len(toolkits) == 0 {
-		return "no toolkit"
-	}
+// describe gives "12.4.1 from nvidia" for each release among some toolkits.
+func describe(toolkits []store.Toolkit) []string {
 	names := make([]string, len(toolkits))
 	for i, toolkit := range toolkits {
 		names[i] = fmt.Sprintf("%s from %s", toolkit.Release, toolkit.Source)
 	}
-	return strings.Join(names, ", ")
+	return slices.Compact(names)
 }

@@ -8,172 +8,139 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/rogpeppe/go-internal/robustio"
 
+	"github.com/cudaenv/cudaenv/internal/install/tree"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// update is a change to the store's toolkits, made under its lock. A toolkit's path never changes,
-// because build trees record it. If the process dies at any point, the search sees each toolkit's
-// old or new state, and the next update cleans up.
+// workPrefix starts the names of the directories of unfinished files. They lie beside the toolkits, and so on the same
+// file system. Each has a name of its own, so one that another user has left behind is in nobody's way.
+const workPrefix = ".work"
+
+// update holds the lock on the store's toolkits.
 type update struct {
 	store store.Store
 	lock  *flock.Flock
-	id    string // Names its directory in .work, so that a leftover which is still in use is not in its way.
 }
 
-func newUpdate(s store.Store) update {
-	return update{s, flock.New(filepath.Join(s.ToolkitsDir(), ".lock"), flock.SetPermissions(0o666)), rand.Text()[:6]}
+// tryLock returns false if another process or goroutine has the lock.
+func (u *update) tryLock() (bool, error) {
+	file := filepath.Join(u.store.ToolkitsDir(), ".lock")
+	if created, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
+		_ = created.Close()
+		if dir, err := os.Stat(u.store.ToolkitsDir()); err == nil {
+			store.Inherit(file, dir)
+		}
+	}
+	// NFS gives an exclusive lock only on a file that is open for writing: see flock(2).
+	u.lock = flock.New(file, flock.SetFlag(os.O_RDWR|os.O_CREATE))
+	locked, err := u.lock.TryLock()
+	if errors.Is(err, fs.ErrPermission) { // Another user has made the file. A local file system locks it all the same.
+		u.lock = flock.New(file)
+		return u.lock.TryLock()
+	}
+	return locked, err
 }
-
-// work returns a path for unfinished files. It is beside the toolkits, so renames stay in one file system.
-func (u update) work(name string) string { return filepath.Join(u.allWork(), u.id, name) }
-
-func (u update) allWork() string { return filepath.Join(u.store.ToolkitsDir(), ".work") }
 
 // beginUpdate waits for the lock, and cleans up after any update that was interrupted.
-func (in *Installer) beginUpdate(ctx context.Context) (update, error) {
-	u := newUpdate(in.Store)
-	if err := in.Store.Create(); err != nil {
-		return u, err
+func (in *Installer) beginUpdate(ctx context.Context) (*update, error) {
+	if err := in.Store.Create(in.Store.ToolkitsDir()); err != nil {
+		return nil, tree.ExplainPermission(err)
 	}
-	err := os.MkdirAll(in.Store.ToolkitsDir(), 0o777)
-	locked := false
-	if err == nil {
-		locked, err = u.lock.TryLock()
-	}
+	u := &update{store: in.Store}
+	locked, err := u.tryLock()
 	if err == nil && !locked {
-		in.Report.Status("Waiting for another cuda-env to finish changing the store")
+		in.report().Status("Waiting for another cuda-env to finish changing the store")
 		_, err = u.lock.TryLockContext(ctx, 100*time.Millisecond)
 	}
 	if ctx.Err() != nil {
-		return u, errors.Join(context.Cause(ctx), u.lock.Unlock())
-	} else if err != nil {
-		return u, fmt.Errorf("cannot lock the store: %w: set %s to a writable directory", err, store.HomeVariable)
+		return nil, errors.Join(context.Cause(ctx), u.lock.Unlock())
 	}
-	if err = u.cleanUp(); err == nil {
-		err = os.MkdirAll(u.work(""), 0o777)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("cannot lock the store: %w", tree.ExplainPermission(err))
 	}
 	if err != nil {
-		return u, errors.Join(err, u.lock.Unlock())
+		return nil, fmt.Errorf("cannot lock the store: %w: set %s to a writable directory", err, store.HomeVariable)
 	}
+	u.cleanUp(ctx)
 	return u, nil
 }
 
-// end undoes whatever is unfinished, and releases the lock. If that fails, the next update tries again.
-func (u update) end() {
-	_ = u.cleanUp()
+// end removes the unfinished files, and releases the lock.
+func (u *update) end() {
+	for _, name := range leftovers(u.store) {
+		if strings.HasPrefix(name, workPrefix) {
+			tree.Discard(filepath.Join(u.store.ToolkitsDir(), name))
+		}
+	}
 	_ = u.lock.Unlock()
 }
 
 // tidy cleans up after an interrupted update, unless another one is running or the store is read-only.
-func (in *Installer) tidy() {
-	if u := newUpdate(in.Store); exists(u.allWork()) && in.Store.CheckFormat() == nil {
-		if locked, _ := u.lock.TryLock(); locked {
-			u.end()
-		}
+func (in *Installer) tidy(ctx context.Context) {
+	if len(leftovers(in.Store)) == 0 || in.Store.CheckFormat() != nil {
+		return
+	}
+	u := &update{store: in.Store}
+	if locked, _ := u.tryLock(); locked {
+		u.cleanUp(ctx)
+		_ = u.lock.Unlock()
 	}
 }
 
-// cleanUp recovers each toolkit that has a previous state, and then removes the work directory.
-func (u update) cleanUp() error {
-	entries, err := os.ReadDir(u.store.ToolkitsDir())
-	if err != nil {
-		return err
-	}
+// leftovers returns the entries of the toolkits' directory that belong to an unfinished update.
+func leftovers(home store.Store) (names []string) {
+	entries, _ := os.ReadDir(home.ToolkitsDir())
 	for _, entry := range entries {
 		name, isPrevious := strings.CutSuffix(entry.Name(), store.PreviousSuffix)
-		if toolkit, ours := u.store.ParseName(name); ours && isPrevious {
-			if err := u.recoverToolkit(toolkit.Dir); err != nil {
-				return fmt.Errorf("cannot clean up after an interrupted installation: %w", err)
-			}
+		toolkit, isToolkit := home.ParseName(name)
+		if strings.HasPrefix(name, workPrefix) || isToolkit && (isPrevious || tree.IsInterrupted(toolkit.Dir)) {
+			names = append(names, entry.Name())
 		}
 	}
-	removeTree(u.allWork())
-	return nil
+	return names
 }
 
-// recoverToolkit keeps the new state of a toolkit if that is finished, and else restores the previous one.
-func (u update) recoverToolkit(dir string) error {
-	previous := dir + store.PreviousSuffix
-	if u.store.HasReceipt(dir) {
-		return u.discard(previous)
-	}
-	if err := u.discard(dir); err != nil {
-		return err
-	}
-	if err := robustio.Rename(previous, dir); err != nil {
-		return err
-	}
-	_ = os.Remove(dir) // This succeeds only if it is empty, as after a failed first installation.
-	return nil
-}
-
-// discard moves a directory into .work in one step. cleanUp deletes it.
-func (u update) discard(dir string) error {
-	if !exists(dir) {
-		return nil
-	}
-	if err := os.MkdirAll(u.work(""), 0o777); err != nil {
-		return err
-	}
-	trash, err := os.MkdirTemp(u.work(""), "old")
-	if err != nil {
-		return err
-	}
-	return robustio.Rename(dir, filepath.Join(trash, "toolkit"))
-}
-
-// replace makes the finished tree stage the new content of dir.
-func (u update) replace(dir, stage string) error {
-	info, err := os.Lstat(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return robustio.Rename(stage, dir)
-	} else if err != nil {
-		return err
-	}
-	if err := os.Chmod(stage, info.Mode()); err != nil {
-		return err
-	}
-	if exchange(stage, dir) {
-		return nil
-	}
-	return u.replaceInSteps(dir, stage)
-}
-
-// replaceInSteps is for Windows and NFS, which cannot exchange two directories.
-// Between the steps, the search finds the previous state.
-func (u update) replaceInSteps(dir, stage string) error {
-	if err := robustio.Rename(dir, dir+store.PreviousSuffix); err != nil {
-		return fmt.Errorf("%w: close the programs that use this toolkit, and try again", err)
-	}
-	if err := robustio.Rename(stage, dir); err != nil {
-		return err
-	}
-	return u.discard(dir + store.PreviousSuffix)
-}
-
-// detach hides dir, so that it can be changed in place, and leaves a copy for the search to find.
-// Writing a receipt into dir commits the change. Until then, the end of the update undoes it.
-func (u update) detach(dir string) error {
-	snapshot := u.work("snapshot")
-	if err := os.Mkdir(snapshot, 0o777); err != nil {
-		return err
-	}
-	if exists(dir) {
-		if _, err := linkTree(dir, snapshot, func(string) bool { return true }); err != nil {
-			return err
+// cleanUp ignores failures: a toolkit that another user has left unfinished must not keep us from changing ours.
+func (u *update) cleanUp(ctx context.Context) {
+	names := leftovers(u.store)
+	slices.Reverse(names) // NAME.previous must be merged before NAME is recovered.
+	for _, name := range names {
+		path := filepath.Join(u.store.ToolkitsDir(), name)
+		dir, isPrevious := strings.CutSuffix(path, store.PreviousSuffix)
+		switch {
+		case strings.HasPrefix(name, workPrefix):
+			tree.Discard(path)
+		case isPrevious:
+			_ = tree.MergePrevious(dir)
+		default:
+			_ = tree.Recover(ctx, dir)
 		}
 	}
-	if err := robustio.Rename(snapshot, dir+store.PreviousSuffix); err != nil {
+}
+
+// prepare fails, before any download, if we cannot change a toolkit. It reports what cleanUp has ignored about that toolkit.
+func (u *update) prepare(ctx context.Context, toolkit store.Toolkit) error {
+	dir := strings.TrimSuffix(toolkit.Dir, store.PreviousSuffix)
+	if err := tree.CheckWritable(dir); err != nil {
 		return err
 	}
-	if err := os.Remove(filepath.Join(dir, store.ReceiptFile)); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if dir != toolkit.Dir {
+		return fmt.Errorf("an interrupted installation has left %s, and it cannot be moved back to %s", toolkit.Dir, dir)
+	}
+	if err := tree.Recover(ctx, dir); err != nil {
+		return fmt.Errorf("cannot clean up after an interrupted change: %w", err)
 	}
 	return nil
+}
+
+// workDir makes a new directory for unfinished files.
+func (u *update) workDir() (string, error) {
+	dir := filepath.Join(u.store.ToolkitsDir(), workPrefix+"-"+rand.Text()[:8])
+	return dir, tree.ExplainPermission(os.Mkdir(dir, 0o777))
 }

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 )
 
-// Format is the version of the store's layout that this release reads and writes.
-const Format = 1
+// format is the version of the store's layout that this release reads and writes.
+const format = 1
 
 const formatFile = "store-format"
 
@@ -24,42 +26,80 @@ func (s Store) CheckFormat() error {
 
 func (s Store) readFormat() (recorded bool, err error) {
 	file := s.paths.Join(s.Dir, formatFile)
-	lines, err := s.machine.Lines(file, 1, func(line string) bool { return line != "" })
+	lines, err := s.machine.Lines(file, 1, func(line string) bool { return strings.Trim(line, "\x00") != "" })
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
 	case err != nil:
 		return false, fmt.Errorf("cannot read the store's format: %w", err)
-	case len(lines) == 0: // Create is writing it, or was killed while it did.
+	case len(lines) == 0: // Another process is writing the file, or a kill or a power loss left it blank.
 		return false, nil
 	}
 	switch number, err := strconv.Atoi(lines[0].Text); {
 	case err != nil || number < 1:
 		return false, fmt.Errorf("%w: %s holds %.20q instead of a number: repair that file, or set %s to another directory",
 			ErrFormat, file, lines[0].Text, HomeVariable)
-	case number > Format:
+	case number > format:
 		return false, fmt.Errorf("%w: %s has format %d, and this cuda-env reads only format %d: upgrade cuda-env, or set %s to another directory",
-			ErrFormat, s.Dir, number, Format, HomeVariable)
+			ErrFormat, s.Dir, number, format, HomeVariable)
 	}
 	return true, nil
 }
 
-// Create makes the store's directory and records its format, unless that is done already.
+// Create makes the store's directory and one directory in it, and records the format, unless that is done already.
 // Call it before writing to the store. It changes nothing in a store of another format.
 // Several processes may call it at once.
-func (s Store) Create() error {
+func (s Store) Create(dir string) error {
 	if !s.machine.Live() {
 		return errors.New("cannot write to the store of a recorded machine")
 	}
-	if recorded, err := s.readFormat(); recorded || err != nil {
+	recorded, err := s.readFormat()
+	if err != nil {
 		return err
 	}
-	err := os.MkdirAll(s.Dir, 0o777)
-	if err == nil {
-		err = os.WriteFile(s.paths.Join(s.Dir, formatFile), []byte(strconv.Itoa(Format)+"\n"), 0o666)
-	}
-	if err != nil {
+	if err := s.create(dir, recorded); err != nil {
 		return fmt.Errorf("cannot create the store: %w: set %s to a writable directory", err, HomeVariable)
 	}
 	return nil
+}
+
+func (s Store) create(dir string, formatIsRecorded bool) error {
+	top, err := makeDirAll(s.Dir)
+	if err != nil {
+		return err
+	}
+	if !formatIsRecorded {
+		file := filepath.Join(s.Dir, formatFile)
+		if err := os.WriteFile(file, []byte(strconv.Itoa(format)+"\n"), 0o666); err != nil {
+			return err
+		}
+		Inherit(file, top)
+	}
+	err = os.Mkdir(dir, 0o777)
+	if err == nil {
+		Inherit(dir, top)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+// makeDirAll is os.MkdirAll, except that each new directory belongs to the owner of its parent.
+// So a first `sudo cuda-env install` does not leave a store in a user's home that the user cannot write to.
+func makeDirAll(dir string) (fs.FileInfo, error) {
+	info, err := os.Stat(dir)
+	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) == dir {
+		return info, err
+	}
+	parent, err := makeDirAll(filepath.Dir(dir))
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(dir, 0o777); err == nil {
+		inheritOwner(dir, parent)
+	} else if !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return os.Stat(dir)
 }

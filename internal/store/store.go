@@ -5,8 +5,9 @@
 //	store-format                    the text "1"
 //	toolkits/NAME/                  a toolkit; see Toolkit for its name
 //	toolkits/NAME/cuda-env.json     its receipt, without which it does not count
-//	toolkits/NAME.previous/         its old state, while it is being replaced
-//	toolkits/.lock, toolkits/.work  the installer's lock and unfinished files
+//	toolkits/NAME/cuda-env.pending  its next receipt, while it is being changed
+//	toolkits/NAME.previous/         its old state, if the first release was killed while it changed the toolkit
+//	toolkits/.lock, toolkits/.work* the installer's lock and unfinished files
 //	views/                          trees of links, which can be made again
 package store
 
@@ -45,13 +46,22 @@ func Locate(machine host.Machine) (Store, error) {
 	for _, place := range places {
 		switch dir := strings.Trim(machine.Getenv(place[0]), "\r\n\""); {
 		case paths.IsAbs(dir):
-			return Store{Dir: paths.Join(dir, place[1]), machine: machine, paths: paths}, nil
-		case dir != "" && place[0] == HomeVariable: // Using another place would surprise whoever set it.
+			return At(machine, paths.Join(dir, place[1])), nil
+		case dir != "" && place[0] == HomeVariable:
+			// A relative XDG_DATA_HOME is skipped, as its specification asks. Our own variable must not be ignored in silence.
 			return Store{}, fmt.Errorf("%w, not %.200q", ErrNoHome, dir)
 		}
 	}
 	return Store{}, ErrNoHome
 }
+
+// At returns the store in an absolute directory. It touches no file.
+func At(machine host.Machine, dir string) Store {
+	return Store{Dir: dir, machine: machine, paths: host.Paths(machine)}
+}
+
+// Platform returns that of the store's machine.
+func (s Store) Platform() Platform { return Platform{s.machine.OS(), s.machine.Arch()} }
 
 // ViewsDir holds one directory for each view.
 func (s Store) ViewsDir() string { return s.paths.Join(s.Dir, "views") }

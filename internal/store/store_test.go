@@ -40,7 +40,7 @@ func TestInstalled(t *testing.T) {
 	t.Setenv(store.HomeVariable, t.TempDir())
 	s, err := store.Locate(host.Real())
 	require.NoError(t, err)
-	require.NoError(t, s.Create())
+	require.NoError(t, s.Create(s.ToolkitsDir()))
 	want := []store.Toolkit{s.Toolkit("12.10.0", store.NVIDIA), s.Toolkit("12.4.1", store.NVIDIA), s.Toolkit("12.4", store.CondaForge)}
 	for _, dir := range []string{want[0].Dir, want[1].Dir, want[1].Dir + store.PreviousSuffix, want[2].Dir, filepath.Join(s.ToolkitsDir(), "13.0.2-nvidia-plan9-mips")} {
 		require.NoError(t, os.MkdirAll(dir, 0o755))
@@ -55,6 +55,6 @@ func TestInstalled(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(s.Dir, "store-format"), []byte(format), 0o644))
 		_, err = s.Installed()
 		require.ErrorIs(t, err, store.ErrFormat)
-		require.ErrorIs(t, s.Create(), store.ErrFormat)
+		require.ErrorIs(t, s.Create(s.ToolkitsDir()), store.ErrFormat)
 	}
 }

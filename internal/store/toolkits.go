@@ -14,8 +14,8 @@ import (
 // ReceiptFile, at the top of a toolkit, lists what the installer put there.
 const ReceiptFile = "cuda-env.json"
 
-// PreviousSuffix marks a toolkit's old state. That stands in for the toolkit while its own
-// directory has no receipt, so an interrupted update never hides it.
+// PreviousSuffix ends the name of a directory that the first release left behind if it was killed while it changed a
+// toolkit. That directory holds the old state, and stands in for the toolkit until the next install repairs it.
 const PreviousSuffix = ".previous"
 
 // Source is where a toolkit's files come from.
@@ -40,7 +40,7 @@ func (s Store) Toolkit(release string, source Source) Toolkit {
 	return Toolkit{release, source, s.paths.Join(s.ToolkitsDir(), release+"-"+string(source)+s.platformSuffix())}
 }
 
-func (s Store) platformSuffix() string { return "-" + s.machine.OS() + "-" + s.machine.Arch() }
+func (s Store) platformSuffix() string { return "-" + s.Platform().String() }
 
 // ParseName is the inverse of Toolkit. It fails for a directory that is not a toolkit of this machine.
 func (s Store) ParseName(name string) (Toolkit, bool) {
@@ -72,7 +72,7 @@ func (s Store) Installed() ([]Toolkit, error) {
 		return nil, err
 	}
 	var toolkits []Toolkit
-	for _, name := range names { // They are sorted, so a toolkit comes before its previous state.
+	for _, name := range names { // The names are sorted, so NAME comes before NAME.previous.
 		toolkit, _ := s.ParseName(strings.TrimSuffix(name, PreviousSuffix))
 		if slices.Contains(toolkits, toolkit) {
 			continue

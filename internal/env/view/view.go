@@ -22,19 +22,19 @@ import (
 // one name, the first wins.
 type View struct{ entries []entry }
 
-// An entry is the files of one directory that have the same source.
+// An entry is one file, or several links in one directory that all lead into one other directory.
 type entry struct {
 	kind   kind
 	dir    string
 	names  []string
-	source string // What it means depends on kind.
+	source string // A link's target, the directory of several targets, or a file's content: see kind.
 }
 
 type kind byte
 
 const (
 	linkTo   kind = 'l' // source is the link's target.
-	linkInto kind = 'i' // source is the directory of the target, which has the link's name.
+	linkInto kind = 'i' // The link NAME leads to source/NAME.
 	textFile kind = 'f' // source is the content.
 )
 
@@ -67,14 +67,13 @@ func (v *View) Has(dir string) bool {
 	return slices.ContainsFunc(v.entries, func(e entry) bool { return e.dir == dir })
 }
 
-// Make returns the view's directory, whose name starts with label, and creates it unless it exists.
-// The tree is built elsewhere and renamed into place, so no process ever sees a part of it.
+// Make returns the view's directory, whose name starts with label, and creates or repairs it unless it is intact.
 func (v *View) Make(home store.Store, label string) (string, error) {
 	dir := filepath.Join(home.ViewsDir(), label+"-"+v.digest())
 	if v.isIntact(dir) {
 		return dir, nil
 	}
-	if err := home.Create(); err != nil {
+	if err := home.Create(home.ViewsDir()); err != nil {
 		return "", err
 	}
 	if err := v.create(dir); err != nil {
@@ -85,43 +84,56 @@ func (v *View) Make(home store.Store, label string) (string, error) {
 
 func (v *View) digest() string {
 	hash := fnv.New64a()
-	for _, e := range v.entries { // No name has a NUL or a slash.
+	for _, e := range v.entries { // NUL and slash are safe separators, because no name contains them.
 		hash.Write([]byte(string(e.kind) + e.dir + "\x00" + e.source + "\x00" + strings.Join(e.names, "/") + "\x00"))
 	}
 	return fmt.Sprintf("%016x", hash.Sum64())
 }
 
-// isIntact checks only the top of the tree, which is enough to notice an interrupted rm -r.
+// isIntact reports whether a view has all its entries, and no text file that a power loss has emptied.
 func (v *View) isIntact(dir string) bool {
-	names, _ := host.Real().List(dir, func(string) bool { return true })
+	listings := map[string][]string{}
 	for _, e := range v.entries {
-		top, _, _ := strings.Cut(e.dir, "/")
-		if top == "." {
-			top = e.names[0]
+		if listings[e.dir] == nil {
+			listings[e.dir], _ = host.Real().List(filepath.Join(dir, e.dir), func(string) bool { return true })
 		}
-		if !slices.Contains(names, top) {
-			return false
+		for _, name := range e.names {
+			_, exists := slices.BinarySearch(listings[e.dir], name)
+			if !exists || e.isEmptied(filepath.Join(dir, e.dir), name) {
+				return false
+			}
 		}
 	}
 	return true
 }
 
+func (e entry) isEmptied(dir, name string) bool {
+	if e.kind != textFile || e.source == "" {
+		return false
+	}
+	info, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil && info.Mode().IsRegular() && info.Size() == 0
+}
+
+// create builds the tree elsewhere and renames it into place, so no process ever sees a part of it.
+// A view that exists may hold files of the user's, so its lost entries are restored in place.
 func (v *View) create(dir string) error {
-	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
+	views, err := os.Stat(filepath.Dir(dir))
+	if err != nil {
 		return err
+	}
+	if _, err := os.Lstat(dir); err == nil {
+		return v.populate(dir, views)
 	}
 	work, err := os.MkdirTemp(filepath.Dir(dir), ".work-")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(work) }() // What is left is harmless: no search reads it.
-	// Only its owner can read a temporary directory, but other users may share the store.
+	defer func() { _ = os.RemoveAll(work) }() // If this fails, the leftover is harmless: no search reads it.
+	// The view is one level down because MkdirTemp's directory has the mode 0700, and other users may share the store.
 	tree := filepath.Join(work, "tree")
-	if err := v.populate(tree); err != nil {
+	if err := v.populate(tree, views); err != nil {
 		return err
-	}
-	if _, err := os.Lstat(dir); err == nil && !v.isIntact(dir) { // Someone has deleted a part of it.
-		_ = os.Rename(dir, filepath.Join(work, "damaged"))
 	}
 	if err := os.Rename(tree, dir); err != nil && !v.isIntact(dir) { // Another process may have been faster.
 		return err
@@ -129,19 +141,42 @@ func (v *View) create(dir string) error {
 	return nil
 }
 
-func (v *View) populate(tree string) error {
+// populate creates the entries that a tree lacks. They are as accessible as the directory that views describes.
+func (v *View) populate(tree string, views fs.FileInfo) error {
 	for _, e := range v.entries {
 		dir := filepath.Join(tree, e.dir)
-		if err := os.MkdirAll(dir, 0o777); err != nil {
+		if err := makeDir(dir, views); err != nil {
 			return err
 		}
 		for _, name := range e.names {
-			if err := e.create(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrExist) {
+			file := filepath.Join(dir, name)
+			if e.isEmptied(dir, name) {
+				_ = os.Remove(file) // Another process may have been faster.
+			}
+			err := e.create(file)
+			if err != nil && !errors.Is(err, fs.ErrExist) {
 				return err
+			}
+			if err == nil && e.kind == textFile {
+				store.Inherit(file, views)
 			}
 		}
 	}
 	return nil
+}
+
+func makeDir(dir string, views fs.FileInfo) error {
+	err := os.Mkdir(dir, 0o777)
+	if errors.Is(err, fs.ErrNotExist) && makeDir(filepath.Dir(dir), views) == nil {
+		err = os.Mkdir(dir, 0o777)
+	}
+	if err == nil {
+		store.Inherit(dir, views)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
 }
 
 func (e entry) create(file string) error {

@@ -64,12 +64,21 @@ func TestNamedByContent(t *testing.T) {
 
 func TestADamagedViewIsMadeAgain(t *testing.T) {
 	home := storeAt(t, t.TempDir())
-	for _, lost := range []string{".", store.ViewOrigin, "lib"} {
-		dir := mustMake(t, sample("/root", "x"), home)
+	dir := mustMake(t, sample("/root", "x"), home)
+	for _, lost := range []string{".", store.ViewOrigin, "lib", "lib/x", "a/b/note"} {
 		require.NoError(t, os.RemoveAll(filepath.Join(dir, lost)))
-		_, err := os.Readlink(filepath.Join(mustMake(t, sample("/root", "x"), home), "lib/x"))
-		assert.NoError(t, err, lost)
+		require.Equal(t, dir, mustMake(t, sample("/root", "x"), home))
+		for _, name := range []string{lost, "lib/x"} {
+			_, err := os.Lstat(filepath.Join(dir, name))
+			assert.NoError(t, err, lost)
+		}
 	}
+	require.NoError(t, os.WriteFile(dir+"/lib/mine", nil, 0o644))
+	require.NoError(t, os.Truncate(dir+"/a/b/note", 0))
+	mustMake(t, sample("/root", "x"), home)
+	note, _ := os.ReadFile(dir + "/a/b/note")
+	assert.Equal(t, "text", string(note))
+	assert.FileExists(t, dir+"/lib/mine")
 }
 
 func TestNeverSeenHalfMade(t *testing.T) {

@@ -22,13 +22,13 @@ type download struct {
 	site   *Site
 	path   string
 	size   int64
-	offset int64 // How much has been returned.
+	offset int64 // How many bytes of the file Read has returned.
 
 	body     io.ReadCloser // Nil between requests.
-	skip     int64         // How much of body has been returned before.
+	skip     int64         // Bytes at the start of body that an earlier request already gave.
 	request  context.Context
 	cancel   context.CancelCauseFunc
-	watchdog *time.Timer // Ends the request. It runs only while we wait for the server.
+	watchdog *time.Timer // Cancels the request if the server stalls. It is stopped between reads.
 }
 
 // Read returns an error only once Site.Attempts requests in a row have brought nothing new.
@@ -50,6 +50,8 @@ func (d *download) Read(buffer []byte) (int, error) {
 		return 0, io.EOF
 	case err == nil:
 		return n, nil
+	case errors.Is(err, ErrRefused):
+		return 0, fmt.Errorf("%s: %w", d.site.URL(d.path), err)
 	case errors.Is(err, ErrMissing), errors.Is(err, ErrMismatch):
 		return 0, fmt.Errorf("%s %w", d.site.URL(d.path), err)
 	}
@@ -66,11 +68,12 @@ func (d *download) attempt(buffer []byte) (n int, err error) {
 		n, err = d.body.Read(buffer)
 		d.watchdog.Stop()
 		if repeated := min(int64(n), d.skip); repeated > 0 {
-			n, d.skip = copy(buffer, buffer[repeated:n]), d.skip-repeated
+			n = copy(buffer, buffer[repeated:n])
+			d.skip -= repeated
 		}
 	}
 	switch {
-	case n > 0: // The body gives any error again on the next call.
+	case n > 0: // An error that came with the data can wait: body.Read returns it again.
 		return n, nil
 	case d.body != nil && errors.Is(err, io.EOF) && d.offset >= d.size && d.skip == 0:
 		return 0, nil
@@ -97,7 +100,7 @@ func (d *download) connect() error {
 	}
 	response, err := d.site.client.Do(request) //nolint:bodyclose // Close does it.
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err // Read adds the address.
+		err = redactedError{wrapper.Err} // The wrapper quotes the address, with its query.
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, errRedirect) {
 		return backoff.Permanent(err)
@@ -126,13 +129,22 @@ func (d *download) accept(response *http.Response) error {
 		return io.EOF
 	case code == http.StatusRequestedRangeNotSatisfiable && d.size != unknownSize:
 		return backoff.Permanent(wrongSize(d.offset, d.size))
-	case code == http.StatusNotFound, code == http.StatusGone, code == http.StatusForbidden: // Object stores say 403 for a missing file.
+	case code == http.StatusNotFound, code == http.StatusGone:
 		return backoff.Permanent(fmt.Errorf("%w (%s)", ErrMissing, status))
+	case code == http.StatusForbidden:
+		return backoff.Permanent(forbidden{fmt.Errorf("%w (%s)", ErrRefused, status)})
+	case code == http.StatusUnauthorized:
+		return backoff.Permanent(fmt.Errorf("%w (%s)", ErrRefused, status))
 	case code >= http.StatusInternalServerError, code == http.StatusTooManyRequests, code == http.StatusRequestTimeout:
 		return errors.New(status)
 	}
 	return backoff.Permanent(errors.New(status))
 }
+
+// forbidden is the error for HTTP 403. It matches ErrMissing as well as ErrRefused, because it can mean either.
+type forbidden struct{ error }
+
+func (f forbidden) Unwrap() []error { return []error{f.error, ErrMissing} }
 
 func wrongSize(got, want int64) error {
 	return fmt.Errorf("%w: its size is %d bytes instead of %d", ErrMismatch, got, want)

@@ -112,7 +112,8 @@ func TestFails(t *testing.T) {
 		requests int32
 	}{
 		"missing":       {status(404), ErrMissing, "HTTP 404", 1},
-		"needs a login": {status(401), ErrUnreachable, "HTTP 401", 1},
+		"needs a login": {status(401), ErrRefused, "HTTP 401", 1},
+		"forbidden":     {status(403), ErrRefused, "HTTP 403", 1},
 		"always busy":   {status(503), ErrUnreachable, "HTTP 503", 4},
 		"always cut":    {cutAfter(10), ErrUnreachable, "closed after 10 bytes", 4},
 		"changed":       {chunked(changed), ErrMismatch, "SHA-256", 1},
@@ -211,21 +212,56 @@ func TestReadHasALimit(t *testing.T) {
 	assert.ErrorIs(t, err, ErrTooLarge)
 }
 
-func TestPasswordIsSentButNotShown(t *testing.T) {
-	site, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		_, password, _ := r.BasicAuth()
-		assert.Equal(t, "secret", password)
-		w.WriteHeader(http.StatusBadGateway)
+func TestCredentialsAreSentButNotShown(t *testing.T) {
+	for _, form := range []string{"//me:secret@HOST", "//secret@HOST", "//secret:@HOST", "//me:secret%2Fx@HOST", "//me:a@secret@HOST", "//HOST/?sig=secret"} {
+		for _, handler := range []http.HandlerFunc{status(403), status(404), status(502), cutAfter(1), func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", "http://localhost:port/?sig=secret")
+			w.WriteHeader(http.StatusFound)
+		}} {
+			server, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
+				user, password, _ := r.BasicAuth()
+				assert.Contains(t, user+password+r.URL.RawQuery, "secret", form)
+				handler(w, r)
+			})
+			site := open(t, "http:"+strings.Replace(form, "HOST", server.address.Host, 1))
+			_, err := get(t.Context(), site)
+			require.Error(t, err)
+			assert.NotContains(t, err.Error()+site.URL("file"), "secret", form)
+		}
+	}
+}
+
+func TestARedirectDoesNotPassTheTokenOn(t *testing.T) {
+	other, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		assert.NotContains(t, fmt.Sprint(r.Header), "secret")
+		whole(w, r)
 	})
-	_, err := get(t.Context(), open(t, strings.Replace(site.URL(""), "//", "//me:secret@", 1)))
-	require.Error(t, err)
-	assert.NotContains(t, err.Error(), "secret")
+	site, _ := serve(t, http.RedirectHandler(other.URL(file.Path), http.StatusFound).ServeHTTP)
+	_, err := get(t.Context(), open(t, site.URL("")+"?sig=secret"))
+	assert.NoError(t, err)
 }
 
 func TestBadAddresses(t *testing.T) {
-	for _, address := range []string{"", "/mirror", "localhost/mirror", "ftp://localhost", "https://", "file:mirror", "http://me:secret@localhost:port", "me:secret@localhost"} {
+	for _, address := range []string{
+		"", "/mirror", "localhost/mirror", "ftp://localhost", "https://", "file:mirror", "http://me:secret@localhost:port", "me:secret@localhost",
+		"http://me:secret/x@localhost", "http://me:secret#x@localhost", "http://me:secret?x@localhost", "http://me:12/secret@localhost",
+		"http://secret/x@localhost", "http://me:#secret@localhost", "http://me:%secret@localhost", "http://me:a secret@localhost",
+	} {
 		_, err := New(address)
 		require.ErrorContains(t, err, MirrorVariable, address)
 		assert.NotContains(t, err.Error(), "secret")
+	}
+}
+
+func TestRedact(t *testing.T) {
+	for text, want := range map[string]string{
+		"get https://me:se/cr#et@host/a failed":   "get https://***@host/a failed",
+		"<https://secret@host/a>":                 "<https://***@host/a>",
+		"https://host/t/tk-secret/channel/a.json": "https://host/t/***/channel/a.json",
+		"'https://host/a?sig=secret&b=c' failed":  "'https://host/a?***' failed",
+		"proxy me:secret@host:3128 refused":       "proxy ***@host:3128 refused",
+		"is it down? https://host:8080/a: no":     "is it down? https://host:8080/a: no",
+	} {
+		assert.Equal(t, want, Redact(text))
 	}
 }

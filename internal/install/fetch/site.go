@@ -23,8 +23,10 @@ const maxRedirects = 10
 var (
 	ErrUnreachable = errors.New("cannot download")
 	ErrMissing     = errors.New("not found")
-	ErrMismatch    = errors.New("does not match its manifest")
-	ErrTooLarge    = errors.New("is too large")
+	// ErrRefused is for HTTP 401 and 403. Object stores such as S3 also answer 403 for a file that they do not have.
+	ErrRefused  = errors.New("the server refused access")
+	ErrMismatch = errors.New("is not the expected file")
+	ErrTooLarge = errors.New("is too large")
 )
 
 // Site is a download site. It is safe to use from many goroutines.
@@ -35,20 +37,25 @@ type Site struct {
 	Delay, Stall time.Duration
 	OnRetry      func() // Called before each pause.
 
-	address *url.URL // As the user gave it, for messages.
-	base    *url.URL // As client takes it.
+	address *url.URL // For messages. It has no user name, password or query, any of which may be a token.
+	base    *url.URL // For requests.
 	client  *http.Client
 }
 
 // New returns the site at an https:, http: or file: address. It makes no request.
 func New(address string) (*Site, error) {
+	// No error here quotes the address or url.Parse's message, because both may show a password.
 	parsed, err := url.Parse(strings.Trim(address, " \t\r\n\"'"))
-	if err != nil {
-		// No error here repeats the address, which may hold a password.
-		return nil, fmt.Errorf("%s is not a valid URL: %w", MirrorVariable, errors.Unwrap(err))
+	if err != nil || hasStrayAt(parsed) {
+		return nil, fmt.Errorf("%s is not a valid URL. In a user name or password, write / as %%2F, ? as %%3F, # as %%23, %% as %%25 "+
+			"and a space as %%20. After the host's name, write @ as %%40", MirrorVariable)
 	}
-	site := &Site{Attempts: 4, Delay: 500 * time.Millisecond, Stall: 15 * time.Second, OnRetry: func() {}, address: parsed, base: parsed}
-	site.client = &http.Client{CheckRedirect: checkRedirect}
+	site := &Site{
+		Attempts: 4, Delay: 500 * time.Millisecond, Stall: 15 * time.Second, OnRetry: func() {},
+		address: &url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path, RawPath: parsed.RawPath, Opaque: parsed.Opaque},
+		base:    parsed,
+		client:  &http.Client{CheckRedirect: checkRedirect},
+	}
 	switch dir := localDir(parsed); {
 	case (parsed.Scheme == "https" || parsed.Scheme == "http") && parsed.Host != "":
 		// Without compression, the offset at which to resume is an offset in the file.
@@ -61,6 +68,12 @@ func New(address string) (*Site, error) {
 	return site, nil
 }
 
+// hasStrayAt reports whether an @ follows the host's name. In http://me:12/34@host the password "12/34" is not
+// escaped, so url.Parse takes "me:12" for the host, and the rest of the password for a path that messages would show.
+func hasStrayAt(address *url.URL) bool {
+	return address.Scheme != "file" && strings.Contains(address.EscapedPath()+address.RawQuery+address.Fragment, "@")
+}
+
 // localDir returns the directory that a file: URL names (RFC 8089), or "".
 func localDir(address *url.URL) string {
 	local := address.Host == "" || address.Host == "localhost"
@@ -71,7 +84,7 @@ func localDir(address *url.URL) string {
 		return ""
 	case local:
 		return filepath.FromSlash(strings.TrimPrefix(address.Path, "/") + address.Opaque)
-	case strings.HasSuffix(address.Host, ":"): // file://C:/mirror
+	case strings.HasSuffix(address.Host, ":"): // People write file://C:/mirror for file:///C:/mirror.
 		return filepath.FromSlash(address.Host + address.Path)
 	}
 	return filepath.FromSlash("//" + address.Host + address.Path)
@@ -80,7 +93,10 @@ func localDir(address *url.URL) string {
 var errRedirect = errors.New("refused a redirect")
 
 func checkRedirect(next *http.Request, via []*http.Request) error {
-	if from, to := via[len(via)-1].URL.Scheme, next.URL.Scheme; to != from && (from != "http" || to != "https") {
+	next.Header.Del("Referer") // It would pass a token in the query on to another server.
+	from, to := via[len(via)-1].URL.Scheme, next.URL.Scheme
+	isUpgrade := from == "http" && to == "https"
+	if to != from && !isUpgrade {
 		return fmt.Errorf("%w from %s to %s", errRedirect, from, to)
 	}
 	if len(via) > maxRedirects {
@@ -89,8 +105,8 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// URL returns the address of a path on the site, without any password.
-func (s *Site) URL(path string) string { return s.address.JoinPath(path).Redacted() }
+// URL returns the address of a path on the site, without any credentials.
+func (s *Site) URL(path string) string { return s.address.JoinPath(path).String() }
 
 // Read returns a small file, or a directory's listing if path ends with a slash.
 func (s *Site) Read(ctx context.Context, path string, limit int64) ([]byte, error) {

@@ -18,18 +18,18 @@ type File struct {
 	SHA256 string
 }
 
-// Stream passes a file to consume as it arrives, and then checks its size and SHA-256. So whatever
-// consume makes must stay hidden until Stream has returned nil. progress gets the size of each piece.
+// Stream passes a file to consume as it arrives, and then checks its size and SHA-256. The files that consume
+// writes must therefore not be used until Stream has returned nil. progress gets the size of each piece.
 //
-// If consume fails with an error that matches badData, the rest is still read: a
-// damaged download is then reported as such, and not as whatever a decoder made of it.
+// If consume fails with an error that matches badData, Stream still reads and checks the rest of the file.
+// A damaged download is then reported as a wrong checksum, and not as an obscure error of the xz decoder.
 func (s *Site) Stream(ctx context.Context, file File, progress func(bytes int), consume func(io.Reader) error, badData error) error {
 	body := &download{ctx: ctx, site: s, path: file.Path, size: file.Size}
 	defer body.Close()
 	reader := &verifier{body: body, want: file, sum: sha256.New(), progress: progress}
 	err := consume(reader)
 	if err == nil || errors.Is(err, badData) {
-		_, _ = io.Copy(io.Discard, reader) // The reader keeps its error.
+		_, _ = io.Copy(io.Discard, reader) // The error is in reader.err.
 	}
 	if reader.err != nil && reader.err != io.EOF { //nolint:errorlint // Only a bare EOF is the end.
 		return reader.err

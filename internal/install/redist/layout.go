@@ -17,20 +17,20 @@ const PkgConfigDir = "lib/pkgconfig"
 func (a Archive) Place(name string, major int) string {
 	top, rest, inDir := strings.Cut(name, "/")
 	switch {
-	case name == "LICENSE": // Every archive has one.
+	case name == "LICENSE": // Every archive has a file of this name, so each needs a directory.
 		return path.Join("licenses", a.Name, name)
-	case top == "visual_studio_integration": // CMake's Visual Studio generators look for it there.
+	case top == "visual_studio_integration": // CMake's Visual Studio generators look in extras/visual_studio_integration.
 		return path.Join("extras", name)
-	case a.Name == "nsight_compute", a.Name == "nsight_systems": // Older archives have this directory themselves.
+	case a.Name == "nsight_compute", a.Name == "nsight_systems": // Older archives already have nsight-systems/ at their top.
 		dir := strings.ReplaceAll(a.Name, "_", "-")
 		return path.Join(dir, strings.TrimPrefix(name, dir+"/"))
 	case !a.merges():
 		return path.Join("extras", a.Name, name)
-	case !inDir && (top == "lib" || top == "lib64"): // A link from one to the other, which the installer makes itself.
+	case !inDir && (top == "lib" || top == "lib64"): // This is a link between lib and lib64. Links has our own.
 		return ""
-	case !inDir: // Keep the top for the toolkit's directories and the receipt.
+	case !inDir: // Loose files, such as README, would clash between archives.
 		return path.Join("share", a.Name, name)
-	case top == "targets": // In our toolkits this holds only Links.
+	case top == "targets": // Move targets/T/include/x to include/x, because Links makes targets/T/include a link to include.
 		if _, below, ok := strings.Cut(rest, "/"); ok && strings.Contains(below, "/") {
 			return a.Place(below, major)
 		}
@@ -50,7 +50,7 @@ func (a Archive) merges() bool {
 }
 
 func (a Archive) placeLibrary(name string, major int) string {
-	// cuTENSOR up to 2.2 has lib/11, lib/11.0 and lib/12.
+	// cuTENSOR up to 2.2 has one directory for each CUDA version, as in lib/11, lib/11.0 and lib/12. Keep only ours.
 	if dir, rest, inDir := strings.Cut(name, "/"); inDir {
 		if _, isVersion := version.Numbers(dir); dir == strconv.Itoa(major) {
 			name = rest

@@ -43,30 +43,67 @@ func CompareReleases(a, b string) int {
 	return slices.Compare(x, y)
 }
 
-// Releases returns the releases of a product that a site may have, the newest first.
+// ErrNoManifest is matched by the error for a release that a site does not have.
+var ErrNoManifest = errors.New("no manifest")
+
+// Index reads a site's listings and manifests, each at most once. It is for one goroutine.
+type Index struct {
+	site      *fetch.Site
+	listings  map[string][]string // By product. A site that does not list its directories has empty ones.
+	manifests map[string]*Manifest
+}
+
+// NewIndex returns the index of a site. It makes no request.
+func NewIndex(site *fetch.Site) *Index {
+	return &Index{site: site, listings: map[string][]string{}, manifests: map[string]*Manifest{}}
+}
+
+// Releases returns the releases of a product that the site may have, the newest first.
 // If listed is false, they are those that we know of, and the site may lack any of them.
-func Releases(ctx context.Context, site *fetch.Site, product string) (releases []string, listed bool, err error) {
-	listing, err := site.Read(ctx, product+"/redist/", maxManifestSize)
-	if err != nil && !errors.Is(err, fetch.ErrMissing) {
-		return nil, false, err
+func (x *Index) Releases(ctx context.Context, product string) (releases []string, listed bool, err error) {
+	if _, isRead := x.listings[product]; !isRead {
+		page, err := x.site.Read(ctx, product+"/redist/", maxManifestSize)
+		if err != nil && !errors.Is(err, fetch.ErrMissing) {
+			return nil, false, err
+		}
+		x.listings[product] = parseListing(product, page)
 	}
-	for _, match := range regexp.MustCompile(`redistrib_(\d{1,4}(?:\.\d{1,4}){2,3})\.json`).FindAllSubmatch(listing, -1) {
+	if len(x.listings[product]) == 0 {
+		return KnownReleases(product), false, nil
+	}
+	return slices.Clone(x.listings[product]), true, nil
+}
+
+func parseListing(product string, page []byte) (releases []string) {
+	for _, match := range regexp.MustCompile(`redistrib_(\d{1,4}(?:\.\d{1,4}){2,3})\.json`).FindAllSubmatch(page, -1) {
 		if release := string(match[1]); product != CUDA || CompareReleases(release, FirstRelease) >= 0 {
 			releases = append(releases, release)
 		}
 	}
-	if len(releases) == 0 {
-		return KnownReleases(product), false, nil
-	}
 	slices.SortFunc(releases, func(a, b string) int { return CompareReleases(b, a) })
-	return slices.Compact(releases), true, nil
+	return slices.Compact(releases)
 }
 
-// Load fetches a manifest. The error for one that the site lacks matches fetch.ErrMissing.
-func Load(ctx context.Context, site *fetch.Site, product, release string) (*Manifest, error) {
-	data, err := site.Read(ctx, manifestPath(product, release), maxManifestSize)
+// Load returns a manifest.
+func (x *Index) Load(ctx context.Context, product, release string) (*Manifest, error) {
+	path := manifestPath(product, release)
+	if manifest := x.manifests[path]; manifest != nil {
+		return manifest, nil
+	}
+	data, err := x.site.Read(ctx, path, maxManifestSize)
+	// HTTP 403 may mean that the file is missing, but not if the site lists it.
+	isWithheld := errors.Is(err, fetch.ErrRefused) && slices.Contains(x.listings[product], release)
+	if errors.Is(err, fetch.ErrMissing) && !isWithheld {
+		return nil, missingManifest{err}
+	}
 	if err != nil {
 		return nil, err
 	}
-	return ParseManifest(product, release, data)
+	x.manifests[path], err = ParseManifest(product, release, data)
+	return x.manifests[path], err
 }
+
+// missingManifest is the error of a download, and matches ErrNoManifest too.
+type missingManifest struct{ error }
+
+func (m missingManifest) Unwrap() []error { return []error{m.error, ErrNoManifest} }

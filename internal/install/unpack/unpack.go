@@ -30,7 +30,7 @@ type entry struct {
 	name     string
 	mode     fs.FileMode
 	size     int64
-	target   string // Of a link.
+	target   string // Where a symbolic or hard link leads.
 	hardLink bool
 	content  io.Reader
 }
@@ -83,7 +83,8 @@ func conflict(name string, err error) error {
 }
 
 func (w *writer) add(e entry) error {
-	if w.entries++; w.entries > w.MaxEntries {
+	w.entries++
+	if w.entries > w.MaxEntries {
 		return bad("it has more than the limit of %d entries", w.MaxEntries)
 	}
 	if e.size < 0 || e.size > w.MaxBytes-w.bytes {
@@ -146,8 +147,8 @@ func (w *writer) locate(name string, isDir bool) (string, error) {
 	return w.Place(rest), nil
 }
 
-// staysInside reports whether a link's target climbs no higher than the top, and then only descends.
-// A later ".." is refused, because after another link it could lead anywhere.
+// staysInside reports whether a link's target is some ".." steps that stay in the directory, followed by plain names.
+// "../lib/x" passes for "bin/x". "a/../x" does not, because "a" may itself be a link to anywhere.
 func staysInside(link, target string) bool {
 	if target == "" || path.IsAbs(target) || strings.ContainsAny(target, "\\:\x00") {
 		return false
@@ -169,7 +170,7 @@ func (w *writer) writeFile(name string, e entry) error {
 	if err != nil {
 		return conflict(name, err)
 	}
-	// Hiding the file's ReadFrom makes the copy use our buffer.
+	// io.CopyBuffer would ignore our large buffer if it saw that *os.File has a ReadFrom method.
 	_, err = io.CopyBuffer(struct{ io.Writer }{file}, contentReader{e.content}, w.buffer)
 	return errors.Join(err, file.Close())
 }

@@ -1,0 +1,153 @@
+package install
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha512"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/install/fetch"
+	"github.com/cudaenv/cudaenv/internal/install/tree"
+	"github.com/cudaenv/cudaenv/internal/store"
+)
+
+// stage lets conda install the packages into an environment of their own. conda never touches the toolkit itself,
+// because it overwrites whatever is in its way.
+func (c conda) stage(ctx context.Context, u *update, toolkit store.Toolkit, parts []store.Part) ([]tree.Staged, error) {
+	prefix := stagingPrefix(toolkit.Dir)
+	if err := tree.CheckWritable(u.store.ToolkitsDir()); err != nil {
+		return nil, err
+	}
+	args := []string{"--no-deps"}
+	for _, part := range parts {
+		args = append(args, exactSpec(part))
+	}
+	// By default conda links files from its cache. A user's edit would then change the cache, and --reinstall would bring it back.
+	environ := []string{
+		"CONDA_ALWAYS_COPY=true", "MAMBA_ALWAYS_COPY=true", "CONDA_ALWAYS_SOFTLINK=false", "MAMBA_ALWAYS_SOFTLINK=false",
+		"CONDA_REGISTER_ENVS=false",
+	}
+	if _, err := c.create(ctx, prefix, minorOf(toolkit.Release).String(), environ, args); err != nil {
+		return nil, err
+	}
+	files, err := tree.List(prefix)
+	if err != nil {
+		return nil, err
+	}
+	files = slices.DeleteFunc(files, func(file string) bool { return file == condaHistory })
+	for _, file := range files {
+		if err := relocate(filepath.Join(prefix, file), filepath.Base(prefix), filepath.Base(toolkit.Dir)); err != nil {
+			return nil, err
+		}
+	}
+	installed, rest := groupByPackage(prefix, files)
+	if err := c.verify(parts, installed); err != nil {
+		return nil, err
+	}
+	var staged []tree.Staged
+	for _, part := range append(installed, tree.Part{Files: rest}) {
+		s, err := tree.Stage(ctx, part.Part, prefix, part.Files)
+		if err != nil {
+			return nil, err
+		}
+		staged = append(staged, s)
+	}
+	return staged, nil
+}
+
+// verify checks that conda has installed the wanted files. conda itself has compared them with the checksums in its records.
+func (c conda) verify(wanted []store.Part, installed []tree.Part) error {
+	for _, part := range wanted {
+		at := slices.IndexFunc(installed, func(p tree.Part) bool { return recordFile(p.Part) == recordFile(part) })
+		if at < 0 {
+			return fmt.Errorf("%s did not install %s", c.name(), exactSpec(part))
+		}
+		if got := installed[at].SHA256; part.SHA256 != "" && !strings.EqualFold(got, part.SHA256) {
+			return fmt.Errorf("the package %s %w: its SHA-256 checksum is %.64q instead of %s", exactSpec(part), fetch.ErrMismatch, got, part.SHA256)
+		}
+	}
+	return nil
+}
+
+// stagingPrefix returns a new path beside a toolkit, whose name is as long as the toolkit's. conda writes the prefix into
+// text files and programs, and relocate can then replace it without moving a byte. conda's records have checksums of
+// those files, so the name is the same each time, unless a leftover that we cannot remove has it.
+func stagingPrefix(toolkitDir string) string {
+	name := filepath.Base(toolkitDir)
+	withSeed := func(seed string) string {
+		long := fmt.Sprintf("%s-%x", workPrefix, sha512.Sum512([]byte(seed)))
+		return filepath.Join(filepath.Dir(toolkitDir), long[:len(name)])
+	}
+	if _, err := os.Lstat(withSeed(name)); err == nil {
+		return withSeed(rand.Text())
+	}
+	return withSeed(name)
+}
+
+// relocate replaces a name by another of the same length, in a file's content or a link's target.
+func relocate(path, from, to string) error {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return err
+	}
+	if info.Mode().Type() == fs.ModeSymlink {
+		target, err := os.Readlink(path)
+		if err != nil || !strings.Contains(target, from) {
+			return err
+		}
+		return errors.Join(os.Remove(path), os.Symlink(strings.ReplaceAll(target, from, to), path))
+	}
+	offsets, err := findInFile(path, []byte(from))
+	if err != nil || len(offsets) == 0 {
+		return err
+	}
+	if err := os.Chmod(path, info.Mode()|0o200); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	for _, offset := range offsets {
+		if _, err := file.WriteAt([]byte(to), offset); err != nil {
+			return errors.Join(err, file.Close())
+		}
+	}
+	return file.Close()
+}
+
+// findInFile returns the offsets of a text in a file, which may be too large to read at once.
+func findInFile(path string, text []byte) (offsets []int64, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	const step = 64 << 10
+	buffer := make([]byte, step+len(text)-1) // The pieces overlap, so a match that starts in one lies wholly in it.
+	for start := int64(0); ; start += step {
+		n, err := file.ReadAt(buffer, start)
+		for at := 0; ; at += len(text) {
+			found := bytes.Index(buffer[at:n], text)
+			if found < 0 {
+				break
+			}
+			at += found
+			offsets = append(offsets, start+int64(at))
+		}
+		if errors.Is(err, io.EOF) {
+			return offsets, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}

@@ -1,0 +1,43 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cudaenv/cudaenv/internal/install/tree"
+	"github.com/cudaenv/cudaenv/internal/store"
+)
+
+// source is a place that toolkits come from. One value serves one call of the installer.
+type source interface {
+	// releases returns the releases that the source may have, the newest first. Unless onlyCertain is set, the list
+	// may include guesses, for which choose then returns errNoRelease.
+	releases(ctx context.Context, s spec, onlyCertain bool) ([]string, error)
+	// choose turns the names of parts into exact archives or packages. conda adds their dependencies.
+	choose(ctx context.Context, q question) ([]store.Part, error)
+	// address returns the URL of a part without credentials, or "" if we do not download it ourselves.
+	address(part store.Part) string
+	// stage downloads, verifies and unpacks parts that are meant for a toolkit.
+	stage(ctx context.Context, u *update, toolkit store.Toolkit, parts []store.Part) ([]tree.Staged, error)
+	fmt.Stringer
+}
+
+// question asks a source for some parts of one release.
+type question struct {
+	spec
+	release  string
+	platform store.Platform
+	names    []string
+	// keep are the parts that the toolkit has already. The answer must not change their versions.
+	keep []store.Part
+}
+
+var errNoRelease = errors.New("no such release")
+
+func (in *Installer) source(name store.Source) (source, error) {
+	if name == store.CondaForge {
+		return findConda(in)
+	}
+	return openNVIDIA(in)
+}

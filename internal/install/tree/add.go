@@ -1,0 +1,281 @@
+package tree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/rogpeppe/go-internal/robustio"
+
+	"github.com/cudaenv/cudaenv/internal/store"
+)
+
+// addition is a change that has been worked out, but not yet made.
+type addition struct {
+	tree      *Tree
+	reinstall bool
+	listed    map[string]bool // The files of the present receipt.
+
+	next  Receipt
+	moves []move
+}
+
+// move puts one staged file in its place.
+type move struct {
+	name, from string
+	mark       mark
+	replaces   bool
+}
+
+// Add puts staged parts into the tree, and restores the lost files of those that it has already. A file that the user
+// has changed is kept, unless reinstall is set. If Add fails or is cancelled, it takes the new files out again.
+func (t *Tree) Add(ctx context.Context, staged []Staged, reinstall bool) error {
+	a, err := t.planAddition(staged, reinstall)
+	if err != nil {
+		return err
+	}
+	if err := a.checkDirectories(); err != nil {
+		return err
+	}
+	err = a.apply(ctx)
+	if err != nil {
+		err = errors.Join(ExplainPermission(err), Recover(context.WithoutCancel(ctx), t.Dir))
+	}
+	return err
+}
+
+// Adopt writes a receipt for staged parts, and puts none of their files in place. It lets Remove work after the
+// receipt was damaged.
+func (t *Tree) Adopt(ctx context.Context, staged []Staged) error {
+	a, err := t.planAddition(staged, false)
+	if err != nil {
+		return err
+	}
+	a.moves = nil
+	return ExplainPermission(a.apply(ctx))
+}
+
+func (t *Tree) planAddition(staged []Staged, reinstall bool) (*addition, error) {
+	a := &addition{tree: t, reinstall: reinstall, listed: setOf(t.files())}
+	a.next = Receipt{Parts: slices.Clone(t.Parts), Borrowed: slices.Clone(t.Borrowed), Marks: t.allMarks()}
+	owners := map[string]string{}
+	for _, part := range t.Parts {
+		for _, name := range part.Files {
+			owners[name] = part.Name
+		}
+	}
+	extras := slices.Clone(t.Extras)
+	for _, s := range staged {
+		var files []string
+		for i, name := range s.files {
+			if owner, isOwned := owners[name]; isOwned && owner != s.part.Name {
+				continue // If two archives have a file, the first keeps it.
+			}
+			owners[name] = s.part.Name
+			lists, err := a.planFile(s, i)
+			if err != nil {
+				return nil, err
+			}
+			if lists {
+				files = append(files, name)
+			}
+		}
+		if s.part.Name == "" {
+			extras = append(extras, files...)
+		} else {
+			a.next.setPart(Part{s.part, files})
+		}
+	}
+	slices.Sort(extras)
+	a.next.Extras = slices.DeleteFunc(slices.Compact(extras), func(name string) bool { return owners[name] != "" })
+	sortForPlacing(a.moves)
+	return a, nil
+}
+
+// allMarks returns a mark for every listed file, also if the receipt was written without marks.
+func (t *Tree) allMarks() map[string]mark {
+	marks := map[string]mark{}
+	maps.Copy(marks, t.Marks)
+	for _, name := range t.files() {
+		if _, isMarked := marks[name]; isMarked {
+			continue
+		}
+		marks[name] = mark{}
+		info, err := os.Lstat(t.path(name))
+		if err != nil || t.stateOf(name) != intact {
+			continue
+		}
+		if present, err := markOf(t.path(name), info); err == nil {
+			marks[name] = present
+		}
+	}
+	return marks
+}
+
+// setPart adds a part, or replaces the one of that name.
+func (r *Receipt) setPart(part Part) {
+	at := slices.IndexFunc(r.Parts, func(p Part) bool { return p.Name == part.Name })
+	if at < 0 {
+		r.Parts = append(r.Parts, part)
+	} else {
+		r.Parts[at] = part
+	}
+}
+
+// planFile decides what happens to the i-th file of a staged part, and reports whether the next receipt lists it.
+func (a *addition) planFile(s Staged, i int) (lists bool, err error) {
+	name, staged := s.files[i], s.marks[i]
+	destination := a.tree.path(name)
+	place := func(replaces bool) (bool, error) {
+		a.moves = append(a.moves, move{name, filepath.Join(s.dir, name), staged, replaces})
+		a.next.Marks[name] = staged
+		a.next.Borrowed = slices.DeleteFunc(a.next.Borrowed, func(borrowed string) bool { return borrowed == name })
+		return true, nil
+	}
+	info, err := os.Lstat(destination)
+	if isAbsent(err) {
+		return place(false)
+	}
+	if err != nil {
+		return false, ExplainPermission(err)
+	}
+	// Without a receipt we cannot know which files are ours, and assume it of those that the archives have.
+	isOurs := a.listed[name] || !a.tree.HasReceipt
+	isExtra := s.part.Name == ""
+	// conda appends the user's commands to conda-meta/history, which is an extra.
+	mayReinstall := a.reinstall && !info.IsDir() && !slices.Contains(a.tree.Borrowed, name) && (!isExtra || staged.kind == markLink)
+	switch {
+	case staged.matches(destination, info):
+		if isOurs && mayReinstall && lostExecuteBit(info, filepath.Join(s.dir, name)) {
+			return place(true)
+		}
+		if !isOurs {
+			a.next.Borrowed = append(a.next.Borrowed, name)
+		}
+		if staged.kind == markFile {
+			staged.modified = info.ModTime().UnixNano()
+		}
+		a.next.Marks[name] = staged
+	case !isOurs && isExtra:
+		return false, nil
+	case !isOurs:
+		return false, inTheWay(destination, "a file of "+s.part.Name)
+	case isEmptyFile(info) || mayReinstall:
+		return place(true)
+	case !a.listed[name] || a.tree.stateOf(name) != intact:
+		a.next.Marks[name] = staged // The file stays, and Check reports it as changed.
+	}
+	return true, nil
+}
+
+func lostExecuteBit(installed fs.FileInfo, stagedPath string) bool {
+	staged, err := os.Lstat(stagedPath)
+	return err == nil && staged.Mode()&0o100 > installed.Mode()&0o100
+}
+
+func inTheWay(path, what string) error {
+	return fmt.Errorf("%s is in the way of %s: move it away, and try again", path, what)
+}
+
+// directories returns the parents of some files up to ".", each before its own parent.
+func directories(files []string) []string {
+	found := map[string]bool{}
+	for _, name := range files {
+		for dir := path.Dir(name); dir != "." && !found[dir]; dir = path.Dir(dir) {
+			found[dir] = true
+		}
+	}
+	dirs := slices.Sorted(maps.Keys(found))
+	slices.Reverse(dirs)
+	return append(dirs, ".")
+}
+
+func (a *addition) directories() []string {
+	names := make([]string, len(a.moves))
+	for i, m := range a.moves {
+		names[i] = m.name
+	}
+	return directories(names)
+}
+
+// checkDirectories fails unless every directory that gets a file can be written, or can be made.
+func (a *addition) checkDirectories() error {
+	ours := setOf(a.next.files())
+	getsEntry := map[string]bool{".": true}
+	for _, m := range a.moves {
+		getsEntry[path.Dir(m.name)] = true
+	}
+	for _, dir := range a.directories() {
+		// One archive's link must not redirect another archive's files. A link of the user's may, for example to a larger disk.
+		if ours[dir] {
+			return fmt.Errorf("%q must be a directory of the toolkit, but an archive has it as a link or a file", dir)
+		}
+		full := a.tree.path(dir)
+		if _, err := os.Lstat(full); isAbsent(err) {
+			getsEntry[path.Dir(dir)] = true
+			continue
+		}
+		if info, err := os.Stat(full); err != nil || !info.IsDir() {
+			return inTheWay(full, "a directory of the toolkit")
+		}
+		if getsEntry[dir] {
+			if err := CheckWritable(full); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (a *addition) apply(ctx context.Context) error {
+	t := a.tree
+	if err := os.MkdirAll(t.Dir, 0o777); err != nil {
+		return err
+	}
+	top, err := os.Stat(t.Dir)
+	if err != nil {
+		return err
+	}
+	if err := t.writePending(a.next, top); err != nil {
+		return err
+	}
+	dirs := a.directories()
+	for i, dir := range slices.Backward(dirs) {
+		dirs[i] = t.path(dir)
+		err := os.Mkdir(dirs[i], 0o777)
+		if err == nil {
+			store.Inherit(dirs[i], top)
+		} else if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	for _, m := range a.moves {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err := m.place(t.path(m.name), top); err != nil {
+			return err
+		}
+	}
+	if err := flushDirs(append(dirs, filepath.Dir(t.Dir))); err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return t.commit()
+}
+
+// commit makes the pending receipt the toolkit's own.
+func (t *Tree) commit() error {
+	if err := robustio.Rename(t.path(pendingFile), t.path(store.ReceiptFile)); err != nil {
+		return err
+	}
+	return flushDir(t.Dir)
+}

@@ -1,0 +1,86 @@
+package tree
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// state is the condition of a file that a receipt lists.
+type state int
+
+const (
+	intact  state = iota
+	lost          // It is missing, or it is empty, as a power loss leaves files.
+	changed       // The user has edited or replaced it.
+)
+
+// Faults are the ways in which a tree differs from its receipt.
+type Faults struct {
+	Damaged []string // The names of the parts that have lost a file.
+	Changed []string // The files that the user has edited or replaced.
+}
+
+// Check compares the files of the parts with the receipt. It reads only files whose time has changed.
+func (t *Tree) Check() Faults {
+	var faults Faults
+	for _, part := range t.Parts {
+		damaged := false
+		for _, name := range part.Files {
+			switch t.stateOf(name) {
+			case lost:
+				damaged = true
+			case changed:
+				faults.Changed = append(faults.Changed, name)
+			case intact:
+			}
+		}
+		if damaged {
+			faults.Damaged = append(faults.Damaged, part.Name)
+		}
+	}
+	return faults
+}
+
+// HasLost reports whether one file is missing, or is empty although we did not install it so.
+func (t *Tree) HasLost(name string) bool { return t.stateOf(name) == lost }
+
+func (t *Tree) stateOf(name string) state {
+	path := t.path(name)
+	info, err := os.Lstat(path)
+	if isAbsent(err) {
+		return lost
+	}
+	if err != nil {
+		return changed // A file that we cannot examine is left alone.
+	}
+	installed, isMarked := t.Marks[name]
+	switch {
+	case isMarked && (installed.looksUntouched(info) || installed.matches(path, info)):
+		return intact
+	case isEmptyFile(info):
+		return lost
+	case !isMarked && !info.IsDir() && !info.ModTime().After(t.written):
+		// The first release made no marks. It wrote the receipt last, so a file that is no newer is as it left it.
+		return intact
+	}
+	return changed
+}
+
+// Size returns the bytes in the listed files.
+func (t *Tree) Size() (total int64) {
+	for _, name := range t.files() {
+		if info, err := os.Lstat(t.path(name)); err == nil && info.Mode().IsRegular() {
+			total += info.Size()
+		}
+	}
+	return total
+}
+
+func isEmptyFile(info fs.FileInfo) bool { return info.Mode().IsRegular() && info.Size() == 0 }
+
+// isAbsent is also true when a parent of the path is a file.
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
