@@ -10,7 +10,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/inspect"
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
@@ -27,7 +27,7 @@ func (e *exam) frameworkFiles(framework pyenv.Framework, hardware compat.Hardwar
 	linked := map[string]inspect.Library{}
 	for _, file := range report.Files {
 		for _, library := range file.Libraries {
-			if row := component.OfLibraryFile(library.Name); row != nil && !row.FromDriver && linked[library.Name].Source != loader.LibraryPath {
+			if row := component.OfLibraryFile(library.Name); row != nil && !row.FromDriver && linked[library.Name].Source != search.LibraryPath {
 				linked[library.Name] = library
 			}
 		}
@@ -43,7 +43,7 @@ func (e *exam) frameworkFiles(framework pyenv.Framework, hardware compat.Hardwar
 		switch {
 		case found.Subject == cudalib.DriverName(e.paths.Windows):
 		case found.ID == inspect.LibraryHidden && found.Status == inspect.Warning && !e.differ(library.Path, bundled[library.Name]):
-		case found.ID == inspect.LibraryHidden && library.Source == loader.LibraryPath:
+		case found.ID == inspect.LibraryHidden && library.Source == search.LibraryPath:
 			hidden, entries = hidden.because(evidence), append(entries, loaderEntry{file: library.Path})
 			if found.Status == inspect.Failure {
 				hidden.Status = Failure

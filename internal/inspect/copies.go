@@ -7,18 +7,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
+	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // hiddenCopy returns the copy of a library that a variable hides: the file's own if it is of another release,
 // or else a newer one. It returns "" if there is none.
-func (c *checker) hiddenCopy(u *unit, node *loader.Node) string {
-	if node.Source != loader.LibraryPath && node.Source != loader.Path && node.Source != loader.Preload || identify(node.Name).fromDriver {
+func (c *checker) hiddenCopy(u *unit, node *ldso.Node) string {
+	if node.Source != search.LibraryPath && node.Source != search.Path && node.Source != search.Preload || identify(node.Name).fromDriver {
 		return "" // A compat driver hides the system's on purpose.
 	}
 	for _, other := range c.otherCopies(u, node) {
-		own := other.Source == loader.RPath || other.Source == loader.RunPath || other.Source == fromEnvironment
+		own := other.Source == search.RPath || other.Source == search.RunPath || other.Source == fromEnvironment
 		taken, release := releaseOf(node.Path), releaseOf(other.Path)
 		switch {
 		case SameLibrary(node.Path, other.Path):
@@ -33,19 +34,19 @@ func (c *checker) hiddenCopy(u *unit, node *loader.Node) string {
 }
 
 // otherCopies returns the usable files that the loader would reach after the one that it takes. The file's own come first.
-func (c *checker) otherCopies(u *unit, node *loader.Node) []loader.Copy {
-	var own, rest []loader.Copy
+func (c *checker) otherCopies(u *unit, node *ldso.Node) []ldso.Copy {
+	var own, rest []ldso.Copy
 	for other := range c.loader.Copies(node.Parent, node.Name) {
-		if other.Source == loader.RPath || other.Source == loader.RunPath {
+		if other.Source == search.RPath || other.Source == search.RunPath {
 			own = append(own, other)
 		} else {
 			rest = append(rest, other)
 		}
 	}
 	if u.owner.site != "" {
-		own = append(own, loader.Copy{Path: c.environmentCopy(u.owner.site, node.Name), Source: fromEnvironment})
+		own = append(own, ldso.Copy{Path: c.environmentCopy(u.owner.site, node.Name), Source: fromEnvironment})
 	}
-	return slices.DeleteFunc(append(own, rest...), func(other loader.Copy) bool {
+	return slices.DeleteFunc(append(own, rest...), func(other ldso.Copy) bool {
 		file, err := c.loader.Read(other.Path)
 		return err != nil || file == node.File && other.Source == node.Source || c.isStub(other.Path)
 	})
@@ -53,7 +54,7 @@ func (c *checker) otherCopies(u *unit, node *loader.Node) []loader.Copy {
 
 // missingSymbol returns a symbol that one of the unit's files needs from a library, and that the library lacks.
 // A symbol with no version counts only if the hidden copy has it. Symbol tables that cannot be read prove nothing.
-func (c *checker) missingSymbol(u *unit, library *loader.Node, hidden string) string {
+func (c *checker) missingSymbol(u *unit, library *ldso.Node, hidden string) string {
 	exports := func(path string) map[string]bool {
 		return c.exports.get(path, func() map[string]bool { names, _ := object.Exports(path); return names })
 	}
@@ -83,7 +84,7 @@ func (c *checker) missingSymbol(u *unit, library *loader.Node, hidden string) st
 
 // releaseOf returns the numbers of a library's real file name, if it has more than a soname does.
 func releaseOf(path string) []int {
-	if numbers := identify(loader.RealPath(path)).Numbers; len(numbers) > 2 {
+	if numbers := identify(ldso.RealPath(path)).Numbers; len(numbers) > 2 {
 		return numbers
 	}
 	return nil
@@ -106,6 +107,6 @@ func describeCopy(path string) string {
 	if releaseOf(path) == nil || len(identify(path).Numbers) > 2 {
 		return path
 	}
-	_, release, _ := strings.Cut(filepath.Base(loader.RealPath(path)), ".so.")
+	_, release, _ := strings.Cut(filepath.Base(ldso.RealPath(path)), ".so.")
 	return path + " (" + release + ")"
 }

@@ -5,12 +5,12 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // cudaMajor returns the least CUDA major that a file or library can be of, or 0.
-func cudaMajor(node *loader.Node) (major int) {
+func cudaMajor(node *ldso.Node) (major int) {
 	if majors := identify(node.Name).majors(); len(majors) > 0 {
 		major = majors[0]
 	}
@@ -23,7 +23,7 @@ func cudaMajor(node *loader.Node) (major int) {
 }
 
 // newestNode returns the first of a unit's files that is of its newest CUDA major, and that major.
-func (u *unit) newestNode() (newest *loader.Node, major int) {
+func (u *unit) newestNode() (newest *ldso.Node, major int) {
 	for _, node := range u.nodes {
 		if m := cudaMajor(node); m > major {
 			newest, major = node, m

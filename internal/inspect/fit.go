@@ -5,9 +5,9 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
-	"github.com/cudaenv/cudaenv/internal/inspect/fatbin"
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/object"
+	"github.com/cudaenv/cudaenv/internal/object/fatbin"
 )
 
 // fit is how the modules of one file meet one GPU.
@@ -123,7 +123,7 @@ func (fs fits) results(file *object.File) []GPUResult {
 		switch {
 		case f.running()+len(f.blocked) == 0:
 			continue
-		case fs.hardware.Driver.Known() && cudaMajor(&loader.Node{File: file}) > fs.hardware.Driver.Major:
+		case fs.hardware.Driver.Known() && cudaMajor(&ldso.Node{File: file}) > fs.hardware.Driver.Major:
 			result = GPUResult{GPU: result.GPU, Mode: None, None: f.running() + len(f.blocked)}
 		case f.fails():
 			result.Mode = None

@@ -14,8 +14,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
+	"github.com/cudaenv/cudaenv/internal/object"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
@@ -26,7 +27,7 @@ func updateDriver(need version.Version, file *object.File) string {
 	return "update the driver to one for CUDA " + need.String()
 }
 
-func kernelsFix(u *unit, node *loader.Node, gpu compat.Capability) string {
+func kernelsFix(u *unit, node *ldso.Node, gpu compat.Capability) string {
 	// A file's major is known, but not its minor. So name the first release unless the whole major has the GPU.
 	toolkit, major := "", cudaMajor(node)
 	if last := gpu.LastRelease(); last.Known() && (major == 0 || major > last.Major) {
@@ -55,7 +56,7 @@ func inParentheses(text string) string {
 }
 
 // missingFix says where a copy of a library is, or else which package has it.
-func (c *checker) missingFix(u *unit, node *loader.Node) string {
+func (c *checker) missingFix(u *unit, node *ldso.Node) string {
 	id := identify(node.Name)
 	if u.owner.isWheel && id.row != nil {
 		if r, ok := u.owner.requirements.bring(id, u.file.OS); ok {
@@ -76,7 +77,7 @@ func (c *checker) missingFix(u *unit, node *loader.Node) string {
 }
 
 // copyElsewhere returns a usable copy of a library that the loader does not reach, or "".
-func (c *checker) copyElsewhere(u *unit, node *loader.Node) string {
+func (c *checker) copyElsewhere(u *unit, node *ldso.Node) string {
 	_, major := u.newestNode()
 	paths := slices.Clone(c.copies.get(node.Name, func() []string {
 		if path, err := discover.Driver(c.Machine); err == nil && identify(node.Name).fromDriver {
@@ -89,13 +90,13 @@ func (c *checker) copyElsewhere(u *unit, node *loader.Node) string {
 		return paths
 	}))
 	for _, sibling := range c.siblings[strings.ToLower(node.Name)] {
-		paths = slices.Insert(paths, 0, filepath.Join(filepath.Dir(loader.Absolute(sibling.path)), node.Name))
+		paths = slices.Insert(paths, 0, filepath.Join(filepath.Dir(ldso.Absolute(sibling.path)), node.Name))
 	}
 	if u.owner.site != "" {
 		paths = slices.Insert(paths, 0, c.environmentCopy(u.owner.site, node.Name))
 	}
 	for _, path := range paths {
-		other := &loader.Node{Name: node.Name, Copy: loader.Copy{Path: path}, Parent: node.Parent}
+		other := &ldso.Node{Name: node.Name, Copy: ldso.Copy{Path: path}, Parent: node.Parent}
 		file, err := c.loader.Read(path)
 		if other.File = file; err != nil || file == node.File || file.Arch != u.file.Arch || c.isStub(path) {
 			continue
@@ -178,23 +179,23 @@ func (c *checker) toolkitMajor() int {
 }
 
 // replaceFix says how to get the loader past a bad copy of a library.
-func (c *checker) replaceFix(u *unit, node *loader.Node) string {
+func (c *checker) replaceFix(u *unit, node *ldso.Node) string {
 	dir, hidden := filepath.Dir(node.Path), c.hiddenCopy(u, node)
-	others := slices.DeleteFunc(c.otherCopies(u, node), func(other loader.Copy) bool { return filepath.Dir(other.Path) == dir })
+	others := slices.DeleteFunc(c.otherCopies(u, node), func(other ldso.Copy) bool { return filepath.Dir(other.Path) == dir })
 	switch {
-	case node.Source == loader.Preload:
+	case node.Source == search.Preload:
 		return "remove it from LD_PRELOAD"
-	case node.Source == loader.LibraryPath || node.Source == loader.Path:
+	case node.Source == search.LibraryPath || node.Source == search.Path:
 		// Removing the directory is cleanest, unless a later one on the same list would take its place.
-		if hidden != "" && slices.ContainsFunc(others, func(other loader.Copy) bool { return other.Source == node.Source }) {
+		if hidden != "" && slices.ContainsFunc(others, func(other ldso.Copy) bool { return other.Source == node.Source }) {
 			return c.prependDir(filepath.Dir(hidden))
 		} else if len(others) > 0 || identify(node.Name).fromDriver {
 			return c.removeDir(dir)
 		}
-	case (node.Source == loader.RPath || node.Source == loader.RunPath) && c.isStub(node.Path):
+	case (node.Source == search.RPath || node.Source == search.RunPath) && c.isStub(node.Path):
 		return fmt.Sprintf("link it again without %s in its %s", tidy(dir), node.Source)
 	}
-	if path := c.copyElsewhere(u, node); path != "" && node.Source != loader.RPath {
+	if path := c.copyElsewhere(u, node); path != "" && node.Source != search.RPath {
 		return c.useCopy(path)
 	}
 	if u.owner.site != "" && isWithin(node.Path, u.owner.site) {
@@ -218,8 +219,8 @@ func (c *checker) removeDir(dir string) string {
 	if c.Machine.OS() == "windows" {
 		return "remove " + dir + " from PATH"
 	}
-	entries := strings.Split(strings.ReplaceAll(c.Machine.Getenv("LD_LIBRARY_PATH"), ";", ":"), ":")
-	kept := slices.DeleteFunc(slices.Clone(entries), func(entry string) bool { return loader.RealPath(cmp.Or(entry, ".")) == loader.RealPath(dir) })
+	entries := search.SplitLibraryPath(c.Machine.Getenv("LD_LIBRARY_PATH"))
+	kept := slices.DeleteFunc(slices.Clone(entries), func(entry string) bool { return ldso.RealPath(cmp.Or(entry, ".")) == ldso.RealPath(dir) })
 	switch len(kept) {
 	case len(entries): // The entry has $ORIGIN or the like.
 		return "remove " + dir + " from LD_LIBRARY_PATH"

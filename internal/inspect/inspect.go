@@ -14,8 +14,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // Options describe where the files are to run.
@@ -31,7 +31,7 @@ type Options struct {
 // checker holds the state of one call of Check.
 type checker struct {
 	Options
-	loader *loader.Loader
+	loader *ldso.Loader
 
 	collection bool // The input is a directory or a wheel.
 	units      []*unit
@@ -55,7 +55,7 @@ type unit struct {
 	file  *object.File
 	owner *owner
 
-	nodes     []*loader.Node // The file, and all that the loader would load with it.
+	nodes     []*ldso.Node // The file, and all that the loader would load with it.
 	libraries []Library
 	usesCUDA  bool
 	findings  []Finding
@@ -63,7 +63,7 @@ type unit struct {
 
 // Check inspects a file, a wheel or a directory. What cannot be read is a finding.
 func Check(path string, options Options) *Report {
-	c := &checker{Options: options, loader: loader.New(options.Machine), siblings: map[string][]*unit{}}
+	c := &checker{Options: options, loader: ldso.NewLoader(options.Machine), siblings: map[string][]*unit{}}
 	report := &Report{Path: path, Kind: c.collect(path), GPUs: []string{}, Files: []File{}}
 	report.Scanned = len(c.units)
 	inParallel(c.units, c.checkLibraries)

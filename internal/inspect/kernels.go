@@ -5,8 +5,8 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // checkKernels adds the findings about the driver and the GPUs.
@@ -59,7 +59,7 @@ func (fs fits) addKernelFindings(u *unit, wanted func(fit) bool) {
 	}
 }
 
-func driverTooOld(u *unit, newest *loader.Node, need, driver version.Version) Finding {
+func driverTooOld(u *unit, newest *ldso.Node, need, driver version.Version) Finding {
 	reason := "was built with"
 	if newest.Parent != nil {
 		reason = "needs " + newest.Name + " from"
@@ -71,7 +71,7 @@ func driverTooOld(u *unit, newest *loader.Node, need, driver version.Version) Fi
 	}
 }
 
-func ptxTooNew(node *loader.Node, f fit, driver version.Version) Finding {
+func ptxTooNew(node *ldso.Node, f fit, driver version.Version) Finding {
 	need := compat.ReleaseForISA(f.ptxISA)
 	finding := Finding{
 		ID: PTXTooNew, Status: Failure, File: tidy(node.Path),
@@ -86,7 +86,7 @@ func ptxTooNew(node *loader.Node, f fit, driver version.Version) Finding {
 	return finding
 }
 
-func kernelsMissing(u *unit, node *loader.Node, f fit) Finding {
+func kernelsMissing(u *unit, node *ldso.Node, f fit) Finding {
 	summary := fmt.Sprintf("has no kernels for compute capability %s, only for %s", f.gpu, targetNames(targetsIn(f.blocked)))
 	if f.running() > 0 {
 		summary = fmt.Sprintf("%d of its %d modules lack code for compute capability %s, so their kernels cannot be launched there. They have %s",

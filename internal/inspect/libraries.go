@@ -8,15 +8,16 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
+	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // checkLibraries follows the loader from one file, and judges each library that it takes.
 func (c *checker) checkLibraries(u *unit) {
 	u.libraries = []Library{}
-	u.nodes = c.loader.Load(u.path, u.file, func(name string, found loader.Copy) loader.Copy { return c.alreadyLoaded(u, name, found) })
-	shown := map[*loader.Node]bool{}
+	u.nodes = c.loader.Load(u.path, u.file, func(name string, found ldso.Copy) ldso.Copy { return c.alreadyLoaded(u, name, found) })
+	shown := map[*ldso.Node]bool{}
 	for _, node := range u.nodes {
 		// A CUDA library, or one with kernels, is shown with the chain of libraries that leads to it.
 		if identify(node.Name).isCUDA() && (node.Parent != nil || u.file.Kind == object.Library) || node.File != nil && len(node.File.Modules) > 0 {
@@ -31,7 +32,7 @@ func (c *checker) checkLibraries(u *unit) {
 	if u.file.Kind == object.Library && identify(u.path).isCUDA() && c.isStub(u.path) {
 		u.findings = append(u.findings, Finding{ID: LibraryStub, Status: Failure, File: u.path, Summary: "is a stub, which is only for linking"})
 	}
-	var absent []*loader.Node
+	var absent []*ldso.Node
 	for _, node := range u.nodes[1:] {
 		if node.Path == "" && !identify(node.Name).isCUDA() {
 			absent = append(absent, node)
@@ -51,7 +52,7 @@ func (c *checker) checkLibraries(u *unit) {
 func (c *checker) needsDriver() bool { return c.Hardware != nil && !c.Assumed }
 
 // driverOf returns the driver's library for a file that uses CUDA and does not link it. The runtime loads it by name.
-func (c *checker) driverOf(u *unit) *loader.Node {
+func (c *checker) driverOf(u *unit) *ldso.Node {
 	name, caller := cudalib.DriverName(u.file.OS == "windows"), u.nodes[0]
 	if !u.usesCUDA || !u.file.Kind.Loadable() || !c.loader.Native(u.file) || u.owner.isWheel {
 		return nil
@@ -68,33 +69,33 @@ func (c *checker) driverOf(u *unit) *loader.Node {
 
 // alreadyLoaded corrects the loader's search for a library, which never starts a process. By the time that it is
 // loaded, the program or the Python framework has loaded others, and the loader reuses those of the same name.
-func (c *checker) alreadyLoaded(u *unit, name string, found loader.Copy) loader.Copy {
+func (c *checker) alreadyLoaded(u *unit, name string, found ldso.Copy) ldso.Copy {
 	id := identify(name)
-	fromSystem := found.Source == loader.Cache || found.Source == loader.System
+	fromSystem := found.Source == search.Cache || found.Source == search.System
 	// A wheel prefers its own libraries and those of its requirements to what this machine happens to have.
-	outsideWheel := u.owner.isWheel && !isWithin(found.Path, loader.Absolute(u.owner.dir))
+	outsideWheel := u.owner.isWheel && !isWithin(found.Path, ldso.Absolute(u.owner.dir))
 	replaceable := found.Path == "" || id.isCUDA() && (fromSystem && u.owner.isPython() || outsideWheel)
 	if !replaceable || id.fromDriver || u.file.Kind == object.Program && !u.owner.isWheel {
 		return found
 	}
 	for _, sibling := range c.siblings[strings.ToLower(name)] {
 		if sibling.owner == u.owner && sibling.file.Arch == u.file.Arch && sibling.file.OS == u.file.OS {
-			return loader.Copy{Path: loader.Absolute(sibling.path), Source: fromSibling}
+			return ldso.Copy{Path: ldso.Absolute(sibling.path), Source: fromSibling}
 		}
 	}
 	if r, ok := u.owner.requirements.bring(id, u.file.OS); ok && r.extra() == "" {
-		return loader.Copy{Source: fromRequirement}
+		return ldso.Copy{Source: fromRequirement}
 	}
 	if u.owner.site != "" && c.loader.Native(u.file) && (!id.isCUDA() || c.preloads(u, id)) {
 		if path := c.environmentCopy(u.owner.site, name); path != "" {
-			return loader.Copy{Path: path, Source: fromEnvironment}
+			return ldso.Copy{Path: path, Source: fromEnvironment}
 		}
 	}
 	return found
 }
 
 // judge returns the state of a library, and adds to the unit's findings if something is wrong with it.
-func (c *checker) judge(u *unit, node *loader.Node) State {
+func (c *checker) judge(u *unit, node *ldso.Node) State {
 	id, path := identify(node.Name), tidy(node.Path)
 	report := func(kind ID, status Status, fix func() string, format string, args ...any) {
 		if !u.usesCUDA { // The damaged library may be the one that uses CUDA.
@@ -150,8 +151,8 @@ func (c *checker) judge(u *unit, node *loader.Node) State {
 }
 
 // reportOtherMissing adds one finding for all the missing libraries that are not CUDA's.
-func (c *checker) reportOtherMissing(u *unit, absent []*loader.Node) {
-	absent = slices.DeleteFunc(absent, func(node *loader.Node) bool { // Windows's API sets are not files.
+func (c *checker) reportOtherMissing(u *unit, absent []*ldso.Node) {
+	absent = slices.DeleteFunc(absent, func(node *ldso.Node) bool { // Windows's API sets are not files.
 		return strings.HasPrefix(node.Name, "api-ms-") || strings.HasPrefix(node.Name, "ext-ms-")
 	})
 	if len(absent) == 0 || !c.loader.Native(u.file) || u.owner.isPython() { // Python or another package provides them.
@@ -177,7 +178,7 @@ func (c *checker) reportOtherMissing(u *unit, absent []*loader.Node) {
 func (c *checker) isStub(path string) bool {
 	return c.stubs.get(path, func() bool {
 		info, _ := binfile.Inspect(path) // The file has been read once already, or is in a wheel.
-		return info.Stub || filepath.Base(filepath.Dir(loader.RealPath(path))) == "stubs"
+		return info.Stub || filepath.Base(filepath.Dir(ldso.RealPath(path))) == "stubs"
 	})
 }
 
@@ -187,8 +188,8 @@ func tidy(path string) string {
 		return ""
 	}
 	clean := filepath.Clean(path)
-	if !strings.Contains(path, "..") || loader.RealPath(path) == path || loader.RealPath(clean) == loader.RealPath(path) {
+	if !strings.Contains(path, "..") || ldso.RealPath(path) == path || ldso.RealPath(clean) == ldso.RealPath(path) {
 		return clean
 	}
-	return loader.RealPath(path)
+	return ldso.RealPath(path)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // excuseOptional looks at the failures in a directory or wheel, and sets aside those of files that the rest can do

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 // The summary of a directory or wheel fits one screen.
@@ -146,7 +146,7 @@ func (p printer) finding(f Finding, others []Finding) {
 
 // relative shortens the path of a file inside the directory or wheel, and drops the way to site-packages.
 func (p printer) relative(path string) string {
-	rest, err := filepath.Rel(loader.Absolute(p.Path), loader.Absolute(path))
+	rest, err := filepath.Rel(ldso.Absolute(p.Path), ldso.Absolute(path))
 	if err != nil || !p.isCollection() || !filepath.IsLocal(rest) {
 		return path
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
 // owner is what some of the input's files belong to: a wheel, an installed Python package, or else the input itself.
@@ -26,7 +26,7 @@ func (o *owner) isPython() bool { return o.dir != "" }
 
 // installedOwner returns a new owner for a file on disk.
 func installedOwner(path string) *owner {
-	dir := filepath.Clean(loader.Absolute(path))
+	dir := filepath.Clean(ldso.Absolute(path))
 	for parent := filepath.Dir(dir); parent != dir; dir, parent = parent, filepath.Dir(parent) {
 		if name := strings.ToLower(filepath.Base(parent)); name == "site-packages" || name == "dist-packages" {
 			return &owner{dir: dir, site: parent}

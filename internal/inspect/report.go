@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
+	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // Report is the result for one file, wheel or directory. Its JSON keys and values are a stable interface.
@@ -91,15 +91,15 @@ type Library struct {
 	Name     string        `json:"name"`
 	State    State         `json:"state"`
 	Path     string        `json:"path"`
-	Source   loader.Source `json:"source"`
+	Source   search.Source `json:"source"`
 	NeededBy string        `json:"needed_by"`
 }
 
-// The sources of a Library, besides those of package loader.
+// The sources of a Library, besides those of package search.
 const (
-	fromEnvironment loader.Source = "python-environment" // Another package has it, and is expected to load it first.
-	fromSibling     loader.Source = "sibling"            // The same directory tree or wheel has it.
-	fromRequirement loader.Source = "requirement"        // pip installs it with the wheel.
+	fromEnvironment search.Source = "python-environment" // Another package has it, and is expected to load it first.
+	fromSibling     search.Source = "sibling"            // The same directory tree or wheel has it.
+	fromRequirement search.Source = "requirement"        // pip installs it with the wheel.
 )
 
 // State is what became of a library.

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // Limits on a directory. A large Python environment has 100,000 entries, 15 levels deep.
@@ -67,7 +67,7 @@ func (c *checker) cannotRead(path string, err error) {
 	if errors.Is(err, object.ErrDamaged) {
 		finding.Fix = "download, install or build it again"
 		owner := installedOwner(path)
-		inPackage := filepath.ToSlash(strings.TrimPrefix(loader.Absolute(path), owner.dir))
+		inPackage := filepath.ToSlash(strings.TrimPrefix(ldso.Absolute(path), owner.dir))
 		if c.collection && owner.site != "" && strings.Contains(inPackage, "/tests/") {
 			finding.Status = Warning // A package's tests may need a damaged file.
 		}
@@ -129,7 +129,7 @@ type walker struct {
 }
 
 func (c *checker) collectDirectory(dir string) {
-	w := walker{checker: c, root: loader.RealPath(dir), seen: map[string]bool{}}
+	w := walker{checker: c, root: ldso.RealPath(dir), seen: map[string]bool{}}
 	if err := w.walk(dir, 0); err != nil {
 		c.cannotRead(dir, err)
 		return
@@ -191,7 +191,7 @@ func (w *walker) walk(dir string, depth int) error {
 // A linked directory counts only if it is for code, because others may lead to a data set or a home directory.
 func (w *walker) follow(link string) fs.FileMode {
 	info, err := os.Stat(link)
-	target := loader.RealPath(link)
+	target := ldso.RealPath(link)
 	if err != nil || w.seen[target] || isWithin(target, w.root) || isWithin(w.root, target) {
 		return fs.ModeSymlink
 	}

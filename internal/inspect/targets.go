@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
-	"github.com/cudaenv/cudaenv/internal/inspect/fatbin"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/object"
+	"github.com/cudaenv/cudaenv/internal/object/fatbin"
 )
 
 // targetsOf lists what a file has code for. The empty module that nvcc links in adds nothing.

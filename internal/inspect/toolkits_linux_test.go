@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/internal/inspect"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/object"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 

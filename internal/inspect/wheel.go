@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // Limits on a wheel. The largest real ones unpack to about 4 GiB, and their libraries shrink at most tenfold.
@@ -65,7 +65,7 @@ func (c *checker) collectWheel(wheel string) {
 	for _, m := range members {
 		name := filepath.Join(wheel, installedPath(m.Name))
 		if m.err == nil && m.object != nil {
-			c.loader.Mount(filepath.Clean(loader.Absolute(name)), m.object)
+			c.loader.Mount(filepath.Clean(ldso.Absolute(name)), m.object)
 			c.add(name, m.object, owner)
 		} else if !errors.Is(m.err, object.ErrUnknownFormat) {
 			c.cannotRead(name, asDamage(m.err))

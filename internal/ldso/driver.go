@@ -20,11 +20,11 @@ var ErrLinuxDriverInWSL = errors.New("it is a Linux driver, which cannot work in
 // DriverFile is a file with the name of one of the driver's libraries.
 type DriverFile struct {
 	Hit
-	ByLoader bool  // The loader would try it. Otherwise it is only in a place that we know.
+	ByLoader bool  // The loader would try it. If false, it is only in one of DriverDirs.
 	Fault    error // Why it cannot be used.
 }
 
-// Problem describes the Fault.
+// Problem returns the Fault as text, such as "permission denied".
 func (f DriverFile) Problem() string { return disk.Reason(f.Fault) }
 
 // DriverFiles yields every file with this name, good or bad: first those that the loader
@@ -57,10 +57,15 @@ func LoaderDriverFiles(d *disk.Disk, name string, scope Scope) iter.Seq[DriverFi
 		found := false
 		offer := func(hit Hit) bool {
 			file, ok := driverAt(d, hit)
-			file.ByLoader, found = true, found || ok && !hit.Conditional
-			return !ok || yield(file)
+			if !ok {
+				return true
+			}
+			file.ByLoader = true
+			found = found || !hit.Conditional
+			return yield(file)
 		}
-		for _, path := range d.Machine.Loaded(func(file string) bool { return strings.HasPrefix(d.Fold(file), strings.TrimSuffix(name, ".1")) }) {
+		hasName := func(file string) bool { return strings.HasPrefix(d.Fold(file), strings.TrimSuffix(name, ".1")) }
+		for _, path := range d.Machine.Loaded(hasName) {
 			if !offer(Hit{Path: path, Source: SourceLoaded}) {
 				return
 			}
@@ -68,7 +73,13 @@ func LoaderDriverFiles(d *disk.Disk, name string, scope Scope) iter.Seq[DriverFi
 		if d.Windows && !offer(Hit{Path: d.Join(System32(d), name), Source: SourceLoader}) {
 			return
 		}
-		if !listed(d, name, scope, offer) || found {
+		// DriverDirs has the system directories. Here Probe stands for them: it asks the real loader.
+		for hit := range tried(d, name, scope, nil) {
+			if !offer(hit) {
+				return
+			}
+		}
+		if found {
 			return
 		}
 		if path := d.Machine.Probe(name); path != "" {
@@ -93,7 +104,8 @@ func driverAt(d *disk.Disk, hit Hit) (DriverFile, bool) {
 	return file, true
 }
 
-// DriverDirs hold the driver on systems whose loader may not know it. No compat directory is among them.
+// DriverDirs returns the directories where some systems keep the driver, perhaps without telling the loader.
+// A toolkit's compat directory is not among them, because its driver suits only some GPUs.
 func DriverDirs(d *disk.Disk) []string {
 	if d.Windows {
 		return []string{d.Join(d.ProgramFiles(), "NVIDIA Corporation/NVSMI")} // Older drivers keep NVML here.

@@ -1,160 +1,229 @@
-// Package ldso works out from the dynamic loader's lists which file it would take for a name. It loads nothing.
 package ldso
 
 import (
 	"errors"
 	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/cudaenv/cudaenv/internal/base/binfile"
-	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/host/disk"
-	"github.com/cudaenv/cudaenv/pathsearch"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
+	"github.com/cudaenv/cudaenv/internal/object"
 )
 
-// Sources of a file, besides the loader's variable.
-const (
-	SourceCache  = "ld.so.cache"
-	SourceLoader = "loader"
-	SourceLoaded = "loaded"
-	SourceUsual  = "usual place"
-)
-
-// Scope says which entries of LD_LIBRARY_PATH count.
-type Scope bool
-
-// The scopes.
-const (
-	// Fixed counts the entries that mean the same directory everywhere. Discovery uses no others:
-	// the working directory may hold anyone's files.
-	Fixed Scope = false
-	// AsPrograms also counts relative, empty and $ORIGIN entries, as a program in the working directory would.
-	AsPrograms Scope = true
-)
-
-// Hit is a file in one of the loader's lists.
-type Hit struct {
+// Copy is a file that the loader tries for a name.
+type Copy struct {
 	Path   string
-	Source string
-	// Entry is the entry of the loader's variable that led to it, as the user wrote it.
-	Entry string
-	// Conditional means that Entry depends on the working directory, or on where the program is.
-	Conditional bool
+	Source search.Source
 }
 
-// Dirs returns the directories in the loader's variable that mean the same everywhere.
-func Dirs(d *disk.Disk) []string {
-	var dirs []string
-	for _, hit := range variableDirs(d, Fixed) {
-		dirs = append(dirs, hit.Path)
-	}
-	return dirs
+// Node is the first file, or a library that it needs.
+type Node struct {
+	Name   string // As Parent asks for it.
+	Copy          // Empty if the library is missing.
+	Parent *Node  // The first file to need it.
+	File   *object.File
+	Err    error // Why the loader would stop at this file.
+
+	origin string // The value of $ORIGIN.
+	secure bool   // The program is set-user-ID or set-group-ID.
 }
 
-// variableDirs follows ld.so(8): both ":" and ";" separate, and an empty entry is the working directory.
-func variableDirs(d *disk.Disk, scope Scope) []Hit {
-	variable := host.LoaderVariable(d.Machine)
-	value := d.Machine.Getenv(variable)
-	if !d.Windows {
-		value = strings.ReplaceAll(value, ";", ":")
+// Loader holds a machine's settings, and remembers the files that it has read.
+type Loader struct {
+	machine host.Machine
+	system  func() *system
+
+	mounted map[string]*object.File
+
+	mutex sync.Mutex
+	files map[string]func() (*object.File, error) // By path, both as given and with links resolved.
+}
+
+// NewLoader returns the loader of a machine. The machine gives the environment and the cache: files are read from this computer.
+func NewLoader(machine host.Machine) *Loader {
+	return &Loader{
+		machine: machine,
+		system:  sync.OnceValue(func() *system { return readSystem(machine) }),
+		mounted: map[string]*object.File{},
+		files:   map[string]func() (*object.File, error){},
 	}
-	entries := host.Lists(d.Machine).Split(value)
-	var dirs []Hit
-	for _, entry := range entries[:min(len(entries), pathsearch.MaxEntries)] {
-		dir, conditional := entry, !d.IsAbs(entry)
-		if conditional {
-			if scope == Fixed || d.Windows {
-				continue
+}
+
+// Mount makes a file appear at an absolute, clean path that does not exist, such as one inside a wheel.
+// No other call may run at the same time.
+func (l *Loader) Mount(path string, file *object.File) { l.mounted[path] = file }
+
+// Read is object.Open, but gives the same result for all the paths of one file. Many goroutines may call it.
+func (l *Loader) Read(path string) (*object.File, error) {
+	return l.remember(path, func() (*object.File, error) {
+		if file := l.mounted[filepath.Clean(path)]; file != nil {
+			return file, nil
+		}
+		if _, err := os.Stat(path); err != nil { // Most paths that the loader tries lead nowhere.
+			return nil, err
+		}
+		return l.remember("\x00"+RealPath(path), func() (*object.File, error) { return object.Open(path) })
+	})
+}
+
+func (l *Loader) remember(key string, read func() (*object.File, error)) (*object.File, error) {
+	l.mutex.Lock()
+	once := l.files[key]
+	if once == nil {
+		once = sync.OnceValues(read)
+		l.files[key] = once
+	}
+	l.mutex.Unlock()
+	return once()
+}
+
+// RealPath returns the absolute path with links resolved, or the path itself if it leads nowhere.
+func RealPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(Absolute(path)); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// Absolute is filepath.Abs without the cleaning, because ".." after a link does not lead back.
+func Absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	if filepath.Separator != '/' {
+		full, _ := filepath.Abs(path)
+		return full
+	}
+	dir, _ := os.Getwd()
+	return dir + "/" + path
+}
+
+// Native reports whether a file is for this machine's system and processor.
+func (l *Loader) Native(file *object.File) bool {
+	return file.OS == l.machine.OS() && file.Arch == l.machine.Arch()
+}
+
+// Override may replace the loader's choice for a name, which is empty if it found nothing. It stands for
+// libraries that the process has loaded before. A result with no Path leaves the library unread.
+type Override func(name string, found Copy) Copy
+
+// Load returns the file at path, and then each library in the order in which the loader looks for it: breadth first,
+// and each name once. override may be nil.
+func (l *Loader) Load(path string, file *object.File, override Override) []*Node {
+	root := &Node{Name: filepath.Base(path), Copy: Copy{Path: path}, File: file, origin: dirOf(Absolute(path))}
+	if file.Kind == object.Program {
+		root.origin, root.secure = dirOf(RealPath(path)), changesUser(path)
+	}
+	nodes, seen := []*Node{root}, map[string]bool{}
+	fold := func(name string) string {
+		if file.OS == "windows" {
+			return strings.ToLower(name)
+		}
+		return name
+	}
+	seen[file.Soname], seen[filepath.Base(file.Interpreter)] = true, true
+	add := func(parent *Node, name string, preloaded bool) {
+		if seen[fold(name)] {
+			return
+		}
+		node := l.Find(parent, name, override)
+		if preloaded {
+			if node.File == nil { // The loader warns, and goes on.
+				return
 			}
-			workingDir, err := d.Machine.Getwd()
-			if err != nil || !d.IsAbs(workingDir) {
-				continue
+			node.Source = search.Preload
+		}
+		seen[fold(name)] = true
+		if node.File != nil {
+			if slices.ContainsFunc(nodes, func(n *Node) bool { return n.File == node.File }) {
+				return
 			}
-			dir = workingDir + "/" + strings.TrimPrefix(strings.TrimPrefix(entry, "$ORIGIN"), "${ORIGIN}")
+			if node.File.Soname != "" {
+				seen[node.File.Soname] = true
+			}
 		}
-		dirs = append(dirs, Hit{d.Tidy(expandTokens(d, dir)), variable, entry, conditional})
+		nodes = append(nodes, node)
 	}
-	return dirs
-}
-
-func expandTokens(d *disk.Disk, dir string) string {
-	if d.Windows || !strings.Contains(dir, "$") {
-		return dir
+	for _, name := range l.preloads(root) {
+		add(root, name, true)
 	}
-	lib := "lib64"
-	if d.IsDir(MultiarchDir(d)) {
-		lib = strings.TrimPrefix(MultiarchDir(d), "/usr/")
-	}
-	platform, _, _ := strings.Cut(d.Base(MultiarchDir(d)), "-")
-	return strings.NewReplacer("${LIB}", lib, "$LIB", lib, "${PLATFORM}", platform, "$PLATFORM", platform).Replace(dir)
-}
-
-// MultiarchDir is the directory of a Debian system's libraries.
-func MultiarchDir(d *disk.Disk) string {
-	switch d.Machine.Arch() {
-	case "amd64":
-		return "/usr/lib/x86_64-linux-gnu"
-	case "arm64":
-		return "/usr/lib/aarch64-linux-gnu"
-	}
-	return "/usr/lib/powerpc64le-linux-gnu"
-}
-
-// DefaultDirs are where the loader looks after its cache.
-func DefaultDirs(d *disk.Disk) []string {
-	if d.Windows {
-		return nil
-	}
-	return []string{MultiarchDir(d), "/usr/lib64", "/usr/lib"}
-}
-
-// Cached returns the cache's entries whose names start with prefix. A missing cache is not an error.
-func Cached(d *disk.Disk, prefix string) ([]ldcache.Entry, error) {
-	if d.Windows {
-		return nil, nil
-	}
-	entries, err := d.Machine.LoaderCache(prefix)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return slices.DeleteFunc(entries, func(entry ldcache.Entry) bool { return !d.IsAbs(entry.Path) }), nil
-}
-
-// listed yields the paths that the loader's variable and cache give for a name, in the loader's order. They may not exist.
-func listed(d *disk.Disk, name string, scope Scope, yield func(Hit) bool) bool {
-	for _, hit := range variableDirs(d, scope) {
-		if hit.Path = d.Join(hit.Path, name); !yield(hit) {
-			return false
+	for i := 0; i < len(nodes); i++ {
+		if nodes[i].File == nil {
+			continue
+		}
+		// Listing the kernels of a large library takes thousands of reads, so read the libraries side by side.
+		var reads sync.WaitGroup
+		for _, name := range nodes[i].File.Needed {
+			if !seen[fold(name)] {
+				reads.Go(func() { l.Find(nodes[i], name, override) })
+			}
+		}
+		reads.Wait()
+		for _, name := range nodes[i].File.Needed {
+			add(nodes[i], name, false)
 		}
 	}
-	entries, _ := Cached(d, name)
-	for _, entry := range entries {
-		if entry.Name == name && !yield(Hit{Path: entry.Path, Source: SourceCache}) {
-			return false
-		}
-	}
-	return true
+	return nodes
 }
 
-// Takes returns the file that a program without an rpath gets for a name. The Path is empty if there is none.
-// Like the loader, it skips a file for another processor, but not a stub or a damaged file.
-func Takes(d *disk.Disk, name string, scope Scope) Hit {
-	var taken Hit
-	try := func(hit Hit) bool {
-		// The cache lists only this processor's files.
-		if d.Exists(hit.Path) && (hit.Source == SourceCache || !errors.Is(d.CheckLoadable(hit.Path), binfile.ErrForeign)) {
-			taken = hit
-		}
-		return taken.Path == ""
+// Find returns the library that the loader takes when parent asks for a name.
+func (l *Loader) Find(parent *Node, name string, override Override) *Node {
+	node := &Node{Name: name, Parent: parent}
+	for found := range l.Copies(parent, name) {
+		node.Copy = found
+		break
 	}
-	if listed(d, name, scope, try) {
-		for _, dir := range DefaultDirs(d) {
-			if !try(Hit{Path: d.Join(dir, name), Source: SourceLoader}) {
-				break
+	if override != nil {
+		node.Copy = override(name, node.Copy)
+	}
+	if node.Path == "" {
+		return node
+	}
+	node.origin = dirOf(Absolute(node.Path))
+	if node.File, node.Err = l.Read(node.Path); node.Err == nil && !node.File.Kind.Loadable() {
+		node.File, node.Err = nil, errors.New("not a shared library")
+	}
+	return node
+}
+
+// Copies yields each file at which the loader would stop when parent asks for a name. It takes the first.
+func (l *Loader) Copies(parent *Node, name string) iter.Seq[Copy] {
+	return func(yield func(Copy) bool) {
+		for candidate := range l.candidates(parent, name) {
+			if l.stopsAt(candidate.Path, parent.File) && !yield(Copy{candidate.Path, candidate.Source}) {
+				return
 			}
 		}
 	}
-	return taken
+}
+
+// stopsAt reports whether the search ends at a path. The loader passes over a file that it cannot
+// open, or that is for another processor, but it fails at one that is damaged.
+func (l *Loader) stopsAt(path string, parent *object.File) bool {
+	file, err := l.Read(path)
+	if err == nil {
+		return file.OS != parent.OS || file.Arch == parent.Arch
+	}
+	if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen && parent.OS == "windows" {
+		return false
+	}
+	return !search.PassesOver(err)
+}
+
+func (n *Node) root() *Node {
+	for n.Parent != nil {
+		n = n.Parent
+	}
+	return n
+}
+
+// dirOf is filepath.Dir without the cleaning.
+func dirOf(path string) string {
+	dir, _ := filepath.Split(path)
+	return strings.TrimSuffix(dir, string(filepath.Separator))
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 )
 
 // Format is the kind of a file's content.
@@ -52,13 +51,9 @@ func Inspect(path string) (Info, error) {
 // headSize covers the program headers of an ELF file and the section table of a PE file.
 const headSize = 4096
 
-var heads = sync.Pool{New: func() any { return new([headSize]byte) }}
-
 // InspectReader is Inspect for a file that is not on this machine's disk.
 func InspectReader(file io.ReaderAt, size int64) (Info, error) {
-	buffer := heads.Get().(*[headSize]byte)
-	defer heads.Put(buffer)
-	head, err := readStart(file, buffer[:min(size, headSize)])
+	head, err := readStart(file, make([]byte, min(size, headSize)))
 	switch {
 	case err != nil:
 		return Info{}, err

@@ -18,7 +18,7 @@ func inspectELF(head []byte, size uint64) Info {
 	le := binary.LittleEndian
 	info.Arch = elfArch(le.Uint16(head[18:]), head[4] == class64)
 	if head[4] != class64 || head[5] != littleEndian {
-		return info // No CUDA runs there, so the segments do not matter.
+		return info // CUDA has no 32-bit or big-endian libraries, so the segments do not matter.
 	}
 	if len(head) < headerSize {
 		info.Truncated = true

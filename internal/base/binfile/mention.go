@@ -30,7 +30,8 @@ func Mention(file io.ReaderAt, prefixes []string) (text string, err error) {
 	return "", nil
 }
 
-// textSections returns the names of needed libraries first, because they are few and they are certain.
+// textSections returns the sections to search. The one with the names of needed libraries comes first:
+// it is small, and a name there is certainly used.
 func textSections(file io.ReaderAt) (sections []io.Reader) {
 	if parsed, err := elf.NewFile(file); err == nil {
 		for _, name := range []string{".dynstr", ".rodata"} {
@@ -65,7 +66,8 @@ func scan(section io.Reader, prefixes []string) (string, error) {
 	}
 }
 
-// FirstMention is Mention on bytes. Unless they are complete, it ignores a number that reaches their end.
+// FirstMention is Mention for data in memory. If complete is false, more data follows. A number
+// that reaches the end of data may then be cut short, as 13 would be to 1, so it is ignored.
 func FirstMention(data []byte, prefixes []string, complete bool) string {
 	for _, prefix := range prefixes {
 		for rest := data; ; {

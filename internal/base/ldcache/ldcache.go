@@ -6,7 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"runtime/debug"
+	"io"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 )
@@ -17,6 +17,7 @@ const File = "/etc/ld.so.cache"
 // MaxSize is the largest cache that is read. A large desktop's is about 200 kB.
 const MaxSize = 16 << 20
 
+// The two formats of glibc's sysdeps/generic/dl-cache.h. A file in the old one has a copy in the new one after it.
 const (
 	magic, headerSize, entrySize          = "glibc-ld.so.cache1.1", 48, 24
 	oldMagic, oldHeaderSize, oldEntrySize = "ld.so-1.7.0", 16, 12
@@ -40,12 +41,11 @@ func Read(path, goarch, prefix string) ([]Entry, error) {
 	if size > MaxSize {
 		return nil, fmt.Errorf("%s: %w: larger than %d bytes", path, ErrDamaged, MaxSize)
 	}
-	data, unmap, err := contents(file, size)
-	if err != nil {
+	data := make([]byte, size)
+	if _, err := io.ReadFull(file, data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	defer unmap()
-	entries, err := parseMapped(data, goarch, prefix)
+	entries, err := Parse(data, goarch, prefix)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -68,6 +68,7 @@ func Parse(data []byte, goarch, prefix string) ([]Entry, error) {
 	}
 	var entries []Entry
 	wanted := flagsOf(goarch)
+	copied := 0 // Many entries can point at one long string, so the size of the file does not bound this.
 	for i := range count {
 		entry := data[headerSize+i*entrySize:]
 		key, value := uint64(order.Uint32(entry[4:])), uint64(order.Uint32(entry[8:]))
@@ -79,7 +80,8 @@ func Parse(data []byte, goarch, prefix string) ([]Entry, error) {
 		}
 		name, nameEnds := cString(data[key:])
 		path, pathEnds := cString(data[value:])
-		if !nameEnds || !pathEnds || len(entries) == maxMatches {
+		copied += len(name) + len(path)
+		if !nameEnds || !pathEnds || copied > MaxSize {
 			return nil, fmt.Errorf("%w: at entry %d", ErrDamaged, i)
 		}
 		entries = append(entries, Entry{Name: name, Path: path})
@@ -87,8 +89,16 @@ func Parse(data []byte, goarch, prefix string) ([]Entry, error) {
 	return entries, nil
 }
 
-// maxMatches bounds the memory that entries which share one long string can take.
-const maxMatches = 4096
+// PathsOf returns the files of the entries that have exactly this name.
+func PathsOf(entries []Entry, name string) []string {
+	var paths []string
+	for _, entry := range entries {
+		if entry.Name == name {
+			paths = append(paths, entry.Path)
+		}
+	}
+	return paths
+}
 
 func cString(data []byte) (string, bool) {
 	text, _, ends := bytes.Cut(data[:min(len(data), maxString)], []byte{0})
@@ -106,25 +116,4 @@ func flagsOf(goarch string) uint32 {
 		return 0x0503
 	}
 	return 0x0003
-}
-
-// contents maps the file where it can, as the loader does. Copying it costs a page fault for every 4 KiB, at each start.
-func contents(file binfile.File, size int64) (data []byte, unmap func(), err error) {
-	if data, unmap, ok := binfile.Map(file, size); ok {
-		return data, unmap, nil
-	}
-	data = make([]byte, size)
-	_, err = file.ReadAt(data, 0)
-	return data, func() {}, err
-}
-
-// parseMapped survives a file that shrinks while it is mapped. ldconfig replaces the file, but cp truncates it first.
-func parseMapped(data []byte, goarch, prefix string) (entries []Entry, err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if recover() != nil {
-			entries, err = nil, fmt.Errorf("%w: it changed while it was read", ErrDamaged)
-		}
-	}()
-	return Parse(data, goarch, prefix)
 }

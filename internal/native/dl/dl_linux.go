@@ -15,6 +15,7 @@ import (
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 	"github.com/cudaenv/cudaenv/internal/native/signals"
 )
 
@@ -30,7 +31,7 @@ const (
 func Open(name string) (Handle, error) {
 	if strings.Contains(name, "/") {
 		if err := checkFile(name); err != nil {
-			return 0, err // The caller names the file.
+			return 0, err // The caller adds the path to the message.
 		}
 	} else if loadedFile(name) == "" {
 		for _, file := range candidates(name) {
@@ -42,12 +43,12 @@ func Open(name string) (Handle, error) {
 	return load(name)
 }
 
-// OpenUnseen loads a bare name for which Preview found no file. The loader may know places that Preview
-// does not, so it is not asked if a relative entry could lead it into the working directory.
+// OpenUnseen loads a bare name for which Preview found no file, because the loader may know places that Preview does not.
+// It refuses if the search path has a relative entry: the loader could then load a file from the working directory.
 func OpenUnseen(name string) (Handle, error) {
 	dirs := reportedSearchDirs()
-	if path := os.Getenv("LD_LIBRARY_PATH"); dirs == nil && path != "" {
-		dirs = strings.Split(path, ":")
+	if dirs == nil {
+		dirs = search.SplitLibraryPath(os.Getenv("LD_LIBRARY_PATH"))
 	}
 	if slices.ContainsFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) }) {
 		return 0, errors.New("no such library in the loader's absolute directories; relative and empty entries of LD_LIBRARY_PATH are not searched")
@@ -56,7 +57,7 @@ func OpenUnseen(name string) (Handle, error) {
 }
 
 func load(name string) (Handle, error) {
-	defer signals.Preserve()() // The library's constructors run.
+	defer signals.Preserve()() // The library's constructors may install signal handlers.
 	// dlerror's text belongs to the thread that failed.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

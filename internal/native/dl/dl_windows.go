@@ -21,7 +21,7 @@ func Open(name string) (Handle, error) {
 			err = checkFile(file)
 		}
 		if err != nil {
-			return 0, err // The caller names it.
+			return 0, err // The caller adds the path to the message.
 		}
 		name, flags = extendedPath(file), flags|windows.LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR
 	}
@@ -40,7 +40,7 @@ func extendedPath(file string) string {
 	return `\\?\` + file
 }
 
-// OpenUnseen is Open.
+// OpenUnseen is the same as Open here, because Open never searches the working directory.
 func OpenUnseen(name string) (Handle, error) { return Open(name) }
 
 // Preview finds no file: Windows reveals it only by loading it.

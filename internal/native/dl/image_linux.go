@@ -39,7 +39,7 @@ type symbol struct {
 // DisableImport makes a loaded library's own calls to a C function do nothing and return 0. Other libraries are
 // not affected. It rewrites one slot of the library's procedure linkage table, and reports whether it could.
 func DisableImport(file, function string) (done bool) {
-	returnZero, err := purego.Dlsym(purego.RTLD_DEFAULT, "sched_yield") // It ignores arguments, and on Linux always returns 0.
+	returnZero, err := purego.Dlsym(purego.RTLD_DEFAULT, "sched_yield") // A harmless replacement: it ignores its arguments, and on Linux always returns 0.
 	if err != nil {
 		return false
 	}

@@ -3,20 +3,16 @@
 package dl
 
 import (
-	"errors"
-	"io/fs"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
-	"syscall"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
-	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 )
 
 // Preview returns the file that the loader would try for a bare name, or "" if it finds none. The path is
@@ -29,8 +25,8 @@ func Preview(name string) string {
 	if len(files) == 0 {
 		return ""
 	}
-	// Only the loader knows which builds suit this processor. So name one that must not be loaded, if there
-	// is one, and else the last, which suits the most processors.
+	// We cannot tell whether the loader would take a build for a particular processor. If one of those is unsafe to load,
+	// return it, so that the caller refuses the name. Otherwise return the last file, which suits the most processors.
 	for _, file := range files[:len(files)-1] {
 		if !filepath.IsAbs(file) || checkFile(file) != nil {
 			return file
@@ -48,54 +44,31 @@ func loadedFile(soname string) string {
 	return ""
 }
 
-// candidates returns the files that the loader may take for a bare name, in its order: builds for particular
-// processors, up to the first ordinary file.
-func candidates(name string) (files []string) {
-	consider := func(file string) bool {
-		usable := !loaderSkips(checkFile(file))
-		if usable {
-			files = append(files, file)
-		}
-		return usable
-	}
-	search := func(dir string) bool {
-		for _, variant := range variants(dir, maxVariantDepth) {
-			consider(variant + "/" + name)
-		}
-		return consider(dir + "/" + name)
-	}
+// candidates returns the files that the loader may take for a bare name, in its order. The last is the first one
+// that suits every processor. Any before it are builds for particular processors (see search.TunedDirs).
+func candidates(name string) []string {
+	canEnter := func(dir string) bool { return unix.Access(dir, unix.X_OK) == nil }
 	own, system := searchDirs()
-	if slices.ContainsFunc(own, search) {
-		return files
+	lists := search.Glibc{
+		LibraryPath: search.Dirs(own...),
+		Cached: func(name string) []string {
+			entries, _ := ldcache.Read(ldcache.File, runtime.GOARCH, name) // The loader ignores a bad cache too.
+			return ldcache.PathsOf(entries, name)
+		},
+		System:    search.Dirs(system...),
+		TunedDirs: func(dir string) []string { return search.TunedDirs(dir, canEnter) },
 	}
-	cached, _ := ldcache.Read(ldcache.File, runtime.GOARCH, name) // The loader ignores a bad cache too.
-	if !slices.ContainsFunc(cached, func(entry ldcache.Entry) bool { return entry.Name == name && consider(entry.Path) }) {
-		_ = slices.ContainsFunc(system, search)
+	var files []string
+	for candidate := range lists.Candidates(name) {
+		if search.PassesOver(checkFile(candidate.Path)) {
+			continue
+		}
+		files = append(files, candidate.Path)
+		if !candidate.Tuned {
+			break
+		}
 	}
 	return files
-}
-
-// variantDirs are where glibc looks first, below each directory, for a build that suits the processor.
-var variantDirs = [...]string{
-	"glibc-hwcaps/x86-64-v4", "glibc-hwcaps/x86-64-v3", "glibc-hwcaps/x86-64-v2",
-	"tls", "haswell", "xeon_phi", "avx512_1", "x86_64", "aarch64", "atomics", // Before glibc 2.37, and nested.
-}
-
-const maxVariantDepth = 4
-
-// variants returns the variantDirs that exist below dir.
-func variants(dir string, depth int) (found []string) {
-	for _, variant := range variantDirs {
-		if below := dir + "/" + variant; depth > 0 && unix.Access(below, unix.X_OK) == nil {
-			found = append(append(found, variants(below, depth-1)...), below)
-		}
-	}
-	return found
-}
-
-func loaderSkips(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) ||
-		errors.Is(err, syscall.ENOTDIR) || errors.Is(err, binfile.ErrForeign)
 }
 
 // searchDirs returns the directories that the loader searches before its cache (RPATH,
@@ -104,17 +77,13 @@ func searchDirs() (own, system []string) {
 	dirs := reportedSearchDirs()
 	// glibc does not mark where its own directories begin, but they come last, each once.
 	split := len(dirs)
-	for split > 0 && isSystemDir(dirs[split-1]) && !slices.Contains(dirs[split:], dirs[split-1]) {
+	for split > 0 && search.IsSystemDir(dirs[split-1]) && !slices.Contains(dirs[split:], dirs[split-1]) {
 		split--
 	}
 	return dirs[:split], dirs[split:]
 }
 
-func isSystemDir(dir string) bool {
-	rest, ok := strings.CutPrefix(strings.TrimPrefix(dir, "/usr"), "/lib")
-	return ok && (rest == "" || rest == "64" || strings.HasSuffix(rest, "-linux-gnu"))
-}
-
+// reportedSearchDirs asks dlinfo(3) with RTLD_DI_SERINFO. It returns nil for another C library than glibc.
 func reportedSearchDirs() []string {
 	type searchPath struct {
 		name  uintptr // Points into the same buffer.

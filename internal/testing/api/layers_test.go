@@ -20,8 +20,9 @@ import (
 // layers is the architecture. A package may import its own layer and the earlier ones.
 // A directory stands for everything below it.
 var layers = [][]string{
-	{"internal/base", "internal/cmdline", "pathsearch"},
+	{"internal/base", "internal/cmdline", "pathsearch", "internal/ldso/search"},
 	{"internal/cuda"},
+	{"internal/object"},
 	{"internal/native", "dlinfo"},
 	{"internal/host"},
 	{"internal/store", "internal/ldso", "internal/pyenv"},

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/inspect/fatbin"
+	"github.com/cudaenv/cudaenv/internal/object/fatbin"
 )
 
 func readELF(r io.ReaderAt, size int64) (*File, error) {

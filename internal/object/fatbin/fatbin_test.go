@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cudaenv/cudaenv/internal/inspect/fatbin"
+	"github.com/cudaenv/cudaenv/internal/object/fatbin"
 	"github.com/cudaenv/cudaenv/internal/testing/fatbintest"
 )
 

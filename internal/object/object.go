@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
-	"github.com/cudaenv/cudaenv/internal/inspect/fatbin"
+	"github.com/cudaenv/cudaenv/internal/object/fatbin"
 )
 
 // Kind is what a file is. The values appear in JSON.

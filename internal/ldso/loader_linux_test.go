@@ -1,4 +1,4 @@
-package loader_test
+package ldso_test
 
 import (
 	"fmt"
@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/inspect/loader"
-	"github.com/cudaenv/cudaenv/internal/inspect/object"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/object"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
@@ -94,21 +94,21 @@ func (tr tree) traced(program string, environ []string) (files []string, complet
 			return append(files, fields[0]+" is missing"), false
 		}
 		if path := fields[len(fields)-2]; strings.HasPrefix(filepath.Base(path), "lib") {
-			files = append(files, loader.RealPath(path))
+			files = append(files, ldso.RealPath(path))
 		}
 	}
 	return files, true
 }
 
 func (tr tree) predicted(program string, environ []string) (files []string) {
-	l := loader.New(host.WithEnviron(host.Real(), environ))
+	l := ldso.NewLoader(host.WithEnviron(host.Real(), environ))
 	file, err := l.Read(program)
 	require.NoError(tr, err)
 	for _, node := range l.Load(program, file, nil)[1:] {
 		if node.Path == "" {
 			return append(files, node.Name+" is missing")
 		}
-		files = append(files, loader.RealPath(node.Path))
+		files = append(files, ldso.RealPath(node.Path))
 	}
 	return files
 }

@@ -1,5 +1,5 @@
 //go:build !linux
 
-package loader
+package ldso
 
 func changesUser(string) bool { return false }

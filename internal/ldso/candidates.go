@@ -1,0 +1,106 @@
+package ldso
+
+import (
+	"cmp"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
+)
+
+// system is what glibc's loader takes from the machine.
+type system struct {
+	search.Distribution
+	cache map[string][]string // From a name to its file.
+}
+
+func readSystem(machine host.Machine) *system {
+	// Where /lib is no link to /usr/lib, Debian keeps the C library outside /usr.
+	libc := search.MultiarchDir(machine.Arch()) + "/libc.so.6"
+	multiarch := host.Exists(machine, libc) || host.Exists(machine, strings.TrimPrefix(libc, "/usr"))
+	s := &system{Distribution: search.DistributionOf(machine.Arch(), multiarch), cache: map[string][]string{}}
+	entries, _ := machine.LoaderCache("") // The loader, too, goes on without a cache that it cannot read.
+	for _, entry := range entries {
+		if s.cache[entry.Name] == nil { // The loader tries only the first entry for a name.
+			s.cache[entry.Name] = []string{entry.Path}
+		}
+	}
+	return s
+}
+
+// candidates yields the paths that the loader tries when parent asks for a name.
+func (l *Loader) candidates(parent *Node, name string) iter.Seq[search.Candidate] {
+	switch {
+	case parent.File.OS == "windows" && !l.Native(parent.File):
+		return slices.Values(besideInAnyCase(parent.root().origin, name))
+	case parent.File.OS == "windows":
+		return l.windowsLists(parent).Candidates(name)
+	case strings.Contains(name, "/"):
+		return slices.Values([]search.Candidate{{Path: l.system().Expand(name, parent.origin), Source: search.ByPath}})
+	}
+	return l.glibcLists(parent).Candidates(name)
+}
+
+// glibcLists returns the lists for one file that asks for libraries. For a file of another
+// processor, they have only the directories that travel with the file: those with $ORIGIN.
+func (l *Loader) glibcLists(parent *Node) search.Glibc {
+	root, native, system := parent.root(), l.Native(parent.File), l.system()
+	expand := func(entries []string, owner *Node) []search.Dir {
+		var dirs []search.Dir
+		for _, entry := range entries {
+			if native || search.TokenIn(entry) == "ORIGIN" {
+				dirs = append(dirs, search.Dir{Path: system.Expand(cmp.Or(entry, "."), owner.origin), Entry: entry})
+			}
+		}
+		return dirs
+	}
+	lists := search.Glibc{RunPath: expand(parent.File.RunPath, parent), NoSystem: parent.File.NoDefaultDirs}
+	// An RPATH also serves the libraries below its file, unless the one that asks has a RUNPATH.
+	if parent.File.RunPath == nil {
+		for node := parent; node != nil; node = node.Parent {
+			lists.RPath = append(lists.RPath, expand(node.File.RPath, node)...)
+		}
+	}
+	if !native {
+		return lists
+	}
+	if !root.secure {
+		lists.LibraryPath = expand(search.SplitLibraryPath(l.machine.Getenv("LD_LIBRARY_PATH")), root)
+	}
+	lists.Cached = func(name string) []string { return system.cache[name] }
+	lists.System = search.Dirs(system.Dirs...)
+	return lists
+}
+
+// preloads returns the libraries that the loader takes before those that root needs.
+func (l *Loader) preloads(root *Node) []string {
+	if root.File.OS != "linux" || !l.Native(root.File) || root.secure || len(root.File.Needed) == 0 {
+		return nil
+	}
+	return search.SplitPreload(l.machine.Getenv("LD_PRELOAD"))
+}
+
+func (l *Loader) windowsLists(parent *Node) search.Windows {
+	windows := cmp.Or(l.machine.Getenv("SystemRoot"), `C:\Windows`)
+	return search.Windows{
+		Beside:     search.Dirs(parent.root().origin),
+		System:     search.Dirs(filepath.Join(windows, "System32"), filepath.Join(windows, "System"), windows),
+		WorkingDir: search.Dirs(Absolute(".")),
+		Path:       search.Dirs(slices.DeleteFunc(filepath.SplitList(l.machine.Getenv("PATH")), func(dir string) bool { return dir == "" })...),
+	}
+}
+
+// besideInAnyCase looks for a DLL on a file system that, unlike that of Windows, may tell letter case apart.
+func besideInAnyCase(dir, name string) []search.Candidate {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.EqualFold(entry.Name(), name) {
+			return []search.Candidate{{Path: filepath.Join(dir, entry.Name()), Source: search.Beside}}
+		}
+	}
+	return nil
+}
