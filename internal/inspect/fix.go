@@ -60,7 +60,7 @@ func (c *checker) missingFix(u *unit, node *ldso.Node) string {
 	id := identify(node.Name)
 	if u.owner.isWheel && id.row != nil {
 		if r, ok := u.owner.requirements.bring(id, u.file.OS); ok {
-			return fmt.Sprintf("install the wheel with its extra [%s]", r.extra())
+			return fmt.Sprintf("install the wheel with its extra [%s]", r.OnlyWithExtra())
 		}
 		if packages := c.packages(u, id, advice.Installer{Manager: advice.Pip}).Packages; len(packages) > 0 {
 			return "add " + strings.Join(packages, " ") + " to the wheel's requirements"
@@ -117,7 +117,7 @@ func (c *checker) installFix(u *unit, id identity) string {
 	}
 	if site := u.owner.site; site != "" {
 		installer := discover.PipInstaller(c.Machine, site)
-		if prefix := condaPrefixOf(site); prefix != "" && !host.Exists(c.Machine, filepath.Join(site, "nvidia")) { // Else its CUDA came from pip.
+		if prefix := pyenv.CondaPrefix(site); prefix != "" && !host.Exists(c.Machine, filepath.Join(site, "nvidia")) { // Else its CUDA came from pip.
 			installer = discover.CondaInstaller(c.Machine, prefix)
 		}
 		if way := c.packages(u, id, installer); way.Manager != "" {

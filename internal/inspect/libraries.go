@@ -83,7 +83,7 @@ func (c *checker) alreadyLoaded(u *unit, name string, found ldso.Copy) ldso.Copy
 			return ldso.Copy{Path: ldso.Absolute(sibling.path), Source: fromSibling}
 		}
 	}
-	if r, ok := u.owner.requirements.bring(id, u.file.OS); ok && r.extra() == "" {
+	if r, ok := u.owner.requirements.bring(id, u.file.OS); ok && r.OnlyWithExtra() == "" {
 		return ldso.Copy{Source: fromRequirement}
 	}
 	if u.owner.site != "" && c.loader.Native(u.file) && (!id.isCUDA() || c.preloads(u, id)) {

@@ -95,7 +95,7 @@ func (c *checker) mayLack(u *unit, library string) bool {
 		return false
 	}
 	if r, ok := c.requirementsOf(u).bring(id, u.file.OS); ok {
-		return r.extra() != ""
+		return r.OnlyWithExtra() != ""
 	}
 	return slices.ContainsFunc(u.file.Needed, func(needed string) bool {
 		row := identify(needed).row

@@ -16,6 +16,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/object"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 // Limits on a wheel. The largest real ones unpack to about 4 GiB, and their libraries shrink at most tenfold.
@@ -55,7 +56,7 @@ func (c *checker) collectWheel(wheel string) {
 		}
 		if dir, name := path.Split(f.Name); name == "METADATA" && strings.HasSuffix(dir, ".dist-info/") && strings.Count(dir, "/") == 1 {
 			content, err := readText(f)
-			owner.requirements = parseRequirements(content)
+			owner.requirements = pyenv.ParseRequirements(content)
 			c.cannotRead(wheel+"/"+f.Name, asDamage(err))
 		} else if f.Mode().IsRegular() && mayBeCompiled(name) && !isSkippedDir(path.Base(dir)) {
 			members = append(members, &member{File: f})
@@ -79,7 +80,7 @@ func readText(f *zip.File) ([]byte, error) {
 		return nil, err
 	}
 	defer stream.Close()
-	return io.ReadAll(io.LimitReader(stream, maxMetadata))
+	return io.ReadAll(io.LimitReader(stream, pyenv.MaxMetadata))
 }
 
 // installedPath moves a member of NAME.data/platlib or purelib to the top, as pip does.
