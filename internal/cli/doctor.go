@@ -51,11 +51,11 @@ func (a *app) doctorOptions(noGPU bool) (doctor.Options, error) {
 	if err != nil {
 		return doctor.Options{}, err
 	}
-	hardware, assumed := request.Assumed()
+	_, assumed := request.Assumed()
 	if noGPU && a.forGPU && !assumed {
 		return doctor.Options{}, usageError("--no-gpu and --for-gpu contradict each other")
 	}
-	options := doctor.Options{Request: request, Query: request.Query(), Assumed: hardware, Limit: a.driverLimit}
+	options := doctor.Options{Request: request, Limit: a.driverLimit}
 	// The GPUs of a pin file are checked as well as the real ones. The flags replace the real ones.
 	options.NoGPU = noGPU || len(a.assumedGPUs) > 0 || a.assumedDriver.Known()
 	return options, nil

@@ -41,13 +41,16 @@ func TestAdviceSuitsTheSystem(t *testing.T) {
 		"a container gets no image tag": func(s *staged) {
 			s.write(".dockerenv", "")
 			s.use("13.0")
-			s.set("CUDADOUBLE_VERSION=12040")
+			s.driver.supports = "12.4"
 			s.expect("toolkit-driver", Failure, installs("12.4"))
 		},
 		"no package manager owns the toolkit": func(s *staged) {
 			s.sketch("12090", "include/crt/host_config.h")
+			s.expect("components", Failure, `cuda-env install 12.9 && eval "$(cuda-env --cuda 12.9 --require nvrtc)"`)
+			s.sketch("12090", compilerFiles...)
 			s.set("CUDA_ENV_HOME=/my store")
-			s.expect("components", Failure, `cuda-env install 12.9 && eval "$(cuda-env --root '/my store/toolkits'/12.9.*-nvidia-linux-`+s.Arch()+`)"`)
+			s.built = child.Result{Output: "sh: 1: fatbinary: not found", Failure: "exit status 127"}
+			s.expect("build", Failure, `cuda-env install 12.9 && eval "$(cuda-env --root '/my store/toolkits'/12.9.*-nvidia-linux-`+s.Arch()+`)"`)
 		},
 		"Jetson without its driver": func(s *staged) {
 			jetson(s)
@@ -59,18 +62,19 @@ func TestAdviceSuitsTheSystem(t *testing.T) {
 		"Jetson without a toolkit": func(s *staged) {
 			jetson(s)
 			s.set("CUDA_HOME=")
-			s.expect("toolkit", Failure, "sudo apt install nvidia-jetpack")
+			s.expect("toolkit", Failure, "sudo apt install nvidia-jetpack"+thenExports)
 		},
 		"Jetson with too new a toolkit": func(s *staged) {
 			jetson(s)
 			s.use("13.0")
-			s.set("CUDADOUBLE_VERSION=12060", "CUDADOUBLE_CAPABILITY=8.7")
+			s.driver.supports = "12.6"
+			s.driver.capability = "8.7"
 			s.expect("toolkit-driver", Failure, `sudo apt install cuda-nvcc-12-6 cuda-nvrtc-12-6 && eval "$(cuda-env --cuda 12.6)"`)
 		},
 		"Jetson whose user is not in the group": func(s *staged) {
 			jetson(s)
 			s.ownedByVideo(s.write("dev/nvmap", ""))
-			s.set("CUDADOUBLE_INIT=100")
+			s.driver.initCode = 100
 			s.options.access = func(string) error { return fs.ErrPermission }
 			s.says(s.expect("device-nodes", Failure, `sudo usermod -aG video "$USER"  # then log in again`), "/dev/nvmap")
 		},
@@ -80,12 +84,12 @@ func TestAdviceSuitsTheSystem(t *testing.T) {
 func TestHeadersAndAddOns(t *testing.T) {
 	conda := func(s *staged) {
 		s.sketch("12090", append(compilerFiles, "conda-meta/history")...)
-		s.library("sdk/lib/libcusparse.so.12", "int cusparseCreate;")
+		s.write("sdk/lib/libcusparse.so.12", aLibrary)
 		s.set("CONDA_PREFIX=" + s.root + "/sdk")
 	}
 	cudnn := func(s *staged, dir, major string) {
-		s.library(dir+"/libcudnn.so.9", "int cudnnCreate;")
-		s.library(dir+"/libcudnn_engines_precompiled.so.9", `const char name[] = "libcublasLt.so.`+major+`";`)
+		s.write(dir+"/libcudnn.so.9", aLibrary)
+		s.write(dir+"/libcudnn_engines_precompiled.so.9", aLibrary+"libcublasLt.so."+major)
 	}
 	const addHeaders = "conda install -c conda-forge cuda-version=12.9 libcusparse-dev"
 	stageEach(t, map[string]func(*staged){
@@ -96,7 +100,7 @@ func TestHeadersAndAddOns(t *testing.T) {
 		},
 		"unless it is required with nvcc": func(s *staged) {
 			conda(s)
-			s.options.Query.Require = []component.Name{component.NVCC, component.CuSPARSE}
+			s.request.Require = []component.Name{component.NVCC, component.CuSPARSE}
 			s.expect("components", Warning, addHeaders)
 		},
 		"or PyTorch needs them": func(s *staged) {
@@ -118,7 +122,7 @@ func TestHeadersAndAddOns(t *testing.T) {
 			s.set("CUDNN_PATH=" + s.root + "/cudnn")
 			cudnn(s, "cudnn/lib", "12")
 			s.write("cudnn/include/cudnn_version.h", "#define CUDNN_MAJOR 9\n")
-			s.options.Query.Require = []component.Name{component.NVCC, component.CuDNN.Dev()}
+			s.request.Require = []component.Name{component.NVCC, component.CuDNN.Dev()}
 			s.built.OutputFile = child.Text(s.write("cudnn/include/cudnn.h", "x"))
 			s.expectHealthy()
 			s.built.OutputFile = child.Text(s.write("other/cudnn.h", "x"))

@@ -5,17 +5,18 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
-	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
-// buildCauses lists the known causes of a failed build. The first that matches is reported, so a
-// cause comes before those whose symptoms it shares: a lone link to nvcc also loses every header.
+// buildCauses lists the known causes of a failed build. The first that matches is reported, so the order
+// matters: an nvcc that is started through a link finds no header, so noProfile must come before missingHeader.
 func buildCauses() []func(*build) (Finding, bool) {
 	return []func(*build) (Finding, bool){
 		(*build).badTempDir,
@@ -73,15 +74,15 @@ func (b *build) badTempDir() (Finding, bool) {
 }
 
 func (b *build) doesNotStart() (Finding, bool) {
-	if !strings.HasPrefix(b.result.Failure, "fork/exec ") {
+	if !b.result.NotStarted {
 		return Finding{}, false
 	}
 	f := warning("%s cannot be started", b.nvcc)
 	switch {
 	case b.in.NVCC != "" && !host.SamePath(b.machine, b.nvcc, b.in.NVCC):
 		return f.because("it comes before " + b.in.NVCC + " on PATH").fixedBy(b.setUp(b.in)), true
-	case b.system().Manager == advice.Nix: // Its dynamic loader is not at the usual path.
-		return f.fixedBy(b.installRelease(b.in.Version)), true
+	case b.system().Manager == advice.Nix: // NVIDIA's programs ask for /lib64/ld-linux-x86-64.so.2, which NixOS lacks.
+		return b.withToolkit(f, b.replacement(b.in, component.NVCC)), true
 	}
 	return f.fixedBy(b.reinstall(component.NVCC)), true
 }
@@ -131,7 +132,7 @@ func (b *build) noProfile() (Finding, bool) {
 	dir, target := b.paths.Dir(b.nvcc), host.RealPath(b.machine, b.nvcc)
 	info, err := b.machine.Binary(target)
 	isWrapper := err != nil || info.Format == binfile.Script || info.Format == binfile.Other || !strings.Contains(b.paths.Base(target), "nvcc")
-	// A link to the profile does not help, because its paths start from the same directory.
+	// A link to nvcc.profile beside the link to nvcc does not help: the profile's paths are relative to where nvcc was started.
 	profile := b.paths.Join(dir, "nvcc.profile")
 	_, notLink := b.machine.Readlink(profile)
 	if isWrapper || host.Exists(b.machine, profile) && (notLink != nil || !b.printed("cuda_runtime.h: No such", "cicc: ")) {
@@ -210,25 +211,15 @@ func (b *build) newGlibc() (Finding, bool) {
 	if len(b.captures(`(/bits/[\w-]+\.h|/(?:stdlib|stdio|wchar|math)\.h)\(\d+\): error.*(?:_Float\d|__Float\d|__SV|__builtin_|__malloc__|floating-point|combination of type)`)) == 0 {
 		return Finding{}, false
 	}
-	for _, other := range b.found.Candidates[1:] {
-		if other.NVCC != "" && other.Complete() && other.Version.Compare(b.in.Version) > 0 {
-			return b.switchTo(f, other.Installation, "is newer"), true
+	newer := resolve.Need{Version: ">" + b.in.Version.String(), Require: []component.Name{component.NVCC}}
+	fix := b.fix(newer)
+	if fix.Kind != resolve.Use { // Of the releases to download, one of the same major changes the least for the user's code.
+		newer.Version += "," + strconv.Itoa(b.in.Version.Major)
+		if sameMajor := b.fix(newer); sameMajor.Kind != resolve.Impossible {
+			fix = sameMajor
 		}
 	}
-	return f.fixedBy(b.installRelease(newerRelease(b.in.Version))), true
-}
-
-// newerRelease returns the last release of v's major or, if v is that one, the next major.
-func newerRelease(v version.Version) version.Version {
-	for _, last := range []version.Version{{Major: 11, Minor: 8}, {Major: 12, Minor: 9}} {
-		if v.Compare(last) < 0 {
-			return last
-		}
-	}
-	if v.Major < 13 {
-		return version.Version{Major: 13}
-	}
-	return version.Version{Major: v.Major, Minor: v.Minor + 1}
+	return b.withToolkit(f, fix), true
 }
 
 // mixedNVVM finds a cicc of another release than ptxas, as pip gives unless both wheels are pinned. The symptoms vary:
@@ -258,7 +249,7 @@ func (b *build) missingLibrary() (Finding, bool) {
 	}
 	var missing []string
 	var dir string
-	for _, name := range append(names, "cudart") { // The shared one shows the directory if all the others are missing.
+	for _, name := range append(names, "cudart") { // libcudart.so tells the libraries' directory, even if the static ones are all missing.
 		if file, err := b.in.Library(name); err == nil {
 			dir = cmp.Or(dir, b.paths.Dir(file))
 		} else if name != "cudart" {
@@ -278,7 +269,7 @@ func (b *build) missingLibrary() (Finding, bool) {
 	case !lacksLib64:
 		return warning("the linker does not search %s", dir).fixedBy(b.setUp(b.in)), true
 	}
-	if b.in.Traits.SonamesOnly { // pip would not remove a link of ours. The exports make a view that has one.
+	if b.in.Traits.SonamesOnly { // Do not add a link inside a wheel, where pip would leave it behind. The exports' view has lib64.
 		return f.fixedBy(b.setUp(b.in)), true
 	}
 	return f.fixedBy(b.asOwnerOf(b.paths.Dir(dir), "ln -sfn lib "+b.word(lib64))), true

@@ -10,7 +10,6 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/child"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 // test/field/cases/doctor.py runs the real nvcc. These tests cover what cannot be staged there.
@@ -24,7 +23,7 @@ func TestBuildOutcomes(t *testing.T) {
 				return child.Result{}, child.ErrHung
 			}
 			s.expect("build", Warning, "cuda-env doctor --timeout 10m0s")
-			s.options.Query.Require = []component.Name{component.NVCC}
+			s.request.Require = []component.Name{component.NVCC}
 			s.expect("build", Failure, "cuda-env doctor --timeout 10m0s")
 		},
 		"the GPU checks do not wait for it": func(s *staged) {
@@ -47,7 +46,7 @@ func TestBuildOutcomes(t *testing.T) {
 		"glibc has types that nvcc lacks": func(s *staged) {
 			s.use("12.4")
 			fails(s, `/usr/include/stdlib.h(141): error: identifier "_Float32" is undefined`)
-			s.says(s.expect("build", Warning, `cuda-env install 12.9 && eval "$(cuda-env --cuda 12.9)"`), `"_Float32" is undefined`)
+			s.says(s.expect("build", Warning, `cuda-env install 12.9 && eval "$(cuda-env --cuda 12.9 --require nvcc)"`), `"_Float32" is undefined`)
 			s.expect("build", Warning, s.alsoInstall("13.0"))
 		},
 		"conda reinstalls the package that has the file": func(s *staged) {
@@ -74,7 +73,7 @@ func TestBuildOutcomes(t *testing.T) {
 		"a project's own CCCL is no fault, but another toolkit's is": func(s *staged) {
 			s.built.OutputFile = child.Text(s.write("cccl/nv/target", ""))
 			s.expectHealthy()
-			s.built.OutputFile = child.Text(testenv.Conda(s.t, "12.4") + "/targets/x86_64-linux/include/nv/target")
+			s.built.OutputFile = child.Text(s.conda("12.4") + "/targets/x86_64-linux/include/nv/target")
 			s.says(s.expect("build", Warning, s.setUp("12.9")), "belongs to CUDA 12.4")
 		},
 	})

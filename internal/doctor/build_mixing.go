@@ -18,6 +18,9 @@ func (b *build) checkFilesUsed() Finding {
 	files := slices.Concat(includedFiles(string(b.result.OutputFile)), linkedFiles(string(b.result.Output)))
 	if foreign := b.foreignFiles(files); len(foreign) > 0 {
 		f := b.mixedBuild(foreign)
+		if b.borrowsStaticRuntime(files) {
+			f = f.because("this toolkit has no cudart_static of its own").fixedBy(b.reinstall(component.CUDARTStatic))
+		}
 		f.Status = b.nvccStatus()
 		return f
 	}
@@ -38,12 +41,20 @@ func (b *build) checkFilesUsed() Finding {
 	return ok("%s builds a kernel that includes %s", b.nvcc, strings.Join(b.headers, ", "))
 }
 
-// foreignFiles describes those of the files that take the place of the chosen toolkit's own.
+// borrowsStaticRuntime reports whether the chosen toolkit's nvcc linked a libcudart_static.a although the toolkit has none.
+func (b *build) borrowsStaticRuntime(files []string) bool {
+	_, err := b.in.Library("cudart_static")
+	_, isOtherNVCC := b.otherToolkitsNVCC()
+	linksIt := slices.ContainsFunc(files, func(file string) bool { return b.paths.Base(file) == "libcudart_static.a" })
+	return err != nil && linksIt && !isOtherNVCC
+}
+
+// foreignFiles takes the files that a build read, and describes each that took the place of one of the chosen toolkit's.
 func (b *build) foreignFiles(files []string) []string {
 	const ccclHeader = "nv/target"
 	headers := slices.DeleteFunc(append([]string{"cuda_runtime_api.h", "crt/host_config.h", ccclHeader}, b.headers...), func(header string) bool {
 		row := component.OfHeader(header)
-		return row != nil && row.AddOn != nil // Its version is not the toolkit's.
+		return row != nil && row.AddOn != nil // An add-on such as cuDNN has its own version, so any toolkit's directory may hold it.
 	})
 	var foreign []string
 	for _, used := range files {
@@ -68,7 +79,7 @@ func (b *build) foreignFiles(files []string) []string {
 
 // describeForeign says whose file a build used in place of own, or returns "" if it is of the chosen release.
 func (b *build) describeForeign(used, own string) string {
-	resolved, err := filepath.EvalSymlinks(used) // Unlike host.RealPath, it follows a link before a "..".
+	resolved, err := filepath.EvalSymlinks(used) // nvcc reports paths like bin/../include. EvalSymlinks resolves bin before it applies the "..".
 	if err != nil || own != "" && host.SamePath(b.machine, resolved, own) {
 		return ""
 	}
@@ -95,10 +106,10 @@ func (b *build) otherToolkitsNVCC() (Finding, bool) {
 		return Finding{}, false
 	}
 	return warning("builds use CUDA %s, not the chosen %s", owners[0].Version, b.in).
-		because(fmt.Sprintf("the first nvcc on PATH, %s, belongs to %s", b.nvcc, owners[0])).fixedBy(b.reconcile()), true
+		because(fmt.Sprintf("the first nvcc on PATH, %s, belongs to %s", b.nvcc, owners[0])).fixedBy(b.reconcile()...), true
 }
 
-// otherToolkitsFiles explains a failed build by the headers that it read, or by nvcc's variables.
+// otherToolkitsFiles finds that a failed build read another toolkit's headers, or that nvcc's variables lead to them.
 func (b *build) otherToolkitsFiles() (Finding, bool) {
 	foreign := b.foreignFiles(includedFiles(string(b.result.OutputFile)))
 	for _, rival := range exports.RivalOptions(b.in) {
@@ -117,14 +128,11 @@ func (b *build) mixedBuild(foreign []string) Finding {
 		return f
 	}
 	f := warning("nvcc mixes other files into builds with %s", b.in).because(foreign...)
-	if _, err := b.in.Library("cudart_static"); err != nil && strings.Contains(strings.Join(foreign, " "), "cudart_static") {
-		return f.because("this toolkit has no cudart_static of its own").fixedBy(b.reinstall(component.CUDARTStatic))
-	}
 	// The exports remove the options that lead to another toolkit. The user must remove any others.
 	if variable := b.nvccVariable(); variable != "" && !b.exportsCleanFlags(variable) {
 		return f.because(variable + "=" + b.machine.Getenv(variable)).fixedBy(b.unsetOptions(variable))
 	}
-	return f.fixedBy(b.reconcile())
+	return f.fixedBy(b.reconcile()...)
 }
 
 // nvccVariable returns a variable that gives nvcc more options than a host compiler, or "".

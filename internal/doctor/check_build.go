@@ -25,7 +25,7 @@ type build struct {
 	*exam
 	in      *discover.Installation
 	nvcc    string
-	onPath  bool     // nvcc is the first on PATH, and not merely the chosen toolkit's.
+	onPath  bool     // False if PATH has no nvcc, so that the build uses the chosen toolkit's.
 	headers []string // What the kernel includes.
 	result  child.Result
 }
@@ -61,7 +61,7 @@ func (e *exam) nvccToRun() (nvcc string, onPath bool) {
 	case err != nil:
 		return in.NVCC, false
 	case in.NVCC == "" && slices.ContainsFunc(e.survey.Owners(match.File), func(owner *discover.Installation) bool { return !in.Is(owner) }):
-		return "", false // It is another toolkit's, and says nothing about this one.
+		return "", false // The chosen toolkit has no nvcc, and building with another toolkit's would say nothing about it.
 	}
 	return match.File, true
 }
@@ -101,7 +101,8 @@ func (b *build) options() (options []string) {
 	if b.onPath {
 		return options
 	}
-	// With no nvcc on PATH, the user would apply the exports first. Doctor does not, because they can write to the store.
+	// With no nvcc on PATH, the user would apply the exports first. Doctor must change nothing, and the exports
+	// can create a view in the store, so it passes their directories as options instead.
 	for _, dir := range b.in.IncludePaths {
 		if len(b.headers) > 1 {
 			options = append(options, "-I"+dir)

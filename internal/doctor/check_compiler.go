@@ -44,7 +44,7 @@ func (e *exam) checkHostCompiler() Finding {
 	if f.Status = e.nvccStatus(); f.Status == Warning {
 		f = f.because("only nvcc is affected: NVRTC needs no host compiler")
 	}
-	// Debian's nvcc has its own gcc, a script that looks for a g++ with a number.
+	// Debian puts a script named gcc beside nvcc. It looks only for names like g++-11, so the default g++ would not help it.
 	isDefault := compiler.NamedBy == "" && e.paths.Dir(compiler.File) != nvcc.Dir
 	return e.withFittingGCC(f, isDefault && !tooNew)
 }

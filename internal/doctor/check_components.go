@@ -8,6 +8,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 // warningsOf returns the texts of the search's warnings of one kind, and the components that would remove them.
@@ -26,9 +27,10 @@ func (e *exam) checkComponents() Finding {
 	damage, _ := e.warningsOf(discover.Damaged)
 	if missing := in.Missing(); len(missing) > 0 {
 		f := failure("the toolkit cannot compile kernels: it lacks %s", component.Join(missing)).because(damage...)
-		for _, other := range e.found.Candidates[1:] {
-			if in.Installer().Manager == "" && other.Complete() { // No package can repair this one, and a third is not needed.
-				return e.switchTo(f, other.Installation, "is complete")
+		if in.Installer().Manager == "" {
+			// No package manager owns the broken toolkit, so suggest a complete one, of any version, that is already installed.
+			if fix := e.fix(resolve.Need{Instead: in}); fix.Kind == resolve.Use {
+				return e.withToolkit(f, fix)
 			}
 		}
 		if len(damage) > 0 {
@@ -38,7 +40,7 @@ func (e *exam) checkComponents() Finding {
 	}
 	if len(damage) > 0 {
 		faulty := slices.Clone(in.Damaged)
-		if slices.Contains(faulty, component.NVCC) { // Its cicc is in libdevice's package.
+		if slices.Contains(faulty, component.NVCC) { // nvcc's part cicc is in the same package as libdevice.
 			faulty = append(faulty, component.Libdevice)
 		}
 		return warning("the toolkit can compile kernels, but some of its files are faulty").because(damage...).fixedBy(e.reinstall(faulty...))
@@ -55,7 +57,8 @@ func (e *exam) listComponents() Finding {
 	var present, twins []component.Name
 	for _, name := range in.Components {
 		if row := name.Row(); !name.IsDev() {
-			if present = append(present, name); row.HasTwin() && row.AddOn == nil && !row.FromDriver && !in.Has(name.Dev()) {
+			present = append(present, name)
+			if row.HasTwin() && row.AddOn == nil && !row.FromDriver && !in.Has(name.Dev()) {
 				twins = append(twins, name.Dev())
 			}
 		}
@@ -97,7 +100,8 @@ func (e *exam) checkAddOns() Finding {
 		}
 	}
 	if doubts, _ := e.warningsOf(discover.AddOnUncertain); len(doubts) > 0 {
-		return warning("a required add-on may be for another CUDA").because(doubts...).fixedBy(e.add(in, e.requiredAddOns()...))
+		addOns := slices.DeleteFunc(e.required(), func(name component.Name) bool { return name.Row().AddOn == nil })
+		return warning("a required add-on may be for another CUDA").because(doubts...).fixedBy(e.add(in, addOns...))
 	}
 	if len(names) == 0 {
 		return ok("none for this toolkit").because(evidence...)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/probe"
 )
 
 const visibleDevices = "CUDA_VISIBLE_DEVICES"
@@ -29,7 +28,7 @@ func (e *exam) checkVisibleDevices() Finding {
 	environ := slices.DeleteFunc(slices.Clone(e.machine.Environ()), func(setting string) bool {
 		return strings.HasPrefix(e.paths.Fold(setting), e.paths.Fold(visibleDevices+"="))
 	})
-	if unhidden, _ := (&probe.Prober{Environ: environ, Limit: e.Limit}).Driver(e.driver.Path, nil); unhidden.Started {
+	if unhidden, _ := e.newProber(environ).Driver(e.driver.Path, nil); unhidden.Started {
 		return failure("%s=%s hides every GPU", visibleDevices, value).
 			because("without it, the driver sees " + describeGPUs(unhidden.GPUs)).fixedBy(e.unset(visibleDevices))
 	}

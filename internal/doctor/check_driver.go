@@ -153,7 +153,7 @@ func (e *exam) fixForCode(code driver.Code) string {
 func describeGPUs(gpus []compat.GPU) string {
 	var kinds []string
 	for i, gpu := range gpus {
-		if gpu.Name == "" { // It is assumed, so it has no count.
+		if gpu.Name == "" { // A GPU of --gpu stands for any number of that kind.
 			kinds = append(kinds, gpu.String())
 		} else if slices.Index(gpus, gpu) == i {
 			count := len(gpus) - len(slices.DeleteFunc(slices.Clone(gpus), func(other compat.GPU) bool { return other == gpu }))

@@ -14,11 +14,12 @@ import (
 	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
-// checkDriverLibrary examines the file that other programs get. Our own loader skips a bad file, and theirs does not.
+// checkDriverLibrary examines the libcuda that the system's loader gives to programs. Package driver steps over
+// a stub or a damaged file and takes the next one, but the system's loader stops at it.
 func (e *exam) checkDriverLibrary() Finding {
 	e.drivers = discover.DriverFiles(e.machine)
 	first := slices.IndexFunc(e.drivers, func(file ldso.DriverFile) bool {
-		return file.Fault == nil || file.ByLoader && !errors.Is(file.Fault, binfile.ErrForeign) // The loader skips those too.
+		return file.Fault == nil || file.ByLoader && !errors.Is(file.Fault, binfile.ErrForeign) // The loader does skip a file for another processor.
 	})
 	if first < 0 {
 		return e.noDriver()
@@ -32,7 +33,7 @@ func (e *exam) checkDriverLibrary() Finding {
 	case e.driver.Conditional:
 		return e.conditionalDriver()
 	}
-	// Where the working directory has no stub, such an entry can still give one to a program elsewhere.
+	// A relative entry such as $ORIGIN/../stubs may lead nowhere from here, and still give a stub to a program elsewhere.
 	for entry := range strings.SplitSeq(strings.ReplaceAll(e.machine.Getenv("LD_LIBRARY_PATH"), ";", ":"), ":") {
 		if !e.paths.Windows && !e.paths.IsAbs(entry) && e.paths.Base(entry) == "stubs" {
 			return warning("some programs may get a stub instead of the driver, through %s", foundThrough("LD_LIBRARY_PATH", entry, true)).

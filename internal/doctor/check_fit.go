@@ -9,15 +9,15 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 // hardware returns the real driver and GPUs, if the driver started, together with the assumed ones.
 func (e *exam) hardware() compat.Hardware {
 	if !e.report.Started {
-		return e.Assumed
+		return e.assumed
 	}
-	return compat.Hardware{Driver: e.report.Version, GPUs: slices.Concat(e.report.GPUs, e.Assumed.GPUs)}
+	return compat.Hardware{Driver: e.report.Version, GPUs: slices.Concat(e.report.GPUs, e.assumed.GPUs)}
 }
 
 func (e *exam) checkToolkitDriver() Finding {
@@ -47,52 +47,18 @@ func (e *exam) neededDriver(major int) string {
 	return fmt.Sprintf("it needs a driver for which nvidia-smi shows CUDA %d", major)
 }
 
-// pinnedVersion says which pin file asks for the version, or is "" if none does.
-func (e *exam) pinnedVersion() string {
-	if pin := e.Request.Pin; pin != nil && pin.Version == e.Request.Version {
-		return fmt.Sprintf("%s asks for CUDA %s", pin.File, pin.Version)
-	}
-	return ""
-}
-
-// withAnotherToolkit sets the fix to an installed toolkit that suits the hardware better, or else to getting one.
+// withAnotherToolkit sets the fix to a toolkit that suits the hardware better than the chosen one, or else to a newer driver.
 func (e *exam) withAnotherToolkit(f Finding) Finding {
+	fix := e.fix(resolve.Need{Instead: e.found.Chosen})
+	if fix.Kind != resolve.Impossible {
+		return e.withToolkit(f, fix)
+	}
 	hardware := e.hardware()
-	if pin := e.pinnedVersion(); pin != "" {
-		f = f.because(pin)
+	_, err := compat.BestRelease(compat.Releases(), compat.Hardware{GPUs: hardware.GPUs})
+	if err == nil && hardware.Driver.Known() { // Some release supports the GPUs, so the driver is what is in the way.
+		return f.fixedBy(e.updateDriver())
 	}
-	var secondBest *discover.Installation
-	for _, other := range e.found.Candidates[1:] {
-		if !other.Complete() {
-			continue
-		}
-		switch compiler := e.prober.Toolkit(other.Installation); {
-		case compiler.Check(hardware, compat.GPUOnlyPTX) != nil:
-		case compat.FitDriver(other.Version, hardware.Driver) == compat.DriverFine && compiler.Check(hardware, compat.GPUUnknown) == nil:
-			return e.switchTo(f, other.Installation, "would work")
-		case secondBest == nil:
-			secondBest = other.Installation
-		}
-	}
-	if secondBest != nil && f.Status == Failure {
-		return e.switchTo(f, secondBest, "would work, though with a warning")
-	}
-	return f.fixedBy(e.installForHardware(hardware))
-}
-
-// installForHardware returns the command that installs the release that suits the driver and the GPUs best,
-// or a newer driver if that release is no better than the chosen one.
-func (e *exam) installForHardware(hardware compat.Hardware) string {
-	chosen := e.found.Chosen.Version
-	best, err := compat.BestRelease(compat.Releases(), hardware)
-	if err == nil && best != chosen {
-		return e.installRelease(best)
-	}
-	// With any driver, would some release do?
-	if _, err := compat.BestRelease(compat.Releases(), compat.Hardware{GPUs: hardware.GPUs}); err == nil && hardware.Driver.Known() {
-		return e.updateDriver()
-	}
-	return commented(e.browse(advice.ArchivePage), "for a release that supports %s", describeGPUs(hardware.GPUs))
+	return f.fixedBy(commented(e.browse(advice.ArchivePage), "for a release that supports %s", describeGPUs(hardware.GPUs)))
 }
 
 func (e *exam) checkToolkitGPU() Finding {
@@ -106,7 +72,7 @@ func (e *exam) checkToolkitGPU() Finding {
 	})
 	switch target := compiler.FitGPU(gpu.Capability); target.Fit {
 	case compat.GPUNative:
-		if len(e.Assumed.GPUs) > 0 {
+		if len(e.assumed.GPUs) > 0 {
 			return ok("CUDA %s supports %s", in.Version, describeGPUs(hardware.GPUs))
 		}
 		return ok("CUDA %s supports every GPU here", in.Version)
@@ -145,7 +111,7 @@ func (e *exam) checkKernel() Finding {
 		return failure("compiling or running a kernel %v", e.childErr).fixedBy(e.restart())
 	}
 	f := failure("a kernel does not compile, or does not run correctly")
-	f.Fix = e.askDriver(commented("nvidia-smi -q", "look for errors, and for the compute mode"))
+	fix := e.askDriver(commented("nvidia-smi -q", "look for errors, and for the compute mode"))
 	for i, proof := range e.report.Proofs {
 		if proof.Problem == "" {
 			continue
@@ -153,15 +119,15 @@ func (e *exam) checkKernel() Finding {
 		f = f.because(strings.Split(strings.TrimSpace(fmt.Sprintf("GPU %d: %s", i, proof.Problem)), "\n")...)
 		switch {
 		case !proof.Compiled:
-			f.Fix = e.reinstall(component.Headers, component.CRT, component.NVRTC)
+			fix = e.reinstall(component.Headers, component.CRT, component.NVRTC)
 		case proof.Code == driver.ErrDeviceUnavailable || proof.Code == driver.ErrOutOfMemory:
-			f.Fix = e.askDriver(listGPUProcesses)
+			fix = e.askDriver(listGPUProcesses)
 		case proof.Code == driver.ErrJITCompilerNotFound:
-			f.Fix = e.installDriver()
+			fix = e.installDriver()
 		}
 	}
 	if len(f.Evidence) > 0 {
-		return f
+		return f.fixedBy(fix)
 	}
 	return ok("NVRTC compiled a kernel, and it gave the right result on each GPU")
 }

@@ -1,14 +1,13 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
-	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 	"github.com/cudaenv/cudaenv/internal/resolve"
@@ -56,7 +55,7 @@ func (e *exam) frameworkAndDriver(framework pyenv.Framework) Finding {
 	}
 	return failure("%s was built for CUDA %s, and the driver supports only CUDA %s", framework, framework.CUDA, supported).
 		because(e.neededDriver(framework.CUDA.Major)).
-		fixedBy(either(e.installFramework(framework), e.updateDriver()))
+		fixedBy(e.installFramework(framework), e.updateDriver())
 }
 
 func (e *exam) frameworkAndGPUs(framework pyenv.Framework) Finding {
@@ -90,8 +89,8 @@ func (e *exam) frameworkAndToolkit(framework pyenv.Framework) Finding {
 	if framework.Name == pyenv.PyTorch {
 		f = f.because("PyTorch itself does not need the toolkit, but refuses to build an extension with another major")
 	}
-	if pin := e.pinnedVersion(); pin != "" {
-		f = f.because(pin)
+	if origin := e.Request.VersionOrigin(); origin != "" {
+		f = f.because(origin)
 	}
 	return f.fixedBy(e.setUpForPython(framework))
 }
@@ -107,28 +106,11 @@ func (e *exam) refusingFramework() (framework pyenv.Framework, refuses bool) {
 
 // setUpForPython returns the exports of a toolkit that can compile for a framework, after installing one if there is none.
 func (e *exam) setUpForPython(framework pyenv.Framework) string {
-	request, err := resolve.Resolve(resolve.Options{Machine: e.machine, ForPython: true, PinDir: e.Request.PinDir})
-	if err != nil {
-		return e.exports("--for-python")
+	fix := e.fix(resolve.Need{ForPython: true})
+	if fix.Kind == resolve.Use {
+		return commented(fix.Command(), "CUDA %s, for %s", fix.Release, framework.Name)
 	}
-	finds := func(query discover.Query) (in *discover.Installation) {
-		if result, err := discover.Find(query); err == nil && result.Chosen.Complete() {
-			in = result.Chosen
-		}
-		return in
-	}
-	query := request.Query()
-	in := finds(query)
-	if in != nil && (in.NVCC != "" || framework.Name != pyenv.PyTorch) {
-		return commented(e.exports("--for-python"), "CUDA %s, for %s", in.Version, framework.Name)
-	}
-	// The framework's own wheels may come first, and have no nvcc.
-	withNVCC := e.exports("--for-python", component.NVCC)
-	query.Require = append(slices.Clone(query.Require), component.NVCC)
-	if in = finds(query); in != nil {
-		return commented(withNVCC, "CUDA %s, for %s", in.Version, framework.Name)
-	}
-	return e.installAndThen(framework.CUDA, withNVCC)
+	return cmp.Or(e.commandOf(fix), e.installFramework(framework))
 }
 
 // installFramework names a build of a framework that suits the driver and the GPUs, and opens the page that

@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 func (e *exam) checkVariables() Finding {
@@ -20,14 +22,15 @@ func (e *exam) checkVariables() Finding {
 		switch w.Kind {
 		case discover.VariableStale:
 			unsets = append(unsets, e.unset(w.Variable))
-		case discover.PathMalformed: // Until it is repaired, other programs see another PATH than we do.
+		case discover.PathMalformed: // The search tolerates the quote, but other programs lose the entries after it.
 			return warning("PATH has a stray quote").because(w.Text).fixedBy(e.set("PATH", strings.ReplaceAll(e.machine.Getenv("PATH"), `"`, "")))
 		}
 	}
 	exportsHelp := len(f.Evidence) > len(unsets)
 	var toEdit []exports.RivalOption
 	for _, rival := range exports.RivalOptions(e.found.Chosen) {
-		if f = f.because(rival.String()); exportsFix(rival) {
+		f = f.because(rival.String())
+		if exportsFix(rival) {
 			exportsHelp = true
 		} else {
 			toEdit = append(toEdit, rival)
@@ -37,7 +40,7 @@ func (e *exam) checkVariables() Finding {
 	case len(f.Evidence) == 0:
 		return ok("none is stale, and none disagrees")
 	case exportsHelp:
-		return f.fixedBy(e.reconcile())
+		return f.fixedBy(e.reconcile()...)
 	case len(toEdit) == 0:
 		f.Summary = "a variable leads to no installation"
 		return f.fixedBy(strings.Join(unsets, "; "))
@@ -49,21 +52,17 @@ func exportsFix(rival exports.RivalOption) bool {
 	return rival.Removable || rival.Overridable && !rival.Overridden
 }
 
-// removeOptions returns the commands that take some options out of their variables. A variable in which
-// an option is spelled in another way, such as with quotes, is unset.
+// removeOptions returns the commands that take some options out of their variables, and keep the other options.
 func (e *exam) removeOptions(rivals []exports.RivalOption) (commands []string) {
 	for _, variable := range exports.FlagVariables() {
-		before := " " + e.machine.Getenv(variable) + " "
-		value := before
-		for _, rival := range rivals {
-			if option := " " + rival.Option + " "; rival.Variable == variable && strings.Contains(before, option) {
-				value = strings.ReplaceAll(value, option, " ")
-			} else if rival.Variable == variable {
-				value = ""
-			}
-		}
-		switch rest := strings.TrimSpace(value); {
-		case value == before:
+		before := e.machine.Getenv(variable)
+		after := cmdline.OfVariable(variable, e.paths.Windows).RemoveDirs(before, func(option cmdline.SearchOption) bool {
+			return slices.ContainsFunc(rivals, func(rival exports.RivalOption) bool {
+				return rival.Variable == variable && rival.Option == option.String()
+			})
+		})
+		switch rest := strings.TrimSpace(after); {
+		case after == before:
 		case rest == "":
 			commands = append(commands, e.unset(variable))
 		default:
@@ -82,36 +81,34 @@ func (e *exam) exportsCleanFlags(variable string) bool {
 
 // reconcile returns the exports that make the environment agree on one installation. If the active
 // environment wants another than the chosen one, only the user knows which is meant, so it offers both.
-func (e *exam) reconcile() string {
+func (e *exam) reconcile() []string {
 	chosen := e.found.Chosen
 	forChosen := e.setUp(chosen)
-	if e.Query.Root != "" || e.Query.Version != "" { // The user has already said which.
-		return forChosen
+	if e.Request.Root != "" || e.Request.Version != "" { // --root, --cuda or the pin says which toolkit is meant.
+		return []string{forChosen}
 	}
 	forChosen = commented(forChosen, "CUDA %s, from %s", chosen.Version, chosen.Source)
 	if framework, refuses := e.refusingFramework(); refuses {
-		return either(e.setUpForPython(framework), forChosen)
+		return []string{e.setUpForPython(framework), forChosen}
 	}
 	if active := e.activeToolkit(); active != nil {
-		return either(commented(e.setUp(active), "CUDA %s, from the active environment", active.Version), forChosen)
+		return []string{commented(e.setUp(active), "CUDA %s, from the active environment", active.Version), forChosen}
 	}
 	if other := e.toolkitOnPath(); other != nil {
-		return either(forChosen, commented(e.setUp(other), "CUDA %s, from PATH", other.Version))
+		return []string{forChosen, commented(e.setUp(other), "CUDA %s, from PATH", other.Version)}
 	}
-	return e.setUp(chosen)
+	return []string{e.setUp(chosen)}
 }
 
 // activeToolkit returns the usable toolkit of the active conda or Python environment, unless that is the chosen one.
 func (e *exam) activeToolkit() *discover.Installation {
-	for _, variable := range []string{"VIRTUAL_ENV", "CONDA_PREFIX"} {
-		prefix := e.machine.Getenv(variable)
-		if !e.paths.IsAbs(prefix) {
-			continue
-		}
+	for _, prefix := range pyenv.ActivePrefixes(e.machine) {
 		for i, candidate := range e.found.Candidates {
-			if _, inside := e.paths.Within(host.RealPath(e.machine, prefix), candidate.Root); inside && i == 0 {
+			_, inside := e.paths.Within(host.RealPath(e.machine, prefix), candidate.Root)
+			switch {
+			case inside && i == 0: // The first candidate is the chosen one.
 				return nil
-			} else if inside && candidate.Eligible && candidate.Complete() {
+			case inside && candidate.Eligible && candidate.Complete():
 				return candidate.Installation
 			}
 		}

@@ -19,9 +19,9 @@ import (
 type need uint8
 
 const (
-	needsDriver   need = 1 << iota // It examines this machine's driver, which a build machine lacks.
-	needsProcess                   // It runs programs, which is impossible on a replayed snapshot.
-	needsHardware                  // It needs a driver's version or GPUs, real or assumed.
+	needsDriver   need = 1 << iota // The check examines this machine's driver, so --no-gpu skips it.
+	needsProcess                   // The check runs programs, so --replay skips it.
+	needsHardware                  // The check needs a driver's version or GPUs, either real or from --driver and --gpu.
 
 	startsDriver = needsDriver | needsProcess
 )
@@ -29,7 +29,7 @@ const (
 type check struct {
 	id    string
 	needs need
-	after []string // It is skipped if one of these failed, or was itself skipped because of a failure.
+	after []string // The check is skipped if one of these failed, or was itself skipped because of a failure.
 	run   func(*exam) Finding
 }
 
@@ -57,15 +57,20 @@ func checks() []check {
 
 // Options say what to examine.
 type Options struct {
-	Query   discover.Query
-	Request *resolve.Request // What the query was made from.
-	NoGPU   bool             // Leave this machine's driver and GPUs alone.
-	Assumed compat.Hardware  // A driver and GPUs to check the toolkit against, besides the real ones.
+	Request *resolve.Request // The user's flags and pin, and the machine.
+	NoGPU   bool             // Do not examine this machine's driver and GPUs.
 	Limit   time.Duration    // For each child process.
 
 	// Tests replace these.
-	access func(path string) error // access(2), which never refuses root.
-	run    func(child.Command, []string, time.Duration) (child.Result, error)
+	access    func(path string) error // access(2), which never refuses root.
+	run       func(child.Command, []string, time.Duration) (child.Result, error)
+	newProber func(environ []string) prober
+}
+
+// prober starts the driver and NVRTC in child processes. Package probe implements it.
+type prober interface {
+	Driver(file string, prove *discover.Installation) (probe.Report, error)
+	Toolkit(in *discover.Installation) compat.Toolkit
 }
 
 // exam is what the checks share.
@@ -75,44 +80,55 @@ type exam struct {
 	paths      ospath.Syntax
 	survey     discover.Survey
 	frameworks []pyenv.Framework
+	assumed    compat.Hardware // From --gpu, --driver and the pin. It is checked besides the real hardware.
 
 	found    *discover.Result
-	notFound error
+	notFound error // Why found.Chosen is nil.
 
-	drivers   []ldso.DriverFile
-	driver    ldso.DriverFile // The one that programs get, once driver-library has passed.
-	prober    *probe.Prober
-	report    probe.Report
-	childErr  error
+	drivers   []ldso.DriverFile // Every file with the driver's name, in the loader's order.
+	driver    ldso.DriverFile   // The file that programs get. The check driver-library sets it.
+	prober    prober
+	report    probe.Report // What the driver said. The method probe fills it in.
+	childErr  error        // Set if the driver hung or crashed.
 	hasProbed bool
 
 	results   map[string]Finding // By id, for the checks that have finished.
 	blockedBy map[string]string  // By id, the failed check that is the root cause.
 }
 
-// Examine runs the checks. It returns an error only for an invalid query.
-func Examine(options Options) (Report, error) {
+func newExam(options Options) *exam {
 	if options.access == nil {
 		options.access = mayReadAndWrite
 	}
 	if options.run == nil {
 		options.run = child.Run
 	}
-	machine := options.Query.Machine
+	if options.newProber == nil {
+		options.newProber = func(environ []string) prober { return &probe.Prober{Environ: environ, Limit: options.Limit} }
+	}
+	machine := options.Request.Machine
 	e := &exam{
 		Options: options, machine: machine, paths: host.Paths(machine), survey: discover.NewSurvey(machine),
-		prober:  &probe.Prober{Environ: machine.Environ(), Limit: options.Limit},
+		frameworks: pyenv.Frameworks(machine), prober: options.newProber(machine.Environ()),
 		results: map[string]Finding{}, blockedBy: map[string]string{},
 	}
-	if e.found, e.notFound = discover.FindAll(options.Query); e.found == nil {
+	e.assumed, _ = options.Request.Assumed()
+	return e
+}
+
+// Examine runs the checks. It returns an error only for an invalid request.
+func Examine(options Options) (Report, error) {
+	e := newExam(options)
+	e.found, e.notFound = options.Request.FindAll()
+	if e.found == nil {
 		return Report{}, e.notFound
 	}
-	e.frameworks = pyenv.Frameworks(machine)
 
 	var findings []Finding
 	for _, c := range checks() {
 		f := e.runCheck(c)
-		if e.results[c.id] = f; f.Status == Failure {
+		e.results[c.id] = f
+		if f.Status == Failure {
 			e.blockedBy[c.id] = c.id
 		}
 		f.ID = c.id
@@ -128,7 +144,7 @@ func Examine(options Options) (Report, error) {
 }
 
 func (e *exam) runCheck(c check) Finding {
-	if c.needs&needsHardware != 0 && !e.Assumed.Driver.Known() && len(e.Assumed.GPUs) == 0 {
+	if c.needs&needsHardware != 0 && !e.assumed.Driver.Known() && len(e.assumed.GPUs) == 0 {
 		c.needs = startsDriver
 	}
 	switch {
@@ -151,7 +167,7 @@ func (e *exam) runCheck(c check) Finding {
 }
 
 func (e *exam) noGPUReason() string {
-	if e.Assumed.Driver.Known() || len(e.Assumed.GPUs) > 0 {
+	if e.assumed.Driver.Known() || len(e.assumed.GPUs) > 0 {
 		return "the hardware is assumed"
 	}
 	return "--no-gpu"

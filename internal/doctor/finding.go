@@ -3,6 +3,7 @@ package doctor
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Status is the outcome of a check.
@@ -23,6 +24,8 @@ type Finding struct {
 	Summary  string   `json:"summary"`
 	Evidence []string `json:"evidence"`
 	Fix      string   `json:"fix"` // A command to paste, for a warning or a failure.
+
+	alternatives []string // The commands that Fix joins.
 
 	// wait is set by a slow check that is still running beside the later ones. It returns the result.
 	wait func() Finding
@@ -63,15 +66,13 @@ func (f Finding) because(evidence ...string) Finding {
 	return f
 }
 
-func (f Finding) fixedBy(command string) Finding {
-	f.Fix = command
+// fixedBy sets the fix. Where only the user can choose, it takes several commands, the likeliest first.
+// The later ones go inside a comment, so pasting Fix runs only the first.
+func (f Finding) fixedBy(alternatives ...string) Finding {
+	f.alternatives = slices.DeleteFunc(slices.Clone(alternatives), func(command string) bool { return command == "" })
+	f.Fix = strings.Join(f.alternatives, "  # or: ")
 	return f
 }
-
-// orMarker separates two alternative fixes. The second is inside a comment, so pasting the line runs only the first.
-const orMarker = "  # or: "
-
-func either(first, second string) string { return first + orMarker + second }
 
 // commented adds a comment that both a POSIX shell and PowerShell understand.
 func commented(command, format string, args ...any) string {

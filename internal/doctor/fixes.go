@@ -2,14 +2,11 @@ package doctor
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cmdline"
-	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
@@ -28,30 +25,6 @@ func (e *exam) then(first, second string) string {
 		return first + "; if ($?) { " + second + " }"
 	}
 	return first + " && " + second
-}
-
-// exports returns the command that applies the exports of cuda-env with some flags.
-func (e *exam) exports(flags string, required ...component.Name) string {
-	if len(required) > 0 {
-		flags += " --require " + e.word(strings.ReplaceAll(component.Join(required), " ", ""))
-	}
-	if e.paths.Windows {
-		return "(cuda-env " + flags + ") | Invoke-Expression"
-	}
-	return `eval "$(cuda-env ` + flags + `)"`
-}
-
-func (e *exam) setUp(in *discover.Installation) string {
-	return e.exports("--root "+e.word(in.Root), e.requiredAddOns()...)
-}
-
-// requiredAddOns must be repeated in a fix, because the exports cover an add-on only if it is required.
-func (e *exam) requiredAddOns() []component.Name {
-	return slices.DeleteFunc(e.required(), func(name component.Name) bool { return name.Row().AddOn == nil })
-}
-
-func (e *exam) switchTo(f Finding, other *discover.Installation, merit string) Finding {
-	return f.because(fmt.Sprintf("%s is installed, and %s", other, merit)).fixedBy(e.setUp(other))
 }
 
 func (e *exam) set(name, value string) string {
@@ -86,10 +59,11 @@ func (e *exam) asOwnerOf(dir, command string) string {
 	return command
 }
 
-// loaderEntry is a file that the loader finds through its variable.
+// loaderEntry identifies an entry of LD_LIBRARY_PATH (on Windows, PATH) by a file that the loader finds through it.
 type loaderEntry struct {
 	file string
-	// typed is the entry as the user wrote it, if its meaning depends on the working directory or the program.
+	// typed is the entry as the user wrote it. It matters if conditional is true: the entry is then one like
+	// "." or "$ORIGIN/lib", whose meaning depends on the working directory or the program.
 	typed       string
 	conditional bool
 }
@@ -97,7 +71,7 @@ type loaderEntry struct {
 // dropFromLoaderPath returns a command that removes the entries that lead to some files from the loader's variable.
 func (e *exam) dropFromLoaderPath(unwanted ...loaderEntry) string {
 	name := host.LoaderVariable(e.machine)
-	entries, join := strings.Split(strings.ReplaceAll(e.machine.Getenv(name), ";", ":"), ":"), ":" // glibc splits at both.
+	entries, join := strings.Split(strings.ReplaceAll(e.machine.Getenv(name), ";", ":"), ":"), ":" // glibc splits at ":" and at ";".
 	if e.paths.Windows {
 		entries, join = strings.Split(e.machine.Getenv(name), ";"), ";"
 	}

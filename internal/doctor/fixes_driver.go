@@ -11,8 +11,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
-// avoidDriver returns a command that stops the loader from taking the driver's file, and each bad one that
-// the same variable would offer next. A toolkit's own directory stays on the path, because programs need it.
+// avoidDriver returns a command that stops the loader from taking e.driver. If LD_LIBRARY_PATH led to it, the command
+// drops that entry, and the entries with other bad copies. If the entry is a toolkit's lib directory, which
+// programs need for cudart, the command removes the file instead.
 func (e *exam) avoidDriver() string {
 	file, dir := e.driver.Path, e.paths.Dir(e.driver.Path)
 	servesToolkit := !e.driver.Conditional && slices.ContainsFunc(e.found.Candidates, func(c discover.Candidate) bool {
@@ -55,7 +56,7 @@ func (e *exam) startWithGPUs(options string) string {
 		return commented("apptainer shell --nv IMAGE", "on the host")
 	case engine == podman:
 		return commented("podman run --device nvidia.com/gpu=all"+options+" IMAGE", onHost)
-	case e.isJetson(): // Its runtime refuses --gpus.
+	case e.isJetson(): // A Jetson's container runtime refuses --gpus.
 		return commented("docker run --runtime nvidia"+options+" IMAGE", onHost)
 	}
 	return commented("docker run --gpus all"+options+" IMAGE", onHost)

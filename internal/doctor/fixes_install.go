@@ -1,14 +1,13 @@
 package doctor
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/store"
 )
 
 // follow turns advice into a command.
@@ -19,17 +18,26 @@ func (e *exam) follow(a advice.Advice) string {
 	return a.String()
 }
 
-// add returns the command that adds components to an installation. If no package manager can, the command
-// installs another toolkit of the same version, and switches to it.
+// add returns the command that adds components to an installation.
 func (e *exam) add(in *discover.Installation, components ...component.Name) string {
-	return e.followFor(in, in.Advice(components...))
+	return e.repair(in, in.Advice(components...), components)
 }
 
-// reinstall is add for files of the chosen toolkit that a package manager believes to be there.
+// repair returns the command of a package manager's advice. If no package manager owns the installation,
+// it returns the command that replaces it with a toolkit that has the components.
+func (e *exam) repair(in *discover.Installation, a advice.Advice, components []component.Name) string {
+	installsAnother := a.Manager == advice.CUDAEnv && in.Installer().Manager != advice.CUDAEnv
+	if !installsAnother {
+		return e.follow(a)
+	}
+	return cmp.Or(e.commandOf(e.replacement(in, components...)), e.follow(a))
+}
+
+// reinstall returns the command that restores components of the chosen toolkit whose packages are installed, but whose files are damaged or gone.
 func (e *exam) reinstall(components ...component.Name) string {
 	in := e.found.Chosen
 	installer := in.Installer()
-	if installer.Manager == advice.CUDAEnv { // It removes the whole toolkit first, so ask for all that is there now.
+	if installer.Manager == advice.CUDAEnv { // A reinstall replaces the whole toolkit, so name all of its components.
 		for _, name := range in.Components {
 			if _, ok := installer.Add(in.Version, name); ok && !name.IsDev() && !slices.Contains(components, name) {
 				components = append(components, name)
@@ -40,14 +48,14 @@ func (e *exam) reinstall(components ...component.Name) string {
 	if a.Reinstall = a.Manager == installer.Manager; a.Reinstall && a.Manager.IsConda() {
 		a.Packages = e.withCondaParts(a.Packages)
 	}
-	return e.followFor(in, a)
+	return e.repair(in, a, components)
 }
 
 // withCondaParts adds the installed packages whose names extend these. On conda-forge, cuda-cccl and the like
 // are empty, so reinstalling them restores nothing: the files are in cuda-cccl_linux-64.
 func (e *exam) withCondaParts(packages []string) []string {
 	prefix := e.found.Chosen.Root
-	if e.paths.Windows { // The root is its Library.
+	if e.paths.Windows { // The toolkit's root is PREFIX\Library.
 		prefix = e.paths.Dir(prefix)
 	}
 	extends := func(record string) bool {
@@ -63,44 +71,6 @@ func (e *exam) withCondaParts(packages []string) []string {
 		}
 	}
 	return packages
-}
-
-func (e *exam) followFor(in *discover.Installation, a advice.Advice) string {
-	home, err := store.Locate(e.machine)
-	if a.Manager != advice.CUDAEnv || in.Installer().Manager == advice.CUDAEnv || err != nil || !in.Version.Exact() {
-		return e.follow(a)
-	}
-	// The search would still choose the faulty toolkit, which has the same version, so name the new one.
-	// Only install knows its patch number.
-	dir := home.Toolkit(in.Version.String()+".*", store.NVIDIA).Dir
-	if a.Repository == advice.CondaForge {
-		dir = home.Toolkit(in.Version.String(), store.CondaForge).Dir
-	}
-	root := e.word(e.paths.Dir(dir)) + "/" + e.paths.Base(dir)
-	if e.paths.Windows {
-		root = "(Resolve-Path " + e.word(dir) + ").Path"
-	}
-	return e.then(a.String(), e.exports("--root "+root, e.requiredAddOns()...))
-}
-
-// installRelease returns a command that installs another release beside the chosen one, and switches to it.
-func (e *exam) installRelease(v version.Version) string {
-	return e.installAndThen(v, e.exports("--cuda "+v.String(), e.required()...))
-}
-
-func (e *exam) installAndThen(v version.Version, exports string) string {
-	wanted := e.required()
-	if len(wanted) > 0 { // A list replaces the default, which has the compilers.
-		wanted, _ = component.Parse(append(wanted, component.NVCC))
-	}
-	a := e.system().Toolkit(v.String(), wanted...)
-	switch a.Manager {
-	case "":
-		return commented(e.browse(advice.ArchivePage), "for CUDA %s", v)
-	case advice.Nix: // It starts a new shell.
-		return a.String()
-	}
-	return e.then(a.String(), exports)
 }
 
 // installGCC returns a command that installs a g++ that nvcc supports, and makes nvcc use it. It names

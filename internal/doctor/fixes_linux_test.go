@@ -9,18 +9,20 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cudaenv/cudaenv/internal/base/ospath"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/resolve"
+	"github.com/cudaenv/cudaenv/internal/testing/sketch"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 func TestTheWindowsSetUpLineRunsInPowerShell(t *testing.T) {
+	t.Parallel()
 	const root = "C:\\Zoë's ‘CUDA’ (x86)\\$HOME"
 	const standIn = "#!/bin/sh\nprintf %s \"$2\" >root\nsleep 0.3\necho 'throw 1'\n"
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "cuda-env"), []byte(standIn), 0o755))
 
-	windows := exam{paths: ospath.Syntax{Windows: true}}
+	windows := exam{Options: Options{Request: &resolve.Request{Options: resolve.Options{Machine: sketch.Machine(t, "windows")}}}}
 	cmd := exec.Command(testenv.Program(t, "pwsh"), "-NoProfile", "-Command", windows.setUp(&discover.Installation{Root: root})+"; echo reached")
 	cmd.Dir, cmd.Env = dir, testenv.ShellEnviron(dir, dir)
 	output, err := cmd.Output()

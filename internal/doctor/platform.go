@@ -6,6 +6,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 func (e *exam) isMac() bool { return e.machine.OS() == "darwin" }
@@ -16,7 +17,7 @@ func (e *exam) inWSL() bool { return !e.paths.Windows && host.Exists(e.machine, 
 const tegraMemoryNode = "/dev/nvmap"
 
 func (e *exam) isJetson() bool {
-	return !e.paths.Windows && (host.Exists(e.machine, "/etc/nv_tegra_release") || host.Exists(e.machine, tegraMemoryNode))
+	return resolve.IsJetson(e.machine)
 }
 
 // containerEngine is the program that started a Linux container. It is empty outside one.

@@ -26,8 +26,10 @@ func (r Report) Text(colour bool) string {
 		if more := len(f.Evidence) - maxEvidence; more > 0 {
 			fmt.Fprintf(&text, "%s(%d more with --json)\n", indent, more)
 		}
-		if f.Fix != "" {
-			text.WriteString(indent + "fix: " + strings.ReplaceAll(f.Fix, orMarker, "\n"+indent+"or:  ") + "\n")
+		label := "fix: "
+		for _, command := range f.alternatives {
+			text.WriteString(indent + label + command + "\n")
+			label = "or:  "
 		}
 	}
 	if line := r.skippedLine(); line != "" {
@@ -43,7 +45,8 @@ func (r Report) skippedLine() string {
 	ids := map[string][]string{}
 	for _, f := range r.Checks {
 		if f.Status == Skipped {
-			if ids[f.Summary] = append(ids[f.Summary], f.ID); !slices.Contains(reasons, f.Summary) {
+			ids[f.Summary] = append(ids[f.Summary], f.ID)
+			if !slices.Contains(reasons, f.Summary) {
 				reasons = append(reasons, f.Summary)
 			}
 		}

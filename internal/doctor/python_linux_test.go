@@ -14,6 +14,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
@@ -47,34 +48,35 @@ func TestPythonCauses(t *testing.T) {
 		},
 		"another major, and a toolkit that fits": func(s *staged) {
 			s.torch("13.0", "sm_90")
-			s.write("home/.conda/environments.txt", testenv.Conda(s.t, "13.0")+"\n")
+			s.write("home/.conda/environments.txt", s.conda("13.0")+"\n")
 			s.set("HOME=" + s.root + "/home")
 			s.says(s.expect("python", Warning, `eval "$(cuda-env --for-python)"  # CUDA 13.0, for PyTorch`), "chosen toolkit is CUDA 12.9")
 		},
 		"another major, and no toolkit that fits": func(s *staged) {
 			s.torch("13.0", "sm_90")
-			s.expect("python", Warning, `cuda-env install 13.0 && eval "$(cuda-env --for-python --require nvcc)"`)
+			s.expect("python", Warning, `cuda-env install 13.0 --for-python && eval "$(cuda-env --cuda 13.0 --for-python)"`)
 		},
 		"driver too old": func(s *staged) {
 			s.use("12.4")
 			s.torch("13.0", "sm_90")
-			s.set("CUDADOUBLE_VERSION=12040")
+			s.driver.supports = "12.4"
 			text := s.expect("python", Failure, torchPage+"12.6  # or: xdg-open https://www.nvidia.com/drivers")
 			s.says(text, "needs driver 580")
 			s.says(text, "also: PyTorch was built for CUDA 13.0, and the chosen toolkit is CUDA 12.4")
 		},
 		"GPU too old": func(s *staged) {
 			s.torch("12.8", "sm_75", "sm_90")
-			s.set("CUDADOUBLE_CAPABILITY=6.1")
+			s.driver.capability = "6.1"
 			s.says(s.expect("python", Failure, torchPage+"12.6"), "no kernels for Test Double 0 (compute capability 6.1)")
 		},
 		"an assumed GPU is too new": func(s *staged) {
 			s.torch("12.6", "sm_80", "sm_90")
-			s.options.NoGPU, s.options.Assumed = true, compat.Hardware{Driver: version.Version{Major: 13}, GPUs: []compat.GPU{{Capability: compat.FromNumber(120)}}}
+			s.options.NoGPU = true
+			s.request = resolve.Options{Driver: version.Version{Major: 13}, GPUs: []compat.Capability{compat.FromNumber(120)}}
 			s.expect("python", Failure, torchPage+"12.8")
 			s.torch("12.6", "sm_80", "compute_90")
 			s.expectHealthy()
-			s.options.Assumed.GPUs[0].Capability = compat.FromNumber(86)
+			s.request.GPUs[0] = compat.FromNumber(86)
 			s.says(s.examine().Text(false), "CUDA 12.9 supports compute capability 8.6\n")
 		},
 		"a hidden library lacks a symbol": func(s *staged) {
@@ -121,7 +123,7 @@ func TestPythonCauses(t *testing.T) {
 		},
 		"a profile disagrees with the framework": func(s *staged) {
 			s.torch("13.0", "sm_90")
-			s.set("CUDA_PATH=" + testenv.Conda(s.t, "13.0"))
+			s.set("CUDA_PATH=" + s.conda("13.0"))
 			assert.Contains(s.t, s.examine().Text(false), "fix: eval \"$(cuda-env --for-python)\"  # CUDA 13.0, for PyTorch\n"+indent+"or:  "+s.setUp("12.9"))
 		},
 	})

@@ -6,23 +6,23 @@ import (
 	"cmp"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/child"
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/probe"
 	"github.com/cudaenv/cudaenv/internal/resolve"
-	"github.com/cudaenv/cudaenv/internal/testing/cudadouble"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
@@ -34,21 +34,25 @@ func TestMain(m *testing.M) {
 // staged is this machine, with its system directories and its loader's cache replaced.
 type staged struct {
 	host.Machine
-	t       *testing.T
-	root    string
-	double  []byte
-	environ []string
-	cache   []ldcache.Entry
-	built   child.Result // What nvcc gives.
-	onLines func(path string)
-	options Options
+	t          *testing.T
+	root       string
+	driverFile string // The content of libcuda.
+	driver     simulatedDriver
+	request    resolve.Options
+	environ    []string
+	cache      []ldcache.Entry
+	built      child.Result // What nvcc gives.
+	onLines    func(path string)
+	options    Options
 }
 
 const driverRelease = "580.65.06"
 
-// healthy has a real CUDA 12.9, and the test double as a driver for 13.0.
-func healthy(t *testing.T, double []byte) *staged {
-	s := &staged{Machine: host.Real(), t: t, root: t.TempDir(), double: double}
+// healthy has CUDA 12.9, and a driver for 13.0.
+func healthy(t *testing.T) *staged {
+	s := &staged{Machine: host.Real(), t: t, root: t.TempDir(), driverFile: aLibrary}
+	s.driver = simulatedDriver{supports: "13.0", capability: "9.0"}
+	s.options.newProber = func(environ []string) prober { return simulatedProber{s.driver, host.WithEnviron(s, environ)} }
 	s.options.Limit = time.Minute
 	// The real nvcc takes seconds. It runs in the staged-machine suite.
 	s.options.run = func(child.Command, []string, time.Duration) (child.Result, error) { return s.built, nil }
@@ -67,20 +71,23 @@ func healthy(t *testing.T, double []byte) *staged {
 
 func (s *staged) set(settings ...string) { s.environ = append(s.environ, settings...) }
 
-func (s *staged) use(release string) { s.set("CUDA_HOME=" + testenv.Conda(s.t, release)) }
+func (s *staged) use(release string) { s.set("CUDA_HOME=" + s.conda(release)) }
 
 // alsoInstall makes another toolkit findable, behind the first.
 func (s *staged) alsoInstall(release string) string {
-	s.set("CONDA_PREFIX=" + testenv.Conda(s.t, release))
+	s.set("CONDA_PREFIX=" + s.conda(release))
 	return s.setUp(release)
 }
 
 func (s *staged) setUp(release string) string {
-	return `eval "$(cuda-env --root ` + testenv.Conda(s.t, release) + `)"`
+	return `eval "$(cuda-env --root ` + s.conda(release) + `)"`
 }
 
 func (s *staged) write(name, content string) string {
 	file := filepath.Join(s.root, name)
+	// A process that another test forks meanwhile would inherit the open file, and a script that is open for writing cannot be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	testenv.WriteFile(s.t, file, content, 0o755)
 	return file
 }
@@ -107,7 +114,7 @@ func (s *staged) torch(cuda string, targets ...string) {
 }
 
 func (s *staged) driverIn(dir, release string) string {
-	return s.link(dir+"/libcuda.so.1", s.write(dir+"/libcuda.so."+release, string(s.double)))
+	return s.link(dir+"/libcuda.so.1", s.write(dir+"/libcuda.so."+release, s.driverFile))
 }
 
 func (s *staged) module(release string) {
@@ -132,10 +139,9 @@ func (s *staged) moved(path string) string {
 	return path
 }
 
-func (s *staged) Stat(path string) (fs.FileInfo, error)    { return s.Machine.Stat(s.moved(path)) }
-func (s *staged) Binary(path string) (binfile.Info, error) { return s.Machine.Binary(s.moved(path)) }
-func (s *staged) Getwd() (string, error)                   { return s.root + "/work", nil }
-func (s *staged) Probe(string) string                      { return "" }
+func (s *staged) Stat(path string) (fs.FileInfo, error) { return s.Machine.Stat(s.moved(path)) }
+func (s *staged) Getwd() (string, error)                { return s.root + "/work", nil }
+func (s *staged) Probe(string) string                   { return "" }
 
 func (s *staged) List(dir string, keep func(string) bool) ([]string, error) {
 	return s.Machine.List(s.moved(dir), keep)
@@ -153,13 +159,27 @@ func (s *staged) LoaderCache(prefix string) ([]ldcache.Entry, error) {
 }
 
 func (s *staged) examine() Report {
-	s.options.Query.Machine = host.WithEnviron(s, s.environ)
-	if s.options.Request == nil {
-		s.options.Request = &resolve.Request{}
-	}
+	s.request.Machine, s.request.CheckPython = host.WithEnviron(s, s.environ), true
+	request, err := resolve.Resolve(s.request)
+	require.NoError(s.t, err)
+	s.options.Request = request
 	report, err := Examine(s.options)
 	require.NoError(s.t, err)
 	return report
+}
+
+func (s *staged) finding(id string) Finding {
+	checks := s.examine().Checks
+	return checks[slices.IndexFunc(checks, func(f Finding) bool { return f.ID == id })]
+}
+
+// apply runs a fix in a real shell, and gives the machine the environment that results.
+func (s *staged) apply(fix string) {
+	s.t.Helper()
+	require.NotEmpty(s.t, fix)
+	shell := exec.Command("/bin/sh", "-ec", fix+"\n/usr/bin/env -0")
+	shell.Env = s.environ
+	s.environ = strings.Split(strings.TrimSuffix(testenv.Run(s.t, shell), "\x00"), "\x00")
 }
 
 func (s *staged) expectHealthy() {
@@ -186,9 +206,11 @@ func (s *staged) says(text, want string) { s.t.Helper(); assert.Contains(s.t, te
 
 // stageEach runs each case on a machine that starts out healthy.
 func stageEach(t *testing.T, cases map[string]func(*staged)) {
-	double, err := os.ReadFile(cudadouble.Library(t))
-	require.NoError(t, err)
+	t.Parallel()
 	for name, run := range cases {
-		t.Run(name, func(t *testing.T) { run(healthy(t, double)) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run(healthy(t))
+		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
@@ -52,6 +53,15 @@ func Active(d *disk.Disk) []Environment {
 		}
 	}
 	return active
+}
+
+// ActivePrefixes returns the prefixes of the [Active] environments.
+func ActivePrefixes(m host.Machine) []string {
+	var prefixes []string
+	for _, env := range Active(plainDisk(m)) {
+		prefixes = append(prefixes, env.Prefix)
+	}
+	return prefixes
 }
 
 // environmentOf returns the environment whose programs are in a directory.

@@ -70,6 +70,11 @@ func (r *Request) Fix(need Need) Fix {
 	return fix
 }
 
+// Use returns the fix that chooses one installed toolkit by its directory, whatever the variables say.
+func (r *Request) Use(in *discover.Installation) Fix {
+	return Fix{Kind: Use, Toolkit: in, Release: in.Version, choice: attempt{Request: r}.choiceOfRoot(in.Root)}
+}
+
 // An attempt is one reading of a request and a need.
 type attempt struct {
 	*Request  // A copy, with the need's components and framework.

@@ -83,7 +83,7 @@ func supervise(task string, request []byte, environ []string, limit time.Duratio
 	defer group.release()
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
-	// The child starts nothing before it has the request, and by now it is in the group.
+	// Send the request only now that the child is in its group. It waits for the request, so no process that it starts can escape the group.
 	go func() { _, _ = stdin.Write(append(request, '\n')) }()
 
 	select {

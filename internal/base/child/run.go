@@ -24,6 +24,7 @@ type Result struct {
 	Output     Text // Standard output and standard error together.
 	OutputFile Text
 	Failure    string // Such as "exit status 1". It is empty if the program succeeded.
+	NotStarted bool   // The system refused to start the program, and Failure says why.
 	TempError  string // Why the environment's temporary directory is unusable, if it is.
 	NoWorkDir  bool   // No directory could be made anywhere, so the program did not run.
 }
@@ -37,7 +38,7 @@ func Run(command Command, environ []string, limit time.Duration) (Result, error)
 	}
 	answer, err := runTask.Ask(request, environ, limit)
 	if answer.Dir != "" {
-		_ = os.RemoveAll(string(answer.Dir)) // A child that was killed could not do this.
+		_ = os.RemoveAll(string(answer.Dir)) // The child removes the directory itself, unless it was killed.
 	}
 	return answer.Result, err
 }
@@ -78,12 +79,12 @@ func runInWorkDir(request runRequest, progress func(runAnswer)) runAnswer {
 
 	dir, err := makeWorkDir(os.TempDir(), request.Inputs)
 	switch value, isSet := os.LookupEnv("TMPDIR"); {
-	case err == nil && isSet && value == "": // Go takes this for /tmp, but other programs take it for the root directory.
+	case err == nil && isSet && value == "": // Go reads an empty TMPDIR as /tmp, but nvcc reads it as the root directory.
 		result.TempError = "it is set but empty"
 	case err == nil:
 		// The program's own temporary files go there too, so that none is left after a kill.
 		cmd.Env = append(os.Environ(), "TMPDIR="+dir, "TMP="+dir, "TEMP="+dir)
-	default: // Run it elsewhere with the variables unchanged, to see what it makes of them.
+	default: // TMPDIR is unusable. Work in another directory but leave TMPDIR set, so that the program fails as it does for the user.
 		result.TempError = cmp.Or(errors.Unwrap(err), err).Error()
 		if dir, err = makeWorkDir(spareTempDir(), request.Inputs); err != nil {
 			result.Failure, result.NoWorkDir = err.Error(), true
@@ -97,6 +98,7 @@ func runInWorkDir(request runRequest, progress func(runAnswer)) runAnswer {
 
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) { // ccache and its like may leave a server running.
 		result.Failure = err.Error()
+		result.NotStarted = cmd.Process == nil
 	}
 	result.Output = Text(output.String())
 	if request.OutputFile != "" {
