@@ -66,7 +66,7 @@ func (a *app) publish(service ci.Service, options exports.Options) error {
 	if err != nil {
 		return err
 	}
-	a.warnAll(plan.Warnings)
+	a.warnAll(plan.Warnings.Texts())
 	return service.Publish(ci.Setup{
 		Changes: plan.Changes, Programs: plan.Programs,
 		Root: plan.Root, Version: in.Version.String(), Layout: string(in.Layout), NVCC: plan.NVCC,

@@ -54,7 +54,7 @@ func (a *app) envCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.warnAll(plan.Warnings)
+		a.warnAll(plan.Warnings.Texts())
 		_, err = a.stdout.WriteString(script + forVenv)
 		return err
 	}

@@ -28,7 +28,7 @@ func (a *app) execCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.warnAll(plan.Warnings)
+		a.warnAll(plan.Warnings.Texts())
 		return become(args, plan.Environ)
 	}
 	return cmd

@@ -86,7 +86,7 @@ func (a *app) printFlags(kind flags.Kind, request flags.Request, asJSON bool) (e
 	if err != nil {
 		return err
 	}
-	a.warnAll(warnings)
+	a.warnAll(warnings.Texts())
 	if asJSON {
 		if text := strings.Join(options, " "); !utf8.ValidString(text) {
 			return fmt.Errorf("JSON cannot hold %q, which is not UTF-8: rename the directory, or leave out --json", text)

@@ -48,6 +48,7 @@ func ParseProfile(lines []string, here, target string, windows bool) Profile {
 	}
 }
 
+// assign evaluates one line. In nvcc.profile, "+=" prepends, "=+" appends, and "?=" assigns only an unset variable.
 func assign(values map[string]string, line string) {
 	left, right, _ := strings.Cut(line, "=")
 	right, appends := strings.CutPrefix(right, "+")
@@ -60,7 +61,7 @@ func assign(values map[string]string, line string) {
 	case appends:
 		value = old + " " + value
 	case prepends && name == "PATH":
-		value += old // It brings its own separator.
+		value += old // A profile ends the value with the separator, as in "PATH += $(TOP)/bin:".
 	case prepends:
 		value += " " + old
 	case ifUnset && isSet:

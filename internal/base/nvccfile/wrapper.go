@@ -47,7 +47,8 @@ func (w Wrapper) Targets() []string {
 	return targets
 }
 
-// unknown stands for what only running the script could tell. No path holds it.
+// unknown is the value of something that only running the script could tell, such as a command's output.
+// No file name can hold a NUL byte, so a path that is built from it leads to no file.
 const unknown = "\x00"
 
 type reader struct {
@@ -70,7 +71,8 @@ func (r *reader) onChangedPath(line int) []string {
 
 // assignment finds the last word that sets a variable above a line.
 func (r *reader) assignment(name string, above int) (value string, number int, ok bool) {
-	if r.lookups++; r.lookups > maxLookups {
+	r.lookups++
+	if r.lookups > maxLookups {
 		return unknown, 0, true
 	}
 	assigned := func(line string) (string, bool) {

@@ -24,7 +24,8 @@ func (a Architecture) CompiledBy(release Release) bool {
 	return a.First <= release && (a.Last == 0 || release <= a.Last)
 }
 
-// Capabilities returns those that a release compiles for, in rising order. C is driver.Capability, whose package imports this one.
+// Capabilities returns those that a release compiles for, in rising order. The result's type is a parameter,
+// because the packages that define a Capability import this one.
 func Capabilities[C ~struct{ Major, Minor int }](v version.Version) (capabilities []C) {
 	for _, a := range All() {
 		if a.CompiledBy(Release(1000*v.Major + 10*v.Minor)) {
@@ -46,6 +47,10 @@ func Lookup(major, minor int) (Architecture, bool) {
 
 // All returns every known architecture, in rising order. Where sources differ on the first release
 // (5.2, 5.3 and 7.2), it has the latest that they name.
+//
+// The cores are from Common/helper_cuda.h of NVIDIA's cuda-samples. The releases are from CUDA.jl's
+// compatibility.jl and CMake's CMakeCUDAArchitecturesAll.cmake, and agree with `nvcc --list-gpu-code`
+// of CUDA 11.8, 12.4, 12.9 and 13.0.
 func All() []Architecture {
 	return []Architecture{
 		{3, 5, "Kepler", 192, 5000, 11080, false},
@@ -62,7 +67,7 @@ func All() []Architecture {
 		{8, 0, "Ampere", 64, 11000, 0, false},
 		{8, 6, "Ampere", 128, 11010, 0, false},
 		{8, 7, "Ampere", 128, 11040, 0, true},
-		{8, 8, "Ampere", 128, 13000, 0, true}, // The name and the cores are inferred from 8.7. nvlink treats it as a Tegra.
+		{8, 8, "Ampere", 128, 13000, 0, true}, // Unconfirmed: the name and the cores are those of 8.7. nvlink refuses to mix it with 8.6 or 8.9, as for a Jetson.
 		{8, 9, "Ada", 128, 11080, 0, false},
 		{9, 0, "Hopper", 128, 11080, 0, false},
 		{10, 0, "Blackwell", 128, 12080, 0, false},

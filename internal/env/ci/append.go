@@ -27,7 +27,8 @@ func appendAll(additions ...addition) error {
 		first.text = "\n" + first.text
 	}
 	_, err = file.WriteString(first.text)
-	if err = errors.Join(err, file.Close()); err == nil { // NFS may report a full disk only on Close.
+	err = errors.Join(err, file.Close()) // NFS may report a full disk only on Close.
+	if err == nil {
 		err = appendAll(additions[1:]...)
 	}
 	if err != nil && before.Mode().IsRegular() {

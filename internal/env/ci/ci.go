@@ -88,9 +88,9 @@ func (s Setup) outputs() []envvar.Change {
 	return []envvar.Change{{Name: "root", Value: s.Root}, {Name: "version", Value: s.Version}, {Name: "nvcc", Value: s.NVCC}}
 }
 
-// splitPath separates the directories to prepend to PATH from the other variables, for services that
-// keep a list of those. The last one in prepend ends up first. Such a list cannot remove a directory,
-// so PATH also stays among the variables if it loses an entry.
+// splitPath is for GitHub and Azure, which keep their own list of directories to put in front of PATH.
+// It returns the directories for that list in reverse, because the service puts the last one first.
+// The list cannot take a directory off PATH, so if the setup removes one, PATH also stays among the variables.
 func (s Setup) splitPath(current string) (variables []envvar.Change, prepend []string, warning string) {
 	at := slices.IndexFunc(s.Changes, func(change envvar.Change) bool { return change.Name == "PATH" })
 	if at < 0 {
@@ -133,7 +133,8 @@ func asPathEntries(dirs []string) []envvar.Change {
 	return entries
 }
 
-// logLine leaves out the root: a service would run a command that is part of a path.
+// logLine leaves out the root. A service obeys text such as "##vso[...]" wherever it appears in a
+// step's output, and a directory's name could contain it.
 func (s Setup) logLine() string {
 	return fmt.Sprintf("Set up CUDA %s (%s layout) for the later steps.\n", s.Version, s.Layout)
 }

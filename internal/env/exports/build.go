@@ -8,14 +8,15 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 )
 
 // planBuild sets the search paths of compilers, linkers and pkg-config.
 func (p *planner) planBuild() {
 	if p.in.Traits.SonamesOnly && !p.dirs.IsWheelView {
-		// Their headers would be combined with another version's -lcudart.
+		// With the wheels' headers on the path, -lcudart would link another toolkit's library against them.
 		p.dirs.Include, p.dirs.Link = nil, nil
-		p.warn("wheels have no libcudart.so for -lcudart, so without a view no header or link variable is set: " +
+		p.Warnings.Add(NoView, "wheels have no libcudart.so for -lcudart, so without a view no header or link variable is set",
 			"build with `cuda-env flags cflags` and `cuda-env flags ldflags`")
 	}
 	lostStubs := p.planFlagVariables()
@@ -34,14 +35,16 @@ func cmakeLists() []string {
 	return []string{"CMAKE_PREFIX_PATH", "CMAKE_INCLUDE_PATH", "CMAKE_LIBRARY_PATH"}
 }
 
-// planHeaders adds nothing to CPATH: that comes before every -isystem, and so would give another nvcc our Thrust.
+// planHeaders uses C_INCLUDE_PATH and not CPATH. gcc searches CPATH before every -isystem directory, so
+// another toolkit's nvcc, which names its Thrust with -isystem, would compile against ours.
 func (p *planner) planHeaders() {
 	p.rewrite("CPATH", nil, nil)
 	p.rewrite("C_INCLUDE_PATH", p.dirs.Include, nil)
 	p.rewrite("CPLUS_INCLUDE_PATH", p.dirs.Include, nil)
 }
 
-// cgoIncludes returns the options for CGO_CPPFLAGS. Go's build cache notices other headers there, and nowhere else.
+// cgoIncludes returns the options for CGO_CPPFLAGS. That variable is part of the key of Go's build cache, and
+// C_INCLUDE_PATH is not. Without these options, `go build` would reuse objects built for another toolkit.
 func (p *planner) cgoIncludes() (fields []string) {
 	for _, dir := range p.dirs.Include {
 		fields = append(fields, p.cgoInclude(p.survey.RealPath(dir)))
@@ -53,20 +56,23 @@ func (p *planner) cgoInclude(dir string) string {
 	if field, ok := cmdline.Cgo.Quote("-I" + strings.ReplaceAll(dir, p.paths.Separator(), "/")); ok {
 		return field
 	}
-	// C_INCLUDE_PATH gives the compiler the directory. The cache needs only to see it change.
+	// cgo cannot quote this directory. The compiler gets it from C_INCLUDE_PATH anyway, so any option
+	// that changes with the directory is enough for the build cache.
 	digest := fnv.New64a()
 	digest.Write([]byte(dir))
 	return fmt.Sprintf("-DCUDA_ENV_HEADERS_%x", digest.Sum64())
 }
 
-// planLinker puts the stubs last, because they also stand in for cuBLAS, NVRTC and others. It adds them
-// if -lcuda needs them, or to replace another toolkit's that the user had asked for.
+// planLinker sets LIBRARY_PATH. It adds our stubs only if -lcuda would not link without them, or if the user had
+// a rival's stubs, here or in a flag variable (lostStubs). They go last, because the stubs directory also
+// has stand-ins for cuBLAS and NVRTC, which must not hide the real libraries.
 func (p *planner) planLinker(lostStubs bool) {
 	var stubs []string
 	if !p.paths.Windows {
 		entries := p.lists.Split(p.env.Getenv("LIBRARY_PATH"))
-		if lostStubs || slices.ContainsFunc(entries, p.holdsRivalStubs) ||
-			!p.linksDriver(slices.Concat(p.dirs.Link, slices.DeleteFunc(entries, p.isRival))) {
+		hadStubs := lostStubs || slices.ContainsFunc(entries, p.holdsRivalStubs)
+		remaining := slices.Concat(p.dirs.Link, slices.DeleteFunc(entries, p.isRival))
+		if hadStubs || !p.linksDriver(remaining) {
 			stubs = p.dirs.Stubs
 		}
 		p.checkLinkOrder(p.dirs.Link)
@@ -78,22 +84,22 @@ func (p *planner) holdsRivalStubs(dir string) bool {
 	return p.isRival(dir) && p.isStubs(p.survey.RealPath(dir))
 }
 
-// checkLinkOrder warns if gcc would link a distribution's cudart instead of ours.
-// gcc searches DIR/../lib (on Fedora,
-// DIR/../lib64) for each DIR of LIBRARY_PATH, then the system's directories, and only then DIR itself.
+// checkLinkOrder warns if gcc would link a distribution's cudart instead of ours. For a directory DIR of
+// LIBRARY_PATH, gcc searches DIR/../lib (on Fedora, DIR/../lib64), then the system's directories, and
+// only then DIR itself. `gcc -print-search-dirs` shows the order.
 func (p *planner) checkLinkOrder(dirs []string) {
 	if len(dirs) == 0 {
 		return
 	}
-	for _, system := range []struct{ dir, sibling string }{
-		{"/usr/lib/x86_64-linux-gnu", "lib"}, {"/usr/lib/aarch64-linux-gnu", "lib"}, {"/usr/lib64", "lib64"},
-	} {
+	ours := dirs[0]
+	for _, system := range []struct{ dir, sibling string }{{search.MultiarchDir(p.files.Arch()), "lib"}, {"/usr/lib64", "lib64"}} {
 		theirs := system.dir + "/libcudart.so"
-		if !host.Exists(p.files, theirs) || p.sameFile(theirs, dirs[0]+"/libcudart.so") {
+		if !host.Exists(p.files, theirs) || p.sameFile(theirs, ours+"/libcudart.so") {
 			continue
 		}
-		if !p.sameFile(p.paths.Join(p.survey.RealPath(dirs[0]), "..", system.sibling), dirs[0]) {
-			p.warn("gcc finds %s before it looks in LIBRARY_PATH: link with `cuda-env flags ldflags`", theirs)
+		searchedFirst := p.paths.Join(p.survey.RealPath(ours), "..", system.sibling)
+		if !p.sameFile(searchedFirst, ours) {
+			p.Warnings.Add(OtherToolkit, "gcc finds "+theirs+" before it looks in LIBRARY_PATH", "link with `cuda-env flags ldflags`")
 		}
 	}
 }

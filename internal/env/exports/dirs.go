@@ -21,7 +21,7 @@ type Dirs struct {
 	Load         []string // For the loader. They hold only CUDA's libraries.
 	PkgConfig    []string
 
-	generalPkgConfig []string // These can be used only through a view.
+	generalPkgConfig []string // Directories of .pc files that other software shares. Only a view can separate CUDA's files from the rest.
 }
 
 // BuildDirs returns the directories that the exports use, and makes the view that they need.
@@ -51,7 +51,8 @@ func (p *planner) buildDirs(mode ViewMode) (Dirs, error) {
 	return dirs.rootedAt(root), nil
 }
 
-// inView starts the paths that lie in a view, whose name is known only once it has all its entries.
+// inView is a placeholder for the root of a view. A view is named by a hash of its contents, so its path is
+// not known while we still decide on those. rootedAt fills the real root in.
 const inView = "\x00"
 
 func (d Dirs) rootedAt(root string) Dirs {
@@ -60,7 +61,8 @@ func (d Dirs) rootedAt(root string) Dirs {
 	for _, list := range []*[]string{&d.Bin, &d.Include, &d.Link, &d.Stubs, &d.Load, &d.PkgConfig} {
 		var paths []string
 		for _, path := range *list {
-			if path = complete(path); !slices.Contains(paths, path) {
+			path = complete(path)
+			if !slices.Contains(paths, path) {
 				paths = append(paths, path)
 			}
 		}
@@ -74,7 +76,7 @@ func (p *planner) makeView(tree *view.View) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := CheckLoaderDir(home.ViewsDir(), ":;"); err != nil {
+	if err := checkLoaderDir(home.ViewsDir(), ":;"); err != nil {
 		return "", fmt.Errorf("%w, or set %s", err, store.HomeVariable)
 	}
 	return tree.Make(home, string(p.in.Layout)+"-"+p.in.Version.String())
@@ -91,7 +93,7 @@ func (p *planner) ownDirs() Dirs {
 		return dirs
 	}
 	dirs.Link, dirs.Stubs = p.notSystem(p.in.LibraryPaths), p.in.StubPaths
-	// A general directory would replace the libstdc++ or libssl of every program that the user runs.
+	// On LD_LIBRARY_PATH, a general directory would replace the libstdc++ or libssl of every program that the user runs.
 	dirs.Load, _ = p.splitGeneral(dirs.Link)
 	dirs.PkgConfig, dirs.generalPkgConfig = p.splitGeneral(p.pkgConfigDirs())
 	return dirs
@@ -117,7 +119,7 @@ func (p *planner) isOwnDedicated(dir string) bool {
 			return !p.holdsOtherLibraries(dir)
 		case addOn.Include:
 			names := namesOf(addOn.Name.Row())
-			return len(p.list(dir, func(name string) bool { return !names.isHeader(name) && !isPythons(name) })) == 0
+			return len(p.list(dir, func(name string) bool { return !names.isHeader(name) && !isPythonFile(name) })) == 0
 		}
 	}
 	return p.isDedicated(p.in, dir)
@@ -136,7 +138,8 @@ func withoutAddOns(in *discover.Installation, dirs []string) []string {
 	return dirs
 }
 
-// pkgConfigDirs returns the installation's directories of .pc files. NVIDIA's archives spell the name both ways.
+// pkgConfigDirs returns the installation's directories of .pc files. Some of NVIDIA's archives call theirs
+// pkg-config, and others pkgconfig.
 func (p *planner) pkgConfigDirs() (dirs []string) {
 	if p.in.Traits.SystemPaths || p.in.Traits.SonamesOnly {
 		return nil
@@ -144,7 +147,7 @@ func (p *planner) pkgConfigDirs() (dirs []string) {
 	isCUDAs := func(name string) bool { return strings.HasSuffix(name, ".pc") && cudaNames().isPackageFile(name) }
 	for _, name := range []string{"pkgconfig", "pkg-config", "lib/pkgconfig", "lib64/pkgconfig", "share/pkgconfig"} {
 		dir := p.paths.Join(p.in.Root, name)
-		if len(p.list(dir, isCUDAs)) > 0 && !slices.ContainsFunc(dirs, func(other string) bool { return p.sameFile(other, dir) }) {
+		if len(p.list(dir, isCUDAs)) > 0 && !p.hasSameFile(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}

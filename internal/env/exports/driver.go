@@ -5,6 +5,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 )
 
 // driverLink is the file that -lcuda takes: a stub, or a link that the driver's packages may install.
@@ -12,11 +13,7 @@ const driverLink = "libcuda.so"
 
 // linksDriver reports whether -lcuda links with these directories and the system's.
 func (p *planner) linksDriver(libraryPath []string) bool {
-	system := []string{"/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"}
-	if p.files.Arch() == "arm64" {
-		system[0] = "/usr/lib/aarch64-linux-gnu"
-	}
-	return p.firstHolder(slices.Concat(libraryPath, system), driverLink) != ""
+	return p.firstHolder(slices.Concat(libraryPath, search.SystemDirs(p.files.Arch())), driverLink) != ""
 }
 
 // firstHolder returns the first absolute directory that has a file, or "".
@@ -29,7 +26,8 @@ func (p *planner) firstHolder(dirs []string, name string) string {
 	return ""
 }
 
-// findDriver returns the first working driver for a value of LD_LIBRARY_PATH, and whether the loader would take a faulty file instead.
+// findDriver returns the first working driver for a value of LD_LIBRARY_PATH. isHidden is true if the
+// loader would take a faulty file, such as a stub, before it.
 func (p *planner) findDriver(path string) (driver ldso.DriverFile, isHidden bool) {
 	for _, file := range p.loaderWith(path).DriverFiles() {
 		if file.Fault == nil {

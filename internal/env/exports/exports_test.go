@@ -318,7 +318,7 @@ func TestRules(t *testing.T) {
 			}
 			require.Len(t, first.Warnings, len(c.warnings))
 			for i, want := range c.warnings {
-				assert.Contains(t, first.Warnings[i], want)
+				assert.Contains(t, first.Warnings[i].String(), want)
 			}
 			assert.ElementsMatch(t, after, apply(machine, after, plan(t, machine, after, "", ld).Changes), "a bare cuda-env changes nothing")
 			assert.ElementsMatch(t, start, apply(machine, after, unsetting(machine, after)), "--unset restores the start")

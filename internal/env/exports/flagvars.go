@@ -26,10 +26,13 @@ type RivalOption struct {
 	Option   string // Such as "-I/opt/cuda/include".
 	Owner    *discover.Installation
 
-	// The exports remove a Removable option. The others name a directory that also holds other software.
-	// Before an Overridable one, the exports put the same option with the chosen toolkit's directories.
-	// Once such an option is there, it is Overridden.
-	Removable, Overridable, Overridden bool
+	// Removable means that the directory holds only the other toolkit's files, so the exports remove the option.
+	// Otherwise the build may need the directory's other software, as with -L$CONDA_PREFIX/lib.
+	Removable bool
+	// Overridable means that the exports can put the same option in front, with the chosen toolkit's directory.
+	Overridable bool
+	// Overridden means that the variable has such an option in front already.
+	Overridden bool
 
 	option cmdline.SearchOption
 }
@@ -54,7 +57,8 @@ func RivalOptions(in *discover.Installation) []RivalOption {
 	return rivals
 }
 
-// planFlagVariables reports whether it removed another toolkit's stubs.
+// planFlagVariables removes or overrides the options that lead to a rival. lostStubs is true if one of
+// the removed options named a rival's stubs.
 func (p *planner) planFlagVariables() (lostStubs bool) {
 	fronts := map[string][]string{"CGO_CPPFLAGS": p.cgoIncludes()}
 	for _, name := range FlagVariables() {
@@ -72,7 +76,8 @@ func (p *planner) planFlagVariables() (lostStubs bool) {
 				left = append(left, rival)
 			}
 			fronts[name] = append(fronts[name], words...)
-			// conda's gcc adds this rpath by itself, also under cgo, which does not read LDFLAGS.
+			// conda's gcc adds an rpath to its environment's lib to every link, with or without LDFLAGS.
+			// cgo does not read LDFLAGS, so it needs our overriding rpath in its own variable.
 			if name == "LDFLAGS" && rival.option.Name == "-rpath" && strings.Contains(p.env.Getenv("CC"), "-conda-") {
 				fronts["CGO_LDFLAGS"] = append(fronts["CGO_LDFLAGS"], words...)
 			}
@@ -97,11 +102,11 @@ func (p *planner) warnOfOptions(rivals []RivalOption, consequence string) {
 	for _, rival := range rivals[1:] {
 		all.Option += " and " + rival.Option
 	}
-	p.warn("%s. That directory holds other software too, so it stays: %s", all, consequence)
+	p.Warnings.Add(OtherToolkit, all.String()+". That directory holds other software too, so it stays", consequence)
 }
 
-// overriding returns the options that come before a rival one, or none if they would need quotes,
-// which the readers of these variables do not agree on.
+// overriding returns the options to put before a rival option. It returns none if our directories would need
+// quotes, because Make, CMake and configure scripts do not agree on what quotes in these variables mean.
 func (p *planner) overriding(rival RivalOption) (words []string) {
 	prefix, dirs := "-L", p.dirs.Link
 	switch {
@@ -134,8 +139,7 @@ func (p *planner) withoutRivalOptions(variable, value string) (string, []RivalOp
 			ours = append(ours, option)
 		} else {
 			rival.Owner, rival.Overridden = owner, slices.ContainsFunc(ours, option.SharesListWith)
-			rival.Overridable = !p.paths.Windows && !isForNVCC && slices.Contains([]string{"-isystem", "-L", "-rpath", "--rpath", "-rpath-link"}, option.Name) &&
-				len(p.notSystem(p.in.LibraryPaths)) > 0
+			rival.Overridable = !isForNVCC && p.canOverride(option)
 		}
 		if rival.Owner != nil {
 			found = append(found, rival)
@@ -143,6 +147,15 @@ func (p *planner) withoutRivalOptions(variable, value string) (string, []RivalOp
 		return rival.Removable
 	})
 	return rest, found
+}
+
+// canOverride reports whether the same option with our directories would win if it came first. For -I it
+// would not: gcc ignores an -I whose directory is also in C_INCLUDE_PATH, as ours is.
+func (p *planner) canOverride(option cmdline.SearchOption) bool {
+	if p.paths.Windows || len(p.notSystem(p.in.LibraryPaths)) == 0 {
+		return false
+	}
+	return slices.Contains([]string{"-isystem", "-L", "-rpath", "--rpath", "-rpath-link"}, option.Name)
 }
 
 // ownerAmongOtherFiles returns the toolkit whose header or library a build would take from an option's directory, or nil.
@@ -155,7 +168,7 @@ func (p *planner) ownerAmongOtherFiles(option cmdline.SearchOption) *discover.In
 		name = "cuda_runtime_api.h"
 	case p.paths.Windows:
 		name = "cudart.lib"
-	case option.Kind == cmdline.ForLoading: // The loader asks only for the soname that the program was linked with.
+	case option.Kind == cmdline.ForLoading: // The loader looks for our soname, so a rival of another major cannot interfere.
 		ours, ok := p.in.Libraries[cudalib.Runtime]
 		if !ok {
 			return nil

@@ -1,6 +1,7 @@
 package exports
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/undo"
@@ -51,8 +52,8 @@ func (p *planner) chooseHostCompiler() (compiler string, nvcc hostcc.NVCC) {
 		return "", nvcc
 	}
 	if compiler = nvcc.Fitting(); compiler == "" {
-		p.warn("nvcc will refuse %s, which is gcc %d: CUDA %s needs gcc %d or older, and none is installed. Run `cuda-env doctor` for the fix",
-			current.File, major, p.in.Version, nvcc.NewestGCC)
+		p.Warnings.Add(HostCompilerFit, fmt.Sprintf("nvcc will refuse %s, which is gcc %d. CUDA %s needs gcc %d or older, and none is installed",
+			current.File, major, p.in.Version, nvcc.NewestGCC), "run `cuda-env doctor` for the fix")
 	}
 	return compiler, nvcc
 }
@@ -77,7 +78,7 @@ func (p *planner) planHostCompiler() {
 	case nvcc.ReadsCCBIN() && nvcc.Current().NamedBy == "":
 		p.set("NVCC_CCBIN", compiler)
 	case needsPath:
-		p.warn("NVCC_PREPEND_FLAGS cannot hold the white space in %q: run nvcc with -ccbin \"$CUDAHOSTCXX\"", compiler)
+		p.Warnings.Add(HostCompilerFit, fmt.Sprintf("NVCC_PREPEND_FLAGS cannot hold the white space in %q", compiler), `run nvcc with -ccbin "$CUDAHOSTCXX"`)
 	default:
 		p.alwaysPrinted = append(p.alwaysPrinted, "NVCC_PREPEND_FLAGS")
 		p.env.Rewrite("NVCC_PREPEND_FLAGS", undo.Flags, undo.Rewrite{

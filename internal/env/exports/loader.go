@@ -10,60 +10,68 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 )
 
 const loaderPath = "LD_LIBRARY_PATH"
 
-// planLoader adds as little as it can to LD_LIBRARY_PATH, because that also overrides the libraries
-// that programs such as Julia and PyTorch bring along.
+// planLoader adds as little as it can to LD_LIBRARY_PATH, because that variable also overrides the
+// libraries that programs such as Julia and PyTorch bring along.
 func (p *planner) planLoader() {
-	ld := p.options.LDPath
-	if ld == LDNever || p.paths.Windows {
+	if p.options.LDPath == LDNever || p.paths.Windows {
 		return
 	}
 	old := p.env.Getenv(loaderPath)
 	kept := strings.Join(slices.DeleteFunc(p.lists.Split(old), p.isRival), ":")
-	front, back := p.dirs.Load, []string(nil)
-	var wheels *discover.Installation
-	if ld == LDAuto {
-		if front, wheels = p.neededByLoader(kept); wheels != nil {
-			kept = old
-		}
+	front := p.dirs.Load
+	var protectedWheels *discover.Installation
+	if p.options.LDPath == LDAuto {
+		front, protectedWheels = p.neededByLoader(kept)
 	}
-	if driver, isHidden := p.findDriver(kept); driver.Path != "" && !isSystem(p.paths.Dir(driver.Path)) {
-		if isHidden {
-			front = append(slices.Clone(front), p.paths.Dir(driver.Path))
-		} else if !driver.ByLoader {
-			back = []string{p.paths.Dir(driver.Path)}
-		}
+	if protectedWheels != nil {
+		kept = old // We cannot add our libraries, so programs may still need the rival's.
+	}
+
+	var back []string
+	driver, isHidden := p.findDriver(kept)
+	driverDir := p.paths.Dir(driver.Path)
+	switch {
+	case driver.Path == "" || isSystem(driverDir):
+	case isHidden:
+		front = append(slices.Clone(front), driverDir)
+	case !driver.ByLoader:
+		back = []string{driverDir}
 	}
 	if len(front)+len(back) > 0 || kept != old {
-		p.rewriteLoaderPath(front, back, wheels == nil)
+		p.rewriteLoaderPath(front, back, protectedWheels == nil)
 	}
-	p.warnOfUnloadable(front, wheels)
+	p.warnOfUnloadable(front, protectedWheels)
 }
 
-// warnOfUnloadable checks cudart and the required add-ons, except those in the directories just added.
+// warnOfUnloadable warns if programs will not load cudart or a required add-on. added has the directories that
+// were just put on LD_LIBRARY_PATH. wheels are the Python wheels for whose sake others were left off, or nil.
 func (p *planner) warnOfUnloadable(added []string, wheels *discover.Installation) {
 	files := []string{p.in.Libraries[cudalib.Runtime]}
 	for _, addOn := range p.in.AddOns {
 		files = append(files, addOn.Library)
 	}
 	for _, file := range files {
-		switch {
-		case file == "" || slices.Contains(added, p.paths.Dir(file)) || p.loaderTakes(p.env.Getenv(loaderPath), file):
-		case wheels != nil:
-			p.warn("programs will not load %s: adding it to %s would override the active Python environment's wheels (%s). "+
-				"Link with `cuda-env flags ldflags`, which sets an rpath, or give --ld-path=always", file, loaderPath, wheels)
-		default:
-			p.warn("programs will not load %s: link with `cuda-env flags ldflags`, which sets an rpath", file)
+		if file == "" || slices.Contains(added, p.paths.Dir(file)) || p.loaderTakes(p.env.Getenv(loaderPath), file) {
+			continue
 		}
+		problem := "programs will not load " + file
+		remedy := "link with `cuda-env flags ldflags`, which sets an rpath"
+		if wheels != nil {
+			problem += fmt.Sprintf(", because adding it to %s would override the active Python environment's wheels (%s)", loaderPath, wheels)
+			remedy += ", or give --ld-path=always"
+		}
+		p.Warnings.Add(Unloadable, problem, remedy)
 	}
 }
 
 func (p *planner) rewriteLoaderPath(front, back []string, dropRivals bool) {
 	for _, dir := range slices.Concat(front, back) {
-		if err := CheckLoaderDir(dir, ";"); err != nil {
+		if err := checkLoaderDir(dir, ";"); err != nil {
 			p.refuse(loaderPath, fmt.Errorf("%w, or give --ld-path=never", err))
 		}
 		p.alwaysPrinted = append(p.alwaysPrinted, loaderPath)
@@ -71,13 +79,15 @@ func (p *planner) rewriteLoaderPath(front, back []string, dropRivals bool) {
 	p.env.Rewrite(loaderPath, undo.Directories, undo.Rewrite{
 		Front: p.entries(loaderPath, front),
 		Back:  p.entries(loaderPath, back),
-		// An empty entry means the working directory. It is what DIR:$LD_LIBRARY_PATH leaves when the variable is unset.
+		// An empty entry means the working directory. Users rarely mean that: it is left over from
+		// LD_LIBRARY_PATH=DIR:$LD_LIBRARY_PATH when the variable was unset.
 		Drop: func(entry string) bool { return entry == "" || dropRivals && p.displaceAt(entry) },
 	})
 }
 
-// neededByLoader returns the directories with a library that the loader would not take with this LD_LIBRARY_PATH.
-// It leaves out those that would override the active Python environment's wheels, and then returns these.
+// neededByLoader returns our directories that have a library which the loader would not take with this value of
+// LD_LIBRARY_PATH. It leaves out a directory that would override the active Python's wheels, and
+// returns those wheels as overridden.
 func (p *planner) neededByLoader(path string) (needed []string, overridden *discover.Installation) {
 	activeWheels := sync.OnceValue(p.otherActiveWheels)
 	for _, dir := range p.dirs.Load {
@@ -94,14 +104,19 @@ func (p *planner) neededByLoader(path string) (needed []string, overridden *disc
 	return needed, overridden
 }
 
-// sharedLibraries returns the file that programs ask for of each CUDA library in a directory.
+// sharedLibraries returns one file for each CUDA library in a directory: the one with the name that programs
+// ask for, such as libcudart.so.12.
 func (p *planner) sharedLibraries(dir string) (files []string) {
 	var last cudalib.Name
 	for _, file := range p.survey.LibraryFiles(dir) {
 		// The names are sorted, so a soname comes just before the longer names of the same file.
 		name, _ := cudalib.Parse(file)
-		if len(name.Numbers) > 0 && (name.Stem != last.Stem || name.Numbers[0] != last.Numbers[0]) && component.Fits(name, p.in.Version.Major) {
-			files, last = append(files, p.paths.Join(dir, file)), name
+		if len(name.Numbers) == 0 || !component.Fits(name, p.in.Version.Major) {
+			continue
+		}
+		if name.Stem != last.Stem || name.Numbers[0] != last.Numbers[0] {
+			files = append(files, p.paths.Join(dir, file))
+			last = name
 		}
 	}
 	return files
@@ -109,10 +124,8 @@ func (p *planner) sharedLibraries(dir string) (files []string) {
 
 // otherActiveWheels returns the active Python environment's wheels, unless the chosen installation is among them.
 func (p *planner) otherActiveWheels() []*discover.Installation {
-	if venv := p.env.Getenv("VIRTUAL_ENV"); venv != "" && p.in.Traits.InEnvironment && strings.HasPrefix(p.in.Root, venv+"/") {
-		return nil // This saves verifying them again.
-	}
-	active := p.survey.WithEnviron(p.env.Environ()).ActiveWheels() // The new PATH can change which environment is active.
+	// Use the planned environment: the chosen toolkit's bin, now first on PATH, may have a Python of its own.
+	active := p.survey.WithEnviron(p.env.Environ()).ActiveWheels()
 	if slices.ContainsFunc(active, p.in.Is) {
 		return nil
 	}
@@ -120,12 +133,13 @@ func (p *planner) otherActiveWheels() []*discover.Installation {
 }
 
 // wheelsOverriddenBy returns active wheels that have another library of the same name as one of the files.
-// They find theirs by RUNPATH, which LD_LIBRARY_PATH beats.
+// PyTorch finds its wheels' libraries by RUNPATH, and the loader searches LD_LIBRARY_PATH before that.
 func (p *planner) wheelsOverriddenBy(files []string, active []*discover.Installation) *discover.Installation {
 	for _, wheels := range active {
 		for _, file := range files {
 			name := p.paths.Base(file)
-			if dir := p.firstHolder(wheels.LibraryPaths, name); dir != "" && !p.sameFile(p.paths.Join(dir, name), file) {
+			dir := p.firstHolder(wheels.LibraryPaths, name)
+			if dir != "" && !p.sameFile(p.paths.Join(dir, name), file) {
 				return wheels
 			}
 		}
@@ -139,7 +153,7 @@ func (p *planner) loaderTakes(path, file string) bool {
 	return taken != "" && (p.sameFile(p.paths.Dir(taken), p.paths.Dir(file)) || p.sameFile(taken, file))
 }
 
-// loaderWith returns the survey for a value of LD_LIBRARY_PATH.
+// loaderWith returns a survey of the machine with LD_LIBRARY_PATH set to path, and no other variable.
 func (p *planner) loaderWith(path string) discover.Survey {
 	if _, ok := p.loaders[path]; !ok {
 		p.loaders[path] = p.survey.WithEnviron([]string{loaderPath + "=" + path})
@@ -147,17 +161,16 @@ func (p *planner) loaderWith(path string) discover.Survey {
 	return p.loaders[path]
 }
 
-// CheckLoaderDir refuses a directory that the loader would split at one of the separators, or expand.
-func CheckLoaderDir(dir, separators string) error {
+// CheckRPath returns an error for a directory that cannot be an entry of an rpath.
+func CheckRPath(dir string) error { return checkLoaderDir(dir, ":") }
+
+// checkLoaderDir refuses a directory that the loader would split at one of the separators, or expand.
+func checkLoaderDir(dir, separators string) error {
 	if at := strings.IndexAny(dir, separators); at >= 0 {
 		return fmt.Errorf("the loader would split %q at the %q: rename it", dir, dir[at])
 	}
-	for _, rest := range strings.Split(dir, "$")[1:] {
-		for _, token := range []string{"ORIGIN", "LIB", "PLATFORM"} {
-			if strings.HasPrefix(strings.TrimPrefix(rest, "{"), token) {
-				return fmt.Errorf("the loader would expand $%s in %q: rename it", token, dir)
-			}
-		}
+	if token := search.TokenIn(dir); token != "" {
+		return fmt.Errorf("the loader would expand $%s in %q: rename it", token, dir)
 	}
 	return nil
 }

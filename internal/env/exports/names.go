@@ -10,8 +10,10 @@ import (
 )
 
 // fileNames recognises the entries of an include or library directory that belong to some components.
-// A conda environment has thousands of others, so the patterns are sorted by their first letter.
-type fileNames struct{ prefixes, whole [256][]string }
+type fileNames struct {
+	prefixes []string // In lower case. For a library, the name after "lib" starts with one.
+	headers  []string // Whole names of headers, or of their top directories.
+}
 
 func namesOf(rows ...*component.Row) *fileNames {
 	names := new(fileNames)
@@ -25,7 +27,7 @@ func namesOf(rows ...*component.Row) *fileNames {
 		}
 		for _, header := range row.Headers {
 			top, _, _ := strings.Cut(header, "/")
-			names.whole[top[0]|0x20] = append(names.whole[top[0]|0x20], top)
+			names.headers = append(names.headers, top)
 		}
 	}
 	return names
@@ -38,7 +40,7 @@ var cudaNames = sync.OnceValue(func() *fileNames {
 		rows[i] = &component.Table[i]
 	}
 	names := namesOf(rows...)
-	// The rest of the toolkit's own headers and libraries, from CUDA 11.8 to 13.0.
+	// The toolkit's headers and libraries that no component lists. These are from the packages of CUDA 11.8 to 13.0.
 	names.addPrefixes("builtin_types.h", "cccl", "channel_descriptor.h", "common_functions.h", "cuComplex.h", "cuda",
 		"device_atomic_functions.h", "device_double_functions.h", "device_functions.h", "device_types.h", "fatbinary_section.h",
 		"host_config.h", "host_defines.h", "library_types.h", "math_constants.h", "math_functions.h", "nv_decode.h",
@@ -49,18 +51,16 @@ var cudaNames = sync.OnceValue(func() *fileNames {
 
 func (n *fileNames) addPrefixes(prefixes ...string) {
 	for _, prefix := range prefixes {
-		n.prefixes[prefix[0]|0x20] = append(n.prefixes[prefix[0]|0x20], prefix)
+		n.prefixes = append(n.prefixes, strings.ToLower(prefix))
 	}
 }
 
 func (n *fileNames) hasPrefix(name string) bool {
-	return name != "" && slices.ContainsFunc(n.prefixes[name[0]|0x20], func(prefix string) bool {
-		return len(name) >= len(prefix) && strings.EqualFold(name[:len(prefix)], prefix)
-	})
+	return startsWithAny(strings.ToLower(name), n.prefixes...)
 }
 
 func (n *fileNames) isHeader(name string) bool {
-	return n.hasPrefix(name) || slices.Contains(n.whole[name[0]|0x20], name)
+	return n.hasPrefix(name) || slices.Contains(n.headers, name)
 }
 
 // isLibrary also accepts plug-ins and device code, as in nvshmem_bootstrap_uid.so.3 and libnccl_device.bc.
@@ -84,21 +84,21 @@ func fitsMajor(file string, major int) bool {
 	return !ok || component.Fits(name, major)
 }
 
-// missingBareNames returns pairs of a name that -l looks for, such as libcudart.so, and the file that
-// it should lead to, for the shared libraries among files that have no such name.
-func missingBareNames(files []string) (pairs [][2]string) {
+// missingBareNames finds the shared libraries among files that lack the name which -l looks for. It maps
+// each such name to the newest file of that library, as in "libcudart.so" to "libcudart.so.12".
+func missingBareNames(files []string) map[string]string {
+	targets := map[string]string{}
 	for _, file := range files {
 		name, ok := cudalib.Parse(file)
 		stem, _, _ := strings.Cut(file, ".so.")
-		if !ok || len(name.Numbers) == 0 || slices.Contains(files, stem+".so") {
+		bare := stem + ".so"
+		if !ok || len(name.Numbers) == 0 || slices.Contains(files, bare) {
 			continue
 		}
-		at := slices.IndexFunc(pairs, func(pair [2]string) bool { return pair[0] == stem+".so" })
-		if at < 0 {
-			pairs = append(pairs, [2]string{stem + ".so", file})
-		} else if other, _ := cudalib.Parse(pairs[at][1]); slices.Compare(name.Numbers, other.Numbers) > 0 {
-			pairs[at][1] = file
+		newestSoFar, _ := cudalib.Parse(targets[bare])
+		if slices.Compare(name.Numbers, newestSoFar.Numbers) > 0 {
+			targets[bare] = file
 		}
 	}
-	return pairs
+	return targets
 }

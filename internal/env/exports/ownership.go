@@ -8,6 +8,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 )
 
 // NotSystem returns the directories that the system does not search anyway. Naming one that it
@@ -23,15 +24,14 @@ func notSystem(dirs []string, resolve func(string) string) []string {
 }
 
 func isSystem(dir string) bool {
-	switch dir = strings.TrimPrefix(dir, "/usr"); dir {
-	case "/bin", "/include", "/local/include", "/lib", "/lib64":
+	switch strings.TrimPrefix(dir, "/usr") {
+	case "/bin", "/include", "/local/include":
 		return true
 	}
-	triplet, ok := strings.CutPrefix(dir, "/lib/")
-	return ok && strings.HasSuffix(triplet, "-linux-gnu") && !strings.Contains(triplet, "/")
+	return search.IsSystemDir(dir)
 }
 
-// isSystemPrograms recognises the rest of the usual PATH, which saves searching it for toolkits.
+// isSystemPrograms recognises the other directories of the usual PATH. The exports never remove them, even if one has an nvcc.
 func isSystemPrograms(dir string) bool {
 	return slices.Contains([]string{"/usr/local/bin", "/usr/local/sbin", "/usr/sbin", "/sbin", "/usr/games", "/usr/local/games"}, dir)
 }
@@ -55,7 +55,8 @@ func (p *planner) rivalsAt(dir string) []*discover.Installation {
 		return nil
 	}
 	owners := p.survey.Owners(dir)
-	if slices.ContainsFunc(owners, p.in.Is) || !slices.ContainsFunc(owners, func(owner *discover.Installation) bool { return p.isDedicated(owner, dir) }) {
+	hasItToItself := func(owner *discover.Installation) bool { return p.isDedicated(owner, dir) }
+	if slices.ContainsFunc(owners, p.in.Is) || !slices.ContainsFunc(owners, hasItToItself) {
 		return nil
 	}
 	return owners
@@ -67,10 +68,9 @@ func (p *planner) isDedicated(owner *discover.Installation, dir string) bool {
 	resolved := p.survey.RealPath(dir)
 	inside, isInside := p.paths.Within(owner.Root, resolved)
 	top, _, _ := strings.Cut(inside, "/")
-	isListed := slices.ContainsFunc(slices.Concat(owner.BinPaths, owner.IncludePaths, owner.LibraryPaths, owner.StubPaths),
-		func(own string) bool { return p.sameFile(own, resolved) })
+	isListed := p.hasSameFile(slices.Concat(owner.BinPaths, owner.IncludePaths, owner.LibraryPaths, owner.StubPaths), resolved)
 	switch {
-	case strings.Contains("/"+inside, "/compat"): // A driver, which every toolkit on the machine may depend on.
+	case strings.Contains("/"+inside, "/compat"): // It holds a newer driver, which the chosen toolkit may need too.
 		return false
 	case top == "targets" || top == "nvvm" || p.isStubs(resolved) || p.isInView(dir):
 		return true
@@ -79,7 +79,7 @@ func (p *planner) isDedicated(owner *discover.Installation, dir string) bool {
 	case owner.Traits.SharedRoot:
 		return false
 	case owner.Traits.InEnvironment:
-		// People use cuDNN's and NCCL's wheels with any toolkit.
+		// An add-on's wheel, such as nvidia/cudnn, is not a rival's alone: people use it with any toolkit.
 		row := component.Name(p.paths.Base(p.paths.Dir(resolved))).Row()
 		return isListed && (row == nil || row.AddOn == nil || p.in.Is(owner))
 	case p.isGeneralPrefix(owner.Root):
@@ -103,12 +103,14 @@ func (p *planner) isGeneralPrefix(root string) bool {
 // isToolkitDirectory reports whether a root was made for a toolkit, and not for an application that bundles CUDA's libraries.
 func (p *planner) isToolkitDirectory(in *discover.Installation) bool {
 	name := strings.ToLower(p.paths.Base(in.Root))
-	if in.Traits.LinkTree { // A profile links all of a user's packages into one tree.
+	if in.Traits.LinkTree { // Nix's cuda-merged is a toolkit. A Nix profile, which has all of a user's packages, is not.
 		return strings.Contains(name, "-cuda")
 	}
 	_, isNumbered := version.Numbers(strings.TrimPrefix(name, "cuda-"))
 	hasNVVM := host.Exists(in.Machine, p.paths.Join(in.Root, "nvvm"))
-	return hasNVVM || name == "cuda" || isNumbered && strings.HasPrefix(name, "cuda-") || strings.EqualFold(p.paths.Base(p.paths.Dir(in.Root)), "cuda")
+	isCalledCUDA := name == "cuda" || isNumbered && strings.HasPrefix(name, "cuda-")
+	parentIsCalledCUDA := strings.EqualFold(p.paths.Base(p.paths.Dir(in.Root)), "cuda") // As in CUDA\v12.4.
+	return hasNVVM || isCalledCUDA || parentIsCalledCUDA
 }
 
 // holdsOtherLibraries reports whether a directory has a shared library or a Windows program that is not part of CUDA.
@@ -127,4 +129,8 @@ func startsWithAny(text string, prefixes ...string) bool {
 
 func (p *planner) sameFile(a, b string) bool {
 	return p.paths.IsAbs(a) && (a == b || p.paths.Equal(p.survey.RealPath(a), p.survey.RealPath(b)))
+}
+
+func (p *planner) hasSameFile(list []string, file string) bool {
+	return slices.ContainsFunc(list, func(entry string) bool { return p.sameFile(entry, file) })
 }

@@ -1,5 +1,8 @@
 // Package exports works out, as plain data, the change to an environment that makes compilers and
 // build systems use one installation. Packages shell and ci print it.
+//
+// In this package a rival is any installation other than the chosen one. A directory is dedicated if it
+// holds only CUDA's files, and general if it holds other software too, as $CONDA_PREFIX/lib does.
 package exports
 
 import (
@@ -9,7 +12,6 @@ import (
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
-	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/base/ospath"
 	"github.com/cudaenv/cudaenv/internal/base/undo"
 	"github.com/cudaenv/cudaenv/internal/discover"
@@ -24,7 +26,7 @@ type Plan struct {
 	Environ    []string        // The environment with the changes made.
 	Root, NVCC string          // The paths that the exports name. For wheels, they are in the view.
 	Programs   []string        // The installation's directories that belong on PATH.
-	Warnings   []string        // The search's warnings that the changes do not fix, and the plan's own.
+	Warnings   Warnings        // The search's warnings that the changes do not fix, and the plan's own.
 
 	// PathAfterVenv is the PATH that the active virtual environment's `deactivate` should restore.
 	// It is empty if none is active. It is not among the Changes, because shells do not export the saved PATH.
@@ -42,14 +44,15 @@ func New(in *discover.Installation, environ []string, options Options) (Plan, er
 	p.keepWarnings()
 	dirs, err := p.buildDirs(options.View)
 	if err != nil {
-		p.warn("%v. The exports name the installation's own directories instead", err)
+		p.Warnings.Add(NoView, err.Error(), "the exports name the installation's own directories instead")
 	}
 	p.dirs, p.Root, p.NVCC = dirs, dirs.Root, dirs.NVCC
 	p.planVariables()
 	p.planDeactivation()
 
 	final, err := p.env.Finish()
-	if err = errors.Join(p.refusal, err); err != nil {
+	err = errors.Join(p.refusal, err)
+	if err != nil {
 		return Plan{}, fmt.Errorf("cannot export %s: %w", in, err)
 	}
 	for _, name := range variables() {
@@ -126,6 +129,7 @@ func differ(lists pathsearch.Syntax, name string, a, b []string) bool {
 	return changeTo(lists, name, a) != changeTo(lists, name, b)
 }
 
+// A planner holds the state of one Plan while it is made.
 type planner struct {
 	Plan
 	in      *discover.Installation
@@ -134,7 +138,7 @@ type planner struct {
 	paths   ospath.Syntax
 	lists   pathsearch.Syntax
 	survey  discover.Survey
-	loaders map[string]discover.Survey
+	loaders map[string]discover.Survey // By the value of LD_LIBRARY_PATH.
 	options Options
 	start   []string // The environment without any earlier exports.
 	env     *undo.Editor
@@ -145,19 +149,28 @@ type planner struct {
 }
 
 func newPlanner(in *discover.Installation, environ []string) *planner {
-	lists := host.Lists(in.Machine)
-	p := &planner{in: in, files: planMachine{in.Machine, map[string][]ldcache.Entry{}}, paths: host.Paths(in.Machine), loaders: map[string]discover.Survey{}, lists: lists, env: undo.NewEditor(lists, environ)}
+	p := &planner{
+		in:      in,
+		files:   planMachine{in.Machine},
+		paths:   host.Paths(in.Machine),
+		lists:   host.Lists(in.Machine),
+		loaders: map[string]discover.Survey{},
+	}
+	p.env = undo.NewEditor(p.lists, environ)
 	p.start = p.env.Environ()
 	p.survey = discover.SurveyAfter(in, p.machine())
 	return p
 }
 
+// planMachine hides this process's own loader. A plan is for other processes, and our loader still
+// follows the LD_LIBRARY_PATH of the earlier exports that the plan replaces.
+type planMachine struct{ host.Machine }
+
+func (planMachine) Loaded(func(string) bool) []string { return nil }
+func (planMachine) Probe(string) string               { return "" }
+
 // machine returns the machine with the environment as planned so far.
 func (p *planner) machine() host.Machine { return host.WithEnviron(p.files, p.env.Environ()) }
-
-func (p *planner) warn(format string, args ...any) {
-	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
-}
 
 func (p *planner) refuse(variable string, reason error) {
 	if p.refusal == nil {
@@ -165,12 +178,14 @@ func (p *planner) refuse(variable string, reason error) {
 	}
 }
 
-// keepWarnings copies the search's warnings, except those about variables that name another toolkit, which
-// the exports fix. A mistyped variable is overwritten too, but keeps its warning: it will be back in the next shell.
+// keepWarnings copies the search's warnings, except those about variables that name another toolkit, because
+// the exports overwrite these. A mistyped variable is overwritten too, but keeps its warning: the typo is
+// probably in a shell profile, and will be back in the next shell.
 func (p *planner) keepWarnings() {
-	for _, warning := range p.in.Warnings {
-		if warning.Kind != discover.VariableDisagrees && warning.Kind != discover.PathDisagrees {
-			p.Warnings = append(p.Warnings, warning.Text)
+	for i, text := range p.in.WarningTexts() {
+		kind := p.in.Warnings[i].Kind
+		if kind != discover.VariableDisagrees && kind != discover.PathDisagrees {
+			p.Warnings.Add(FromSearch, text, "")
 		}
 	}
 }
@@ -189,31 +204,34 @@ func (p *planner) rewrite(name string, front, back []string) {
 		Front: p.entries(name, front),
 		Back:  p.entries(name, back),
 		Drop: func(entry string) bool {
-			if name == "PATH" { // The search reads PATH, so it must remember the toolkits that were removed.
+			// The search finds toolkits through PATH, so we must record those that we take off it.
+			if name == "PATH" {
 				return p.displaceAt(p.directory(entry))
 			}
 			return p.isRival(p.directory(entry))
 		},
-		// conda removes an environment's bin when it deactivates it.
+		// `conda deactivate` removes the environment's bin from PATH, even if it was we who put it there.
 		Shared: func(string) bool { return name == "PATH" && p.in.Traits.SharedRoot },
 	})
 }
 
-// displaceAt reports whether a directory is another installation's, and if so keeps that one known to the search.
+// displaceAt reports whether a directory belongs only to other installations. If so, it records them
+// with displace, because the caller is about to remove the directory from a list.
 func (p *planner) displaceAt(dir string) bool {
 	rivals := p.rivalsAt(dir)
 	p.displace(rivals)
 	return len(rivals) > 0
 }
 
-// entries quotes directories for a list.
+// entries writes directories as entries of a list such as PATH. On Windows that may need quotes.
 func (p *planner) entries(variable string, dirs []string) []string {
 	entries := make([]string, len(dirs))
 	for i := range dirs {
-		var err error
-		if entries[i], err = p.lists.Join(dirs[i : i+1]); err != nil {
+		entry, err := p.lists.Join(dirs[i : i+1])
+		if err != nil {
 			p.refuse(variable, err)
 		}
+		entries[i] = entry
 	}
 	return entries
 }
@@ -226,7 +244,8 @@ func (p *planner) directory(entry string) string {
 	return ""
 }
 
-// displace records installations that the search could no longer find once the exports are applied.
+// displace records the roots of installations in the undo record. A later search reads them there, so it still
+// finds an installation after the exports have overwritten the variable that led to it.
 func (p *planner) displace(installations []*discover.Installation) {
 	for _, other := range installations {
 		if !p.in.Is(other) {

@@ -1,6 +1,7 @@
 package exports
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,10 +23,11 @@ func (p *planner) planPath() {
 		p.rewrite("PATH", nil, nil)
 	case p.paths.Windows:
 		p.rewrite("PATH", p.Programs, nil)
-	case p.env.Getenv("PATH") == "": // Setting PATH turns off the system's default search.
+	case p.env.Getenv("PATH") == "": // Without a PATH, shells search these directories. With one, they no longer do.
 		p.rewrite("PATH", p.Programs, []string{"/usr/local/bin", "/usr/bin", "/bin"})
 	case p.pathHasPrograms():
-		// Moving them would bypass ccache, or put a conda prefix's python before a virtual environment's.
+		// Leave our directories where they are. Moving them to the front would bypass ccache's nvcc,
+		// or put a conda environment's python before a virtual environment's.
 		p.alwaysPrinted = append(p.alwaysPrinted, "PATH")
 		p.rewrite("PATH", nil, nil)
 	default:
@@ -37,7 +39,7 @@ func (p *planner) planPath() {
 func (p *planner) pathHasPrograms() bool {
 	entries := slices.DeleteFunc(p.lists.Split(p.env.Getenv("PATH")), isSystem)
 	for _, dir := range p.Programs {
-		if !slices.ContainsFunc(entries, func(entry string) bool { return p.sameFile(entry, dir) }) {
+		if !p.hasSameFile(entries, dir) {
 			return false
 		}
 	}
@@ -46,8 +48,8 @@ func (p *planner) pathHasPrograms() bool {
 
 // pathCompiler returns the nvcc that the new PATH runs, or "".
 func (p *planner) pathCompiler() string {
-	search := pathsearch.Search{Syntax: p.lists, Program: true, Getenv: p.env.Getenv, Stat: p.files.Stat}
-	for match := range search.All("nvcc") {
+	onPath := pathsearch.Search{Syntax: p.lists, Program: true, Getenv: p.env.Getenv, Stat: p.files.Stat}
+	for match := range onPath.All("nvcc") {
 		if match.File == p.NVCC {
 			return match.File
 		}
@@ -80,9 +82,10 @@ func (p *planner) planCompiler() {
 	switch {
 	case isOurs || onPath == "":
 	case p.NVCC == "":
-		p.warn("%s has no nvcc, and the one on PATH, %s, belongs to another toolkit", p.in, onPath)
+		p.Warnings.Add(OtherNVCC, fmt.Sprintf("%s has no nvcc, and the one on PATH, %s, belongs to another toolkit", p.in, onPath), "")
 	default:
-		p.warn("the first nvcc on PATH is still %s, not %s: CMake will use CUDACXX, but give other tools the full path", onPath, p.NVCC)
+		p.Warnings.Add(OtherNVCC, fmt.Sprintf("the first nvcc on PATH is still %s, not %s", onPath, p.NVCC),
+			"CMake will use CUDACXX, but give other tools the full path")
 	}
 
 	old := p.env.Getenv("CUDACXX")
@@ -92,7 +95,7 @@ func (p *planner) planCompiler() {
 		options = old[len(compiler):]
 	}
 	if old != "" && !strings.Contains(strings.ToLower(compiler), "nvcc") {
-		return // It is clang.
+		return // The user has chosen another compiler, such as clang.
 	}
 	p.displace(p.namedBy(compiler))
 	switch {

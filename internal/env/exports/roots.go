@@ -12,7 +12,8 @@ func (p *planner) planRoots() {
 	always := []string{"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}
 	rootless := p.in.Traits.Rootless && !p.dirs.IsWheelView
 	if rootless {
-		// Tools expect bin, include and lib below a root. Few read this variable, so it can carry the choice to later searches.
+		// Tools expect bin, include and lib below CUDA_HOME, and this installation has no such directory.
+		// Few tools read CUDA_BIN_PATH, but our search does, so it can carry the choice to later commands.
 		always = []string{"CUDA_BIN_PATH"}
 	}
 	for _, name := range discover.RootVariables {
@@ -33,7 +34,8 @@ func (p *planner) planRoots() {
 	}
 }
 
-// namedBy returns the installations that a root variable leads to, however it was typed.
+// namedBy returns the installations that the value of a root variable leads to. Like the search, it accepts
+// a value with stray quotes or a leading ~. It returns none for the chosen installation's own root.
 func (p *planner) namedBy(value string) []*discover.Installation {
 	if value == "" || value == p.in.Root || value == p.Root {
 		return nil

@@ -2,6 +2,7 @@ package exports
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,10 +20,11 @@ type viewContents struct {
 
 // gatherWheels arranges all of the wheels' files as NVIDIA's installer does, and returns the directories to use then.
 func (c viewContents) gatherWheels(own Dirs) (dirs Dirs, isNeeded bool) {
-	notPythons := func(name string) bool { return !isPythons(name) }
+	isNotPythonFile := func(name string) bool { return !isPythonFile(name) }
 	addOnInclude, addOnLoad := c.gatherAddOns()
-	for _, dir := range own.Bin { // A link to the whole directory would take nvcc's "bin/.." out of the view.
-		c.LinkEach("bin", dir, c.list(dir, notPythons))
+	// nvcc finds the toolkit as "bin/..". If bin itself were a link, that would lead out of the view.
+	for _, dir := range own.Bin {
+		c.LinkEach("bin", dir, c.list(dir, isNotPythonFile))
 	}
 	var cccl []string
 	for _, dir := range withoutAddOns(c.in, own.Include) {
@@ -30,7 +32,7 @@ func (c viewContents) gatherWheels(own Dirs) (dirs Dirs, isNeeded bool) {
 			c.Link("include/cccl", dir)
 			cccl = []string{inView + "/include/cccl"}
 		} else {
-			c.LinkEach("include", dir, c.list(dir, notPythons))
+			c.LinkEach("include", dir, c.list(dir, isNotPythonFile))
 		}
 	}
 	for _, dir := range withoutAddOns(c.in, own.Link) {
@@ -50,7 +52,8 @@ func (c viewContents) gatherWheels(own Dirs) (dirs Dirs, isNeeded bool) {
 		Root: inView, IsWheelView: true,
 		Bin: c.ifFilled("bin"), Include: slices.Concat(c.ifFilled("include"), cccl, addOnInclude),
 		Link: c.ifFilled("lib"), Stubs: c.ifFilled("lib/stubs"),
-		Load: slices.Concat(withoutAddOns(c.in, own.Load), addOnLoad), // The real directories, where each library finds its neighbours.
+		// The loader gets the real directories, because the libraries find each other by an rpath relative to $ORIGIN.
+		Load: slices.Concat(withoutAddOns(c.in, own.Load), addOnLoad),
 	}
 	if c.in.NVCC != "" {
 		dirs.NVCC = inView + "/bin/nvcc"
@@ -70,13 +73,14 @@ func (c viewContents) linkNVVM() {
 	}
 }
 
-// gatherMissing takes only the files that builds cannot get from a dedicated directory, and returns the directories to use then.
+// gatherMissing makes a partial view: it links only the files that builds cannot get from a dedicated directory.
+// It returns the directories to use with that view.
 func (c viewContents) gatherMissing(own Dirs) (dirs Dirs, isNeeded bool) {
 	include, generalInclude := c.splitGeneral(withoutAddOns(c.in, own.Include))
 	link, generalLink := c.splitGeneral(withoutAddOns(c.in, own.Link))
 	addOnInclude, addOnLoad := c.gatherAddOns()
 	for _, dir := range generalInclude {
-		if c.paths.Base(dir) == "cccl" { // It lies in a general directory, but is not one.
+		if c.paths.Base(dir) == "cccl" { // include/cccl holds only CUDA's files, even if include is general.
 			include = append(include, dir)
 		} else {
 			c.LinkEach("include", dir, c.list(dir, cudaNames().isHeader))
@@ -96,7 +100,7 @@ func (c viewContents) gatherMissing(own Dirs) (dirs Dirs, isNeeded bool) {
 	if !slices.ContainsFunc([]string{"include", "lib", "lib/stubs", "pkgconfig"}, c.Has) {
 		return own, false
 	}
-	c.Link("lib64", "lib") // See checkLinkOrder.
+	c.Link("lib64", "lib") // On Fedora, gcc prefers a directory to the system's only if it is also called lib64: see checkLinkOrder.
 
 	dirs = own
 	dirs.Include = slices.Concat(include, addOnInclude, c.ifFilled("include"))
@@ -107,8 +111,9 @@ func (c viewContents) gatherMissing(own Dirs) (dirs Dirs, isNeeded bool) {
 }
 
 // gatherAddOns links the required add-ons that lie outside the toolkit and the system's directories. Their libraries
-// always go into the view, because wheels lack bare names and because of checkLinkOrder. It returns their dedicated
-// header directories, and the directories that the loader needs for them.
+// always go into the view: a wheel has no bare libcudnn.so, and gcc prefers the system's copy to one in a
+// directory that is not called lib. It returns the add-ons' dedicated header directories, and the directories
+// that the loader needs for them.
 func (c viewContents) gatherAddOns() (include, load []string) {
 	for _, addOn := range outsideAddOns(c.in) {
 		addOn, names := c.behindView(addOn), namesOf(addOn.Name.Row())
@@ -121,7 +126,7 @@ func (c viewContents) gatherAddOns() (include, load []string) {
 		}
 		for _, dir := range c.notSystem([]string{c.paths.Dir(addOn.Library)}) {
 			stem, _, _ := strings.Cut(c.paths.Base(addOn.Library), ".so")
-			c.Link("lib/"+stem+".so", addOn.Library) // The directory's own may lead to another release.
+			c.Link("lib/"+stem+".so", addOn.Library) // The bare name in dir may be a link to another release of the add-on.
 			c.linkLibraries(dir, names.isLibrary)
 			if !slices.Contains(c.in.LibraryPaths, dir) || !c.isOwnDedicated(dir) {
 				dir = inView + "/lib"
@@ -133,7 +138,7 @@ func (c viewContents) gatherAddOns() (include, load []string) {
 }
 
 // behindView returns an add-on's real files if the search has found it in the view of earlier exports.
-// Otherwise each run would make a view of the last one.
+// Without this, each run of the exports would make a new view, with links into the one before.
 func (c viewContents) behindView(addOn discover.AddOn) discover.AddOn {
 	if target, err := c.files.Readlink(addOn.Library); err == nil && c.isInView(addOn.Library) {
 		addOn.Library = target
@@ -150,8 +155,9 @@ func (c viewContents) behindView(addOn discover.AddOn) discover.AddOn {
 func (c viewContents) linkLibraries(dir string, keep func(name string) bool) {
 	files := c.list(dir, func(name string) bool { return keep(name) && fitsMajor(name, c.in.Version.Major) })
 	c.LinkEach("lib", dir, files)
-	for _, pair := range missingBareNames(files) {
-		c.Link("lib/"+pair[0], c.paths.Join(dir, pair[1]))
+	targets := missingBareNames(files)
+	for _, bare := range slices.Sorted(maps.Keys(targets)) {
+		c.Link("lib/"+bare, c.paths.Join(dir, targets[bare]))
 	}
 }
 
@@ -174,8 +180,8 @@ func (c viewContents) ifFilled(dir string) []string {
 	return []string{inView + "/" + dir}
 }
 
-// isPythons recognises __init__.py and __pycache__, which wheels have in every directory.
-func isPythons(name string) bool {
+// isPythonFile recognises __init__.py and __pycache__, which wheels have in every directory.
+func isPythonFile(name string) bool {
 	return strings.HasPrefix(name, "__") && strings.Contains(name, "py")
 }
 

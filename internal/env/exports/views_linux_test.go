@@ -91,7 +91,7 @@ func TestWithoutAView(t *testing.T) {
 		made := planReal(t, root, exports.Options{}, setting)
 		assert.Equal(t, never.Changes, made.Changes, setting)
 		require.NotEmpty(t, made.Warnings)
-		assert.Contains(t, made.Warnings[0], "cannot make a view")
+		assert.Contains(t, made.Warnings[0].Problem, "cannot make a view")
 	}
 }
 

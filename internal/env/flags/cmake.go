@@ -30,7 +30,9 @@ func cmake(r *Request) ([]string, error) {
 	root, nvcc, forSystem := r.Root, r.NVCC, r.cmakeNative
 	switch {
 	case r.cross != nil:
-		root, forSystem = cmp.Or(r.cross.dir, root), r.cmakeCross // FindCUDAToolkit takes ROOT/lib64 before the target's lib.
+		// Given the toolkit's own root, FindCUDAToolkit would take this machine's libraries from ROOT/lib64.
+		root = cmp.Or(r.cross.dir, root)
+		forSystem = r.cmakeCross
 	case host.Paths(r.Machine).Windows:
 		forSystem = r.cmakeToolset
 	case r.Traits.SonamesOnly:
@@ -54,9 +56,9 @@ func cmake(r *Request) ([]string, error) {
 
 func (r *Request) cmakeNative() (flags []string, _ error) {
 	paths := host.Paths(r.Machine)
-	// With the CUDA language enabled, CMake treats this as a system directory, and writes no rpath for it.
+	// With the CUDA language enabled, CMake treats cudart's directory as a system directory, and writes no rpath for it.
 	if cudart, err := r.Library("cudart"); err == nil && len(exports.NotSystem(r.Machine, []string{paths.Dir(cudart)})) > 0 {
-		if err := exports.CheckLoaderDir(paths.Dir(cudart), ":"); err != nil {
+		if err := exports.CheckRPath(paths.Dir(cudart)); err != nil {
 			return nil, fmt.Errorf("a directory %w in an rpath: %w", envvar.ErrInexpressible, err)
 		}
 		flags = append(flags, "-DCMAKE_BUILD_RPATH="+paths.Dir(cudart))
@@ -108,20 +110,23 @@ func (r *Request) cmakeToolset() ([]string, error) {
 	switch {
 	case generator != "" && !strings.HasPrefix(strings.ToLower(generator), "visual studio"):
 		return nil, nil
-	case generator == "" && r.hasCompilerOnPath(): // Without it, only Visual Studio's generators can build.
-		r.warn(`Visual Studio's generators ignore these flags: for them add --generator "Visual Studio", or silence this with --generator Ninja`)
+	case generator == "" && r.hasCompilerOnPath(): // The user may mean Ninja. Without a compiler on PATH, only Visual Studio can build.
+		r.warnings.Add(exports.CMakeGenerator, "Visual Studio's generators ignore these flags",
+			`for them add --generator "Visual Studio", or silence this with --generator Ninja`)
 		return nil, nil
 	}
-	// CMake fails if this is missing, even for a project that only links with CUDA. Older snapshots do not record it.
+	// With -T cuda=ROOT, CMake fails if this directory is missing, even for a project that only links with CUDA.
+	// A stored snapshot may not have recorded it, so there we assume that NVIDIA's installer has put it in place.
 	integration := host.Paths(r.Machine).Join(r.Root, "extras/visual_studio_integration/MSBuildExtensions")
 	if !host.Exists(r.Machine, integration) && (r.Machine.Live() || r.Layout != layout.Installer) {
-		r.warn("%s has no Visual Studio integration, so Visual Studio's generators cannot compile with it: use -G Ninja in a developer prompt", r.Installation)
+		problem := fmt.Sprintf("%s has no Visual Studio integration, so Visual Studio's generators cannot compile with it", r.Installation)
+		r.warnings.Add(exports.CMakeGenerator, problem, "use -G Ninja in a developer prompt")
 		return nil, nil
 	}
 	if strings.Contains(r.Root, ",") {
 		return nil, fmt.Errorf("%q %w in CMake's -T, which reads a comma as a separator", r.Root, envvar.ErrInexpressible)
 	}
-	// -T replaces the variable, so the variable's other fields are repeated.
+	// Given -T, CMake ignores CMAKE_GENERATOR_TOOLSET, so we repeat that variable's other fields.
 	fields := slices.DeleteFunc(strings.Split(r.Machine.Getenv("CMAKE_GENERATOR_TOOLSET"), ","), func(field string) bool {
 		return field == "" || strings.HasPrefix(field, "cuda=")
 	})
@@ -157,7 +162,9 @@ func wheelLibraries(r *Request) []string {
 
 func toolkitLibraries() (names []string) {
 	for i := range component.Table {
-		if row := &component.Table[i]; row.AddOn == nil && !row.FromDriver && row.Name != "nvvm" { // CMake has no variable for these.
+		// FindCUDAToolkit has no CUDA_<name>_LIBRARY for add-ons, the driver's libraries or libnvvm.
+		row := &component.Table[i]
+		if row.AddOn == nil && !row.FromDriver && row.Name != "nvvm" {
 			for _, library := range row.Libraries {
 				names = append(names, library.Name)
 			}

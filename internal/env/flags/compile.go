@@ -25,13 +25,17 @@ func cflags(r *Request) ([]string, error) {
 func (r *Request) namedAddOnIncludes() (dirs []string) {
 	for _, name := range r.libraryNames() {
 		row, _ := component.OfStem(discover.LibraryStem(name))
-		if r.cross != nil || row == nil || row.AddOn == nil || !row.HasTwin() || slices.Contains(r.Require, row.Name) || slices.Contains(r.Require, row.Name.Dev()) {
+		if r.cross != nil || row == nil || row.AddOn == nil || !row.HasTwin() {
 			continue
 		}
-		if header, err := r.Header(row.Headers[0]); err == nil {
-			if dir := header[:len(header)-len(row.Headers[0])-1]; !slices.Contains(r.IncludePaths, dir) && !slices.Contains(dirs, dir) {
-				dirs = append(dirs, dir)
-			}
+		isRequired := slices.ContainsFunc(r.Require, func(required component.Name) bool { return required.Row() == row })
+		header, err := r.Header(row.Headers[0])
+		if isRequired || err != nil {
+			continue
+		}
+		dir := header[:len(header)-len("/"+row.Headers[0])]
+		if !slices.Contains(r.IncludePaths, dir) && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
 		}
 	}
 	return dirs
@@ -67,18 +71,28 @@ func cgo(r *Request) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Setting CGO_LDFLAGS replaces its default, so that is repeated here.
-	settings, flags := []string{"CGO_CPPFLAGS=", "CGO_LDFLAGS="}, [][]string{compile, append([]string{"-O2", "-g"}, link...)}
-	for i, fields := range flags {
-		for j, flag := range fields {
-			var ok bool
-			if fields[j], ok = cmdline.Cgo.Quote(flag); !ok {
-				return nil, fmt.Errorf("%q %w for cgo, which cannot quote a flag that has white space and both kinds of quote", flag, envvar.ErrInexpressible)
-			}
-		}
-		settings[i] += strings.Join(fields, " ")
+	cppFlags, err := cgoValue(compile)
+	if err != nil {
+		return nil, err
 	}
-	return settings, nil
+	// Setting CGO_LDFLAGS replaces its default, "-O2 -g", so that is repeated here.
+	ldFlags, err := cgoValue(append([]string{"-O2", "-g"}, link...))
+	if err != nil {
+		return nil, err
+	}
+	return []string{"CGO_CPPFLAGS=" + cppFlags, "CGO_LDFLAGS=" + ldFlags}, nil
+}
+
+func cgoValue(flags []string) (string, error) {
+	var words []string
+	for _, flag := range flags {
+		word, ok := cmdline.Cgo.Quote(flag)
+		if !ok {
+			return "", fmt.Errorf("%q %w for cgo, which cannot quote a flag that has white space and both kinds of quote", flag, envvar.ErrInexpressible)
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " "), nil
 }
 
 func clang(r *Request) ([]string, error) {
@@ -93,7 +107,7 @@ func clang(r *Request) ([]string, error) {
 	paths := host.Paths(r.Machine)
 	candidates := []string{paths.Dir(r.includeDirs()[0]), r.Root}
 	if r.Traits.SystemPaths {
-		candidates = append(candidates, "/usr/lib/cuda") // Debian keeps it for clang.
+		candidates = append(candidates, "/usr/lib/cuda") // Debian's package makes this tree of links for clang.
 	}
 	at := slices.IndexFunc(candidates, func(dir string) bool {
 		return host.Exists(r.Machine, paths.Join(dir, "bin")) && host.Exists(r.Machine, paths.Join(dir, "include/cuda.h")) && host.Exists(r.Machine, paths.Join(dir, "nvvm/libdevice"))

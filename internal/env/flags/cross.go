@@ -9,6 +9,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 )
 
 // A platform is a processor that NVIDIA's Linux toolkits can build for.
@@ -25,7 +26,7 @@ func platforms() []platform {
 	}
 }
 
-func (p platform) triplet() string { return p.processor + "-linux-gnu" }
+func (p platform) triplet() string { return search.Triplet(p.goarch) }
 
 // A crossTarget is an installation's files for another machine than this one. The search does not verify
 // these: NVIDIA's cross packages hold most libraries only as stubs, which nothing can load.
@@ -80,7 +81,8 @@ func (r *Request) namedTarget() (name string, target crossTarget) {
 	return "", crossTarget{}
 }
 
-// isOwnTarget tells an Arm server's own directory from Jetson's beside it.
+// isOwnTarget reports whether this machine's libraries are in that directory under targets/. The processor
+// alone does not tell: on an Arm server, sbsa-linux is its own, and aarch64-linux is a cross target for Jetson.
 func (r *Request) isOwnTarget(name string) bool {
 	cudart, err := r.Library("cudart")
 	inside, _ := host.Paths(r.Machine).Within(r.Root+"/targets", host.RealPath(r.Machine, cudart))
@@ -133,7 +135,7 @@ func (l *link) addCrossLibrary(name string) error {
 		files, _ := l.Machine.List(dir, func(file string) bool {
 			return file == name || strings.EqualFold(file, "lib"+stem+".so") || strings.EqualFold(file, "lib"+stem+".a")
 		})
-		for _, file := range slices.Backward(files) { // The shared library first.
+		for _, file := range slices.Backward(files) { // The names are sorted, so backwards the .so comes before the .a.
 			file = dir + "/" + file
 			if info, err := l.Machine.Binary(file); err != nil || !strings.HasSuffix(file, ".a") && info.Arch != l.cross.goarch {
 				continue
@@ -141,7 +143,8 @@ func (l *link) addCrossLibrary(name string) error {
 			if dir == l.cross.lib {
 				l.addFile(file)
 			} else {
-				l.linkOnly, l.libraries = append(l.linkOnly, dir), append(l.libraries, l.option(file))
+				l.linkOnly = append(l.linkOnly, dir)
+				l.libraries = append(l.libraries, l.option(file))
 			}
 			return nil
 		}

@@ -2,7 +2,6 @@
 package flags
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -26,12 +25,12 @@ type Request struct {
 	View      exports.ViewMode
 	NoRPath   bool
 	Targets   []compat.Code // The code that the GPUs need.
-	Format    string        // Of the kind arch.
+	Format    string        // For the kind arch: FormatNVCC, FormatCMake or FormatTorch.
 	Generator string        // CMake's generator, if the user named it.
 
 	cross    *crossTarget  // Nil for a native build.
 	dirs     *exports.Dirs // The result of buildDirs.
-	warnings []string
+	warnings exports.Warnings
 }
 
 // The names of the kinds that take options of their own.
@@ -63,10 +62,13 @@ func Kinds() []Kind {
 }
 
 // List returns the flags, unquoted. The warnings include those of the search.
-func (k Kind) List(r Request) (flags, warnings []string, err error) {
-	r.warnings = r.WarningTexts()
-	if k.Name != Arch { // It names no directory.
-		if r.cross, err = r.findCrossTarget(); err != nil {
+func (k Kind) List(r Request) (flags []string, warnings exports.Warnings, err error) {
+	for _, text := range r.WarningTexts() {
+		r.warnings.Add(exports.FromSearch, text, "")
+	}
+	if k.Name != Arch { // The architectures do not depend on any directory.
+		r.cross, err = r.findCrossTarget()
+		if err != nil {
 			return nil, nil, err
 		}
 		r.warnOfRivals(k)
@@ -80,7 +82,7 @@ func (r *Request) buildDirs() exports.Dirs {
 	if r.dirs == nil {
 		dirs, err := exports.BuildDirs(r.Installation, r.View)
 		if err != nil {
-			r.warn("%v: the flags name the installation's own directories", err)
+			r.warnings.Add(exports.NoView, err.Error(), "the flags name the installation's own directories instead")
 		}
 		r.dirs = &dirs
 	}
@@ -89,11 +91,10 @@ func (r *Request) buildDirs() exports.Dirs {
 
 // requiresAddOn reports whether the build needs a library that may lie outside the toolkit, among other software.
 func (r *Request) requiresAddOn() bool {
-	return r.cross == nil && slices.ContainsFunc(r.Require, func(name component.Name) bool { row := name.Row(); return row != nil && row.AddOn != nil })
-}
-
-func (r *Request) warn(format string, args ...any) {
-	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+	return r.cross == nil && slices.ContainsFunc(r.Require, func(name component.Name) bool {
+		row := name.Row()
+		return row != nil && row.AddOn != nil
+	})
 }
 
 // path writes forward slashes, which every Windows compiler accepts, and which need no escape in sh or CMake.

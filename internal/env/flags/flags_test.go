@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/env/exports"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/testing/sketch"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
@@ -20,7 +21,7 @@ func kindNamed(name string) Kind {
 }
 
 // printed runs a call such as "GOARCH=arm64 ldflags cublas --no-rpath" on a made-up machine.
-func printed(t *testing.T, machine, root, call string) (line string, warnings []string, err error) {
+func printed(t *testing.T, machine, root, call string) (line string, warnings exports.Warnings, err error) {
 	os, windows := "linux", strings.HasPrefix(root, "C:")
 	if windows {
 		os = "windows"
@@ -221,6 +222,6 @@ func TestOnlyVisualStudiosGeneratorsGetAToolset(t *testing.T) {
 		line, warnings, err := printed(t, machine, root, c.call)
 		require.NoError(t, err)
 		assert.Equal(t, "-DCUDAToolkit_ROOT=C:/CUDA/v12.4 -DCMAKE_CUDA_COMPILER=C:/CUDA/v12.4/bin/nvcc.exe"+c.want, line, c.call)
-		assert.Len(t, slices.DeleteFunc(warnings, func(text string) bool { return !strings.Contains(text, "Visual Studio") }), c.warnings, c.call)
+		assert.Len(t, slices.DeleteFunc(warnings, func(warning exports.Warning) bool { return warning.Kind != exports.CMakeGenerator }), c.warnings, c.call)
 	}
 }

@@ -8,9 +8,10 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cmdline"
 )
 
-// Line joins flags for a command line. It quotes only the flags that need it, and quotes each as a whole.
-// A bare $(...) removes no quotes: the compiler then fails on such a flag, whereas with quotes
-// inside the flag it would silently ignore the directory.
+// Line joins flags for a command line. It quotes only the flags that need it.
+//
+// The quotes go around the whole flag, as in '-I/my dir'. A bare $(...) does not remove quotes, and the
+// compiler then fails with an error. Given -I'/my dir', it could ignore the directory in silence.
 func (k Kind) Line(flags []string, windows bool) (string, error) {
 	words := make([]string, len(flags))
 	for i, flag := range flags {

@@ -17,20 +17,23 @@ import (
 // A link is the libraries of one program.
 type link struct {
 	*Request
-	search, linkOnly []string // Directories for -L. The second come last, and never reach an rpath.
-	runtime          []string // Directories of shared libraries, and of those that they need.
-	libraries        []string
+	search    []string // Directories for -L.
+	linkOnly  []string // Directories for -L that come last and never get an rpath, such as the stubs.
+	runtime   []string // Directories of shared libraries, and of those that they need.
+	libraries []string
 }
 
 func ldflags(r *Request) ([]string, error) {
 	l := &link{Request: r}
 	for _, name := range r.libraryNames() {
 		add := l.addLibrary
-		if stem := discover.LibraryStem(name); r.cross != nil {
-			add, l.NoRPath = l.addCrossLibrary, true
-		} else if host.Paths(r.Machine).Windows {
+		switch stem := discover.LibraryStem(name); {
+		case r.cross != nil:
+			add = l.addCrossLibrary
+			l.NoRPath = true
+		case host.Paths(r.Machine).Windows:
 			add = l.addImportLibrary
-		} else if stem == cudalib.Driver || stem == "nvidia-ml" {
+		case stem == cudalib.Driver || stem == "nvidia-ml":
 			add = l.addDriverLibrary
 		}
 		if err := add(name); err != nil {
@@ -75,7 +78,7 @@ func (r *Request) librariesOf(name string) []string {
 		return []string{string(row.Name)}
 	}
 	names := []string{row.Libraries[0].Name}
-	if row.Stem() != string(row.Name) { // A suite such as NPP, which has no main library.
+	if row.Stem() != string(row.Name) { // A suite such as NPP is not one library of its own name: link all of its parts.
 		for _, library := range row.Libraries[1:] {
 			if _, err := r.Library(library.Name); err == nil {
 				names = append(names, library.Name)
@@ -100,7 +103,7 @@ func (l *link) flags() ([]string, error) {
 			}
 			option = "-rpath-link" // The linker looks there for what our libraries need, and records nothing.
 		}
-		if err := exports.CheckLoaderDir(dir, ":"); err != nil {
+		if err := exports.CheckRPath(dir); err != nil {
 			return nil, fmt.Errorf("a directory %w in an rpath: %w, or give --no-rpath", envvar.ErrInexpressible, err)
 		}
 		flags = append(flags, "-Xlinker", option, "-Xlinker", dir)
@@ -142,10 +145,11 @@ func (l *link) addLibrary(name string) error {
 
 func (l *link) addFile(file string) {
 	paths := host.Paths(l.Machine)
-	l.search, l.libraries = append(l.search, paths.Dir(file)), append(l.libraries, l.option(file))
+	l.search = append(l.search, paths.Dir(file))
+	l.libraries = append(l.libraries, l.option(file))
 	if !strings.HasSuffix(file, ".a") {
 		l.runtime = append(l.runtime, paths.Dir(file))
-	} else if paths.Base(file) == "libcudart_static.a" { // These became parts of libc only in glibc 2.34.
+	} else if paths.Base(file) == "libcudart_static.a" { // It needs these three, which were not part of libc before glibc 2.34.
 		l.libraries = append(l.libraries, "-ldl", "-lrt", "-lpthread")
 	}
 }
@@ -172,7 +176,8 @@ func (l *link) addDriverLibrary(name string) error {
 	use := func(dirs []string, file, option string) bool {
 		at := slices.IndexFunc(dirs, func(dir string) bool { return host.Exists(l.Machine, dir+"/"+file) })
 		if at >= 0 {
-			l.linkOnly, l.libraries = append(l.linkOnly, dirs[at]), append(l.libraries, option)
+			l.linkOnly = append(l.linkOnly, dirs[at])
+			l.libraries = append(l.libraries, option)
 		}
 		return at >= 0
 	}
@@ -201,6 +206,7 @@ func (l *link) addImportLibrary(name string) error {
 	if err != nil {
 		return err
 	}
-	l.search, l.libraries = append(l.search, host.Paths(l.Machine).Dir(file)), append(l.libraries, "-l"+name)
+	l.search = append(l.search, host.Paths(l.Machine).Dir(file))
+	l.libraries = append(l.libraries, "-l"+name)
 	return nil
 }

@@ -1,6 +1,7 @@
 package flags
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,27 +10,28 @@ import (
 
 // warnOfRivals reports each variable that could bring another toolkit into the build despite the flags.
 func (r *Request) warnOfRivals(k Kind) {
-	var stronger []string
+	var stronger []string // The variables that a compiler searches before the flags' directories.
 	switch {
 	case k.Name == "nvrtc": // NVRTC reads no variables.
 		return
-	case r.Traits.SystemPaths: // The flags name no system directory, so they cannot put this toolkit first.
+	case r.Traits.SystemPaths: // This toolkit is in /usr, which the flags never name and compilers search last.
 		stronger = []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}
 	case k.Name == CMake: // CPATH is searched before the -isystem that CMake writes.
 		stronger = []string{"CPATH"}
 	}
 	for _, name := range stronger {
 		if dir := exports.RivalOn(r.Installation, name); dir != "" {
-			r.warn("%s holds another toolkit's %s, which a build may search first: remove it, or build under `cuda-env exec`", name, dir)
+			problem := fmt.Sprintf("%s holds another toolkit's %s, which a build may search first", name, dir)
+			r.warnings.Add(exports.OtherToolkit, problem, "remove it, or build under `cuda-env exec`")
 		}
 	}
 	rivals := slices.DeleteFunc(exports.RivalOptions(r.Installation), func(rival exports.RivalOption) bool {
-		return k.assigns && (rival.Variable == "CGO_CPPFLAGS" || rival.Variable == "CGO_LDFLAGS") // The flags replace these.
+		return k.assigns && (rival.Variable == "CGO_CPPFLAGS" || rival.Variable == "CGO_LDFLAGS") // `flags cgo` assigns these two anew.
 	})
 	if len(rivals) == 0 {
 		return
 	}
-	var others []string // conda's activation sets four variables, which need not be four warnings.
+	var others []string // conda's activation adds such options to four variables. One warning covers them all.
 	fix := "remove the options, or build under `cuda-env exec`"
 	for _, rival := range rivals {
 		if rival.Variable != rivals[0].Variable && !slices.Contains(others, rival.Variable) {
@@ -43,5 +45,5 @@ func (r *Request) warnOfRivals(k Kind) {
 	if len(others) > 0 {
 		problem += " (there are such options in " + strings.Join(others, ", ") + " too)"
 	}
-	r.warn("%s: %s", problem, fix)
+	r.warnings.Add(exports.OtherToolkit, problem, fix)
 }
