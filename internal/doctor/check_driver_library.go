@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
@@ -12,6 +11,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 )
 
 // checkDriverLibrary examines the libcuda that the system's loader gives to programs. Package driver steps over
@@ -34,7 +34,7 @@ func (e *exam) checkDriverLibrary() Finding {
 		return e.conditionalDriver()
 	}
 	// A relative entry such as $ORIGIN/../stubs may lead nowhere from here, and still give a stub to a program elsewhere.
-	for entry := range strings.SplitSeq(strings.ReplaceAll(e.machine.Getenv("LD_LIBRARY_PATH"), ";", ":"), ":") {
+	for _, entry := range search.SplitLibraryPath(e.machine.Getenv("LD_LIBRARY_PATH")) {
 		if !e.paths.Windows && !e.paths.IsAbs(entry) && e.paths.Base(entry) == "stubs" {
 			return warning("some programs may get a stub instead of the driver, through %s", foundThrough("LD_LIBRARY_PATH", entry, true)).
 				fixedBy(e.dropFromLoaderPath(loaderEntry{typed: entry, conditional: true}))

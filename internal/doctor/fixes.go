@@ -8,6 +8,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 )
 
 // Fixes are written for a POSIX shell, or for PowerShell on Windows.
@@ -71,7 +72,7 @@ type loaderEntry struct {
 // dropFromLoaderPath returns a command that removes the entries that lead to some files from the loader's variable.
 func (e *exam) dropFromLoaderPath(unwanted ...loaderEntry) string {
 	name := host.LoaderVariable(e.machine)
-	entries, join := strings.Split(strings.ReplaceAll(e.machine.Getenv(name), ";", ":"), ":"), ":" // glibc splits at ":" and at ";".
+	entries, join := search.SplitLibraryPath(e.machine.Getenv(name)), ":"
 	if e.paths.Windows {
 		entries, join = strings.Split(e.machine.Getenv(name), ";"), ";"
 	}

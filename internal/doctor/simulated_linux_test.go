@@ -135,5 +135,5 @@ func (s *staged) useRealProbe(release string) {
 	double, err := os.ReadFile(cudadouble.Library(s.t))
 	require.NoError(s.t, err)
 	s.driverFile, s.options.newProber = string(double), nil
-	s.driverIn("system", driverRelease)
+	s.write("system/libcuda.so."+driverRelease, s.driverFile)
 }
