@@ -1,9 +1,9 @@
 package discover
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
@@ -11,15 +11,16 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// sourceToolkit is the Source of a copy among the toolkit's own files.
+// sourceToolkit is the Source of an add-on that was installed with the toolkit.
 const sourceToolkit = "toolkit"
 
-// AddOn is one installed copy of an add-on. Its headers and libraries belong together.
+// AddOn is one installed copy of a library that NVIDIA releases apart from the toolkit, such as cuDNN or NCCL.
+// Its headers and libraries belong together.
 type AddOn struct {
 	Name    component.Name
-	Version string // Its own, or "" if its files do not tell.
-	CUDA    int    // The major that it was built for, or 0 if its files do not tell.
-	Source  string // What led to it.
+	Version string // The add-on's own version, such as "9.10.2", or "" if its files do not tell.
+	CUDA    int    // The CUDA major that it was built for, or 0 if its files do not tell.
+	Source  string // The place in which it was found, such as "CUDNN_PATH".
 
 	Library   string // The file of its main library. Its other libraries are in the same directory.
 	Include   string // The directory of its headers, or "" if they are not installed.
@@ -27,35 +28,15 @@ type AddOn struct {
 
 	// Inside means that it is in the toolkit's own directories.
 	Inside bool
-	// Fault says what is wrong with Library, or is "". Nothing else is known of a damaged copy.
+	// Fault says what is wrong with Library, or is "". A damaged copy has no version and no headers.
 	Fault string
+
+	byVariable bool // Source is one of the add-on's own variables, which build systems read too.
 }
 
-// Fits reports whether the copy can be used with a CUDA major. An unknown major on either side is given the benefit of the doubt.
+// Fits reports whether the copy can be used with a CUDA major. It does if either major is unknown (0).
 func (c AddOn) Fits(major int) bool {
 	return c.Fault == "" && (c.CUDA == 0 || major == 0 || c.CUDA == major)
-}
-
-// isPackaged reports whether the copy is where a package manager keeps its files, unlike an unpacked archive.
-func (c AddOn) isPackaged(d *disk.Disk) bool {
-	records := recordsDir(d, c.Name.Row(), d.Dir(d.Real(c.Library)))
-	return records == dpkgRecords || records != "" && d.IsDir(records)
-}
-
-// part returns the file of another of the copy's libraries, or "". One directory can hold two majors of an add-on.
-func (c AddOn) part(d *disk.Disk, stem string) string {
-	for _, file := range cudafile.Libraries(d, d.Dir(c.Library), stem) {
-		if sameSeries(d, file, c.Library) && d.CheckLibrary(file) == nil {
-			return file
-		}
-	}
-	return ""
-}
-
-// sameSeries reports whether two libraries may be of one major of an add-on.
-func sameSeries(d *disk.Disk, a, b string) bool {
-	x, y := cudafile.RealName(d, a).Numbers, cudafile.RealName(d, b).Numbers
-	return len(x) == 0 || len(y) == 0 || x[0] == y[0]
 }
 
 // String gives "cuDNN 9.10.2 for CUDA 12 at /usr/lib/libcudnn.so.9".
@@ -70,29 +51,62 @@ func (c AddOn) String() string {
 	return text + " at " + c.Library
 }
 
-// addOnSearch finds add-ons for one toolkit.
-type addOnSearch struct {
-	Disk *disk.Disk
-	// Toolkit is the toolkit's directories. It may be the zero value.
-	Toolkit layout.Dirs
-	// Release is the toolkit's, such as "12.8". It picks between builds for several releases of one major.
-	Release string
+// isPackaged reports whether the copy is where a package manager keeps its files, unlike an unpacked archive.
+func (c AddOn) isPackaged(d *disk.Disk) bool {
+	records := recordsDir(d, c.Name.Row(), d.Dir(d.Real(c.Library)))
+	return records == dpkgRecords || records != "" && d.IsDir(records)
 }
 
-// Copies yields the copies of an add-on, for any CUDA major and damaged ones too, in the order of the search.
-func (s addOnSearch) Copies(row *component.Row, everywhere bool) iter.Seq[AddOn] {
+// part returns the file of another of the copy's libraries, such as "cudnn_graph", or "".
+func (c AddOn) part(d *disk.Disk, stem string) string {
+	for _, file := range cudafile.Libraries(d, d.Dir(c.Library), stem) {
+		if sameSeries(d, file, c.Library) && d.CheckLibrary(file) == nil {
+			return file
+		}
+	}
+	return ""
+}
+
+// sameSeries reports whether two libraries can be of the same major version of an add-on. One directory may hold
+// cuDNN 8 and 9, and libcudnn_ops.so.9 does not go with libcudnn.so.8. A name without a number goes with any.
+func sameSeries(d *disk.Disk, a, b string) bool {
+	x := cudafile.RealName(d, a).Numbers
+	y := cudafile.RealName(d, b).Numbers
+	return len(x) == 0 || len(y) == 0 || x[0] == y[0]
+}
+
+// addOnSearch finds add-ons for one toolkit.
+type addOnSearch struct {
+	disk    *disk.Disk
+	toolkit layout.Dirs // The zero value searches only outside toolkits.
+	release string      // The toolkit's, such as "12.8". Of cuDNN's bin\12.6 and bin\12.8, the matching one comes first.
+}
+
+// copies yields the copies of an add-on in the order of the search, including those for other CUDA majors and
+// damaged ones. Without everywhere, it looks only in the toolkit's own directories.
+func (s addOnSearch) copies(row *component.Row, everywhere bool) iter.Seq[AddOn] {
+	type seriesInDir struct {
+		dir    string
+		series int
+	}
 	return func(yield func(AddOn) bool) {
-		d, seen := s.Disk, map[string]bool{}
+		d := s.disk
+		seenFiles := map[string]bool{}
+		// Wheels and zip files have plain copies in place of links, so one copy can be several files.
+		seenSeries := map[seriesInDir]bool{}
 		for place := range s.places(row, everywhere) {
-			// One directory can have several sonames, such as cuDNN 8 and 9.
 			for _, file := range cudafile.Libraries(d, place.dir, row.Stem()) {
 				fault := d.CheckLibrary(file)
 				if disk.IsAbsent(fault) {
 					continue
 				}
-				key, series := d.Fold(d.Real(file)), d.Fold(d.Real(place.dir))+soname(d, file)
-				isRepeat := seen[key] || seen[series]
-				seen[key], seen[series] = true, seen[series] || fault == nil
+				realFile := d.Fold(d.Real(file))
+				series := seriesInDir{d.Fold(d.Real(place.dir)), seriesOf(d, file)}
+				isRepeat := seenFiles[realFile] || seenSeries[series]
+				seenFiles[realFile] = true
+				if fault == nil {
+					seenSeries[series] = true
+				}
 				if !isRepeat && !yield(s.describe(row, file, fault, place)) {
 					return
 				}
@@ -101,32 +115,23 @@ func (s addOnSearch) Copies(row *component.Row, everywhere bool) iter.Seq[AddOn]
 	}
 }
 
-// soname is the same for the plain copies that wheels and zip files have in place of links.
-func soname(d *disk.Disk, file string) string {
+// seriesOf returns the 9 of libcudnn.so.9.1.0, or -1. A bare libcudnn.so counts as the newest series beside it.
+func seriesOf(d *disk.Disk, file string) int {
 	name := cudafile.RealName(d, file)
 	if len(name.Numbers) == 0 {
-		name = cudafile.RealName(d, cudafile.Libraries(d, d.Dir(file), name.Stem)[0])
+		newest := cudafile.Libraries(d, d.Dir(file), name.Stem)[0]
+		name = cudafile.RealName(d, newest)
 	}
-	return fmt.Sprint("\x00", name.Numbers[:min(1, len(name.Numbers))])
+	if len(name.Numbers) == 0 {
+		return -1
+	}
+	return name.Numbers[0]
 }
 
-// Choose returns the first copy that fits a CUDA major, and has headers if they are wanted.
-// rejected are the copies before it, or all of them if none is found.
-func (s addOnSearch) Choose(row *component.Row, major int, withHeaders bool) (chosen AddOn, rejected []AddOn, ok bool) {
-	for c := range s.Copies(row, true) {
-		// The linker would take the toolkit's library first, so another copy's headers cannot go with it.
-		isHidden := !c.Inside && slices.ContainsFunc(rejected, func(r AddOn) bool { return r.Inside && r.Fits(major) })
-		if !isHidden && c.Fits(major) && (!withHeaders || c.Include != "") {
-			return c, rejected, true
-		}
-		rejected = append(rejected, c)
-	}
-	return AddOn{}, rejected, false
-}
-
+// describe reads the versions of the copy whose main library is file, and finds its headers.
 func (s addOnSearch) describe(row *component.Row, file string, fault error, at place) AddOn {
-	d := s.Disk
-	c := AddOn{Name: row.Name, Source: at.source, Library: file, Inside: at.inside, Fault: disk.Reason(fault)}
+	d := s.disk
+	c := AddOn{Name: row.Name, Source: at.source, Library: file, Inside: at.inside, Fault: disk.Reason(fault), byVariable: at.byVariable}
 	if fault != nil {
 		return c
 	}
@@ -136,12 +141,10 @@ func (s addOnSearch) describe(row *component.Row, file string, fault error, at p
 		c.ImportDir = s.findImports(row, file)
 	}
 	record := readRecords(d, row, file, numbers)
-	if c.Version == "" && len(numbers) < 2 {
-		c.Version = record.version
+	if len(numbers) < 2 { // A wheel has only libcudnn.so.9, so its record says more than the file's name.
+		c.Version = cmp.Or(c.Version, record.version)
 	}
-	if c.Version == "" {
-		c.Version = joinNumbers(numbers)
-	}
+	c.Version = cmp.Or(c.Version, joinNumbers(numbers))
 	if !row.AddOn.AnyCUDA {
 		c.CUDA = cudaMajor(d, row, file, record)
 	}

@@ -25,15 +25,18 @@ func splitLibraryDir(d *disk.Disk, dir string) (prefix string, build []string) {
 // findHeaders returns the directory of the headers that go with a library, and the version that they define.
 // numbers are those in the library's real name.
 func (s addOnSearch) findHeaders(row *component.Row, library string, numbers []int, at place) (dir, version string) {
-	d := s.Disk
+	d := s.disk
 	var candidates []string
-	// Where the library is a link, its real place comes first: apt's alternatives link one build into /usr/lib.
+	// If the library is a link, the headers beside its target come first. apt's alternatives link one of
+	// several builds into /usr/lib, and each build has its own headers, such as /usr/include/nvshmem_12.
 	for _, file := range disk.Unique([]string{d.Real(library), library}) {
 		prefix, build := splitLibraryDir(d, d.Dir(file))
-		if prefix == "" || slices.Contains(build, "site-packages") || slices.Contains(build, "dist-packages") { // That lib is Python's.
+		// In PREFIX/lib/python3.12/site-packages/tensorrt_libs, the lib is Python's, and PREFIX/include is unrelated.
+		inPython := slices.Contains(build, "site-packages") || slices.Contains(build, "dist-packages")
+		if prefix == "" || inPython {
 			continue
 		}
-		if _, sticky := d.IsShared(prefix); sticky { // Anyone could have put headers there.
+		if _, sticky := d.IsShared(prefix); sticky { // For a library in /tmp/lib, any user could have made /tmp/include.
 			continue
 		}
 		include := d.Join(prefix, "include")
@@ -42,9 +45,9 @@ func (s addOnSearch) findHeaders(row *component.Row, library string, numbers []i
 			candidates = append(candidates, d.Join(include, d.Base(ldso.MultiarchDir(d))))
 		}
 	}
-	// Keep the name by which the toolkit lists a directory.
+	// If the toolkit has the same directory under another name, through a link, report that name.
 	for i, candidate := range candidates {
-		if same := slices.IndexFunc(at.includes, func(dir string) bool { return d.Equal(d.Real(dir), d.Real(candidate)) }); same >= 0 {
+		if same := indexOfDir(d, at.includes, candidate); same >= 0 {
 			candidates[i] = at.includes[same]
 		}
 	}
@@ -53,7 +56,8 @@ func (s addOnSearch) findHeaders(row *component.Row, library string, numbers []i
 			continue
 		}
 		defined := headerVersion(d, row.AddOn, dir)
-		if n := min(2, len(defined), len(numbers)); slices.Equal(defined[:n], numbers[:n]) {
+		n := min(2, len(defined), len(numbers)) // Compare the major and the minor, as far as both sides have them.
+		if slices.Equal(defined[:n], numbers[:n]) {
 			return dir, joinNumbers(defined)
 		}
 	}
@@ -86,7 +90,7 @@ func joinNumbers(numbers []int) string {
 
 // findImports returns the directory of the import library that goes with a DLL, or "".
 func (s addOnSearch) findImports(row *component.Row, dll string) string {
-	d := s.Disk
+	d := s.disk
 	dirs := []string{d.Dir(dll)}
 	if prefix, build := splitLibraryDir(d, d.Dir(dll)); prefix != "" {
 		lib := d.Join(d.Join(prefix, "lib"), build...)

@@ -19,7 +19,8 @@ func cudaMajor(d *disk.Disk, row *component.Row, library string, record record) 
 	if major := majorInPath(d, dir); major > 0 {
 		return major
 	}
-	if len(record.majors) == 1 { // With two, each install has overwritten the other's files.
+	// With records for two majors, one package has overwritten the other's files, and we cannot tell which.
+	if len(record.majors) == 1 {
 		return record.majors[0]
 	}
 	if major := majorInContents(d, row, library); major > 0 {
@@ -32,9 +33,11 @@ func cudaMajor(d *disk.Disk, row *component.Row, library string, record record) 
 	return 0
 }
 
-// releaseMajor returns the major of a name like "12" or "12.8", or 0. Lower numbers are more likely an add-on's own.
+// releaseMajor returns the CUDA major of a name like "12" or "12.8", or 0. A number
+// below 10 does not count, because a directory like "9.1" is named after cuDNN's own version.
 func releaseMajor(name string) int {
-	if numbers, ok := version.Numbers(name); ok && len(numbers) <= 2 && 10 <= numbers[0] && numbers[0] < 100 {
+	numbers, ok := version.Numbers(name)
+	if ok && len(numbers) <= 2 && 10 <= numbers[0] && numbers[0] < 100 {
 		return numbers[0]
 	}
 	return 0
@@ -58,7 +61,8 @@ func majorInPath(d *disk.Disk, dir string) int {
 	return 0
 }
 
-// mentions start the names of the CUDA libraries whose numbers follow the major, and NCCL's "2.28.9+cuda13.0".
+// mentions are texts in an add-on's library that the CUDA major follows: the name of a library
+// that it opens, as in "libcublasLt.so.13", or NCCL's version, as in "2.28.9+cuda13.0".
 var mentions = []string{
 	"+cuda", "libcublasLt.so.", "libcublas.so.", "libcudart.so.", "libnvrtc.so.", "cublasLt64_", "cublas64_", "cudart64_", "nvrtc64_",
 }
@@ -160,10 +164,13 @@ func recordsDir(d *disk.Disk, row *component.Row, dir string) string {
 	return d.Join(prefix, "conda-meta")
 }
 
+// trimWheelDir removes a pattern such as "nvidia/cu{major}" from the end of dir, which leaves site-packages.
 func trimWheelDir(d *disk.Disk, dir, pattern string) (site string, ok bool) {
 	for _, element := range slices.Backward(strings.Split(pattern, "/")) {
 		name := d.Fold(d.Base(dir))
-		if start, varies := strings.CutSuffix(element, "{major}"); dir == "" || name != element && (!varies || !strings.HasPrefix(name, start)) {
+		start, varies := strings.CutSuffix(element, "{major}")
+		matches := name == element || varies && strings.HasPrefix(name, start)
+		if dir == "" || !matches {
 			return "", false
 		}
 		dir = d.Dir(dir)
@@ -175,7 +182,8 @@ func trimWheelDir(d *disk.Disk, dir, pattern string) (site string, ok bool) {
 func majorInName(fields []string) int {
 	for i, field := range fields {
 		number, ok := strings.CutPrefix(field, "cu")
-		if number = strings.TrimPrefix(number, "da"); field == "cuda" && i+1 < len(fields) {
+		number = strings.TrimPrefix(number, "da")
+		if field == "cuda" && i+1 < len(fields) {
 			number = fields[i+1]
 		}
 		if major := releaseMajor(number); ok && major > 0 {
@@ -191,7 +199,8 @@ func condaDependency(d *disk.Disk, record string) int {
 	for _, line := range lines {
 		numbers := strings.FieldsFunc(line.Text, func(r rune) bool { return r < '0' || r > '9' })
 		// A package without an upper limit on CUDA says nothing about what it was built for.
-		if isOpen := strings.Contains(line.Text, ">") && !strings.Contains(line.Text, "<"); len(numbers) > 0 && !isOpen {
+		isOpen := strings.Contains(line.Text, ">") && !strings.Contains(line.Text, "<")
+		if len(numbers) > 0 && !isOpen {
 			major, _ := strconv.Atoi(numbers[0])
 			return releaseMajor(strconv.Itoa(major))
 		}

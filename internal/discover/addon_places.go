@@ -19,10 +19,11 @@ import (
 
 // place is a directory that may hold an add-on's libraries.
 type place struct {
-	dir      string
-	source   string
-	inside   bool
-	includes []string // Where its headers may be, besides next to it.
+	dir        string
+	source     string
+	inside     bool     // dir is one of the toolkit's own.
+	byVariable bool     // source is one of the add-on's variables.
+	includes   []string // More directories to try for the headers, after the include beside dir.
 }
 
 // The endings of the variables that build systems read, as in CUDNN_PATH and NCCL_INCLUDE_DIR.
@@ -31,20 +32,21 @@ var (
 	includeVariables = []string{"_INCLUDE_DIR", "_INCLUDE_PATH"}
 )
 
-// placeWalk offers places until its consumer has had enough.
+// placeWalk passes places to yield. Each of its methods returns false once yield has, which ends the search.
 type placeWalk struct {
 	addOnSearch
 	row   *component.Row
 	yield func(place) bool
 }
 
-// Libraries yields the good files of any component's library that are in the places of add-ons, for any CUDA major.
-func (s addOnSearch) Libraries(row *component.Row, stem string) iter.Seq[string] {
+// libraries yields the good files of any component's library that are in the places of add-ons, for any CUDA major.
+func (s addOnSearch) libraries(row *component.Row, stem string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		asAddOn := *row
 		asAddOn.AddOn = cmp.Or(row.AddOn, &component.AddOn{Title: string(row.Name)})
 		for place := range s.places(&asAddOn, true) {
-			if file, _ := cudafile.PickLibrary(s.Disk, place.dir, stem, 0); file != "" && !s.Disk.Named(place.dir, "stubs") && !yield(file) {
+			file, _ := cudafile.PickLibrary(s.disk, place.dir, stem, 0)
+			if file != "" && !s.disk.Named(place.dir, "stubs") && !yield(file) {
 				return
 			}
 		}
@@ -61,8 +63,8 @@ func (s addOnSearch) places(row *component.Row, everywhere bool) iter.Seq[place]
 }
 
 func (w placeWalk) inToolkit() bool {
-	for _, dir := range w.Disk.Distinct(w.Toolkit.Lib) {
-		if !w.yield(place{dir: dir, source: sourceToolkit, inside: true, includes: w.Toolkit.Include}) {
+	for _, dir := range w.disk.Distinct(w.toolkit.Lib) {
+		if !w.yield(place{dir: dir, source: sourceToolkit, inside: true, includes: w.toolkit.Include}) {
 			return false
 		}
 	}
@@ -70,14 +72,14 @@ func (w placeWalk) inToolkit() bool {
 }
 
 func (w placeWalk) besideToolkit() bool {
-	if w.Toolkit.Traits.InEnvironment && w.Toolkit.Records != "" && !w.inSites(sourceToolkit, w.Toolkit.Records) {
+	if w.toolkit.Traits.InEnvironment && w.toolkit.Records != "" && !w.inSites(sourceToolkit, w.toolkit.Records) {
 		return false
 	}
-	return w.inPrefixes(place{source: sourceToolkit}, w.Toolkit.AddOns...)
+	return w.inPrefixes(place{source: sourceToolkit}, w.toolkit.AddOns...)
 }
 
 func (w placeWalk) inVariables() bool {
-	d := w.Disk
+	d := w.disk
 	for _, prefix := range w.row.AddOn.Variables {
 		var includes []string
 		for _, suffix := range includeVariables {
@@ -92,7 +94,7 @@ func (w placeWalk) inVariables() bool {
 					path = d.Dir(path)
 				}
 				// cuDNN's archives before version 8.3 have a top directory "cuda".
-				at := place{source: prefix + suffix, includes: includes}
+				at := place{source: prefix + suffix, byVariable: true, includes: includes}
 				if !w.inDirs(at, path) || !w.inPrefixes(at, path, d.Join(path, "cuda"), d.Join(path, "build")) {
 					return false
 				}
@@ -107,7 +109,8 @@ func staleAddOnVariables(d *disk.Disk, row *component.Row) (texts []string) {
 	for _, prefix := range row.AddOn.Variables {
 		for _, suffix := range slices.Concat(libraryVariables, includeVariables) {
 			// A value without a separator is not meant as a path: some builds take a library's name in X_LIBRARY.
-			if value := d.Machine.Getenv(prefix + suffix); strings.ContainsAny(value, `/\`) && len(variablePaths(d, prefix+suffix)) == 0 {
+			value := d.Machine.Getenv(prefix + suffix)
+			if strings.ContainsAny(value, `/\`) && len(variablePaths(d, prefix+suffix)) == 0 {
 				texts = append(texts, fmt.Sprintf("%s%s=%.200q was ignored: it is not an absolute path that exists", prefix, suffix, value))
 			}
 		}
@@ -131,7 +134,7 @@ func variablePaths(d *disk.Disk, name string) []string {
 }
 
 func (w placeWalk) inEnvironments() bool {
-	d := w.Disk
+	d := w.disk
 	for _, env := range pyenv.Active(d) {
 		if d.Has(env.Prefix, "conda-meta") && !w.inPrefixes(place{source: env.Source}, env.Prefix, d.Join(env.Prefix, "Library")) {
 			return false
@@ -144,7 +147,7 @@ func (w placeWalk) inEnvironments() bool {
 }
 
 func (w placeWalk) inLoaderLists() bool {
-	d := w.Disk
+	d := w.disk
 	if !w.inDirs(place{source: host.LoaderVariable(d.Machine)}, ldso.Dirs(d)...) {
 		return false
 	}
@@ -159,7 +162,7 @@ func (w placeWalk) inLoaderLists() bool {
 }
 
 func (w placeWalk) inUsualPlaces() bool {
-	d, name, at := w.Disk, string(w.row.Name), place{source: ldso.SourceUsual}
+	d, name, at := w.disk, string(w.row.Name), place{source: ldso.SourceUsual}
 	if d.Windows {
 		title := w.row.AddOn.Title
 		return w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA/"+title+"*/v*")...) && w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA "+title+"*/v*")...)
@@ -172,7 +175,7 @@ func (w placeWalk) inUsualPlaces() bool {
 
 func (w placeWalk) inOtherSites() bool {
 	for _, group := range pyenv.OtherSites {
-		if !w.inSites(group.Source, group.Sites(w.Disk)...) {
+		if !w.inSites(group.Source, group.Sites(w.disk)...) {
 			return false
 		}
 	}
@@ -180,12 +183,13 @@ func (w placeWalk) inOtherSites() bool {
 }
 
 func (w placeWalk) inSites(source string, sites ...string) bool {
-	d, at := w.Disk, place{source: source}
+	d, at := w.disk, place{source: source}
 	for _, site := range sites {
 		for _, pattern := range wheelDirs(w.row) {
 			for _, dir := range d.Glob(site, strings.ReplaceAll(pattern, "{major}", "1*")) {
 				// TensorRT's wheel has no lib directory.
-				if at.dir = dir; !w.yield(at) || !w.inPrefixes(at, dir) {
+				at.dir = dir
+				if !w.yield(at) || !w.inPrefixes(at, dir) {
 					return false
 				}
 			}
@@ -200,14 +204,14 @@ func wheelDirs(row *component.Row) []string {
 
 func (w placeWalk) inPrefixes(at place, prefixes ...string) bool {
 	relative := []string{"bin", "bin/x86_64", "lib"}
-	if !w.Disk.Windows {
-		relative = []string{"lib64", "lib", "lib/" + w.Disk.Base(ldso.MultiarchDir(w.Disk))}
-		for _, target := range cudafile.TargetDirs(w.Disk) {
+	if !w.disk.Windows {
+		relative = []string{"lib64", "lib", "lib/" + w.disk.Base(ldso.MultiarchDir(w.disk))}
+		for _, target := range cudafile.TargetDirs(w.disk) {
 			relative = append(relative, target+"/lib")
 		}
 	}
 	for _, prefix := range prefixes {
-		if !w.inDirs(at, w.Disk.Below(prefix, relative...)...) {
+		if !w.inDirs(at, w.disk.Below(prefix, relative...)...) {
 			return false
 		}
 	}
@@ -220,7 +224,8 @@ func (w placeWalk) inDirs(at place, dirs ...string) bool {
 	const maxDepth = 2
 	var walk func(dir string, depth int) bool
 	walk = func(dir string, depth int) bool {
-		if at.dir = dir; !w.yield(at) {
+		at.dir = dir
+		if !w.yield(at) {
 			return false
 		}
 		if depth == maxDepth {
@@ -241,15 +246,16 @@ func (w placeWalk) inDirs(at place, dirs ...string) bool {
 	return true
 }
 
-// builds puts the build for the toolkit's own release first, and then the newest.
+// builds returns the subdirectories that may hold a build for one CUDA. The one that
+// is named after the toolkit's own release comes first, and then the newest.
 func (w placeWalk) builds(dir string) []string {
-	d := w.Disk
+	d := w.disk
 	children := d.Children(dir, func(name string) bool {
 		return releaseMajor(name) > 0 || d.Windows && name == "x64" || !strings.Contains(name, ".") && w.row.OwnsFile(name)
 	})
 	rank := func(child string) []int {
 		numbers, _ := version.Numbers(d.Base(child))
-		if d.Base(child) == w.Release {
+		if d.Base(child) == w.release {
 			return append([]int{1}, numbers...)
 		}
 		return append([]int{0}, numbers...)

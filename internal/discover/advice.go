@@ -15,12 +15,12 @@ import (
 )
 
 // Installer returns the package manager that owns the installation. It has no Manager if there is none.
-func (in *Installation) Installer() advice.Installer { return in.installer(in.Files.Clone()) }
+func (in *Installation) Installer() advice.Installer { return in.installer(in.read.Clone()) }
 
 func (in *Installation) installer(d *disk.Disk) advice.Installer {
 	stored, ok := in.inStore()
 	if !ok {
-		return in.Dirs.Installer(d)
+		return in.dirs.Installer(d)
 	}
 	installer := advice.Installer{Manager: advice.CUDAEnv, Windows: d.Windows}
 	if stored.Source == store.CondaForge {
@@ -34,16 +34,16 @@ func (in *Installation) inStore() (store.Toolkit, bool) {
 	if err != nil {
 		return store.Toolkit{}, false
 	}
-	if toolkit, ok := home.ParseName(in.Files.Base(in.Root)); ok {
+	if toolkit, ok := home.ParseName(in.read.Base(in.Root)); ok {
 		return toolkit, true
 	}
-	return home.ParseName(in.Files.Base(in.Files.Dir(in.Root))) // On Windows a conda toolkit's root is its Library.
+	return home.ParseName(in.read.Base(in.read.Dir(in.Root))) // On Windows a conda toolkit's root is its Library.
 }
 
 // Advice returns the way to add components and keep the CUDA version. Where no package manager
 // can add them to this installation, it is the way to install another that has them.
 func (in *Installation) Advice(components ...component.Name) advice.Advice {
-	d := in.Files.Clone()
+	d := in.read.Clone()
 	// No package of a toolkit has the driver's libraries.
 	asked := components
 	components = slices.DeleteFunc(slices.Clone(asked), func(c component.Name) bool { return c.Row() != nil && c.Row().FromDriver && !c.IsDev() })
@@ -95,7 +95,7 @@ func (l lookup) faultyFiles(components []component.Name) (addOns []string, damag
 			}
 			continue
 		}
-		for c := range l.addOnSearch().Copies(row, true) {
+		for c := range l.addOnSearch().copies(row, true) {
 			if c.Fault != "" && c.isPackaged(l.disk) || c.Fits(l.in.Version.Major) && name.IsDev() {
 				if addOns = append(addOns, c.Library); c.Fault != "" && !name.IsDev() {
 					damaged++

@@ -11,13 +11,15 @@ import (
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
-// catalog holds the installations that one search has seen. It is for one goroutine.
+// catalog turns any path into the installations that it belongs to. It verifies each installation once, and
+// gives the same pointer for it however many paths lead there. It is for one search and one goroutine.
 type catalog struct {
 	disk     *disk.Disk
 	byRoot   map[identity]*entry
-	byAnchor map[identity]*Installation
+	byAnchor map[identity]*Installation // See verified.anchor.
 }
 
+// identity is a key of the catalog. One site-packages directory can hold the wheels of several CUDA majors.
 type identity struct {
 	path   string
 	major  int
@@ -27,7 +29,7 @@ type identity struct {
 // entry is the outcome of verifying one layout's directories.
 type entry struct {
 	installation *Installation // Nil if there is a problem.
-	problem      string
+	problem      problem
 	roots        []string // The paths that are accepted as its root.
 	compilers    []string // The programs that are its nvcc, or run it.
 	libraryDirs  []string // Where its libraries may be.
@@ -35,74 +37,79 @@ type entry struct {
 
 // finding is what a path led to.
 type finding struct {
-	Installations []*Installation
-	Problem       string // Why there are none.
-	Exact         bool   // The path is a root, and not something inside one.
-	Environment   bool   // The path is a conda or virtual environment, which may hold wheels.
+	installations []*Installation
+	problem       problem // Why there are none.
+	isRoot        bool    // The path is a root, and not something inside one.
+	isEnvironment bool    // The path is a conda or virtual environment, and has wheels in it.
 }
 
-// newCatalog returns an empty catalog.
 func newCatalog(d *disk.Disk) *catalog {
 	return &catalog{disk: d, byRoot: map[identity]*entry{}, byAnchor: map[identity]*Installation{}}
 }
 
-// Identify returns the installations that an absolute path is the root of, or lies inside.
-func (c *catalog) Identify(path string) finding {
+// identify returns the installations that an absolute path is the root of, or lies inside.
+func (c *catalog) identify(path string) finding {
 	d := c.disk
 	info, err := d.Stat(path)
 	if err != nil {
-		return finding{Problem: disk.Reason(err)}
+		return finding{problem: problemOf(err)}
 	}
-	dir := path
-	if !info.IsDir() {
+	isDir, dir := info.IsDir(), path
+	if !isDir {
 		if strings.Contains(d.Fold(d.Base(path)), "nvcc") && d.CheckProgram(path) == nil {
-			return c.FollowNVCC(path)
+			return c.followNVCC(path)
 		}
 		dir = d.Dir(path)
 	}
 	dir = d.Real(dir)
-	climbed := c.climb(dir, info.IsDir())
+	climbed := c.climb(dir, isDir)
 	if len(climbed.entries) == 0 {
-		if target := d.Real(path); !info.IsDir() && !d.Equal(target, path) { // A link to a toolkit's file.
-			return c.Identify(target)
+		if target := d.Real(path); !isDir && !d.Equal(target, path) { // It may be a link to a toolkit's file.
+			return c.identify(target)
 		}
 		if _, err := d.List(dir); err != nil {
-			return finding{Problem: disk.Reason(err)}
+			return finding{problem: problemOf(err)}
 		}
 	}
-	var named, around []*Installation // A root gives its own installation first.
+	// A conda prefix leads both to its own toolkit and to the wheels in it. The one whose root it is comes first.
+	var rootedHere, others []*Installation
 	for _, entry := range climbed.entries {
-		if info.IsDir() && (climbed.view == dir || slices.ContainsFunc(entry.roots, func(root string) bool { return d.Equal(root, dir) })) {
-			named = append(named, entry.installation)
+		isItsRoot := climbed.view == dir || slices.ContainsFunc(entry.roots, func(root string) bool { return d.Equal(root, dir) })
+		if isDir && isItsRoot {
+			rootedHere = append(rootedHere, entry.installation)
 		} else {
-			around = append(around, entry.installation)
+			others = append(others, entry.installation)
 		}
 	}
 	return finding{
-		Installations: disk.Unique(append(named, around...)), Problem: climbed.problem, Exact: len(named) > 0,
-		Environment: len(around) > 0 && (d.Has(dir, "conda-meta") || d.Has(dir, "pyvenv.cfg")),
+		installations: disk.Unique(append(rootedHere, others...)),
+		problem:       climbed.problem,
+		isRoot:        len(rootedHere) > 0,
+		isEnvironment: len(others) > 0 && (d.Has(dir, "conda-meta") || d.Has(dir, "pyvenv.cfg")),
 	}
 }
 
-// InEnvironment returns an environment's own toolkit and its wheels, even if it lacks the file that marks an environment.
-func (c *catalog) InEnvironment(prefix string) finding {
-	found := c.Identify(prefix)
-	if !found.Exact {
-		found.Installations = nil
+// inEnvironment returns an environment's own toolkit and its wheels. Unlike identify, it
+// finds the wheels even if the directory has neither conda-meta nor pyvenv.cfg.
+func (c *catalog) inEnvironment(prefix string) finding {
+	found := c.identify(prefix)
+	if !found.isRoot {
+		found.installations = nil
 	}
-	found.Installations = disk.Unique(append(found.Installations, c.Wheels(pyenv.Sites(c.disk, c.disk.Real(prefix)))...))
+	wheels := c.wheels(pyenv.Sites(c.disk, c.disk.Real(prefix)))
+	found.installations = disk.Unique(append(found.installations, wheels...))
 	return found
 }
 
-// Wheels returns the wheels in some site-packages directories, the newest first.
-func (c *catalog) Wheels(sites []string) []*Installation {
+// wheels returns the installations that the wheels in some site-packages directories make up, the newest first.
+func (c *catalog) wheels(sites []string) []*Installation {
 	var found []*Installation
 	for _, dirs := range layout.SiteWheels(c.disk, sites...) {
 		if entry := c.enter(dirs); entry.installation != nil {
 			found = append(found, entry.installation)
 		}
 	}
-	return newestFirst(disk.Unique(found))
+	return newestFirst(found)
 }
 
 // enter verifies a layout's directories, unless that was done before.
@@ -113,23 +120,28 @@ func (c *catalog) enter(dirs layout.Dirs) *entry {
 	}
 	result := verify(c.disk, dirs)
 	e := &entry{
-		problem: result.Problem, roots: []string{dirs.Root, dirs.Alias},
-		compilers: slices.Concat(result.Compilers, dirs.Launchers), libraryDirs: result.Installation.Dirs.Lib,
+		problem:     result.problem,
+		roots:       []string{dirs.Root, dirs.Alias},
+		compilers:   slices.Concat(result.compilers, dirs.Launchers),
+		libraryDirs: result.installation.dirs.Lib,
 	}
 	c.byRoot[key] = e
-	if e.problem == "" {
-		e.installation = result.Installation // resolveLinkFarm may come back to this entry.
-		e.installation = c.resolveLinkFarm(result)
+	if e.problem.kind == noProblem {
+		// Fill in the entry before following its links, because they may lead back to this same root.
+		e.installation = result.installation
+		e.installation = c.behindLinks(result)
 	}
 	return e
 }
 
-// resolveLinkFarm returns the real installation when a root holds only links into it, and adds nothing.
-func (c *catalog) resolveLinkFarm(result verified) *Installation {
-	d, in := c.disk, result.Installation
-	anchor := in.Libraries[cudalib.Runtime] // It has been resolved already. If it is the root's own, this is no link farm.
+// behindLinks returns the real installation if a root holds only links into it and adds no component, as
+// Debian's /usr/lib/cuda does. Otherwise it returns the installation that was verified.
+func (c *catalog) behindLinks(result verified) *Installation {
+	d, in := c.disk, result.installation
+	// A cudart that really lies in this root settles the question, and its links have been resolved already.
+	anchor := in.Libraries[cudalib.Runtime]
 	if anchor == "" || !c.isOwnFile(in.Root, d.Real(anchor)) {
-		anchor = result.Anchor
+		anchor = result.anchor
 	}
 	anchor = d.Real(anchor)
 	covers := func(other *Installation) bool {
@@ -139,7 +151,8 @@ func (c *catalog) resolveLinkFarm(result verified) *Installation {
 	if known := c.byAnchor[key]; covers(known) {
 		return known
 	}
-	if (!in.Traits.LinkTree || !in.Has(component.Headers)) && !c.isOwnFile(in.Root, anchor) {
+	keepsItsRoot := in.Traits.LinkTree && in.Has(component.Headers)
+	if !keepsItsRoot && !c.isOwnFile(in.Root, anchor) {
 		for _, entry := range c.climb(d.Dir(anchor), false).entries {
 			if covers(entry.installation) {
 				return entry.installation
@@ -150,7 +163,8 @@ func (c *catalog) resolveLinkFarm(result verified) *Installation {
 	return in
 }
 
-// isOwnFile reports whether a file is where a root keeps its own, and not in another root nested in it.
+// isOwnFile reports whether a file is directly in a root, or below one of the root's usual directories such as lib64.
+// /usr/local/cuda-12.4/lib64/libcudart.so lies inside /usr/local, but is not a file of a toolkit in /usr/local.
 func (c *catalog) isOwnFile(root, file string) bool {
 	inside, ok := c.disk.Within(root, file)
 	first, _, nested := strings.Cut(inside, "/")

@@ -14,11 +14,11 @@ import (
 
 type climbResult struct {
 	entries []*entry
-	problem string
+	problem problem
 	view    string // The view through which the entries were reached, or "".
 }
 
-// climb goes up from a resolved directory to the nearest root. named means that
+// climb goes up from a directory, whose links are resolved, to the nearest root. named means that
 // the user or the system gave this directory itself, and not a file in it.
 func (c *catalog) climb(start string, named bool) climbResult {
 	d := c.disk
@@ -35,21 +35,29 @@ func (c *catalog) climb(start string, named bool) climbResult {
 	if !named && c.isUntrusted(start, "") {
 		return result
 	}
-	// Libraries in a directory that no installation counts as its own are an installation by themselves.
+	// start has cudart or NVRTC, but is not a library directory of any installation above it.
+	// So it is an installation by itself, such as the libraries that an application brings along.
 	loose := c.enter(layout.LibraryDir(start))
-	if loose.installation == nil {
-		if len(result.entries) == 0 {
-			result.problem = loose.problem
-		}
-		return result
+	if loose.installation != nil {
+		return climbResult{entries: []*entry{loose}}
 	}
-	return climbResult{entries: []*entry{loose}}
+	if len(result.entries) == 0 {
+		result.problem = loose.problem
+	}
+	return result
 }
 
-// climbToRoot tries first and each directory above it. start is first, or lies below it.
+// climbToRoot asks the layouts about the directory first, and then about each one above it, until one is a root.
+// start is where the search began: first itself, or a directory below it.
 func (c *catalog) climbToRoot(start, first string, named bool) climbResult {
 	d := c.disk
 	result := climbResult{problem: noToolkit}
+	// The first problem that says more than noToolkit is the one to report.
+	report := func(p problem) {
+		if result.problem.kind == nothingThere {
+			result.problem = p
+		}
+	}
 	for dir := first; ; dir = d.Dir(dir) {
 		inside, _ := d.Within(dir, start)
 		isView := d.Has(dir, store.ViewOrigin)
@@ -59,19 +67,20 @@ func (c *catalog) climbToRoot(start, first string, named bool) climbResult {
 		if len(candidates) == 0 {
 			candidates = layout.Unclaimed(d, dir, inside)
 		}
-		if (isView || len(candidates) > 0) && (inside != "" || !named) && c.isUntrusted(dir, inside) {
-			if isView, candidates = false, nil; result.problem == noToolkit {
-				result.problem += ", and the search does not climb into " + dir + ", which every user can write to"
-			}
-		}
-		if isView {
+		mayBeRoot := isView || len(candidates) > 0
+		wasNamed := named && inside == ""
+		switch {
+		case mayBeRoot && !wasNamed && c.isUntrusted(dir, inside):
+			report(problem{unusable, noToolkit.text + ", and the search does not climb into " + dir + ", which every user can write to"})
+			candidates = nil
+		case isView:
 			return c.throughView(dir)
 		}
 		for _, dirs := range candidates {
 			if entry := c.enter(dirs); entry.installation != nil {
 				result.entries = append(result.entries, entry)
-			} else if result.problem == noToolkit {
-				result.problem = entry.problem
+			} else {
+				report(entry.problem)
 			}
 		}
 		if len(result.entries) > 0 || isLast {
@@ -81,8 +90,9 @@ func (c *catalog) climbToRoot(start, first string, named bool) climbResult {
 	}
 }
 
-// isUntrusted reports whether another user could have put a toolkit into dir, which the search reached from inside.
-// Without the sticky bit, a path in dir's own bin or lib shows that the user meant that toolkit.
+// isUntrusted reports whether another user could have put a toolkit into dir. inside is the path below dir from
+// which the search climbed. A directory like /tmp, which has the sticky bit, is never trusted. One that is merely
+// writable, as after "chmod -R 777", is trusted if the path was in its own bin or lib: the user meant that toolkit.
 func (c *catalog) isUntrusted(dir, inside string) bool {
 	writable, sticky := c.disk.IsShared(dir)
 	first, _, _ := strings.Cut(inside, "/")
@@ -93,12 +103,15 @@ func (c *catalog) isUntrusted(dir, inside string) bool {
 func (c *catalog) throughView(view string) climbResult {
 	d := c.disk
 	origin, err := d.Resolve(d.Join(view, store.ViewOrigin))
-	if _, isInView := d.Within(d.Dir(view), origin); err != nil || isInView {
-		return climbResult{view: view, problem: "is a view of an installation that " + cmp.Or(disk.Reason(err), "is a view too")}
+	_, originIsView := d.Within(d.Dir(view), origin)
+	if err != nil || originIsView {
+		reason := cmp.Or(disk.Reason(err), "is a view too")
+		return climbResult{view: view, problem: problem{unusable, "is a view of an installation that " + reason}}
 	}
 	result := c.climb(origin, true)
-	// An environment's root also leads to the wheels in it, but the view is of one installation.
-	if at := slices.IndexFunc(result.entries, func(e *entry) bool { return d.Equal(e.installation.Root, origin) }); at >= 0 {
+	// If origin is a conda prefix, climbing also finds the wheels in it. The view shows only the one whose root it is.
+	at := slices.IndexFunc(result.entries, func(e *entry) bool { return d.Equal(e.installation.Root, origin) })
+	if at >= 0 {
 		result.entries = result.entries[at : at+1]
 	}
 	result.view = view
@@ -107,11 +120,6 @@ func (c *catalog) throughView(view string) climbResult {
 
 // compareEntries orders the installations of one place: an environment's own before its wheels, and then the newest.
 func compareEntries(a, b *entry) int {
-	isGuest := func(e *entry) int {
-		if e.installation.Traits.InEnvironment {
-			return 1
-		}
-		return 0
-	}
-	return cmp.Or(isGuest(a)-isGuest(b), b.installation.Version.Compare(a.installation.Version))
+	x, y := a.installation, b.installation
+	return cmp.Or(falseFirst(x.Traits.InEnvironment, y.Traits.InEnvironment), y.Version.Compare(x.Version))
 }

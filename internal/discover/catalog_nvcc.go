@@ -5,51 +5,56 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// FollowNVCC finds the installation behind a program called nvcc. It follows links and
-// wrappers, and stops at the first file that is some installation's own compiler.
-func (c *catalog) FollowNVCC(file string) finding {
+// followNVCC finds the installation behind a program called nvcc. It follows links and
+// wrapper scripts, and stops at the first file that is some installation's own compiler.
+func (c *catalog) followNVCC(file string) finding {
 	d := c.disk
 	pending, seen := []string{file}, map[string]bool{}
 	for len(pending) > 0 && len(seen) <= 2*host.MaxLinkDepth {
-		hop := d.Join(d.Real(d.Dir(pending[0])), d.Base(pending[0]))
+		hop := inRealDir(d, pending[0])
 		pending = pending[1:]
 		if seen[hop] {
 			continue
 		}
 		seen[hop] = true
 		if found := c.withCompiler(hop); len(found) > 0 {
-			return finding{Installations: found}
+			return finding{installations: found}
 		}
 		pending = append(c.nextHops(hop), pending...)
 		if len(pending) == 0 {
-			if found := c.byProfile(hop); len(found.Installations) > 0 {
+			if found := c.byProfile(hop); len(found.installations) > 0 {
 				return found
 			}
 		}
 	}
-	return finding{Problem: "belongs to no installation that can be used (it may be a shim, a launcher, or left by an uninstall)"}
+	return finding{problem: problem{unusable, "belongs to no installation that can be used (it may be a shim, a launcher, or left by an uninstall)"}}
 }
 
+// inRealDir resolves the links in a file's directory, but not the file itself.
+func inRealDir(d *disk.Disk, file string) string { return d.Join(d.Real(d.Dir(file)), d.Base(file)) }
+
+// withCompiler returns the installations above a file that count it as their own nvcc.
 func (c *catalog) withCompiler(file string) []*Installation {
 	d := c.disk
 	start := d.Dir(file)
 	first := start
-	if d.Named(start, "bin") { // That is never the root, and listing it would cost a call.
+	if d.Named(start, "bin") { // A bin is never a root, and one like /usr/bin is slow to list.
 		first = d.Dir(start)
 	}
+	isFile := func(own string) bool { return d.Equal(own, file) || d.Equal(inRealDir(d, own), file) }
 	var found []*Installation
 	for _, entry := range c.climbToRoot(start, first, false).entries {
-		if slices.ContainsFunc(entry.compilers, func(own string) bool {
-			return d.Equal(own, file) || d.Equal(d.Join(d.Real(d.Dir(own)), d.Base(own)), file)
-		}) {
+		if slices.ContainsFunc(entry.compilers, isFile) {
 			found = append(found, entry.installation)
 		}
 	}
 	return found
 }
 
+// nextHops returns the target of a link, or the compilers that a wrapper script may run.
 func (c *catalog) nextHops(file string) []string {
 	d := c.disk
 	if target, err := d.Machine.Readlink(file); err == nil {
@@ -65,11 +70,11 @@ func (c *catalog) nextHops(file string) []string {
 	return nil
 }
 
-// byProfile is for a copy of nvcc whose profile points at its toolkit.
+// byProfile finds the toolkit of an nvcc that lies outside it, from the include directories in its nvcc.profile.
 func (c *catalog) byProfile(nvcc string) finding {
 	profile, _ := cudafile.Profile(c.disk, nvcc)
 	for _, dir := range profile.Include {
-		if found := c.Identify(dir); len(found.Installations) > 0 {
+		if found := c.identify(dir); len(found.installations) > 0 {
 			return found
 		}
 	}

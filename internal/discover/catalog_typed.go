@@ -7,63 +7,83 @@ import (
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 
-// repairList is the repair of a value that is a list, as PATH is.
-const repairList = "is a list"
+// A flaw is something wrong with a path that a person typed, which the search can work around but other tools may not.
+// Its text follows the value in a warning.
+type flaw string
 
-// Interpret follows a path as people type it, and says what it had to repair.
+const (
+	flawQuoted   flaw = "has quotes, spaces or a carriage return around it"
+	flawRelative flaw = "is a relative path"
+	flawList     flaw = "is a list"
+	flawInside   flaw = "is not a toolkit's root"
+)
+
+// interpret follows a path as people type it, and returns the flaws that it had to work around.
 // It tries the value unchanged first, because quotes and separators can be part of a name.
-func (c *catalog) Interpret(value string) (found finding, repairs []string) {
-	found, repairs, exists := c.interpretPath(value)
+func (c *catalog) interpret(value string) (finding, []flaw) {
+	found, flaws, exists := c.interpretPath(value)
 	if exists {
-		return found, repairs
+		return found, flaws
 	}
-	var typos []string
+	var quoting []flaw
 	if cleaned := disk.Unquote(value); cleaned != value {
-		value, typos = cleaned, []string{"has quotes, spaces or a carriage return around it"}
-		if found, repairs, exists = c.interpretPath(value); exists {
-			return found, append(typos, repairs...)
+		value, quoting = cleaned, []flaw{flawQuoted}
+		found, flaws, exists = c.interpretPath(value)
+		if exists {
+			return found, append(quoting, flaws...)
 		}
 	}
 	entries := strings.FieldsFunc(value, func(r rune) bool { return r == ';' || r == ':' && !c.disk.Windows })
 	if len(entries) == 0 || entries[0] == value {
 		return found, nil
 	}
-	list := finding{Problem: "no entry of this list leads to a toolkit", Exact: true}
+	return c.interpretList(entries), append(quoting, flawList)
+}
+
+func (c *catalog) interpretList(entries []string) finding {
+	list := finding{problem: problem{failed, "no entry of this list leads to a toolkit"}, isRoot: true}
 	for _, entry := range entries[:min(len(entries), pathsearch.MaxEntries)] {
-		if found, _, _ := c.interpretPath(disk.Unquote(entry)); len(found.Installations) > 0 {
-			list.Installations = append(list.Installations, found.Installations...)
-			list.Exact = list.Exact && found.Exact
+		found, _, _ := c.interpretPath(disk.Unquote(entry))
+		if len(found.installations) > 0 {
+			list.installations = append(list.installations, found.installations...)
+			list.isRoot = list.isRoot && found.isRoot
 		}
 	}
-	list.Installations = disk.Unique(list.Installations)
-	return list, append(typos, repairList)
+	list.installations = disk.Unique(list.installations)
+	return list
 }
 
 // maxPathLength is Windows's limit, which is above Linux's.
 const maxPathLength = 32 << 10
 
-func (c *catalog) interpretPath(path string) (found finding, repairs []string, exists bool) {
+// interpretPath expands a "~", and makes a relative path absolute.
+func (c *catalog) interpretPath(path string) (found finding, flaws []flaw, exists bool) {
 	d := c.disk
-	if path == "" || len(path) > maxPathLength {
-		return finding{Problem: "is not a path"}, nil, false
+	refuse := func(text string) (finding, []flaw, bool) {
+		return finding{problem: problem{unusable, text}}, nil, false
 	}
-	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || rest[0] == '/' || d.Windows && rest[0] == '\\') {
+	isSeparator := func(b byte) bool { return b == '/' || d.Windows && b == '\\' }
+	if path == "" || len(path) > maxPathLength {
+		return refuse("is not a path")
+	}
+	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || isSeparator(rest[0])) {
 		home, err := d.Machine.Home()
 		if err != nil {
-			return finding{Problem: "starts with ~, but there is no home directory"}, nil, false
+			return refuse("starts with ~, but there is no home directory")
 		}
 		path = home + rest
 	}
 	if !d.IsAbs(path) {
 		dir, err := d.Machine.Getwd()
 		if err != nil {
-			return finding{Problem: "is relative, but there is no working directory"}, nil, false
+			return refuse("is relative, but there is no working directory")
 		}
-		if volume, _ := d.CutVolume(dir); strings.ContainsRune(`/\`, rune(path[0])) && d.Windows {
-			dir = volume
+		if isSeparator(path[0]) { // On Windows, \cuda starts at the top of the working directory's drive.
+			dir, _ = d.CutVolume(dir)
 		}
-		path, repairs = strings.TrimSuffix(dir, d.Separator())+d.Separator()+path, []string{"is a relative path"}
+		path = strings.TrimSuffix(dir, d.Separator()) + d.Separator() + path
+		flaws = []flaw{flawRelative}
 	}
 	path = d.Tidy(path)
-	return c.Identify(path), repairs, d.Exists(path)
+	return c.identify(path), flaws, d.Exists(path)
 }

@@ -11,12 +11,17 @@ import (
 // Candidate is an installation, and why it won or lost.
 type Candidate struct {
 	*Installation
-	Eligible bool // It passes the query's tests.
+	Eligible bool // It meets the query.
 	Verdict  string
 
-	step       int
-	incidental bool             // Wheels in an environment that a variable names: that does not name the wheels.
-	lacking    []component.Name // The required components that it lacks, if its version is right.
+	// verified is the catalog's Installation, before the query's requirements were added to a copy of it.
+	// Findings hold that pointer, so it identifies the candidate in them.
+	verified *Installation
+	step     int
+	// incidental is true for wheels that were found through a variable such as CUDA_HOME=$CONDA_PREFIX.
+	// The user chose the environment and not the wheels in it, so incomplete wheels get no priority.
+	incidental bool
+	lacking    []component.Name // The required components that it lacks. Empty if its version is wrong.
 	preference int              // From Query.Prefer.
 }
 
@@ -24,14 +29,13 @@ type Candidate struct {
 type rank int
 
 const (
-	rankRoot rank = iota
-	rankNamed
-	rankComplete
-	rankHeaders
+	rankRoot     rank = iota // The query names it.
+	rankNamed                // A variable names it, and it has headers.
+	rankComplete             // It can compile a kernel.
+	rankHeaders              // It has headers.
 	rankAny
 )
 
-// rank is the rule of choice.
 func (c Candidate) rank() rank {
 	switch {
 	case c.step == stepRoot:
@@ -46,104 +50,136 @@ func (c Candidate) rank() rank {
 	return rankAny
 }
 
-// inactive is 1 for a toolkit in another project's environment, which must not displace even an incomplete one that is in use.
-func (c Candidate) inactive() int {
-	if c.Source == sourceInactive {
-		return 1
-	}
-	return 0
-}
+// isInactive reports whether the candidate is in a conda environment that is not active. That environment probably
+// belongs to another project, so even an incomplete installation from any other source is preferred to it.
+func (c Candidate) isInactive() bool { return c.Source == sourceInactive }
 
+// compareCandidates is the rule of choice. The lesser candidate wins.
 func compareCandidates(a, b Candidate) int {
-	return cmp.Or(a.preference-b.preference, a.inactive()-b.inactive(), int(a.rank()-b.rank()))
+	return cmp.Or(
+		cmp.Compare(a.preference, b.preference),
+		falseFirst(a.isInactive(), b.isInactive()),
+		cmp.Compare(a.rank(), b.rank()),
+	)
 }
 
-// best returns the index of the first of the best candidates that pass keep, or -1.
+// falseFirst compares two booleans, for sorting.
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// isUnbeatable reports whether no candidate that is found later can win against this one.
+// The steps that give rankRoot and rankNamed come first, so a later candidate has rankComplete at best.
+func (c Candidate) isUnbeatable() bool {
+	return c.Eligible && c.preference == 0 && !c.isInactive() && c.rank() <= rankComplete
+}
+
+// best returns the index of the winner among the candidates that pass keep, or -1.
 func (s *search) best(keep func(Candidate) bool) int {
 	best := -1
-	for i, candidate := range s.result.Candidates {
-		if keep(candidate) && (best < 0 || compareCandidates(candidate, s.result.Candidates[best]) < 0) {
+	for i, candidate := range s.candidates {
+		if keep(candidate) && (best < 0 || compareCandidates(candidate, s.candidates[best]) < 0) {
 			best = i
 		}
 	}
 	return best
 }
 
-func (s *search) consider(in *Installation, incidental bool) {
-	candidate := Candidate{Installation: in, step: s.step, incidental: incidental}
-	candidate.Verdict = s.objection(&candidate)
-	if candidate.Eligible = candidate.Verdict == ""; candidate.Eligible && s.query.Prefer != nil && s.step != stepRoot {
-		candidate.preference = s.query.Prefer(in)
+// consider tests an installation against the query, and adds it to the candidates.
+func (s *search) consider(verified *Installation, source string, incidental bool) {
+	in := verified.clone()
+	in.Source = source
+	c := Candidate{Installation: in, verified: verified, step: s.step, incidental: incidental}
+	c.Verdict = s.objectionToRelease(in)
+	if c.Verdict == "" {
+		var short shortfall
+		c.Installation, short = in.requiring(s.query.Require)
+		c.lacking = short.lacking
+		c.Verdict = s.objectionToContent(c.Installation, short)
 	}
-	s.result.Candidates = append(s.result.Candidates, candidate)
-	// Steps come in order, and a complete installation that a variable names has rankNamed, so nothing later can beat these.
-	s.certain = s.certain || candidate.Eligible && candidate.preference+candidate.inactive() == 0 && candidate.rank() <= rankComplete
+	c.Eligible = c.Verdict == ""
+	if c.Eligible && s.query.Prefer != nil && s.step != stepRoot {
+		c.preference = s.query.Prefer(c.Installation)
+	}
+	s.candidates = append(s.candidates, c)
+	s.certain = s.certain || c.isUnbeatable()
 }
 
-// objection says why the query drops a candidate, or returns "".
-func (s *search) objection(c *Candidate) string {
-	if s.query.Root != "" && s.step != stepRoot {
+// objectionToRelease says why an installation's place or version rules it out, or returns "".
+func (s *search) objectionToRelease(in *Installation) string {
+	switch {
+	case s.query.Root != "" && s.step != stepRoot:
 		return "another root was asked for"
+	case s.versions.Contains(in.Version):
+		return ""
+	case !in.Version.Exact():
+		return "it is not known to be " + s.query.Version
 	}
-	if !s.versions.Contains(c.Version) {
-		if !c.Version.Exact() {
-			return "it is not known to be " + s.query.Version
-		}
-		return "it is not " + s.query.Version
-	}
-	var rejections []string
-	if c.lacking, rejections = c.Require(s.query.Require); len(c.lacking) > 0 {
-		verdict := "it lacks " + component.Join(c.lacking)
-		if len(rejections) > 0 {
-			verdict += " (" + strings.Join(rejections, "; ") + ")"
+	return "it is not " + s.query.Version
+}
+
+// objectionToContent says which required components an installation lacks, or why Query.Accept refuses it, or returns "".
+func (s *search) objectionToContent(in *Installation, short shortfall) string {
+	if len(short.lacking) > 0 {
+		verdict := "it lacks " + component.Join(short.lacking)
+		if len(short.rejections) > 0 {
+			verdict += " (" + strings.Join(short.rejections, "; ") + ")"
 		}
 		return verdict
 	}
-	if s.query.Accept != nil {
-		if err := s.query.Accept(c.Installation); err != nil {
-			s.refusals = append(s.refusals, err)
-			return "refused: " + err.Error()
-		}
+	if s.query.Accept == nil {
+		return ""
+	}
+	if err := s.query.Accept(in); err != nil {
+		s.refusals = append(s.refusals, err)
+		return "refused: " + err.Error()
 	}
 	return ""
 }
 
 // conclude makes the choice, and gives each candidate its verdict.
-func (s *search) conclude() error {
-	candidates := s.result.Candidates
+func (s *search) conclude() (*Result, error) {
+	result := &Result{Trace: s.trace}
 	best := s.best(func(c Candidate) bool { return c.Eligible })
-	for i := range candidates {
-		if i == best || s.exhaustive {
-			addAdvice(candidates[i].Installation)
+	for i, c := range s.candidates {
+		if i == best {
+			continue
 		}
+		if s.exhaustive {
+			c.Installation = c.withWarnings(c.Warnings)
+		}
+		if c.Eligible {
+			c.Verdict = whyItLost(c, s.candidates[best])
+		}
+		result.Candidates = append(result.Candidates, c)
 	}
 	if best < 0 {
-		return cmp.Or(s.strictError(s.variableWarnings(nil)), s.notFound())
-	}
-	winner := candidates[best]
-	for i := range candidates {
-		if candidate := &candidates[i]; i != best && candidate.Eligible {
-			candidate.Verdict = whyItLost(*candidate, winner)
+		if err := s.strictError(s.variableWarnings(nil)); err != nil {
+			return result, err
 		}
+		return result, s.notFound()
 	}
-	winner.Verdict = s.whyItWon(winner)
-	s.result.Candidates = slices.Insert(slices.Delete(candidates, best, best+1), 0, winner)
-	s.result.Chosen = winner.Installation
-	warnings := s.variableWarnings(winner.Installation)
-	winner.Warnings = slices.Concat(warnings, s.strayQuoteWarning(), s.pathWarning(winner.Installation), winner.Warnings)
-	if s.query.Review != nil {
-		winner.Warnings = append(winner.Warnings, s.query.Review(winner.Installation)...)
-	}
-	return s.strictError(warnings)
-}
 
-// addAdvice is done last, because finding the package manager reads files.
-func addAdvice(in *Installation) {
-	for i, warning := range in.Warnings {
-		if len(warning.Add) > 0 {
-			in.Warnings[i].Text += ". " + in.Fix(warning.Add...)
-		}
+	winner := s.candidates[best]
+	winner.Verdict = s.whyItWon(winner)
+	ofVariables := s.variableWarnings(winner.verified)
+	warnings := slices.Concat(ofVariables, s.strayQuoteWarning(), s.pathWarning(winner.verified), winner.Warnings)
+	if s.query.Review != nil {
+		warnings = append(warnings, s.query.Review(winner.Installation)...)
 	}
+	winner.Installation = winner.withWarnings(warnings)
+	result.Candidates = slices.Insert(result.Candidates, 0, winner)
+	if err := s.strictError(ofVariables); err != nil {
+		return result, err
+	}
+	result.Chosen = winner.Installation
+	return result, nil
 }
 
 func (s *search) whyItWon(winner Candidate) string {
@@ -157,21 +193,21 @@ func (s *search) whyItWon(winner Candidate) string {
 	case winner.Complete():
 		return "it is the first that can compile a kernel"
 	case winner.rank() == rankHeaders:
-		return "none in use can compile a kernel, and it is the first with headers"
+		return "it is the first with headers; no active installation can compile a kernel"
 	}
-	return "none in use has headers, and it is the first"
+	return "it was found first; no active installation has headers"
 }
 
 func whyItLost(loser, winner Candidate) string {
 	switch {
 	case loser.preference > winner.preference:
 		return "the chosen one matches the request better"
-	case loser.inactive() > winner.inactive():
+	case loser.isInactive() && !winner.isInactive():
 		return "its environment is not active"
 	case winner.rank() == rankNamed && loser.Has(component.Headers):
-		return winner.Source + " comes first, and names another"
+		return winner.Source + " names another installation, and takes precedence"
 	case loser.rank() > winner.rank() && !loser.Complete():
 		return "it lacks " + component.Join(loser.Missing())
 	}
-	return "the chosen one comes before it"
+	return "the chosen one comes before it in the search"
 }

@@ -86,7 +86,7 @@ func TestALibraryWithoutItsHeaders(t *testing.T) {
 	in, err = find(t, "linux", "nvcc cublas", parts...)
 	require.NoError(t, err)
 	require.Len(t, in.Warnings, 1)
-	assert.Contains(t, in.Warnings[0].Text, "sudo apt install libcublas-dev-12-9")
+	assert.Contains(t, in.Warnings[0].String(), "sudo apt install libcublas-dev-12-9")
 
 	_, err = find(t, "linux", "cublas-dev", parts...)
 	require.ErrorContains(t, err, "sudo apt install libcublas-dev-12-9")

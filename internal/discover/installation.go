@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
@@ -10,35 +11,53 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// Installation is one CUDA toolkit, verified. Every path in it is absolute and exists.
-// Nothing changes it once a search has returned it.
+// Installation is one CUDA toolkit whose files have been verified. Every path in it is absolute and exists.
+//
+// An Installation is immutable, and safe to share between goroutines. Each step of a search that adds to
+// one, such as requiring an add-on, returns a changed copy. Callers must not write to its fields either.
 type Installation struct {
 	Root    string // With every link resolved.
 	Version version.Version
 	Layout  layout.Name
 	Traits  layout.Traits
-	Source  string // What first led to it.
+	Source  string // The place in which the search first met it, such as "CUDA_HOME" or "PATH".
 
-	// The first two end with the directories of the required add-ons.
+	// IncludePaths and LibraryPaths end with the directories of the required add-ons.
 	IncludePaths []string
 	LibraryPaths []string // On Windows, the directories of the DLLs.
 	BinPaths     []string
 	StubPaths    []string // For the linker only: stubs, or on Windows the import libraries.
-	ToolPaths    []string // BinPaths, and the directories of the programs that only nvcc runs.
+	ToolPaths    []string // BinPaths, and the directories of the programs that only nvcc runs, such as cicc.
 	NVCC         string
 	Libdevice    string
-	Libraries    map[string]string // The file of each component's main library, and of NVRTC's builtins, by stem.
+	// Libraries has the file of each component's main library, and of NVRTC's builtins. The keys are stems, such as "cublas".
+	Libraries map[string]string
 
-	// Components are in the table's order. Tools, static libraries and add-ons outside the toolkit are here only if required.
+	// Components are in the order of component.Names. Tools, static libraries and add-ons
+	// outside the toolkit are listed only if the query required them.
 	Components []component.Name
-	Required   []component.Name // What the search asked for.
-	AddOns     []AddOn          // Those that are required.
-	Damaged    []component.Name // Those that a warning of the kind Damaged is about.
+	Required   []component.Name // The components that the query required.
+	AddOns     []AddOn          // The copy that was chosen for each required add-on.
+	Damaged    []component.Name // The components that have a faulty file. Each has a warning of the kind Damaged.
 	Warnings   []Warning
 
 	Machine host.Machine
-	Dirs    layout.Dirs // Where its files were looked for.
-	Files   *disk.Disk  // What the search read. Clone it before use.
+
+	dirs layout.Dirs // Where its files were looked for.
+	read *disk.Disk  // The cache of what the search read. Use a clone, so that this stays unchanged.
+}
+
+// clone returns a copy whose slices can be appended to, and whose map can be written, without affecting in.
+func (in *Installation) clone() *Installation {
+	c := *in
+	c.IncludePaths = slices.Clip(in.IncludePaths)
+	c.LibraryPaths = slices.Clip(in.LibraryPaths)
+	c.BinPaths = slices.Clip(in.BinPaths)
+	c.StubPaths = slices.Clip(in.StubPaths)
+	c.AddOns = slices.Clip(in.AddOns)
+	c.Warnings = slices.Clip(in.Warnings)
+	c.Libraries = maps.Clone(in.Libraries)
+	return &c
 }
 
 // Has reports whether a component is among Components.
@@ -49,10 +68,10 @@ func (in *Installation) Lacks(components ...component.Name) []component.Name {
 	return slices.DeleteFunc(slices.Clone(components), in.Has)
 }
 
-// Missing returns what must be added before it can compile a kernel.
+// Missing returns the components that must be added before the installation can compile a kernel.
 func (in *Installation) Missing() []component.Name {
 	needed := []component.Name{component.Headers, component.CRT}
-	if !in.Version.Known() || in.Version.Major >= 11 {
+	if !in.Version.Known() || in.Version.Major >= 11 { // Earlier toolkits do not include CUB.
 		needed = append(needed, component.CCCL)
 	}
 	if !in.Has(component.NVCC) {
@@ -61,7 +80,7 @@ func (in *Installation) Missing() []component.Name {
 	return in.Lacks(needed...)
 }
 
-// Complete reports whether it can compile a kernel.
+// Complete reports whether the installation can compile a kernel, with nvcc or with NVRTC.
 func (in *Installation) Complete() bool { return len(in.Missing()) == 0 }
 
 // Is reports whether two results, perhaps of different searches, are the same installation.
@@ -77,55 +96,25 @@ func (in *Installation) String() string {
 	return "CUDA " + in.Version.String() + " at " + in.Root
 }
 
-// SetComponents sets Components to those that pass has, in the table's order.
-func (in *Installation) SetComponents(has func(component.Name) bool) {
-	var components []component.Name
-	for _, name := range component.Names() {
-		if has(name) {
-			components = append(components, name)
+// componentsWhere returns the components that pass keep, in the order of component.Names.
+func componentsWhere(keep func(component.Name) bool) []component.Name {
+	return filter(component.Names(), keep)
+}
+
+// filter returns a new slice with the values that pass keep.
+func filter[T any](values []T, keep func(T) bool) []T {
+	var kept []T
+	for _, value := range values {
+		if keep(value) {
+			kept = append(kept, value)
 		}
 	}
-	in.Components = components
+	return kept
 }
 
-// newestFirst sorts installations in place, and keeps the order of equal versions.
+// newestFirst returns the installations without repeats, sorted by falling version. Equal versions keep their order.
 func newestFirst(installations []*Installation) []*Installation {
-	slices.SortStableFunc(installations, func(a, b *Installation) int { return b.Version.Compare(a.Version) })
-	return installations
-}
-
-// WarningKind says what a warning is about.
-type WarningKind uint8
-
-// The kinds of warning.
-const (
-	Incomplete         WarningKind = iota // It cannot compile a kernel.
-	Damaged                               // One of its files is unusable, or from another version.
-	VariableRepaired                      // A root variable led to an installation only after a repair.
-	VariableStale                         // A root variable leads to no installation.
-	VariableDisagrees                     // A root variable names another installation.
-	PathDisagrees                         // The first nvcc on PATH belongs to another installation.
-	PathMalformed                         // PATH has a stray quote.
-	HeadersMissing                        // nvcc is required beside a library that lacks its headers.
-	AddOnUncertain                        // A required add-on may be for another CUDA.
-	FrameworkDisagrees                    // The active Python's framework cannot use it.
-)
-
-// Warning is something that the user should know about a choice.
-type Warning struct {
-	Kind     WarningKind
-	Variable string // The root variable, for the three kinds that have one.
-	Text     string
-	// Add are the components whose installation would remove the warning. The search ends
-	// Text with the command for them, but only for the installations that it returns.
-	Add []component.Name
-}
-
-// WarningTexts returns the text of each warning. It is never nil.
-func (in *Installation) WarningTexts() []string {
-	texts := make([]string, len(in.Warnings))
-	for i, warning := range in.Warnings {
-		texts[i] = warning.Text
-	}
-	return texts
+	sorted := disk.Unique(installations)
+	slices.SortStableFunc(sorted, func(a, b *Installation) int { return b.Version.Compare(a.Version) })
+	return sorted
 }

@@ -8,26 +8,33 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
+	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// lookup finds files of an installation.
+// lookup finds the files of an installation.
 type lookup struct {
 	in   *Installation
 	disk *disk.Disk
 }
 
-// missing is the error of a lookup. Its text is made only when it is shown, because the advice in it reads files.
-type missing struct {
+// newLookup starts with an empty cache, because a process may keep an installation for hours while files change.
+func (in *Installation) newLookup() lookup {
+	return lookup{in, layout.NewDisk(in.Machine).KeepWholeListings()}
+}
+
+// missingError is the error for a file that an installation lacks. Its text is made only when it is
+// shown, because working out the fix reads files, and most failed lookups are only tests.
+type missingError struct {
 	in     *Installation
-	what   string
-	detail string
+	what   string         // As in "has no header cublas_v2.h".
+	detail string         // What follows that: where we looked.
 	add    component.Name // The component that has the file, or "".
 }
 
-func (m missing) Unwrap() error { return ErrNotFound }
+func (m missingError) Unwrap() error { return ErrNotFound }
 
-func (m missing) Error() string {
+func (m missingError) Error() string {
 	text := fmt.Sprintf("%s has no %s%s", m.in, m.what, m.detail)
 	if m.add != "" {
 		text += ". " + m.in.Fix(m.add)
@@ -40,132 +47,6 @@ func (in *Installation) Header(name string) (string, error) { return in.newLooku
 
 // Tool returns the file of a program such as "ptxas".
 func (in *Installation) Tool(name string) (string, error) { return in.newLookup().tool(name) }
-
-func (l lookup) header(name string) (string, error) {
-	dirs, row := l.in.IncludePaths, component.OfHeader(name)
-	if row == nil {
-		return l.firstIn("header", name, dirs, l.disk.CheckFile, "")
-	}
-	add := row.Name
-	if row.HasTwin() {
-		add = add.Dev()
-	}
-	if row.AddOn == nil {
-		if l.in.Has(add) && !slices.Contains(row.Headers, name) { // The name only looks like one of that component's.
-			add = ""
-		}
-		return l.firstIn("header", name, slices.Concat(dirs, l.places(row)), l.disk.CheckFile, add)
-	}
-	chosen, rejected, ok := l.addOn(row, false)
-	switch {
-	case ok && chosen.Include != "":
-		return l.firstIn("header", name, []string{chosen.Include}, l.disk.CheckFile, "")
-	case ok:
-		rejected = []AddOn{chosen}
-	case len(rejected) == 0: // Headers that are installed without their library.
-		if file, err := l.firstIn("header", name, dirs, l.disk.CheckFile, ""); err == nil {
-			return file, nil
-		}
-	}
-	return "", l.noAddOn("header "+quote(name), add, rejected)
-}
-
-func (l lookup) tool(name string) (string, error) {
-	d := l.disk
-	if d.Equal(d.Program(name), d.Program("nvcc")) {
-		if l.in.NVCC == "" {
-			return "", missing{l.in, "working nvcc", "", component.NVCC}
-		}
-		return l.in.NVCC, nil
-	}
-	dirs, add := l.in.ToolPaths, component.Name("")
-	if row := component.OfTool(strings.TrimSuffix(d.Fold(name), ".exe")); row != nil {
-		add = row.Name
-		if row.Name != component.NVCC { // A directory with only such a tool is not among BinPaths.
-			dirs = disk.Unique(slices.Concat(dirs, l.in.Dirs.Bin, l.addOnBin(row), l.places(row)))
-		}
-		// Nsight Compute and Compute Sanitizer have batch files in bin on Windows.
-		if file, err := l.firstIn("tool", name+".bat", l.in.Dirs.Bin, d.CheckFile, ""); d.Windows && err == nil {
-			return file, nil
-		}
-	}
-	return l.firstIn("tool", d.Program(name), dirs, d.CheckProgram, add)
-}
-
-func (l lookup) addOnBin(row *component.Row) []string {
-	if row.AddOn != nil {
-		if chosen, _, ok := l.addOn(row, false); ok {
-			return []string{l.disk.Join(l.disk.Dir(l.disk.Dir(chosen.Library)), "bin")}
-		}
-	}
-	return nil
-}
-
-// places expands a row's Places.
-func (l lookup) places(row *component.Row) (dirs []string) {
-	d := l.disk
-	roots := []string{l.in.Root}
-	if l.in.Traits.Rootless { // Each wheel has a root of its own.
-		for _, bin := range l.in.Dirs.Bin {
-			roots = append(roots, d.Dir(bin))
-		}
-	}
-	for _, pattern := range row.Places {
-		starts := roots
-		if rest, ok := strings.CutPrefix(pattern, "{ProgramFiles}/"); ok && d.Windows {
-			starts, pattern = []string{d.ProgramFiles()}, rest
-		} else if pattern[0] == '/' && !d.Windows {
-			starts, pattern = []string{"/"}, pattern[1:]
-		}
-		for _, start := range starts {
-			dirs = append(dirs, slices.DeleteFunc(d.Glob(start, pattern), func(dir string) bool { return !d.IsDir(dir) })...)
-		}
-	}
-	if row.AddOn == nil && len(row.Headers) > 0 { // A wheel with only this component's headers is not among IncludePaths.
-		dirs = append(dirs, slices.DeleteFunc(slices.Clone(l.in.Dirs.Include), func(dir string) bool {
-			_, err := cudafile.HeaderVersion(d, dir)
-			return !disk.IsAbsent(err) || !d.IsDir(dir) || l.in.Traits.SharedRoot || slices.Contains(l.in.IncludePaths, dir)
-		})...)
-	}
-	return dirs
-}
-
-func (l lookup) noAddOn(what string, add component.Name, rejected []AddOn) error {
-	detail := fmt.Sprintf(", and none for CUDA %d is in %s_PATH, the active environments, the loader's lists or the usual places",
-		l.in.Version.Major, add.Row().AddOn.Variables[0])
-	if len(rejected) > 0 {
-		detail = ": " + strings.Join(describeRejected(rejected, l.in.Version.Major), "; ")
-	}
-	return missing{l.in, what, detail, add}
-}
-
-func (l lookup) firstIn(kind, name string, dirs []string, check func(string) error, add component.Name) (string, error) {
-	d := l.disk
-	elements := strings.FieldsFunc(name, func(r rune) bool { return r == '/' || r == '\\' })
-	if len(elements) == 0 || slices.Contains(elements, "..") || d.IsAbs(name) || kind != "header" && len(elements) > 1 {
-		return "", fmt.Errorf("%w: %.200q is not the name of a %s in a toolkit", ErrInvalid, name, kind)
-	}
-	var fault error
-	for _, dir := range dirs {
-		file := d.Join(dir, name)
-		err := check(file)
-		if err == nil {
-			return file, nil
-		}
-		if !disk.IsAbsent(err) {
-			fault = cmp.Or(fault, cudafile.LibraryFault(file, err))
-		}
-	}
-	return "", missing{l.in, kind + " " + quote(name), inDirs(dirs, fault), add}
-}
-
-func inDirs(dirs []string, fault error) string {
-	text := " in " + cmp.Or(strings.Join(dirs, ", "), "any directory")
-	if fault != nil {
-		text += " (ignored " + fault.Error() + ")"
-	}
-	return text
-}
 
 // CheckHeaders returns an error for an installation that has no headers.
 func (in *Installation) CheckHeaders() error {
@@ -180,5 +61,164 @@ func (in *Installation) CheckLibraries() error {
 	if len(in.LibraryPaths) > 0 {
 		return nil
 	}
-	return missing{in, "libraries", "", component.CUDART}
+	return missingError{in: in, what: "libraries", add: component.CUDART}
+}
+
+func (l lookup) header(name string) (string, error) {
+	row := component.OfHeader(name)
+	if row == nil {
+		return l.firstIn(headerFile, name, l.in.IncludePaths, "")
+	}
+	add := row.Name
+	if row.HasTwin() {
+		add = add.Dev()
+	}
+	if row.AddOn != nil {
+		return l.addOnHeader(name, add)
+	}
+	if l.in.Has(add) && !slices.Contains(row.Headers, name) {
+		// OfHeader guessed from a prefix, as for "cuda_typo.h". Installing the component again would not help.
+		add = ""
+	}
+	return l.firstIn(headerFile, name, slices.Concat(l.in.IncludePaths, l.places(row)), add)
+}
+
+// addOnHeader looks only in the copy whose library Installation.Library gives, so that the two always match.
+func (l lookup) addOnHeader(name string, add component.Name) (string, error) {
+	choice := l.addOn(add.Base())
+	reasons := choice.reasons()
+	switch {
+	case choice.found && choice.chosen.Include != "":
+		return l.firstIn(headerFile, name, []string{choice.chosen.Include}, "")
+	case choice.found:
+		reasons = []string{l.objectionTo(choice.chosen, add)}
+	case len(reasons) == 0: // No copy of the library exists, but the toolkit may have the headers alone.
+		if file, err := l.firstIn(headerFile, name, l.in.IncludePaths, ""); err == nil {
+			return file, nil
+		}
+	}
+	return "", l.noAddOn("header "+quote(name), add, reasons)
+}
+
+func (l lookup) tool(name string) (string, error) {
+	d, in := l.disk, l.in
+	if d.Equal(d.Program(name), d.Program("nvcc")) {
+		if in.NVCC == "" {
+			return "", missingError{in: in, what: "working nvcc", add: component.NVCC}
+		}
+		return in.NVCC, nil
+	}
+	row := component.OfTool(strings.TrimSuffix(d.Fold(name), ".exe"))
+	if row == nil {
+		return l.firstIn(toolFile, d.Program(name), in.ToolPaths, "")
+	}
+	if d.Windows { // Nsight Compute and Compute Sanitizer have batch files in bin.
+		if file, err := l.firstIn(toolFile, name+".bat", in.dirs.Bin, ""); err == nil {
+			return file, nil
+		}
+	}
+	dirs := in.ToolPaths
+	if row.Name != component.NVCC { // BinPaths leaves out a bin that has neither nvcc nor ptxas.
+		dirs = disk.Unique(slices.Concat(dirs, in.dirs.Bin, l.addOnBin(row), l.places(row)))
+	}
+	return l.firstIn(toolFile, d.Program(name), dirs, row.Name)
+}
+
+// addOnBin returns the bin directory beside an add-on's libraries, where TensorRT keeps trtexec.
+func (l lookup) addOnBin(row *component.Row) []string {
+	if row.AddOn == nil {
+		return nil
+	}
+	choice := l.addOn(row.Name)
+	if !choice.found {
+		return nil
+	}
+	libraryDir := l.disk.Dir(choice.chosen.Library)
+	return []string{l.disk.Join(l.disk.Dir(libraryDir), "bin")}
+}
+
+// places returns the directories outside the installation's lists in which a component's headers or tools may be.
+func (l lookup) places(row *component.Row) (dirs []string) {
+	d, in := l.disk, l.in
+	roots := []string{in.Root}
+	if in.Traits.Rootless { // Each wheel has a root of its own.
+		for _, bin := range in.dirs.Bin {
+			roots = append(roots, d.Dir(bin))
+		}
+	}
+	for _, pattern := range row.Places {
+		starts := roots
+		if rest, ok := strings.CutPrefix(pattern, "{ProgramFiles}/"); ok && d.Windows {
+			starts, pattern = []string{d.ProgramFiles()}, rest
+		} else if pattern[0] == '/' && !d.Windows {
+			starts, pattern = []string{"/"}, pattern[1:]
+		}
+		for _, start := range starts {
+			dirs = append(dirs, filter(d.Glob(start, pattern), d.IsDir)...)
+		}
+	}
+	if row.AddOn == nil && len(row.Headers) > 0 && !in.Traits.SharedRoot {
+		// IncludePaths leaves out a wheel that has only this component's headers. A directory
+		// that was left out although it has a cuda.h is of another CUDA version.
+		dirs = append(dirs, filter(in.dirs.Include, func(dir string) bool {
+			_, err := cudafile.HeaderVersion(d, dir)
+			return disk.IsAbsent(err) && d.IsDir(dir) && !slices.Contains(in.IncludePaths, dir)
+		})...)
+	}
+	return dirs
+}
+
+// noAddOn returns the error for a file of an add-on that has no usable copy. reasons say why each copy was rejected.
+func (l lookup) noAddOn(what string, add component.Name, reasons []string) error {
+	detail := ": " + strings.Join(reasons, "; ")
+	if len(reasons) == 0 {
+		detail = fmt.Sprintf(", and none for CUDA %d is in %s_PATH, the active environments, the loader's lists or the usual places",
+			l.in.Version.Major, add.Row().AddOn.Variables[0])
+	}
+	return missingError{l.in, what, detail, add}
+}
+
+// fileKind is a kind of file that can be looked up.
+type fileKind struct {
+	noun   string
+	check  func(*disk.Disk, string) error
+	nested bool // Its name may have directories in it, as "cub/cub.cuh" does.
+}
+
+var (
+	headerFile = fileKind{"header", (*disk.Disk).CheckFile, true}
+	toolFile   = fileKind{"tool", (*disk.Disk).CheckProgram, false}
+	sharedFile = fileKind{"library", (*disk.Disk).CheckLibrary, false}
+	staticFile = fileKind{"library", (*disk.Disk).CheckFile, false}
+)
+
+// firstIn returns the first good file with this name in dirs. add is the component that the error advises, or "".
+func (l lookup) firstIn(kind fileKind, name string, dirs []string, add component.Name) (string, error) {
+	d := l.disk
+	elements := strings.FieldsFunc(name, func(r rune) bool { return r == '/' || r == '\\' })
+	leavesToolkit := slices.Contains(elements, "..") || d.IsAbs(name)
+	if len(elements) == 0 || leavesToolkit || len(elements) > 1 && !kind.nested {
+		return "", fmt.Errorf("%w: %.200q is not the name of a %s in a toolkit", ErrInvalid, name, kind.noun)
+	}
+	var fault error
+	for _, dir := range dirs {
+		file := d.Join(dir, name)
+		err := kind.check(d, file)
+		if err == nil {
+			return file, nil
+		}
+		if !disk.IsAbsent(err) {
+			fault = cmp.Or(fault, cudafile.LibraryFault(file, err))
+		}
+	}
+	return "", missingError{l.in, kind.noun + " " + quote(name), describeSearch(dirs, fault), add}
+}
+
+// describeSearch gives " in DIR, DIR (ignored FILE: REASON)". fault may be nil.
+func describeSearch(dirs []string, fault error) string {
+	text := " in " + cmp.Or(strings.Join(dirs, ", "), "any directory")
+	if fault != nil {
+		text += " (ignored " + fault.Error() + ")"
+	}
+	return text
 }

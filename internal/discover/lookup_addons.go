@@ -3,128 +3,72 @@ package discover
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-func (l lookup) requireAddOn(row *component.Row, withHeaders bool) (found []component.Name, rejections []string) {
-	in, d := l.in, l.disk
-	chosen, rejected, ok := l.addOn(row, withHeaders)
-	if !ok {
-		return nil, append(describeRejected(rejected, in.Version.Major), staleAddOnVariables(d, row)...)
-	}
-	in.Warnings = append(in.Warnings, in.addOnWarnings(chosen, rejected)...)
-	in.AddOns, in.Libraries[row.Stem()] = append(in.AddOns, chosen), chosen.Library
-	add := func(list *[]string, dir string, holdsToolkit bool) {
-		if dir != "" && !holdsToolkit && !slices.ContainsFunc(*list, func(own string) bool { return d.Equal(d.Real(own), d.Real(dir)) }) {
-			*list = append(*list, dir)
-		}
-	}
-	dir := d.Dir(chosen.Library)
-	foreignLibraries := !chosen.Inside && holdsToolkitLibraries(d, dir)
-	add(&in.LibraryPaths, dir, foreignLibraries)
-	if d.Windows {
-		add(&in.BinPaths, dir, foreignLibraries)
-		add(&in.StubPaths, chosen.ImportDir, foreignLibraries)
-	}
-	if chosen.Include == "" {
-		return []component.Name{row.Name}, nil
-	}
-	add(&in.IncludePaths, chosen.Include, !chosen.Inside && holdsToolkitHeaders(d, chosen.Include))
-	return []component.Name{row.Name, row.Name.Dev()}, nil
+// addOnChoice is the outcome of looking for an add-on that goes with one installation.
+type addOnChoice struct {
+	found  bool
+	chosen AddOn
+	// rejected are the copies that come before the chosen one in the search, or all copies if none was found.
+	rejected []rejection
 }
 
-// AddOnWarnings returns the warnings that requiring an add-on would give. There are none if it is required already.
-func (in *Installation) AddOnWarnings(row *component.Row) []Warning {
-	if _, required := in.requiredAddOn(row); required {
-		return nil
-	}
-	if chosen, rejected, ok := in.newLookup().addOn(row, false); ok {
-		return in.addOnWarnings(chosen, rejected)
-	}
-	return nil
+// rejection is a copy of an add-on that cannot be used.
+type rejection struct {
+	AddOn
+	reason string // A sentence that names the copy.
 }
 
-func (in *Installation) addOnWarnings(chosen AddOn, rejected []AddOn) (warnings []Warning) {
-	addOn := chosen.Name.Row().AddOn
-	warn := func(format string, args ...any) {
-		warnings = append(warnings, Warning{Kind: AddOnUncertain, Text: fmt.Sprintf(format, args...)})
-	}
-	if chosen.CUDA == 0 && !chosen.Inside && !addOn.AnyCUDA {
-		warn("cannot tell which CUDA version %s was built for: check that it is for CUDA %d", chosen, in.Version.Major)
-	}
-	for _, text := range staleAddOnVariables(in.newLookup().disk, chosen.Name.Row()) {
-		warn("%s. Correct it or unset it", text)
-	}
-	for _, other := range rejected {
-		switch {
-		case other.Inside && !chosen.Inside:
-			warn("%s is in the toolkit's own directory, where builds may take it instead of %s: remove it", other, chosen)
-		case !other.Fits(in.Version.Major) && slices.ContainsFunc(addOn.Variables, func(prefix string) bool { return strings.HasPrefix(other.Source, prefix+"_") }) &&
-			other.Source != chosen.Source:
-			warn("%s was ignored: %s. Builds may take it instead of %s: correct it or unset it", other.Source, describeRejected([]AddOn{other}, in.Version.Major)[0], chosen)
-		}
-	}
-	return warnings
-}
-
-func holdsToolkitLibraries(d *disk.Disk, dir string) bool {
-	return slices.ContainsFunc(d.Entries(dir), func(file string) bool {
-		row := component.OfLibraryFile(file)
-		return row != nil && row.AddOn == nil && !row.FromDriver
-	})
-}
-
-func holdsToolkitHeaders(d *disk.Disk, dir string) bool {
-	return slices.ContainsFunc(component.Table, func(row component.Row) bool {
-		if row.AddOn != nil || row.FromDriver || len(row.Headers) == 0 {
-			return false
-		}
-		first, _, _ := strings.Cut(row.Headers[0], "/")
-		return d.Has(dir, first)
-	})
-}
-
-func describeRejected(copies []AddOn, major int) (reasons []string) {
-	for _, c := range copies {
-		switch {
-		case c.Fault != "":
-			reasons = append(reasons, c.Library+": "+c.Fault)
-		case !c.Fits(major):
-			reasons = append(reasons, fmt.Sprintf("%s does not fit CUDA %d", c, major))
-		case c.Include == "":
-			reasons = append(reasons, c.String()+" has no headers")
-		default:
-			reasons = append(reasons, c.String()+" has headers, but is not used until the toolkit's own copy is removed")
-		}
+func (c addOnChoice) reasons() []string {
+	var reasons []string
+	for _, rejected := range c.rejected {
+		reasons = append(reasons, rejected.reason)
 	}
 	return reasons
 }
 
-// FindAddOns returns the copy of each add-on that goes with the installation: those that are required
-// or inside it, and with everywhere also those that a search of the whole machine finds.
-func (in *Installation) FindAddOns(everywhere bool) []AddOn {
-	l := lookup{in, in.Files.Clone().KeepWholeListings()}
-	var found []AddOn
-	for i := range component.Table {
-		row := &component.Table[i]
-		if row.AddOn == nil {
-			continue
-		}
-		if required, ok := in.requiredAddOn(row); ok {
-			found = append(found, required)
-			continue
-		}
-		for c := range l.addOnSearch().Copies(row, everywhere) {
-			if c.Fits(in.Version.Major) {
-				found = append(found, c)
-				break
-			}
-		}
+// addOn returns the first copy of an add-on that goes with the installation. For a "-dev" name it must have headers.
+// If the query required the add-on, only the copy that was chosen then counts, so that all answers are about one copy.
+func (l lookup) addOn(name component.Name) addOnChoice {
+	copies := l.addOnSearch().copies(name.Row(), true)
+	if required, ok := l.in.requiredAddOn(name.Row()); ok {
+		copies = slices.Values([]AddOn{required})
 	}
-	return found
+	var choice addOnChoice
+	toolkitHasCopy := false
+	for c := range copies {
+		reason := l.objectionTo(c, name)
+		if reason == "" && toolkitHasCopy && !c.Inside {
+			// The linker would take the toolkit's own library, and pair it with this copy's headers.
+			reason = c.String() + " has headers, but is not used until the toolkit's own copy is removed"
+		}
+		if reason == "" {
+			choice.found, choice.chosen = true, c
+			break
+		}
+		choice.rejected = append(choice.rejected, rejection{c, reason})
+		toolkitHasCopy = toolkitHasCopy || c.Inside && c.Fits(l.in.Version.Major)
+	}
+	return choice
+}
+
+// objectionTo says why a copy of an add-on does not provide the component with this name, or returns "".
+func (l lookup) objectionTo(c AddOn, name component.Name) string {
+	switch major := l.in.Version.Major; {
+	case c.Fault != "":
+		return c.Library + ": " + c.Fault
+	case !c.Fits(major):
+		return fmt.Sprintf("%s does not fit CUDA %d", c, major)
+	case name.IsDev() && c.Include == "":
+		return c.String() + " has no headers"
+	}
+	return ""
+}
+
+func (l lookup) addOnSearch() addOnSearch {
+	return addOnSearch{disk: l.disk, toolkit: l.in.dirs, release: l.in.Version.String()}
 }
 
 func (in *Installation) requiredAddOn(row *component.Row) (AddOn, bool) {
@@ -135,14 +79,62 @@ func (in *Installation) requiredAddOn(row *component.Row) (AddOn, bool) {
 	return in.AddOns[at], true
 }
 
-// addOn returns the required copy, so that every answer is about the same one. Without one, it searches.
-func (l lookup) addOn(row *component.Row, withHeaders bool) (chosen AddOn, rejected []AddOn, ok bool) {
-	if required, ok := l.in.requiredAddOn(row); ok {
-		return required, []AddOn{required}, !withHeaders || required.Include != ""
+// AddOnWarnings returns the warnings that the query would have got by requiring an add-on.
+// If it did require the add-on, they are in Warnings already, and the result is empty.
+func (in *Installation) AddOnWarnings(row *component.Row) []Warning {
+	if _, required := in.requiredAddOn(row); required {
+		return nil
 	}
-	return l.addOnSearch().Choose(row, l.in.Version.Major, withHeaders)
+	l := in.newLookup()
+	if choice := l.addOn(row.Name); choice.found {
+		return l.addOnWarnings(choice)
+	}
+	return nil
 }
 
-func (l lookup) addOnSearch() addOnSearch {
-	return addOnSearch{Disk: l.disk, Toolkit: l.in.Dirs, Release: l.in.Version.String()}
+func (l lookup) addOnWarnings(choice addOnChoice) (warnings []Warning) {
+	chosen, major := choice.chosen, l.in.Version.Major
+	row := chosen.Name.Row()
+	warn := func(format string, args ...any) {
+		warnings = append(warnings, Warning{Kind: AddOnUncertain, Text: fmt.Sprintf(format, args...)})
+	}
+	if chosen.CUDA == 0 && !chosen.Inside && !row.AddOn.AnyCUDA {
+		warn("cannot tell which CUDA version %s was built for: check that it is for CUDA %d", chosen, major)
+	}
+	for _, text := range staleAddOnVariables(l.disk, row) {
+		warn("%s. Correct it or unset it", text)
+	}
+	for _, other := range choice.rejected {
+		switch {
+		case other.Inside && !chosen.Inside:
+			warn("%s is in the toolkit's own directory, where builds may take it instead of %s: remove it", other.AddOn, chosen)
+		case other.byVariable && other.Source != chosen.Source && !other.Fits(major):
+			warn("%s was ignored: %s. Builds may take it instead of %s: correct it or unset it", other.Source, other.reason, chosen)
+		}
+	}
+	return warnings
+}
+
+// FindAddOns returns one copy of each add-on that goes with the installation: those that were required or
+// are inside it. With everywhere, it searches the whole machine for the other add-ons too.
+func (in *Installation) FindAddOns(everywhere bool) []AddOn {
+	search := lookup{in, in.read.Clone().KeepWholeListings()}.addOnSearch()
+	var found []AddOn
+	for i := range component.Table {
+		row := &component.Table[i]
+		if row.AddOn == nil {
+			continue
+		}
+		if required, ok := in.requiredAddOn(row); ok {
+			found = append(found, required)
+			continue
+		}
+		for c := range search.copies(row, everywhere) {
+			if c.Fits(in.Version.Major) {
+				found = append(found, c)
+				break
+			}
+		}
+	}
+	return found
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// Library returns the file of a library: "cublas" or "libcublas" for the shared one, under its
-// soname where that exists; "cudart_static" for a static one; or a whole file name.
+// Library returns the file of a library. "cublas" or "libcublas" gives the shared library, under its soname
+// where that exists. "cudart_static" gives a static one. A whole file name, such as "libcudart.so", works too.
 func (in *Installation) Library(name string) (string, error) { return in.newLookup().library(name) }
 
 // LoadOrder returns the files to load for a library: those that it needs, and last its own.
@@ -24,14 +24,16 @@ func (in *Installation) LoadOrder(name string) ([]string, error) {
 	}
 	var files []string
 	for _, stem := range component.LoadFirst(LibraryStem(name)) {
-		if needed, err := l.library(stem); err == nil { // Not every release has each one.
+		// A missing one is no error, because it may not exist in this release: CUDA 11 has no nvJitLink.
+		if needed, err := l.library(stem); err == nil {
 			files = append(files, needed)
 		}
 	}
 	return append(files, file), nil
 }
 
-// LibraryStem returns the stem of a library that is named as Library takes it. A component's name stands for its main library.
+// LibraryStem returns the stem of a library that is named as Library takes it: "cublaslt" for
+// "libcublasLt.so.12". A component's name stands for its main library: "npp" gives "nppc".
 func LibraryStem(name string) string {
 	stem := strings.ToLower(strings.TrimPrefix(name, "lib"))
 	if parsed, ok := cudalib.Parse(name); ok {
@@ -46,70 +48,109 @@ func LibraryStem(name string) string {
 	return stem
 }
 
+// libraryDirs is where a library is looked for.
+type libraryDirs struct {
+	shared []string // For a shared library that is named by its stem.
+	all    []string // For any other name. On Windows this adds the directories of the import libraries.
+}
+
+func (l lookup) toolkitDirs() libraryDirs {
+	dirs := libraryDirs{l.in.LibraryPaths, l.in.LibraryPaths}
+	if l.disk.Windows {
+		dirs.all = slices.Concat(dirs.all, l.in.StubPaths)
+	}
+	return dirs
+}
+
+func (l lookup) addOnDirs(c AddOn) libraryDirs {
+	dir := l.disk.Dir(c.Library)
+	return libraryDirs{[]string{dir}, withDir(l.disk, []string{dir}, c.ImportDir)}
+}
+
 func (l lookup) library(name string) (string, error) {
-	d, in, stem := l.disk, l.in, LibraryStem(name)
+	stem := LibraryStem(name)
 	if stem == cudalib.Driver {
-		return "", NotFound("%s is the driver's library, which is not part of a toolkit: ask for the driver instead", cudalib.DriverName(d.Windows))
+		return "", NotFound("%s is the driver's library, which is not part of a toolkit: ask for the driver instead", cudalib.DriverName(l.disk.Windows))
 	}
 	row, _ := component.OfStem(stem)
 	if row == nil {
-		row = component.OfStatic(strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(name, "lib"), ".a"), ".lib"))
-	}
-	shared, linked, add := in.LibraryPaths, in.LibraryPaths, component.Name("")
-	if d.Windows {
-		linked = slices.Concat(linked, in.StubPaths)
-	}
-	addOnDirs := func(c AddOn) []string {
-		return slices.DeleteFunc([]string{d.Dir(c.Library), c.ImportDir}, func(dir string) bool { return dir == "" })
+		bare := strings.TrimSuffix(strings.TrimSuffix(name, ".a"), ".lib")
+		row = component.OfStatic(strings.TrimPrefix(bare, "lib"))
 	}
 	switch {
 	case row == nil:
-		// The table does not list every file of an add-on, such as libnccl_static.a.
-		if owner := component.OfFile(name); owner != nil && owner.AddOn != nil {
-			if chosen, _, ok := l.addOn(owner, false); ok {
-				shared, linked = disk.Unique(slices.Concat(addOnDirs(chosen), shared)), disk.Unique(slices.Concat(addOnDirs(chosen), linked))
-			}
-		}
+		return l.unlistedLibrary(name)
 	case row.FromDriver:
-		return driverLibrary(d, stem)
+		return driverLibrary(l.disk, stem)
 	case row.AddOn != nil:
-		chosen, rejected, ok := l.addOn(row, false)
-		if !ok {
-			return "", l.noAddOn("library "+quote(name), row.Name, rejected)
-		}
-		if stem == row.Stem() && !strings.Contains(name, ".") {
-			return chosen.Library, nil
-		}
-		shared, linked = []string{d.Dir(chosen.Library)}, addOnDirs(chosen)
-		if _, library := component.OfStem(stem); library != nil && !strings.Contains(name, ".") {
-			if file := chosen.part(d, stem); file != "" {
-				return file, nil
-			}
-			return "", missing{in, "library " + quote(name), " beside " + chosen.String(), ""}
-		}
-	default:
-		add = row.Name
+		return l.addOnLibrary(name, row)
 	}
-	if _, whole := cudalib.Parse(name); whole || name == "" || strings.ContainsAny(name, `./\`) {
-		return l.firstIn("library", name, linked, d.CheckLibrary, add)
+	dirs := l.toolkitDirs()
+	if isVerified(row) && !isFileName(name) {
+		if file := l.in.Libraries[stem]; file != "" {
+			return file, nil
+		}
+		if stem == row.Stem() { // The search has rejected any file of this name, for instance for its CUDA version.
+			return "", missingError{l.in, "library " + quote(name), describeSearch(dirs.shared, nil), row.Name}
+		}
 	}
-	if file := in.Libraries[stem]; file != "" && (row.AlwaysVerified || component.IsCore(row.Name)) {
+	return l.libraryIn(dirs, name, row.Name)
+}
+
+// unlistedLibrary finds a library that the table of components does not list. If it is named
+// after an add-on, as libnccl_static.a is, that add-on's directories come first.
+func (l lookup) unlistedLibrary(name string) (string, error) {
+	dirs := l.toolkitDirs()
+	if owner := component.OfFile(name); owner != nil && owner.AddOn != nil {
+		if choice := l.addOn(owner.Name); choice.found {
+			own := l.addOnDirs(choice.chosen).all
+			dirs.shared = disk.Unique(slices.Concat(own, dirs.shared))
+			dirs.all = disk.Unique(slices.Concat(own, dirs.all))
+		}
+	}
+	return l.libraryIn(dirs, name, "")
+}
+
+func (l lookup) addOnLibrary(name string, row *component.Row) (string, error) {
+	choice := l.addOn(row.Name)
+	if !choice.found {
+		return "", l.noAddOn("library "+quote(name), row.Name, choice.reasons())
+	}
+	stem := LibraryStem(name)
+	if _, library := component.OfStem(stem); library == nil || isFileName(name) {
+		return l.libraryIn(l.addOnDirs(choice.chosen), name, "")
+	}
+	if stem == row.Stem() {
+		return choice.chosen.Library, nil
+	}
+	if file := choice.chosen.part(l.disk, stem); file != "" {
 		return file, nil
 	}
-	var fault error
-	if row == nil || stem != row.Stem() || !row.AlwaysVerified && !component.IsCore(row.Name) { // Otherwise the search has rejected what is there.
-		for _, dir := range shared {
-			file, err := cudafile.PickLibrary(d, dir, stem, in.Version.Major)
-			if file != "" {
-				return file, nil
-			}
-			fault = cmp.Or(fault, err)
-		}
+	return "", missingError{in: l.in, what: "library " + quote(name), detail: " beside " + choice.chosen.String()}
+}
+
+// isFileName reports whether a name must be looked up as it is, unlike "cublas", which stands for any version's file.
+func isFileName(name string) bool { return name == "" || strings.ContainsAny(name, `./\`) }
+
+// libraryIn looks for a shared library and then for a static one. add is the component that the error advises, or "".
+func (l lookup) libraryIn(dirs libraryDirs, name string, add component.Name) (string, error) {
+	if isFileName(name) {
+		return l.firstIn(sharedFile, name, dirs.all, add)
 	}
-	if row == nil || !slices.ContainsFunc(row.Libraries, func(library component.Library) bool { return library.Stem() == stem }) {
-		if file, err := l.firstIn("library", cudafile.StaticName(d, name), linked, d.CheckFile, ""); err == nil {
+	stem := LibraryStem(name)
+	var fault error
+	for _, dir := range dirs.shared {
+		file, err := cudafile.PickLibrary(l.disk, dir, stem, l.in.Version.Major)
+		if file != "" {
+			return file, nil
+		}
+		fault = cmp.Or(fault, err)
+	}
+	// On Windows, cublas.lib must not pass for the missing DLL that it imports.
+	if _, shared := component.OfStem(stem); shared == nil {
+		if file, err := l.firstIn(staticFile, cudafile.StaticName(l.disk, name), dirs.all, ""); err == nil {
 			return file, nil
 		}
 	}
-	return "", missing{in, "library " + quote(name), inDirs(shared, fault), add}
+	return "", missingError{l.in, "library " + quote(name), describeSearch(dirs.shared, fault), add}
 }

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,151 +21,138 @@ func checkSystem(machine host.Machine) error {
 	return nil
 }
 
-// strictError ignores the variables that our own earlier exports set: the next exports replace them.
+// strictError makes an error of the warnings about root variables, if the query is strict. It ignores
+// the variables that our own earlier exports set, because the next exports replace them.
 func (s *search) strictError(warnings []Warning) error {
 	if !s.query.Strict {
 		return nil
 	}
 	var message string
 	for _, warning := range warnings {
-		if machine := s.disk.Machine; !undo.Wrote(host.Lists(machine), s.exportedEnviron(warning.Variable), warning.Variable) {
-			message += "\n  " + warning.Text
+		if !s.isExported(warning.Variable) {
+			message += "\n  " + warning.String()
 		}
 	}
 	if message == "" {
 		return nil
 	}
-	s.result.Chosen = nil
 	return &Error{Message: "the search is strict, so these warnings are errors:" + message, Causes: []error{ErrStrict, ErrNotFound}}
 }
 
-// exportedEnviron asks for variables by name, so that a snapshot records them.
-func (s *search) exportedEnviron(name string) []string {
-	return []string{name + "=" + s.disk.Machine.Getenv(name), undo.Variable + "=" + s.disk.Machine.Getenv(undo.Variable)}
+// isExported reports whether a variable still has the value that our own exports gave it.
+func (s *search) isExported(name string) bool {
+	machine := s.disk.Machine
+	// A snapshot records the variables that are asked for by name, and not those in Environ.
+	environ := []string{
+		name + "=" + machine.Getenv(name),
+		undo.Variable + "=" + machine.Getenv(undo.Variable),
+	}
+	return undo.Wrote(host.Lists(machine), environ, name)
 }
-
-// maxListed limits each list in the not-found message. The explain command has the rest.
-const maxListed = 4
 
 // notFound says what was wanted, then how to get it, and then what was seen.
 func (s *search) notFound() error {
-	lines := append([]string{"no CUDA installation" + s.wanted()}, s.fixes()...)
-	list := func(label string, items []string) {
-		for i, item := range items {
-			if i == maxListed {
-				lines = append(lines, fmt.Sprintf("%s %d more", label, len(items)-i))
-				break
-			}
-			lines = append(lines, label+" "+item)
-		}
-	}
+	// With a Root, FindAll searches the other places too, but they are no answer to the query.
+	isRelevant := func(step int) bool { return s.query.Root == "" || step == stepRoot }
 	var installed, ignored []string
-	for _, candidate := range s.result.Candidates {
-		if s.query.Root == "" || candidate.step == stepRoot {
+	for _, candidate := range s.candidates {
+		if isRelevant(candidate.step) {
 			installed = append(installed, candidate.String()+": "+candidate.Verdict)
 		}
 	}
-	for _, attempt := range s.result.Trace {
-		if (s.query.Root == "" || attempt.Step == stepRoot) && attempt.isNotable() {
+	for _, attempt := range s.trace {
+		if isRelevant(attempt.Step) && attempt.isNotable() {
 			ignored = append(ignored, attempt.String())
 		}
 	}
+
+	lines := append([]string{s.wanted()}, s.fixes()...)
 	for _, warning := range s.strayQuoteWarning() {
 		lines = append(lines, "Note: "+warning.Text)
 	}
-	list("Found", installed)
-	list("Ignored", ignored)
+	lines = append(lines, shortList("Found", installed)...)
+	lines = append(lines, shortList("Ignored", ignored)...)
 	if s.query.Root == "" {
-		places := "LD_LIBRARY_PATH, ld.so.cache, /usr/local/cuda*, /opt/cuda*, /usr"
-		if s.disk.Windows {
-			places = "the registry, Program Files"
-		}
-		lines = append(lines, "Searched the CUDA variables, PATH, Python and conda environments, "+places+
-			` and cuda-env's store. "cuda-env explain" lists each place.`)
+		lines = append(lines, s.searched())
 	}
 	return &Error{Message: strings.Join(lines, "\n"), Causes: append([]error{ErrNotFound}, s.refusals...)}
 }
 
-func (s *search) wanted() string {
-	var wanted string
-	if len(s.versions) > 0 {
-		wanted += " of version " + strings.TrimSpace(s.query.Version)
+// shortList gives a line with the label for each of the first few items. The explain command has the rest.
+func shortList(label string, items []string) []string {
+	const limit = 4
+	var lines []string
+	for _, item := range items[:min(limit, len(items))] {
+		lines = append(lines, label+" "+item)
 	}
-	if len(s.query.Require) > 0 {
-		wanted += " with " + component.Join(s.query.Require)
+	if len(items) > limit {
+		lines = append(lines, fmt.Sprintf("%s %d more", label, len(items)-limit))
 	}
-	if s.query.Root != "" {
-		wanted += " at " + quote(s.query.Root)
-	}
-	if len(s.refusals) > 0 {
-		wanted += " that is acceptable"
-	}
-	if wanted += " was found"; s.query.Origin != "" {
-		wanted += " (asked for by " + s.query.Origin + ")"
-	}
-	return wanted
+	return lines
 }
 
-// fixes prefers completing an installation that is there to installing another.
-func (s *search) fixes() []string {
-	if at := s.best(func(c Candidate) bool { return len(c.lacking) > 0 }); at >= 0 {
-		nearest := s.result.Candidates[at]
-		return []string{nearest.Fix(disk.Unique(slices.Concat(nearest.lacking, nearest.missingBeside()))...)}
+func (s *search) wanted() string {
+	text := "no CUDA installation"
+	if len(s.versions) > 0 {
+		text += " of version " + strings.TrimSpace(s.query.Version)
+	}
+	if len(s.query.Require) > 0 {
+		text += " with " + component.Join(s.query.Require)
 	}
 	if s.query.Root != "" {
-		return []string{"Give the directory that holds the toolkit's bin and include, or give no root to search the whole machine."}
+		text += " at " + quote(s.query.Root)
+	}
+	if len(s.refusals) > 0 {
+		text += " that is acceptable"
+	}
+	text += " was found"
+	if s.query.Origin != "" {
+		text += " (asked for by " + s.query.Origin + ")"
+	}
+	return text
+}
+
+func (s *search) searched() string {
+	places := "LD_LIBRARY_PATH, ld.so.cache, /usr/local/cuda*, /opt/cuda*, /usr"
+	if s.disk.Windows {
+		places = "the registry, Program Files"
+	}
+	return "Searched the CUDA variables, PATH, Python and conda environments, " + places +
+		` and cuda-env's store. "cuda-env explain" lists each place.`
+}
+
+// fixes returns the sentences that say what to do. Completing an installation that is there is preferred to installing another.
+func (s *search) fixes() []string {
+	var fix string
+	if s.query.Advise != nil {
+		fix = s.query.Advise()
+	}
+	if at := s.best(func(c Candidate) bool { return len(c.lacking) > 0 }); at >= 0 {
+		nearest := s.candidates[at]
+		return []string{cmp.Or(fix, nearest.Fix(nearest.toAdd()...))}
+	}
+	if s.query.Root != "" {
+		return []string{cmp.Or(fix, "Give the directory that holds the toolkit's bin and include, or give no root to search the whole machine.")}
+	}
+	// If Query.Accept refused an installation, it might refuse the one that we would advise too.
+	if fix == "" && len(s.refusals) == 0 {
+		fix = advice.Toolkit(manager.System(s.disk), s.query.Version, s.query.Require...).Sentence()
 	}
 	loader := "libcudart's directory on LD_LIBRARY_PATH"
 	if s.disk.Windows {
 		loader = "the directory of cudart64_*.dll on PATH"
 	}
 	existing := "If it is installed, set CUDA_BIN_PATH or CUDA_HOME to its root, put its nvcc on PATH, or put " + loader + "."
-	if len(s.refusals) > 0 { // We do not know what would be accepted.
+	if fix == "" {
 		return []string{existing}
 	}
-	return []string{advice.Toolkit(manager.System(s.disk), s.query.Version, s.query.Require...).Sentence(), existing}
+	return []string{fix, existing}
 }
 
-// missingBeside returns what else must be added for the lacking components to be of use: nvcc cannot build without headers.
-func (c Candidate) missingBeside() []component.Name {
+// toAdd returns the required components that the candidate lacks, and the missing ones that they cannot work
+// without. For example, adding only nvcc to an installation that has no headers would build nothing.
+func (c Candidate) toAdd() []component.Name {
 	needs := component.WithNeeds(c.lacking...)
-	return slices.DeleteFunc(c.Missing(), func(name component.Name) bool { return !slices.Contains(needs, name) })
-}
-
-// isNotable reports whether a place failed in a way that the user would want to hear of: they set it, or something is broken there.
-func (a Attempt) isNotable() bool {
-	if len(a.Installations) > 0 || a.Place == "" && a.Source != SourceStore {
-		return false
-	}
-	return a.Step <= stepPath || !slices.Contains([]string{disk.Absent, nothingThere, noToolkit}, a.Problem)
-}
-
-// Condense merges neighbouring attempts that had no place to offer for the same reason, such as unset variables.
-func Condense(trace []Attempt) []Attempt {
-	var merged []Attempt
-	for _, attempt := range trace {
-		if last := len(merged) - 1; last >= 0 && attempt.Place == "" && merged[last].Place == "" &&
-			merged[last].Step == attempt.Step && merged[last].Problem == attempt.Problem && attempt.Problem != "" {
-			merged[last].Source += ", " + attempt.Source
-		} else {
-			merged = append(merged, attempt)
-		}
-	}
-	return merged
-}
-
-// String gives the source, the place, and what was there.
-func (a Attempt) String() string {
-	outcome := a.Problem
-	if len(a.Installations) > 0 {
-		names := make([]string, len(a.Installations))
-		for i, in := range a.Installations {
-			names[i] = in.String()
-		}
-		outcome = strings.Join(names, ", ")
-	}
-	if a.Place == "" {
-		return a.Source + ": " + outcome
-	}
-	return a.Source + ": " + quote(a.Place) + ": " + outcome
+	needed := filter(c.Missing(), func(name component.Name) bool { return slices.Contains(needs, name) })
+	return disk.Unique(slices.Concat(c.lacking, needed))
 }

@@ -8,15 +8,13 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
-	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// Check returns those of the components that are not on disk. Unlike Lacks, it
-// reads files: it finds tools, static libraries and add-ons outside the toolkit.
+// Check returns those of the components that are not on disk. Unlike Lacks, it reads files,
+// so it also finds tools, static libraries and add-ons outside the toolkit.
 func (in *Installation) Check(components ...component.Name) (lacking []component.Name) {
-	l := in.newLookup()
-	return slices.DeleteFunc(slices.Clone(components), l.has)
+	return slices.DeleteFunc(slices.Clone(components), in.newLookup().has)
 }
 
 func (l lookup) has(name component.Name) bool {
@@ -26,11 +24,11 @@ func (l lookup) has(name component.Name) bool {
 	case row == nil:
 		return false
 	case row.AddOn != nil:
-		_, _, ok := l.addOn(row, name.IsDev())
-		return ok
+		return l.addOn(name).found
 	case name.IsDev():
-		return (row.FromDriver || l.has(name.Base())) && found(l.header(row.Headers[0]))
-	case row.AlwaysVerified || component.IsCore(name):
+		hasLibrary := row.FromDriver || l.has(name.Base())
+		return hasLibrary && found(l.header(row.Headers[0]))
+	case isVerified(row):
 		return l.in.Has(name)
 	case len(row.Libraries) > 0:
 		return found(l.library(row.Libraries[0].Name)) || row.HeadersSuffice && found(l.header(row.Headers[0]))
@@ -42,50 +40,119 @@ func (l lookup) has(name component.Name) bool {
 	return found(l.tool(row.Tools[0]))
 }
 
-// Require looks for the components, and records those that it finds in the installation. It returns the others,
-// and why any files were rejected. Only the search that verified the installation may call it.
-func (in *Installation) Require(components []component.Name) (lacking []component.Name, rejections []string) {
-	in.Required = components
-	if len(components) == 0 {
-		return nil, nil
-	}
-	l := lookup{in, in.Files}
-	var present []component.Name
-	// With both "cudnn" and "cudnn-dev", the copy must be one that has headers.
-	for _, name := range slices.Concat(slices.DeleteFunc(slices.Clone(components), func(c component.Name) bool { return !c.IsDev() }), components) {
-		if slices.Contains(present, name) || slices.Contains(lacking, name) {
-			continue
-		}
-		var found []component.Name
-		if row := name.Row(); row.AddOn != nil {
-			var reasons []string
-			found, reasons = l.requireAddOn(row, name.IsDev())
-			rejections = append(rejections, reasons...)
-		} else if l.has(name) {
-			found = []component.Name{name}
-		} else if fault := l.damage(row); fault != nil {
-			rejections = append(rejections, fault.Error())
-		}
-		if present = append(present, found...); len(found) == 0 {
-			lacking = append(lacking, name)
-		}
-	}
-	lacking = slices.DeleteFunc(slices.Clone(components), func(c component.Name) bool { return !slices.Contains(lacking, c) })
-	in.SetComponents(func(c component.Name) bool {
-		return slices.Contains(present, c) || in.Has(c) && !slices.Contains(lacking, c) && !slices.Contains(lacking, c.Base())
-	})
-	l.warnOfMissingHeaders()
-	return lacking, disk.Unique(rejections)
+// isVerified reports whether every search checks a component's files, so that Installation.Has is the final answer.
+func isVerified(row *component.Row) bool { return row.AlwaysVerified || component.IsCore(row.Name) }
+
+// shortfall is what keeps an installation from meeting a query's Require.
+type shortfall struct {
+	lacking    []component.Name
+	rejections []string // Why files that would have provided them were not accepted.
 }
 
-// damage returns the fault of a component's library that is in the toolkit but is cut short, or nil.
+// requiring looks for the components that a query requires. It returns a copy of the installation that
+// has those which it found, with the directories of the add-ons among them.
+func (in *Installation) requiring(components []component.Name) (*Installation, shortfall) {
+	result := in.clone()
+	result.Required = components
+	if len(components) == 0 {
+		return result, shortfall{}
+	}
+	l := lookup{result, in.read}
+	var found []component.Name
+	var rejections []string
+	// "-dev" names go first: with both "cudnn" and "cudnn-dev", the one copy that is chosen must have headers.
+	for _, name := range disk.Unique(slices.Concat(filter(components, component.Name.IsDev), components)) {
+		row := name.Row()
+		switch {
+		case slices.Contains(found, name):
+		case row.AddOn != nil:
+			provided, reasons := l.requireAddOn(name)
+			found = append(found, provided...)
+			rejections = append(rejections, reasons...)
+		case l.has(name):
+			found = append(found, name)
+		default:
+			if fault := l.damage(row); fault != nil {
+				rejections = append(rejections, fault.Error())
+			}
+		}
+	}
+	lacking := filter(components, func(name component.Name) bool { return !slices.Contains(found, name) })
+	result.Components = componentsWhere(func(name component.Name) bool {
+		// Verification counts some libraries by their file names alone, and a closer look may have refuted that.
+		refuted := slices.Contains(lacking, name) || slices.Contains(lacking, name.Base())
+		return slices.Contains(found, name) || in.Has(name) && !refuted
+	})
+	result.Warnings = append(result.Warnings, l.missingHeaderWarnings()...)
+	return result, shortfall{lacking, disk.Unique(rejections)}
+}
+
+// requireAddOn chooses a copy of an add-on, and adds it to l.in, which must be the clone that requiring is building.
+// It returns the components that the copy provides, or else why each copy was rejected.
+func (l lookup) requireAddOn(name component.Name) (provided []component.Name, rejections []string) {
+	in, d, row := l.in, l.disk, name.Row()
+	choice := l.addOn(name)
+	if !choice.found {
+		return nil, append(choice.reasons(), staleAddOnVariables(d, row)...)
+	}
+	chosen := choice.chosen
+	in.Warnings = append(in.Warnings, l.addOnWarnings(choice)...)
+	in.AddOns = append(in.AddOns, chosen)
+	in.Libraries[row.Stem()] = chosen.Library
+
+	// A directory such as /usr/include may also hold another toolkit's files. Listing it would mix two toolkits.
+	libraryDir := d.Dir(chosen.Library)
+	if chosen.Inside || !holdsToolkitLibraries(d, libraryDir) {
+		in.LibraryPaths = withDir(d, in.LibraryPaths, libraryDir)
+		if d.Windows {
+			in.BinPaths = withDir(d, in.BinPaths, libraryDir)
+			in.StubPaths = withDir(d, in.StubPaths, chosen.ImportDir)
+		}
+	}
+	if chosen.Include == "" {
+		return []component.Name{row.Name}, nil
+	}
+	if chosen.Inside || !holdsToolkitHeaders(d, chosen.Include) {
+		in.IncludePaths = withDir(d, in.IncludePaths, chosen.Include)
+	}
+	return []component.Name{row.Name, row.Name.Dev()}, nil
+}
+
+// withDir appends a directory to a list, unless it is "" or the list has it already, perhaps through a link.
+func withDir(d *disk.Disk, list []string, dir string) []string {
+	if dir == "" || indexOfDir(d, list, dir) >= 0 {
+		return list
+	}
+	return append(list, dir)
+}
+
+// indexOfDir returns the index of the first entry of a list that is the same directory as dir, or -1.
+func indexOfDir(d *disk.Disk, list []string, dir string) int {
+	return slices.IndexFunc(list, func(listed string) bool { return d.Equal(d.Real(listed), d.Real(dir)) })
+}
+
+func holdsToolkitLibraries(d *disk.Disk, dir string) bool {
+	return slices.ContainsFunc(d.Entries(dir), func(file string) bool {
+		row := component.OfLibraryFile(file)
+		return row != nil && row.AddOn == nil && !row.FromDriver
+	})
+}
+
+func holdsToolkitHeaders(d *disk.Disk, dir string) bool {
+	return slices.ContainsFunc(component.Table, func(row component.Row) bool {
+		return row.AddOn == nil && !row.FromDriver && len(row.Headers) > 0 && listsHeader(d, dir, &row)
+	})
+}
+
+// damage returns the fault of a component's library that is in the toolkit but is empty or truncated, or nil.
 func (l lookup) damage(row *component.Row) error {
 	if len(row.Libraries) == 0 {
 		return nil
 	}
-	for _, dir := range l.disk.Distinct(l.in.Dirs.Lib) {
+	for _, dir := range l.disk.Distinct(l.in.dirs.Lib) {
 		for _, file := range cudafile.Libraries(l.disk, dir, row.Stem()) {
-			if err := l.disk.CheckLibrary(file); errors.Is(err, binfile.ErrEmpty) || errors.Is(err, binfile.ErrTruncated) {
+			err := l.disk.CheckLibrary(file)
+			if errors.Is(err, binfile.ErrEmpty) || errors.Is(err, binfile.ErrTruncated) {
 				return cudafile.LibraryFault(file, err)
 			}
 		}
@@ -93,25 +160,27 @@ func (l lookup) damage(row *component.Row) error {
 	return nil
 }
 
-// warnOfMissingHeaders warns because someone who requires nvcc beside a library most likely wants to build against it.
-func (l lookup) warnOfMissingHeaders() {
+// missingHeaderWarnings warns of required libraries that have no headers, if nvcc is required too.
+// Someone who requires "nvcc,cublas" most likely wants to build against cuBLAS, and meant "cublas-dev".
+func (l lookup) missingHeaderWarnings() []Warning {
 	in := l.in
 	if !slices.Contains(in.Required, component.NVCC) || !in.Has(component.Headers) {
-		return
+		return nil
 	}
-	var libraries, twins []component.Name
+	var libraries, headers []component.Name
 	for _, name := range in.Required {
-		if !name.IsDev() && in.Has(name) && name.Row().HasTwin() && !in.Has(name.Dev()) && (name.Row().AddOn != nil || !l.has(name.Dev())) {
-			libraries, twins = append(libraries, name), append(twins, name.Dev())
+		row := name.Row()
+		if name.IsDev() || !row.HasTwin() || !in.Has(name) || in.Has(name.Dev()) {
+			continue
+		}
+		if row.AddOn != nil || !l.has(name.Dev()) {
+			libraries = append(libraries, name)
+			headers = append(headers, name.Dev())
 		}
 	}
-	if len(twins) > 0 {
-		in.Warnings = append(in.Warnings, Warning{Kind: HeadersMissing, Add: twins, Text: fmt.Sprintf(
-			"%s has the library but not the headers of %s, so code that includes them will not compile", in, component.Join(libraries))})
+	if len(headers) == 0 {
+		return nil
 	}
-}
-
-// newLookup starts with an empty cache: an installation may be kept for the life of a process, while files change.
-func (in *Installation) newLookup() lookup {
-	return lookup{in, layout.NewDisk(in.Machine).KeepWholeListings()}
+	text := fmt.Sprintf("%s has the library but not the headers of %s, so code that includes them will not compile", in, component.Join(libraries))
+	return []Warning{{Kind: HeadersMissing, Text: text, Add: headers}}
 }

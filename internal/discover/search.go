@@ -26,16 +26,20 @@ import (
 // Query is what is wanted, and on which machine.
 type Query struct {
 	Machine host.Machine
-	Root    string
-	Version string
+	Root    string // If set, no installation elsewhere is chosen.
+	Version string // A range, as version.ParseRange reads it.
 	Require []component.Name
-	Strict  bool
+	Strict  bool // Warnings about RootVariables become errors.
 
-	// Origin names what asked for Version and Require, such as a pin file, for the error.
+	// Origin names what asked for Version and Require, such as a pin file. The not-found error shows it.
 	Origin string
+	// Advise returns the sentence of the not-found error that says what to run. If it is nil or returns "",
+	// the search gives its own advice, which knows nothing of Accept.
+	Advise func() string
 	// Accept drops the installations for which it returns an error.
 	Accept func(*Installation) error
-	// Prefer comes before the usual rule of choice: the lowest number wins. Only 0 lets the search stop early.
+	// Prefer overrides the usual rule of choice: the installation with the lowest number wins.
+	// 0 means a perfect match, at which Find may stop searching.
 	Prefer func(*Installation) int
 	// Review returns more warnings about the chosen installation. Strict does not make errors of them.
 	Review func(*Installation) []Warning
@@ -46,15 +50,6 @@ type Result struct {
 	Chosen     *Installation
 	Candidates []Candidate // Each installation once, the chosen one first.
 	Trace      []Attempt
-}
-
-// Attempt is one place that was tried.
-type Attempt struct {
-	Step          int
-	Source        string
-	Place         string // Empty when the source had none to offer.
-	Installations []*Installation
-	Problem       string // Why there are none.
 }
 
 // The steps of the search.
@@ -88,6 +83,7 @@ var sources = []struct {
 	{stepUsualPlaces, (*search).offerStore},
 }
 
+// search is the state of one run of Find or FindAll.
 type search struct {
 	disk       *disk.Disk
 	catalog    *catalog
@@ -95,15 +91,19 @@ type search struct {
 	versions   version.Range
 	exhaustive bool
 
-	step      int
+	// What the user has set.
 	root      finding
 	variables []rootVariable
 	pathNVCC  string // The first nvcc on PATH that leads to an installation.
-	result    Result
-	seen      map[*Installation]bool
-	certain   bool            // No later place can change the choice.
-	listed    map[string]bool // The names of cudart that the loader's lists showed.
-	refusals  []error         // From Accept.
+
+	// What the sources have offered so far.
+	step         int
+	trace        []Attempt
+	candidates   []Candidate
+	seen         map[*Installation]bool
+	certain      bool            // No later place can change the choice.
+	runtimeNames map[string]bool // The file names of cudart that the loader's lists had, such as libcudart.so.12.
+	refusals     []error         // From Query.Accept.
 }
 
 // Find stops as soon as the choice is certain. There is a Result even with an error, unless the query is invalid.
@@ -117,35 +117,38 @@ func run(query Query, exhaustive bool) (*Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if query.Require, err = component.Parse(query.Require); err != nil {
+	query.Require, err = component.Parse(query.Require)
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	if err := checkSystem(query.Machine); err != nil {
+		return &Result{}, err
 	}
 	d := layout.NewDisk(query.Machine)
 	s := &search{
 		disk: d, catalog: newCatalog(d), query: query, versions: versions, exhaustive: exhaustive,
-		seen: map[*Installation]bool{}, listed: map[string]bool{},
-	}
-	if err := checkSystem(query.Machine); err != nil {
-		return &s.result, err
+		seen: map[*Installation]bool{}, runtimeNames: map[string]bool{},
 	}
 	s.readSettings()
 	for _, source := range sources {
-		if s.step = source.step; s.done() {
+		s.step = source.step
+		if s.done() {
 			break
 		}
 		source.offer(s)
 	}
-	return &s.result, s.conclude()
+	return s.conclude()
 }
 
-// readSettings reads what the user has set. The warnings need all of it, however early the choice is certain.
+// readSettings reads all that the user has set, before any source runs. A search may stop at CUDA_HOME,
+// and must still warn that the nvcc on PATH belongs to another installation.
 func (s *search) readSettings() {
 	if s.query.Root != "" {
-		s.root, _ = s.catalog.Interpret(s.query.Root)
+		s.root, _ = s.catalog.interpret(s.query.Root)
 	}
 	s.variables = s.readVariables()
 	for nvcc := range s.disk.OnPath().All("nvcc") {
-		if len(s.catalog.FollowNVCC(nvcc.File).Installations) > 0 {
+		if len(s.catalog.followNVCC(nvcc.File).installations) > 0 {
 			s.pathNVCC = nvcc.File
 			break
 		}
@@ -153,52 +156,56 @@ func (s *search) readSettings() {
 }
 
 func (s *search) done() bool {
-	return !s.exhaustive && (s.certain || s.query.Root != "" && s.step > stepRoot)
+	if s.exhaustive {
+		return false
+	}
+	return s.certain || s.query.Root != "" && s.step > stepRoot
 }
 
-// offer records what a place led to, and reports whether the source should go on.
+// offer records what a place led to, and reports whether the source should go on to its next place.
 func (s *search) offer(source, place string, found finding) bool {
-	if len(found.Installations) > 0 {
-		found.Problem = ""
+	attempt := Attempt{Step: s.step, Source: source, Place: place, Installations: found.installations}
+	if len(found.installations) == 0 {
+		attempt.Problem, attempt.problemKind = found.problem.text, found.problem.kind
 	}
-	s.result.Trace = append(s.result.Trace, Attempt{s.step, source, place, found.Installations, found.Problem})
-	for _, in := range found.Installations {
+	s.trace = append(s.trace, attempt)
+	for _, in := range found.installations {
 		if !s.seen[in] && !s.done() {
-			s.seen[in], in.Source = true, source
-			s.consider(in, found.Environment && in.Traits.InEnvironment)
+			s.seen[in] = true
+			s.consider(in, source, found.isEnvironment && in.Traits.InEnvironment)
 		}
 	}
 	return !s.done()
 }
 
 // offerNothing records why a source had no place to offer.
-func (s *search) offerNothing(source, problem string) {
-	s.offer(source, "", finding{Problem: problem})
+func (s *search) offerNothing(source, why string) { s.offerFound(source, nil, why) }
+
+// offerFound offers the installations that a source collected from many places. ifNone is the problem if there are none.
+func (s *search) offerFound(source string, installations []*Installation, ifNone string) bool {
+	return s.offer(source, "", finding{installations: installations, problem: problem{nothingThere, ifNone}})
 }
 
 func (s *search) offerEach(source string, paths []string) {
 	for _, path := range paths {
-		if !s.offer(source, path, s.catalog.Identify(path)) {
+		if !s.offer(source, path, s.catalog.identify(path)) {
 			return
 		}
 	}
 }
 
-const nothingThere = "nothing is there"
-
-// offerNewest offers the paths that make up one place, the newest version first.
+// offerNewest offers the paths that make up one place, such as /opt/cuda-*, the newest version first.
 func (s *search) offerNewest(source, place string, paths []string) bool {
+	if len(paths) == 0 {
+		return s.offer(source, place, finding{problem: noMatches})
+	}
 	var all []*Installation
 	for _, path := range paths {
-		found := s.catalog.Identify(path)
-		if all = append(all, found.Installations...); len(found.Installations) == 0 && path != place {
-			s.offer(source, path, found)
-		} else if path == place {
-			return s.offer(source, place, found)
+		found := s.catalog.identify(path)
+		all = append(all, found.installations...)
+		if len(found.installations) == 0 {
+			s.offer(source, path, found) // Only so that the trace says why.
 		}
 	}
-	if len(paths) == 0 {
-		return s.offer(source, place, finding{Problem: nothingThere})
-	}
-	return len(all) == 0 || s.offer(source, place, finding{Installations: newestFirst(disk.Unique(all))})
+	return len(all) == 0 || s.offer(source, place, finding{installations: newestFirst(all)})
 }

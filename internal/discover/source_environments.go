@@ -2,7 +2,6 @@ package discover
 
 import (
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
-	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
@@ -21,9 +20,10 @@ func (s *search) offerEnvironments() {
 		case env.Prefix == "":
 			s.offerNothing(env.Source, "not set")
 		case !d.IsAbs(env.Prefix):
-			s.offer(env.Source, env.Prefix, finding{Problem: "is a relative path"})
+			s.offer(env.Source, env.Prefix, finding{problem: problem{unusable, string(flawRelative)}})
 		case !seen[key]:
-			if seen[key] = true; !s.offer(env.Source, env.Prefix, s.catalog.InEnvironment(d.Tidy(env.Prefix))) {
+			seen[key] = true
+			if !s.offer(env.Source, env.Prefix, s.catalog.inEnvironment(d.Tidy(env.Prefix))) {
 				return
 			}
 		}
@@ -32,7 +32,7 @@ func (s *search) offerEnvironments() {
 
 func (s *search) offerSitePackages() {
 	for _, group := range pyenv.OtherSites {
-		if !s.offer(group.Source, "", finding{Installations: s.catalog.Wheels(group.Sites(s.disk)), Problem: "no CUDA wheels"}) {
+		if !s.offerFound(group.Source, s.catalog.wheels(group.Sites(s.disk)), "no CUDA wheels") {
 			return
 		}
 	}
@@ -44,11 +44,11 @@ const sourceInactive = "environments.txt"
 func (s *search) offerInactiveEnvironments() {
 	var all []*Installation
 	for _, prefix := range pyenv.CondaEnvironments(s.disk) {
-		// Conda never removes a deleted environment from the list, and it lists those in our store too.
+		// Conda never removes a deleted environment from the list. It also lists the prefixes
+		// that "install --from conda-forge" made, which offerStore offers under its own name.
 		if s.disk.Has(prefix, "conda-meta") && !s.isInStore(prefix) {
-			all = append(all, s.catalog.InEnvironment(prefix).Installations...)
+			all = append(all, s.catalog.inEnvironment(prefix).installations...)
 		}
 	}
-	all = newestFirst(disk.Unique(all))
-	s.offer(sourceInactive, "", finding{Installations: all, Problem: "no conda environment with CUDA"})
+	s.offerFound(sourceInactive, newestFirst(all), "no conda environment with CUDA")
 }

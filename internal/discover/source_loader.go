@@ -19,7 +19,8 @@ func (s *search) offerLoaderLists() {
 	none := true
 	for _, dir := range disk.Unique(ldso.Dirs(d)) {
 		if files := cudafile.Libraries(d, dir, cudalib.Runtime); len(files) > 0 {
-			if none = false; !s.offerRuntimes(variable, files) {
+			none = false
+			if !s.offerRuntimes(variable, files) {
 				return
 			}
 		}
@@ -39,10 +40,12 @@ func (s *search) offerLoaderCache() {
 	} else if len(entries) == 0 {
 		s.offerNothing(ldso.SourceCache, "no libcudart")
 	}
-	slices.SortStableFunc(entries, func(a, b ldcache.Entry) int { return bareFirst(a.Name) - bareFirst(b.Name) })
+	// The bare libcudart.so goes first: it belongs to the toolkit that the system has made its default.
+	isNumbered := func(entry ldcache.Entry) bool { return !strings.HasSuffix(entry.Name, ".so") }
+	slices.SortStableFunc(entries, func(a, b ldcache.Entry) int { return falseFirst(isNumbered(a), isNumbered(b)) })
 	offered := map[string]bool{}
 	for _, entry := range entries {
-		s.listed[entry.Name] = true
+		s.runtimeNames[entry.Name] = true
 		if dir := s.disk.Dir(entry.Path); !offered[dir] {
 			offered[dir] = s.disk.CheckLibrary(entry.Path) == nil
 			if !s.offerRuntimes(ldso.SourceCache, []string{entry.Path}) {
@@ -52,42 +55,38 @@ func (s *search) offerLoaderCache() {
 	}
 }
 
-func bareFirst(name string) int {
-	if strings.HasSuffix(name, ".so") {
-		return 0
-	}
-	return 1
-}
-
 // offerRuntimes offers the directory of some files of cudart, if one of them is good.
 func (s *search) offerRuntimes(source string, files []string) bool {
 	d := s.disk
 	for _, file := range files {
-		s.listed[d.Fold(d.Base(file))] = true
+		s.runtimeNames[d.Fold(d.Base(file))] = true
 	}
 	var fault error
 	for _, file := range files {
 		err := d.CheckLibrary(file)
 		if err == nil {
 			// The file may be a link into a toolkit, from a directory that has libraries of its own.
-			found := s.catalog.Identify(d.Dir(file))
-			found.Installations = disk.Unique(slices.Concat(found.Installations, s.catalog.Identify(d.Dir(d.Real(file))).Installations))
+			found := s.catalog.identify(d.Dir(file))
+			behindLink := s.catalog.identify(d.Dir(d.Real(file)))
+			found.installations = disk.Unique(slices.Concat(found.installations, behindLink.installations))
 			return s.offer(source, file, found)
 		}
 		fault = cmp.Or(fault, err)
 	}
-	return s.offer(source, files[0], finding{Problem: disk.Reason(fault)})
+	return s.offer(source, files[0], finding{problem: problemOf(fault)})
 }
 
-// offerLoaderAnswers asks the loader itself for the names that its lists did not show, good or bad.
+// offerLoaderAnswers asks the loader itself for cudart, which finds a copy in a place such as this program's RUNPATH.
+// It skips each name that the loader's lists had, even as a damaged file, because the loader would open that file.
 func (s *search) offerLoaderAnswers() {
 	none := true
 	for _, name := range cudalib.RuntimeNames(s.disk.Windows) {
-		if s.listed[name] {
+		if s.runtimeNames[name] {
 			continue
 		}
 		if file := s.disk.Machine.Probe(name); file != "" {
-			if none = false; !s.offerRuntimes(ldso.SourceLoader, []string{file}) {
+			none = false
+			if !s.offerRuntimes(ldso.SourceLoader, []string{file}) {
 				return
 			}
 		}
@@ -101,7 +100,7 @@ func (s *search) offerDriverDirectory() {
 	name := cudalib.DriverName(s.disk.Windows)
 	for file := range ldso.LoaderDriverFiles(s.disk, name, ldso.Fixed) {
 		if dir := s.disk.Dir(file.Path); file.Fault == nil {
-			s.offer("driver", dir, s.catalog.Identify(dir))
+			s.offer("driver", dir, s.catalog.identify(dir))
 			return
 		}
 	}

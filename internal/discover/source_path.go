@@ -11,7 +11,8 @@ import (
 func (s *search) offerPathCompilers() {
 	none := true
 	for nvcc := range s.disk.OnPath().All("nvcc") {
-		if none = false; !s.offer("PATH", nvcc.File, s.catalog.FollowNVCC(nvcc.File)) {
+		none = false
+		if !s.offer("PATH", nvcc.File, s.catalog.followNVCC(nvcc.File)) {
 			return
 		}
 	}
@@ -29,12 +30,12 @@ func (s *search) pathWarning(chosen *Installation) []Warning {
 	if s.pathNVCC == "" {
 		return nil
 	}
-	found := s.catalog.FollowNVCC(s.pathNVCC).Installations
+	found := s.catalog.followNVCC(s.pathNVCC).installations
 	if slices.Contains(found, chosen) {
 		return nil
 	}
-	return []Warning{{Kind: PathDisagrees, Text: fmt.Sprintf(
-		"the first nvcc on PATH, %s, belongs to %s, but %s was chosen", s.pathNVCC, found[0], chosen)}}
+	text := fmt.Sprintf("the first nvcc on PATH, %s, belongs to %s, but %s was chosen", s.pathNVCC, found[0], chosen)
+	return []Warning{{Kind: PathDisagrees, Text: text}}
 }
 
 // strayQuoteWarning is needed because our search tolerates a stray quote on Windows, and cmd.exe and nvcc do not.
@@ -56,8 +57,10 @@ func (s *search) strayQuoteWarning() []Warning {
 		if strings.Count(entries[i], `"`)%2 == 0 {
 			continue
 		}
-		// A pair of quotes may protect a ";" in a name, as in "C:\a;b".
-		end := i + 1 + slices.IndexFunc(entries[i+1:], func(entry string) bool { return strings.Contains(entry, `"`) || d.IsAbs(entry) })
+		// A pair of quotes may protect a ";" in a name, as in "C:\a;b". Then the closing quote
+		// comes before the next absolute path. end is the entry that has it, or i if there is none.
+		endsName := func(entry string) bool { return strings.Contains(entry, `"`) || d.IsAbs(entry) }
+		end := i + 1 + slices.IndexFunc(entries[i+1:], endsName)
 		if end == i || strings.Count(entries[end], `"`)%2 == 0 || d.IsAbs(strings.Trim(entries[end], `"`)) {
 			return warn(entries[i], "cmd.exe and other programs miss the entries after it")
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/internal/ldso"
@@ -24,18 +25,24 @@ func (s *search) offerUsualPlaces() {
 
 // offerPatterns offers places in turn. A last element may end in "*".
 func (s *search) offerPatterns(patterns ...string) bool {
-	d := s.disk
 	for _, pattern := range patterns {
-		paths := []string{pattern}
-		if prefix, ok := strings.CutSuffix(d.Fold(d.Base(pattern)), "*"); ok {
-			paths = d.Children(d.Dir(pattern), disk.HasPrefix(prefix))
-			slices.Reverse(paths) // Of two with the same CUDA version, the later name is usually the later release.
-		}
-		if !s.offerNewest(ldso.SourceUsual, pattern, paths) {
+		if !s.offerPattern(pattern) {
 			return false
 		}
 	}
 	return true
+}
+
+func (s *search) offerPattern(pattern string) bool {
+	d := s.disk
+	prefix, hasStar := strings.CutSuffix(d.Fold(d.Base(pattern)), "*")
+	if !hasStar {
+		return s.offer(ldso.SourceUsual, pattern, s.catalog.identify(pattern))
+	}
+	paths := d.Children(d.Dir(pattern), disk.HasPrefix(prefix))
+	// Equal CUDA versions keep this order, so that cuda-12.4.1 is preferred to cuda-12.4.0.
+	slices.Reverse(paths)
+	return s.offerNewest(ldso.SourceUsual, pattern, paths)
 }
 
 func (s *search) offerHPCRoot() bool {
@@ -44,32 +51,37 @@ func (s *search) offerHPCRoot() bool {
 	if value == "" {
 		return true
 	}
-	found, _ := s.catalog.Interpret(value)
+	found, _ := s.catalog.interpret(value)
 	return s.offer(name, value, found)
 }
 
 // offerVersionedVariables offers the variables like CUDA_PATH_V12_9, the newest first.
 func (s *search) offerVersionedVariables() bool {
-	var attempts []Attempt
+	var variables []rootVariable
 	for _, setting := range s.disk.Machine.Environ() {
 		name, _, _ := strings.Cut(strings.ToUpper(setting), "=")
 		if !strings.HasPrefix(name, "CUDA_PATH_V") {
 			continue
 		}
 		if value := s.disk.Machine.Getenv(name); value != "" {
-			found, _ := s.catalog.Interpret(value)
-			attempts = append(attempts, Attempt{Source: name, Place: value, Installations: found.Installations, Problem: found.Problem})
+			found, _ := s.catalog.interpret(value)
+			variables = append(variables, rootVariable{name: name, value: value, found: found})
 		}
 	}
-	if len(attempts) == 0 {
+	if len(variables) == 0 {
 		s.offerNothing("CUDA_PATH_V*", "not set")
 	}
-	slices.SortFunc(attempts, func(a, b Attempt) int {
-		newest := func(a Attempt) *Installation { return append(a.Installations, &Installation{})[0] }
-		return cmp.Or(newest(b).Version.Compare(newest(a).Version), strings.Compare(a.Source, b.Source))
+	versionOf := func(v rootVariable) version.Version {
+		if len(v.found.installations) == 0 {
+			return version.Unknown()
+		}
+		return v.found.installations[0].Version
+	}
+	slices.SortFunc(variables, func(a, b rootVariable) int {
+		return cmp.Or(versionOf(b).Compare(versionOf(a)), strings.Compare(a.name, b.name))
 	})
-	for _, a := range attempts {
-		if !s.offer(a.Source, a.Place, finding{Installations: a.Installations, Problem: a.Problem}) {
+	for _, v := range variables {
+		if !s.offer(v.name, v.value, v.found) {
 			return false
 		}
 	}

@@ -10,12 +10,12 @@ const SourceStore = "store"
 func (s *search) offerStore() {
 	home, err := store.Locate(s.disk.Machine)
 	if err != nil {
-		s.offerNothing(SourceStore, nothingThere)
+		s.offerNothing(SourceStore, noMatches.text)
 		return
 	}
 	toolkits, err := home.Toolkits()
 	if err != nil {
-		s.offerNothing(SourceStore, err.Error())
+		s.offer(SourceStore, "", finding{problem: problem{failed, err.Error()}})
 		return
 	}
 	s.offerNewest(SourceStore, home.ToolkitsDir(), toolkits)

@@ -18,8 +18,8 @@ var RootVariables = []string{
 type rootVariable struct {
 	name, value string
 	found       finding
-	repairs     []string // What was wrong with the value.
-	ignored     bool     // It is unset, or is validly set to something other than NVIDIA's toolkit.
+	flaws       []flaw
+	ignored     bool // It is unset, or is validly set to something other than NVIDIA's toolkit.
 }
 
 func (s *search) offerRoot() {
@@ -39,82 +39,89 @@ func (s *search) offerVariables() {
 func (s *search) readVariables() []rootVariable {
 	variables := make([]rootVariable, len(RootVariables))
 	for i, name := range RootVariables {
-		v := rootVariable{name: name, value: s.disk.Machine.Getenv(name)}
-		switch {
-		case strings.TrimSpace(v.value) == "":
-			v.value, v.found.Problem, v.ignored = "", "not set", true
+		switch value := s.disk.Machine.Getenv(name); {
+		case strings.TrimSpace(value) == "":
+			variables[i] = rootVariable{name: name, found: finding{problem: problem{nothingThere, "not set"}}, ignored: true}
 		case name == "CUDACXX":
-			s.readCompilerVariable(&v)
+			variables[i] = s.readCompilerVariable(name, value)
 		default:
-			s.readRootVariable(&v)
+			variables[i] = s.readRootVariable(name, value)
 		}
-		variables[i] = v
 	}
 	return variables
 }
 
-func (s *search) readRootVariable(v *rootVariable) {
-	v.found, v.repairs = s.catalog.Interpret(v.value)
-	if len(v.found.Installations) == 0 {
-		return
+func (s *search) readRootVariable(name, value string) rootVariable {
+	v := rootVariable{name: name, value: value}
+	v.found, v.flaws = s.catalog.interpret(value)
+	if len(v.found.installations) == 0 {
+		return v
 	}
-	if v.name == "CUDAToolkit_ROOT" && strings.Contains(v.value, ";") {
-		// CMake takes a list here, and Nix's hook puts each of a toolkit's outputs in it.
-		v.repairs = slices.DeleteFunc(v.repairs, func(repair string) bool { return repair == repairList })
-		return
+	// CMake takes a list in CUDAToolkit_ROOT, and Nix's hook puts each of a toolkit's outputs in it.
+	isCMakeList := name == "CUDAToolkit_ROOT" && strings.Contains(value, ";")
+	// CMake documents CUDA_BIN_PATH as a root, but its name invites the bin directory.
+	isBin := name == "CUDA_BIN_PATH" && s.disk.Named(s.disk.Clean(disk.Unquote(value)), "bin")
+	switch {
+	case isCMakeList:
+		v.flaws = filter(v.flaws, func(f flaw) bool { return f != flawList })
+	case !v.found.isRoot && !isBin:
+		v.flaws = append(v.flaws, flawInside)
 	}
-	if !v.found.Exact && (v.name != "CUDA_BIN_PATH" || !s.disk.Named(s.disk.Clean(disk.Unquote(v.value)), "bin")) {
-		v.repairs = append(v.repairs, "is not a toolkit's root")
-	}
+	return v
 }
 
 // readCompilerVariable reads CUDACXX, which CMake takes as a compiler: a path or a name on PATH, and then options.
-func (s *search) readCompilerVariable(v *rootVariable) {
-	v.found, v.repairs = s.catalog.Interpret(v.value)
-	if len(v.found.Installations) > 0 {
-		return
+func (s *search) readCompilerVariable(name, value string) rootVariable {
+	v := rootVariable{name: name, value: value}
+	v.found, v.flaws = s.catalog.interpret(value)
+	if len(v.found.installations) > 0 {
+		return v
 	}
-	command, _, _ := strings.Cut(strings.TrimSpace(v.value), " -")
+	command, _, _ := strings.Cut(strings.TrimSpace(value), " -")
 	if !strings.Contains(s.disk.Fold(command), "nvcc") {
-		v.found.Problem, v.ignored = "is not nvcc", true // clang compiles CUDA too.
-		return
+		v.found.problem = problem{unusable, "is not nvcc"}
+		v.ignored = true // That is no mistake, because clang compiles CUDA too.
+		return v
 	}
 	if !strings.ContainsAny(command, `/\`) {
 		if match, err := s.disk.OnPath().First(command); err == nil {
 			command = match.File
 		}
 	}
-	v.found, v.repairs = s.catalog.Interpret(s.disk.Program(command))
+	v.found, v.flaws = s.catalog.interpret(s.disk.Program(command))
+	return v
 }
 
-// variableWarnings says what is wrong with each root variable. chosen may be nil.
+// variableWarnings says what is wrong with each root variable. chosen is from the catalog, or is nil.
 func (s *search) variableWarnings(chosen *Installation) []Warning {
 	var warnings []Warning
 	for _, v := range s.variables {
 		warn := func(kind WarningKind, format string, args ...any) {
-			warnings = append(warnings, Warning{Kind: kind, Variable: v.name, Text: v.name + "=" + quote(v.value) + " " + fmt.Sprintf(format, args...)})
+			text := v.name + "=" + quote(v.value) + " " + fmt.Sprintf(format, args...)
+			warnings = append(warnings, Warning{Kind: kind, Variable: v.name, Text: text})
 		}
-		switch named := v.found.Installations; {
+		switch named := v.found.installations; {
 		case v.ignored:
 		case len(named) == 0:
-			warn(VariableStale, "was ignored: %s. Correct it or unset it", withSubject(v.found.Problem))
+			warn(VariableStale, "was ignored: %s. Correct it or unset it", v.found.problem.clause())
 		case chosen != nil && !slices.Contains(named, chosen):
 			warn(VariableDisagrees, "names %s, but %s was chosen", named[0], chosen)
-		case len(v.repairs) > 0:
+		case len(v.flaws) > 0:
 			meant := cmp.Or(chosen, named[0])
-			value := meant.Root
+			correct := meant.Root
 			if v.name == "CUDACXX" {
-				value = cmp.Or(meant.NVCC, "a toolkit's nvcc")
+				correct = cmp.Or(meant.NVCC, "a toolkit's nvcc")
 			}
-			warn(VariableRepaired, "%s. Other tools may not understand it: set it to %s", strings.Join(v.repairs, ", and "), value)
+			warn(VariableRepaired, "%s. Other tools may not understand it: set it to %s", joinFlaws(v.flaws), correct)
 		}
 	}
 	return warnings
 }
 
-func withSubject(problem string) string {
-	if disk.HasPrefix("does ", "is ", "has ", "starts ", "belongs ")(problem) {
-		return "it " + problem
+func joinFlaws(flaws []flaw) string {
+	texts := make([]string, len(flaws))
+	for i, f := range flaws {
+		texts[i] = string(f)
 	}
-	return problem
+	return strings.Join(texts, ", and ")
 }

@@ -26,7 +26,7 @@ func NewSurvey(machine host.Machine) Survey { return newSurvey(layout.NewDisk(ma
 // SurveyAfter starts a survey that does not read again what the search for an installation read.
 // machine must have the same files as the installation's, but may have another environment.
 func SurveyAfter(in *Installation, machine host.Machine) Survey {
-	d := in.Files.Clone()
+	d := in.read.Clone()
 	d.Machine = machine
 	return newSurvey(d)
 }
@@ -45,7 +45,8 @@ func (s Survey) LibraryFiles(dir string) []string {
 	return slices.DeleteFunc(slices.Clone(s.disk.Entries(dir)), func(name string) bool { return component.OfLibraryFile(name) == nil })
 }
 
-// DriverFiles is the function of that name, without the files that depend on the working directory.
+// DriverFiles returns every file with the driver's name, good or bad, in the order of the search. It leaves out
+// the files that only an entry such as "." in LD_LIBRARY_PATH leads to.
 func (s Survey) DriverFiles() []ldso.DriverFile {
 	return slices.Collect(ldso.DriverFiles(s.disk, cudalib.DriverName(s.disk.Windows), ldso.Fixed))
 }
@@ -60,12 +61,12 @@ func (s Survey) Owners(path string) []*Installation {
 	if !s.disk.IsAbs(path) {
 		return nil
 	}
-	return s.catalog.Identify(s.disk.Tidy(path)).Installations
+	return s.catalog.identify(s.disk.Tidy(path)).installations
 }
 
 // ActiveWheels returns the CUDA wheels that the active Python can import.
 func (s Survey) ActiveWheels() []*Installation {
-	return s.catalog.Wheels(s.disk.Distinct(pyenv.ActivePython(s.disk.Machine).Sites))
+	return s.catalog.wheels(s.disk.Distinct(pyenv.ActivePython(s.disk.Machine).Sites))
 }
 
 // LoaderTakes returns the file that a program without an rpath gets for a library's file name, and the list
@@ -82,12 +83,12 @@ func (s Survey) Copies(name string) []string {
 	toolkits := []layout.Dirs{{}}
 	if result, _ := FindAll(Query{Machine: d.Machine}); result != nil {
 		for _, candidate := range result.Candidates {
-			dirs, toolkits = append(dirs, candidate.LibraryPaths...), append(toolkits, candidate.Dirs)
+			dirs, toolkits = append(dirs, candidate.LibraryPaths...), append(toolkits, candidate.dirs)
 		}
 	}
 	if row := component.OfLibraryFile(name); row != nil && row.AddOn != nil {
 		for _, toolkit := range toolkits {
-			for c := range (addOnSearch{Disk: d, Toolkit: toolkit}).Copies(row, true) {
+			for c := range (addOnSearch{disk: d, toolkit: toolkit}).copies(row, true) {
 				dirs = append(dirs, d.Dir(c.Library))
 			}
 		}
@@ -110,7 +111,7 @@ func (s Survey) LooseCopies(name string) []string {
 		return nil
 	}
 	var files []string
-	for file := range (addOnSearch{Disk: s.disk}).Libraries(row, stem) {
+	for file := range (addOnSearch{disk: s.disk}).libraries(row, stem) {
 		if _, whole := cudalib.Parse(name); whole {
 			file = s.disk.Join(s.disk.Dir(file), name)
 		}
@@ -142,7 +143,8 @@ func (s Survey) Shadows(in *Installation) []Shadow {
 		}
 		for i, name := range names {
 			hit := ldso.Takes(d, name, ldso.AsPrograms)
-			// Only the variable comes before a RUNPATH, and a bare name in the system's lists is just the default toolkit's.
+			// A hit in ld.so.cache or a system directory does no harm in two cases. Libraries with a RUNPATH, as in
+			// wheels, find each other first. And the bare libcudart.so there is just that of the system's default toolkit.
 			if hit.Source != host.LoaderVariable(d.Machine) && (i > 0 || in.Traits.OwnRunpath) {
 				continue
 			}

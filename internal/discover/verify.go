@@ -12,18 +12,19 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// noToolkit is the Problem of a directory that has nothing of CUDA.
-const noToolkit = "has no cudart, headers, nvrtc or nvcc"
-
-// verified is what was found in one layout's directories.
+// verified is what verify found in one layout's directories.
 type verified struct {
-	Installation *Installation
-	Problem      string   // Why it does not count as an installation, or "".
-	Anchor       string   // A file that only this installation has.
-	Compilers    []string // Its own nvcc and what that wraps, even if they cannot compile.
+	installation *Installation
+	problem      problem // Why it does not count as an installation.
+	// anchor is a file that no other installation has: its cuda.h, else its cudart, NVRTC or nvcc.
+	// Two roots whose anchors are the same file are two ways to one installation.
+	anchor string
+	// compilers are its own nvcc, and the programs that this runs if it is a wrapper script.
+	// They are listed even if that nvcc cannot compile, so that PATH still leads to the installation.
+	compilers []string
 }
 
-// verifier fills in one installation.
+// verifier builds one Installation.
 type verifier struct {
 	disk *disk.Disk
 	dirs layout.Dirs
@@ -41,33 +42,41 @@ type fault struct {
 	text      string
 }
 
-// verify checks a layout's directories. Where they leave a gap, nvcc.profile may name the right ones.
+// verify finds out which of the files that a layout expects are really there, and of one CUDA version.
+// If a basic component is missing, it tries again with the directories that nvcc.profile names.
 func verify(d *disk.Disk, dirs layout.Dirs) verified {
-	v := runVerifier(d, dirs)
-	if len(v.compilers) > 0 && len(v.in.Lacks(component.CUDART, component.Headers, component.CRT, component.CCCL, component.NVCC, component.Libdevice)) > 0 {
+	v := verifyDirs(d, dirs)
+	lacking := v.in.Lacks(component.CUDART, component.Headers, component.CRT, component.CCCL, component.NVCC, component.Libdevice)
+	if len(v.compilers) > 0 && len(lacking) > 0 {
 		if profile, ok := cudafile.Profile(d, v.compilers[len(v.compilers)-1]); ok {
 			dirs.Include = slices.Concat(dirs.Include, profile.Include)
 			dirs.Lib = slices.Concat(dirs.Lib, profile.Library)
 			dirs.Tools = slices.Concat(dirs.Tools, profile.Tools)
 			dirs.Libdevice = slices.Concat(dirs.Libdevice, profile.Libdevice)
-			v = runVerifier(d, dirs)
+			v = verifyDirs(d, dirs)
 		}
 	}
 	v.addWarnings()
 	return verified{v.in, v.problem(), v.anchor, v.compilers}
 }
 
-func runVerifier(d *disk.Disk, dirs layout.Dirs) *verifier {
-	v := &verifier{disk: d, dirs: dirs, found: map[component.Name]bool{}, in: &Installation{
-		Root: dirs.Root, Layout: dirs.Layout, Traits: dirs.Traits, Version: version.Unknown(), Libraries: map[string]string{},
-		Machine: d.Machine, Dirs: dirs, Files: d,
-	}}
-	v.in.Version.Major = dirs.Major
+func verifyDirs(d *disk.Disk, dirs layout.Dirs) *verifier {
+	in := &Installation{
+		Root:      dirs.Root,
+		Version:   version.Version{Major: dirs.Major, Minor: version.UnknownMinor},
+		Layout:    dirs.Layout,
+		Traits:    dirs.Traits,
+		Libraries: map[string]string{},
+		Machine:   d.Machine,
+		dirs:      dirs,
+		read:      d,
+	}
+	v := &verifier{disk: d, dirs: dirs, in: in, found: map[component.Name]bool{}}
 	v.findHeaders()
 	v.findLibraries()
 	v.findTools()
 	v.findTwins()
-	v.in.SetComponents(func(c component.Name) bool { return v.found[c] })
+	in.Components = componentsWhere(func(c component.Name) bool { return v.found[c] })
 	return v
 }
 
@@ -78,6 +87,7 @@ func (v *verifier) addError(c component.Name, file string, err error) {
 	}
 }
 
+// addFault keeps only the first fault of each component.
 func (v *verifier) addFault(c component.Name, text string) {
 	if !slices.ContainsFunc(v.faults, func(f fault) bool { return f.component == c }) {
 		v.faults = append(v.faults, fault{c, text})
@@ -86,26 +96,26 @@ func (v *verifier) addFault(c component.Name, text string) {
 
 // openFaults returns the faults of the components that no other file provided.
 func (v *verifier) openFaults() []fault {
-	return slices.DeleteFunc(slices.Clone(v.faults), func(f fault) bool { return v.found[f.component] })
+	return filter(v.faults, func(f fault) bool { return !v.found[f.component] })
 }
 
-func (v *verifier) problem() string {
+func (v *verifier) problem() problem {
 	switch {
 	case v.found[component.CUDART] || v.found[component.NVRTC] || v.found[component.NVCC]:
-		return ""
+		return problem{}
 	case v.isForWindows():
-		return "is a toolkit for Windows, which Linux programs cannot use"
+		return problem{unusable, "is a toolkit for Windows, which Linux programs cannot use"}
 	case v.found[component.Headers]:
-		return ""
+		return problem{}
 	}
 	var texts []string
 	for _, f := range v.openFaults() {
 		texts = append(texts, f.text)
 	}
-	if len(texts) > 0 {
-		return noToolkit + " (" + strings.Join(texts, "; ") + ")"
+	if len(texts) == 0 {
+		return noToolkit
 	}
-	return noToolkit
+	return problem{unusable, noToolkit.text + " (" + strings.Join(texts, "; ") + ")"}
 }
 
 // isForWindows recognizes a toolkit that WSL sees on a Windows drive. Its headers would pass for a Linux toolkit's.
@@ -118,24 +128,28 @@ func (v *verifier) isForWindows() bool {
 	if v.found[component.Headers] && !v.dirs.Traits.SharedRoot {
 		dirs = slices.Concat(dirs, v.dirs.Bin)
 	}
-	return slices.ContainsFunc(d.Distinct(dirs), func(dir string) bool {
-		return slices.ContainsFunc(d.Entries(dir), func(name string) bool {
-			return name == "nvcc.exe" || strings.HasSuffix(name, ".dll") || name == "x64" && d.Exists(d.Join(dir, "x64/cudart.lib"))
-		})
-	})
+	for _, dir := range d.Distinct(dirs) {
+		for _, name := range d.Entries(dir) {
+			hasImports := name == "x64" && d.Exists(d.Join(dir, "x64/cudart.lib"))
+			if hasImports || name == "nvcc.exe" || strings.HasSuffix(name, ".dll") {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (v *verifier) addWarnings() {
 	if missing := v.in.Missing(); len(missing) > 0 {
-		v.in.Warnings = append(v.in.Warnings, Warning{Kind: Incomplete, Add: missing, Text: fmt.Sprintf(
-			"%s cannot compile kernels: it lacks %s", v.in, component.Join(missing))})
+		text := fmt.Sprintf("%s cannot compile kernels: it lacks %s", v.in, component.Join(missing))
+		v.in.Warnings = append(v.in.Warnings, Warning{Kind: Incomplete, Text: text, Add: missing})
 	}
 	for _, f := range v.openFaults() {
 		v.warnOfDamage(f.component, "ignored "+f.text)
 	}
 }
 
-// warnOfDamage takes the components whose installation would repair the damage, if there are any.
+// warnOfDamage adds a warning about a file of the component c. Installing the components in add would repair it.
 func (v *verifier) warnOfDamage(c component.Name, text string, add ...component.Name) {
 	v.in.Warnings = append(v.in.Warnings, Warning{Kind: Damaged, Text: text, Add: add})
 	v.in.Damaged = append(v.in.Damaged, c)

@@ -10,7 +10,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// findHeaders keeps each directory that adds something, and none that holds another version.
+// findHeaders sets IncludePaths and the version. It keeps an include directory only if it has
+// headers that the earlier ones lack, and never one whose cuda.h is of another CUDA version.
 func (v *verifier) findHeaders() {
 	d := v.disk
 	for _, dir := range d.Distinct(v.dirs.Include) {
@@ -18,9 +19,9 @@ func (v *verifier) findHeaders() {
 		if isOtherVersion {
 			continue
 		}
-		adds = v.findHeader(component.CRT, dir, "") || adds
-		adds = v.findHeader(component.CCCL, dir, "") || adds
-		if adds || v.addsLibraryHeader(dir) {
+		addsCRT := v.findHeader(component.CRT, dir, "")
+		addsCCCL := v.findHeader(component.CCCL, dir, "")
+		if adds || addsCRT || addsCCCL || v.addsLibraryHeader(dir) {
 			v.in.IncludePaths = append(v.in.IncludePaths, dir)
 		}
 		if v.findHeader(component.CCCL, dir, "cccl/") { // From CUDA 13 on.
@@ -42,14 +43,16 @@ func (v *verifier) findMainHeaders(dir string) (adds, isOtherVersion bool) {
 	case v.found[component.Headers]:
 		return false, false
 	}
-	v.found[component.Headers], v.anchor = true, v.disk.Join(dir, "cuda.h")
+	v.found[component.Headers] = true
+	v.anchor = v.disk.Join(dir, "cuda.h")
 	if found.Known() {
 		v.in.Version = found
 	}
 	return true, false
 }
 
-// findHeader reports whether a directory is the first to have the header that shows a component.
+// findHeader looks for the header that proves a component, such as crt/host_config.h.
+// It reports whether this directory is the first to have it.
 func (v *verifier) findHeader(c component.Name, dir, subdir string) bool {
 	if v.found[c] {
 		return false
@@ -67,39 +70,50 @@ func (v *verifier) findHeader(c component.Name, dir, subdir string) bool {
 // isPartOfToolkit reports whether a library counts without being required.
 func isPartOfToolkit(row *component.Row) bool { return row.AddOn == nil || row.AddOn.Bundled }
 
-func (v *verifier) listsHeader(dir string, row *component.Row) bool {
+// listsHeader reports whether a directory's cached listing has a component's first header, or the directory that holds it.
+func listsHeader(d *disk.Disk, dir string, row *component.Row) bool {
 	first, _, _ := strings.Cut(row.Headers[0], "/")
-	return v.disk.Has(dir, first)
+	return d.Has(dir, first)
 }
 
-// hasHeaderOf looks in the directories that were listed, which excludes include/cccl.
+// hasHeaderOf reports whether one of IncludePaths has a component's first header.
+// It skips include/cccl, which has no library's headers and would cost another listing.
 func (v *verifier) hasHeaderOf(row *component.Row) bool {
-	return slices.ContainsFunc(v.in.IncludePaths, func(dir string) bool { return slices.Contains(v.dirs.Include, dir) && v.listsHeader(dir, row) })
+	return slices.ContainsFunc(v.in.IncludePaths, func(dir string) bool {
+		return slices.Contains(v.dirs.Include, dir) && listsHeader(v.disk, dir, row)
+	})
 }
 
 // addsLibraryHeader reports whether a directory has the header of a library that the earlier ones lack.
 func (v *verifier) addsLibraryHeader(dir string) bool {
 	for i := range component.Table {
 		row := &component.Table[i]
-		// The headers of the driver's libraries and of NVTX are too common to bring in a general directory.
-		counts := row.HasTwin() && row.Name != component.CUDART && isPartOfToolkit(row) &&
-			(row.AlwaysVerified || component.IsCore(row.Name) || !v.dirs.Traits.SharedRoot)
-		if counts && v.listsHeader(dir, row) && !v.hasHeaderOf(row) {
+		if !row.HasTwin() || row.Name == component.CUDART || !isPartOfToolkit(row) {
+			continue
+		}
+		// Other packages also put nvml.h or nvtx3/ into /usr/include or a conda prefix's include.
+		// Such a header is no reason to list a directory that holds all kinds of software.
+		if v.dirs.Traits.SharedRoot && !isVerified(row) {
+			continue
+		}
+		if listsHeader(v.disk, dir, row) && !v.hasHeaderOf(row) {
 			return true
 		}
 	}
 	return false
 }
 
-// findTwins counts the "-dev" twin of each library whose header is listed.
+// findTwins counts the "-dev" component of each library whose header is listed.
 func (v *verifier) findTwins() {
 	for i := range component.Table {
 		row := &component.Table[i]
-		if !row.HasTwin() || !isPartOfToolkit(row) || !v.found[row.Name] && !row.FromDriver && !row.HeadersSuffice {
+		libraryIsFine := v.found[row.Name] || row.FromDriver || row.HeadersSuffice
+		if !row.HasTwin() || !isPartOfToolkit(row) || !libraryIsFine || !v.hasHeaderOf(row) {
 			continue
 		}
-		if v.hasHeaderOf(row) {
-			v.found[row.Name.Dev()], v.found[row.Name] = true, v.found[row.Name] || row.HeadersSuffice
+		v.found[row.Name.Dev()] = true
+		if row.HeadersSuffice {
+			v.found[row.Name] = true
 		}
 	}
 }

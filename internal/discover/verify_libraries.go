@@ -11,19 +11,21 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 )
 
-// findLibraries keeps each directory that adds a library, and none that belongs to another version.
+// findLibraries sets LibraryPaths. It keeps a directory only if it has a library that the earlier
+// ones lack, and never one whose cudart and NVRTC are of another CUDA version.
 func (v *verifier) findLibraries() {
 	d := v.disk
 	for _, dir := range d.Distinct(v.dirs.Lib) {
-		if d.Named(dir, "stubs", "compat") || d.Named(d.Dir(dir), "nvvm") && v.checkRelease(dir, "nvvm/lib64") != nil {
+		isForeignNVVM := d.Named(d.Dir(dir), "nvvm") && v.checkRelease(dir, "nvvm/lib64") != nil
+		if d.Named(dir, "stubs", "compat") || isForeignNVVM {
 			continue
 		}
 		if _, err := d.List(dir); err != nil {
 			v.addError(component.CUDART, dir, err)
 		}
 		before := len(v.in.Libraries)
-		runtime, nvrtc := v.findRuntime(dir), v.findNVRTC(dir)
-		if (runtime == otherVersion || nvrtc == otherVersion) && runtime != thisVersion && nvrtc != thisVersion {
+		held := []presence{v.findRuntime(dir), v.findNVRTC(dir)}
+		if slices.Contains(held, otherVersion) && !slices.Contains(held, thisVersion) {
 			continue
 		}
 		v.findOtherLibraries(dir)
@@ -39,36 +41,44 @@ func (v *verifier) findLibraries() {
 	}
 }
 
-// findOtherLibraries finds the libraries whose names do not give the toolkit's release.
+// findOtherLibraries finds the libraries whose names do not give the toolkit's release, such as cuBLAS.
 func (v *verifier) findOtherLibraries(dir string) {
-	d, major := v.disk, v.in.Version.Major
 	var tried []*component.Row
-	for _, entry := range d.Entries(dir) {
+	for _, entry := range v.disk.Entries(dir) {
 		row := component.OfLibraryFile(entry)
-		if row == nil || component.IsCore(row.Name) || row.FromDriver || !isPartOfToolkit(row) || v.found[row.Name] || slices.Contains(tried, row) {
+		if row == nil || component.IsCore(row.Name) || row.FromDriver || !isPartOfToolkit(row) {
+			continue
+		}
+		if v.found[row.Name] || slices.Contains(tried, row) {
 			continue
 		}
 		tried = append(tried, row)
-		var file string
-		if row.AlwaysVerified {
-			var err error
-			if file, err = cudafile.PickLibrary(d, dir, row.Stem(), major); err != nil {
-				v.addFault(row.Name, err.Error())
-			}
-		} else if files := cudafile.Libraries(d, dir, row.Stem()); len(files) > 0 {
-			// A bare name alone is the link that a development package leaves before its library is installed.
-			at := slices.IndexFunc(files, func(file string) bool {
-				name, _ := cudalib.Parse(d.Base(file))
-				return len(name.Numbers) > 0 && component.Fits(name, major)
-			})
-			if at >= 0 {
-				file = files[at]
-			}
-		}
-		if file != "" {
-			v.in.Libraries[row.Stem()], v.found[row.Name] = file, true
+		if file := v.pickLibrary(dir, row); file != "" {
+			v.in.Libraries[row.Stem()] = file
+			v.found[row.Name] = true
 		}
 	}
+}
+
+// pickLibrary returns the file of a component's main library in a directory, or "".
+func (v *verifier) pickLibrary(dir string, row *component.Row) string {
+	d, major := v.disk, v.in.Version.Major
+	if row.AlwaysVerified {
+		file, err := cudafile.PickLibrary(d, dir, row.Stem(), major)
+		if err != nil {
+			v.addFault(row.Name, err.Error())
+		}
+		return file
+	}
+	for _, file := range cudafile.Libraries(d, dir, row.Stem()) {
+		// The file is not opened, so a name without a number does not count: a development
+		// package installs libnvjpeg.so as a link, which dangles until the library is installed.
+		name, _ := cudalib.Parse(d.Base(file))
+		if len(name.Numbers) > 0 && component.Fits(name, major) {
+			return file
+		}
+	}
+	return ""
 }
 
 // presence says which version of a library a directory holds.
@@ -110,7 +120,7 @@ func (v *verifier) findNVRTC(dir string) presence {
 	return thisVersion
 }
 
-// keepVersioned keeps cudart or NVRTC, whose names give the version where the headers do not.
+// keepVersioned records cudart or NVRTC. Their file names give the installation's version if it has no headers.
 func (v *verifier) keepVersioned(c component.Name, file string, release version.Version) {
 	v.in.Libraries[c.Row().Stem()], v.found[c] = file, true
 	v.anchor = cmp.Or(v.anchor, file)
@@ -131,15 +141,19 @@ func (v *verifier) pickRelease(c component.Name, dir, stem string, wanted versio
 			continue
 		}
 		name, _ := cudalib.Parse(d.Base(file))
-		if stem != cudalib.Builtins || !name.Release().Exact() { // NVRTC asks for its builtins by exactly this name.
+		// NVRTC opens a name like libnvrtc-builtins.so.12.4, so that name counts, wherever it links to.
+		if stem != cudalib.Builtins || !name.Release().Exact() {
 			name = cudafile.RealName(d, file)
 		}
 		release := name.Release()
-		if release.Agrees(wanted) || v.dirs.Traits.MixesMinors && stem != cudalib.Builtins && release.Major == wanted.Major {
+		minorMayDiffer := v.dirs.Traits.MixesMinors && stem != cudalib.Builtins
+		if release.Agrees(wanted) || minorMayDiffer && release.Major == wanted.Major {
 			return file, release, thisVersion
 		}
 		held = otherVersion
-		if v.dirs.Major == 0 { // Otherwise it belongs to the next installation in this root.
+		// Wheels for CUDA 11 and 12 share their directories, and each major is an
+		// installation of its own. There, a library of the other major is no fault.
+		if v.dirs.Major == 0 {
 			v.addFault(c, fmt.Sprintf("%s: it is from CUDA %s, not %s", file, release, wanted))
 		}
 	}

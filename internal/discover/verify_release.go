@@ -12,11 +12,13 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 )
 
-// checkRelease is for files that have no version of their own. It fails if a link or a profile leads
-// into a toolkit of another release. place is the file's path below a toolkit's root.
+// checkRelease guards files that state no version, such as libdevice. It fails if path, through a link or
+// nvcc.profile, really lies in a toolkit whose headers are of another release. place is where a toolkit keeps
+// such a file, as in "bin/nvcc". It tells how many directories above the file that toolkit's root is.
 func (v *verifier) checkRelease(path, place string) error {
 	root := v.disk.Real(path)
-	if _, inside := v.disk.Within(v.dirs.Root, path); inside && v.disk.Equal(root, path) {
+	_, inside := v.disk.Within(v.dirs.Root, path)
+	if inside && v.disk.Equal(root, path) {
 		return nil
 	}
 	for range strings.SplitSeq(place, "/") {
@@ -43,8 +45,9 @@ func (v *verifier) checkRuntimeLinks(dir string, ours version.Version) {
 	}
 	for _, file := range slices.DeleteFunc(files, namesOther) {
 		if theirs := cudafile.RealName(v.disk, file).Release(); !theirs.Agrees(ours) {
-			v.warnOfDamage(component.CUDART, fmt.Sprintf("%s leads to CUDA %s, so programs would get that instead of %s: link it to %s",
-				file, theirs, ours, v.disk.Base(v.disk.Real(v.in.Libraries[cudalib.Runtime]))))
+			own := v.disk.Base(v.disk.Real(v.in.Libraries[cudalib.Runtime]))
+			text := fmt.Sprintf("%s leads to CUDA %s, so programs would get that instead of %s: link it to %s", file, theirs, ours, own)
+			v.warnOfDamage(component.CUDART, text)
 			return
 		}
 	}
@@ -61,8 +64,8 @@ func (v *verifier) checkCompilerPackage() {
 		releases = append(releases, compilerRelease(v.disk.Fold(v.disk.Base(record))))
 	}
 	if len(releases) > 0 && !slices.ContainsFunc(releases, v.in.Version.Agrees) {
-		v.warnOfDamage(component.NVCC, fmt.Sprintf("%s is from CUDA %s, but the other packages beside it are from %s",
-			v.in.NVCC, releases[0], v.in.Version), component.NVCC)
+		text := fmt.Sprintf("%s is from CUDA %s, but the other packages beside it are from %s", v.in.NVCC, releases[0], v.in.Version)
+		v.warnOfDamage(component.NVCC, text, component.NVCC)
 	}
 }
 

@@ -16,21 +16,21 @@ func (v *verifier) findTools() {
 	bins := v.disk.Distinct(v.dirs.Bin)
 	for _, dir := range bins {
 		own, isForeign := v.findCompiler(dir)
-		if !isForeign && (own || v.disk.CheckProgram(v.disk.Join(dir, v.disk.Program("ptxas"))) == nil) {
+		if !isForeign && (own || v.hasProgram(dir, "ptxas")) {
 			v.in.BinPaths = append(v.in.BinPaths, dir)
 		}
 	}
-	if len(v.compilers) == 0 {
-		// Debian's real compiler, when something else has replaced its wrapper.
+	if len(v.compilers) == 0 && v.dirs.Traits.SystemPaths {
+		// Debian's /usr/bin/nvcc is a wrapper, which people replace with a link to another
+		// toolkit. The real compiler is then still in /usr/lib/nvidia-cuda-toolkit/bin.
 		for _, dir := range v.dirs.Tools {
-			if v.dirs.Traits.SystemPaths {
-				v.findCompiler(dir)
-			}
+			v.findCompiler(dir)
 		}
 	}
-	// cicc is installed beside libdevice, so its links need checking only if libdevice was rejected.
-	if v.findLibdevice(); !v.found[component.Libdevice] {
-		v.dirs.Tools = slices.DeleteFunc(slices.Clone(v.dirs.Tools), func(dir string) bool { return v.checkRelease(dir, "nvvm/bin") != nil })
+	v.findLibdevice()
+	// cicc and libdevice are both in nvvm. If libdevice passed checkRelease, nvvm is of the right release.
+	if !v.found[component.Libdevice] {
+		v.dirs.Tools = filter(v.dirs.Tools, func(dir string) bool { return v.checkRelease(dir, "nvvm/bin") == nil })
 	}
 	v.in.ToolPaths = slices.Concat(v.in.BinPaths, v.dirs.Tools)
 	if len(v.compilers) > 0 {
@@ -44,6 +44,10 @@ func (v *verifier) findTools() {
 			}
 		}
 	}
+}
+
+func (v *verifier) hasProgram(dir, name string) bool {
+	return v.disk.CheckProgram(v.disk.Join(dir, v.disk.Program(name))) == nil
 }
 
 // findCompiler looks at the nvcc in a directory, which may be this installation's, another's, or absent.
@@ -95,10 +99,13 @@ func (v *verifier) ownsProgram(file string) bool {
 	if isOurs(v.disk.Dir(target)) {
 		return true
 	}
-	// A tree of links, such as Nix's merged one, links the profile too. nvcc reads the one beside its link.
-	// Without nvvm it is only a directory of commands, such as /usr/bin or a NixOS profile.
-	profile, err := v.disk.Resolve(v.disk.Join(v.disk.Dir(file), "nvcc.profile"))
-	return err == nil && isOurs(v.disk.Dir(file)) && v.disk.Equal(v.disk.Dir(profile), v.disk.Dir(target)) && v.disk.Has(v.disk.Dir(v.disk.Dir(file)), "nvvm")
+	// The file is a link to somewhere else. It is still ours in a whole tree of links, such as Nix's merged toolkit.
+	// Such a tree also links nvcc.profile, which nvcc reads beside the link, and has an nvvm directory.
+	// A mere directory of commands, such as /usr/bin or a NixOS profile, has no nvvm.
+	bin := v.disk.Dir(file)
+	profile, err := v.disk.Resolve(v.disk.Join(bin, "nvcc.profile"))
+	linksProfile := err == nil && v.disk.Equal(v.disk.Dir(profile), v.disk.Dir(target))
+	return linksProfile && isOurs(bin) && v.disk.Has(v.disk.Dir(bin), "nvvm")
 }
 
 // completeCompiler counts nvcc only if ptxas and cicc are there too: it cannot compile without them.
@@ -108,7 +115,7 @@ func (v *verifier) completeCompiler(bins []string) {
 		name string
 		dirs []string
 	}{{"ptxas", bins}, {"cicc", slices.Concat(v.dirs.Tools, bins)}} {
-		if !slices.ContainsFunc(part.dirs, func(dir string) bool { return v.disk.CheckProgram(v.disk.Join(dir, v.disk.Program(part.name))) == nil }) {
+		if !slices.ContainsFunc(part.dirs, func(dir string) bool { return v.hasProgram(dir, part.name) }) {
 			v.addFault(component.NVCC, nvcc+": its "+part.name+" is missing")
 			return
 		}

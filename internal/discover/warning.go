@@ -1,0 +1,68 @@
+package discover
+
+import (
+	"slices"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+)
+
+// WarningKind says what a warning is about. Code tests the kind, and never the text.
+type WarningKind uint8
+
+// The kinds of warning. A "root variable" is one of RootVariables, such as CUDA_HOME.
+const (
+	Incomplete         WarningKind = iota // The installation cannot compile a kernel.
+	Damaged                               // One of its files is unusable, or is from another CUDA version.
+	VariableRepaired                      // A root variable was understood only after a correction, such as removing quotes.
+	VariableStale                         // A root variable leads to no installation.
+	VariableDisagrees                     // A root variable names another installation than the chosen one.
+	PathDisagrees                         // The first nvcc on PATH belongs to another installation.
+	PathMalformed                         // PATH has a stray quote.
+	HeadersMissing                        // nvcc and a library are both required, but the library's headers are missing.
+	AddOnUncertain                        // A required add-on may have been built for another CUDA.
+	FrameworkDisagrees                    // The active Python's framework cannot use the installation.
+)
+
+// Warning is something that the user should know about a choice.
+type Warning struct {
+	Kind WarningKind
+	Text string // What is wrong. String adds the fix.
+
+	Variable string // For the three Variable kinds: the variable's name.
+
+	// Add are the components whose installation would remove the warning, and Fix says how to install them.
+	// Working that out reads files, so a search sets Fix only in the installations that it reports on.
+	Add []component.Name
+	Fix *advice.Advice
+}
+
+// String gives the text, and then the fix if there is one.
+func (w Warning) String() string {
+	if w.Fix == nil {
+		return w.Text
+	}
+	return w.Text + ". " + w.Fix.Sentence()
+}
+
+// WarningTexts returns each warning's String. The result is never nil.
+func (in *Installation) WarningTexts() []string {
+	texts := make([]string, len(in.Warnings))
+	for i, warning := range in.Warnings {
+		texts[i] = warning.String()
+	}
+	return texts
+}
+
+// withWarnings returns a copy of the installation that has these warnings instead of its own, each with its Fix.
+func (in *Installation) withWarnings(warnings []Warning) *Installation {
+	result := in.clone()
+	result.Warnings = slices.Clone(warnings)
+	for i, warning := range warnings {
+		if len(warning.Add) > 0 {
+			fix := in.Advice(warning.Add...)
+			result.Warnings[i].Fix = &fix
+		}
+	}
+	return result
+}
