@@ -25,12 +25,13 @@ const (
 type Machine interface {
 	OS() string   // As GOOS.
 	Arch() string // As GOARCH.
-	Live() bool   // Whether this process runs on it.
+	Live() bool   // True for the machine that this process runs on, and false for a recorded one.
 
 	Getenv(name string) string
 	Environ() []string
 	Getwd() (string, error)
-	// Home is for a "~" that a user typed. With HOME unset, it may start a process.
+	// Home returns what a "~" that a user typed stands for. With HOME unset, finding out may start a
+	// process such as getent. A search must not, so use disk.Disk.Home for every other purpose.
 	Home() (string, error)
 
 	Files
@@ -54,7 +55,6 @@ type Files interface {
 	// List returns the sorted names in a directory that pass keep.
 	List(dir string, keep func(name string) bool) ([]string, error)
 	// Lines returns the first lines of a regular file that pass keep, at most limit of them.
-	// keep must not hold on to its argument.
 	Lines(path string, limit int, keep func(line string) bool) ([]Line, error)
 	// Binary reads the headers of a regular file.
 	Binary(path string) (binfile.Info, error)

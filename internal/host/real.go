@@ -68,7 +68,7 @@ func (realMachine) List(dir string, keep func(name string) bool) ([]string, erro
 				kept = append(kept, name)
 			}
 		}
-		if errors.Is(err, io.EOF) || err == nil && len(names) < batch {
+		if errors.Is(err, io.EOF) {
 			slices.Sort(kept)
 			return kept, nil
 		} else if err != nil {
@@ -84,7 +84,7 @@ func (realMachine) Lines(path string, limit int, keep func(line string) bool) ([
 		return nil, err
 	}
 	defer file.Close()
-	return ScanLines(io.NewSectionReader(file, 0, MaxTextSize), limit, keep)
+	return ScanLines(file, limit, keep)
 }
 
 func (realMachine) LoaderCache(prefix string) ([]ldcache.Entry, error) {

@@ -1,4 +1,4 @@
-//go:build !linux && !windows
+//go:build !windows
 
 package host
 
@@ -8,6 +8,7 @@ import (
 	"syscall"
 )
 
+// openDirectory uses O_DIRECTORY, because opening a FIFO that has a directory's name would block.
 func openDirectory(dir string) (*os.File, error) {
 	return os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 }

@@ -14,54 +14,63 @@ import (
 // Libraries returns the files in a directory that are named like one library, best first: the newest
 // soname, then its longer names, and last the bare name, which may be stale.
 func Libraries(d *disk.Disk, dir, stem string) []string {
+	row, _ := component.OfStem(stem)
+	var files []string
+	if row != nil {
+		files = d.Entries(dir)
+	} else { // The cached listing keeps only the libraries that the table of components knows.
+		files, _ = d.Machine.List(dir, func(file string) bool {
+			_, ok := numbersOf(d, file, stem)
+			return ok
+		})
+	}
 	type candidate struct {
 		file    string
 		numbers []int
-		series  int
-	}
-	parse := func(file string) (cudalib.Name, bool) {
-		// Comparing first saves parsing each file's name for each stem.
-		if rest := strings.TrimPrefix(file, "lib"); len(rest) < len(stem) || !strings.EqualFold(rest[:len(stem)], stem) {
-			return cudalib.Name{}, false
-		}
-		name, ok := cudalib.Parse(file)
-		return name, ok && name.Stem == stem && d.Windows == strings.HasSuffix(d.Fold(file), ".dll")
-	}
-	var files []string
-	row, _ := component.OfStem(stem)
-	if row != nil {
-		files = d.Entries(dir)
-	} else { // The cached listing has only the table's libraries.
-		files, _ = d.Machine.List(dir, func(file string) bool { _, ok := parse(file); return ok })
+		first   int // The first number, or -1 for the bare name.
 	}
 	var candidates []candidate
+	sonames := map[int]bool{} // The first numbers of the names that are short enough to be a soname.
 	for _, file := range files {
-		if name, ok := parse(file); ok {
-			candidates = append(candidates, candidate{file: file, numbers: append(name.Numbers, -1)})
+		numbers, ok := numbersOf(d, file, stem)
+		if !ok {
+			continue
 		}
+		c := candidate{file, numbers, -1}
+		if len(numbers) > 0 {
+			c.first = numbers[0]
+		}
+		sonames[c.first] = sonames[c.first] || len(numbers) <= 2
+		candidates = append(candidates, c)
 	}
-	// A file's version need not start with its soname's number: libcufile.so.0 is libcufile.so.1.14.1,
-	// and libcupti.so.12 is libcupti.so.2025.2.1. So such a file comes after the sonames.
+	// A file's version need not start with its soname's number: libcupti.so.12 links to libcupti.so.2025.2.1.
+	// That 2025 must not make the file look newer than its soname, so it sorts after all sonames.
 	series := func(c candidate) int {
-		const sonameLength = 3 // At most two numbers, and the -1.
-		if row != nil && !component.IsCore(row.Name) && !slices.ContainsFunc(candidates, func(other candidate) bool {
-			return other.numbers[0] == c.numbers[0] && len(other.numbers) <= sonameLength
-		}) {
+		if row != nil && !component.IsCore(row.Name) && !sonames[c.first] {
 			return -1
 		}
-		return c.numbers[0]
-	}
-	for i := range candidates {
-		candidates[i].series = series(candidates[i])
+		return c.first
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(b.series-a.series, b.numbers[0]-a.numbers[0], len(a.numbers)-len(b.numbers), slices.Compare(b.numbers, a.numbers))
+		return cmp.Or(series(b)-series(a), b.first-a.first, len(a.numbers)-len(b.numbers), slices.Compare(b.numbers, a.numbers))
 	})
 	paths := make([]string, len(candidates))
 	for i, c := range candidates {
 		paths[i] = d.Join(dir, c.file)
 	}
 	return paths
+}
+
+// numbersOf returns the version numbers in a file's name, if that is a name of this library on the machine's system.
+func numbersOf(d *disk.Disk, file, stem string) (numbers []int, ok bool) {
+	// Most files are of other libraries, and comparing the start of the name is much cheaper than parsing it.
+	rest := strings.TrimPrefix(file, "lib")
+	if len(rest) < len(stem) || !strings.EqualFold(rest[:len(stem)], stem) {
+		return nil, false
+	}
+	name, ok := cudalib.Parse(file)
+	isDLL := strings.HasSuffix(d.Fold(file), ".dll")
+	return name.Numbers, ok && name.Stem == stem && isDLL == d.Windows
 }
 
 // HasLibrary reports whether a directory has a file that is named like one of the table's libraries, on any system.

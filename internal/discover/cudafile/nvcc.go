@@ -47,7 +47,7 @@ func Profile(d *disk.Disk, nvcc string) (nvccfile.Profile, bool) {
 	return profile, true
 }
 
-// MayBeScript is also true of text without "#!", which a shell still runs.
+// MayBeScript reports whether a program may be a shell script. That includes text without "#!", which a shell still runs.
 func MayBeScript(info binfile.Info) bool {
 	return info.Format == binfile.Script || info.Format == binfile.Other
 }

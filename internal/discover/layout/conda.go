@@ -8,7 +8,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// matchConda recognizes a conda environment. The prefix itself also stands for the wheels in it.
+// matchConda recognizes a conda environment. If the search began at the prefix itself,
+// the result also has the pip wheels that are installed in it.
 func matchConda(d *disk.Disk, dir, inside string) []Dirs {
 	if d.Windows && d.Named(dir, "library") && d.Has(d.Dir(dir), "conda-meta") {
 		return []Dirs{windowsConda(d, dir)}
@@ -33,7 +34,7 @@ func linuxConda(d *disk.Disk, prefix string) Dirs {
 	// The prefix's own lib and include hold the whole environment, so they come last.
 	dirs.addTargets(d, prefix)
 	dirs.addPrefix(d, prefix)
-	dirs.Libdevice = append(dirs.Libdevice, d.Below(prefix, "lib")...) // The old cudatoolkit package.
+	dirs.Libdevice = append(dirs.Libdevice, d.Below(prefix, "lib")...) // Where the old cudatoolkit package keeps it.
 	return dirs
 }
 
@@ -43,7 +44,7 @@ func windowsConda(d *disk.Disk, library string) Dirs {
 	dirs.Alias, dirs.Records = prefix, d.Join(prefix, "conda-meta")
 	dirs.Include = append(dirs.Include, d.Below(library, "include/targets/x64")...)
 	dirs.Libdevice = append(dirs.Libdevice, d.Below(library, "bin")...)
-	dirs.addPrefix(d, prefix) // NVIDIA's own channel installed CUDA 11 there.
+	dirs.addPrefix(d, prefix) // The CUDA 11 packages of NVIDIA's own channel install into the prefix, and not into Library.
 	if !d.IsDir(library) || isWindowsRoot(d, prefix) && !isWindowsRoot(d, library) {
 		dirs.Root, dirs.Alias = prefix, library
 	}

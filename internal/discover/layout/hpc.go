@@ -24,10 +24,12 @@ func HPCHome(d *disk.Disk) string {
 // each with its math libraries in math_libs/X.Y.
 func matchHPCSDK(d *disk.Disk, dir, inside string) []Dirs {
 	parent := d.Dir(dir)
-	if sdk := d.Dir(parent); isRelease(d.Base(dir)) && d.Named(parent, "cuda", "math_libs", "comm_libs") && isHPCSDK(d, sdk) {
+	sdk := d.Dir(parent)
+	if isRelease(d.Base(dir)) && d.Named(parent, "cuda", "math_libs", "comm_libs") && isHPCSDK(d, sdk) {
 		return []Dirs{hpcToolkit(d, sdk, d.Base(dir))}
 	}
-	if first, _, _ := strings.Cut(inside, "/"); !slices.Contains([]string{"", "cuda", "compilers", "math_libs"}, first) || !isHPCSDK(d, dir) {
+	first, _, _ := strings.Cut(inside, "/")
+	if !slices.Contains([]string{"", "cuda", "compilers", "math_libs"}, first) || !isHPCSDK(d, dir) {
 		return nil
 	}
 	var found []Dirs
@@ -43,7 +45,7 @@ func isHPCSDK(d *disk.Disk, dir string) bool {
 
 func hpcToolkit(d *disk.Disk, sdk, release string) Dirs {
 	dirs := Prefix(d, d.Real(d.Join(sdk, "cuda", release)), HPCSDK)
-	dirs.Launchers = []string{d.Join(sdk, "compilers/bin/nvcc")} // It picks a toolkit by the driver's version.
+	dirs.Launchers = []string{d.Join(sdk, "compilers/bin/nvcc")} // This launcher runs the nvcc of one of the SDK's toolkits.
 	for _, part := range []string{"math_libs/" + release, "comm_libs/" + release + "/nccl"} {
 		dirs.addPrefix(d, d.Join(sdk, part))
 	}

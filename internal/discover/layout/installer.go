@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
@@ -24,14 +25,14 @@ func (dirs *Dirs) addPrefix(d *disk.Disk, prefix string) {
 	add(&dirs.Include, "include")
 	if d.Windows {
 		for _, bin := range d.Below(prefix, "bin", "nvvm/bin") {
-			dirs.Lib = append(append(dirs.Lib, d.Below(bin, "x64", "x86_64")...), bin)
+			dirs.Lib = slices.Concat(dirs.Lib, d.Below(bin, "x64", "x86_64"), []string{bin})
 		}
 		add(&dirs.Imports, "lib/x64", "lib")
 	} else {
 		add(&dirs.Lib, "lib64")
 		dirs.addTargets(d, prefix)
 		add(&dirs.Lib, "lib", "nvvm/lib64")
-		if dirs.Layout == Nix { // Nix renames every lib64.
+		if dirs.Layout == Nix { // Nix packages have lib wherever NVIDIA's archives have lib64.
 			add(&dirs.Lib, "nvvm/lib")
 		}
 	}
@@ -54,9 +55,9 @@ func Unclaimed(d *disk.Disk, dir, inside string) []Dirs {
 	case dir == "/" || dir == "/usr":
 		return nil
 	case dir == "/usr/local" && inside != "" && !IsMarker(first):
-		return nil // An empty /usr/local/cuda-11.8 is not part of a toolkit in /usr/local.
+		return nil // A path in an empty /usr/local/cuda-11.8 must not lead to a toolkit whose root is /usr/local.
 	case d.Named(dir, "stubs", "compat") || d.Named(d.Dir(dir), "targets"):
-		return nil // These look like roots, but are parts of one.
+		return nil // These have a lib or an include, as a root does, but are parts of the toolkit above them.
 	}
 	dirs := Prefix(d, dir, Installer)
 	if len(dirs.Bin)+len(dirs.Include)+len(dirs.Lib) == 0 {
@@ -70,10 +71,12 @@ func LibraryDir(dir string) Dirs {
 	return withTraits(Dirs{Root: dir, Layout: Libraries, Lib: []string{dir}})[0]
 }
 
-// systemInstaller owns what NVIDIA's repositories install. The runfile uses the same place, but leaves an uninstaller.
+// systemInstaller returns the system's package manager for a toolkit from NVIDIA's apt, dnf or zypper repository.
+// NVIDIA's .run installer also uses /usr/local/cuda*, but only it leaves bin/cuda-uninstaller.
 func systemInstaller(d *disk.Disk, dirs Dirs) advice.Installer {
 	if strings.HasPrefix(dirs.Root, "/usr/local/cuda") && !d.Exists(d.Join(dirs.Root, "bin/cuda-uninstaller")) {
-		if system := manager.System(d); system.Manager == advice.Apt || system.Manager == advice.DNF || system.Manager == advice.Zypper {
+		system := manager.System(d)
+		if slices.Contains([]advice.Manager{advice.Apt, advice.DNF, advice.Zypper}, system.Manager) {
 			return system
 		}
 	}

@@ -35,9 +35,9 @@ type Traits struct {
 	SonamesOnly   bool // It lacks bare .so names and the tree that build systems expect.
 	InEnvironment bool // It lies inside a Python or conda environment, which has a root of its own.
 	MixesMinors   bool // Its package manager may take its parts from different minor releases.
-	LinkTree      bool // A tree of links into its real files is a root in its own right.
+	LinkTree      bool // A root that holds only links, as Nix's merged toolkit does, stays the root. Others give way to their target.
 	OwnRunpath    bool // Its libraries find each other by RUNPATH, which comes before the loader's cache.
-	Rootless      bool // No one directory holds the whole of it.
+	Rootless      bool // No one directory holds the whole of it, as with the wheels before CUDA 13.
 }
 
 // definition is one layout.
@@ -62,7 +62,7 @@ var layouts = []definition{
 	{name: Conda, markers: []string{"conda-meta"}, traits: Traits{SharedRoot: true}, match: matchConda, installer: condaInstaller},
 	{name: Distribution, traits: Traits{SharedRoot: true, SystemPaths: true}, match: matchDistribution, installer: distributionInstaller},
 
-	// These two claim nothing. See Unclaimed and LibraryDir.
+	// These two have no match, because they are the fallbacks. Unclaimed and LibraryDir produce them.
 	{name: Installer, markers: []string{"bin", "include", "lib", "lib64", "targets", "nvvm", "extras", "stubs"}, installer: systemInstaller},
 	{name: Libraries, traits: Traits{Rootless: true}},
 }
@@ -74,15 +74,15 @@ type Dirs struct {
 	Traits Traits
 
 	Include, Lib, Bin []string
-	Tools             []string // Of the programs that only nvcc runs.
+	Tools             []string // The directories of the programs that only nvcc runs, such as cicc.
 	Libdevice         []string
-	Imports           []string // Of Windows's import libraries.
+	Imports           []string // On Windows, the directories of the import libraries.
 	AddOns            []string // The prefixes in which it keeps add-ons apart from the toolkit.
 
-	Alias     string   // Another path that is accepted as its root.
+	Alias     string   // Another path that is accepted as its root: on Windows, the conda prefix above Library.
 	Launchers []string // Programs outside it that run its nvcc.
 	Records   string   // The directory in which conda or pip records the packages that it installed.
-	Major     int      // The CUDA major that is meant, where one root holds several.
+	Major     int      // For wheels, the CUDA major of this installation, because one site-packages can hold several. Otherwise 0.
 }
 
 // Claim returns what the first layout that recognizes a directory sees there.
@@ -128,7 +128,7 @@ func (dirs Dirs) Installer(d *disk.Disk) advice.Installer {
 	return advice.Installer{Windows: d.Windows}
 }
 
-// IsMarker reports whether a name is one of the directories or files that make up a root.
+// IsMarker reports whether a name is one of the entries by which a root is recognized, such as bin or conda-meta.
 func IsMarker(name string) bool {
 	return slices.ContainsFunc(layouts, func(layout definition) bool { return slices.Contains(layout.markers, name) })
 }

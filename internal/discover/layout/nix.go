@@ -18,7 +18,8 @@ func matchNix(d *disk.Disk, dir, _ string) []Dirs {
 	if release == "" {
 		return []Dirs{Prefix(d, dir, Nix)}
 	}
-	// Only their names tie the outputs together. Their contents are still verified.
+	// Each package of a split toolkit has a store path of its own. Nothing links them,
+	// so collect those whose names have the same release. Verification checks their content.
 	outputs := d.Children(d.Dir(dir), func(name string) bool {
 		_, other := parseStoreName(name)
 		return other == release
@@ -34,7 +35,8 @@ func matchNix(d *disk.Disk, dir, _ string) []Dirs {
 	return []Dirs{dirs}
 }
 
-// outputRank puts the compiler first, as the root. Of several builds of it, the one where the search began wins.
+// outputRank orders a split toolkit's store paths. The first becomes the root, so the one with nvcc comes first.
+// If the store has several builds of nvcc, that is the one in which the search began.
 func outputRank(d *disk.Disk, output, start string) int {
 	name, _ := parseStoreName(d.Base(output))
 	switch {
@@ -61,7 +63,9 @@ func parseStoreName(base string) (name, release string) {
 	if len(fields) < 2 {
 		return "", ""
 	}
-	if isLibrary := component.Name(strings.TrimPrefix(fields[0], "lib")).Row() != nil; !strings.HasPrefix(fields[0], "cuda_") && (release == "" || !isLibrary) {
+	// A library's own version is not the toolkit's, so it counts only with a prefix like "cuda12.8-".
+	isLibrary := release != "" && component.Name(strings.TrimPrefix(fields[0], "lib")).Row() != nil
+	if !strings.HasPrefix(fields[0], "cuda_") && !isLibrary {
 		return "", ""
 	}
 	if numbers := strings.SplitN(fields[1], ".", 3); release == "" && len(numbers) >= 2 {

@@ -11,14 +11,15 @@ import (
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
-// partNames are the directories below nvidia/ in site-packages, besides the one that holds all of CUDA 13 or later.
+// A "part" is a directory below nvidia/ in site-packages. Before CUDA 13 each wheel has its own, such as
+// cuda_runtime. From CUDA 13 on they share one, such as cu13. partNames lists the parts other than that shared one.
 type partNames struct {
 	split   []string // The wheels before CUDA 13.
-	bundled []string // Add-ons that keep their own directories with every major.
+	bundled []string // cuDNN and NCCL, which have their own part in CUDA 13 too.
 }
 
 var wheelParts = sync.OnceValue(func() partNames {
-	// These come first, because the first part that is installed becomes the root.
+	// The first installed part in this order becomes the installation's root, so the basic ones lead.
 	names := partNames{split: []string{"cuda_runtime", "cuda_nvrtc", "cuda_nvcc", "cuda_cccl", "cuda_cupti", "nvjitlink"}}
 	for i := range component.Table {
 		row := &component.Table[i]
@@ -74,7 +75,9 @@ func readWheels(d *disk.Disk, site string) wheelSet {
 			merged.majors[part] = append(merged.majors[part], one.majors[part]...)
 		}
 	}
-	for _, dirs := range merged.parts { // The run-time's wheel is the root, in whatever order Bazel lists them.
+	// With CUDA 13 every directory is a cu13, and the first becomes the root. Make that the
+	// one with cuda.h, so that the root does not depend on the order of PYTHONPATH.
+	for _, dirs := range merged.parts {
 		if at := slices.IndexFunc(dirs, func(dir string) bool { return d.Exists(d.Join(dir, "include/cuda.h")) }); at > 0 {
 			dirs[0], dirs[at] = dirs[at], dirs[0]
 		}
@@ -109,7 +112,8 @@ func parseRecord(name string) (part string, major int, ok bool) {
 	return part, major, ok && isNVIDIAs && isWheelPart(part) && strings.HasSuffix(name, ".dist-info")
 }
 
-// isOneWheel reports whether the set has one part, with the libraries of at most one component.
+// isOneWheel reports whether a site-packages directory seems to hold a single wheel, as Bazel's do:
+// it has one part, with the libraries of at most one component.
 func (set wheelSet) isOneWheel() bool {
 	if len(set.parts) != 1 {
 		return false

@@ -28,9 +28,16 @@ func matchWheels(d *disk.Disk, dir, inside string) []Dirs {
 		return nil
 	}
 	major, unified := unifiedMajor(part)
-	return slices.DeleteFunc(siteWheels(d, d.Dir(d.Dir(dir))), func(dirs Dirs) bool {
-		return !slices.Contains(wheelParts().bundled, part) && (dirs.Traits.Rootless == unified || unified && dirs.Major != major)
-	})
+	hasThisPart := func(dirs Dirs) bool {
+		switch {
+		case slices.Contains(wheelParts().bundled, part):
+			return true
+		case unified:
+			return !dirs.Traits.Rootless && dirs.Major == major
+		}
+		return dirs.Traits.Rootless
+	}
+	return slices.DeleteFunc(siteWheels(d, d.Dir(d.Dir(dir))), func(dirs Dirs) bool { return !hasThisPart(dirs) })
 }
 
 // SiteWheels returns the wheels in some site-packages directories: one installation for each CUDA major in each.
@@ -67,8 +74,9 @@ func siteWheels(d *disk.Disk, site string) []Dirs {
 	return slices.DeleteFunc(found, func(dirs Dirs) bool { return dirs.Root == "" })
 }
 
-// addParts adds the parts, except those that pip installed for another major only. The first is the root.
-// overwritten means that another major's wheels have replaced all of this one's files but its libraries.
+// addParts adds the directories of some parts to dirs, and makes the first of them its root. It skips a part that pip
+// installed only for another CUDA major. overwritten means that wheels of another major were installed later into
+// the same directories. They replaced the headers and programs, and only the libraries, whose names differ, remain.
 func (set wheelSet) addParts(dirs *Dirs, parts []string, overwritten bool) {
 	for _, part := range parts {
 		majors := set.majors[part]
@@ -80,7 +88,7 @@ func (set wheelSet) addParts(dirs *Dirs, parts []string, overwritten bool) {
 			switch {
 			case !overwritten || len(majors) == 1:
 				dirs.addPrefix(set.disk, dir)
-			case part != "cuda_nvcc": // No file name in that part tells its major.
+			case part != "cuda_nvcc": // Its libnvvm.so.4 has the same name in every major, so it was replaced too.
 				dirs.Lib = append(dirs.Lib, Prefix(set.disk, dir, Wheels).Lib...)
 			}
 		}
@@ -107,7 +115,7 @@ func (set wheelSet) splitToolkits() []Dirs {
 		}
 		other := toolkit(major)
 		if other.Root == found[0].Root {
-			other.Root = dir // One root can name only one installation.
+			other.Root = dir // Each installation needs a root of its own, so that --root can tell them apart.
 		}
 		found = append(found, other)
 	}
@@ -125,7 +133,8 @@ func (set wheelSet) splitMajors() (libraryDirs map[int]string, owner int) {
 			for _, file := range d.Entries(lib) {
 				name, _ := cudalib.Parse(file)
 				if major := name.Release().Major; major > 0 {
-					libraryDirs[major], newest = cmp.Or(libraryDirs[major], lib), max(newest, major)
+					libraryDirs[major] = cmp.Or(libraryDirs[major], lib)
+					newest = max(newest, major)
 				}
 			}
 		}

@@ -2,6 +2,7 @@
 package manager
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,7 +11,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
-// families are the values of ID and ID_LIKE in os-release(5), and a file that identifies the same systems.
+// families has, for each manager, the values of ID and ID_LIKE in os-release(5) that mean it,
+// and a file by which to recognize it if os-release names none of them.
 var families = []struct {
 	manager advice.Manager
 	ids     string
@@ -56,6 +58,7 @@ func System(d *disk.Disk) advice.Installer {
 func Conda(d *disk.Disk, prefix string) advice.Installer {
 	installer := advice.Installer{Manager: condaProgram(d), Environment: prefix, Windows: d.Windows, Arch: d.Machine.Arch()}
 	active := d.VariableDir("CONDA_PREFIX", "")
+	// A pixi project's environments are PROJECT/.pixi/envs/NAME. Those in ~/.pixi are global tools, with no project.
 	if pixi := d.Dir(d.Dir(prefix)); d.Named(pixi, ".pixi") && !d.Equal(pixi, d.Home(".pixi")) {
 		installer.Manager, installer.Environment = advice.Pixi, d.Dir(pixi)
 	}
@@ -96,12 +99,13 @@ func Pip(d *disk.Disk, site string) advice.Installer {
 	}
 	isVirtual := d.Has(prefix, "pyvenv.cfg")
 	if isVirtual {
-		// uv writes its version there, and puts no pip into its environments.
-		if lines, _ := d.Machine.Lines(d.Join(prefix, "pyvenv.cfg"), 1, disk.HasPrefix("uv =", "uv=")); len(lines) > 0 {
+		// An environment that uv made has no pip. Its pyvenv.cfg has a line like "uv = 0.5.1".
+		lines, _ := d.Machine.Lines(d.Join(prefix, "pyvenv.cfg"), 1, disk.HasPrefix("uv =", "uv="))
+		if len(lines) > 0 {
 			installer.Manager = advice.UV
 		}
 	}
-	if (isVirtual || d.Has(prefix, "conda-meta")) && !isFirstActive(d, prefix, installer.Manager) {
+	if (isVirtual || d.Has(prefix, "conda-meta")) && !isDefaultTarget(d, prefix, installer.Manager) {
 		switch {
 		case !d.Windows:
 			installer.Environment = d.Join(prefix, "bin/python")
@@ -114,12 +118,11 @@ func Pip(d *disk.Disk, site string) advice.Installer {
 	return installer
 }
 
-// isFirstActive reports whether a plain "pip" or "uv pip" installs into an environment. uv does not go by PATH.
-func isFirstActive(d *disk.Disk, prefix string, manager advice.Manager) bool {
-	for env := range pyenv.Environments(d) {
-		if d.IsAbs(env.Prefix) {
-			return d.Equal(d.Real(env.Prefix), d.Real(prefix)) && (manager != advice.UV || env.Source != "PATH")
-		}
+// isDefaultTarget reports whether a plain "pip" or "uv pip" installs into an environment.
+func isDefaultTarget(d *disk.Disk, prefix string, manager advice.Manager) bool {
+	target := pyenv.ActivePython(d.Machine).Prefix
+	if manager == advice.UV { // uv is not a part of an environment, and finds the active one by these variables.
+		target = cmp.Or(d.VariableDir("VIRTUAL_ENV", ""), d.VariableDir("CONDA_PREFIX", ""))
 	}
-	return false
+	return target != "" && d.Equal(d.Real(target), d.Real(prefix))
 }

@@ -53,8 +53,9 @@ func (d *Disk) Clone() *Disk {
 	return &clone
 }
 
-// KeepWholeListings makes Children read each directory once, which pays when many filters are tried on
-// the same directories. It has no effect on a recorded machine, where a filter decides what is recorded.
+// KeepWholeListings makes Children cache all of a directory's entries, and not list it again for each filter. The
+// search for add-ons tries dozens of filters on /usr/lib. It has no effect while a snapshot is being taken, because
+// a snapshot records every entry that a listing returns, and must not name the user's other files.
 func (d *Disk) KeepWholeListings() *Disk {
 	if d.whole == nil && d.Machine.Live() {
 		d.whole = cache[string, []string]{}
@@ -97,7 +98,7 @@ func (d *Disk) Binary(path string) (binfile.Info, error) {
 func (d *Disk) Resolve(path string) (string, error) {
 	return d.resolved.get(path, func(path string) (string, error) {
 		resolved, err := d.Machine.Resolve(path)
-		if err == nil { // The search soon asks the same questions about the resolved path.
+		if err == nil { // What we know of path also holds for its target, which the search usually looks at next.
 			d.resolved.set(resolved, result[string]{value: resolved})
 			if info, ok := d.stats[path]; ok {
 				d.stats.set(resolved, info)

@@ -30,7 +30,7 @@ func (d *Disk) IsDir(path string) bool {
 // IsShared reports whether every user may add files to a directory, as to /tmp. Without the sticky bit that
 // is more often an accident: WSL's Windows drives, or "chmod -R 777" in a container image.
 func (d *Disk) IsShared(dir string) (writable, sticky bool) {
-	if d.Windows { // Go reports every directory there as writable.
+	if d.Windows { // On Windows, package os reports the mode 0777 for every directory.
 		return false, false
 	}
 	info, err := d.Stat(dir)

@@ -105,7 +105,8 @@ func Unique[T comparable](values []T) []T {
 	seen := map[T]bool{}
 	for _, value := range values {
 		if !seen[value] {
-			seen[value], kept = true, append(kept, value)
+			seen[value] = true
+			kept = append(kept, value)
 		}
 	}
 	return kept
