@@ -6,14 +6,14 @@ import (
 )
 
 // gpuList is the value of --gpu, which may be repeated.
-type gpuList []compat.Capability
+type gpuList []compat.GPU
 
 func (*gpuList) Type() string { return "list" }
 
-func (l *gpuList) String() string { return compat.JoinCapabilities(*l) }
+func (l *gpuList) String() string { return compat.JoinGPUs(*l) }
 
 func (l *gpuList) Set(text string) (err error) {
-	*l, err = compat.ParseCapabilities(l.String() + "," + text)
+	*l, err = compat.ParseGPUs(l.String() + "," + text)
 	return err
 }
 

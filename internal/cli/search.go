@@ -32,7 +32,7 @@ func (a *app) addSearchFlags(root *cobra.Command) {
 	flags.BoolVar(&a.strict, "strict", false, "fail if CUDA_HOME or a similar variable would get a warning")
 	flags.BoolVar(&a.forGPU, "for-gpu", false, "ask for an installation that the driver and GPUs can use")
 	flags.BoolVar(&a.forPython, "for-python", false, "ask for one that the active Python's PyTorch, JAX, CuPy\nor TensorFlow can use")
-	flags.Var(&a.assumedGPUs, "gpu", "assume a `LIST` of GPUs, such as 8.6,9.0, and query no hardware")
+	flags.Var(&a.assumedGPUs, "gpu", "assume a `LIST` of GPUs, such as 8.6,9.0a,12.0+PTX, and query no hardware")
 	flags.Var(&a.assumedDriver, "driver", "assume a driver for this CUDA `VERSION`, and query no hardware")
 	flags.BoolVar(&a.noPin, "no-pin", false, "ignore the project's "+resolve.PinName)
 	flags.StringVar(&a.replay, "replay", "", "search the machine in a snapshot `FILE`")

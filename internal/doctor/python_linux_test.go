@@ -72,11 +72,11 @@ func TestPythonCauses(t *testing.T) {
 		"an assumed GPU is too new": func(s *staged) {
 			s.torch("12.6", "sm_80", "sm_90")
 			s.options.NoGPU = true
-			s.request = resolve.Options{Driver: version.Version{Major: 13}, GPUs: []compat.Capability{compat.FromNumber(120)}}
+			s.request = resolve.Options{Driver: version.Version{Major: 13}, GPUs: []compat.GPU{{Capability: compat.FromNumber(120)}}}
 			s.expect("python", Failure, torchPage+"12.8")
 			s.torch("12.6", "sm_80", "compute_90")
 			s.expectHealthy()
-			s.request.GPUs[0] = compat.FromNumber(86)
+			s.request.GPUs[0].Capability = compat.FromNumber(86)
 			s.says(s.examine().Text(false), "CUDA 12.9 supports compute capability 8.6\n")
 		},
 		"a hidden library lacks a symbol": func(s *staged) {

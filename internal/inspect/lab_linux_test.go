@@ -124,9 +124,7 @@ func (l *lab) check(name, hardware string) *inspect.Report {
 	if hardware != "" {
 		options.Hardware = func() (assumed compat.Hardware, err error) {
 			gpus, driver, hasDriver := strings.Cut(hardware, "driver ")
-			for _, capability := range must(compat.ParseCapabilities(gpus)) {
-				assumed.GPUs = append(assumed.GPUs, compat.GPU{Capability: capability})
-			}
+			assumed.GPUs = must(compat.ParseGPUs(gpus))
 			if hasDriver {
 				assumed.Driver, err = compat.ParseDriver(driver)
 			}

@@ -23,10 +23,10 @@ func TestChoiceOfRelease(t *testing.T) {
 	f.mirror.Add("12.9.1", "cuda_nvprof")
 	f.mirror.Add("12.9.1", "cuda_cupti")
 	gpus := func(list string) (hardware compat.Hardware) {
-		capabilities, err := compat.ParseCapabilities(list)
+		capabilities, err := compat.ParseGPUs(list)
 		require.NoError(t, err)
 		for _, capability := range capabilities {
-			hardware.GPUs = append(hardware.GPUs, compat.GPU{Capability: capability})
+			hardware.GPUs = append(hardware.GPUs, capability)
 		}
 		return hardware
 	}

@@ -171,7 +171,7 @@ func (c choice) installFlags() (words []string) {
 		words = append(words, "--for-python")
 	}
 	if len(c.GPUs) > 0 {
-		words = append(words, "--gpu", c.list(compat.JoinCapabilities(c.GPUs)))
+		words = append(words, "--gpu", c.list(compat.JoinGPUs(c.GPUs)))
 	}
 	if c.ignoresPin() {
 		words = append(words, "--no-pin")

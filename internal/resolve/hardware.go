@@ -20,9 +20,7 @@ type Probe interface {
 // Assumed returns the hardware that --gpu, the pin file and --driver describe, and whether they describe any.
 func (r *Request) Assumed() (hardware compat.Hardware, described bool) {
 	hardware.Driver = r.Driver
-	for _, capability := range r.GPUs {
-		hardware.GPUs = append(hardware.GPUs, compat.GPU{Capability: capability})
-	}
+	hardware.GPUs = r.GPUs
 	return hardware, hardware.Driver.Known() || len(hardware.GPUs) > 0
 }
 

@@ -32,7 +32,7 @@ type Pin struct {
 	File    string
 	Version string // A version or a range, with its patch number if it has one.
 	Require []component.Name
-	GPUs    []compat.Capability
+	GPUs    []compat.GPU
 }
 
 // findPinFrom is FindPin for a directory that may be relative. A working directory that was deleted is in no project.
@@ -138,7 +138,7 @@ func (p *Pin) parseLine(line string) (err error) {
 	case key == keyRequire:
 		p.Require, err = component.Parse(append(p.Require, SplitComponents(value)...))
 	case key == keyGPU:
-		p.GPUs, err = compat.ParseCapabilities(compat.JoinCapabilities(p.GPUs) + "," + value)
+		p.GPUs, err = compat.ParseGPUs(compat.JoinGPUs(p.GPUs) + "," + value)
 	case key != keyVersion:
 		return fmt.Errorf("unknown key %.40q: a line holds only a version, or starts with \"%s:\" or \"%s:\"", key, keyRequire, keyGPU)
 	case p.Version != "":

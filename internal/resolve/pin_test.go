@@ -102,7 +102,7 @@ func TestWriteKeepsWhatItDoesNotChange(t *testing.T) {
 		want string
 	}{
 		{fullPin, resolve.Pin{Version: "13.0"}, strings.Replace(fullPin, "12.4", "13.0", 1)},
-		{"twelve  # why\r\n", resolve.Pin{Version: "12", GPUs: []compat.Capability{{Major: 9}}}, "12  # why\r\ngpu: 9.0\r\n"},
+		{"twelve  # why\r\n", resolve.Pin{Version: "12", GPUs: []compat.GPU{{Capability: compat.Capability{Major: 9}}}}, "12  # why\r\ngpu: 9.0\r\n"},
 		{"\ufeff\n\t12.4 \r\n# caf\xe9\n\n\n", resolve.Pin{Version: "13"}, "\ufeff\n\t13 \r\n# caf\xe9\n\n\n"},
 		{"12.4", resolve.Pin{Version: "13"}, "13"},
 		{"12.4", resolve.Pin{Version: "13", Require: []component.Name{"nvcc"}}, "13\nrequire: nvcc\n"},

@@ -33,7 +33,7 @@ type Options struct {
 	Accept func(*discover.Installation) error
 
 	// GPUs and Driver describe hardware to assume in place of the real one. Only ForGPU makes them narrow the search.
-	GPUs   []compat.Capability
+	GPUs   []compat.GPU
 	Driver version.Version
 	ForGPU bool  // Ask for a toolkit that the driver and the GPUs can use.
 	Probe  Probe // Nil where the real hardware cannot be asked, as for a snapshot.

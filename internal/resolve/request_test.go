@@ -31,7 +31,7 @@ func TestOptionsWinOverThePin(t *testing.T) {
 		{resolve.Options{PinDir: "."}, "12.4 [nvcc] [9.0] 0"},
 		{resolve.Options{PinDir: "/src/app", Version: " "}, "12.4 [nvcc] [9.0] 0"},
 		{resolve.Options{PinDir: ".", Version: "cu130"}, "13.0 [nvcc] [9.0] 0"},
-		{resolve.Options{PinDir: ".", Require: []component.Name{"nvrtc"}, GPUs: []compat.Capability{{Major: 8}}}, "12.4 [nvrtc] [8.0] 0"},
+		{resolve.Options{PinDir: ".", Require: []component.Name{"nvrtc"}, GPUs: []compat.GPU{{Capability: compat.Capability{Major: 8}}}}, "12.4 [nvrtc] [8.0] 0"},
 		{resolve.Options{PinDir: ".", ForPython: true}, " [nvcc] [9.0] 1"},
 		{resolve.Options{PinDir: ".", Root: "/cuda"}, " [] [] 0"},
 		{resolve.Options{PinDir: "/elsewhere"}, " [] [] 0"},

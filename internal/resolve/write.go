@@ -97,7 +97,7 @@ func (p *Pin) settings() map[string]string {
 		settings[keyRequire] = keyRequire + ": " + component.Join(p.Require)
 	}
 	if len(p.GPUs) > 0 {
-		settings[keyGPU] = keyGPU + ": " + compat.JoinCapabilities(p.GPUs)
+		settings[keyGPU] = keyGPU + ": " + compat.JoinGPUs(p.GPUs)
 	}
 	return settings
 }

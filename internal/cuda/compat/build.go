@@ -13,41 +13,53 @@ func (t Toolkit) Targets(hardware Hardware) ([]Code, error) {
 		return nil, err
 	}
 	var codes []Code
-	for _, gpu := range hardware.GPUs {
-		if code := t.FitGPU(gpu.Capability).Code(); !slices.Contains(codes, code) {
+	add := func(code Code) {
+		if !slices.Contains(codes, code) {
 			codes = append(codes, code)
+		}
+	}
+	for _, gpu := range hardware.GPUs {
+		code := t.FitGPU(gpu.Capability).Code()
+		code.Suffix = gpu.Suffix
+		add(code)
+		if gpu.WithPTX {
+			code.PTX = true
+			add(code)
 		}
 	}
 	return codes, nil
 }
 
-// CMakeArchitectures writes targets for CUDAARCHS and CMAKE_CUDA_ARCHITECTURES: "86;90".
-// To CMake a plain number means both the cubin and the PTX.
+// CMakeArchitectures writes targets for CUDAARCHS and CMAKE_CUDA_ARCHITECTURES: "86;90a".
+// To CMake, a name without "-real" or "-virtual" means both the cubin and the PTX.
 func CMakeArchitectures(targets []Code) string {
-	return joinTargets(targets, func(c Capability, cubin, _ bool) string {
+	return joinTargets(targets, func(target Code, cubin, _ bool) string {
+		name := strconv.Itoa(target.Capability.Number()) + string(target.Suffix)
 		if cubin {
-			return strconv.Itoa(c.Number())
+			return name
 		}
-		return strconv.Itoa(c.Number()) + "-virtual"
+		return name + "-virtual"
 	})
 }
 
-// TorchArchList writes targets for TORCH_CUDA_ARCH_LIST: "8.6;9.0+PTX".
+// TorchArchList writes targets for TORCH_CUDA_ARCH_LIST: "8.6+PTX;9.0a".
 func TorchArchList(targets []Code) string {
-	return joinTargets(targets, func(c Capability, _, ptx bool) string {
+	return joinTargets(targets, func(target Code, _, ptx bool) string {
+		name := target.Capability.String() + string(target.Suffix)
 		if ptx {
-			return c.String() + "+PTX"
+			return name + "+PTX"
 		}
-		return c.String()
+		return name
 	})
 }
 
-// joinTargets writes one entry for each capability, given the forms in which it is wanted.
-func joinTargets(targets []Code, entry func(c Capability, cubin, ptx bool) string) string {
+// joinTargets writes one entry for each capability and suffix. It tells entry whether a cubin and PTX are wanted.
+func joinTargets(targets []Code, entry func(target Code, cubin, ptx bool) string) string {
 	var entries []string
 	for _, target := range targets {
-		c := target.Capability
-		text := entry(c, slices.Contains(targets, Code{Capability: c}), slices.Contains(targets, Code{Capability: c, PTX: true}))
+		asCubin := Code{Capability: target.Capability, Suffix: target.Suffix}
+		asPTX := Code{Capability: target.Capability, Suffix: target.Suffix, PTX: true}
+		text := entry(target, slices.Contains(targets, asCubin), slices.Contains(targets, asPTX))
 		if !slices.Contains(entries, text) {
 			entries = append(entries, text)
 		}

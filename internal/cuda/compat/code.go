@@ -7,7 +7,6 @@ package compat
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -41,49 +40,6 @@ func (c Capability) architecture() gpuarch.Architecture {
 	return architecture
 }
 
-// ParseCapability reads "8.6", "86", "sm_86" or "compute_86", in any letter case.
-func ParseCapability(text string) (Capability, error) {
-	bare := strings.ToLower(text)
-	for _, prefix := range []string{"sm_", "sm", "compute_"} {
-		bare = strings.TrimPrefix(bare, prefix)
-	}
-	var c Capability
-	switch numbers, _ := version.Numbers(bare); len(numbers) {
-	case 1:
-		c = FromNumber(numbers[0])
-	case 2:
-		c = Capability{numbers[0], numbers[1]}
-	}
-	// The lower bound also refuses a lone major, such as "12", which would otherwise be read as 1.2.
-	if c.Major < 3 || c.Major > 99 || c.Minor > 9 {
-		return Capability{}, fmt.Errorf("%.40q is not a GPU's compute capability: write it as 8.6 or sm_86, with no suffix", text)
-	}
-	return c, nil
-}
-
-// ParseCapabilities reads a list separated by commas, semicolons or spaces. The result is sorted, with no repeats.
-func ParseCapabilities(list string) ([]Capability, error) {
-	var parsed []Capability
-	for field := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune(",; \t\r\n\"'", r) }) {
-		c, err := ParseCapability(field)
-		if err != nil {
-			return nil, err
-		}
-		parsed = append(parsed, c)
-	}
-	slices.SortFunc(parsed, Capability.Compare)
-	return slices.Compact(parsed), nil
-}
-
-// JoinCapabilities writes a list that ParseCapabilities reads: "8.6, 9.0".
-func JoinCapabilities(capabilities []Capability) string {
-	names := make([]string, len(capabilities))
-	for i, c := range capabilities {
-		names[i] = c.String()
-	}
-	return strings.Join(names, ", ")
-}
-
 // Suffix narrows the GPUs that code runs on, in exchange for extra instructions.
 type Suffix string
 
@@ -105,12 +61,7 @@ type Code struct {
 // ParseCode reads nvcc's name for a target: "sm_90a" is a cubin, and "compute_90" is PTX.
 func ParseCode(name string) (code Code, ok bool) {
 	kind, digits, _ := strings.Cut(name, "_")
-	for _, suffix := range []Suffix{ArchSpecific, FamilyWide} {
-		if rest, found := strings.CutSuffix(digits, string(suffix)); found {
-			digits, code.Suffix = rest, suffix
-			break
-		}
-	}
+	digits, code.Suffix = cutSuffix(digits)
 	number, err := strconv.ParseUint(digits, 10, 10)
 	if err != nil || number < 10 || kind != "sm" && kind != "compute" {
 		return Code{}, false

@@ -169,12 +169,16 @@ func TestBestRelease(t *testing.T) {
 }
 
 func TestParse(t *testing.T) {
-	gpus, err := compat.ParseCapabilities(`"9.0, SM_86;compute_120 86 sm100"`)
+	gpus, err := compat.ParseGPUs(`"9.0, SM_86;compute_120 86 sm100 90a 8.6+ptx sm_100f+PTX"`)
 	require.NoError(t, err)
-	assert.Equal(t, "[8.6 9.0 10.0 12.0]", fmt.Sprint(gpus))
-	for _, text := range []string{"8", "12", "8,6", "8.10", "9.0a", "8.6+PTX", "8.6.1", "H100", "4090", "-86"} {
-		_, err := compat.ParseCapabilities(text)
+	assert.Equal(t, "8.6+PTX, 9.0, 9.0a, 10.0, 10.0f+PTX, 12.0", compat.JoinGPUs(gpus))
+	for _, text := range []string{"8", "12", "8,6", "8.10", "9.0b", "8.6+", "+PTX", "90af", "8.6.1", "H100", "4090", "-86"} {
+		_, err := compat.ParseGPUs(text)
 		require.ErrorContains(t, err, "8.6 or sm_86", text)
+	}
+	for _, text := range []string{"86a", "9.0f"} {
+		_, err := compat.ParseGPUs(text)
+		require.ErrorContains(t, err, "exists only from", text)
 	}
 	for text, want := range map[string]string{"12.4": "12.4", "13": "13.0", "550.54.14": "12.4", "552.22": "12.4", "580": "13.0", "": "", "124": "", "700": ""} {
 		got, err := compat.ParseDriver(text)

@@ -10,20 +10,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/gpuarch"
 )
 
-// GPU is one device. An assumed one has no name.
-type GPU struct {
-	Name       string
-	Capability Capability
-}
-
-// String gives "NVIDIA H100 (compute capability 9.0)", or "compute capability 9.0".
-func (g GPU) String() string {
-	if g.Name == "" {
-		return "compute capability " + g.Capability.String()
-	}
-	return fmt.Sprintf("%s (compute capability %s)", g.Name, g.Capability)
-}
-
 // Hardware is the driver and GPUs that code must run on, real or assumed. Either may be left unknown.
 type Hardware struct {
 	Driver version.Version
@@ -98,6 +84,9 @@ func (t Toolkit) Check(hardware Hardware, worst GPUFit) error {
 		return fmt.Errorf("the driver supports only CUDA %s", hardware.Driver)
 	}
 	for _, gpu := range hardware.GPUs {
+		if err := t.checkSuffix(gpu); err != nil {
+			return err
+		}
 		switch fit := t.FitGPU(gpu.Capability).Fit; {
 		case fit == GPUDropped:
 			advice := "an older toolkit"
