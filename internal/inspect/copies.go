@@ -9,13 +9,13 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
-	"github.com/cudaenv/cudaenv/internal/object"
+	"github.com/cudaenv/cudaenv/internal/needs"
 )
 
 // hiddenCopy returns the copy of a library that a variable hides: the file's own if it is of another release,
 // or else a newer one. It returns "" if there is none.
 func (c *checker) hiddenCopy(u *unit, node *ldso.Node) string {
-	if node.Source != search.LibraryPath && node.Source != search.Path && node.Source != search.Preload || identify(node.Name).fromDriver {
+	if node.Source != search.LibraryPath && node.Source != search.Path && node.Source != search.Preload || needs.Identify(node.Name).FromDriver {
 		return "" // A compat driver hides the system's on purpose.
 	}
 	for _, other := range c.otherCopies(u, node) {
@@ -55,27 +55,20 @@ func (c *checker) otherCopies(u *unit, node *ldso.Node) []ldso.Copy {
 // missingSymbol returns a symbol that one of the unit's files needs from a library, and that the library lacks.
 // A symbol with no version counts only if the hidden copy has it. Symbol tables that cannot be read prove nothing.
 func (c *checker) missingSymbol(u *unit, library *ldso.Node, hidden string) string {
-	exports := func(path string) map[string]bool {
-		return c.exports.get(path, func() map[string]bool { names, _ := object.Exports(path); return names })
-	}
-	if library.File.OS != "linux" || u.owner.isWheel {
+	has := c.loader.Symbols(library)
+	if has == nil || u.owner.isWheel {
 		return ""
 	}
 	for _, node := range u.nodes {
-		if node.File == nil || !slices.Contains(node.File.Needed, library.Name) {
+		symbols := c.loader.Symbols(node)
+		if symbols == nil || !slices.Contains(node.File.Needed, library.Name) {
 			continue
 		}
-		symbols := c.imports.get(node.Path, func() map[string][]string {
-			imports, _ := object.Imports(node.Path, func(name string) bool { return name != "" && identify(name).isCUDA() })
-			return imports
-		})[library.Name]
-		if len(symbols) == 0 && hidden != "" {
-			imports, _ := object.Imports(node.Path, func(name string) bool { return name == "" })
-			symbols = slices.DeleteFunc(imports[""], func(symbol string) bool { return !exports(hidden)[symbol] })
-		}
-		for _, symbol := range symbols {
-			if has := exports(library.Path); len(has) > 0 && !has[symbol] {
-				return symbol
+		other := c.loader.Symbols(c.loader.Find(node, hidden, nil))
+		for _, wanted := range symbols.Imports {
+			isIts := wanted.Library == library.Name || wanted.Library == "" && hidden != "" && other != nil && other.Defines(wanted)
+			if isIts && !has.Defines(wanted) {
+				return wanted.Name
 			}
 		}
 	}
@@ -84,7 +77,7 @@ func (c *checker) missingSymbol(u *unit, library *ldso.Node, hidden string) stri
 
 // releaseOf returns the numbers of a library's real file name, if it has more than a soname does.
 func releaseOf(path string) []int {
-	if numbers := identify(ldso.RealPath(path)).Numbers; len(numbers) > 2 {
+	if numbers := needs.Identify(ldso.RealPath(path)).Numbers; len(numbers) > 2 {
 		return numbers
 	}
 	return nil
@@ -104,7 +97,7 @@ func SameLibrary(a, b string) bool {
 
 // describeCopy adds the release to a path whose own name does not show it.
 func describeCopy(path string) string {
-	if releaseOf(path) == nil || len(identify(path).Numbers) > 2 {
+	if releaseOf(path) == nil || len(needs.Identify(path).Numbers) > 2 {
 		return path
 	}
 	_, release, _ := strings.Cut(filepath.Base(ldso.RealPath(path)), ".so.")

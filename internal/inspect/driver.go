@@ -6,12 +6,13 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // cudaMajor returns the least CUDA major that a file or library can be of, or 0.
 func cudaMajor(node *ldso.Node) (major int) {
-	if majors := identify(node.Name).majors(); len(majors) > 0 {
+	if majors := needs.Identify(node.Name).Majors(); len(majors) > 0 {
 		major = majors[0]
 	}
 	if node.File != nil {
@@ -43,7 +44,7 @@ func (fs fits) driver(u *unit) version.Version {
 	}
 	raise(onlyPTX(u.file))
 	for _, node := range u.nodes {
-		if node.File != nil && !identify(node.Name).isCUDA() { // NVIDIA's libraries leave out what the driver cannot compile.
+		if node.File != nil && !needs.Identify(node.Name).IsCUDA() { // NVIDIA's libraries leave out what the driver cannot compile.
 			for _, f := range fs.of(node.File) {
 				raise(f.ptxISA)
 			}

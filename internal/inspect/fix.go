@@ -16,6 +16,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
@@ -35,7 +36,7 @@ func kernelsFix(u *unit, node *ldso.Node, gpu compat.Capability) string {
 	} else if first := gpu.FirstRelease(); first.Compare(version.Version{Major: max(major, 12)}) > 0 {
 		toolkit = "CUDA " + first.String() + " or newer"
 	}
-	if identify(node.Name).isCUDA() {
+	if needs.Identify(node.Name).IsCUDA() {
 		return "use a release of it that supports this GPU" + inParentheses(toolkit)
 	}
 	rebuild := "rebuild it with " + compat.Code{Capability: gpu}.Gencode()
@@ -57,8 +58,8 @@ func inParentheses(text string) string {
 
 // missingFix says where a copy of a library is, or else which package has it.
 func (c *checker) missingFix(u *unit, node *ldso.Node) string {
-	id := identify(node.Name)
-	if u.owner.isWheel && id.row != nil {
+	id := needs.Identify(node.Name)
+	if u.owner.isWheel && id.Row != nil {
 		if r, ok := u.owner.requirements.bring(id, u.file.OS); ok {
 			return fmt.Sprintf("install the wheel with its extra [%s]", r.OnlyWithExtra())
 		}
@@ -69,7 +70,7 @@ func (c *checker) missingFix(u *unit, node *ldso.Node) string {
 	switch path := c.copyElsewhere(u, node); {
 	case path == "":
 		return c.installFix(u, id)
-	case u.owner.site != "" && id.row != nil && !isWithin(path, u.owner.site): // An environment should hold what it needs.
+	case u.owner.site != "" && id.Row != nil && !needs.IsWithin(path, u.owner.site): // An environment should hold what it needs.
 		return c.installFix(u, id) + "\nor " + c.useCopy(path)
 	default:
 		return c.useCopy(path)
@@ -80,7 +81,7 @@ func (c *checker) missingFix(u *unit, node *ldso.Node) string {
 func (c *checker) copyElsewhere(u *unit, node *ldso.Node) string {
 	_, major := u.newestNode()
 	paths := slices.Clone(c.copies.get(node.Name, func() []string {
-		if path, err := discover.Driver(c.Machine); err == nil && identify(node.Name).fromDriver {
+		if path, err := discover.Driver(c.Machine); err == nil && needs.Identify(node.Name).FromDriver {
 			return []string{filepath.Join(filepath.Dir(path), node.Name)}
 		}
 		paths := discover.NewSurvey(c.Machine).Copies(node.Name)
@@ -108,11 +109,11 @@ func (c *checker) copyElsewhere(u *unit, node *ldso.Node) string {
 	return ""
 }
 
-func (c *checker) installFix(u *unit, id identity) string {
+func (c *checker) installFix(u *unit, id needs.Identity) string {
 	switch {
-	case id.fromDriver:
+	case id.FromDriver:
 		return "install the NVIDIA driver: cuda-env doctor says how"
-	case id.row == nil:
+	case id.Row == nil:
 		return "install it, or add its directory to " + host.LoaderVariable(c.Machine)
 	}
 	if site := u.owner.site; site != "" {
@@ -131,15 +132,15 @@ func (c *checker) installFix(u *unit, id identity) string {
 		}
 	}
 	if len(ways) == 0 {
-		return "install " + string(id.row.Name) + " from " + advice.ArchivePage
+		return "install " + string(id.Row.Name) + " from " + advice.ArchivePage
 	}
 	return "install it with one of these, and inspect again for the directory to add:\n" + strings.Join(ways, "\n")
 }
 
 // packages returns how an installer adds a library. The Manager of the result is empty if it cannot.
-func (c *checker) packages(u *unit, id identity, installer advice.Installer) advice.Advice {
+func (c *checker) packages(u *unit, id needs.Identity, installer advice.Installer) advice.Advice {
 	_, major := u.newestNode()
-	if majors := id.majors(); len(majors) > 0 && !slices.Contains(majors, major) {
+	if majors := id.Majors(); len(majors) > 0 && !slices.Contains(majors, major) {
 		major = majors[len(majors)-1]
 	}
 	// An add-on's name does not tell, so follow the rest of the package, or else the toolkit that the user has.
@@ -149,8 +150,8 @@ func (c *checker) packages(u *unit, id identity, installer advice.Installer) adv
 	if major == 0 {
 		major = c.toolkitMajor()
 	}
-	way, ok := installer.Add(version.Version{Major: major, Minor: version.UnknownMinor}, id.row.Name)
-	if !ok || !id.isAddOn() || len(id.Numbers) == 0 {
+	way, ok := installer.Add(version.Version{Major: major, Minor: version.UnknownMinor}, id.Row.Name)
+	if !ok || !id.IsAddOn() || len(id.Numbers) == 0 {
 		return way
 	}
 	// An add-on's soname has its own major, and the managers would take the newest.
@@ -161,7 +162,7 @@ func (c *checker) packages(u *unit, id identity, installer advice.Installer) adv
 	case manager.IsConda():
 		way.Packages[last] += "=" + number
 	default:
-		if !strings.Contains(string(id.row.Packages.Apt), number) { // apt's name has the current major.
+		if !strings.Contains(string(id.Row.Packages.Apt), number) { // apt's name has the current major.
 			return advice.Advice{}
 		}
 	}
@@ -189,7 +190,7 @@ func (c *checker) replaceFix(u *unit, node *ldso.Node) string {
 		// Removing the directory is cleanest, unless a later one on the same list would take its place.
 		if hidden != "" && slices.ContainsFunc(others, func(other ldso.Copy) bool { return other.Source == node.Source }) {
 			return c.prependDir(filepath.Dir(hidden))
-		} else if len(others) > 0 || identify(node.Name).fromDriver {
+		} else if len(others) > 0 || needs.Identify(node.Name).FromDriver {
 			return c.removeDir(dir)
 		}
 	case (node.Source == search.RPath || node.Source == search.RunPath) && c.isStub(node.Path):
@@ -198,7 +199,7 @@ func (c *checker) replaceFix(u *unit, node *ldso.Node) string {
 	if path := c.copyElsewhere(u, node); path != "" && node.Source != search.RPath {
 		return c.useCopy(path)
 	}
-	if u.owner.site != "" && isWithin(node.Path, u.owner.site) {
+	if u.owner.site != "" && needs.IsWithin(node.Path, u.owner.site) {
 		return "reinstall the package that has " + tidy(node.Path) + ", in the version that the others require (see pip check)"
 	}
 	return "replace " + tidy(node.Path) + " with a complete copy of the release that it was built with, or a newer one"

@@ -15,6 +15,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
@@ -37,14 +38,11 @@ type checker struct {
 	units      []*unit
 	siblings   map[string][]*unit // By file name.
 	problems   []Finding          // Files and directories that could not be read.
-	entries    int                // How many directory entries have been seen.
 
 	// What has been looked up so far.
 	sites     memo[map[string]string]
 	installed memo[requirements]
 	stubs     memo[bool]
-	imports   memo[map[string][]string]
-	exports   memo[map[string]bool]
 	copies    memo[[]string]
 	toolkit   memo[int]
 }
@@ -119,7 +117,7 @@ func (c *checker) hardware(report *Report) compat.Hardware {
 			Fix: "run cuda-env doctor. To check for another machine add --gpu 8.6, or --no-gpu for the libraries alone",
 		})
 		for _, u := range c.units { // They would only repeat that there is no driver.
-			u.findings = slices.DeleteFunc(u.findings, func(f Finding) bool { return f.ID == LibraryMissing && identify(f.Subject).fromDriver })
+			u.findings = slices.DeleteFunc(u.findings, func(f Finding) bool { return f.ID == LibraryMissing && needs.Identify(f.Subject).FromDriver })
 		}
 		return compat.Hardware{}
 	}

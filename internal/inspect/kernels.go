@@ -6,6 +6,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
@@ -31,15 +32,15 @@ func (fs fits) addKernelFindings(u *unit, wanted func(fit) bool) {
 		if node.File == nil {
 			continue
 		}
-		id := identify(node.Name)
+		id := needs.Identify(node.Name)
 		for _, f := range fs.of(node.File) {
 			status := Warning
 			switch {
 			case len(f.blocked) == 0 || !wanted(f):
 				continue
-			case id.isCUDA() && f.running() > 0: // NVIDIA's libraries choose their kernels by the GPU.
+			case id.IsCUDA() && f.running() > 0: // NVIDIA's libraries choose their kernels by the GPU.
 				continue
-			case (id.isAddOn() || id.Stem == "cufile") && node.Parent != nil && (u.file.Kind != object.Program || node.Parent.Parent != nil):
+			case (id.IsAddOn() || id.Stem == "cufile") && node.Parent != nil && (u.file.Kind != object.Program || node.Parent.Parent != nil):
 				// A framework links these, and does without them on older GPUs.
 			case f.fails():
 				status = Failure
@@ -51,7 +52,7 @@ func (fs fits) addKernelFindings(u *unit, wanted func(fit) bool) {
 				finding = ptxTooNew(node, f, fs.hardware.Driver)
 			}
 			finding.Status, finding.weight, finding.object = status, len(f.blocked), node.File
-			if id.isCUDA() {
+			if id.IsCUDA() {
 				finding.weight = 0
 			}
 			u.findings = append(u.findings, finding)

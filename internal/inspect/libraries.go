@@ -10,17 +10,18 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // checkLibraries follows the loader from one file, and judges each library that it takes.
 func (c *checker) checkLibraries(u *unit) {
 	u.libraries = []Library{}
-	u.nodes = c.loader.Load(u.path, u.file, func(name string, found ldso.Copy) ldso.Copy { return c.alreadyLoaded(u, name, found) })
+	u.nodes = c.loader.Load(u.path, u.file, func(_ *ldso.Node, name string, found ldso.Copy) ldso.Copy { return c.alreadyLoaded(u, name, found) })
 	shown := map[*ldso.Node]bool{}
 	for _, node := range u.nodes {
 		// A CUDA library, or one with kernels, is shown with the chain of libraries that leads to it.
-		if identify(node.Name).isCUDA() && (node.Parent != nil || u.file.Kind == object.Library) || node.File != nil && len(node.File.Modules) > 0 {
+		if needs.Identify(node.Name).IsCUDA() && (node.Parent != nil || u.file.Kind == object.Library) || node.File != nil && len(node.File.Modules) > 0 {
 			for ; node != nil; node = node.Parent {
 				u.usesCUDA, shown[node] = true, true
 			}
@@ -29,12 +30,12 @@ func (c *checker) checkLibraries(u *unit) {
 	if driver := c.driverOf(u); driver != nil && (driver.Path != "" || c.needsDriver()) {
 		u.nodes, shown[driver] = append(u.nodes, driver), true
 	}
-	if u.file.Kind == object.Library && identify(u.path).isCUDA() && c.isStub(u.path) {
+	if u.file.Kind == object.Library && needs.Identify(u.path).IsCUDA() && c.isStub(u.path) {
 		u.findings = append(u.findings, Finding{ID: LibraryStub, Status: Failure, File: u.path, Summary: "is a stub, which is only for linking"})
 	}
 	var absent []*ldso.Node
 	for _, node := range u.nodes[1:] {
-		if node.Path == "" && !identify(node.Name).isCUDA() {
+		if node.Path == "" && !needs.Identify(node.Name).IsCUDA() {
 			absent = append(absent, node)
 		} else if state := c.judge(u, node); shown[node] {
 			u.libraries = append(u.libraries, Library{node.Name, state, tidy(node.Path), node.Source, tidy(node.Parent.Path)})
@@ -60,7 +61,7 @@ func (c *checker) driverOf(u *unit) *ldso.Node {
 	for _, node := range u.nodes {
 		if strings.EqualFold(node.Name, name) {
 			return nil
-		} else if node.File != nil && identify(node.Name).Stem == cudalib.Runtime {
+		} else if node.File != nil && needs.Identify(node.Name).Stem == cudalib.Runtime {
 			caller = node
 		}
 	}
@@ -70,12 +71,12 @@ func (c *checker) driverOf(u *unit) *ldso.Node {
 // alreadyLoaded corrects the loader's search for a library, which never starts a process. By the time that it is
 // loaded, the program or the Python framework has loaded others, and the loader reuses those of the same name.
 func (c *checker) alreadyLoaded(u *unit, name string, found ldso.Copy) ldso.Copy {
-	id := identify(name)
+	id := needs.Identify(name)
 	fromSystem := found.Source == search.Cache || found.Source == search.System
 	// A wheel prefers its own libraries and those of its requirements to what this machine happens to have.
-	outsideWheel := u.owner.isWheel && !isWithin(found.Path, ldso.Absolute(u.owner.dir))
-	replaceable := found.Path == "" || id.isCUDA() && (fromSystem && u.owner.isPython() || outsideWheel)
-	if !replaceable || id.fromDriver || u.file.Kind == object.Program && !u.owner.isWheel {
+	outsideWheel := u.owner.isWheel && !needs.IsWithin(found.Path, ldso.Absolute(u.owner.dir))
+	replaceable := found.Path == "" || id.IsCUDA() && (fromSystem && u.owner.isPython() || outsideWheel)
+	if !replaceable || id.FromDriver || u.file.Kind == object.Program && !u.owner.isWheel {
 		return found
 	}
 	for _, sibling := range c.siblings[strings.ToLower(name)] {
@@ -86,7 +87,7 @@ func (c *checker) alreadyLoaded(u *unit, name string, found ldso.Copy) ldso.Copy
 	if r, ok := u.owner.requirements.bring(id, u.file.OS); ok && r.OnlyWithExtra() == "" {
 		return ldso.Copy{Source: fromRequirement}
 	}
-	if u.owner.site != "" && c.loader.Native(u.file) && (!id.isCUDA() || c.preloads(u, id)) {
+	if u.owner.site != "" && c.loader.Native(u.file) && (!id.IsCUDA() || c.preloads(u, id)) {
 		if path := c.environmentCopy(u.owner.site, name); path != "" {
 			return ldso.Copy{Path: path, Source: fromEnvironment}
 		}
@@ -96,7 +97,7 @@ func (c *checker) alreadyLoaded(u *unit, name string, found ldso.Copy) ldso.Copy
 
 // judge returns the state of a library, and adds to the unit's findings if something is wrong with it.
 func (c *checker) judge(u *unit, node *ldso.Node) State {
-	id, path := identify(node.Name), tidy(node.Path)
+	id, path := needs.Identify(node.Name), tidy(node.Path)
 	report := func(kind ID, status Status, fix func() string, format string, args ...any) {
 		if !u.usesCUDA { // The damaged library may be the one that uses CUDA.
 			status = Warning
@@ -109,7 +110,7 @@ func (c *checker) judge(u *unit, node *ldso.Node) State {
 	switch {
 	case node.Source == fromRequirement:
 		return found
-	case node.Path == "" && (id.fromDriver && !c.needsDriver() || !c.loader.Native(u.file)):
+	case node.Path == "" && (id.FromDriver && !c.needsDriver() || !c.loader.Native(u.file)):
 		return unchecked
 	case node.Path == "":
 		status, where := Failure, "the loader cannot find"
@@ -123,13 +124,13 @@ func (c *checker) judge(u *unit, node *ldso.Node) State {
 	case node.Err != nil:
 		report(Damaged, Failure, replace, "needs %s, and the loader stops at %s (%s)", node.Name, path, withoutPath(node.Err))
 		return unusable
-	case !id.isCUDA():
+	case !id.IsCUDA():
 		return found
 	case c.isStub(node.Path):
 		report(LibraryStub, Failure, replace, "gets a stub for %s, which is only for linking: %s (from %s)", node.Name, path, node.Source)
 		return stub
 	}
-	actual := identify(node.File.Soname)
+	actual := needs.Identify(node.File.Soname)
 	if len(id.Numbers) > 0 && len(actual.Numbers) > 0 && id.Numbers[0] != actual.Numbers[0] {
 		report(LibraryWrong, Failure, replace, "needs %s, but %s is really %s", node.Name, path, node.File.Soname)
 		return unusable

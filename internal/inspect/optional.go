@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
@@ -19,7 +20,7 @@ func (c *checker) excuseOptional(input string) {
 	for _, u := range c.units {
 		failures := slices.DeleteFunc(slices.Clone(u.findings), func(f Finding) bool { return !isFailure(f) })
 		s.failures[u], s.usesNVIDIA = failures, s.usesNVIDIA || !u.isNVIDIAs()
-		if u.owner.isPython() && !identify(u.path).isCUDA() { // A library that a package bundles proves nothing about its own files.
+		if u.owner.isPython() && !needs.Identify(u.path).IsCUDA() { // A library that a package bundles proves nothing about its own files.
 			s.works[u.owner] = s.works[u.owner] || len(failures) == 0
 			s.loads[u.owner] = s.loads[u.owner] || !slices.ContainsFunc(failures, func(f Finding) bool { return f.ID == LibraryMissing })
 		}
@@ -58,7 +59,7 @@ func (c *checker) excuse(s standing, u *unit, f Finding) string {
 		return ""
 	case s.usesNVIDIA && u.isNVIDIAs():
 		return "only what uses it is affected"
-	case s.conda && !u.owner.isPython() && (kind != object.Program || f.ID == LibraryMissing && !identify(f.Subject).isCUDA()):
+	case s.conda && !u.owner.isPython() && (kind != object.Program || f.ID == LibraryMissing && !needs.Identify(f.Subject).IsCUDA()):
 		return "only what uses it is affected" // conda packages ship plug-ins and examples for what they do not require.
 	case s.loads[u.owner] && f.ID == LibraryMissing && c.mayLack(u, f.Subject):
 		return "it is an optional part of its package"
@@ -84,23 +85,23 @@ func suits(failures []Finding, f Finding) bool {
 
 // isNVIDIAs reports whether a file is one of CUDA's own libraries, or comes in one of NVIDIA's wheels of them.
 func (u *unit) isNVIDIAs() bool {
-	return identify(u.path).isCUDA() || u.owner.site != "" && filepath.Base(u.owner.dir) == "nvidia"
+	return needs.Identify(u.path).IsCUDA() || u.owner.site != "" && filepath.Base(u.owner.dir) == "nvidia"
 }
 
 // mayLack reports whether a missing library is optional for a file of a Python package. It is if only an extra
 // requires it, or if nothing does and the file is named after it, as CuPy's cutensor.so is.
 func (c *checker) mayLack(u *unit, library string) bool {
-	id := identify(library)
-	if id.row == nil {
+	id := needs.Identify(library)
+	if id.Row == nil {
 		return false
 	}
 	if r, ok := c.requirementsOf(u).bring(id, u.file.OS); ok {
 		return r.OnlyWithExtra() != ""
 	}
 	return slices.ContainsFunc(u.file.Needed, func(needed string) bool {
-		row := identify(needed).row
+		row := needs.Identify(needed).Row
 		return row != nil && strings.Contains(strings.ToLower(filepath.Base(u.path)), string(row.Name)) &&
-			(row == id.row || slices.Contains(row.Needs, id.row.Name))
+			(row == id.Row || slices.Contains(row.Needs, id.Row.Name))
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
@@ -37,7 +38,7 @@ func (c *checker) environmentCopy(site, name string) string {
 }
 
 // preloads reports whether an installed package can be expected to load one of the environment's CUDA libraries before a file.
-func (c *checker) preloads(u *unit, library identity) bool {
+func (c *checker) preloads(u *unit, library needs.Identity) bool {
 	startsWith := func(prefixes ...string) func(string) bool {
 		return func(name string) bool {
 			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })

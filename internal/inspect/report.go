@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
@@ -200,7 +201,7 @@ func (r *Report) Groups() (groups [][]Finding) {
 	index := map[[3]string]int{}
 	for _, f := range r.Findings {
 		key := [3]string{string(f.ID), string(f.Status), f.Subject}
-		if row := identify(f.Subject).row; row != nil {
+		if row := needs.Identify(f.Subject).Row; row != nil {
 			key[2] = string(row.Name)
 		}
 		if _, ok := index[key]; !ok {

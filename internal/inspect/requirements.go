@@ -7,13 +7,14 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 type requirements []pyenv.Requirement
 
 // bring returns a requirement that installs a library, and prefers one that is not in an extra.
-func (list requirements) bring(library identity, goos string) (best pyenv.Requirement, ok bool) {
+func (list requirements) bring(library needs.Identity, goos string) (best pyenv.Requirement, ok bool) {
 	for _, r := range list {
 		if r.AppliesTo(goos) && brings(r, library) && (!ok || r.OnlyWithExtra() == "") {
 			best, ok = r, true
@@ -22,21 +23,21 @@ func (list requirements) bring(library identity, goos string) (best pyenv.Requir
 	return best, ok
 }
 
-func brings(r pyenv.Requirement, library identity) bool {
-	if library.row == nil {
+func brings(r pyenv.Requirement, library needs.Identity) bool {
+	if library.Row == nil {
 		return false
 	}
 	// cuDNN's soname has its own major.
-	if library.row.Name == component.CuDNN && strings.Contains(r.Name, "cudnn") &&
+	if library.Row.Name == component.CuDNN && strings.Contains(r.Name, "cudnn") &&
 		r.Major > 0 && len(library.Numbers) > 0 && r.Major != library.Numbers[0] {
 		return false
 	}
-	majors := library.majors()
+	majors := library.Majors()
 	if len(majors) == 0 {
 		majors = []int{11, 12, 13}
 	}
 	return slices.ContainsFunc(majors, func(major int) bool {
-		return slices.Contains(component.WithNeeds(components(r, major)...), library.row.Name)
+		return slices.Contains(component.WithNeeds(components(r, major)...), library.Row.Name)
 	})
 }
 

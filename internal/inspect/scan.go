@@ -12,13 +12,8 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
-)
-
-// Limits on a directory. A large Python environment has 100,000 entries, 15 levels deep.
-const (
-	maxEntries = 2_000_000
-	maxDepth   = 64
 )
 
 // collect reads the compiled files at a path into c.units, and returns the kind of the whole.
@@ -120,27 +115,19 @@ func readStart(path string, limit int64) []byte {
 	return data[:n]
 }
 
-// walker lists the files of a directory tree that may be compiled code.
-type walker struct {
-	*checker
-	root  string          // With links resolved.
-	seen  map[string]bool // Where links have led.
-	files []string
-}
-
 func (c *checker) collectDirectory(dir string) {
-	w := walker{checker: c, root: ldso.RealPath(dir), seen: map[string]bool{}}
-	if err := w.walk(dir, 0); err != nil {
+	paths, err := needs.Files(dir, c.cannotRead)
+	if err != nil {
 		c.cannotRead(dir, err)
 		return
 	}
-	inParallel(w.files, func(path string) {
+	inParallel(paths, func(path string) {
 		if !isWheel(path) {
 			_, _ = c.loader.Read(path) // The loader remembers the result, for the loop below.
 		}
 	})
 	owners, added := map[string]*owner{}, map[*object.File]bool{}
-	for _, path := range w.files {
+	for _, path := range paths {
 		if isWheel(path) {
 			c.collectWheel(path)
 			continue
@@ -157,70 +144,4 @@ func (c *checker) collectDirectory(dir string) {
 		added[file] = true
 		c.add(path, file, owners[owner.dir])
 	}
-}
-
-// walk returns an error only for a limit.
-func (w *walker) walk(dir string, depth int) error {
-	entries, err := os.ReadDir(dir)
-	w.cannotRead(dir, err)
-	if w.entries += len(entries); w.entries > maxEntries || depth > maxDepth {
-		return fmt.Errorf("has more than %d entries or %d levels, which is the limit: inspect a part of it", maxEntries, maxDepth)
-	}
-	for _, entry := range entries {
-		name, kind := entry.Name(), entry.Type()
-		if kind.IsRegular() && !mayBeCompiled(name) || isSkippedDir(name) {
-			continue
-		}
-		path := strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator) + name // Join would clean "link/..".
-		if kind&fs.ModeSymlink != 0 {
-			kind = w.follow(path)
-		}
-		if kind.IsRegular() && mayBeCompiled(name) {
-			w.files = append(w.files, path)
-		} else if kind.IsDir() {
-			if err := w.walk(path, depth+1); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// follow returns the type of a link's target if the link leads out of the tree, as in an environment
-// that uv or Nix made of links. What is inside the tree is listed under its own name.
-// A linked directory counts only if it is for code, because others may lead to a data set or a home directory.
-func (w *walker) follow(link string) fs.FileMode {
-	info, err := os.Stat(link)
-	target := ldso.RealPath(link)
-	if err != nil || w.seen[target] || isWithin(target, w.root) || isWithin(w.root, target) {
-		return fs.ModeSymlink
-	}
-	name := filepath.Base(link)
-	forCode := slices.Contains([]string{"bin", "lib", "lib64", "site-packages"}, name) || strings.HasPrefix(name, "python3")
-	if info.IsDir() && !forCode && installedOwner(link).site == "" {
-		return fs.ModeSymlink
-	}
-	w.seen[target] = true
-	return info.Mode().Type()
-}
-
-func isWithin(path, dir string) bool {
-	rest, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rest)
-}
-
-// isSkippedDir names directories whose files never run: link-time stubs, and CMake's test of the compiler,
-// which is built for nvcc's default GPU.
-func isSkippedDir(name string) bool {
-	return name == "stubs" || name == "CompilerIdCUDA" || name == ".git" || name == "__pycache__"
-}
-
-// mayBeCompiled saves opening the sources and data that make up most of an environment.
-func mayBeCompiled(name string) bool {
-	switch strings.ToLower(filepath.Ext(name)) {
-	case ".py", ".pyc", ".pyi", ".pxd", ".pyx", ".h", ".hpp", ".cuh", ".inl", ".inc", ".c", ".cc", ".cpp", ".cu", ".cmake", ".txt",
-		".md", ".rst", ".json", ".yaml", ".toml", ".xml", ".html", ".js", ".css", ".png", ".jpg", ".svg", ".csv", ".gz", ".debug":
-		return false
-	}
-	return !strings.HasPrefix(name, "CMakeDetermineCompilerABI")
 }

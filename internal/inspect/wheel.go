@@ -15,6 +15,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
@@ -58,7 +59,7 @@ func (c *checker) collectWheel(wheel string) {
 			content, err := readText(f)
 			owner.requirements = pyenv.ParseRequirements(content)
 			c.cannotRead(wheel+"/"+f.Name, asDamage(err))
-		} else if f.Mode().IsRegular() && mayBeCompiled(name) && !isSkippedDir(path.Base(dir)) {
+		} else if f.Mode().IsRegular() && needs.MayBeCompiled(name) && !needs.IsSkippedDir(path.Base(dir)) {
 			members = append(members, &member{File: f})
 		}
 	}
@@ -66,7 +67,7 @@ func (c *checker) collectWheel(wheel string) {
 	for _, m := range members {
 		name := filepath.Join(wheel, installedPath(m.Name))
 		if m.err == nil && m.object != nil {
-			c.loader.Mount(filepath.Clean(ldso.Absolute(name)), m.object)
+			c.loader.Mount(filepath.Clean(ldso.Absolute(name)), m.object, nil)
 			c.add(name, m.object, owner)
 		} else if !errors.Is(m.err, object.ErrUnknownFormat) {
 			c.cannotRead(name, asDamage(m.err))

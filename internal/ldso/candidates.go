@@ -34,13 +34,17 @@ func readSystem(machine host.Machine) *system {
 
 // candidates yields the paths that the loader tries when parent asks for a name.
 func (l *Loader) candidates(parent *Node, name string) iter.Seq[search.Candidate] {
+	interpreter := parent.root().File.Interpreter
 	switch {
 	case parent.File.OS == "windows" && !l.Native(parent.File):
 		return slices.Values(besideInAnyCase(parent.root().origin, name))
 	case parent.File.OS == "windows":
 		return l.windowsLists(parent).Candidates(name)
 	case strings.Contains(name, "/"):
-		return slices.Values([]search.Candidate{{Path: l.system().Expand(name, parent.origin), Source: search.ByPath}})
+		return slices.Values([]search.Candidate{{Path: l.system().Expand(name, parent.origin), Source: search.ByPath, Entry: name}})
+	case name == filepath.Base(interpreter) && l.Native(parent.File) && host.Exists(l.machine, interpreter):
+		// The C library needs the loader itself, which the kernel has already loaded.
+		return slices.Values([]search.Candidate{{Path: interpreter, Source: search.System}})
 	}
 	return l.glibcLists(parent).Candidates(name)
 }
@@ -86,6 +90,11 @@ func (l *Loader) preloads(root *Node) []string {
 
 func (l *Loader) windowsLists(parent *Node) search.Windows {
 	windows := cmp.Or(l.machine.Getenv("SystemRoot"), `C:\Windows`)
+	if parent.root().IsPYD() {
+		// Python 3.8 and later load a module with LOAD_LIBRARY_SEARCH_DEFAULT_DIRS and LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR,
+		// which shut out PATH and the working directory: https://docs.python.org/3/whatsnew/3.8.html#bpo-36085-whatsnew
+		return search.Windows{Beside: search.Dirs(parent.root().origin), System: search.Dirs(filepath.Join(windows, "System32"))}
+	}
 	return search.Windows{
 		Beside:     search.Dirs(parent.root().origin),
 		System:     search.Dirs(filepath.Join(windows, "System32"), filepath.Join(windows, "System"), windows),
@@ -93,6 +102,9 @@ func (l *Loader) windowsLists(parent *Node) search.Windows {
 		Path:       search.Dirs(slices.DeleteFunc(filepath.SplitList(l.machine.Getenv("PATH")), func(dir string) bool { return dir == "" })...),
 	}
 }
+
+// IsPYD reports whether the file is a Python extension module for Windows.
+func (n *Node) IsPYD() bool { return strings.EqualFold(filepath.Ext(n.Path), ".pyd") }
 
 // besideInAnyCase looks for a DLL on a file system that, unlike that of Windows, may tell letter case apart.
 func besideInAnyCase(dir, name string) []search.Candidate {

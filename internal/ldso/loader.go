@@ -19,9 +19,16 @@ import (
 type Copy struct {
 	Path   string
 	Source search.Source
+	Entry  string // The entry of a search path that leads to it, as it is written there.
 }
 
-// Node is the first file, or a library that it needs.
+// Travels reports whether the loader would still find the copy after it was moved together with the file that needs it.
+func (c Copy) Travels() bool {
+	inOwnList := c.Source == search.RPath || c.Source == search.RunPath || c.Source == search.ByPath
+	return c.Source == search.Beside || inOwnList && strings.HasPrefix(c.Entry, "$") && search.TokenIn(c.Entry) == "ORIGIN"
+}
+
+// Node is a file in a process: the program or library that Load was given, or a library that is loaded for it.
 type Node struct {
 	Name   string // As Parent asks for it.
 	Copy          // Empty if the library is missing.
@@ -29,8 +36,9 @@ type Node struct {
 	File   *object.File
 	Err    error // Why the loader would stop at this file.
 
-	origin string // The value of $ORIGIN.
-	secure bool   // The program is set-user-ID or set-group-ID.
+	aliases []string // Other names that led to the same file.
+	origin  string   // The value of $ORIGIN.
+	secure  bool     // The program is set-user-ID or set-group-ID.
 }
 
 // Loader holds a machine's settings, and remembers the files that it has read.
@@ -39,6 +47,7 @@ type Loader struct {
 	system  func() *system
 
 	mounted map[string]*object.File
+	symbols sync.Map // From an *object.File to a function that returns its *object.Symbols.
 
 	mutex sync.Mutex
 	files map[string]func() (*object.File, error) // By path, both as given and with links resolved.
@@ -55,8 +64,11 @@ func NewLoader(machine host.Machine) *Loader {
 }
 
 // Mount makes a file appear at an absolute, clean path that does not exist, such as one inside a wheel.
-// No other call may run at the same time.
-func (l *Loader) Mount(path string, file *object.File) { l.mounted[path] = file }
+// symbols may be nil. No other call may run at the same time.
+func (l *Loader) Mount(path string, file *object.File, symbols *object.Symbols) {
+	l.mounted[path] = file
+	l.symbols.Store(file, func() *object.Symbols { return symbols })
+}
 
 // Read is object.Open, but gives the same result for all the paths of one file. Many goroutines may call it.
 func (l *Loader) Read(path string) (*object.File, error) {
@@ -90,7 +102,7 @@ func RealPath(path string) string {
 	return path
 }
 
-// Absolute is filepath.Abs without the cleaning, because ".." after a link does not lead back.
+// Absolute is filepath.Abs without the cleaning, which would shorten "link/../x" to "x" although that is another file.
 func Absolute(path string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -108,9 +120,9 @@ func (l *Loader) Native(file *object.File) bool {
 	return file.OS == l.machine.OS() && file.Arch == l.machine.Arch()
 }
 
-// Override may replace the loader's choice for a name, which is empty if it found nothing. It stands for
-// libraries that the process has loaded before. A result with no Path leaves the library unread.
-type Override func(name string, found Copy) Copy
+// Override may replace the loader's choice when parent asks for a name. found is empty if the loader finds nothing.
+// It stands for libraries that the process has loaded before. A result with no Path leaves the library unread.
+type Override func(parent *Node, name string, found Copy) Copy
 
 // Load returns the file at path, and then each library in the order in which the loader looks for it: breadth first,
 // and each name once. override may be nil.
@@ -119,56 +131,46 @@ func (l *Loader) Load(path string, file *object.File, override Override) []*Node
 	if file.Kind == object.Program {
 		root.origin, root.secure = dirOf(RealPath(path)), changesUser(path)
 	}
-	nodes, seen := []*Node{root}, map[string]bool{}
-	fold := func(name string) string {
-		if file.OS == "windows" {
-			return strings.ToLower(name)
+	nodes := []*Node{root}
+	add := func(node *Node) {
+		same := slices.IndexFunc(nodes, func(other *Node) bool { return node.File != nil && other.File == node.File })
+		if same >= 0 {
+			nodes[same].aliases = append(nodes[same].aliases, node.Name)
+		} else {
+			nodes = append(nodes, node)
 		}
-		return name
-	}
-	seen[file.Soname], seen[filepath.Base(file.Interpreter)] = true, true
-	add := func(parent *Node, name string, preloaded bool) {
-		if seen[fold(name)] {
-			return
-		}
-		node := l.Find(parent, name, override)
-		if preloaded {
-			if node.File == nil { // The loader warns, and goes on.
-				return
-			}
-			node.Source = search.Preload
-		}
-		seen[fold(name)] = true
-		if node.File != nil {
-			if slices.ContainsFunc(nodes, func(n *Node) bool { return n.File == node.File }) {
-				return
-			}
-			if node.File.Soname != "" {
-				seen[node.File.Soname] = true
-			}
-		}
-		nodes = append(nodes, node)
 	}
 	for _, name := range l.preloads(root) {
-		add(root, name, true)
+		node := l.Find(root, name, override)
+		if node.File != nil && NodeFor(nodes, name) == nil { // The loader warns of a preload that fails, and goes on.
+			node.Source = search.Preload
+			add(node)
+		}
 	}
 	for i := 0; i < len(nodes); i++ {
-		if nodes[i].File == nil {
-			continue
-		}
-		// Listing the kernels of a large library takes thousands of reads, so read the libraries side by side.
-		var reads sync.WaitGroup
-		for _, name := range nodes[i].File.Needed {
-			if !seen[fold(name)] {
-				reads.Go(func() { l.Find(nodes[i], name, override) })
+		for _, node := range l.findNeeded(nodes, nodes[i], override) {
+			if NodeFor(nodes, node.Name) == nil { // The library before it may have had this name as its soname.
+				add(node)
 			}
-		}
-		reads.Wait()
-		for _, name := range nodes[i].File.Needed {
-			add(nodes[i], name, false)
 		}
 	}
 	return nodes
+}
+
+// findNeeded finds the libraries that parent needs and that are not yet loaded. Listing
+// the kernels of a large library takes thousands of reads, so it reads them side by side.
+func (l *Loader) findNeeded(loaded []*Node, parent *Node, override Override) []*Node {
+	if parent.File == nil {
+		return nil
+	}
+	names := slices.DeleteFunc(slices.Clone(parent.File.Needed), func(name string) bool { return NodeFor(loaded, name) != nil })
+	found := make([]*Node, len(names))
+	var reads sync.WaitGroup
+	for i, name := range names {
+		reads.Go(func() { found[i] = l.Find(parent, name, override) })
+	}
+	reads.Wait()
+	return found
 }
 
 // Find returns the library that the loader takes when parent asks for a name.
@@ -179,13 +181,14 @@ func (l *Loader) Find(parent *Node, name string, override Override) *Node {
 		break
 	}
 	if override != nil {
-		node.Copy = override(name, node.Copy)
+		node.Copy = override(parent, name, node.Copy)
 	}
 	if node.Path == "" {
 		return node
 	}
 	node.origin = dirOf(Absolute(node.Path))
-	if node.File, node.Err = l.Read(node.Path); node.Err == nil && !node.File.Kind.Loadable() {
+	node.File, node.Err = l.Read(node.Path)
+	if node.Err == nil && !node.File.Kind.Loadable() {
 		node.File, node.Err = nil, errors.New("not a shared library")
 	}
 	return node
@@ -195,7 +198,7 @@ func (l *Loader) Find(parent *Node, name string, override Override) *Node {
 func (l *Loader) Copies(parent *Node, name string) iter.Seq[Copy] {
 	return func(yield func(Copy) bool) {
 		for candidate := range l.candidates(parent, name) {
-			if l.stopsAt(candidate.Path, parent.File) && !yield(Copy{candidate.Path, candidate.Source}) {
+			if l.stopsAt(candidate.Path, parent.File) && !yield(Copy{candidate.Path, candidate.Source, candidate.Entry}) {
 				return
 			}
 		}

@@ -108,7 +108,9 @@ func (tr tree) predicted(program string, environ []string) (files []string) {
 		if node.Path == "" {
 			return append(files, node.Name+" is missing")
 		}
-		files = append(files, ldso.RealPath(node.Path))
+		if strings.HasPrefix(filepath.Base(node.Name), "lib") { // Not the loader itself, which the trace lists elsewhere.
+			files = append(files, ldso.RealPath(node.Path))
+		}
 	}
 	return files
 }

@@ -27,7 +27,7 @@ func (m power) Stat(path string) (fs.FileInfo, error) {
 func TestSystemDirectoryOfPOWER(t *testing.T) {
 	const cudart = "/usr/lib/powerpc64le-linux-gnu/libcudart.so.1234"
 	loader := ldso.NewLoader(power{host.WithEnviron(host.Real(), nil)})
-	loader.Mount(cudart, &object.File{Kind: object.Library, OS: "linux", Arch: "ppc64le"})
+	loader.Mount(cudart, &object.File{Kind: object.Library, OS: "linux", Arch: "ppc64le"}, nil)
 	program := &object.File{Kind: object.Program, OS: "linux", Arch: "ppc64le", Needed: []string{"libcudart.so.1234"}}
-	assert.Equal(t, ldso.Copy{Path: cudart, Source: search.System}, loader.Load("/app", program, nil)[1].Copy)
+	assert.Equal(t, ldso.Copy{Path: cudart, Source: search.System, Entry: "/usr/lib/powerpc64le-linux-gnu"}, loader.Load("/app", program, nil)[1].Copy)
 }

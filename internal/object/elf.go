@@ -18,7 +18,8 @@ func readELF(r io.ReaderAt, size int64) (*File, error) {
 		return nil, err
 	}
 	if elf.Machine(binary.LittleEndian.Uint16(head[18:])) == elf.EM_CUDA {
-		module, err := fatbin.ReadCubin(r) // It reads both header tables, which end the file, so it notices a cut.
+		// ReadCubin notices a truncated file, because the section and program headers are at a cubin's end.
+		module, err := fatbin.ReadCubin(r)
 		return &File{Kind: Cubin, Modules: []fatbin.Module{module}}, err
 	}
 	f, err := elf.NewFile(r)
@@ -77,49 +78,58 @@ func elfArch(f *elf.File) string {
 // readSegments reads what the loader reads. debug/elf would go by the sections instead, and would
 // load the whole string table, which is many megabytes in a large C++ library.
 func (file *File) readSegments(f *elf.File, r io.ReaderAt, size int64) (err error) {
-	// A file of debug information keeps the program's segments, with nothing in them.
+	// A file from objcopy --only-keep-debug has the program's headers, but none of its code. It cannot be loaded.
 	if text := f.Section(".text"); text != nil && text.Type == elf.SHT_NOBITS {
 		file.Kind = Object
 		return nil
 	}
-	var dynamic *elf.Prog
 	for _, p := range f.Progs {
 		switch {
 		case p.Filesz == 0:
 		case !fits(p.Off, p.Filesz, size):
 			return errCut
-		case p.Type == elf.PT_DYNAMIC:
-			dynamic = p
 		case p.Type == elf.PT_INTERP:
 			if file.Interpreter, err = readString(r, int64(p.Off), int64(p.Off+p.Filesz)); err != nil {
 				return err
 			}
 		}
 	}
-	if dynamic == nil || f.Class != elf.ELFCLASS64 { // CUDA has no 32-bit libraries.
-		return nil
-	}
-	const entrySize = 16
-	entries := make([]elf.Dyn64, min(dynamic.Filesz/entrySize, 2*maxNeeded))
-	if err := binary.Read(dynamic.Open(), f.ByteOrder, entries); err != nil {
+	entries, err := dynamicEntries(f)
+	if len(entries) == 0 {
 		return err
 	}
-	end := slices.IndexFunc(entries, func(e elf.Dyn64) bool { return elf.DynTag(e.Tag) == elf.DT_NULL })
-	if end < 0 || end > maxNeeded {
-		return fmt.Errorf("its dynamic section has no end within %d entries", maxNeeded)
-	}
-	err = file.readDynamic(f, entries[:end])
+	err = file.readDynamic(f, entries)
 	if file.Interpreter != "" && file.Soname == "" {
 		file.Kind = Program // Position-independent, from a linker that does not set DF_1_PIE.
 	}
 	return err
 }
 
+// dynamicEntries returns the dynamic section. It is empty for a static program, and for a 32-bit file, which cannot use CUDA.
+func dynamicEntries(f *elf.File) ([]elf.Dyn64, error) {
+	index := slices.IndexFunc(f.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_DYNAMIC && p.Filesz > 0 })
+	if index < 0 || f.Class != elf.ELFCLASS64 {
+		return nil, nil
+	}
+	const entrySize = 16
+	dynamic := f.Progs[index]
+	entries := make([]elf.Dyn64, min(dynamic.Filesz/entrySize, 2*maxNeeded))
+	if err := binary.Read(dynamic.Open(), f.ByteOrder, entries); err != nil {
+		return nil, err
+	}
+	end := slices.IndexFunc(entries, func(e elf.Dyn64) bool { return elf.DynTag(e.Tag) == elf.DT_NULL })
+	if end < 0 || end > maxNeeded {
+		return nil, fmt.Errorf("its dynamic section has no end within %d entries", maxNeeded)
+	}
+	return entries[:end], nil
+}
+
 func (file *File) readDynamic(f *elf.File, entries []elf.Dyn64) error {
-	table := stringTable(f, entries)
-	if table == nil {
+	index := slices.IndexFunc(entries, func(e elf.Dyn64) bool { return elf.DynTag(e.Tag) == elf.DT_STRTAB })
+	if index < 0 {
 		return errors.New("its dynamic section has no string table")
 	}
+	table := atVirtualAddress(f, entries[index].Val)
 	for _, e := range entries {
 		tag := elf.DynTag(e.Tag)
 		if tag == elf.DT_FLAGS_1 {
@@ -159,16 +169,13 @@ func splitSearchPath(text string) []string {
 	return strings.Split(text, ":")
 }
 
-func stringTable(f *elf.File, entries []elf.Dyn64) *io.SectionReader {
-	for _, e := range entries {
-		if elf.DynTag(e.Tag) != elf.DT_STRTAB {
-			continue
-		}
-		for _, p := range f.Progs {
-			if offset := e.Val - p.Vaddr; p.Type == elf.PT_LOAD && e.Val >= p.Vaddr && offset < p.Filesz {
-				return io.NewSectionReader(p, int64(offset), int64(p.Filesz-offset))
-			}
+// atVirtualAddress returns the rest of the segment that holds an address. It is empty if none does.
+func atVirtualAddress(f *elf.File, address uint64) *io.SectionReader {
+	for _, p := range f.Progs {
+		offset := address - p.Vaddr
+		if p.Type == elf.PT_LOAD && address >= p.Vaddr && offset < p.Filesz {
+			return io.NewSectionReader(p, int64(offset), int64(p.Filesz-offset))
 		}
 	}
-	return nil
+	return io.NewSectionReader(strings.NewReader(""), 0, 0)
 }

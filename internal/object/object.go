@@ -1,4 +1,4 @@
-// Package object reads what a compiled file needs, and what GPU code it holds, from its headers.
+// Package object reads a compiled file: the libraries and symbols that it needs, and the GPU code that it holds.
 package object
 
 import (
@@ -62,6 +62,17 @@ type File struct {
 	// Prelinked are the relocatable modules from which nvcc -rdc linked one of Modules.
 	// Where that one has no cubin for a GPU, the driver compiles and links their PTX.
 	Prelinked []fatbin.Module
+}
+
+// KernelMajor returns the newest CUDA major that built any of the file's kernels, or 0 if the headers do not tell.
+func (f *File) KernelMajor() int {
+	major := 0
+	for _, module := range slices.Concat(f.Modules, f.Prelinked) {
+		if !module.NoKernels {
+			major = max(major, module.CUDAMajor)
+		}
+	}
+	return major
 }
 
 // Open reads the regular file at a path.
@@ -128,7 +139,7 @@ func readerFor(name string, head []byte) reader {
 	case starts("\xcf\xfa\xed\xfe"), isLibraryName(name) && (starts("\xca\xfe\xba\xbe") || starts("\x00asm")):
 		return readWithoutCUDA
 	case isLibraryName(name) && !strings.HasPrefix(filepath.Base(name), "._") && (len(head) == 0 || bytes.ContainsFunc(head, isControl)):
-		// Text may be a linker script, and macOS keeps a file's attributes in ._NAME.
+		// Two sound kinds of file have a library's name too: a linker script, which is text, and macOS's ._NAME, which holds attributes.
 		return readOverwritten
 	}
 	return nil
@@ -146,7 +157,8 @@ func Read(r io.ReaderAt, size int64, name string) (*File, error) {
 	}
 	file, err := guarded(func() (*File, error) { return read(r, size) })
 	if err == nil && file.Kind.DeviceOnly() {
-		for i := range file.Modules { // A program loads such a file by name, so it must suit the GPU even if it has only variables.
+		// A program passes such a file to cuModuleLoad, which fails if it does not suit the GPU, with or without kernels.
+		for i := range file.Modules {
 			file.Modules[i].NoKernels = false
 		}
 	}
@@ -185,7 +197,7 @@ func readPTX(r io.ReaderAt, size int64) (*File, error) {
 	return &File{Kind: PTX, Modules: []fatbin.Module{module}}, err
 }
 
-// leastPadding is the number of zeros that may always follow a fatbin.
+// leastPadding is how many zeros may follow a fatbin, whatever the alignment of its section.
 const leastPadding = 64
 
 // addSection adds the modules of a section that holds fatbins.

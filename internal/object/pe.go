@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"cmp"
 	"debug/pe"
 	"encoding/binary"
 	"errors"
@@ -70,7 +71,10 @@ func readPE(r io.ReaderAt, size int64) (*File, error) {
 			}
 		}
 	}
-	file.Needed, err = importedDLLs(f)
+	dlls, err := importedDLLs(f)
+	for _, dll := range dlls {
+		file.Needed = append(file.Needed, dll.name)
+	}
 	return file, err
 }
 
@@ -85,35 +89,47 @@ func isForOtherMachine(r io.ReaderAt) bool {
 	return err == nil && bytes.HasPrefix(header, []byte("PE\x00\x00")) && peArch(binary.LittleEndian.Uint16(header[4:])) == "other"
 }
 
+// importedDLL is an entry of the import directory.
+type importedDLL struct {
+	name        string
+	lookupTable uint32 // The address of the list of its symbols.
+}
+
 // importedDLLs walks the import directory. debug/pe's ImportedLibraries is not implemented, and its
 // ImportedSymbols loads a whole section, which can be hundreds of megabytes.
-func importedDLLs(f *pe.File) (names []string, err error) {
+func importedDLLs(f *pe.File) (dlls []importedDLL, err error) {
 	header, ok := f.OptionalHeader.(*pe.OptionalHeader64)
 	if !ok { // CUDA has no 32-bit libraries.
 		return nil, nil
 	}
-	const descriptorSize, nameField = 20, 12
+	const descriptorSize, nameField, addressTableField = 20, 12, 16
 	address := header.DataDirectory[pe.IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress
-	for ; address != 0 && len(names) < maxNeeded; address += descriptorSize {
+	for ; address != 0 && len(dlls) < maxNeeded; address += descriptorSize {
 		descriptor, err := readAt(atAddress(f, address), 0, descriptorSize)
 		if err != nil {
 			return nil, errors.New("its import table is invalid")
 		}
 		nameAddress := binary.LittleEndian.Uint32(descriptor[nameField:])
 		if nameAddress == 0 {
-			return names, nil
+			return dlls, nil
 		}
-		text := atAddress(f, nameAddress)
-		name, err := readString(text, 0, text.Size())
+		name, err := stringAtAddress(f, nameAddress)
 		if err != nil {
 			return nil, err
 		}
-		names = append(names, name)
+		// Some linkers write no lookup table. The address table has the same content until the file is loaded.
+		lookupTable := cmp.Or(le.Uint32(descriptor), le.Uint32(descriptor[addressTableField:]))
+		dlls = append(dlls, importedDLL{name, lookupTable})
 	}
 	if address != 0 {
 		return nil, fmt.Errorf("its import table has no end within %d entries", maxNeeded)
 	}
 	return nil, nil
+}
+
+func stringAtAddress(f *pe.File, address uint32) (string, error) {
+	text := atAddress(f, address)
+	return readString(text, 0, text.Size())
 }
 
 // atAddress returns the rest of the section that holds an address. It is empty if none does.

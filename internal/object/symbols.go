@@ -1,108 +1,170 @@
 package object
 
 import (
-	"bufio"
-	"debug/elf"
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/maphash"
 	"io"
+	"strconv"
+	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 )
 
-// Imports returns the symbols that a 64-bit ELF file cannot do without, by the library that their version names.
-// All of NVIDIA's symbols have a version, and those with none are under "". Only the wanted libraries are listed.
-//
-// debug/elf would read every name, which takes 20 MiB for PyTorch.
-func Imports(path string, wanted func(library string) bool) (map[string][]string, error) {
-	return withELF(path, func(f *elf.File) (map[string][]string, error) {
-		table := f.SectionByType(elf.SHT_DYNSYM)
-		if table == nil || f.Class != elf.ELFCLASS64 {
-			return nil, nil
-		}
-		names := f.Sections[table.Link]
-		libraries, err := neededVersions(f, names)
-		if err != nil {
-			return nil, err
-		}
-		var versions []byte
-		if section := f.SectionByType(elf.SHT_GNU_VERSYM); section != nil {
-			if versions, err = section.Data(); err != nil {
-				return nil, err
-			}
-		}
-		imports, symbols := map[string][]string{}, bufio.NewReaderSize(table.Open(), 64<<10)
-		var symbol [elf.Sym64Size]byte
-		for i := range int(table.Size / elf.Sym64Size) {
-			if _, err := io.ReadFull(symbols, symbol[:]); err != nil {
-				return nil, err
-			}
-			if i == 0 || elf.SectionIndex(f.ByteOrder.Uint16(symbol[6:])) != elf.SHN_UNDEF || elf.ST_BIND(symbol[4]) == elf.STB_WEAK {
-				continue
-			}
-			library := ""
-			if 2*i+2 <= len(versions) {
-				library = libraries[f.ByteOrder.Uint16(versions[2*i:])]
-			}
-			if wanted(library) {
-				name, err := readString(names, int64(f.ByteOrder.Uint32(symbol[:])), int64(names.Size))
-				if err != nil {
-					return nil, err
-				}
-				imports[library] = append(imports[library], name)
-			}
-		}
-		return imports, nil
-	})
+// Import is a symbol that a file cannot do without. Weak references are not among them.
+type Import struct {
+	Name    string
+	Version string // Such as "GLIBC_2.34", or "" if any will do.
+	// Library is the needed library that had the symbol at link time. Only a DLL's imports
+	// and ELF symbols with a version name one. glibc still takes the symbol from any library.
+	Library string
+	Copied  bool // A variable that the loader copies into the program, so the program's own definition does not count.
 }
 
-// neededVersions returns the library of each version number, from the lists of Elf64_Verneed and Elf64_Vernaux.
-func neededVersions(f *elf.File, names *elf.Section) (map[uint16]string, error) {
-	section := f.SectionByType(elf.SHT_GNU_VERNEED)
-	if section == nil {
-		return nil, nil
+// String gives "name" or "name@version".
+func (i Import) String() string {
+	if i.Version == "" {
+		return i.Name
 	}
-	data, err := section.Data()
+	return i.Name + "@" + i.Version
+}
+
+// Symbols is what a program or library imports and exports.
+type Symbols struct {
+	Imports []Import
+	// NeededVersions must each be defined by their Library, even if no import uses them. They have no Name.
+	NeededVersions []Import
+	// Versions are those that the file defines, in its own order. The first is usually just its soname.
+	Versions []string
+	// PythonModule means that the file exports a PyInit_ function, as every extension module does.
+	PythonModule bool
+
+	// exports holds 64-bit hashes, because the names take many megabytes in a large C++ library.
+	exports map[uint64]struct{}
+}
+
+// An exportKey is one fact about a file's exports.
+type exportKey struct {
+	kind          exportKind
+	name, version uint64 // Hashes.
+}
+
+type exportKind uint8
+
+const (
+	byDefault      exportKind = iota // The name answers an import that has no version.
+	withVersion                      // The name answers an import of this version.
+	withoutVersion                   // The name has no version, and so answers every import.
+	inFamily                         // Some name of this Family has no version.
+)
+
+var seed = maphash.MakeSeed()
+
+func (s *Symbols) add(key exportKey) { s.exports[maphash.Comparable(seed, key)] = struct{}{} }
+
+func (s *Symbols) has(key exportKey) bool {
+	_, found := s.exports[maphash.Comparable(seed, key)]
+	return found
+}
+
+// addExport records a definition. isDefault is false for an old version of a symbol, which readelf shows with a single "@".
+func (s *Symbols) addExport(name []byte, version string, isDefault bool) {
+	s.PythonModule = s.PythonModule || bytes.HasPrefix(name, []byte("PyInit_"))
+	hash := maphash.Bytes(seed, name)
+	if version == "" {
+		s.add(exportKey{kind: withoutVersion, name: hash})
+		s.add(exportKey{kind: inFamily, name: maphash.String(seed, Family(string(name[:min(len(name), maxFamilyPrefix)])))})
+		return
+	}
+	s.add(exportKey{kind: withVersion, name: hash, version: maphash.String(seed, version)})
+	if isDefault {
+		s.add(exportKey{kind: byDefault, name: hash})
+	}
+}
+
+// Defines reports whether the file has a symbol that answers an import, by the rules of check_match in glibc's elf/dl-lookup.c.
+func (s *Symbols) Defines(wanted Import) bool {
+	name := maphash.String(seed, wanted.Name)
+	switch {
+	case s.has(exportKey{kind: withoutVersion, name: name}):
+		return true
+	case wanted.Version == "":
+		return s.has(exportKey{kind: byDefault, name: name})
+	}
+	return s.has(exportKey{kind: withVersion, name: name, version: maphash.String(seed, wanted.Version)})
+}
+
+// DefinesFamily reports whether the file has symbols without a version in a [Family].
+func (s *Symbols) DefinesFamily(family string) bool {
+	return family != "" && s.has(exportKey{kind: inFamily, name: maphash.String(seed, family)})
+}
+
+// maxFamilyPrefix is how much of a symbol's name decides its Family.
+const maxFamilyPrefix = 32
+
+// Family returns the prefix that a symbol shares with the rest of its library: "nccl" for ncclMemFree, "MPI" for MPI_Init,
+// and the outer namespace or class of a C++ name, such as "c10". It returns "" if the name shows none.
+func Family(symbol string) string {
+	symbol = symbol[:min(len(symbol), maxFamilyPrefix)]
+	if mangled, isCPlusPlus := strings.CutPrefix(symbol, "_Z"); isCPlusPlus {
+		return outerScope(mangled)
+	}
+	symbol = strings.TrimLeft(symbol, "_")
+	end := strings.IndexByte(symbol+"_", '_')
+	if lower := len(symbol) - len(strings.TrimLeft(symbol, "abcdefghijklmnopqrstuvwxyz0123456789")); lower > 0 {
+		end = lower
+	}
+	return symbol[:end]
+}
+
+// outerScope reads the start of a nested name of the Itanium C++ ABI: "N3c104cuda..." is c10::cuda::...
+// "TV", "TI" and "TS" may precede it, for a class's tables, and "K" may follow the "N", for a const method.
+func outerScope(mangled string) string {
+	nested, isNested := strings.CutPrefix(strings.TrimLeft(mangled, "TVIS"), "N")
+	nested = strings.TrimPrefix(nested, "K")
+	name := strings.TrimLeft(nested, "0123456789")
+	if !isNested || name == nested { // A function outside any namespace, or "St" for std.
+		return ""
+	}
+	length, _ := strconv.Atoi(nested[:len(nested)-len(name)])
+	return name[:min(length, len(name))]
+}
+
+// maxTable is the largest table of symbols, names or relocations that is read. PyTorch's largest has under 10 MB.
+const maxTable = 256 << 20
+
+// OpenSymbols is [ReadSymbols] for the regular file at a path.
+func OpenSymbols(path string) (*Symbols, error) {
+	file, _, err := binfile.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	libraries, order := map[uint16]string{}, f.ByteOrder
-	for range min(section.Info, maxNeeded) {
-		library, err := readString(names, int64(order.Uint32(data[4:])), int64(names.Size))
-		if err != nil {
-			return nil, err
-		}
-		entry := data[order.Uint32(data[8:]):]
-		for range order.Uint16(data[2:]) {
-			libraries[order.Uint16(entry[6:])] = library
-			entry = entry[order.Uint32(entry[12:]):]
-		}
-		data = data[order.Uint32(data[12:]):]
-	}
-	return libraries, nil
-}
-
-// Exports returns the names of the symbols that an ELF library defines.
-func Exports(path string) (map[string]bool, error) {
-	symbols, err := withELF(path, (*elf.File).DynamicSymbols)
-	exports := make(map[string]bool, len(symbols))
-	for _, s := range symbols {
-		if s.Section != elf.SHN_UNDEF {
-			exports[s.Name] = true
-		}
-	}
-	return exports, err
-}
-
-func withELF[T any](path string, read func(*elf.File) (T, error)) (result T, err error) {
-	file, _, err := binfile.Open(path)
-	if err != nil {
-		return result, err
-	}
 	defer file.Close()
-	return guarded(func() (T, error) {
-		f, err := elf.NewFile(file)
-		if err != nil {
-			return result, err
-		}
-		return read(f)
-	})
+	return ReadSymbols(file)
+}
+
+// ReadSymbols reads the symbols of a 64-bit ELF or PE file that [Read] has accepted.
+func ReadSymbols(r io.ReaderAt) (*Symbols, error) {
+	magic, err := readAt(r, 0, 2)
+	if err != nil {
+		return nil, err
+	}
+	read := readELFSymbols
+	if string(magic) == "MZ" {
+		read = readPESymbols
+	}
+	symbols, err := guarded(func() (*Symbols, error) { return read(r) })
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		return nil, fmt.Errorf("%w: cannot read its symbols: %w", ErrDamaged, err)
+	}
+	return symbols, err
+}
+
+// readTable reads the first bytes of a part of a file.
+func readTable(part *io.SectionReader, length uint64) ([]byte, error) {
+	if length > maxTable || length > uint64(part.Size()) {
+		return nil, errors.New("a table is larger than its part of the file, or than 256 MiB")
+	}
+	return readAt(part, 0, int64(length))
 }
