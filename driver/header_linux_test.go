@@ -44,6 +44,7 @@ func gcc(t *testing.T, include, source string, options ...string) string {
 // Each symbol must be what the plain name means in CUDA 11.8. The double's function of that name must have the
 // header's prototype, so that the scenarios, in which the double checks the arguments, check the binding.
 func TestSymbolsAgreeWithTheHeaders(t *testing.T) {
+	t.Parallel()
 	headers := realHeaders(t)
 	var plain, want []string
 	for _, symbol := range cudadouble.BoundSymbols(t, "cu") {
@@ -106,6 +107,7 @@ func cName(constant string, names []string) string {
 }
 
 func TestConstantsAndLayoutsAgreeWithTheHeaders(t *testing.T) {
+	t.Parallel()
 	headers := realHeaders(t)
 	var facts []string
 	names := regexp.MustCompile(`\bCU(DA)?_\w+`).FindAllString(string(must(os.ReadFile(filepath.Join(headers["13.0"], "cuda.h")))), -1)
