@@ -62,7 +62,7 @@ func TestAFixKeepsTheWholeRequest(t *testing.T) {
 			need: resolve.Need{Hardware: hardware("11.8", compat.Capability{Major: 3})},
 		},
 		"the components and the GPUs": {
-			options: resolve.Options{Require: []component.Name{"cudart"}, GPUs: []compat.GPU{}, Driver: version.Version{Major: 12, Minor: 8}},
+			options: resolve.Options{Require: []component.Name{"cudart"}, GPUs: []compat.GPU{{Capability: blackwell}}, Driver: version.Version{Major: 12, Minor: 8}},
 			need:    resolve.Need{Require: []component.Name{"cufft"}},
 			command: `cuda-env install 12.8 --require cudart,cufft,nvcc --gpu 12.0 && eval "$(cuda-env --cuda 12.8 --gpu 12.0 --require cudart,cufft)"`,
 		},

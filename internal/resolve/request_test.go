@@ -40,7 +40,7 @@ func TestOptionsWinOverThePin(t *testing.T) {
 		c.options.Machine = machine
 		r, err := resolve.Resolve(c.options)
 		require.NoError(t, err)
-		assert.Equal(t, c.want, fmt.Sprintf("%s %s %s %d", r.Version, r.Require, r.GPUs, len(r.Warnings)))
+		assert.Equal(t, c.want, fmt.Sprintf("%s %s [%s] %d", r.Version, r.Require, compat.JoinGPUs(r.GPUs), len(r.Warnings)))
 	}
 	mixed, err := resolve.Resolve(resolve.Options{Machine: machine, PinDir: ".", Version: "13"})
 	require.NoError(t, err)
