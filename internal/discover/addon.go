@@ -141,6 +141,9 @@ func (s addOnSearch) describe(row *component.Row, file string, fault error, at p
 		c.ImportDir = s.findImports(row, file)
 	}
 	record := readRecords(d, row, file, numbers)
+	if bundle := s.toolkit.Bundle; bundle != nil && at.inside {
+		record.version = bundle.AddOns[string(row.Name)]
+	}
 	if len(numbers) < 2 { // A wheel has only libcudnn.so.9, so its record says more than the file's name.
 		c.Version = cmp.Or(c.Version, record.version)
 	}

@@ -30,6 +30,7 @@ type rank int
 
 const (
 	rankRoot     rank = iota // The query names it.
+	rankBundle               // The program carries it.
 	rankNamed                // A variable names it, and it has headers.
 	rankComplete             // It can compile a kernel.
 	rankHeaders              // It has headers.
@@ -40,6 +41,8 @@ func (c Candidate) rank() rank {
 	switch {
 	case c.step == stepRoot:
 		return rankRoot
+	case c.Source == SourceBundle:
+		return rankBundle
 	case c.step == stepVariables && c.Has(component.Headers) && (c.Complete() || !c.incidental):
 		return rankNamed
 	case c.Complete():
@@ -75,7 +78,7 @@ func falseFirst(a, b bool) int {
 }
 
 // isUnbeatable reports whether no candidate that is found later can win against this one.
-// The steps that give rankRoot and rankNamed come first, so a later candidate has rankComplete at best.
+// The steps that give the ranks up to rankNamed come first, so a later candidate has rankComplete at best.
 func (c Candidate) isUnbeatable() bool {
 	return c.Eligible && c.preference == 0 && !c.isInactive() && c.rank() <= rankComplete
 }
@@ -168,8 +171,12 @@ func (s *search) conclude() (*Result, error) {
 
 	winner := s.candidates[best]
 	winner.Verdict = s.whyItWon(winner)
-	ofVariables := s.variableWarnings(winner.verified)
-	warnings := slices.Concat(ofVariables, s.strayQuoteWarning(), s.pathWarning(winner.verified), winner.Warnings)
+	var ofVariables, ofPath []Warning
+	if winner.rank() != rankBundle { // The variables of a customer's machine were not meant for a program with a bundle.
+		ofVariables = s.variableWarnings(winner.verified)
+		ofPath = slices.Concat(s.strayQuoteWarning(), s.pathWarning(winner.verified))
+	}
+	warnings := slices.Concat(ofVariables, ofPath, winner.Warnings)
 	if s.query.Review != nil {
 		warnings = append(warnings, s.query.Review(winner.Installation)...)
 	}
@@ -186,6 +193,8 @@ func (s *search) whyItWon(winner Candidate) string {
 	switch {
 	case winner.rank() == rankRoot:
 		return "it is the root that was asked for"
+	case winner.rank() == rankBundle:
+		return "it is the bundle beside this program"
 	case s.query.Prefer != nil:
 		return "it is the best match for the request"
 	case winner.rank() == rankNamed:
@@ -204,6 +213,8 @@ func whyItLost(loser, winner Candidate) string {
 		return "the chosen one matches the request better"
 	case loser.isInactive() && !winner.isInactive():
 		return "its environment is not active"
+	case winner.rank() == rankBundle:
+		return "the bundle beside this program takes precedence"
 	case winner.rank() == rankNamed && loser.Has(component.Headers):
 		return winner.Source + " names another installation, and takes precedence"
 	case loser.rank() > winner.rank() && !loser.Complete():

@@ -69,6 +69,7 @@ var sources = []struct {
 	offer func(*search)
 }{
 	{stepRoot, (*search).offerRoot},
+	{stepVariables, (*search).offerBundle},
 	{stepVariables, (*search).offerVariables},
 	{stepPath, (*search).offerPathCompilers},
 	{stepPath, (*search).offerDisplaced},

@@ -71,6 +71,9 @@ func verifyDirs(d *disk.Disk, dirs layout.Dirs) *verifier {
 		dirs:      dirs,
 		read:      d,
 	}
+	if dirs.Bundle != nil {
+		in.Version = dirs.Bundle.CUDA // A bundle of cuBLAS alone has no file that tells the release.
+	}
 	v := &verifier{disk: d, dirs: dirs, in: in, found: map[component.Name]bool{}}
 	v.findHeaders()
 	v.findLibraries()
@@ -101,6 +104,10 @@ func (v *verifier) openFaults() []fault {
 
 func (v *verifier) problem() problem {
 	switch {
+	case v.dirs.Problem != "":
+		return problem{unusable, v.dirs.Problem}
+	case v.dirs.Traits.Carried && len(v.in.Libraries) > 0:
+		return problem{}
 	case v.found[component.CUDART] || v.found[component.NVRTC] || v.found[component.NVCC]:
 		return problem{}
 	case v.isForWindows():
@@ -140,7 +147,8 @@ func (v *verifier) isForWindows() bool {
 }
 
 func (v *verifier) addWarnings() {
-	if missing := v.in.Missing(); len(missing) > 0 {
+	isMeantToCompile := !v.dirs.Traits.Carried || v.found[component.NVRTC]
+	if missing := v.in.Missing(); len(missing) > 0 && isMeantToCompile {
 		text := fmt.Sprintf("%s cannot compile kernels: it lacks %s", v.in, component.Join(missing))
 		v.in.Warnings = append(v.in.Warnings, Warning{Kind: Incomplete, Text: text, Add: missing})
 	}

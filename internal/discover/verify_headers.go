@@ -57,7 +57,11 @@ func (v *verifier) findHeader(c component.Name, dir, subdir string) bool {
 	if v.found[c] {
 		return false
 	}
-	for _, file := range v.disk.Below(dir, subdir+c.Row().Headers[0]) {
+	header := c.Row().Headers[0]
+	if c == component.CRT && v.dirs.Traits.Carried {
+		header = "crt/host_defines.h" // NVIDIA's licence lets a program carry no other header of crt/.
+	}
+	for _, file := range v.disk.Below(dir, subdir+header) {
 		if err := v.disk.CheckFile(file); err != nil {
 			v.addError(c, file, err)
 		} else {

@@ -27,6 +27,8 @@ type Machine interface {
 	Arch() string // As GOARCH.
 	Live() bool   // True for the machine that this process runs on, and false for a recorded one.
 
+	// Executable returns the file of the running program, with every link resolved, or "" if it is not known.
+	Executable() string
 	Getenv(name string) string
 	Environ() []string
 	Getwd() (string, error)

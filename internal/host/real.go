@@ -44,6 +44,14 @@ func (realMachine) Mention(path string, prefixes []string) (string, error) {
 	return binfile.Mention(file, prefixes)
 }
 
+func (realMachine) Executable() string {
+	file, err := os.Executable()
+	if err != nil {
+		return ""
+	}
+	return RealPath(realMachine{}, file)
+}
+
 func (realMachine) Home() (string, error) {
 	// go-homedir caches its first answer forever, so use it only when the environment has none.
 	if home, err := os.UserHomeDir(); err == nil {

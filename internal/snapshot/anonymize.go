@@ -162,7 +162,8 @@ func (a anonymizer) answers(answers []ldcache.Entry) []ldcache.Entry {
 func (a anonymizer) apply(s *Snapshot) *Snapshot {
 	hidden := &Snapshot{
 		os: s.os, arch: s.arch, cwd: a.text(s.cwd), home: a.text(s.home),
-		cache: a.answers(s.cache), cacheDamaged: s.cacheDamaged, probes: a.answers(s.probes),
+		executable: a.text(s.executable),
+		cache:      a.answers(s.cache), cacheDamaged: s.cacheDamaged, probes: a.answers(s.probes),
 		loaded: a.all(s.loaded), registry: a.all(s.registry),
 	}
 	for _, setting := range s.environ {

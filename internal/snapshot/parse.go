@@ -92,6 +92,8 @@ func (p *parser) setting(keyword, rest string) (err error) {
 		p.cwd, err = p.quotedPath(rest)
 	case "home":
 		p.home, err = p.quotedPath(rest)
+	case "executable":
+		p.executable, err = p.quotedPath(rest)
 	case "in":
 		p.base = ""
 		p.base, err = p.quotedPath(rest)

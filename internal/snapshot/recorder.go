@@ -11,6 +11,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/base/ospath"
+	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/resolve"
@@ -39,6 +40,9 @@ func newRecorder(machine host.Machine) *recorder {
 		entries: map[string]*entry{}, lines: map[*entry]map[int]string{}, mentions: map[*entry][]string{},
 		memo: map[memoKey]any{},
 	}
+	if discover.HasBundle(machine) { // Otherwise the program's place does not matter, and stays private.
+		r.kept.executable = machine.Executable()
+	}
 	for _, setting := range machine.Environ() {
 		if name := variableName(setting); name != "" { // Windows keeps each drive's directory as "=C:=C:\dir".
 			addNew(&r.environ, name+"="+redact(name, machine.Getenv(name), r.paths.Windows))
@@ -54,6 +58,8 @@ func addNew[T comparable](list *[]T, values ...T) {
 		}
 	}
 }
+
+func (r *recorder) Executable() string { return r.kept.executable }
 
 func (r *recorder) Live() bool { return false }
 

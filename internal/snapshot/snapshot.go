@@ -10,15 +10,16 @@ import (
 
 const (
 	header        = "cudaenv snapshot"
-	formatVersion = 2 // The newest. A snapshot is written in the oldest format that can hold it.
+	formatVersion = 3 // The newest. A snapshot is written in the oldest format that can hold it.
 )
 
 // Snapshot is the content of the text format, as plain data.
 type Snapshot struct {
-	os, arch  string
-	cwd, home string
-	environ   []string
-	entries   []*entry
+	os, arch   string
+	cwd, home  string
+	executable string // Recorded only if the program has a bundle.
+	environ    []string
+	entries    []*entry
 
 	cache        []ldcache.Entry
 	cacheDamaged bool

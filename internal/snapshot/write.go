@@ -20,6 +20,9 @@ func (s *Snapshot) Text() []byte {
 	if s.home != "" {
 		line("home", quote(s.home))
 	}
+	if s.executable != "" {
+		line("executable", quote(s.executable))
+	}
 	for _, setting := range s.environ {
 		name, value, _ := strings.Cut(setting, "=")
 		line("env", name+"="+quote(value))

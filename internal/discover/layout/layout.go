@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cudaenv/cudaenv/internal/base/bundlefile"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/host"
@@ -26,6 +27,7 @@ const (
 	Nix          Name = "nix"
 	HPCSDK       Name = "hpc-sdk"
 	Libraries    Name = "libraries"
+	Bundle       Name = "bundle"
 )
 
 // Traits are what other code needs to know about a layout. It tests these, and not the layout's name.
@@ -38,6 +40,7 @@ type Traits struct {
 	LinkTree      bool // A root that holds only links, as Nix's merged toolkit does, stays the root. Others give way to their target.
 	OwnRunpath    bool // Its libraries find each other by RUNPATH, which comes before the loader's cache.
 	Rootless      bool // No one directory holds the whole of it, as with the wheels before CUDA 13.
+	Carried       bool // A program carries it, so it has only the parts that this program needs.
 }
 
 // definition is one layout.
@@ -53,6 +56,7 @@ type definition struct {
 
 // layouts are tried in order, and the first that matches a directory claims it. To add a layout, add a row.
 var layouts = []definition{
+	{name: Bundle, markers: []string{bundlefile.Marker, bundlefile.Unfinished}, traits: Traits{SonamesOnly: true, Carried: true}, match: matchBundle},
 	{
 		name: Wheels, markers: []string{"pyvenv.cfg"}, match: matchWheels, installer: wheelInstaller,
 		traits: Traits{SonamesOnly: true, InEnvironment: true, MixesMinors: true, OwnRunpath: true},
@@ -83,6 +87,9 @@ type Dirs struct {
 	Launchers []string // Programs outside it that run its nvcc.
 	Records   string   // The directory in which conda or pip records the packages that it installed.
 	Major     int      // For wheels, the CUDA major of this installation, because one site-packages can hold several. Otherwise 0.
+
+	Bundle  *bundlefile.Record // For a bundle, what its marker says, without the list of files.
+	Problem string             // Why the layout, though it claims the directory, cannot be used.
 }
 
 // Claim returns what the first layout that recognizes a directory sees there.
