@@ -72,7 +72,7 @@ func TestDamageNamesTheLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                    "line 1: a snapshot starts with",
 		"\n{}":                                "line 2: a snapshot starts with",
-		"cudaenv snapshot 3\n":                "line 1: its format is 3",
+		"cudaenv snapshot 4\n":                "line 1: its format is 4",
 		"cudaenv snapshot 1\nfile /a":         `line 2: "os" and "arch" must come first`,
 		"cudaenv snapshot 1\nos plan10":       "line 2: \"plan10\" must be linux",
 		start + "file /a\n":                   "line 4: the snapshot stops here",

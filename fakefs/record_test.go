@@ -123,7 +123,7 @@ func TestASharedDirectoryIsRecorded(t *testing.T) {
 	require.NoError(t, files.Chmod("/scratch/open", 0o777))
 	original := finderOn(t, files, fakefs.System{OS: "linux", Arch: "amd64", Environ: []string{"CUDA_HOME=/scratch/open/sdk"}}).Host
 	text, _ := record(t, original)
-	assert.True(t, strings.HasPrefix(text, "cudaenv snapshot 2\n"), "format 1 has no sticky bit")
+	assert.True(t, strings.HasPrefix(text, "cudaenv snapshot 3\n"))
 
 	const bits = 0o002 | fs.ModeSticky
 	for dir, want := range map[string]fs.FileMode{"/scratch": bits, "/scratch/open": 0o002, "/scratch/open/sdk": 0} {

@@ -29,6 +29,7 @@ const (
 	LayoutDistribution Layout = "distribution" // Debian's, Ubuntu's or Fedora's packages, in /usr.
 	LayoutNix          Layout = "nix"          // A Nix store, merged or split.
 	LayoutHPCSDK       Layout = "hpc-sdk"      // A toolkit in the NVIDIA HPC SDK, with its math_libs.
+	LayoutBundle       Layout = "bundle"       // The files that "cuda-env bundle" put beside a program.
 	LayoutLibraries    Layout = "libraries"    // One directory of libraries.
 )
 

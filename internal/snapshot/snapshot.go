@@ -10,7 +10,7 @@ import (
 
 const (
 	header        = "cudaenv snapshot"
-	formatVersion = 3 // The newest. A snapshot is written in the oldest format that can hold it.
+	formatVersion = 3 // The one that is written. Every earlier one is read too.
 )
 
 // Snapshot is the content of the text format, as plain data.

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
@@ -13,7 +12,7 @@ import (
 func (s *Snapshot) Text() []byte {
 	text := new(bytes.Buffer)
 	line := func(keyword, rest string) { text.WriteString(keyword + " " + rest + "\n") }
-	fmt.Fprintf(text, "%s %d\nos %s\narch %s\n", header, s.oldestFormat(), s.os, s.arch)
+	fmt.Fprintf(text, "%s %d\nos %s\narch %s\n", header, formatVersion, s.os, s.arch)
 	if s.cwd != "" {
 		line("cwd", quote(s.cwd))
 	}
@@ -47,14 +46,6 @@ func (s *Snapshot) Text() []byte {
 	}
 	text.WriteString("end\n")
 	return text.Bytes()
-}
-
-// oldestFormat lets earlier releases read the snapshots that use nothing new.
-func (s *Snapshot) oldestFormat() int {
-	if slices.ContainsFunc(s.entries, func(e *entry) bool { return e.access.sticky || e.kind == kindBinary && len(e.lines) > 0 }) {
-		return 2
-	}
-	return 1
 }
 
 func (s *Snapshot) writeEntry(text *bytes.Buffer, e *entry) {
