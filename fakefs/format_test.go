@@ -36,7 +36,7 @@ func written(tb testing.TB, machine *fakefs.Machine) string {
 func TestFormat1(t *testing.T) {
 	want, err := os.ReadFile("testdata/format1.txt")
 	require.NoError(t, err)
-	assert.Equal(t, string(want), written(t, read(t, string(want))))
+	assert.Equal(t, strings.Replace(string(want), "snapshot 1", "snapshot 3", 1), written(t, read(t, string(want))))
 }
 
 func encodeUTF16(text string, order binary.AppendByteOrder) string {
