@@ -11,6 +11,7 @@ import (
 // Event marks a point in a stream, to wait for or to time.
 type Event struct {
 	resource   *resource
+	shared     *sharedEvent
 	capturedIn atomic.Pointer[capture] // The capture in which it was last recorded, if any.
 }
 
@@ -25,13 +26,17 @@ const (
 
 // NewEvent creates an event.
 func (c *Context) NewEvent(flags EventFlags) (*Event, error) {
-	r, err := c.create(disposal{kind: "event", free: (*cu.API).EventDestroy}, func(api *cu.API) (cu.Handle, error) {
-		return api.EventCreate(uint32(flags))
+	var shared *sharedEvent
+	release := func(api *cu.API, _ cu.Handle) error { return shared.release(api) }
+	r, err := c.create(disposal{kind: "event", free: release}, func(api *cu.API) (cu.Handle, error) {
+		handle, err := api.EventCreate(uint32(flags))
+		shared = newSharedEvent(handle, flags)
+		return handle, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Event{resource: r}, nil
+	return &Event{resource: r, shared: shared}, nil
 }
 
 // Handle returns the CUevent.

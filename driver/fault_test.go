@@ -10,6 +10,7 @@ import (
 func reportsAFault(r *rig) {
 	buffer := must(driver.Alloc[uint32](r.context, 1))
 	r.ok(r.kernel("cudaenv_proof").Launch(driver.ForElements(1), driver.DevicePointer(0), uint32(1)))
+	r.fails(driver.ErrIllegalAddress, r.context.DefaultStream().SynchronizeContext(r.Context()))
 	r.fails(driver.ErrIllegalAddress, r.context.Synchronize())
 	r.fails(driver.ErrIllegalAddress, r.context.DefaultStream().Synchronize())
 	r.fails(driver.ErrIllegalAddress, errorOf(buffer.Download()))

@@ -102,6 +102,7 @@ func waitsForCapturedStreams(r *rig) {
 	}
 	r.repeat(capture, first.Synchronize, second.Synchronize,
 		func() error { return errorOf(first.Done()) },
+		func() error { return second.SynchronizeContext(r.Context()) },
 		func() error { return empty.Launch(inOneBlock(1, nil)) })
 }
 

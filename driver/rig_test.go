@@ -26,6 +26,7 @@ const echoEmulation = `KERNEL(echo) {
 KERNEL(add_one) { BUFFER(unsigned, x, 0, launch->threads); for (size_t i = 0; i < launch->threads; i++) x[i]++; }
 /* It blocks the launch itself, as the real driver does once a stream's queue is full. */
 KERNEL(wait_for_flag) { BUFFER(volatile unsigned, flag, 0, 1); unlock(); while (!*flag) doze(); lock(); }
+KERNEL(stall_until_flag) { BUFFER(volatile unsigned, flag, 0, 1); current()->stall = flag; }
 KERNEL(cluster_size) { BUFFER(unsigned, out, 0, 3); for (int i = 0; i < 3; i++) out[i] = launch->cluster[i] ?: 1; }`
 
 // dllVariable hands the double to the Windows build of these tests, which has no compiler.

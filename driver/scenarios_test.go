@@ -25,6 +25,7 @@ func scenarios() []func(*rig) {
 		copiesBesideBlockingCaptures, freesBesideOverlappingCaptures, closesForAWaitingCapture,
 		closesAsyncBesideAFullQueue, failedAllocationKeepsNothing, closedGraphKeepsNothing, oversizedGraphKeepsNothing,
 		refusesTemporariesOnOtherStreams, graphsNoticeDeclaredMemory, survivesEverythingAtOnce,
+		waitsWithContexts, cancelsWaits, survivesManyCancelledWaits,
 		launchesCooperatively, launchesClusters, namesBrokenLimits, callsUnboundFunctions,
 		sharesGLBuffers, sharesGLImages,
 		refusesWhatIsClosed, servesManyGoroutines, closesUnderUse,

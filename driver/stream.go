@@ -65,6 +65,7 @@ func (s *Stream) Priority() (int, error) {
 }
 
 // Synchronize waits for the stream's work, and returns a kernel's fault if there was one.
+// By default the driver spins meanwhile: see [Stream.SynchronizeContext].
 func (s *Stream) Synchronize() error {
 	return s.observe((*cu.API).StreamSynchronize)
 }

@@ -136,7 +136,7 @@ func (w *stressWorker) closeInsideCapture() error {
 }
 
 func (w *stressWorker) checkCount() error {
-	if err := w.stream.Synchronize(); err != nil {
+	if err := w.stream.SynchronizeContext(w.Context()); err != nil {
 		return err
 	}
 	got, err := w.counter.Download()

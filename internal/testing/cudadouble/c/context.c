@@ -23,7 +23,7 @@ static void wipe(context *c) {
 		if (o->context == c && !o->owner) destroy(o), o = objects;
 		else o = o->next;
 	c->alive = c->fault_seen = c->busy = 0;
-	c->fault = CUDA_SUCCESS;
+	c->fault = CUDA_SUCCESS, c->stall = NULL;
 }
 
 static int valid_context_flags(unsigned flags) {
@@ -125,6 +125,7 @@ EXPORT CUresult cuCtxGetFlags(unsigned *flags) { CALL(IN_CONTEXT); ANSWER(flags,
 EXPORT CUresult cuCtxSynchronize(void) {
 	CALL(IN_CONTEXT);
 	TRY(check_captures(0));
+	current()->stall = NULL;
 	current()->busy = 0, waited_for = current();
 	for (object *o = objects; o; o = o->next)
 		if (o->context == current()) o->busy = 0;
@@ -159,7 +160,13 @@ static CUresult check_stream_capture(object *o) {
 	return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 }
 
+static int is_stalled(void) {
+	if (current()->stall && *current()->stall) current()->stall = NULL;
+	return current()->stall != NULL;
+}
+
 static CUresult query(int *busy) {
+	REQUIRE(!is_stalled(), NOT_READY);
 	int was_busy = *busy;
 	*busy = 0;
 	return was_busy ? CUDA_ERROR_NOT_READY : await();
@@ -227,7 +234,15 @@ EXPORT CUresult cuEventRecord(CUevent handle, CUstream stream) {
 
 EXPORT CUresult cuEventDestroy_v2(CUevent handle) { CALL(IN_CONTEXT); return destroy_handle(handle, EVENT); }
 EXPORT CUresult cuEventQuery(CUevent handle) { CALL(IN_CONTEXT); FIND(event, handle, EVENT); TRY(check_stream_capture(event)); return query(&event->busy); }
-EXPORT CUresult cuEventSynchronize(CUevent handle) { CALL(IN_CONTEXT); FIND(event, handle, EVENT); TRY(check_stream_capture(event)); event->busy = 0; return await(); }
+
+EXPORT CUresult cuEventSynchronize(CUevent handle) {
+	CALL(IN_CONTEXT);
+	while (is_stalled()) unlock(), doze(), lock();
+	FIND(event, handle, EVENT);
+	TRY(check_stream_capture(event));
+	event->busy = 0;
+	return await();
+}
 
 EXPORT CUresult cuEventElapsedTime(float *elapsed, CUevent start_handle, CUevent end_handle) {
 	CALL(IN_CONTEXT);

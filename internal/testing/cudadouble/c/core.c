@@ -49,6 +49,7 @@ typedef struct context {
 	unsigned flags;
 	CUresult fault; /* Of a kernel. Sticky from the next call that waits. */
 	int fault_seen, busy;
+	volatile unsigned *stall; /* An emulated kernel may set it. While it points to 0, no stream or event is done. */
 } context;
 
 typedef enum { DEVICE_MEMORY, HOST_MEMORY, ARRAY, STREAM, EVENT, MODULE, FUNCTION, GRAPHICS, POOL, GRAPH, GRAPH_EXEC } kind;
