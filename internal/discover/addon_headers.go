@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 )
@@ -15,7 +16,7 @@ func splitLibraryDir(d *disk.Disk, dir string) (prefix string, build []string) {
 	const maxDepth = 4
 	for at := dir; len(build) < maxDepth && d.Dir(at) != at; at = d.Dir(at) {
 		if d.Named(at, "lib", "lib64", "bin") {
-			return d.Dir(at), slices.DeleteFunc(build, func(name string) bool { return name == d.Base(ldso.MultiarchDir(d)) || name == "x64" })
+			return d.Dir(at), slices.DeleteFunc(build, func(name string) bool { return name == d.Base(ldso.MultiarchDir(d)) || name == cudafile.WindowsArch(d) })
 		}
 		build = slices.Insert(build, 0, d.Base(at))
 	}
@@ -94,7 +95,8 @@ func (s addOnSearch) findImports(row *component.Row, dll string) string {
 	dirs := []string{d.Dir(dll)}
 	if prefix, build := splitLibraryDir(d, d.Dir(dll)); prefix != "" {
 		lib := d.Join(d.Join(prefix, "lib"), build...)
-		dirs = []string{d.Join(lib, "x64"), lib, d.Join(prefix, "lib/x64"), d.Join(prefix, "lib")}
+		arch := cudafile.WindowsArch(d)
+		dirs = []string{d.Join(lib, arch), lib, d.Join(prefix, "lib", arch), d.Join(prefix, "lib")}
 	}
 	isImport := func(name string) bool { return strings.HasSuffix(name, ".lib") && row.OwnsFile(name) }
 	for _, dir := range dirs {

@@ -251,7 +251,7 @@ func (w placeWalk) inDirs(at place, dirs ...string) bool {
 func (w placeWalk) builds(dir string) []string {
 	d := w.disk
 	children := d.Children(dir, func(name string) bool {
-		return releaseMajor(name) > 0 || d.Windows && name == "x64" || !strings.Contains(name, ".") && w.row.OwnsFile(name)
+		return releaseMajor(name) > 0 || d.Windows && name == cudafile.WindowsArch(d) || !strings.Contains(name, ".") && w.row.OwnsFile(name)
 	})
 	rank := func(child string) []int {
 		numbers, _ := version.Numbers(d.Base(child))

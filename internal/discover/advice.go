@@ -2,10 +2,12 @@ package discover
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/discover/manager"
@@ -22,7 +24,7 @@ func (in *Installation) installer(d *disk.Disk) advice.Installer {
 	if !ok {
 		return in.dirs.Installer(d)
 	}
-	installer := advice.Installer{Manager: advice.CUDAEnv, Windows: d.Windows}
+	installer := advice.Installer{Manager: advice.CUDAEnv, Windows: d.Windows, Arch: d.Machine.Arch()}
 	if stored.Source == store.CondaForge {
 		installer.Repository = advice.CondaForge
 	}
@@ -40,49 +42,125 @@ func (in *Installation) inStore() (store.Toolkit, bool) {
 	return home.ParseName(in.read.Base(in.read.Dir(in.Root))) // On Windows a conda toolkit's root is its Library.
 }
 
-// Advice returns the way to add components and keep the CUDA version. Where no package manager
-// can add them to this installation, it is the way to install another that has them.
+// InstallCommand is the text of Advice.
+func (in *Installation) InstallCommand(components ...component.Name) string {
+	return in.Advice(components...).String()
+}
+
+// Fix is a sentence that tells the user how to get components.
+func (in *Installation) Fix(components ...component.Name) string {
+	return in.Advice(components...).Sentence()
+}
+
+// Advice returns the way to add components and keep the CUDA version. If no package manager
+// can add them to this installation, it is the way to install another toolkit that has them.
 func (in *Installation) Advice(components ...component.Name) advice.Advice {
-	d := in.read.Clone()
-	// No package of a toolkit has the driver's libraries.
-	asked := components
-	components = slices.DeleteFunc(slices.Clone(asked), func(c component.Name) bool { return c.Row() != nil && c.Row().FromDriver && !c.IsDev() })
-	if len(components) == 0 {
-		return advice.Toolkit(advice.Installer{}, "", asked...)
+	l := lookup{in, in.read.Clone()}
+	wanted := l.toInstall(components)
+	if len(wanted) == 0 { // All that was asked for comes with the driver.
+		return advice.Toolkit(advice.Installer{}, "", components...)
 	}
-	installer, v := in.installer(d), in.Version
-	active := in.activeEnvironment(d, components)
-	faulty, damaged := lookup{in, d}.faultyFiles(components)
-	// Only the manager that installed a copy of an add-on can complete it.
-	if _, ok := active.installer.Add(active.cuda, components...); ok && len(faulty) == len(components) && active.holds(d, faulty) {
-		installer, v = active.installer, active.cuda
+	way, ok := l.adviceToAdd(wanted)
+	if !ok {
+		way = l.adviceForAnother(wanted)
 	}
-	if found, ok := installer.Add(v, components...); ok {
-		if stored, ok := in.inStore(); ok && found.Manager == advice.CUDAEnv {
-			found.CUDA = stored.Release
+	if in.inLibrary {
+		return way.WithoutCUDAEnv()
+	}
+	return way
+}
+
+// toInstall returns what a package manager must be asked for, so that the components then work.
+func (l lookup) toInstall(components []component.Name) []component.Name {
+	var wanted []component.Name
+	for _, name := range components {
+		row := name.Row()
+		if row != nil && row.FromDriver && !name.IsDev() {
+			continue
 		}
-		// A manager does nothing about a package that it believes to be installed.
-		found.Reinstall = damaged == len(components) && found.Manager != advice.CUDAEnv
-		return found
+		if row != nil && row.AddOn != nil {
+			name = l.withAddOnVersion(name)
+		}
+		wanted = append(wanted, name)
 	}
-	// An add-on joins the toolkit from wherever it is installed.
-	onlyAddOns := !slices.ContainsFunc(components, func(c component.Name) bool { return !isAddOn(c) })
-	if found, ok := active.installer.Add(active.cuda, components...); ok && onlyAddOns {
-		return found
+	return wanted
+}
+
+// withAddOnVersion adds a version to an add-on's name, if a package manager's newest version would be wrong.
+func (l lookup) withAddOnVersion(name component.Name) component.Name {
+	if name.Version() != "" {
+		return name
 	}
+	if required := slices.IndexFunc(l.in.Required, func(c component.Name) bool {
+		return c.Base() == name.Base() && c.Version() != ""
+	}); required >= 0 {
+		return name.WithVersion(l.in.Required[required].Version())
+	}
+	// Headers must be of the library's own series: cuDNN 9's do not go with an installed cuDNN 8.
+	if name.IsDev() {
+		choice := l.addOn(name.Base())
+		numbers, known := version.Numbers(choice.chosen.Version)
+		if known && numbers[0] < name.Row().AddOn.Series {
+			return name.WithVersion(strconv.Itoa(numbers[0]))
+		}
+	}
+	// Package advice adds the limits by CUDA release, because they depend on the package manager.
+	return compat.SuitableAddOn(name, version.Unknown(), l.in.gpus)
+}
+
+// adviceToAdd returns the way to make the components available to this installation, if a package manager can.
+func (l lookup) adviceToAdd(components []component.Name) (advice.Advice, bool) {
+	in := l.in
+	active := l.activeEnvironment(components)
+	intoActive, activeHasThem := active.installer.Add(active.cuda, components...)
+	faulty, damaged := l.faultyFiles(components)
+	// A package manager ignores a request for a package that it believes to be installed, even if its files are damaged.
+	reinstall := damaged == len(components)
+
+	// Only the manager that installed a copy of an add-on can repair it or add its headers.
+	if activeHasThem && len(faulty) == len(components) && active.holds(l.disk, faulty) {
+		intoActive.Reinstall = reinstall
+		return intoActive, true
+	}
+	if way, ok := in.installer(l.disk).Add(in.Version, components...); ok {
+		if stored, ok := in.inStore(); ok {
+			way.CUDA = stored.Release // cuda-env install repairs by itself.
+		} else {
+			way.Reinstall = reinstall
+		}
+		return way, true
+	}
+	// An add-on need not be in the toolkit, because the search also finds it in the active environment.
+	return intoActive, activeHasThem && onlyAddOns(components)
+}
+
+// adviceForAnother returns the way to install a second toolkit of the same version, which has the components.
+func (l lookup) adviceForAnother(components []component.Name) advice.Advice {
+	in := l.in
 	// The other toolkit must also have what this one was chosen for.
 	wanted := slices.Concat(in.Required, components)
 	if in.Has(component.NVCC) {
 		wanted = slices.Insert(wanted, 0, component.NVCC)
 	}
-	another := advice.Toolkit(manager.System(d), in.Version.String(), disk.Unique(wanted)...)
-	if found, ok := (advice.Installer{Manager: advice.Pip, Windows: d.Windows}).Add(in.Version, components...); ok && onlyAddOns && another.Manager == "" {
-		return found
+	if merged, err := component.Parse(wanted); err == nil {
+		wanted = merged
+	}
+	another := advice.Toolkit(manager.System(l.disk), in.Version.String(), wanted...)
+	if another.Manager == "" && onlyAddOns(components) {
+		// We cannot install this add-on, but its wheel is easier to get than a download from NVIDIA's page.
+		pip := advice.Installer{Manager: advice.Pip, Windows: l.disk.Windows}
+		if way, ok := pip.Add(in.Version, components...); ok {
+			return way
+		}
 	}
 	return another
 }
 
 func isAddOn(c component.Name) bool { return c.Row() != nil && c.Row().AddOn != nil }
+
+func onlyAddOns(components []component.Name) bool {
+	return len(filter(components, isAddOn)) == len(components)
+}
 
 // faultyFiles returns the library of each add-on that is installed, but is damaged or lacks its
 // headers. It also counts the components whose package is installed with a damaged library.
@@ -96,12 +174,16 @@ func (l lookup) faultyFiles(components []component.Name) (addOns []string, damag
 			continue
 		}
 		for c := range l.addOnSearch().copies(row, true) {
-			if c.Fault != "" && c.isPackaged(l.disk) || c.Fits(l.in.Version.Major) && name.IsDev() {
-				if addOns = append(addOns, c.Library); c.Fault != "" && !name.IsDev() {
-					damaged++
-				}
-				break
+			isDamaged := c.Fault != "" && c.isPackaged(l.disk)
+			needsHeaders := name.IsDev() && c.Fits(l.in.Version.Major)
+			if !isDamaged && !needsHeaders {
+				continue
 			}
+			addOns = append(addOns, c.Library)
+			if isDamaged && !name.IsDev() {
+				damaged++
+			}
+			break
 		}
 	}
 	return addOns, damaged
@@ -111,48 +193,54 @@ func (l lookup) faultyFiles(components []component.Name) (addOns []string, damag
 type environment struct {
 	prefix    string
 	installer advice.Installer
-	cuda      version.Version // The version to keep there.
+	cuda      version.Version // The CUDA version to ask for there. A conda environment keeps its own minor.
 }
 
+// holds reports whether all of the files are inside the environment.
 func (e environment) holds(d *disk.Disk, files []string) bool {
-	return !slices.ContainsFunc(files, func(file string) bool { _, inside := d.Within(e.prefix, file); return !inside })
+	for _, file := range files {
+		if _, inside := d.Within(e.prefix, file); !inside {
+			return false
+		}
+	}
+	return true
 }
 
-// activeEnvironment returns the first active environment, if an add-on is among the components. It has
-// no Manager if it holds another CUDA major, because an install would replace that major's files.
-func (in *Installation) activeEnvironment(d *disk.Disk, components []component.Name) environment {
+// activeEnvironment returns the first active environment, if an add-on is among the components. It returns the zero
+// value if that environment holds another CUDA major, because an install would replace that major's files.
+func (l lookup) activeEnvironment(components []component.Name) environment {
+	d, ours := l.disk, l.in.Version
 	if !slices.ContainsFunc(components, isAddOn) {
 		return environment{}
 	}
 	for _, env := range pyenv.Active(d) {
 		if d.Has(env.Prefix, "conda-meta") {
-			cuda := in.Version
-			for _, record := range d.Children(d.Join(env.Prefix, "conda-meta"), disk.HasPrefix("cuda-version-")) {
-				if pinned, ok := version.Parse(strings.Split(d.Base(record), "-")[2]); ok {
-					cuda = pinned
-				}
+			cuda := condaCUDAVersion(d, env.Prefix)
+			if !cuda.Known() {
+				cuda = ours
 			}
-			if cuda.Major != in.Version.Major {
-				break
+			if cuda.Major != ours.Major {
+				return environment{}
 			}
 			return environment{env.Prefix, manager.Conda(d, env.Prefix), cuda}
 		}
-		for _, site := range pyenv.Sites(d, env.Prefix) {
-			if slices.ContainsFunc(layout.SiteWheels(d, site), func(wheels layout.Dirs) bool { return wheels.Major != in.Version.Major }) {
+		if sites := pyenv.Sites(d, env.Prefix); len(sites) > 0 {
+			isOtherMajor := func(wheels layout.Dirs) bool { return wheels.Major != ours.Major }
+			if slices.ContainsFunc(layout.SiteWheels(d, sites[0]), isOtherMajor) {
 				return environment{}
 			}
-			return environment{env.Prefix, manager.Pip(d, site), in.Version}
+			return environment{env.Prefix, manager.Pip(d, sites[0]), ours}
 		}
 	}
 	return environment{}
 }
 
-// InstallCommand is the text of Advice.
-func (in *Installation) InstallCommand(components ...component.Name) string {
-	return in.Advice(components...).String()
-}
-
-// Fix is a sentence that tells the user how to get components.
-func (in *Installation) Fix(components ...component.Name) string {
-	return in.Advice(components...).Sentence()
+// condaCUDAVersion reads the name of a record such as conda-meta/cuda-version-12.4-h3060b56_3.json.
+func condaCUDAVersion(d *disk.Disk, prefix string) version.Version {
+	for _, record := range d.Children(d.Join(prefix, "conda-meta"), disk.HasPrefix("cuda-version-")) {
+		if v, ok := version.Parse(strings.Split(d.Base(record), "-")[2]); ok {
+			return v
+		}
+	}
+	return version.Unknown()
 }

@@ -29,7 +29,7 @@ type Candidate struct {
 type rank int
 
 const (
-	rankRoot     rank = iota // The query names it.
+	rankRoot     rank = iota // The query names it, by Root or Locked.
 	rankBundle               // The program carries it.
 	rankNamed                // A variable names it, and it has headers.
 	rankComplete             // It can compile a kernel.
@@ -98,6 +98,8 @@ func (s *search) best(keep func(Candidate) bool) int {
 func (s *search) consider(verified *Installation, source string, incidental bool) {
 	in := verified.clone()
 	in.Source = source
+	in.gpus = s.query.GPUs
+	in.inLibrary = s.query.InLibrary
 	c := Candidate{Installation: in, verified: verified, step: s.step, incidental: incidental}
 	c.Verdict = s.objectionToRelease(in)
 	if c.Verdict == "" {
@@ -119,12 +121,19 @@ func (s *search) objectionToRelease(in *Installation) string {
 	switch {
 	case s.query.Root != "" && s.step != stepRoot:
 		return "another root was asked for"
-	case s.versions.Contains(in.Version):
-		return ""
-	case !in.Version.Exact():
+	case s.query.Locked != "" && s.step != stepRoot:
+		return "it is not the locked toolkit"
+	case !s.versions.Contains(in.Version) && !in.Version.Exact():
 		return "it is not known to be " + s.query.Version
+	case !s.versions.Contains(in.Version):
+		return "it is not " + s.query.Version
 	}
-	return "it is not " + s.query.Version
+	if s.versions.HasPatch() {
+		if release := in.release(s.disk); !s.versions.Allows(release) {
+			return "it is " + release + ", not " + s.query.Version
+		}
+	}
+	return ""
 }
 
 // objectionToContent says which required components an installation lacks, or why Query.Accept refuses it, or returns "".
@@ -191,6 +200,8 @@ func (s *search) conclude() (*Result, error) {
 
 func (s *search) whyItWon(winner Candidate) string {
 	switch {
+	case winner.rank() == rankRoot && s.query.Root == "":
+		return "it is the locked toolkit"
 	case winner.rank() == rankRoot:
 		return "it is the root that was asked for"
 	case winner.rank() == rankBundle:

@@ -168,7 +168,7 @@ func TestAdviceThatWorksAndReplacesNoCUDA(t *testing.T) {
 		"conda with another major":  {"cudnn", "run: cuda-env install 12.9 --require nvcc,cudnn\n", []string{runfile, conda("13.0")}},
 		"wheels of another major":   {"nvcc cudnn", "run: cuda-env install 12.9 --require nvcc,cudnn\n", []string{runfile, "env CUDA_HOME=/usr/local/cuda", sketch.Wheels("/venv", "13.0"), "env VIRTUAL_ENV=/venv"}},
 		"wheels of the same major":  {"cudnn", "run: pip install nvidia-cudnn-cu12\n", []string{runfile, venv, "dir " + site}},
-		"conda's copy lacks a part": {"cudss-dev", "run: conda install -c conda-forge cuda-version=12.9 libcudss-dev\n", []string{cuda12, conda("12.9"), "binary /env/lib/libcudss.so.0"}},
+		"conda's copy lacks a part": {"cudss-dev", "run: conda install -c conda-forge cuda-version=12.9 libcudss=0 libcudss-dev=0\n", []string{cuda12, conda("12.9"), "binary /env/lib/libcudss.so.0"}},
 		"beside a driver's library": {"nvml cufft", "run: sudo apt install libcufft-12-9\n", []string{cuda12}},
 		"damaged library":           {"cublas", "run: sudo apt install --reinstall libcublas-12-9\n", []string{cuda12, "binary(truncated) " + cuda12Lib + "/libcublas.so.12"}},
 		"damaged library is named":  {"nvjpeg", "it lacks nvjpeg (/usr/local/cuda/lib64/libnvjpeg.so.12: ", []string{cuda12, "empty " + cuda12Lib + "/libnvjpeg.so.12"}},

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host"
@@ -45,6 +46,10 @@ type Installation struct {
 
 	dirs layout.Dirs // Where its files were looked for.
 	read *disk.Disk  // The cache of what the search read. Use a clone, so that this stays unchanged.
+
+	// From the query, so that later lookups and advice agree with it.
+	gpus      []compat.GPU
+	inLibrary bool
 }
 
 // clone returns a copy whose slices can be appended to, and whose map can be written, without affecting in.
@@ -60,8 +65,18 @@ func (in *Installation) clone() *Installation {
 	return &c
 }
 
-// Has reports whether a component is among Components.
-func (in *Installation) Has(c component.Name) bool { return slices.Contains(in.Components, c) }
+// Has reports whether a component is among Components. A name with a version,
+// such as "cudnn=9.10", also needs the query to have required that add-on, and found that version.
+func (in *Installation) Has(c component.Name) bool {
+	if !slices.Contains(in.Components, c.Plain()) {
+		return false
+	}
+	if c.Version() == "" {
+		return true
+	}
+	addOn, required := in.requiredAddOn(c.Row())
+	return required && c.Accepts(addOn.Version)
+}
 
 // Lacks returns those of the components that are not among Components.
 func (in *Installation) Lacks(components ...component.Name) []component.Name {

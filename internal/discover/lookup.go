@@ -119,7 +119,7 @@ func (l lookup) tool(name string) (string, error) {
 	}
 	dirs := in.ToolPaths
 	if row.Name != component.NVCC { // BinPaths leaves out a bin that has neither nvcc nor ptxas.
-		dirs = disk.Unique(slices.Concat(dirs, in.dirs.Bin, l.addOnBin(row), l.places(row)))
+		dirs = disk.Unique(slices.Concat(l.expand(row.FirstPlaces), dirs, in.dirs.Bin, l.addOnBin(row), l.places(row)))
 	}
 	return l.firstIn(toolFile, d.Program(name), dirs, row.Name)
 }
@@ -137,8 +137,8 @@ func (l lookup) addOnBin(row *component.Row) []string {
 	return []string{l.disk.Join(l.disk.Dir(libraryDir), "bin")}
 }
 
-// places returns the directories outside the installation's lists in which a component's headers or tools may be.
-func (l lookup) places(row *component.Row) (dirs []string) {
+// expand returns the directories that match patterns from a row's Places.
+func (l lookup) expand(patterns []string) (dirs []string) {
 	d, in := l.disk, l.in
 	roots := []string{in.Root}
 	if in.Traits.Rootless { // Each wheel has a root of its own.
@@ -146,7 +146,7 @@ func (l lookup) places(row *component.Row) (dirs []string) {
 			roots = append(roots, d.Dir(bin))
 		}
 	}
-	for _, pattern := range row.Places {
+	for _, pattern := range patterns {
 		starts := roots
 		if rest, ok := strings.CutPrefix(pattern, "{ProgramFiles}/"); ok && d.Windows {
 			starts, pattern = []string{d.ProgramFiles()}, rest
@@ -157,6 +157,13 @@ func (l lookup) places(row *component.Row) (dirs []string) {
 			dirs = append(dirs, filter(d.Glob(start, pattern), d.IsDir)...)
 		}
 	}
+	return dirs
+}
+
+// places returns the directories outside the installation's lists in which a component's headers or tools may be.
+func (l lookup) places(row *component.Row) []string {
+	d, in := l.disk, l.in
+	dirs := l.expand(row.Places)
 	if row.AddOn == nil && len(row.Headers) > 0 && !in.Traits.SharedRoot {
 		// IncludePaths leaves out a wheel that has only this component's headers. A directory
 		// that was left out although it has a cuda.h is of another CUDA version.

@@ -1,9 +1,12 @@
 package discover
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 )
 
@@ -49,7 +52,8 @@ func (l lookup) addOn(name component.Name) addOnChoice {
 			break
 		}
 		choice.rejected = append(choice.rejected, rejection{c, reason})
-		toolkitHasCopy = toolkitHasCopy || c.Inside && c.Fits(l.in.Version.Major)
+		lacksOnlyHeaders := l.objectionTo(c, name.Base().WithVersion(name.Version())) == ""
+		toolkitHasCopy = toolkitHasCopy || c.Inside && lacksOnlyHeaders
 	}
 	return choice
 }
@@ -61,10 +65,24 @@ func (l lookup) objectionTo(c AddOn, name component.Name) string {
 		return c.Library + ": " + c.Fault
 	case !c.Fits(major):
 		return fmt.Sprintf("%s does not fit CUDA %d", c, major)
+	case !name.Accepts(c.Version):
+		if numbers, _ := version.Numbers(c.Version); len(numbers) < 2 {
+			return fmt.Sprintf("%s is not known to be version %s", c, name.Version())
+		}
+		return fmt.Sprintf("%s is not version %s", c, name.Version())
 	case name.IsDev() && c.Include == "":
 		return c.String() + " has no headers"
 	}
+	// A copy that only wants a later minor gets a warning instead, because it may well work: it
+	// has the right sonames, and a framework's wheels may have brought it along on purpose.
+	if err := l.checkLimits(c); err != nil && !errors.Is(err, compat.ErrAddOnNeedsLaterMinor) {
+		return fmt.Sprintf("%s cannot be used: %v", c, err)
+	}
 	return ""
+}
+
+func (l lookup) checkLimits(c AddOn) error {
+	return compat.CheckAddOn(c.Name, c.Version, l.in.Version, l.in.gpus)
 }
 
 func (l lookup) addOnSearch() addOnSearch {
@@ -101,6 +119,9 @@ func (l lookup) addOnWarnings(choice addOnChoice) (warnings []Warning) {
 	if chosen.CUDA == 0 && !chosen.Inside && !row.AddOn.AnyCUDA {
 		warn("cannot tell which CUDA version %s was built for: check that it is for CUDA %d", chosen, major)
 	}
+	if err := l.checkLimits(chosen); err != nil {
+		warn("%s may not work: %v", chosen, err)
+	}
 	for _, text := range staleAddOnVariables(l.disk, row) {
 		warn("%s. Correct it or unset it", text)
 	}
@@ -108,7 +129,7 @@ func (l lookup) addOnWarnings(choice addOnChoice) (warnings []Warning) {
 		switch {
 		case other.Inside && !chosen.Inside:
 			warn("%s is in the toolkit's own directory, where builds may take it instead of %s: remove it", other.AddOn, chosen)
-		case other.byVariable && other.Source != chosen.Source && !other.Fits(major):
+		case other.byVariable && other.Source != chosen.Source && (!other.Fits(major) || other.Version != chosen.Version):
 			warn("%s was ignored: %s. Builds may take it instead of %s: correct it or unset it", other.Source, other.reason, chosen)
 		}
 	}

@@ -23,13 +23,29 @@ func (in *Installation) LoadOrder(name string) ([]string, error) {
 		return nil, err
 	}
 	var files []string
-	for _, stem := range component.LoadFirst(LibraryStem(name)) {
+	for _, stem := range l.dependencies(LibraryStem(name)) {
 		// A missing one is no error, because it may not exist in this release: CUDA 11 has no nvJitLink.
 		if needed, err := l.library(stem); err == nil {
 			files = append(files, needed)
 		}
 	}
 	return append(files, file), nil
+}
+
+// dependencies returns the stems of the libraries that one needs, each after those that it is known to need itself.
+// For cuDNN they include every part that lies beside it, since each release may add parts.
+func (l lookup) dependencies(stem string) []string {
+	stems := component.LoadFirst(stem)
+	row, _ := component.OfStem(stem)
+	if row == nil || row.AddOn == nil || row.AddOn.PartPrefix == "" || stem != row.Stem() {
+		return stems
+	}
+	for _, file := range l.disk.Entries(l.disk.Dir(l.addOn(row.Name).chosen.Library)) {
+		if part, _ := cudalib.Parse(file); strings.HasPrefix(part.Stem, row.AddOn.PartPrefix) {
+			stems = slices.Concat(stems, component.LoadFirst(part.Stem), []string{part.Stem})
+		}
+	}
+	return disk.Unique(stems)
 }
 
 // LibraryStem returns the stem of a library that is named as Library takes it: "cublaslt" for

@@ -52,8 +52,8 @@ func (s *search) isExported(name string) bool {
 
 // notFound says what was wanted, then how to get it, and then what was seen.
 func (s *search) notFound() error {
-	// With a Root, FindAll searches the other places too, but they are no answer to the query.
-	isRelevant := func(step int) bool { return s.query.Root == "" || step == stepRoot }
+	// With Root or Locked, FindAll searches the other places too, but they are no answer to the query.
+	isRelevant := func(step int) bool { return !s.query.namesOne() || step == stepRoot }
 	var installed, ignored []string
 	for _, candidate := range s.candidates {
 		if isRelevant(candidate.step) {
@@ -72,7 +72,7 @@ func (s *search) notFound() error {
 	}
 	lines = append(lines, shortList("Found", installed)...)
 	lines = append(lines, shortList("Ignored", ignored)...)
-	if s.query.Root == "" {
+	if !s.query.namesOne() {
 		lines = append(lines, s.searched())
 	}
 	return &Error{Message: strings.Join(lines, "\n"), Causes: append([]error{ErrNotFound}, s.refusals...)}
@@ -97,7 +97,7 @@ func (s *search) wanted() string {
 		text += " of version " + strings.TrimSpace(s.query.Version)
 	}
 	if len(s.query.Require) > 0 {
-		text += " with " + component.Join(s.query.Require)
+		text += " with " + component.Join(component.Shorten(s.query.Require))
 	}
 	if s.query.Root != "" {
 		text += " at " + quote(s.query.Root)
@@ -117,26 +117,34 @@ func (s *search) searched() string {
 	if s.disk.Windows {
 		places = "the registry, Program Files"
 	}
-	return "Searched the CUDA variables, PATH, Python and conda environments, " + places +
-		` and cuda-env's store. "cuda-env explain" lists each place.`
+	text := "Searched the CUDA variables, PATH, Python and conda environments, " + places
+	if s.query.InLibrary {
+		return text + "."
+	}
+	return text + ` and cuda-env's store. "cuda-env explain" lists each place.`
 }
 
 // fixes returns the sentences that say what to do. Completing an installation that is there is preferred to installing another.
 func (s *search) fixes() []string {
+	q := s.query
 	var fix string
-	if s.query.Advise != nil {
-		fix = s.query.Advise()
+	if q.Advise != nil && !q.InLibrary {
+		fix = q.Advise()
+	}
+	if q.Locked != "" && q.Root == "" {
+		// Only our command can install from a lock. Whoever has a project with a lock file knows it.
+		return []string{cmp.Or(fix, "To install the locked toolkit, run: cuda-env install")}
 	}
 	if at := s.best(func(c Candidate) bool { return len(c.lacking) > 0 }); at >= 0 {
 		nearest := s.candidates[at]
 		return []string{cmp.Or(fix, nearest.Fix(nearest.toAdd()...))}
 	}
-	if s.query.Root != "" {
+	if q.Root != "" {
 		return []string{cmp.Or(fix, "Give the directory that holds the toolkit's bin and include, or give no root to search the whole machine.")}
 	}
 	// If Query.Accept refused an installation, it might refuse the one that we would advise too.
 	if fix == "" && len(s.refusals) == 0 {
-		fix = advice.Toolkit(manager.System(s.disk), s.query.Version, s.query.Require...).Sentence()
+		fix = s.adviceToInstall().Sentence()
 	}
 	loader := "libcudart's directory on LD_LIBRARY_PATH"
 	if s.disk.Windows {
@@ -147,6 +155,14 @@ func (s *search) fixes() []string {
 		return []string{existing}
 	}
 	return []string{fix, existing}
+}
+
+func (s *search) adviceToInstall() advice.Advice {
+	way := advice.Toolkit(manager.System(s.disk), s.query.Version, s.query.Require...)
+	if s.query.InLibrary {
+		return way.WithoutCUDAEnv()
+	}
+	return way
 }
 
 // toAdd returns the required components that the candidate lacks, and the missing ones that they cannot work

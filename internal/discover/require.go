@@ -64,7 +64,7 @@ func (in *Installation) requiring(components []component.Name) (*Installation, s
 	for _, name := range disk.Unique(slices.Concat(filter(components, component.Name.IsDev), components)) {
 		row := name.Row()
 		switch {
-		case slices.Contains(found, name):
+		case slices.Contains(found, name.Plain()): // Parse has given both "cudnn" and "cudnn-dev" the same version.
 		case row.AddOn != nil:
 			provided, reasons := l.requireAddOn(name)
 			found = append(found, provided...)
@@ -77,10 +77,10 @@ func (in *Installation) requiring(components []component.Name) (*Installation, s
 			}
 		}
 	}
-	lacking := filter(components, func(name component.Name) bool { return !slices.Contains(found, name) })
+	lacking := filter(components, func(name component.Name) bool { return !slices.Contains(found, name.Plain()) })
 	result.Components = componentsWhere(func(name component.Name) bool {
 		// Verification counts some libraries by their file names alone, and a closer look may have refuted that.
-		refuted := slices.Contains(lacking, name) || slices.Contains(lacking, name.Base())
+		refuted := slices.ContainsFunc(lacking, func(c component.Name) bool { return c.Plain() == name || c.Plain() == name.Base() })
 		return slices.Contains(found, name) || in.Has(name) && !refuted
 	})
 	result.Warnings = append(result.Warnings, l.missingHeaderWarnings()...)

@@ -17,6 +17,7 @@ import (
 	"fmt"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host"
@@ -30,6 +31,15 @@ type Query struct {
 	Version string // A range, as version.ParseRange reads it.
 	Require []component.Name
 	Strict  bool // Warnings about RootVariables become errors.
+
+	// GPUs are those that the code must run on, if they are known. A required add-on must support them.
+	GPUs []compat.GPU
+	// Locked is the directory of a toolkit in the store, which need not exist. If set, only that toolkit is chosen.
+	// Unlike Root, it is not the user's own choice of a directory, so the not-found error advises installing.
+	Locked string
+	// InLibrary means that the messages go to the user of some other program, who may never have
+	// heard of our command. They then give a page to download from, and never name cuda-env.
+	InLibrary bool
 
 	// Origin names what asked for Version and Require, such as a pin file. The not-found error shows it.
 	Origin string
@@ -69,6 +79,7 @@ var sources = []struct {
 	offer func(*search)
 }{
 	{stepRoot, (*search).offerRoot},
+	{stepRoot, (*search).offerLocked},
 	{stepVariables, (*search).offerBundle},
 	{stepVariables, (*search).offerVariables},
 	{stepPath, (*search).offerPathCompilers},
@@ -160,8 +171,11 @@ func (s *search) done() bool {
 	if s.exhaustive {
 		return false
 	}
-	return s.certain || s.query.Root != "" && s.step > stepRoot
+	return s.certain || s.query.namesOne() && s.step > stepRoot
 }
+
+// namesOne reports whether only the installation that stepRoot offers can be chosen.
+func (q Query) namesOne() bool { return q.Root != "" || q.Locked != "" }
 
 // offer records what a place led to, and reports whether the source should go on to its next place.
 func (s *search) offer(source, place string, found finding) bool {

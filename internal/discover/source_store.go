@@ -29,3 +29,23 @@ func (s *search) isInStore(path string) bool {
 	_, inside := s.disk.Within(s.disk.Real(home.Dir), s.disk.Real(path))
 	return inside
 }
+
+// offerLocked offers the toolkit of Query.Locked. Root overrides it.
+func (s *search) offerLocked() {
+	dir := s.query.Locked
+	if dir == "" || s.query.Root != "" {
+		return
+	}
+	// Without a receipt the toolkit is not installed, whatever files an interrupted install has left.
+	if !s.disk.Exists(s.disk.Join(dir, store.ReceiptFile)) {
+		s.offer(SourceStore, dir, finding{problem: problem{nothingThere, "the locked toolkit is not installed"}})
+		return
+	}
+	found := s.catalog.identify(dir)
+	if !found.isRoot { // The search climbed out of the directory, to some other installation.
+		found.installations = nil
+	}
+	// A conda prefix also leads to any wheels that were installed into it, which are not locked.
+	found.installations = found.installations[:min(1, len(found.installations))]
+	s.offer(SourceStore, dir, found)
+}

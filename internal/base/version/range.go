@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -18,14 +17,32 @@ var ErrSyntax = errors.New(`write a major ("12"), a release ("12.4" or "cu124"),
 // Range is a set of versions. The zero value holds all of them.
 type Range []comparison
 
-// comparison is an operator and the first and last versions of its operand: 12 stands for all of 12.x.
+// comparison is an operator and the span of releases that its operand stands for: 12.4 stands for every 12.4.x.
 type comparison struct {
-	operator    string
-	first, last Version
+	operator string
+	operand  span
 }
 
-// ParseRange reads "12", "12.4", "cu124" or ">=12.2,<13". Empty text matches every version. A patch number
-// is ignored, because the parts of one toolkit have different ones.
+// span is the releases from first to last, each as major, minor and patch.
+type span struct{ first, last [3]int }
+
+// spanOf returns the releases that a version can be. patch may be UnknownPatch.
+func spanOf(v Version, patch int) span {
+	switch {
+	case !v.Exact():
+		return span{[3]int{v.Major, 0, 0}, [3]int{v.Major, math.MaxInt32, math.MaxInt32}}
+	case patch == UnknownPatch:
+		return span{[3]int{v.Major, v.Minor, 0}, [3]int{v.Major, v.Minor, math.MaxInt32}}
+	}
+	return span{[3]int{v.Major, v.Minor, patch}, [3]int{v.Major, v.Minor, patch}}
+}
+
+func (s span) isWholeMajor() bool { return s.first[1] != s.last[1] }
+func (s span) isOnePatch() bool   { return s.first == s.last }
+
+func compare(a, b [3]int) int { return slices.Compare(a[:], b[:]) }
+
+// ParseRange reads "12", "12.4", "cu124", "12.4.1" or ">=12.2,<13". Empty text matches every version.
 func ParseRange(text string) (Range, error) {
 	if len(text) > MaxRangeLength {
 		return nil, fmt.Errorf("a version range of %d bytes is too long: %w", len(text), ErrSyntax)
@@ -56,35 +73,55 @@ func parseComparison(text string) (comparison, bool) {
 		return comparison{}, false
 	}
 	operand = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(operand)), "v")
-	v, ok := Parse(strings.TrimSuffix(strings.TrimSuffix(operand, ".x"), ".*"))
-	if !ok {
-		return comparison{}, false
-	}
-	first, last := span(v)
-	return comparison{operator, first, last}, true
+	operand = strings.TrimSuffix(strings.TrimSuffix(operand, ".x"), ".*")
+	v, ok := Parse(operand)
+	return comparison{operator, spanOf(v, PatchOf(operand))}, ok
 }
 
-func span(v Version) (first, last Version) {
-	if v.Exact() {
-		return v, v
-	}
-	return Version{Major: v.Major}, Version{Major: v.Major, Minor: math.MaxInt32}
-}
-
-// Contains reports whether v is certainly in the range: a 12 of unknown minor is in "12", but not in "12.4".
+// Contains reports whether v is in the range. An unknown minor counts against it: a 12 is in "12", but not in "12.4".
+// Its unknown patch does not: 12.4 is in "12.4.1", because some release of it is.
 func (r Range) Contains(v Version) bool {
-	first, last := span(v)
+	if !r.HasPatch() || !v.Exact() {
+		return r.holds(v, UnknownPatch)
+	}
+	for patch := range maxPatch + 1 {
+		if r.holds(v, patch) {
+			return true
+		}
+	}
+	return false
+}
+
+// Allows reports whether a release, such as "12.4.1" or "12.4", is in the range.
+// A patch number in the range excludes only a release that states another.
+func (r Range) Allows(release string) bool {
+	v, _ := Parse(release)
+	if patch := PatchOf(release); patch != UnknownPatch {
+		return r.holds(v, patch)
+	}
+	return r.Contains(v)
+}
+
+// HasPatch reports whether the range names a patch number, so that Allows can be stricter than Contains.
+func (r Range) HasPatch() bool {
+	return slices.ContainsFunc(r, func(c comparison) bool { return c.operand.isOnePatch() })
+}
+
+// holds reports whether every release that v can be is in the range.
+func (r Range) holds(v Version, patch int) bool {
 	for _, c := range r {
-		if !v.Known() || !c.holds(first, last) {
+		if !v.Known() || !c.holds(spanOf(v, patch)) {
 			return false
 		}
 	}
 	return true
 }
 
-func (c comparison) holds(first, last Version) bool {
-	below, above := last.Compare(c.first) < 0, first.Compare(c.last) > 0
-	atLeast, atMost := first.Compare(c.first) >= 0, last.Compare(c.last) <= 0
+func (c comparison) holds(s span) bool {
+	below := compare(s.last, c.operand.first) < 0
+	above := compare(s.first, c.operand.last) > 0
+	atLeast := compare(s.first, c.operand.first) >= 0
+	atMost := compare(s.last, c.operand.last) <= 0
 	switch c.operator {
 	case "<":
 		return below
@@ -104,30 +141,10 @@ func (c comparison) holds(first, last Version) bool {
 func (r Range) EndsBefore(major int) bool {
 	return slices.ContainsFunc(r, func(c comparison) bool {
 		if c.operator == "<" {
-			return c.first.Compare(Version{Major: major}) <= 0
+			return compare(c.operand.first, [3]int{major, 0, 0}) <= 0
 		}
-		return (c.operator == "<=" || c.operator == "==") && c.last.Major < major
+		return (c.operator == "<=" || c.operator == "==") && c.operand.last[0] < major
 	})
-}
-
-// Conda writes the range as a conda match specification, to follow a package's name.
-func (r Range) Conda() string {
-	specifications := make([]string, len(r))
-	for i, c := range r {
-		operator, operand := c.operator, c.first.String()
-		if major := c.first.Major; c.first != c.last { // A whole major, which conda would read as its .0 alone.
-			switch operand = strconv.Itoa(major); operator {
-			case ">":
-				operator, operand = ">=", strconv.Itoa(major+1)
-			case "<=":
-				operator, operand = "<", strconv.Itoa(major+1)
-			case "==", "!=":
-				operand += ".*"
-			}
-		}
-		specifications[i] = operator + operand
-	}
-	return strings.Join(specifications, ",")
 }
 
 // IsEmpty reports whether the comparisons contradict each other, as in ">=13,<12".

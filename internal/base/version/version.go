@@ -10,7 +10,15 @@ import (
 // UnknownMinor is the Minor of a version of which only the major is known.
 const UnknownMinor = -1
 
-const maxMajor = 99
+// UnknownPatch is the patch number of a release that states none.
+const UnknownPatch = -1
+
+const (
+	maxMajor = 99
+	// maxPatch tells a release such as 12.4.1 from the build number of one of its parts, such as nvcc's 12.4.131.
+	// In NVIDIA's manifests from 11.4 to 13.0, no patch number is above 4, and no build of nvcc or cudart is below 20.
+	maxPatch = 19
+)
 
 // Version is a CUDA release. With a Major of 0 it is unknown.
 type Version struct{ Major, Minor int }
@@ -78,12 +86,24 @@ func Normalize(text string) string {
 	return strings.TrimSuffix(digits[:majorLength]+"."+digits[majorLength:], ".")
 }
 
-// Parse reads one version: "12", "12.4", "cu124", or "12.4.1", whose patch number it drops.
+// Parse reads one version: "12", "12.4", "cu124", or "12.4.1", whose patch number it drops (see PatchOf).
 // It refuses a bare "124": an error helps more than "CUDA 124 is not installed".
 func Parse(text string) (Version, bool) {
 	numbers, ok := Numbers(Normalize(text))
 	if !ok || len(numbers) > 3 || numbers[0] == 0 || numbers[0] > maxMajor {
 		return Unknown(), false
 	}
-	return Version{Major: numbers[0], Minor: append(numbers, UnknownMinor)[1]}, true
+	if len(numbers) == 1 {
+		return Version{Major: numbers[0], Minor: UnknownMinor}, true
+	}
+	return Version{Major: numbers[0], Minor: numbers[1]}, true
+}
+
+// PatchOf returns the 1 of "12.4.1". It returns UnknownPatch for "12.4", and for a build number such as "12.4.131".
+func PatchOf(text string) int {
+	numbers, _ := Numbers(Normalize(text))
+	if len(numbers) != 3 || numbers[2] > maxPatch {
+		return UnknownPatch
+	}
+	return numbers[2]
 }

@@ -1,6 +1,8 @@
 package version
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,25 +59,43 @@ func TestEndsBefore(t *testing.T) {
 	}
 }
 
-func TestConda(t *testing.T) {
-	r, err := ParseRange("12,>11,<=12,!=12.5")
-	require.NoError(t, err)
-	assert.Equal(t, "==12.*,>=12,<13,!=12.5", r.Conda())
+func TestPatchNumbers(t *testing.T) {
+	releases := []string{"12", "12.3.2", "12.4", "12.4.0", "12.4.1", "12.5.0"}
+	for text, want := range map[string]string{
+		"12.4":            "12.4 12.4.0 12.4.1",
+		"12.4.0":          "12.4 12.4.0",
+		"=v12.4.1":        "12.4 12.4.1",
+		">12.4.0":         "12.4 12.4.1 12.5.0",
+		">=12.4.1,<12.5":  "12.4 12.4.1",
+		"<12.4.0":         "12.3.2",
+		"12.4,!=12.4.1":   "12.4 12.4.0",
+		"12.4.0,12.4.1":   "",
+		"12.4.131":        "12.4 12.4.0 12.4.1", // nvcc's build number.
+		"12.4.1,>=12,<13": "12.4 12.4.1",
+	} {
+		r, err := ParseRange(text)
+		require.NoError(t, err, text)
+		allowed := slices.DeleteFunc(slices.Clone(releases), func(release string) bool { return !r.Allows(release) })
+		assert.Equal(t, want, strings.Join(allowed, " "), text)
+		assert.Equal(t, want == "", r.IsEmpty(), text)
+	}
 }
 
+// Whatever the range, a version whose patch is unknown is in it if, and only if, one of its releases is.
 func FuzzParseRange(f *testing.F) {
 	f.Add(">=12.2,<13", 12040)
 	f.Add("v12.*", 11080)
+	f.Add(">12.4.0,!=12.4.2", 12040)
 	f.Fuzz(func(t *testing.T, text string, number int) {
 		r, err := ParseRange(text)
 		v := Decode(number)
-		if err != nil || !v.Exact() || v.Major > 98 || strings.Contains(r.Conda(), "100") {
+		if err != nil || !v.Exact() || v.Major > maxMajor {
 			return
 		}
-		again, err := ParseRange(r.Conda())
-		if len(r.Conda()) <= MaxRangeLength {
-			require.NoError(t, err)
-			require.Equal(t, r.Contains(v), again.Contains(v))
+		some := false
+		for patch := range maxPatch + 1 {
+			some = some || r.Allows(fmt.Sprintf("%s.%d", v, patch))
 		}
+		require.Equal(t, some, r.Contains(v))
 	})
 }

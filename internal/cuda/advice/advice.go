@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cmdline"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 )
 
 // Manager is a program that installs packages.
@@ -69,6 +70,8 @@ type Advice struct {
 	Reinstall bool
 	// Page is where to download by hand. It is set if, and only if, there is no Manager.
 	Page string
+
+	what string // What to download from Page, if the message that the advice ends does not say.
 }
 
 // Install returns the advice to install packages that the caller names in the manager's syntax.
@@ -125,7 +128,7 @@ func (a Advice) words() []string {
 		add(!a.Reinstall, "pixi", "add")
 		add(a.Reinstall, "pixi", "reinstall")
 		add(elsewhere, "--manifest-path", a.Environment)
-		if a.Reinstall { // It takes no versions, so reinstall the whole environment from its lock file.
+		if a.Reinstall { // pixi reinstall takes no versions. Without packages, it restores all of them from the lock file.
 			return words
 		}
 	case Pip:
@@ -153,8 +156,37 @@ func (a Advice) Sentence() string {
 	switch {
 	case a.Page == wslPage:
 		return "NVIDIA makes that for Linux only. On Windows, use WSL: " + a.Page
+	case a.what != "":
+		return "Install " + a.what + " from " + a.Page
 	case a.Manager == "":
 		return "Download it from " + a.Page
 	}
 	return "To fix this, run: " + a.String()
+}
+
+// WithoutCUDAEnv returns advice for someone who does not have our command, such as a customer of a program
+// that uses our library. It replaces "cuda-env install" with NVIDIA's download page, and keeps all other advice.
+func (a Advice) WithoutCUDAEnv() Advice {
+	if a.Manager != CUDAEnv {
+		return a
+	}
+	// The archive lists every release. The download page has only the newest.
+	toolkit := Advice{Page: toolkitPage, what: "NVIDIA's CUDA Toolkit"}
+	if a.CUDA != "" {
+		toolkit = Advice{Page: ArchivePage, what: toolkit.what + " " + a.CUDA}
+	}
+	var addOns []string
+	for _, p := range a.Packages {
+		name := component.Name(p)
+		if row := name.Row(); row != nil && row.AddOn != nil {
+			addOns = appendNew(addOns, strings.TrimSpace(row.AddOn.Title+" "+name.Version()))
+		}
+	}
+	if len(addOns) == 0 {
+		toolkit.what += ", which is separate from the GPU driver,"
+		return toolkit
+	}
+	// Add-ons are not a part of the toolkit, and have a page of their own.
+	what := strings.Join(addOns, " and ") + " from " + addOnsPage + ", and if it is missing, " + toolkit.what
+	return Advice{Page: toolkit.Page, what: what}
 }

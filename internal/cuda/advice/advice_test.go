@@ -1,7 +1,9 @@
 package advice
 
 import (
+	"fmt"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -48,6 +50,19 @@ func TestAdd(t *testing.T) {
 		{Installer{Manager: Pip, Environment: "/v/bin/python"}, "13.0", "cudnn", "/v/bin/python -m pip install nvidia-cudnn-cu13"},
 		{Installer{Manager: CUDAEnv}, "11.5", "nvcc", "cuda-env install 11.5"},
 		{Installer{Manager: CUDAEnv}, "11.2", "nvcc", ""},
+		{Installer{Manager: CUDAEnv}, "14.1", "nvcc nvshmem", "cuda-env install 14.1 --require nvcc,nvshmem"},
+		{Installer{Manager: CUDAEnv}, "12.4", "cudnn-dev=9.10", "cuda-env install 12.4 --require cudnn-dev=9.10"},
+		{Installer{Manager: Apt}, "12.9", "cudnn-dev=9.1", `sudo apt install "libcudnn9-cuda-12=9.1.*" "libcudnn9-dev-cuda-12=9.1.*"`},
+		{Installer{Manager: Apt}, "12.9", "cudnn-dev=8", ""},
+		{Installer{Manager: Apt}, "12.9", "nccl=2.27.3", `sudo apt install "libnccl2=2.27.3*+cuda12.*"`},
+		{Installer{Manager: Apt}, "13.0", "cudss tensorrt", `sudo apt install libcudss1-cuda-13 "libnvinfer11=*+cuda13.*"`},
+		{Installer{Manager: DNF}, "12.9", "cudss=0.7", `sudo dnf install "libcudss0-cuda-12-0.7.*"`},
+		{Installer{Manager: Conda}, "12.9", "cudnn=9.10", "conda install -c conda-forge cuda-version=12.9 cudnn=9.10"},
+		{Installer{Manager: Conda}, "12.0", "libdevice", "conda install -c conda-forge cuda-version=12.0 cuda-nvcc"},
+		{Installer{Manager: Pip}, "12.9", "cudnn=9.10", `pip install "nvidia-cudnn-cu12==9.10.*"`},
+		{Installer{Manager: Pip}, "12.4", "cusparselt", `pip install "nvidia-cusparselt-cu12==0.6.*"`},
+		{Installer{Manager: Pip}, "13.0", "cusparselt", "pip install nvidia-cusparselt-cu13"},
+		{Installer{Manager: Nix}, "12.4", "cudnn=9.10", ""},
 		{Installer{Manager: CUDAEnv}, "12.9", "nvcc cudnn", "cuda-env install 12.9 --require nvcc,cudnn"},
 	} {
 		v, _ := version.Parse(c.cuda)
@@ -78,22 +93,48 @@ func TestToolkit(t *testing.T) {
 
 // A package that is not tied to a CUDA version lets the manager take the newest CUDA.
 func TestAdviceAlwaysNamesPackagesAndKeepsTheVersion(t *testing.T) {
-	// The wheels of these libraries have their own numbers, and from CUDA 13 on no suffix.
-	ownNumbers := func(v version.Version, name component.Name) bool {
-		return v.Major == 13 && slices.Contains(names("cufft curand cusolver cusparse cufile"), name.Base())
-	}
+	// From CUDA 13 on, these wheels have neither a suffix like -cu13 nor the toolkit's version, so nothing can tie them.
+	ownNumbers := names("cufft curand cusolver cusparse cufile")
+	// Every manager has these for CUDA 12 and later. pip has nvcc only from CUDA 13 on.
+	everywhere := names("cudart headers crt cccl nvrtc-dev libdevice cublas-dev cufft curand cusolver-dev cusparse nvjitlink")
 	for _, manager := range []Manager{Apt, DNF, Zypper, Nix, Conda, Pixi, Pip, UV, CUDAEnv} {
-		for _, text := range []string{"11.5", "12.9", "13.0", "13.3"} {
+		isPip := manager == Pip || manager == UV
+		for _, text := range []string{"11.5", "12.9", "13.0", "13.3", "14.0"} {
 			v, _ := version.Parse(text)
 			for _, name := range component.Names() {
+				about := fmt.Sprintf("%s for CUDA %s with %s", name, text, manager)
 				advice, ok := Installer{Manager: manager}.Add(v, name)
-				if ok && !ownNumbers(v, name) && (name.Row().AddOn == nil || !name.Row().AddOn.AnyCUDA) {
-					assert.Contains(t, advice.String(), text[:2], "%s for %s", name, text)
-					assert.True(t, len(advice.Packages) > 0 || manager == CUDAEnv, advice)
+				if name == component.NVCC && v.Major >= 12 {
+					assert.Equal(t, !isPip || v.Major >= 13, ok, about)
+				}
+				if !ok {
+					assert.False(t, v.Major >= 12 && slices.Contains(everywhere, name), "there is no advice on %s", about)
+					continue
+				}
+				assert.True(t, len(advice.Packages) > 0 || manager == CUDAEnv, about)
+				assert.NotContains(t, advice.String(), "{", about)
+				for _, suffix := range regexp.MustCompile(`-cu(\d+)`).FindAllStringSubmatch(advice.String(), -1) {
+					assert.Equal(t, text[:2], suffix[1], "the wheel of %s is for another major", about)
+				}
+				anyCUDA := name.Row().AddOn != nil && name.Row().AddOn.AnyCUDA
+				untied := isPip && v.Major >= 13 && slices.Contains(ownNumbers, name.Base())
+				if !anyCUDA && !untied {
+					assert.Contains(t, advice.String(), text[:2], about)
 				}
 			}
 		}
 	}
+}
+
+func TestAdviceForSomeoneWithoutTheCommand(t *testing.T) {
+	sentence := func(versions, components string) string {
+		return Toolkit(Installer{Manager: Apt}, versions, names(components)...).WithoutCUDAEnv().Sentence()
+	}
+	assert.Equal(t, "Install NVIDIA's CUDA Toolkit, which is separate from the GPU driver, from "+toolkitPage, sentence("", "nvrtc"))
+	assert.Equal(t, "Install cuDNN 9.10 from "+addOnsPage+", and if it is missing, NVIDIA's CUDA Toolkit 12.4 from "+ArchivePage,
+		sentence("12.4", "cudnn=9.10 cudnn-dev=9.10"))
+	apt, _ := Installer{Manager: Apt}.Add(version.Version{Major: 12, Minor: 4}, component.CuBLAS)
+	assert.Equal(t, apt, apt.WithoutCUDAEnv())
 }
 
 func TestAPathSurvivesTheShell(t *testing.T) {

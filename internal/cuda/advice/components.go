@@ -2,18 +2,21 @@ package advice
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 )
 
 // Pages for what no manager has.
 const (
-	driverPage = "https://www.nvidia.com/drivers"
-	addOnsPage = "https://developer.nvidia.com/gpu-accelerated-libraries"
-	wslPage    = "https://docs.nvidia.com/cuda/wsl-user-guide/"
+	toolkitPage = "https://developer.nvidia.com/cuda-downloads"
+	driverPage  = "https://www.nvidia.com/drivers"
+	addOnsPage  = "https://developer.nvidia.com/gpu-accelerated-libraries"
+	wslPage     = "https://docs.nvidia.com/cuda/wsl-user-guide/"
 )
 
 // firstInstallable is the oldest release that cuda-env can install.
@@ -31,68 +34,133 @@ func (i Installer) Add(v version.Version, components ...component.Name) (Advice,
 		if len(packages) == 0 {
 			return Advice{}, false
 		}
-		for _, p := range packages {
-			if !slices.Contains(advice.Packages, p) {
-				advice.Packages = append(advice.Packages, p)
-			}
-		}
+		advice.Packages = appendNew(advice.Packages, packages...)
 	}
 	switch {
 	case i.Manager.IsConda():
 		advice.Packages = slices.Insert(advice.Packages, 0, "cuda-version="+v.String())
 	case i.Manager == CUDAEnv:
-		advice.CUDA = v.String()
-		if !slices.ContainsFunc(components, func(c component.Name) bool { return !installedByDefault(c) }) {
-			advice.Packages = nil
+		advice.CUDA, advice.Packages = v.String(), nil
+		if slices.ContainsFunc(components, func(c component.Name) bool { return !installedByDefault(c) }) {
+			for _, name := range component.Shorten(components) {
+				advice.Packages = appendNew(advice.Packages, string(name))
+			}
 		}
 	}
 	return advice, true
+}
+
+func appendNew(list []string, values ...string) []string {
+	for _, value := range values {
+		if !slices.Contains(list, value) {
+			list = append(list, value)
+		}
+	}
+	return list
 }
 
 func installedByDefault(name component.Name) bool {
 	return slices.Contains(component.WithNeeds(component.NVCC, component.NVRTC), name)
 }
 
+// notInToolkit reports whether a name is unknown, or is a library that comes with the driver.
+func notInToolkit(name component.Name) bool {
+	return name.Row() == nil || name.Row().FromDriver && !name.IsDev()
+}
+
 // packages returns the installer's packages for one component, or none.
 func (i Installer) packages(name component.Name, v version.Version) []string {
 	row := name.Row()
-	if row == nil || row.FromDriver && !name.IsDev() || row.LinuxOnly && i.Windows {
+	if notInToolkit(name) || row.LinuxOnly && i.Windows {
 		return nil
 	}
-	switch {
-	case i.Manager == Apt && i.Repository == Distribution: // The distribution has one release only.
-		return name.PackagesFrom(component.Debian, v)
-	case i.Manager == DNF && i.Repository == Distribution && row.AddOn == nil:
-		return []string{"cuda-" + v.String() + ".*", "cuda-devel-" + v.String() + ".*"}
-	case i.Repository == Distribution:
-		return nil
-	case (i.Manager == Apt || i.Manager == DNF || i.Manager == Zypper) && v.Major < 11 && !component.IsCore(name.Base()):
-		return nil // The libraries' packages had other names then.
-	case i.Manager == Apt && v.Exact():
-		return name.PackagesFrom(component.Apt, v)
-	case i.Manager == DNF && v.Exact():
-		return name.PackagesFrom(component.DNF, v)
-	case i.Manager == Zypper && v.Exact() && row.AddOn == nil: // Add-ons are pinned by a pattern that only apt and dnf take.
-		return name.PackagesFrom(component.DNF, v)
-	case i.Manager.IsConda():
+	switch i.Manager {
+	case Apt, DNF, Zypper:
+		if i.Repository == Distribution {
+			return i.distributionPackages(name, v)
+		}
+		return i.repositoryPackages(forRelease(name, v), v)
+	case Conda, Mamba, Micromamba, Pixi:
 		return i.CondaPackages(name, v)
-	case i.Manager == Pip || i.Manager == UV:
-		return pipRequirements(name, v)
-	case i.Manager == Nix:
-		return nixPackages(row, v)
-	case i.Manager == CUDAEnv && i.Repository == CondaForge:
-		if v.Major >= 12 && len(i.CondaPackages(name, v)) > 0 {
+	case Pip, UV:
+		return pipRequirements(forRelease(name, v), v)
+	case Nix:
+		return nixPackages(name, v)
+	case CUDAEnv:
+		if i.canInstall(name, v) {
 			return []string{string(name)}
 		}
-	case i.Manager == CUDAEnv:
-		if (v.Compare(firstInstallable) >= 0 || v.Major == firstInstallable.Major && !v.Exact()) && len(row.Archive.Keys.For(v)) > 0 {
-			return []string{string(name)}
-		}
+	case Pacman, UbuntuDrivers:
 	}
 	return nil
 }
 
+// forRelease gives an add-on the newest version that suits a CUDA release. apt, dnf and pip need that, because their
+// packages tell only the CUDA major. conda's packages state their own limits, and cuda-env install knows them.
+func forRelease(name component.Name, v version.Version) component.Name {
+	if v.Major < 12 { // The packages for CUDA 11 get no new versions, so the newest of them is right.
+		return name
+	}
+	return compat.SuitableAddOn(name, v, nil)
+}
+
+// canInstall reports whether cuda-env install has a component from the installer's repository.
+func (i Installer) canInstall(name component.Name, v version.Version) bool {
+	if i.Repository == CondaForge {
+		return v.Major >= 12 && len(i.CondaPackages(name, v)) > 0
+	}
+	tooOld := v.Major < firstInstallable.Major || v.Exact() && v.Compare(firstInstallable) < 0
+	return !tooOld && len(name.Row().Archive.Keys.For(v)) > 0
+}
+
+// distributionPackages returns a distribution's own packages. It has one release of each, so no version can be chosen.
+func (i Installer) distributionPackages(name component.Name, v version.Version) []string {
+	switch {
+	case name.Version() != "":
+		return nil
+	case i.Manager == Apt:
+		return name.PackagesFrom(component.Debian, v)
+	case i.Manager == DNF && name.Row().AddOn == nil:
+		return []string{"cuda-" + v.String() + ".*", "cuda-devel-" + v.String() + ".*"}
+	}
+	return nil
+}
+
+// repositoryPackages returns the packages in NVIDIA's repository for apt, dnf or zypper.
+func (i Installer) repositoryPackages(name component.Name, v version.Version) []string {
+	switch {
+	case !v.Exact():
+		return nil
+	case v.Major < 11 && !component.IsCore(name.Base()):
+		return nil // Before CUDA 11, the libraries' packages had other names than those in our table.
+	case i.Manager == Zypper && name.Row().AddOn != nil:
+		return nil // An add-on is held to a CUDA major by a wildcard in its version, which only apt and dnf take.
+	}
+	source, separator := component.Source(component.DNF), "-"
+	if i.Manager == Apt {
+		source, separator = component.Apt, "="
+	}
+	packages := name.PackagesFrom(source, v)
+	if name.Version() == "" {
+		return packages
+	}
+	// A package's version is like 9.10.2.21-1. "9.1*" would match that too, so short versions keep their dot.
+	wildcard := name.Version() + "*"
+	if strings.Count(name.Version(), ".") < 2 {
+		wildcard = name.Version() + ".*"
+	}
+	for at, p := range packages {
+		if before, after, hasWildcard := strings.Cut(p, "*"); hasWildcard { // As in "libnccl2=*+cuda12.*".
+			packages[at] = before + wildcard + after
+		} else {
+			packages[at] = p + separator + wildcard
+		}
+	}
+	return packages
+}
+
 // CondaPackages returns conda-forge's packages for one component, or none.
+// If the name has a version, so do they: "cudnn=9.10", which conda reads as 9.10.*.
 func (i Installer) CondaPackages(name component.Name, v version.Version) []string {
 	if v.Major < 12 && name.Row().AddOn == nil { // Before 12, conda-forge has only the run-time bundle "cudatoolkit".
 		return nil
@@ -106,6 +174,9 @@ func (i Installer) CondaPackages(name component.Name, v version.Version) []strin
 	packages := name.PackagesFrom(component.Conda, v)
 	for at, p := range packages {
 		packages[at] = strings.ReplaceAll(p, "{platform}", platform)
+		if name.Version() != "" {
+			packages[at] += "=" + name.Version()
+		}
 	}
 	return packages
 }
@@ -119,14 +190,19 @@ func pipRequirements(name component.Name, v version.Version) []string {
 	for i, requirement := range requirements {
 		if strings.HasSuffix(requirement, "=") {
 			requirements[i] += "=" + v.String() + ".*"
+		} else if name.Version() != "" {
+			requirements[i] += "==" + name.Version() + ".*"
 		}
 	}
 	return requirements
 }
 
-func nixPackages(row *component.Row, v version.Version) []string {
+func nixPackages(name component.Name, v version.Version) []string {
+	row := name.Row()
 	set := "cudaPackages_" + strings.ReplaceAll(v.String(), ".", "_")
 	switch {
+	case name.Version() != "": // Each set has one version of an add-on.
+		return nil
 	case row.AddOn == nil:
 		return []string{set + ".cudatoolkit"}
 	case row.Name == component.CuDNN || row.Name == component.NCCL:
@@ -138,8 +214,7 @@ func nixPackages(row *component.Row, v version.Version) []string {
 // Toolkit returns the advice to get another toolkit, in a range of versions that may be empty, with some
 // components. system is the machine's own package manager.
 func Toolkit(system Installer, versions string, components ...component.Name) Advice {
-	// The driver's libraries do not come with a toolkit.
-	wanted := slices.DeleteFunc(slices.Clone(components), func(c component.Name) bool { return c.Row() == nil || c.Row().FromDriver && !c.IsDev() })
+	wanted := slices.DeleteFunc(slices.Clone(components), notInToolkit)
 	if len(wanted) == 0 && len(components) > 0 {
 		return Advice{Page: driverPage}
 	}
@@ -168,7 +243,8 @@ func Toolkit(system Installer, versions string, components ...component.Name) Ad
 	return Advice{Page: ArchivePage}
 }
 
-// forRange leaves the choice within a range to the installer.
+// forRange rewrites the advice for one release v into advice for the whole range that the user gave as text,
+// so that the installer chooses within it. Nix takes no range, but has a default release.
 func (a Advice) forRange(v version.Version, allowed version.Range, text string) Advice {
 	a.CUDA = strings.ReplaceAll(version.Normalize(text), " ", "")
 	if a.Manager == Nix && len(allowed) == 0 {
@@ -180,8 +256,8 @@ func (a Advice) forRange(v version.Version, allowed version.Range, text string) 
 }
 
 // releases yields the versions in a range, oldest first, well past the newest that exists.
-func releases(allowed version.Range) func(func(version.Version) bool) {
-	const limit = 20
+func releases(allowed version.Range) iter.Seq[version.Version] {
+	const limit = 30
 	return func(yield func(version.Version) bool) {
 		for major := firstInstallable.Major; major < limit; major++ {
 			for minor := range limit {

@@ -15,7 +15,8 @@ type System struct {
 // jetPackPage has Jetson's system images. A Jetson's driver is a part of one, and the desktop driver breaks it.
 const jetPackPage = "https://developer.nvidia.com/embedded/jetpack"
 
-// Toolkit is the package's Toolkit, except on a Jetson, whose toolkits come from JetPack's repository.
+// Toolkit returns the advice to get another toolkit on this system. A Jetson's toolkits
+// come from JetPack's repository. Elsewhere the result is that of the function Toolkit.
 func (s System) Toolkit(versions string, components ...component.Name) Advice {
 	if !s.Jetson {
 		return Toolkit(s.Installer, versions, components...)

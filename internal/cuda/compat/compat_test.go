@@ -180,7 +180,7 @@ func TestParse(t *testing.T) {
 		_, err := compat.ParseGPUs(text)
 		require.ErrorContains(t, err, "exists only from", text)
 	}
-	for text, want := range map[string]string{"12.4": "12.4", "13": "13.0", "550.54.14": "12.4", "552.22": "12.4", "580": "13.0", "": "", "124": "", "700": ""} {
+	for text, want := range map[string]string{"12.4": "12.4", "13": "13.0", "550.54.14": "12.4", "552.22": "12.4", "580": "13.0", "": "", "124": "", "620.70.06": "13.5", "622.10": "13.5", "586": "13.0", "625.10.02": "13", "700": "15", "440": ""} {
 		got, err := compat.ParseDriver(text)
 		assert.Equal(t, want, got.String(), text)
 		assert.Equal(t, want == "", err != nil, text)

@@ -2,6 +2,7 @@ package compat
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 )
@@ -13,6 +14,9 @@ type release struct {
 }
 
 // releases is in rising order. Where only the driver's branch is known, a row has that.
+//
+// The drivers are from https://docs.nvidia.com/cuda/cuda-toolkit-release-notes/, and the
+// PTX ISA versions from compatibility.jl in JuliaGPU/CUDA.jl.
 var releases = [...]release{
 	{[2]int{11, 0}, [2]int{7, 0}, "450.51.05", "451.48"},
 	{[2]int{11, 1}, [2]int{7, 1}, "455.23", "456.38"},
@@ -38,9 +42,11 @@ var releases = [...]release{
 	{[2]int{13, 2}, [2]int{9, 2}, "595.45.04", "595"},
 	{[2]int{13, 3}, [2]int{9, 3}, "610.43.02", "610"},
 	{[2]int{13, 4}, [2]int{9, 4}, "615", "615"},
+	{[2]int{13, 5}, [2]int{9, 5}, "620.70.06", "620"},
 }
 
-// isaOffset is the CUDA major minus the PTX ISA's major. Outside the table, we assume that the minors are equal.
+// isaOffset is the CUDA major minus the PTX ISA's major: CUDA 13.2 writes PTX 9.2.
+// We assume that releases after the table keep to that pattern.
 const isaOffset = 4
 
 func asVersion(pair [2]int) version.Version { return version.Version{Major: pair[0], Minor: pair[1]} }
@@ -101,6 +107,7 @@ func DriverFor(cuda version.Version, windows bool) string {
 
 // DriverForMajor returns the number of the oldest driver that runs the cubins and libraries of every release of
 // a CUDA major, by NVIDIA's minor-version compatibility. It is "" for a major that is not in our table.
+// The figures are from https://docs.nvidia.com/deploy/cuda-compatibility/.
 func DriverForMajor(major int, windows bool) string {
 	floors := map[int]release{
 		11: {linux: "450.80.02", windows: "452.39"},
@@ -119,11 +126,14 @@ func (r release) driver(windows bool) string {
 
 // ParseDriver reads the CUDA version that a driver supports ("12.4"), or the driver's own number ("550.54.14", "550").
 func ParseDriver(text string) (version.Version, error) {
+	const oldestMajor, firstBranch, lastBranch = 9, 100, 9999
 	numbers, ok := version.Numbers(version.Trim(text))
 	switch {
-	case !ok || len(numbers) > 3:
-	case numbers[0] >= 9 && numbers[0] <= 99:
-		return version.Version{Major: numbers[0], Minor: append(numbers, 0)[1]}, nil
+	case !ok || len(numbers) > 3 || numbers[0] < oldestMajor || numbers[0] > lastBranch:
+	case numbers[0] < firstBranch && len(numbers) == 1:
+		return version.Version{Major: numbers[0]}, nil
+	case numbers[0] < firstBranch:
+		return version.Version{Major: numbers[0], Minor: numbers[1]}, nil
 	default:
 		if supported := releaseOfBranch(numbers[0]); supported.Known() {
 			return supported, nil
@@ -132,16 +142,36 @@ func ParseDriver(text string) (version.Version, error) {
 	return version.Unknown(), fmt.Errorf("unknown driver version %.40q: write the CUDA version that nvidia-smi shows, such as 12.4", text)
 }
 
-// releaseOfBranch returns the CUDA version of the drivers whose number starts with branch.
-// Windows drivers run a few numbers ahead of their Linux branch: 551 and 552 belong to 550.
+// releaseOfBranch returns the CUDA version of the drivers whose number starts with branch. It is unknown before CUDA 11.
 func releaseOfBranch(branch int) version.Version {
-	const width = 5
-	for _, r := range releases {
-		if first, _ := version.Numbers(r.linux); first[0] <= branch && branch < first[0]+width {
+	// Windows drivers run a few numbers ahead of their Linux branch: 551 and 552 belong to 550.
+	const branchWidth = 5
+	newest := releases[len(releases)-1]
+	if branch >= newest.branch()+branchWidth {
+		return estimateRelease(branch)
+	}
+	for _, r := range slices.Backward(releases[:]) {
+		if r.branch() <= branch {
 			return asVersion(r.cuda)
 		}
 	}
 	return version.Unknown()
+}
+
+// estimateRelease is for a driver that is newer than our table. The result has no minor, so it admits every
+// release of its major. That major is a guess from the past: CUDA 11, 12 and 13 began at branches 450, 525 and 580.
+func estimateRelease(branch int) version.Version {
+	const branchesPerMajor = 50 // Less than the past gaps, so that a new toolkit is rather accepted than refused.
+	major := releases[len(releases)-1].cuda[0]
+	first := slices.IndexFunc(releases[:], func(r release) bool { return r.cuda[0] == major })
+	major += (branch - releases[first].branch()) / branchesPerMajor
+	return version.Version{Major: major, Minor: version.UnknownMinor}
+}
+
+// branch returns the 550 of 550.54.14.
+func (r release) branch() int {
+	numbers, _ := version.Numbers(r.linux)
+	return numbers[0]
 }
 
 // DriverFit says how much of a toolkit's output a driver runs.

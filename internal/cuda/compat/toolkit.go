@@ -76,8 +76,9 @@ func (t Toolkit) FitGPU(gpu Capability) Target {
 	return Target{GPUDropped, known[0]}
 }
 
-// Check returns an error unless the toolkit's output runs on the driver, and on every GPU with a fit no worse
-// than worst. Pass GPUOnlyPTX to accept anything that runs. The error is a clause about "it", the toolkit.
+// Check returns an error if the driver is too old for the toolkit, or if the toolkit's fit for some GPU is worse than
+// worst. Pass GPUOnlyPTX to accept anything that runs. The error calls the toolkit "it", as in "it no longer supports
+// compute capability 7.0", so the caller must name the toolkit first.
 func (t Toolkit) Check(hardware Hardware, worst GPUFit) error {
 	driverFit := FitDriver(t.Version, hardware.Driver)
 	if driverFit == DriverTooOld {

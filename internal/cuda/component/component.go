@@ -3,13 +3,15 @@
 package component
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
 )
 
-// Name is a component as users type it: a row's name, or that name with "-dev".
+// Name is a component as users type it. It is a row's name, such as "cublas", or that row's "twin", such as
+// "cublas-dev", which asks for the library's headers too. An add-on's name may end in a version: "cudnn-dev=9.10".
 type Name string
 
 // The components that code refers to. The table has more.
@@ -35,24 +37,66 @@ const (
 
 const devSuffix = "-dev"
 
-// Dev returns the twin that also asks for a library's headers.
-func (n Name) Dev() Name { return n.Base() + devSuffix }
+// Plain returns the name without its version: "cudnn-dev" for "cudnn-dev=9.10".
+func (n Name) Plain() Name {
+	plain, _, _ := strings.Cut(string(n), "=")
+	return Name(plain)
+}
 
-// Base returns the name without "-dev".
-func (n Name) Base() Name { return Name(strings.TrimSuffix(string(n), devSuffix)) }
+// Version returns the "9.10" of "cudnn=9.10", or "" if the name asks for no version.
+func (n Name) Version() string {
+	_, wanted, _ := strings.Cut(string(n), "=")
+	return wanted
+}
 
-// IsDev reports whether n is a library's "-dev" twin.
-func (n Name) IsDev() bool { return n != n.Base() }
+// WithVersion returns the name with another version, or with none if that is "".
+func (n Name) WithVersion(wanted string) Name {
+	if wanted == "" {
+		return n.Plain()
+	}
+	return n.Plain() + Name("="+wanted)
+}
+
+// Accepts reports whether a copy of an add-on can be of the version that the name asks for. "cudnn=9.10" accepts
+// "9.10.2.21", and not "9.1.0". As with a toolkit, the major and the minor must be known if they are asked for,
+// while later numbers need only not differ: "cudnn=9.10.2" accepts "9.10", and "cudnn=9.10" does not accept "9".
+func (n Name) Accepts(installed string) bool {
+	wanted, _ := version.Numbers(n.Version())
+	has, _ := version.Numbers(installed)
+	return len(has) >= min(2, len(wanted)) && agree(wanted, has)
+}
+
+// agree reports whether two versions are equal in the numbers that both have.
+func agree(a, b []int) bool {
+	common := min(len(a), len(b))
+	return slices.Equal(a[:common], b[:common])
+}
+
+// Dev returns the name that also asks for a library's headers: "cudnn-dev=9.10" for "cudnn=9.10".
+func (n Name) Dev() Name { return (n.Base() + devSuffix).WithVersion(n.Version()) }
+
+// Base returns the name of the row: without "-dev", and without a version.
+func (n Name) Base() Name { return Name(strings.TrimSuffix(string(n.Plain()), devSuffix)) }
+
+// IsDev reports whether the name asks for a library's headers.
+func (n Name) IsDev() bool { return strings.HasSuffix(string(n.Plain()), devSuffix) }
 
 // Row returns the row of a component or of its twin, or nil if there is no such component.
 func (n Name) Row() *Row {
-	for i := range Table {
-		if row := &Table[i]; row.Name == n.Base() && (!n.IsDev() || row.HasTwin()) {
-			return row
-		}
+	row := rowsByName()[n.Base()]
+	if row == nil || n.IsDev() && !row.HasTwin() {
+		return nil
 	}
-	return nil
+	return row
 }
+
+var rowsByName = sync.OnceValue(func() map[Name]*Row {
+	rows := make(map[Name]*Row, len(Table))
+	for i := range Table {
+		rows[Table[i].Name] = &Table[i]
+	}
+	return rows
+})
 
 // Names returns every component in the order of reports: the rows, and then their twins. Do not change the result.
 func Names() []Name { return names() }
@@ -60,35 +104,21 @@ func Names() []Name { return names() }
 var names = sync.OnceValue(func() []Name {
 	var rows, twins []Name
 	for i := range Table {
-		if rows = append(rows, Table[i].Name); Table[i].HasTwin() {
+		rows = append(rows, Table[i].Name)
+		if Table[i].HasTwin() {
 			twins = append(twins, Table[i].Name.Dev())
 		}
 	}
 	return slices.Clip(append(rows, twins...))
 })
 
-// Parse checks names as people type them, in any letter case, and drops repeats.
-func Parse(names []Name) ([]Name, error) {
-	var parsed []Name
-	for _, typed := range names {
-		name := Name(strings.ToLower(strings.Trim(string(typed), " \t\r\n\"'")))
-		if name.Row() == nil {
-			return nil, fmt.Errorf(`unknown component %.64q: the components are %s. Add "-dev" to a library to ask for its headers too`,
-				typed, Join(Names()[:len(Table)]))
-		}
-		if !slices.Contains(parsed, name) {
-			parsed = append(parsed, name)
-		}
-	}
-	return parsed, nil
-}
-
-// WithNeeds returns the components and all that they depend on, each once. A "-dev" twin brings its
-// library, the toolkit's headers, and the twins of its dependencies, whose headers its own include.
+// WithNeeds returns the components and all that they depend on, each once. A "-dev" twin brings its library, the
+// toolkit's headers, and the twins of its dependencies: cusolver's headers include cublas's. An add-on's version,
+// wherever it is given, applies to every mention of that add-on in the result.
 func WithNeeds(names ...Name) []Name {
 	var all []Name
 	for pending := slices.Clone(names); len(pending) > 0; pending = pending[1:] {
-		name, row := pending[0], pending[0].Row()
+		name, row := withVersionFrom(names, pending[0]), pending[0].Row()
 		if row == nil || slices.Contains(all, name) {
 			continue
 		}
@@ -115,7 +145,8 @@ func Join(names []Name) string {
 	return strings.Join(texts, ", ")
 }
 
-// IsCore reports whether a component is one of those that make a toolkit, which every search verifies by rules of their own.
+// IsCore reports whether a component is needed to compile or run any CUDA program.
+// Every search verifies these, each with code of its own in package discover.
 func IsCore(name Name) bool {
 	return slices.Contains([]Name{CUDART, Headers, CRT, CCCL, NVRTC, NVCC, Libdevice}, name)
 }

@@ -27,22 +27,44 @@ var byStem = sync.OnceValue(func() map[string]tableLibrary {
 	return libraries
 })
 
+var addOnsWithParts = sync.OnceValue(func() (rows []*Row) {
+	for i := range Table {
+		if row := &Table[i]; row.AddOn != nil && row.AddOn.PartPrefix != "" {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+})
+
 // OfStem returns the library with this stem, and its component. Both are nil if the table lacks it.
+// A part of an add-on that is newer than the table, such as a future "cudnn_next", is known by its prefix.
 func OfStem(stem string) (*Row, *Library) {
-	found := byStem()[stem]
-	return found.row, found.library
+	if found, ok := byStem()[stem]; ok {
+		return found.row, found.library
+	}
+	for _, row := range addOnsWithParts() {
+		// "cudnn_ops_static" and "cudnn_static_v9.a" are not shared libraries.
+		if strings.HasPrefix(stem, row.AddOn.PartPrefix) && !strings.Contains(stem, "_static") && !strings.Contains(stem, ".") {
+			return row, &Library{Name: stem, LoadFirst: []string{row.Libraries[1].Stem()}}
+		}
+	}
+	return nil, nil
 }
 
 // OfLibraryFile returns the component of a shared library's file name, or nil.
 func OfLibraryFile(file string) *Row {
-	// This runs for each of a system's thousands of libraries, and most end here.
-	if stem, _, ok := strings.Cut(file, ".so"); ok && byStem()[strings.ToLower(strings.TrimPrefix(stem, "lib"))].row == nil {
+	// This runs for each of the thousands of files in /usr/lib. Turn away those of other software before parsing their names.
+	if stem, _, isShared := strings.Cut(file, ".so"); isShared {
+		if row, _ := OfStem(strings.ToLower(strings.TrimPrefix(stem, "lib"))); row == nil {
+			return nil
+		}
+	}
+	name, ok := cudalib.Parse(file)
+	if !ok {
 		return nil
 	}
-	if name, ok := cudalib.Parse(file); ok {
-		return byStem()[name.Stem].row
-	}
-	return nil
+	row, _ := OfStem(name.Stem)
+	return row
 }
 
 // OfStatic returns the component of a static library, named as -l takes it, or nil.
@@ -61,9 +83,10 @@ func OfHeader(name string) *Row {
 		return row
 	}
 	top, _, _ := strings.Cut(name, "/")
-	if row := find(func(r *Row) bool {
+	hasThatDirectory := func(r *Row) bool {
 		return slices.ContainsFunc(r.Headers, func(header string) bool { return strings.HasPrefix(header, top+"/") })
-	}); row != nil && top != name {
+	}
+	if row := find(hasThatDirectory); row != nil && top != name {
 		return row
 	}
 	return OfFile(top)
@@ -104,7 +127,8 @@ func LoadFirst(stem string) []string {
 	return order
 }
 
-// Fits reports whether a library of this name can belong to a CUDA major. What the table does not know may belong.
+// Fits reports whether a library of this name can belong to a CUDA major: libcufft.so.11 belongs to CUDA 12 only.
+// The answer is yes for a library or a major that the table does not know.
 func Fits(name cudalib.Name, major int) bool {
 	_, library := OfStem(name.Stem)
 	if library == nil || len(name.Numbers) == 0 || major == 0 {
@@ -112,8 +136,10 @@ func Fits(name cudalib.Name, major int) bool {
 	}
 	number := name.Numbers[0]
 	if library.FollowsMajor {
-		// Some DLLs write 12.0 as 120, and CUPTI's files are dated. Only cudart and NVRTC followed the major before 11.
-		return number == major || number/10 == major || number > 2000 || major < 11 && !name.Release().Known()
+		withoutDot := number/10 == major                    // nvfatbin_120_0.dll is for 12.0.
+		dated := number > 2000                              // libcupti.so.2025.2.1 says nothing about CUDA.
+		beforeRule := major < 11 && !name.Release().Known() // Before CUDA 11, only cudart and NVRTC followed the major.
+		return number == major || withoutDot || dated || beforeRule
 	}
 	return slices.Contains(library.Sonames, Soname{major, number}) ||
 		!slices.ContainsFunc(library.Sonames, func(s Soname) bool { return s.CUDA == major })

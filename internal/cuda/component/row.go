@@ -21,16 +21,18 @@ type Row struct {
 
 	// Prefixes start the names of its other headers and libraries (after "lib"), in lower case.
 	Prefixes []string
-	// Places are where its headers or tools may be, besides the toolkit's usual directories: below
-	// the toolkit's root or {ProgramFiles}, or absolute. An element may end in "*". They are searched only on demand.
+	// Places are more directories in which to look for its headers or tools, after the toolkit's include and bin.
+	// Each is relative to the toolkit's root, or starts with "/" or "{ProgramFiles}/". An element may end in "*".
 	Places []string
+	// FirstPlaces are like Places, but come before the toolkit's bin, whose program of that name does not work.
+	FirstPlaces []string
 
 	Needs []Name
 
 	// WheelDirs are its wheels' directories below site-packages, besides nvidia/cu{major}.
 	WheelDirs []string
 	Packages  Packages
-	// DevPackages add the headers. Where one is empty, the library's own package has them.
+	// DevPackages are the packages with its headers. A source's field is empty if Packages has the headers too.
 	DevPackages Packages
 	Archive     Archive
 
@@ -68,14 +70,22 @@ type Soname struct{ CUDA, Number int }
 // AddOn says where a separately released library is installed, and how to read its versions.
 type AddOn struct {
 	Title string // As NVIDIA writes it.
+	// Series is the first number of its newest version, which is also in the names of its apt and dnf packages: the 9 of
+	// libcudnn9-cuda-12. Those names have followed one pattern since OldestSeries. Both are 0 if no name has a series.
+	Series, OldestSeries int
+	// PartPrefix starts the stems of the libraries that its first library opens at run time. New releases
+	// add such parts, so any library with this prefix counts as one, whether Libraries lists it or not.
+	// The second of Libraries is the part that all others link.
+	PartPrefix string
 	// Variables start the names of the variables that point at it: CUDNN for CUDNN_PATH, CUDNN_HOME and the like.
 	Variables []string
 	// VersionHeaders define its version in VersionMacros: major, minor and patch.
 	VersionHeaders []string
 	VersionMacros  [3]string
-	// Evidence lists the stems whose files name the CUDA libraries that it was built for, if its first library does not.
+	// Evidence lists the libraries to search for a text like "libcublasLt.so.13", which shows the CUDA major that
+	// the add-on was built for. It is empty if the first library has such a text itself.
 	Evidence []string
-	// Records start the names under which pip, conda and dpkg record it, with "_" written as "-".
+	// Records are the starts of its package names in pip, conda and dpkg, with "_" written as "-".
 	Records []string
 	// Bundled means that its wheel counts as a part of the CUDA wheels beside it.
 	Bundled bool
@@ -98,9 +108,13 @@ type Archive struct {
 	Keys    Pattern
 }
 
-// Pattern is names with spaces between them. In a name, {major} stands for 12 and {release} for 12-4.
-// {platform} is conda's, such as linux-64, and is left for the caller to fill in.
-// A name may end in "@" and the range of CUDA releases for which it holds: "cuda-crt@>=12.2".
+// Pattern is a list of package names with spaces between them. A name that ends in "@" and a range, as
+// "cuda-crt@>=12.2" does, applies only to those CUDA releases. A name may have these placeholders:
+//
+//	{major}     the CUDA major: 12
+//	{release}   the CUDA release: 12-4
+//	{series}    an add-on's AddOn.Series, or the first number of the version that is asked for. PackagesFrom fills it in
+//	{platform}  conda's platform: linux-64. The caller fills it in
 type Pattern string
 
 // For returns the names for one CUDA release. An unknown minor counts as the last of its major.
@@ -162,17 +176,33 @@ func DNF(p Packages) Pattern {
 }
 
 // PackagesFrom returns the packages that a source has for a component in one CUDA release, or none.
+// A version in the name picks the series of an add-on, but the caller must add it to the packages in the source's syntax.
 func (n Name) PackagesFrom(source Source, v version.Version) []string {
 	row := n.Row()
-	switch {
-	case row == nil || n.IsDev() && source(row.DevPackages) == none:
+	if row == nil {
 		return nil
-	case n.IsDev() && source(row.DevPackages) != "":
-		// apt picks the newest version of a dependency, so a pinned twin needs its library pinned too.
-		if library := source(row.Packages); strings.Contains(string(library), "*") {
-			return append(library.For(v), source(row.DevPackages).For(v)...)
-		}
-		return source(row.DevPackages).For(v)
 	}
-	return source(row.Packages).For(v)
+	pattern := source(row.Packages)
+	if headers := source(row.DevPackages); n.IsDev() && headers == none {
+		return nil
+	} else if n.IsDev() && headers != "" {
+		// If a package is held to a version, as "libnccl-dev=*+cuda12.*" is, name its library too.
+		// Otherwise apt picks the library's newest version, and then refuses the two as conflicting.
+		isHeld := strings.Contains(string(pattern), "*") || n.Version() != ""
+		if !isHeld {
+			pattern = ""
+		}
+		pattern += " " + headers
+	}
+	if strings.Contains(string(pattern), "{series}") {
+		series := row.AddOn.Series
+		if asked := numbersOf(n); len(asked) > 0 {
+			series = asked[0]
+		}
+		if series < row.AddOn.OldestSeries {
+			return nil
+		}
+		pattern = Pattern(strings.ReplaceAll(string(pattern), "{series}", strconv.Itoa(series)))
+	}
+	return pattern.For(v)
 }

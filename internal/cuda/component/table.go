@@ -6,10 +6,16 @@ const (
 	debianDev     = "nvidia-cuda-dev"
 )
 
-// Table is every component, in the order of reports. It is static data, so it costs nothing at start-up.
+// Table is every component, in the order of reports. Its facts come from these sources:
 //
-// Sources: NVIDIA's redistrib manifests for archives, conda-forge's feedstocks, NVIDIA's apt and dnf
-// repositories, and cuda-pathfinder's catalog for wheel directories and load order.
+//   - Libraries, Sonames, LoadFirst, WheelDirs and the Pip names: the catalog in NVIDIA/cuda-python,
+//     cuda_pathfinder/cuda/pathfinder/_dynamic_libs, and jax_plugins/cuda/__init__.py in jax-ml/jax.
+//   - Archive: NVIDIA's manifests, PRODUCT/redist/redistrib_RELEASE.json on its download site.
+//     NixOS/nixpkgs keeps copies in pkgs/development/cuda-modules/_cuda/manifests.
+//   - The Conda names: conda-forge's feedstocks, such as cuda-nvcc-impl-feedstock and cuda-cudart-feedstock.
+//   - The Apt and DNF names: NVIDIA's repositories. The Debian names: Debian 12's nvidia-cuda-toolkit.
+//
+// A comment marks each name that is unconfirmed, and follows the pattern of its neighbours.
 var Table = []Row{
 	{
 		Name:        CUDART,
@@ -68,7 +74,8 @@ var Table = []Row{
 		WheelDirs: []string{"nvidia/cuda_nvcc"},
 		Packages: Packages{
 			Apt: "cuda-nvcc-{release}", Conda: "cuda-nvcc", Debian: debianToolkit,
-			Pip: "nvidia-cuda-nvcc=@>=13 nvidia-cuda-crt=@>=13 nvidia-nvvm=@>=13", // The three must be pinned together. No earlier wheel has nvcc.
+			// The wheel nvidia-cuda-nvcc-cu12 has ptxas, but no nvcc. From CUDA 13 on, nvcc needs the other two wheels at its own release.
+			Pip: "nvidia-cuda-nvcc=@>=13 nvidia-cuda-crt=@>=13 nvidia-nvvm=@>=13",
 		},
 		Archive: Archive{Keys: "cuda_nvcc libnvvm@>=13"},
 	},
@@ -76,8 +83,10 @@ var Table = []Row{
 		Name:      Libdevice,
 		WheelDirs: []string{"nvidia/cuda_nvcc"},
 		Packages: Packages{
-			Apt: "cuda-nvcc-{release}@<12.2 cuda-nvvm-{release}@>=12.2,<13 libnvvm-{release}@>=13", Conda: "cuda-nvcc-tools@<12.2 cuda-nvvm-tools@>=12.2",
-			Pip: "nvidia-cuda-nvcc-cu{major}=@<13 nvidia-nvvm=@>=13", Debian: debianToolkit,
+			Apt: "cuda-nvcc-{release}@<12.2 cuda-nvvm-{release}@>=12.2,<13 libnvvm-{release}@>=13",
+			// Before 12.2 it is in cuda-nvcc-tools, but that package alone would leave an nvcc that cannot compile.
+			Conda: "cuda-nvcc@<12.2 cuda-nvvm-tools@>=12.2",
+			Pip:   "nvidia-cuda-nvcc-cu{major}=@<13 nvidia-nvvm=@>=13", Debian: debianToolkit,
 		},
 		Archive: Archive{Keys: "cuda_nvcc@<13 libnvvm@>=13"},
 	},
@@ -167,30 +176,27 @@ var Table = []Row{
 		Name:           CuDNN,
 		AlwaysVerified: true,
 		Libraries: []Library{
-			{Name: "cudnn", LoadFirst: []string{
-				"cublas", "nvrtc", "cudnn_graph", "cudnn_engines_precompiled", "cudnn_engines_runtime_compiled", "cudnn_heuristic",
-				"cudnn_ops", "cudnn_cnn", "cudnn_adv",
-				"cudnn_ops_infer", "cudnn_cnn_infer", "cudnn_adv_infer", "cudnn_ops_train", "cudnn_cnn_train", "cudnn_adv_train",
-			}},
+			{Name: "cudnn", LoadFirst: []string{"cublas", "nvrtc"}},
+			// Load finds the parts by AddOn.PartPrefix. These rows only put them in order.
 			{Name: "cudnn_graph"},
-			{Name: "cudnn_engines_precompiled", LoadFirst: []string{"cudnn_graph"}},
-			{Name: "cudnn_engines_runtime_compiled", LoadFirst: []string{"cudnn_graph"}},
-			{Name: "cudnn_heuristic", LoadFirst: []string{"cudnn_graph"}},
-			{Name: "cudnn_ops", LoadFirst: []string{"cudnn_graph"}},
 			{Name: "cudnn_cnn", LoadFirst: []string{"cudnn_ops"}},
 			{Name: "cudnn_adv", LoadFirst: []string{"cudnn_ops"}},
 			// cuDNN 8.
-			{Name: "cudnn_ops_infer"}, {Name: "cudnn_cnn_infer"}, {Name: "cudnn_adv_infer"},
-			{Name: "cudnn_ops_train"}, {Name: "cudnn_cnn_train"}, {Name: "cudnn_adv_train"},
+			{Name: "cudnn_ops_infer"},
+			{Name: "cudnn_cnn_infer", LoadFirst: []string{"cudnn_ops_infer"}},
+			{Name: "cudnn_adv_infer", LoadFirst: []string{"cudnn_ops_infer"}},
+			{Name: "cudnn_ops_train", LoadFirst: []string{"cudnn_ops_infer"}},
+			{Name: "cudnn_cnn_train", LoadFirst: []string{"cudnn_ops_train", "cudnn_cnn_infer"}},
+			{Name: "cudnn_adv_train", LoadFirst: []string{"cudnn_ops_train", "cudnn_adv_infer"}},
 		},
 		Headers:     []string{"cudnn.h"},
 		Needs:       []Name{CuBLAS, NVRTC},
 		WheelDirs:   []string{"nvidia/cudnn"},
-		Packages:    Packages{Apt: "libcudnn9-cuda-{major}", Conda: "cudnn", Pip: "nvidia-cudnn-cu{major}", Debian: "nvidia-cudnn"},
-		DevPackages: Packages{Apt: "libcudnn9-dev-cuda-{major}"},
+		Packages:    Packages{Apt: "libcudnn{series}-cuda-{major}", Conda: "cudnn", Pip: "nvidia-cudnn-cu{major}", Debian: "nvidia-cudnn"},
+		DevPackages: Packages{Apt: "libcudnn{series}-dev-cuda-{major}"},
 		Archive:     Archive{Product: "cudnn", Keys: "cudnn"},
 		AddOn: &AddOn{
-			Title: "cuDNN", Variables: []string{"CUDNN"}, Bundled: true,
+			Title: "cuDNN", Series: 9, OldestSeries: 9, PartPrefix: "cudnn_", Variables: []string{"CUDNN"}, Bundled: true,
 			VersionHeaders: []string{"cudnn_version.h", "cudnn.h"}, VersionMacros: [3]string{"CUDNN_MAJOR", "CUDNN_MINOR", "CUDNN_PATCHLEVEL"},
 			Evidence: []string{"cudnn_engines_precompiled", "cudnn_ops_infer"}, Records: []string{"nvidia-cudnn", "libcudnn", "cudnn"},
 		},
@@ -205,6 +211,8 @@ var Table = []Row{
 		// In NVIDIA's repositories only the version tells the CUDA major, and the newest is for the newest CUDA.
 		Packages:    Packages{Apt: "libnccl2=*+cuda{major}.*", DNF: "libnccl-*+cuda{major}.*", Conda: "nccl", Pip: "nvidia-nccl-cu{major}"},
 		DevPackages: Packages{Apt: "libnccl-dev=*+cuda{major}.*", DNF: "libnccl-devel-*+cuda{major}.*"},
+		// NVIDIA has manifests for NCCL, but those for CUDA 12 and 13 have given one address with
+		// two checksums. So there is no Archive, and NCCL is installed from conda-forge.
 		AddOn: &AddOn{
 			Title: "NCCL", Variables: []string{"NCCL"}, Bundled: true,
 			VersionHeaders: []string{"nccl.h"}, VersionMacros: [3]string{"NCCL_MAJOR", "NCCL_MINOR", "NCCL_PATCH"},
@@ -219,6 +227,7 @@ var Table = []Row{
 		Archive:   Archive{Keys: "cuda_cudart"},
 	},
 	{
+		// Unconfirmed: cuda-culibos-static.
 		Name:      "culibos",
 		LinuxOnly: true,
 		Static:    []string{"culibos"},
@@ -381,8 +390,10 @@ var Table = []Row{
 	},
 	{
 		Name: "nsight-systems", Tools: []string{"nsys", "nsys-ui"},
+		// Before 2025.5.2, the bin/nsys of NVIDIA's archive is a wrapper that does not work outside the installer's layout.
+		FirstPlaces: []string{"nsight-systems/*/bin"},
 		Places: []string{
-			"nsight-systems*/bin", "nsight-systems/*/bin", "../../profilers/Nsight_Systems/bin", "/opt/nvidia/nsight-systems/*/bin",
+			"nsight-systems*/bin", "../../profilers/Nsight_Systems/bin", "/opt/nvidia/nsight-systems/*/bin",
 			"/opt/nvidia/nsight-systems-cli/*/bin", "{ProgramFiles}/NVIDIA Corporation/Nsight Systems*/target-windows-x64",
 		},
 		Packages: Packages{Apt: "cuda-nsight-systems-{release}", Debian: "nsight-systems"},
@@ -400,11 +411,11 @@ var Table = []Row{
 		Headers:     []string{"cutensor.h"},
 		Needs:       []Name{CuBLAS},
 		WheelDirs:   []string{"cutensor"},
-		Packages:    Packages{Apt: "libcutensor2-cuda-{major}@>=12", Conda: "cutensor", Pip: "cutensor-cu{major}"},
-		DevPackages: Packages{Apt: "libcutensor2-dev-cuda-{major}@>=12"},
+		Packages:    Packages{Apt: "libcutensor{series}-cuda-{major}@>=12", Conda: "cutensor", Pip: "cutensor-cu{major}"},
+		DevPackages: Packages{Apt: "libcutensor{series}-dev-cuda-{major}@>=12"},
 		Archive:     Archive{Product: "cutensor", Keys: "libcutensor"},
 		AddOn: &AddOn{
-			Title: "cuTENSOR", Variables: []string{"CUTENSOR"}, Records: []string{"cutensor", "libcutensor"},
+			Title: "cuTENSOR", Series: 2, OldestSeries: 2, Variables: []string{"CUTENSOR"}, Records: []string{"cutensor", "libcutensor"},
 			VersionHeaders: []string{"cutensor.h"}, VersionMacros: [3]string{"CUTENSOR_MAJOR", "CUTENSOR_MINOR", "CUTENSOR_PATCH"},
 		},
 	},
@@ -414,8 +425,8 @@ var Table = []Row{
 		Headers:     []string{"cusparseLt.h"},
 		Needs:       []Name{CuSPARSE},
 		WheelDirs:   []string{"nvidia/cusparselt", "cusparselt"},
-		Packages:    Packages{Apt: "libcusparselt0-cuda-{major}@>=12", Conda: "cusparselt", Pip: "nvidia-cusparselt-cu{major}@>=12"},
-		DevPackages: Packages{Apt: "libcusparselt0-dev-cuda-{major}@>=12", Conda: none},
+		Packages:    Packages{Apt: "libcusparselt0-cuda-{major}@>=12.9", Conda: "cusparselt", Pip: "nvidia-cusparselt-cu{major}@>=12"},
+		DevPackages: Packages{Apt: "libcusparselt0-dev-cuda-{major}@>=12.9", Conda: "cusparselt-dev"},
 		Archive:     Archive{Product: "cusparselt", Keys: "libcusparse_lt"},
 		AddOn: &AddOn{
 			Title: "cuSPARSELt", Variables: []string{"CUSPARSELT"}, Records: []string{"nvidia-cusparselt", "libcusparselt", "cusparselt"},
@@ -427,24 +438,26 @@ var Table = []Row{
 		Libraries:   []Library{{Name: "cudss", LoadFirst: []string{"cublas"}}},
 		Headers:     []string{"cudss.h"},
 		Needs:       []Name{CuBLAS},
-		Packages:    Packages{Apt: "libcudss0-cuda-{major}@>=12", Conda: "libcudss@>=12", Pip: "nvidia-cudss-cu{major}@>=12"},
-		DevPackages: Packages{Apt: "libcudss0-dev-cuda-{major}@>=12", Conda: "libcudss-dev@>=12"},
+		Packages:    Packages{Apt: "libcudss{series}-cuda-{major}@>=12", Conda: "libcudss@>=12", Pip: "nvidia-cudss-cu{major}@>=12"},
+		DevPackages: Packages{Apt: "libcudss{series}-dev-cuda-{major}@>=12", Conda: "libcudss-dev@>=12"},
 		Archive:     Archive{Product: "cudss", Keys: "libcudss"},
 		AddOn: &AddOn{
-			Title: "cuDSS", Variables: []string{"CUDSS"}, Records: []string{"nvidia-cudss", "libcudss"},
+			Title: "cuDSS", Series: 1, Variables: []string{"CUDSS"}, Records: []string{"nvidia-cudss", "libcudss"},
 			VersionHeaders: []string{"cudss.h"}, VersionMacros: [3]string{"CUDSS_VERSION_MAJOR", "CUDSS_VERSION_MINOR", "CUDSS_VERSION_PATCH"},
 		},
 	},
 	{
-		Name:        "nvshmem",
-		LinuxOnly:   true,
-		Libraries:   []Library{{Name: "nvshmem_host"}},
-		Static:      []string{"nvshmem_device"},
-		Headers:     []string{"nvshmem.h", "device", "host", "device_host", "device_host_transport", "bootstrap_device_host", "non_abi"}, // Those are directories.
+		Name:      "nvshmem",
+		LinuxOnly: true,
+		Libraries: []Library{{Name: "nvshmem_host"}},
+		Static:    []string{"nvshmem_device"},
+		// All but the first are directories of headers. Their names do not start with "nvshmem", so Prefixes cannot match them.
+		Headers:     []string{"nvshmem.h", "device", "host", "device_host", "device_host_transport", "bootstrap_device_host", "non_abi"},
 		Prefixes:    []string{"nvshmem"},
 		WheelDirs:   []string{"nvidia/nvshmem"},
 		Packages:    Packages{Apt: "libnvshmem3-cuda-{major}", Conda: "libnvshmem3@>=12", Pip: "nvidia-nvshmem-cu{major}"},
 		DevPackages: Packages{Apt: "libnvshmem3-dev-cuda-{major}", Conda: "libnvshmem-dev@>=12"},
+		Archive:     Archive{Product: "nvshmem", Keys: "libnvshmem"},
 		AddOn: &AddOn{
 			Title: "NVSHMEM", Variables: []string{"NVSHMEM"}, Records: []string{"nvidia-nvshmem", "libnvshmem"},
 			VersionHeaders: []string{"non_abi/nvshmem_version.h"},
@@ -462,14 +475,15 @@ var Table = []Row{
 		Prefixes:    []string{"nvonnx"},
 		Places:      []string{"/usr/src/tensorrt/bin"},
 		WheelDirs:   []string{"tensorrt_libs"},
-		Packages:    Packages{Apt: "libnvinfer10=*+cuda{major}.*", DNF: "libnvinfer10-*.cuda{major}.*", Pip: "tensorrt-cu{major}-libs"},
+		Packages:    Packages{Apt: "libnvinfer{series}=*+cuda{major}.*", DNF: "libnvinfer{series}-*.cuda{major}.*", Pip: "tensorrt-cu{major}-libs"},
 		DevPackages: Packages{Apt: "libnvinfer-dev=*+cuda{major}.* libnvinfer-headers-dev=*+cuda{major}.*", DNF: "libnvinfer-devel-*.cuda{major}.*", Pip: none},
 		AddOn: &AddOn{
-			Title: "TensorRT", Variables: []string{"TENSORRT", "TRT"}, Records: []string{"tensorrt"}, Evidence: []string{"nvinfer_plugin", "nvinfer"},
+			Title: "TensorRT", Series: 11, OldestSeries: 10, Variables: []string{"TENSORRT", "TRT"}, Records: []string{"tensorrt"}, Evidence: []string{"nvinfer_plugin", "nvinfer"},
 			VersionHeaders: []string{"NvInferVersion.h"}, VersionMacros: [3]string{"NV_TENSORRT_MAJOR", "NV_TENSORRT_MINOR", "NV_TENSORRT_PATCH"},
 		},
 	},
 	{
+		// Unconfirmed: libcublasmp-dev.
 		Name:      "cublasmp",
 		LinuxOnly: true,
 		Libraries: []Library{{Name: "cublasmp", LoadFirst: []string{"cublas", "nccl", "nvshmem_host"}}},
@@ -477,9 +491,11 @@ var Table = []Row{
 		Needs:     []Name{CuBLAS},
 		WheelDirs: []string{"nvidia/cublasmp/cu{major}"},
 		Packages:  Packages{Conda: "libcublasmp@>=12", Pip: "nvidia-cublasmp-cu{major}@>=12"}, DevPackages: Packages{Conda: "libcublasmp-dev@>=12"},
-		AddOn: &AddOn{Title: "cuBLASMp", Variables: []string{"CUBLASMP"}, Records: []string{"nvidia-cublasmp", "libcublasmp"}},
+		Archive: Archive{Product: "cublasmp", Keys: "libcublasmp"},
+		AddOn:   &AddOn{Title: "cuBLASMp", Variables: []string{"CUBLASMP"}, Records: []string{"nvidia-cublasmp", "libcublasmp"}},
 	},
 	{
+		// Unconfirmed: libcufftmp-dev.
 		Name:      "cufftmp",
 		LinuxOnly: true,
 		Libraries: []Library{{Name: "cufftMp", LoadFirst: []string{"nvshmem_host"}}},
@@ -495,6 +511,7 @@ var Table = []Row{
 		Headers:   []string{"cusolverMp.h"},
 		Needs:     []Name{CuSOLVER},
 		Packages:  Packages{Pip: "nvidia-cusolvermp-cu{major}@>=12"},
+		Archive:   Archive{Product: "cusolvermp", Keys: "libcusolvermp"},
 		AddOn:     &AddOn{Title: "cuSOLVERMp", Variables: []string{"CUSOLVERMP"}, Records: []string{"nvidia-cusolvermp", "libcusolvermp"}},
 	},
 	{
@@ -513,9 +530,11 @@ var Table = []Row{
 		Needs:     []Name{CuBLAS},
 		WheelDirs: []string{"cuquantum"},
 		Packages:  Packages{Conda: "custatevec", Pip: "custatevec-cu{major}"},
+		Archive:   Archive{Product: "cuquantum", Keys: "cuquantum"},
 		AddOn:     &AddOn{Title: "cuStateVec", Variables: []string{"CUQUANTUM"}, Records: []string{"custatevec"}},
 	},
 	{
+		// Unconfirmed: the Conda name, here and for cudensitymat.
 		Name:      "cutensornet",
 		LinuxOnly: true,
 		Libraries: []Library{{Name: "cutensornet", LoadFirst: []string{"cutensor", "cusolver"}}},
@@ -523,6 +542,7 @@ var Table = []Row{
 		Needs:     []Name{"cutensor", CuSOLVER},
 		WheelDirs: []string{"cuquantum"},
 		Packages:  Packages{Conda: "cutensornet", Pip: "cutensornet-cu{major}"},
+		Archive:   Archive{Product: "cuquantum", Keys: "cuquantum"},
 		AddOn:     &AddOn{Title: "cuTensorNet", Variables: []string{"CUQUANTUM"}, Records: []string{"cutensornet"}},
 	},
 	{
@@ -533,6 +553,7 @@ var Table = []Row{
 		Needs:     []Name{"cutensornet", CuRAND},
 		WheelDirs: []string{"cuquantum"},
 		Packages:  Packages{Conda: "cudensitymat", Pip: "cudensitymat-cu{major}"},
+		Archive:   Archive{Product: "cuquantum", Keys: "cuquantum"},
 		AddOn:     &AddOn{Title: "cuDensityMat", Variables: []string{"CUQUANTUM"}, Records: []string{"cudensitymat"}},
 	},
 	{
@@ -542,6 +563,7 @@ var Table = []Row{
 		Headers:   []string{"cupauliprop.h"},
 		WheelDirs: []string{"cuquantum"},
 		Packages:  Packages{Conda: "cupauliprop@>=12", Pip: "cupauliprop-cu{major}@>=12"},
+		Archive:   Archive{Product: "cuquantum", Keys: "cuquantum@>=12"},
 		AddOn:     &AddOn{Title: "cuPauliProp", Variables: []string{"CUQUANTUM"}, Records: []string{"cupauliprop"}},
 	},
 	{
@@ -551,6 +573,7 @@ var Table = []Row{
 		Headers:   []string{"custabilizer.h"},
 		WheelDirs: []string{"cuquantum"},
 		Packages:  Packages{Pip: "custabilizer-cu{major}@>=12"},
+		Archive:   Archive{Product: "cuquantum", Keys: "cuquantum@>=12"},
 		AddOn:     &AddOn{Title: "cuStabilizer", Variables: []string{"CUQUANTUM"}, Records: []string{"custabilizer"}},
 	},
 	{
@@ -560,6 +583,7 @@ var Table = []Row{
 		Headers:   []string{"nvpl_fftw.h"},
 		WheelDirs: []string{"nvpl"},
 		Packages:  Packages{Pip: "nvpl-fft"},
+		Archive:   Archive{Product: "nvpl", Keys: "nvpl_fft"},
 		AddOn:     &AddOn{Title: "NVPL FFT", Variables: []string{"NVPL"}, AnyCUDA: true},
 	},
 }

@@ -41,7 +41,7 @@ func TestEveryRowIsWhole(t *testing.T) {
 				_, err := version.ParseRange(condition)
 				assert.NoError(t, err, field)
 			}
-			assert.NotContains(t, strings.ReplaceAll(strings.Join(pattern.For(version.Version{Major: 12, Minor: 9}), " "), "{platform}", ""), "{")
+			assert.NotContains(t, strings.NewReplacer("{platform}", "", "{series}", "").Replace(strings.Join(pattern.For(version.Version{Major: 12, Minor: 9}), " ")), "{")
 		}
 	}
 }
@@ -74,4 +74,42 @@ func TestDependencies(t *testing.T) {
 	assert.Subset(t, WithNeeds("cusolver-dev"), []Name{CuSOLVER, "cublas-dev", "cusparse-dev", NVJitLink, Headers, CRT})
 	assert.Equal(t, Name("cusparselt"), OfHeader("cusparseLt.h").Name)
 	assert.Equal(t, CuBLAS, OfHeader("cublasLt.h").Name)
+}
+
+func TestVersionsInNames(t *testing.T) {
+	for typed, want := range map[string]string{
+		"cuDNN=9.10":                       "cudnn=9.10",
+		"cudnn==9.10.*":                    "cudnn=9.10",
+		"cudnn = v9.x\r":                   "cudnn=9",
+		"cudnn-dev,nvcc,cudnn=9.10":        "cudnn-dev=9.10, nvcc, cudnn=9.10",
+		"cudnn=9,cudnn=9.10.2,cudnn":       "cudnn=9.10.2",
+		"nvcc,LIBRARIES,cublas-dev,nccl=2": "nvcc, libraries, nccl=2",
+		"cudnn=9.10,cudnn-dev=9.1":         "in two versions",
+		"cudnn>=9":                         "is a range",
+		"cublas=12":                        "cannot have a version",
+		"libraries=12":                     "cannot have a version",
+		"cudnn=":                           "does not end in a version",
+		"cudnn=latest":                     "does not end in a version",
+		"cudn=9":                           "unknown component",
+	} {
+		var names []Name
+		for name := range strings.SplitSeq(typed, ",") {
+			names = append(names, Name(name))
+		}
+		if parsed, err := Parse(names); err != nil {
+			assert.ErrorContains(t, err, want, typed)
+		} else {
+			assert.Equal(t, want, Join(Shorten(parsed)), typed)
+		}
+	}
+	libraries, err := Parse([]Name{Libraries})
+	require.NoError(t, err)
+	assert.Subset(t, libraries, []Name{"cusparse-dev", "nvrtc-dev", "profiler-api"})
+	assert.Subset(t, WithNeeds("cutensornet", "cutensor-dev=2.3"), []Name{"cutensor=2.3", "cutensor-dev=2.3", "cublas-dev"})
+	assert.NotContains(t, WithNeeds("cutensornet", "cutensor-dev=2.3"), Name("cutensor"))
+
+	for installed, want := range map[string]bool{"9.10.2.21": true, "9.10": true, "9.10.1": false, "9.1.0": false, "9": false, "": false} {
+		assert.Equal(t, want, Name("cudnn=9.10.2").Accepts(installed), installed)
+		assert.True(t, CuDNN.Accepts(installed), installed)
+	}
 }

@@ -1,4 +1,5 @@
-// Package cudalib parses the file names of CUDA's shared libraries.
+// Package cudalib parses the file names of CUDA's shared libraries. The names of each release are in the
+// catalog of NVIDIA/cuda-python, in cuda_pathfinder/cuda/pathfinder/_dynamic_libs.
 package cudalib
 
 import (
@@ -98,11 +99,12 @@ func (n Name) Release() version.Version {
 }
 
 // RuntimeNames returns the names under which a loader may know cudart, newest first.
+// They include the next major's, so that the search works on the day that it is released.
 func RuntimeNames(windows bool) []string {
 	if windows {
-		return []string{"cudart64_13.dll", "cudart64_12.dll", "cudart64_110.dll"}
+		return []string{"cudart64_14.dll", "cudart64_13.dll", "cudart64_12.dll", "cudart64_110.dll"}
 	}
-	return []string{"libcudart.so", "libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0"}
+	return []string{"libcudart.so", "libcudart.so.14", "libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0"}
 }
 
 // DriverName returns the name under which programs load the driver.

@@ -23,6 +23,14 @@ func TargetDirs(d *disk.Disk) []string {
 	return []string{"targets/" + d.Machine.Arch() + "-linux"}
 }
 
+// WindowsArch is the directory below bin and lib in which a Windows toolkit keeps the files for the machine's processor.
+func WindowsArch(d *disk.Disk) string {
+	if d.Machine.Arch() == "arm64" {
+		return "arm64"
+	}
+	return "x64"
+}
+
 // Profile reads the nvcc.profile beside a compiler. The directories that it returns are absolute, clean and exist.
 func Profile(d *disk.Disk, nvcc string) (nvccfile.Profile, bool) {
 	here := d.Dir(nvcc)

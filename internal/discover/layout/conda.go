@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/discover/manager"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
@@ -42,7 +43,7 @@ func windowsConda(d *disk.Disk, library string) Dirs {
 	dirs := Prefix(d, library, Conda)
 	prefix := d.Dir(library)
 	dirs.Alias, dirs.Records = prefix, d.Join(prefix, "conda-meta")
-	dirs.Include = append(dirs.Include, d.Below(library, "include/targets/x64")...)
+	dirs.Include = append(dirs.Include, d.Below(library, "include/targets/"+cudafile.WindowsArch(d))...)
 	dirs.Libdevice = append(dirs.Libdevice, d.Below(library, "bin")...)
 	dirs.addPrefix(d, prefix) // The CUDA 11 packages of NVIDIA's own channel install into the prefix, and not into Library.
 	if !d.IsDir(library) || isWindowsRoot(d, prefix) && !isWindowsRoot(d, library) {

@@ -24,10 +24,12 @@ func (dirs *Dirs) addPrefix(d *disk.Disk, prefix string) {
 	add(&dirs.Libdevice, "nvvm/libdevice")
 	add(&dirs.Include, "include")
 	if d.Windows {
+		// CUDA 13 keeps its DLLs in bin\x64 or bin\arm64, its wheels in bin\x86_64, and earlier releases in bin itself.
+		arch := cudafile.WindowsArch(d)
 		for _, bin := range d.Below(prefix, "bin", "nvvm/bin") {
-			dirs.Lib = slices.Concat(dirs.Lib, d.Below(bin, "x64", "x86_64"), []string{bin})
+			dirs.Lib = slices.Concat(dirs.Lib, d.Below(bin, arch, "x86_64"), []string{bin})
 		}
-		add(&dirs.Imports, "lib/x64", "lib")
+		add(&dirs.Imports, "lib/"+arch, "lib")
 	} else {
 		add(&dirs.Lib, "lib64")
 		dirs.addTargets(d, prefix)

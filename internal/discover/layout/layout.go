@@ -151,7 +151,7 @@ var index = sync.OnceValue(func() disk.Index {
 			markers[strings.ToLower(first)] = first
 		}
 	}
-	add(store.ViewOrigin, "cccl", "x64", "x86_64", "nvcc.exe")
+	add(store.ViewOrigin, "cccl", "x64", "arm64", "x86_64", "nvcc.exe")
 	for _, layout := range layouts {
 		add(layout.markers...)
 	}

@@ -1,0 +1,93 @@
+package compat
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+)
+
+// addOnSeries is a run of an add-on's versions that all need the same CUDA and GPUs.
+// It lasts from its first version up to that of the next series of the same add-on.
+type addOnSeries struct {
+	addOn     component.Name
+	first     string
+	cuda      string     // The range of CUDA releases that it works with. Empty means any that it has a build for.
+	oldestGPU Capability // Zero means any.
+	// advised is the version to ask a package manager for, if this is the newest series that suits. It is
+	// empty for an add-on's last series, where the manager's own choice, the newest version, is right.
+	advised string
+}
+
+// addOnLimits is in rising order for each add-on. A version that is newer than the table falls into the last
+// series, so a new release is never refused for being unknown.
+//
+// Sources: for cuDNN's GPUs before 7.5, the support matrices that nixpkgs cites in
+// pkgs/development/cuda-modules/packages/cudnn.nix, and conda-forge/cudnn-feedstock issue 124. For the end of
+// CUDA 11, NVIDIA's manifests, in which 9.10.2 is the last with a "cuda11" variant. For cuSPARSELt, nixpkgs's
+// pkgs/development/cuda-modules: the manifest of 0.7.1 does not say which CUDA it is for.
+var addOnLimits = []addOnSeries{
+	{addOn: component.CuDNN, first: "0", advised: "8.7"},
+	{addOn: component.CuDNN, first: "8.8", oldestGPU: Capability{5, 0}, advised: "9.10"},
+	{addOn: component.CuDNN, first: "9.11", cuda: ">=12", oldestGPU: Capability{7, 5}},
+
+	{addOn: "cusparselt", first: "0", cuda: "<13", advised: "0.6"},
+	{addOn: "cusparselt", first: "0.7.1", cuda: ">=12.8,<13", advised: "0.7"},
+	{addOn: "cusparselt", first: "0.8", cuda: ">=12.9", advised: "0.8"},
+	{addOn: "cusparselt", first: "0.10", cuda: ">=13"},
+}
+
+// ErrAddOnNeedsLaterMinor is matched by the error of CheckAddOn if the add-on is for the toolkit's
+// CUDA major, and suits the GPUs, but NVIDIA supports it only with a later release of that major.
+var ErrAddOnNeedsLaterMinor = errors.New("it needs a later CUDA release")
+
+// CheckAddOn returns an error if a version of an add-on, such as "9.14.0", is known not to work with a CUDA
+// release or with one of the GPUs. What is unknown never counts against it. The error is a clause about "it", the add-on.
+func CheckAddOn(name component.Name, addOnVersion string, cuda version.Version, gpus []GPU) error {
+	numbers, _ := version.Numbers(addOnVersion)
+	if len(numbers) < 2 { // A soname's 9 alone spans several series.
+		return nil
+	}
+	for _, series := range slices.Backward(addOnLimits) {
+		first, _ := version.Numbers(series.first)
+		if series.addOn == name.Base() && slices.Compare(first, numbers) <= 0 {
+			return series.check(cuda, gpus)
+		}
+	}
+	return nil
+}
+
+func (s addOnSeries) check(cuda version.Version, gpus []GPU) error {
+	for _, gpu := range gpus {
+		if gpu.Capability.Compare(s.oldestGPU) < 0 {
+			return fmt.Errorf("it does not run on %s: it needs %s or later", gpu, s.oldestGPU)
+		}
+	}
+	releases, _ := version.ParseRange(s.cuda) // A test checks the table.
+	switch {
+	case !cuda.Known() || releases.Contains(cuda):
+		return nil
+	case !releases.Overlaps(cuda.Major):
+		return fmt.Errorf("it needs CUDA %s, not %s", s.cuda, cuda)
+	case !cuda.Exact():
+		return nil
+	}
+	return fmt.Errorf("%w (%s) than %s", ErrAddOnNeedsLaterMinor, s.cuda, cuda)
+}
+
+// SuitableAddOn returns the name under which to ask a package manager for an add-on. If the add-on's newest
+// versions do not suit the CUDA release or the GPUs, that name has a version: "cudnn=9.10" for a V100.
+// A name that has a version already, or that is not an add-on's, comes back unchanged.
+func SuitableAddOn(name component.Name, cuda version.Version, gpus []GPU) component.Name {
+	if name.Version() != "" {
+		return name
+	}
+	for _, series := range slices.Backward(addOnLimits) {
+		if series.addOn == name.Base() && series.check(cuda, gpus) == nil {
+			return name.WithVersion(series.advised)
+		}
+	}
+	return name
+}
