@@ -1,10 +1,12 @@
 package store
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 )
 
@@ -18,6 +20,25 @@ type Part struct {
 	Path   string `json:"path,omitempty"`
 	Size   int64  `json:"size,omitempty"`
 	SHA256 string `json:"sha256,omitempty"`
+}
+
+// Record returns the file in which conda describes an installed package, relative to the prefix.
+func (p Part) Record() string {
+	return "conda-meta/" + p.Name + "-" + p.Version + "-" + p.Build + ".json"
+}
+
+// NamesOf returns the names of some parts.
+func NamesOf(parts []Part) []string {
+	names := make([]string, len(parts))
+	for i, part := range parts {
+		names[i] = part.Name
+	}
+	return names
+}
+
+// DefaultComponents returns what is installed when nothing is required.
+func DefaultComponents() []component.Name {
+	return []component.Name{component.NVCC, component.NVRTC.Dev()}
 }
 
 // Platform is a system and a processor, named as GOOS and GOARCH name them.
@@ -36,6 +57,7 @@ type Catalog struct {
 // PartsOf returns the names of the archives or packages of one component, without those of its dependencies.
 // It returns none if the release does not have the component, as CUDA 11 does not have nvJitLink.
 func (c Catalog) PartsOf(name component.Name) []string {
+	name = name.Plain()
 	isWindows := c.Platform.OS == "windows"
 	if isWindows && name.Row().LinuxOnly {
 		return nil
@@ -55,34 +77,53 @@ func (c Catalog) PartsOf(name component.Name) []string {
 	return packages
 }
 
-// Lacks returns the first of some components that the release does not have.
+// Lacks returns the first of some components that the release does not have. The host compiler is no part of a release.
 func (c Catalog) Lacks(components []component.Name) (component.Name, bool) {
 	for _, name := range components {
-		if len(c.PartsOf(name)) == 0 {
+		if name != component.GXX && len(c.PartsOf(name)) == 0 {
 			return name, true
 		}
 	}
 	return "", false
 }
 
-// Missing returns the names of the parts that a toolkit needs besides those that it has: for the components, for their
-// dependencies, and to be able to compile a kernel.
-func (c Catalog) Missing(components []component.Name, has []string) (missing []string) {
-	lacks := func(part string) bool { return !slices.Contains(has, part) && !slices.Contains(missing, part) }
-	add := func(components ...component.Name) {
-		for _, name := range component.WithNeeds(components...) {
-			for _, part := range c.PartsOf(name) {
-				if lacks(part) {
-					missing = append(missing, part)
-				}
+// Needed returns the names of the parts of some components and their dependencies, without those that a toolkit has.
+func (c Catalog) Needed(components []component.Name, has []string) (needed []string) {
+	for _, name := range component.WithNeeds(components...) {
+		for _, part := range c.PartsOf(name) {
+			if !slices.Contains(has, part) && !slices.Contains(needed, part) {
+				needed = append(needed, part)
 			}
 		}
 	}
-	add(components...)
-	add(component.CUDART, component.Headers, component.CRT, component.CCCL)
-	// Either compiler will do. Before CUDA 13, nvcc is already there, because its archive has the crt headers.
-	if slices.ContainsFunc(c.PartsOf(component.NVCC), lacks) {
-		add(component.NVRTC)
+	return needed
+}
+
+// Missing is Needed, and adds the least that makes the toolkit able to compile a kernel.
+func (c Catalog) Missing(components []component.Name, has []string) []string {
+	components = append(slices.Clone(components), component.CUDART, component.Headers, component.CRT, component.CCCL)
+	all := slices.Concat(has, c.Needed(components, has))
+	// Either compiler will do. Before CUDA 13, nvcc is always there, because its archive has the crt headers.
+	if slices.ContainsFunc(c.PartsOf(component.NVCC), func(part string) bool { return !slices.Contains(all, part) }) {
+		components = append(components, component.NVRTC)
 	}
-	return missing
+	return c.Needed(components, has)
+}
+
+// CheckAddOn returns an error if a part is an add-on that some components need, but has another version than they
+// name, or one that does not work with this CUDA release or these GPUs.
+func (c Catalog) CheckAddOn(part Part, components []component.Name, gpus []compat.GPU) error {
+	for _, name := range component.WithNeeds(components...) {
+		addOn := name.Row().AddOn
+		if addOn == nil || !slices.Contains(c.PartsOf(name), part.Name) {
+			continue
+		}
+		if !name.Accepts(part.Version) {
+			return fmt.Errorf("%s %s is not version %s", addOn.Title, part.Version, name.Version())
+		}
+		if err := compat.CheckAddOn(name.Base(), part.Version, c.CUDA, gpus); err != nil {
+			return fmt.Errorf("%s %s is unsuitable, because %w", addOn.Title, part.Version, err)
+		}
+	}
+	return nil
 }

@@ -3,7 +3,7 @@
 // Users keep a store across releases. Format 1 is:
 //
 //	store-format                    the text "1"
-//	toolkits/NAME/                  a toolkit; see Toolkit for its name
+//	toolkits/NAME/                  a toolkit or a host compiler; see Toolkit for its name
 //	toolkits/NAME/cuda-env.json     its receipt, without which it does not count
 //	toolkits/NAME/cuda-env.pending  its next receipt, while it is being changed
 //	toolkits/NAME.previous/         its old state, if the first release was killed while it changed the toolkit

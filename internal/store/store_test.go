@@ -41,8 +41,10 @@ func TestInstalled(t *testing.T) {
 	s, err := store.Locate(host.Real())
 	require.NoError(t, err)
 	require.NoError(t, s.Create(s.ToolkitsDir()))
-	want := []store.Toolkit{s.Toolkit("12.10.0", store.NVIDIA), s.Toolkit("12.4.1", store.NVIDIA), s.Toolkit("12.4", store.CondaForge)}
-	for _, dir := range []string{want[0].Dir, want[1].Dir, want[1].Dir + store.PreviousSuffix, want[2].Dir, filepath.Join(s.ToolkitsDir(), "13.0.2-nvidia-plan9-mips")} {
+	want := []store.Toolkit{s.Toolkit("12.10.0", store.NVIDIA), s.Toolkit("12.4.1", store.NVIDIA), s.Variant("12.4.1", store.NVIDIA, 2), s.Toolkit("12.4", store.CondaForge)}
+	compiler := s.Toolkit(store.CompilerRelease(13), store.CondaForge)
+	for _, dir := range []string{want[0].Dir, want[1].Dir, want[1].Dir + store.PreviousSuffix, want[2].Dir, want[3].Dir,
+		want[0].Dir + "-copy", want[0].Dir + "-02", compiler.Dir, filepath.Join(s.ToolkitsDir(), "13.0.2-nvidia-plan9-mips")} {
 		require.NoError(t, os.MkdirAll(dir, 0o755))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, store.ReceiptFile), nil, 0o644))
 	}
@@ -50,6 +52,9 @@ func TestInstalled(t *testing.T) {
 	got, err := s.Installed()
 	require.NoError(t, err)
 	assert.Equal(t, want, got)
+	got, err = s.InstalledCompilers()
+	require.NoError(t, err)
+	assert.Equal(t, []store.Toolkit{compiler}, got)
 
 	for _, format := range []string{"2\n", "one"} {
 		require.NoError(t, os.WriteFile(filepath.Join(s.Dir, "store-format"), []byte(format), 0o644))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
@@ -27,30 +28,71 @@ const (
 	CondaForge Source = "conda-forge"
 )
 
-// Toolkit is an installed toolkit. Its directory is named RELEASE-SOURCE-GOOS-GOARCH, because
+// Toolkit is an installed toolkit, or a host compiler. Its directory is named RELEASE-SOURCE-GOOS-GOARCH, because
 // machines with different processors often share a home directory.
 type Toolkit struct {
-	Release string // "12.4.1". conda-forge's releases have no patch number.
+	// Release is like "12.4.1". conda-forge's releases have no patch number. For a compiler, see CompilerRelease.
+	Release string
 	Source  Source
+	// Variant is 0 for the first directory of a release. If two projects need different versions of one part, such as
+	// cuDNN, the second gets a whole toolkit of its own. That has Variant 2, and "-2" at the end of its name.
+	Variant int
 	Dir     string
 }
 
-// Toolkit returns the place of a release on this machine, whether or not it is installed.
-func (s Store) Toolkit(release string, source Source) Toolkit {
-	return Toolkit{release, source, s.paths.Join(s.ToolkitsDir(), release+"-"+string(source)+s.platformSuffix())}
+const compilerPrefix = "gxx"
+
+// CompilerRelease gives "gxx13", which takes the place of the release in the name of conda-forge's g++ 13.
+func CompilerRelease(gccMajor int) string { return compilerPrefix + strconv.Itoa(gccMajor) }
+
+// IsCompilerRelease reports whether CompilerRelease could have returned a text.
+func IsCompilerRelease(release string) bool {
+	major, _ := strconv.Atoi(strings.TrimPrefix(release, compilerPrefix))
+	return major > 0 && release == CompilerRelease(major)
 }
 
-func (s Store) platformSuffix() string { return "-" + s.Platform().String() }
+// Toolkit returns the first place of a release on this machine, whether or not it is installed.
+func (s Store) Toolkit(release string, source Source) Toolkit { return s.Variant(release, source, 0) }
 
-// ParseName is the inverse of Toolkit. It fails for a directory that is not a toolkit of this machine.
+// Variant is Toolkit for any of a release's places.
+func (s Store) Variant(release string, source Source, variant int) Toolkit {
+	name := release + "-" + string(source) + "-" + s.Platform().String()
+	if variant > 0 {
+		name += "-" + strconv.Itoa(variant)
+	}
+	return Toolkit{release, source, variant, s.paths.Join(s.ToolkitsDir(), name)}
+}
+
+// ParseName is the inverse of Variant. It fails for a directory that is not a toolkit or compiler of this machine.
 func (s Store) ParseName(name string) (Toolkit, bool) {
-	rest, forThisMachine := strings.CutSuffix(name, s.platformSuffix())
-	release, source, _ := strings.Cut(rest, "-")
-	_, isRelease := version.Numbers(release)
-	if !forThisMachine || !isRelease || Source(source) != NVIDIA && Source(source) != CondaForge {
+	front, back, _ := strings.Cut(name, "-"+s.Platform().String())
+	release, source, _ := strings.Cut(front, "-")
+	variant, _ := strconv.Atoi(strings.TrimPrefix(back, "-"))
+	_, isNumber := version.Numbers(release)
+	if !isNumber && !IsCompilerRelease(release) || Source(source) != NVIDIA && Source(source) != CondaForge {
 		return Toolkit{}, false
 	}
-	return s.Toolkit(release, Source(source)), true
+	toolkit := s.Variant(release, Source(source), variant)
+	return toolkit, s.paths.Base(toolkit.Dir) == name
+}
+
+// Holds reports whether a toolkit has exactly these parts, perhaps among others. It asks the receipt, whose first key
+// lists the checksums, one to a line.
+func (s Store) Holds(toolkit Toolkit, parts []Part) bool {
+	missing := map[string]bool{}
+	for _, part := range parts {
+		// The user may have replaced a package with conda, which does not update our receipt.
+		if part.Build != "" && !host.Exists(s.machine, s.paths.Join(toolkit.Dir, part.Record())) {
+			return false
+		}
+		missing[part.SHA256] = true
+	}
+	checksum := func(line string) string { return strings.Trim(line, `",`) }
+	lines, _ := s.machine.Lines(s.paths.Join(toolkit.Dir, ReceiptFile), len(missing), func(line string) bool { return missing[checksum(line)] })
+	for _, line := range lines {
+		delete(missing, checksum(line.Text))
+	}
+	return len(parts) > 0 && len(missing) == 0
 }
 
 // HasReceipt reports whether a directory holds a finished installation.
@@ -59,10 +101,15 @@ func (s Store) HasReceipt(dir string) bool {
 }
 
 // Installed returns this machine's toolkits, the newest release first. It only reads, and takes no lock.
-func (s Store) Installed() ([]Toolkit, error) {
+func (s Store) Installed() ([]Toolkit, error) { return s.list(false) }
+
+// InstalledCompilers returns this machine's host compilers, the newest first.
+func (s Store) InstalledCompilers() ([]Toolkit, error) { return s.list(true) }
+
+func (s Store) list(compilers bool) ([]Toolkit, error) {
 	names, err := s.machine.List(s.ToolkitsDir(), func(name string) bool {
-		_, ok := s.ParseName(strings.TrimSuffix(name, PreviousSuffix))
-		return ok
+		toolkit, ok := s.ParseName(strings.TrimSuffix(name, PreviousSuffix))
+		return ok && IsCompilerRelease(toolkit.Release) == compilers
 	})
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
@@ -82,16 +129,20 @@ func (s Store) Installed() ([]Toolkit, error) {
 		}
 	}
 	slices.SortStableFunc(toolkits, func(a, b Toolkit) int {
-		x, _ := version.Numbers(a.Release)
-		y, _ := version.Numbers(b.Release)
-		return slices.Compare(y, x)
+		x, _ := version.Numbers(strings.TrimPrefix(a.Release, compilerPrefix))
+		y, _ := version.Numbers(strings.TrimPrefix(b.Release, compilerPrefix))
+		return cmp.Or(slices.Compare(y, x), cmp.Compare(a.Variant, b.Variant))
 	})
 	return toolkits, nil
 }
 
 // Toolkits returns the directories of Installed. That of a toolkit from conda-forge is a conda prefix.
-func (s Store) Toolkits() ([]string, error) {
-	toolkits, err := s.Installed()
+func (s Store) Toolkits() ([]string, error) { return dirsOf(s.Installed()) }
+
+// Compilers returns the directories of InstalledCompilers. Each is a conda prefix.
+func (s Store) Compilers() ([]string, error) { return dirsOf(s.InstalledCompilers()) }
+
+func dirsOf(toolkits []Toolkit, err error) ([]string, error) {
 	dirs := make([]string, len(toolkits))
 	for i, toolkit := range toolkits {
 		dirs[i] = toolkit.Dir

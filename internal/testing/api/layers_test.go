@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"internal/native", "dlinfo"},
 	{"internal/host"},
 	{"internal/store", "internal/ldso", "internal/pyenv"},
-	{"internal/discover", "internal/needs"},
+	{"internal/lockfile", "internal/discover", "internal/needs"},
 	{"internal/env", "internal/resolve", "internal/jitcache"},
 	{"toolkit"},
 	{"fakefs", "internal/snapshot"},

@@ -1,0 +1,114 @@
+// Package lockfile reads and writes cuda-env.lock, which names the exact archives or packages of a project's toolkit.
+//
+// The file comes with a cloned repository, so it holds no host, absolute path or command, and the reader refuses
+// anything that could be taken for one. Format 1 is:
+//
+//	format 1
+//	source nvidia
+//	release 12.4.1
+//	require gxx nvcc
+//
+//	[linux-amd64]
+//	NAME VERSION SIZE SHA256 PATH     an archive; PATH is relative to NVIDIA's site or its mirror
+//
+//	[linux-amd64 gxx13]
+//	NAME VERSION SIZE SHA256 BUILD    a conda package, here of the host compiler
+//
+//	end 8
+//
+// The last line counts the lines before it, without comments and empty lines. It exposes a file that was cut short, and
+// a merge that has dropped a package.
+package lockfile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/store"
+)
+
+// Name is the name of the file, which lies beside the pin file.
+const Name = "cuda-env.lock"
+
+const format = 1
+
+// Lock is the content of a lock file.
+type Lock struct {
+	File     string
+	Source   store.Source
+	Release  string // "12.4.1", or "12.4" from conda-forge.
+	// Require is what the pin required when the lock was written, in sorted order. It tells whether the pin has changed since.
+	Require []string
+	Sections []Section
+}
+
+// Section is the content of one directory of the store, on one platform.
+type Section struct {
+	Platform store.Platform
+	// Compiler is empty for the toolkit. For conda-forge's g++ it is a result of store.CompilerRelease, such as "gxx13".
+	Compiler string
+	Parts    []store.Part
+}
+
+func (s Section) title() string {
+	return "[" + strings.TrimSpace(s.Platform.String()+" "+s.Compiler) + "]"
+}
+
+// Parts returns the archives or packages of the toolkit, or none if the lock does not cover the platform.
+func (l *Lock) Parts(platform store.Platform) []store.Part {
+	for _, section := range l.Sections {
+		if section.Platform == platform && section.Compiler == "" {
+			return section.Parts
+		}
+	}
+	return nil
+}
+
+// Compiler returns the host compiler for a platform, if the lock has one.
+func (l *Lock) Compiler(platform store.Platform) (Section, bool) {
+	for _, section := range l.Sections {
+		if section.Platform == platform && section.Compiler != "" {
+			return section, true
+		}
+	}
+	return Section{}, false
+}
+
+// Toolkit returns the toolkit in a store that has exactly the locked parts, perhaps among others.
+// If there is none, it returns the place of the locked release, and false.
+func (l *Lock) Toolkit(home store.Store) (toolkit store.Toolkit, installed bool) {
+	all, _ := home.Installed() // A store that cannot be read has no such toolkit, and install says why.
+	for _, toolkit := range all {
+		if toolkit.Source == l.Source && toolkit.Release == l.Release && home.Holds(toolkit, l.Parts(home.Platform())) {
+			return toolkit, true
+		}
+	}
+	return home.Toolkit(l.Release, l.Source), false
+}
+
+// Text returns the file's content, in sorted order.
+func (l *Lock) Text() string {
+	blocks := [][]string{{fmt.Sprint("format ", format), "source " + string(l.Source), "release " + l.Release, "require " + strings.Join(l.Require, " ")}}
+	sections := slices.SortedFunc(slices.Values(l.Sections), func(a, b Section) int {
+		return cmp.Or(cmp.Compare(a.Platform.String(), b.Platform.String()), cmp.Compare(a.Compiler, b.Compiler))
+	})
+	for _, section := range sections {
+		var rows []string
+		for _, part := range section.Parts {
+			rows = append(rows, fmt.Sprintf("%s %s %d %s %s", part.Name, part.Version, part.Size, part.SHA256, cmp.Or(part.Path, part.Build)))
+		}
+		slices.Sort(rows)
+		blocks = append(blocks, append([]string{section.title()}, rows...))
+	}
+	var text strings.Builder
+	text.WriteString("# Written by \"cuda-env lock\". Commit this file, and do not edit it.\n")
+	count := 0
+	for _, lines := range blocks {
+		text.WriteString(strings.Join(lines, "\n") + "\n\n")
+		count += len(lines)
+	}
+	fmt.Fprintf(&text, "end %d\n", count)
+	return text.String()
+}
