@@ -33,6 +33,7 @@ const (
 	NVJitLink    Name = "nvjitlink"
 	CuDNN        Name = "cudnn"
 	NCCL         Name = "nccl"
+	GXX          Name = "gxx"
 )
 
 const devSuffix = "-dev"
