@@ -36,11 +36,11 @@ const format = 1
 
 // Lock is the content of a lock file.
 type Lock struct {
-	File     string
-	Source   store.Source
-	Release  string // "12.4.1", or "12.4" from conda-forge.
+	File    string
+	Source  store.Source
+	Release string // "12.4.1", or "12.4" from conda-forge.
 	// Require is what the pin required when the lock was written, in sorted order. It tells whether the pin has changed since.
-	Require []string
+	Require  []string
 	Sections []Section
 }
 
