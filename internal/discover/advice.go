@@ -3,7 +3,6 @@ package discover
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
@@ -83,6 +82,11 @@ func (l lookup) toInstall(components []component.Name) []component.Name {
 		}
 		wanted = append(wanted, name)
 	}
+	// Someone who adds the headers is about to build. If the nvcc on their PATH is broken, mend it in the same command.
+	forBuilding := []component.Name{component.Headers, component.CRT, component.CCCL, component.Libdevice}
+	if l.in.hasBrokenNVCC && slices.ContainsFunc(wanted, func(c component.Name) bool { return slices.Contains(forBuilding, c) }) {
+		wanted = disk.Unique(append(wanted, component.NVCC))
+	}
 	return wanted
 }
 
@@ -120,13 +124,15 @@ func (l lookup) adviceToAdd(components []component.Name) (advice.Advice, bool) {
 	// Only the manager that installed a copy of an add-on can repair it or add its headers.
 	if activeHasThem && len(faulty) == len(components) && active.holds(l.disk, faulty) {
 		intoActive.Reinstall = reinstall
+		intoActive.Holders = condaHolders(l.disk, l.disk.Join(active.prefix, "conda-meta"), intoActive)
 		return intoActive, true
 	}
 	if way, ok := in.installer(l.disk).Add(in.Version, components...); ok {
 		if stored, ok := in.inStore(); ok {
 			way.CUDA = stored.Release // cuda-env install repairs by itself.
 		} else {
-			way.Reinstall = reinstall
+			way.Reinstall = reinstall || l.lostFilesOfNVCC(components)
+			way.Holders = condaHolders(l.disk, in.dirs.Records, way)
 		}
 		return way, true
 	}
@@ -233,14 +239,4 @@ func (l lookup) activeEnvironment(components []component.Name) environment {
 		}
 	}
 	return environment{}
-}
-
-// condaCUDAVersion reads the name of a record such as conda-meta/cuda-version-12.4-h3060b56_3.json.
-func condaCUDAVersion(d *disk.Disk, prefix string) version.Version {
-	for _, record := range d.Children(d.Join(prefix, "conda-meta"), disk.HasPrefix("cuda-version-")) {
-		if v, ok := version.Parse(strings.Split(d.Base(record), "-")[2]); ok {
-			return v
-		}
-	}
-	return version.Unknown()
 }

@@ -29,11 +29,12 @@ type Candidate struct {
 type rank int
 
 const (
-	rankRoot     rank = iota // The query names it, by Root or Locked.
-	rankBundle               // The program carries it.
-	rankNamed                // A variable names it, and it has headers.
-	rankComplete             // It can compile a kernel.
-	rankHeaders              // It has headers.
+	rankRoot       rank = iota // The query names it, by Root or Locked.
+	rankBundle                 // The program carries it.
+	rankNamed                  // A variable names it, and it has headers.
+	rankComplete               // It can compile a kernel.
+	rankBrokenNVCC             // It can compile with NVRTC, but builds would meet its broken nvcc.
+	rankHeaders                // It has headers.
 	rankAny
 )
 
@@ -43,10 +44,12 @@ func (c Candidate) rank() rank {
 		return rankRoot
 	case c.Source == SourceBundle:
 		return rankBundle
-	case c.step == stepVariables && c.Has(component.Headers) && (c.Complete() || !c.incidental):
+	case c.step == stepVariables && c.Has(component.Headers) && (c.Complete() && !c.hasBrokenNVCC || !c.incidental):
 		return rankNamed
-	case c.Complete():
+	case c.Complete() && !c.hasBrokenNVCC:
 		return rankComplete
+	case c.Complete():
+		return rankBrokenNVCC
 	case c.Has(component.Headers):
 		return rankHeaders
 	}
@@ -230,6 +233,8 @@ func whyItLost(loser, winner Candidate) string {
 		return winner.Source + " names another installation, and takes precedence"
 	case loser.rank() > winner.rank() && !loser.Complete():
 		return "it lacks " + component.Join(loser.Missing())
+	case loser.rank() > winner.rank() && loser.hasBrokenNVCC:
+		return "its nvcc cannot compile"
 	}
 	return "the chosen one comes before it in the search"
 }

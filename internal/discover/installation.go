@@ -47,6 +47,8 @@ type Installation struct {
 	dirs layout.Dirs // Where its files were looked for.
 	read *disk.Disk  // The cache of what the search read. Use a clone, so that this stays unchanged.
 
+	hasBrokenNVCC bool // It has an nvcc of its own, which cannot find a program that it runs. NVCC is then "".
+
 	// From the query, so that later lookups and advice agree with it.
 	gpus      []compat.GPU
 	inLibrary bool

@@ -153,7 +153,11 @@ func (v *verifier) addWarnings() {
 		v.in.Warnings = append(v.in.Warnings, Warning{Kind: Incomplete, Text: text, Add: missing})
 	}
 	for _, f := range v.openFaults() {
-		v.warnOfDamage(f.component, "ignored "+f.text)
+		var add []component.Name
+		if f.component == component.NVCC && v.in.hasBrokenNVCC && v.in.Complete() { // Otherwise the warning above has the fix.
+			add = []component.Name{component.NVCC}
+		}
+		v.warnOfDamage(f.component, "ignored "+f.text, add...)
 	}
 }
 

@@ -108,21 +108,32 @@ func (v *verifier) ownsProgram(file string) bool {
 	return linksProfile && isOurs(bin) && v.disk.Has(v.disk.Dir(bin), "nvvm")
 }
 
-// completeCompiler counts nvcc only if ptxas and cicc are there too: it cannot compile without them.
+// completeCompiler counts nvcc only if it can find the programs that it runs.
 func (v *verifier) completeCompiler(bins []string) {
 	nvcc := v.compilers[0]
-	for _, part := range []struct {
-		name string
-		dirs []string
-	}{{"ptxas", bins}, {"cicc", slices.Concat(v.dirs.Tools, bins)}} {
-		if !slices.ContainsFunc(part.dirs, func(dir string) bool { return v.hasProgram(dir, part.name) }) {
-			v.addFault(component.NVCC, nvcc+": its "+part.name+" is missing")
-			return
-		}
+	if err := v.checkPrograms(bins); err != nil {
+		v.addFault(component.NVCC, nvcc+": "+err.Error())
+		v.in.hasBrokenNVCC = true
+		return
 	}
-	v.in.NVCC, v.found[component.NVCC] = nvcc, true
+	v.in.NVCC = nvcc
+	v.found[component.NVCC] = true
 	v.anchor = cmp.Or(v.anchor, nvcc)
 	v.checkCompilerPackage()
+}
+
+func (v *verifier) checkPrograms(bins []string) error {
+	isIn := func(dirs []string, name string) bool {
+		return slices.ContainsFunc(dirs, func(dir string) bool { return v.hasProgram(dir, name) })
+	}
+	switch {
+	case !isIn(bins, "ptxas"):
+		return errors.New("its ptxas is missing")
+	case !isIn(slices.Concat(v.dirs.Tools, bins), "cicc"):
+		return errors.New("its cicc is missing")
+	}
+	behindWrapper := v.compilers[len(v.compilers)-1]
+	return cudafile.CheckReach(v.disk, behindWrapper, bins)
 }
 
 func (v *verifier) findLibdevice() {

@@ -14,15 +14,16 @@ import (
 // Limits on a snapshot, besides MaxSize.
 const (
 	maxPathLength = 4096
-	maxEntries    = 50000 // With the directories that they imply.
+	maxEntries    = 50000 // Files, links and directories, including the parent directories that have no line of their own.
 )
 
 type parser struct {
 	Snapshot
+	format          int
 	line, pathCount int
-	started, ended  bool
-	base            string // From "in".
-	open            *entry // What a "|" line adds to.
+	started, ended  bool   // Whether the header, and "end", have been read.
+	base            string // The directory of the last "in" line, at which relative paths start.
+	open            *entry // The entry that a "|" line adds to.
 }
 
 // parse ignores the text before the header and after "end", such as a shell's prompt or a bug report.
@@ -36,9 +37,12 @@ func parse(text string) (*Snapshot, error) {
 	}
 	switch {
 	case !p.started:
-		return nil, &FormatError{Line: p.line, Problem: `a snapshot starts with "` + header + ` 1": make one with cuda-env snapshot`}
+		return nil, &FormatError{Line: p.line, Problem: fmt.Sprintf(`a snapshot starts with a line like "%s %d": make one with cuda-env snapshot`, header, formatVersion)}
 	case !p.ended:
 		return nil, &FormatError{Line: p.line, Problem: `the snapshot stops here without its last line, "end": copy all of it`}
+	}
+	if p.format < 3 {
+		p.addCompilerPrograms()
 	}
 	return &p.Snapshot, nil
 }
@@ -49,7 +53,7 @@ func (p *parser) parseLine(line string) error {
 	case !p.started && version > formatVersion:
 		return fmt.Errorf("its format is %d, and this release reads up to %d: use a newer cudaenv", version, formatVersion)
 	case !p.started:
-		p.started = isHeader
+		p.started, p.format = isHeader, version
 		return nil
 	case p.ended && (isHeader || isEnd(line)):
 		return errors.New(`there is text after "end" that is part of a snapshot: a file can hold only one`)
@@ -105,11 +109,13 @@ func (p *parser) setting(keyword, rest string) (err error) {
 		err = p.listed(&p.loaded, rest)
 	case "registry":
 		err = p.listed(&p.registry, rest)
-	case "cache-damaged", "end": // A valid "end" does not come here.
+	case "cache-damaged":
 		p.cacheDamaged = true
 		if rest != "" {
-			err = fmt.Errorf("%q takes no value", keyword)
+			err = errors.New(`"cache-damaged" takes no value`)
 		}
+	case "end": // parseLine has taken every "end" that stands alone.
+		err = errors.New(`"end" takes no value`)
 	default:
 		err = fmt.Errorf("%.40q is not a keyword of the format (was a long line wrapped?)", keyword)
 	}

@@ -52,6 +52,7 @@ func choices(machine host.Machine, root string) []Choice {
 func addOns(in *discover.Installation) []component.Name {
 	lacking := in.Check(component.Names()...)
 	in.Advice(lacking...)
+	in.Release()
 	var found []component.Name
 	for _, name := range component.Names() {
 		row := name.Row()
@@ -66,7 +67,7 @@ func addOns(in *discover.Installation) []component.Name {
 		}
 		// Check has read only the first file of each kind.
 		for _, library := range row.Libraries {
-			_, _ = in.Library(library.Name)
+			_, _ = in.LoadOrder(library.Name)
 		}
 		for _, header := range row.Headers {
 			_, _ = in.Header(header)

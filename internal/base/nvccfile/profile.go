@@ -14,6 +14,8 @@ const maxValue = 16 << 10
 // Profile is the directories that an nvcc.profile names, as written: not cleaned, not verified.
 type Profile struct {
 	Include, Library, Tools, Libdevice []string
+	// CICC is the directory in which alone nvcc looks for cicc, or "" if it searches PATH, as CUDA 12.4 does.
+	CICC string
 }
 
 // IsProfileLine reports whether a line of nvcc.profile can matter.
@@ -45,6 +47,7 @@ func ParseProfile(lines []string, here, target string, windows bool) Profile {
 		Library:   optionValues(values["LIBRARIES"], "-L", "/LIBPATH:"),
 		Tools:     nonEmpty(strings.Split(values["CICC_PATH"]+separator+values["PATH"], separator)),
 		Libdevice: nonEmpty([]string{values["NVVMIR_LIBRARY_DIR"]}),
+		CICC:      strings.Join(nonEmpty([]string{values["CICC_PATH"]}), ""),
 	}
 }
 

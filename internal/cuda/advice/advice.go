@@ -68,6 +68,9 @@ type Advice struct {
 	CUDA string
 	// Reinstall asks for packages again that the manager believes to be installed.
 	Reinstall bool
+	// Holders are the installed packages that hold the files of Packages, where those are only
+	// metapackages, as conda-forge's cudnn is for libcudnn. Reinstall asks for them too.
+	Holders []string
 	// Page is where to download by hand. It is set if, and only if, there is no Manager.
 	Page string
 
@@ -146,7 +149,9 @@ func (a Advice) words() []string {
 		add(len(a.Packages) > 0, "--require", strings.Join(a.Packages, ","))
 		return words
 	}
-	return append(words, a.Packages...)
+	words = append(words, a.Packages...)
+	add(a.Reinstall, a.Holders...)
+	return words
 }
 
 func (a Advice) quote(word string) string { return cmdline.QuoteForAnyShell(word, a.Windows) }

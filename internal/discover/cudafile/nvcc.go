@@ -1,6 +1,7 @@
 package cudafile
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
@@ -31,8 +32,43 @@ func WindowsArch(d *disk.Disk) string {
 	return "x64"
 }
 
-// Profile reads the nvcc.profile beside a compiler. The directories that it returns are absolute, clean and exist.
+// Profile reads the nvcc.profile beside a compiler. The directories in its lists are absolute, clean and exist.
 func Profile(d *disk.Disk, nvcc string) (nvccfile.Profile, bool) {
+	profile, ok := readProfile(d, nvcc)
+	for _, list := range []*[]string{&profile.Include, &profile.Library, &profile.Tools, &profile.Libdevice} {
+		*list = slices.DeleteFunc(d.Absolute(*list), func(dir string) bool { return !d.IsDir(dir) })
+	}
+	return profile, ok
+}
+
+// CheckReach returns an error if nvcc would not find one of the programs that it runs. bins are the toolkit's
+// directories on PATH. The error is nil if nvcc has no profile that says where it looks.
+//
+// The programs are those that `nvcc --dryrun k.cu` lists for CUDA 12.4, 12.9 and 13.0, besides the host compiler.
+func CheckReach(d *disk.Disk, nvcc string, bins []string) error {
+	profile, _ := readProfile(d, nvcc)
+	if len(profile.Tools) == 0 {
+		return nil
+	}
+	isIn := func(dirs []string, program string) bool {
+		return slices.ContainsFunc(dirs, func(dir string) bool { return d.CheckProgram(d.Join(dir, d.Program(program))) == nil })
+	}
+	// conda-forge's PyTorch and CuPy bring nvcc and cicc. But CICC_PATH leads through the
+	// link targets/x86_64-linux/nvvm, which is in a package that they do not bring.
+	if only := d.Absolute([]string{profile.CICC}); len(only) > 0 && !isIn(only, "cicc") {
+		return fmt.Errorf("it cannot reach cicc, which it looks for only in %s", d.Clean(profile.CICC))
+	}
+	path := slices.Concat(bins, d.Absolute(profile.Tools))
+	for _, program := range []string{"cicc", "ptxas", "cudafe++", "fatbinary", "nvlink"} {
+		if !isIn(path, program) {
+			return fmt.Errorf("it cannot reach %s, which it runs", program)
+		}
+	}
+	return nil
+}
+
+// readProfile returns the directories as the profile writes them.
+func readProfile(d *disk.Disk, nvcc string) (nvccfile.Profile, bool) {
 	here := d.Dir(nvcc)
 	lines, _ := d.Machine.Lines(d.Join(here, "nvcc.profile"), maxScriptLines, nvccfile.IsProfileLine)
 	if len(lines) == 0 {
@@ -48,11 +84,7 @@ func Profile(d *disk.Disk, nvcc string) (nvccfile.Profile, bool) {
 			target = dir
 		}
 	}
-	profile := nvccfile.ParseProfile(texts, here, target, d.Windows)
-	for _, list := range []*[]string{&profile.Include, &profile.Library, &profile.Tools, &profile.Libdevice} {
-		*list = slices.DeleteFunc(d.Absolute(*list), func(dir string) bool { return !d.IsDir(dir) })
-	}
-	return profile, true
+	return nvccfile.ParseProfile(texts, here, target, d.Windows), true
 }
 
 // MayBeScript reports whether a program may be a shell script. That includes text without "#!", which a shell still runs.
