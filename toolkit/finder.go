@@ -7,6 +7,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/resolve"
+	"github.com/cudaenv/cudaenv/internal/resolve/bridge"
 )
 
 // Host is a machine to search, other than this one. Package fakefs provides recorded ones.
@@ -92,18 +93,31 @@ func (f Finder) Driver() (string, error) {
 }
 
 func (f Finder) request() (*resolve.Request, error) {
-	machine, err := f.machine()
+	options, err := f.options()
 	if err != nil {
 		return nil, err
 	}
+	return resolve.Resolve(options)
+}
+
+func init() {
+	bridge.Options = func(finder any) (resolve.Options, error) { return finder.(Finder).options() }
+	bridge.Toolkit = func(in *discover.Installation) any { return newToolkit(in) }
+}
+
+func (f Finder) options() (resolve.Options, error) {
+	machine, err := f.machine()
+	if err != nil {
+		return resolve.Options{}, err
+	}
 	options := resolve.Options{
 		Machine: machine, Root: f.Root, Version: f.Version, Require: convert[component.Name](f.Require),
-		Strict: f.Strict, PinDir: f.ProjectDir,
+		Strict: f.Strict, PinDir: f.ProjectDir, InLibrary: true,
 	}
 	if f.Accept != nil {
 		options.Accept = func(in *discover.Installation) error { return f.Accept(newToolkit(in)) }
 	}
-	return resolve.Resolve(options)
+	return options, nil
 }
 
 func (f Finder) machine() (host.Machine, error) {

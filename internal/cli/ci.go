@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"os"
 
@@ -23,17 +24,11 @@ func (a *app) ciCommand() *cobra.Command {
 	provider := cmd.Flags().String("provider", "", "write for the service `NAME`: github, gitlab or azure (default: detect it)")
 	completeWith(cmd, "provider", ci.Names()...)
 	report := cmd.Flags().String("dotenv", "cuda.env", "on GitLab, append to the report `FILE`")
-	mayInstall := cmd.Flags().Bool("install", false, "first install a toolkit, if the machine has no complete one that fits")
-	from := fromFlag(cmd, "with --install, install from `SOURCE`: nvidia (the default) or conda-forge")
+	from := a.installFlags(cmd)
 	options := exportFlags(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		switch err := a.refuseReplay("ci"); {
-		case err != nil:
+		if err := cmp.Or(a.refuseReplay("ci"), a.checkInstallFlags(*from)); err != nil {
 			return err
-		case *mayInstall && a.root != "":
-			return usageError("--install writes only to the store, so it cannot take --root")
-		case !*mayInstall && *from != "":
-			return usageError("--from needs --install")
 		}
 		service, err := ci.Open(*provider, ci.Step{Getenv: os.Getenv, Stdout: a.stdout, Stderr: a.stderr, DotenvFile: *report})
 		if err != nil {
@@ -43,9 +38,8 @@ func (a *app) ciCommand() *cobra.Command {
 			options.View = exports.ViewNever
 		}
 		// A service runs any command that it finds in our output, even in a directory's name. So print only through it.
-		if a.warnVia = service.Warn; *mayInstall {
-			err = a.installIfMissing(*from)
-		}
+		a.warnVia = service.Warn
+		err = a.installIfMissing(*from)
 		if err == nil {
 			err = a.publish(service, *options)
 		}

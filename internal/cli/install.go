@@ -29,7 +29,7 @@ func (a *app) installCommand() *cobra.Command {
 			"With no VERSION it takes the pin's, else the newest that this driver and these GPUs can use.\n" +
 			fetch.MirrorVariable + " replaces NVIDIA's site with an https:, http: or file: address.",
 		Example: "  cuda-env install 12.4\n  cuda-env install 13 --require nvcc,cublas,cudnn\n" +
-			"  cuda-env install --for-python\n  cuda-env install 12.4 --from conda-forge",
+			"  cuda-env install --for-python\n  cuda-env install --for-file ./app\n  cuda-env install 12.4 --from conda-forge",
 		Args: checked(cobra.MaximumNArgs(1)),
 	}
 	from := fromFlag(cmd, "install from `SOURCE`: nvidia (the default) or conda-forge")
@@ -58,6 +58,9 @@ func (a *app) installCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if a.resolved.NeedsNothing() && !*listOnly {
+			return a.printNothingNeeded(*dryRun, *asJSON)
+		}
 		return a.withInstaller(func(ctx context.Context, installer *install.Installer) error {
 			if *listOnly {
 				return a.listReleases(ctx, installer, request, *asJSON)
@@ -75,6 +78,14 @@ func (a *app) installCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+func (a *app) printNothingNeeded(dryRun, asJSON bool) error {
+	if asJSON {
+		return a.printPlan(install.Plan{}, dryRun, asJSON)
+	}
+	a.printLines(a.forFile + " needs no library of a CUDA toolkit, so there is nothing to install")
+	return nil
 }
 
 // sourceName is the value of --from.
@@ -110,21 +121,34 @@ func (a *app) installRequest(from sourceName) (resolve.Order, error) {
 	return order, err
 }
 
-// installIfMissing installs, unless a toolkit anywhere on the machine already serves the request.
+// installFlags adds --install and --from to a command that can install before it does its own work.
+func (a *app) installFlags(cmd *cobra.Command) *sourceName {
+	cmd.Flags().BoolVar(&a.mayInstall, "install", false, "first install what is missing, if no toolkit on the machine has it all")
+	return fromFlag(cmd, "with --install, install from `SOURCE`: nvidia (the default) or conda-forge")
+}
+
+func (a *app) checkInstallFlags(from sourceName) error {
+	switch {
+	case a.mayInstall && a.root != "":
+		return usageError("--install writes only to the store, so it cannot take --root")
+	case !a.mayInstall && from != "":
+		return usageError("--from needs --install")
+	}
+	return nil
+}
+
+// installIfMissing applies --install. It installs nothing if a toolkit anywhere on the machine serves the request.
 func (a *app) installIfMissing(from sourceName) error {
 	request, err := a.request()
-	if err != nil {
+	if err != nil || !a.mayInstall || request.NeedsNothing() {
 		return err
 	}
 	if in, err := request.Present(); in != nil || err != nil {
 		return err
 	}
-	order, err := a.installRequest(from)
-	if err != nil {
-		return err
-	}
 	return a.withInstaller(func(ctx context.Context, installer *install.Installer) error {
-		_, err := installer.Install(ctx, order)
+		warnings, err := installer.Ensure(ctx, request, store.Source(from))
+		a.warnAll(warnings)
 		return err
 	})
 }

@@ -43,10 +43,10 @@ func (a *app) pin(cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	chooses := a.root != "" || a.forGPU || a.forPython
+	chooses := a.root != "" || a.forGPU || a.forPython || a.forFile != ""
 	switch {
 	case len(args) > 0:
-		if err := refuseFlags(cmd, "pin was given a version", "cuda", "root", "for-gpu", "for-python"); err != nil {
+		if err := refuseFlags(cmd, "pin was given a version", "cuda", "root", "for-gpu", "for-python", "for-file"); err != nil {
 			return err
 		}
 		return a.pinVersion(pin, args[0])

@@ -14,9 +14,10 @@ import (
 
 // searchOptions are the flags that say which installation is wanted, and on which machine.
 type searchOptions struct {
-	root, cuda, replay               string
+	root, cuda, forFile, replay      string
 	require                          []string
 	strict, forGPU, forPython, noPin bool
+	mayInstall                       bool // --install, which ci and exec have.
 	assumedGPUs                      gpuList
 	assumedDriver                    driverVersion
 
@@ -32,14 +33,19 @@ func (a *app) addSearchFlags(root *cobra.Command) {
 	flags.BoolVar(&a.strict, "strict", false, "fail if CUDA_HOME or a similar variable would get a warning")
 	flags.BoolVar(&a.forGPU, "for-gpu", false, "ask for an installation that the driver and GPUs can use")
 	flags.BoolVar(&a.forPython, "for-python", false, "ask for one that the active Python's PyTorch, JAX, CuPy\nor TensorFlow can use")
+	flags.StringVar(&a.forFile, "for-file", "", "ask for one with the libraries that a built program,\nlibrary or directory `FILE` needs")
 	flags.Var(&a.assumedGPUs, "gpu", "assume a `LIST` of GPUs, such as 8.6,9.0a,12.0+PTX, and query no hardware")
 	flags.Var(&a.assumedDriver, "driver", "assume a driver for this CUDA `VERSION`, and query no hardware")
 	flags.BoolVar(&a.noPin, "no-pin", false, "ignore the project's "+resolve.PinName)
 	flags.StringVar(&a.replay, "replay", "", "search the machine in a snapshot `FILE`")
-	root.PersistentPreRun = func(*cobra.Command, []string) {
+	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+		if flags.Changed("for-file") && a.forFile == "" {
+			return usageError("--for-file is empty (is a variable unset?)")
+		}
 		if flags.Changed("root") && a.root == "" {
 			a.warn("--root is empty (is a variable unset?), so it is ignored and the whole machine is searched")
 		}
+		return nil
 	}
 }
 
@@ -73,7 +79,7 @@ func (a *app) refuseReplay(what string) error {
 }
 
 // filterFlags narrow the choice of an installation.
-var filterFlags = []string{"cuda", "require", "strict", "for-gpu", "for-python"}
+var filterFlags = []string{"cuda", "require", "strict", "for-gpu", "for-python", "for-file"}
 
 // refuseFlags rejects flags that would have no effect.
 func refuseFlags(cmd *cobra.Command, reason string, names ...string) error {
@@ -94,7 +100,7 @@ func (a *app) options() (resolve.Options, error) {
 	options := resolve.Options{
 		Machine: machine, Root: a.root, Version: a.cuda, Require: resolve.SplitComponents(a.require...), Strict: a.strict,
 		GPUs: a.assumedGPUs, Driver: a.assumedDriver.Version, ForGPU: a.forGPU,
-		ForPython: a.forPython, CheckPython: true,
+		ForPython: a.forPython, CheckPython: true, MayInstall: a.mayInstall,
 	}
 	if !a.noPin {
 		options.PinDir = "."
@@ -102,7 +108,10 @@ func (a *app) options() (resolve.Options, error) {
 	if a.replay == "" {
 		options.Probe = a.prober()
 	}
-	return options, nil
+	if a.forFile != "" {
+		options.File, err = resolve.ReadFile(a.forFile)
+	}
+	return options, err
 }
 
 func (a *app) prober() *probe.Prober {

@@ -189,6 +189,9 @@ func (s *search) conclude() (*Result, error) {
 		ofPath = slices.Concat(s.strayQuoteWarning(), s.pathWarning(winner.verified))
 	}
 	warnings := slices.Concat(ofVariables, ofPath, winner.Warnings)
+	if s.query.RunsOnly {
+		warnings = slices.DeleteFunc(warnings, func(w Warning) bool { return w.Kind == Incomplete })
+	}
 	if s.query.Review != nil {
 		warnings = append(warnings, s.query.Review(winner.Installation)...)
 	}

@@ -40,6 +40,8 @@ type Query struct {
 	// InLibrary means that the messages go to the user of some other program, who may never have
 	// heard of our command. They then give a page to download from, and never name cuda-env.
 	InLibrary bool
+	// RunsOnly means that the installation is wanted for its libraries alone, so being unable to compile gets no warning.
+	RunsOnly bool
 
 	// Origin names what asked for Version and Require, such as a pin file. The not-found error shows it.
 	Origin string

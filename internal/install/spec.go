@@ -64,7 +64,15 @@ func (s spec) missing(catalog store.Catalog, has []string) []string {
 			components = append(components, row.Name)
 		}
 	}
-	missing := catalog.Missing(append(components, s.components...), has)
+	components = append(components, s.components...)
+	missing := catalog.Missing(components, has)
+	if s.RuntimeOnly { // cudart always comes, because the search recognizes a toolkit by it.
+		var needed []string
+		for _, name := range component.WithNeeds(append(components, component.CUDART)...) {
+			needed = append(needed, catalog.PartsOf(name)...)
+		}
+		missing = slices.DeleteFunc(missing, func(part string) bool { return !slices.Contains(needed, part) })
+	}
 	for _, entry := range s.entries {
 		if !slices.Contains(has, entry) && !slices.Contains(missing, entry) {
 			missing = append(missing, entry)

@@ -4,7 +4,6 @@ package probe
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 	"sync"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/nvrtc"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
@@ -36,11 +34,7 @@ type Prober struct {
 	Limit   time.Duration
 
 	// Each driver and each NVRTC is asked once, because starting one takes a tenth of a second or more.
-	hardware struct {
-		sync.Once
-		found compat.Hardware
-		err   error
-	}
+	hardware     hardwareOnce
 	capabilities sync.Map // The key is a toolkitID, and the value a sync.OnceValue that gives []compat.Capability.
 }
 
@@ -102,31 +96,7 @@ func (p *Prober) Driver(file string, prove *discover.Installation) (Report, erro
 	return driverTask.Ask(request, p.Environ, p.Limit)
 }
 
-// Hardware returns this machine's driver and GPUs, or the reason why the driver does not start.
-func (p *Prober) Hardware() (compat.Hardware, error) {
-	p.hardware.Do(func() {
-		p.hardware.found, p.hardware.err = hardwareOf(func(file string) (Report, error) { return p.Driver(file, nil) })
-	})
-	return p.hardware.found, p.hardware.err
-}
-
-// hardwareOf finds the driver's file, and has ask start it.
-func hardwareOf(ask func(file string) (Report, error)) (compat.Hardware, error) {
-	file, err := discover.Driver(host.Real())
-	if err != nil {
-		return compat.Hardware{}, err
-	}
-	report, err := ask(file)
-	if err != nil {
-		return compat.Hardware{}, fmt.Errorf("the driver %w", err)
-	}
-	if !report.Started {
-		return compat.Hardware{}, errors.New(report.Problem)
-	}
-	return report.Hardware(), nil
-}
-
-// askDriver runs in the child. It closes nothing, because the process exits after answering.
+// askDriver leaves the driver loaded: a child exits after answering, and a library's caller goes on to use it.
 func askDriver(request driverRequest, progress func(Report)) (report Report) {
 	fail := func(err error) Report {
 		errors.As(err, &report.Code)

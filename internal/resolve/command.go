@@ -32,18 +32,43 @@ func (f Fix) Flags() string { return strings.Join(f.choice.flags(), " ") }
 // Command returns the line to paste into a POSIX shell, or into PowerShell on Windows. It installs what is needed,
 // and sets up the shell. It is empty for Impossible, and where the user must download by hand.
 func (f Fix) Command() string {
-	install := f.InstallCommand()
-	switch {
+	if f.Advice.Manager == advice.Nix { // nix-shell starts a new shell, which is already set up.
+		return f.InstallCommand()
+	}
+	return f.afterInstalling(f.choice.exports())
+}
+
+// ExecCommand is like Command, but the line runs one program with the toolkit, and leaves the shell as it is.
+func (f Fix) ExecCommand(program ...string) string {
+	words := []string{"cuda-env", "exec"}
+	// exec --install takes any toolkit that is there, so it cannot replace one that --root must rule out.
+	installsItself := f.Advice.Manager == advice.CUDAEnv && f.Advice.Repository != advice.CondaForge &&
+		f.choice.File != nil && f.choice.Root == "" && f.choice.rootPattern == ""
+	if installsItself {
+		words = append(words, "--install")
+	}
+	words = append(append(words, f.choice.flags()...), "--")
+	for _, word := range program {
+		words = append(words, f.choice.word(word))
+	}
+	if installsItself {
+		return strings.Join(words, " ")
+	}
+	return f.afterInstalling(strings.Join(words, " "))
+}
+
+// afterInstalling returns the line that installs what the fix needs and, if that succeeds, runs a command.
+func (f Fix) afterInstalling(command string) string {
+	switch install := f.InstallCommand(); {
 	case f.Kind == Use:
-		return f.choice.exports()
+		return command
 	case install == "":
 		return ""
-	case f.Advice.Manager == advice.Nix: // nix-shell starts a new shell, which is already set up.
-		return install
 	case f.choice.windows(): // Windows PowerShell 5 has no &&.
-		return install + "; if ($?) { " + f.choice.exports() + " }"
+		return install + "; if ($?) { " + command + " }"
+	default:
+		return install + " && " + command
 	}
-	return install + " && " + f.choice.exports()
 }
 
 // A choice is the options of a command line that chooses a toolkit.
@@ -70,7 +95,7 @@ func (a attempt) choiceOf(versions string) choice {
 // GPUs, and the add-ons, which they cover only if required.
 func (a attempt) choiceOfRoot(root string) choice {
 	addOns := slices.DeleteFunc(slices.Clone(a.Require), func(name component.Name) bool { return name.Row().AddOn == nil })
-	return choice{Options: Options{Machine: a.Machine, Root: root, Require: addOns, GPUs: a.GPUs}}
+	return choice{Options: Options{Machine: a.Machine, Root: root, Require: addOns, GPUs: a.GPUs, File: a.File}}
 }
 
 // choiceOfInstalled prefers the user's own options to --root, if they lead to the toolkit.
@@ -89,7 +114,7 @@ func (a attempt) choiceOfNew(versions string, release version.Version, source st
 	switch {
 	case rival == nil, own.ForPython && len(a.lacks(rival)) > 0: // --for-python prefers a toolkit that lacks nothing.
 		return own
-	case rival.NVCC == "":
+	case rival.NVCC == "" && !a.runsOnly():
 		own.Require = append(slices.Clone(a.Require), component.NVCC)
 		if own.find() == nil {
 			return own
@@ -110,7 +135,7 @@ func (a attempt) choiceOfNew(versions string, release version.Version, source st
 // ExportsCommand returns the shortest command that sets up a shell for a toolkit that was just installed for the
 // request. It is empty if only --root chooses that toolkit.
 func (r *Request) ExportsCommand(installed *discover.Installation) string {
-	bare := Options{Machine: r.Machine, PinDir: "."}
+	bare := Options{Machine: r.Machine, PinDir: ".", File: r.File}
 	withVersion := bare
 	withVersion.Version = installed.Version.String()
 	withComponents := withVersion
@@ -130,8 +155,11 @@ func (c choice) find() *discover.Installation {
 	if err != nil {
 		return nil
 	}
-	in, _ := request.Find()
-	return in
+	result, err := discover.Find(request.Query())
+	if err != nil {
+		return nil
+	}
+	return result.Chosen
 }
 
 func (c choice) windows() bool { return c.Machine != nil && host.Paths(c.Machine).Windows }
@@ -160,13 +188,16 @@ func (c choice) flags() (words []string) {
 	}
 	words = append(words, c.installFlags()...)
 	if len(c.Require) > 0 {
-		words = append(words, "--require", c.list(component.Join(c.Require)))
+		words = append(words, "--require", c.list(component.Join(component.Shorten(c.Require))))
 	}
 	return words
 }
 
 // installFlags returns the flags that install and the exports both take, other than the version and the components.
 func (c choice) installFlags() (words []string) {
+	if c.File != nil {
+		words = append(words, "--for-file", c.word(c.File.Path))
+	}
 	if c.ForPython {
 		words = append(words, "--for-python")
 	}

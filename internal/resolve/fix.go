@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,9 +20,15 @@ type Need struct {
 	Version   string           // A range that the toolkit must be in, such as ">=12.4" for a new glibc.
 	Require   []component.Name // Components, besides those of the request.
 	ForPython bool             // The active Python's framework must be able to use it, as with --for-python.
+	// File or ToRun says that a built program must run, so the toolkit needs its libraries and no compiler. What the
+	// request asks for a build then yields to the need. With ToRun, Require names the libraries.
+	File  *File
+	ToRun bool
 	// Instead is a toolkit that is at fault, which the fix never chooses. If it does not suit the hardware
 	// perfectly, the fix's toolkit must suit it better. Leave it nil for a toolkit that only lacks components.
 	Instead *discover.Installation
+
+	allOfRequest bool // Also install what the request only implies. See Request.namedOnly.
 }
 
 // FixKind says what a fix does.
@@ -88,13 +95,23 @@ func (r *Request) attempts(need Need) ([]attempt, error) {
 	options := r.asked
 	options.ForPython = options.ForPython || need.ForPython
 	// The fix has its own tests of the hardware, and its exports replace the variables that Strict objects to.
-	options.ForGPU, options.Strict = false, false
+	options.ForGPU, options.Strict, options.MayInstall = false, false, false
 	if options.Root != "" {
 		options.Root, options.PinDir = "", ""
+	}
+	if need.File != nil || need.ToRun {
+		options.File, options.ForPython = cmp.Or(need.File, options.File), false
+	}
+	if need.File != nil && !need.File.allows(options.Version) {
+		options.Version = ""
 	}
 	whole, err := Resolve(options)
 	if err != nil {
 		return nil, err
+	}
+	whole.namedOnly = !need.allOfRequest
+	if need.ToRun {
+		whole.ToRun, whole.Require = true, whole.asked.Require
 	}
 	if whole.Require, err = component.Parse(slices.Concat(whole.Require, need.Require)); err != nil {
 		return nil, invalid("%v", err)
@@ -120,7 +137,7 @@ func (r *Request) attempts(need Need) ([]attempt, error) {
 
 // withAndWithoutFramework returns the attempt, after one that follows the active framework although nobody asked to.
 func (a attempt) withAndWithoutFramework() []attempt {
-	if a.Framework != nil || !a.CheckPython {
+	if a.Framework != nil || !a.CheckPython || a.File != nil && len(a.File.Majors) == 1 {
 		return []attempt{a}
 	}
 	following := *a.Request
@@ -128,7 +145,11 @@ func (a attempt) withAndWithoutFramework() []attempt {
 		return []attempt{a}
 	}
 	first := a
-	first.Request = &following
+	if a.File != nil || a.ToRun { // --for-python would bring the compiler, so take only the major.
+		first.need.Version = withMajor(a.need.Version, following.Framework.CUDA.Major)
+	} else {
+		first.Request = &following
+	}
 	return []attempt{first, a}
 }
 
@@ -156,22 +177,18 @@ func (a attempt) fix() Fix {
 	// A flawed toolkit is better than one that does not work, but is no fix for another flawed one.
 	replacesUnusable := func(f fit) bool { return a.current.unusable && !f.unusable }
 	for _, passes := range []func(fit) bool{isPerfect, replacesUnusable} {
-		result, err := discover.Find(accepting(a.query(passes), a.checkUsable))
+		result, err := discover.Find(accepting(a.query(passes), a.checkLacksNothing))
 		if err == nil {
 			return a.fixWith(result.Chosen, Use)
 		}
 	}
-	if fix, possible := a.addComponents(); possible {
-		return fix
+	// For a file, exec --install is one command, and needs no root.
+	if a.File == nil {
+		if fix, possible := a.addComponents(); possible {
+			return fix
+		}
 	}
 	return a.install()
-}
-
-func (a attempt) checkUsable(in *discover.Installation) error {
-	if len(a.lacks(in)) > 0 {
-		return errNotBetter
-	}
-	return nil
 }
 
 func (a attempt) fixWith(in *discover.Installation, kind FixKind) Fix {
@@ -203,7 +220,7 @@ func (a attempt) addComponents() (fix Fix, possible bool) {
 
 func (a attempt) install() Fix {
 	order := a.plainOrder("")
-	order.Version, order.Hardware = bothRanges(a.Version, a.need.Version), a.need.Hardware
+	order.Version, order.Hardware = bothRanges(order.Version, a.need.Version), a.need.Hardware
 	ranked, err := order.Rank(knownReleases())
 	if err != nil {
 		return Fix{Reason: err}
@@ -217,21 +234,12 @@ func (a attempt) install() Fix {
 		}
 		ranked = slices.DeleteFunc(ranked, func(release string) bool { return order.fitOf(release) != best })
 		fix.Release, fix.Flawed = minorOf(ranked[0]), !isPerfect(best)
-		versions = a.versionsToInstall(ranked)
+		versions = a.versionsToInstall(order, ranked)
 	} else if a.need.Version != "" || a.need.Instead != nil {
 		return Fix{Reason: fmt.Errorf("we know no release of %s", order)}
 	}
 
-	// A list of components replaces install's default, which has the compiler.
-	components := slices.Clone(a.Require)
-	if len(components) > 0 && !slices.Contains(components, component.NVCC) {
-		components = append(components, component.NVCC)
-	}
-	system := advice.System{Installer: discover.SystemInstaller(a.Machine), Jetson: IsJetson(a.Machine)}
-	fix.Advice = system.Toolkit(versions, components...)
-	if fix.Advice.Manager != advice.CUDAEnv && versions != "" && fix.Release.Known() { // Only cuda-env chooses within a range.
-		fix.Advice = system.Toolkit(fix.Release.String(), components...)
-	}
+	fix.Advice = a.howToInstall(versions, fix.Release)
 	fix.installFlags = a.choiceOf("").installFlags()
 	source := store.NVIDIA
 	if fix.Advice.Repository == advice.CondaForge {
@@ -241,16 +249,49 @@ func (a attempt) install() Fix {
 	return fix
 }
 
+// howToInstall returns the way to install a toolkit of some versions, of which release is the best.
+func (a attempt) howToInstall(versions string, release version.Version) advice.Advice {
+	components := a.required()
+	// A list of components replaces install's default, which has the compiler.
+	if len(components) > 0 && !a.runsOnly() && !slices.Contains(components, component.NVCC) {
+		components = append(slices.Clone(components), component.NVCC)
+	}
+	system := advice.System{Installer: discover.SystemInstaller(a.Machine), Jetson: IsJetson(a.Machine)}
+	limit := cmp.Or(versions, a.versions())
+	way := system.Toolkit(limit, components...)
+	switch {
+	case way.Manager != advice.CUDAEnv && limit != "" && release.Known(): // Other managers cannot choose within a range.
+		way = system.Toolkit(release.String(), components...)
+	case way.Manager != advice.CUDAEnv:
+	case a.File != nil: // --for-file stands for the file's major and libraries.
+		way.CUDA, way.Packages = versions, asStrings(a.Require)
+	case a.buildsExtensions() && a.namedOnly && len(way.Packages) == 0: // With no list, --for-python adds the headers.
+		way.Packages = asStrings([]component.Name{component.NVCC, component.NVRTC})
+	}
+	return way
+}
+
 // versionsToInstall returns the VERSION of the install command, given the releases that would do, the best first.
-func (a attempt) versionsToInstall(good []string) string {
+func (a attempt) versionsToInstall(order Order, good []string) string {
 	allowed, _ := a.plainOrder("").Rank(knownReleases())
+	order.Hardware = compat.Hardware{}
+	needed, _ := order.Rank(knownReleases())
 	switch {
 	case len(good) == len(allowed) && a.overrides == "" && (a.Version != "" || a.need.Instead == nil || a.Framework != nil):
 		return a.Version // The request itself leads to a good release.
-	case a.Framework == nil || len(good) == 1:
+	case order.RuntimeOnly && order.Version != "" && len(good) == len(needed):
+		return order.Version
+	case a.Framework == nil && !order.RuntimeOnly || len(good) == 1:
 		return good[0]
 	}
-	// Name the whole span, so that install takes the minor nearest to the framework's that its source really has.
+	// Name the whole span, so that install takes the best of those that its source really has.
 	byVersion := func(x, y string) int { return minorOf(x).Compare(minorOf(y)) }
 	return ">=" + slices.MinFunc(good, byVersion) + ",<=" + slices.MaxFunc(good, byVersion)
+}
+
+func asStrings(names []component.Name) (texts []string) {
+	for _, name := range names {
+		texts = append(texts, string(name))
+	}
+	return texts
 }

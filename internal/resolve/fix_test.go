@@ -10,6 +10,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/testing/sketch"
 )
@@ -52,7 +53,7 @@ func TestAFixKeepsTheWholeRequest(t *testing.T) {
 		},
 		"the framework, unasked": {
 			machine: sketch.Installer("/opt/cuda", "13.0") + venv + torch(site, "'12.4'"), need: newGPU,
-			command: `cuda-env install ">=12.8,<=12.9" --for-python && eval "$(cuda-env --cuda '>=12.8,<=12.9' --for-python)"`,
+			command: `cuda-env install ">=12.8,<=12.9" --require nvcc,nvrtc --for-python && eval "$(cuda-env --cuda '>=12.8,<=12.9' --for-python)"`,
 		},
 		"a framework that cannot work, unasked": {
 			machine: venv + torch(site, "'11.8'"), need: newGPU, command: `cuda-env install 13.0 && eval "$(cuda-env --cuda 13.0)"`,
@@ -96,6 +97,55 @@ func TestAFixCompletesTheToolkitInTheStore(t *testing.T) {
 	fix := request.Fix(resolve.Need{Require: []component.Name{component.CuFFT}})
 	assert.Equal(t, resolve.Add, fix.Kind)
 	assert.Equal(t, "cuda-env install 12.4.1 --require cufft", fix.InstallCommand())
+}
+
+func TestWhatIsOrderedForPyTorch(t *testing.T) {
+	t.Parallel()
+	const headers = "cublas-dev, cusparse-dev, cusolver-dev"
+	for _, c := range []struct{ flag, pin, want string }{
+		{"", "", "nvcc, nvrtc-dev, " + headers},
+		{"", "nvcc, cudnn", "nvcc, cudnn, " + headers},
+		{"", "cudnn", "cudnn"},
+		{"nvcc", "cudnn", "nvcc"},
+	} {
+		machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", torch(site, "'12.4'"), "file /src/.cuda-version\n| 12\n| require: "+c.pin)
+		request, err := resolve.Resolve(resolve.Options{Machine: machine, PinDir: "/src", ForPython: true, Require: resolve.SplitComponents(c.flag)})
+		require.NoError(t, err)
+		order, _, err := request.Order("")
+		require.NoError(t, err)
+		assert.Equal(t, c.want, component.Join(order.Require))
+	}
+}
+
+func TestTheErrorsFixKeepsTheFrameworkAndTheGPU(t *testing.T) {
+	t.Parallel()
+	machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", torch(site, "'12.9'"), sketch.Installer("/usr/local/cuda", "13.0"))
+	for want, options := range map[string]resolve.Options{
+		"cuda-env install --for-python\n":   {ForPython: true},
+		"cuda-env install 12.9 --gpu 6.1\n": {ForGPU: true, GPUs: []compat.GPU{{Capability: pascal}}},
+	} {
+		options.Machine = machine
+		request, err := resolve.Resolve(options)
+		require.NoError(t, err)
+		_, err = request.Find()
+		assert.ErrorContains(t, err, "To fix this, run: "+want)
+	}
+}
+
+func TestAFixForABuiltProgramInstallsNoCompiler(t *testing.T) {
+	t.Parallel()
+	machine := sketch.Machine(t, "linux", "cwd /src\nenv VIRTUAL_ENV=/venv", torch(site, "'13.0'"), "file /src/.cuda-version\n| 13.0\n| require: nvcc")
+	request, err := resolve.Resolve(resolve.Options{Machine: machine, PinDir: ".", ForPython: true, CheckPython: true})
+	require.NoError(t, err)
+	file := &resolve.File{Path: "my app", CUDA: needs.CUDA{
+		Majors: needs.Majors{12}, OS: "linux", Arch: "amd64", Libraries: []needs.Library{{Name: "libcufft.so.11", Component: component.CuFFT}},
+	}}
+	fix := request.Fix(resolve.Need{File: file})
+	assert.Equal(t, "cuda-env exec --install --for-file 'my app' -- './my app' -v", fix.ExecCommand("./my app", "-v"))
+	assert.Equal(t, `cuda-env install --for-file 'my app' && eval "$(cuda-env --for-file 'my app')"`, fix.Command())
+
+	fix = request.Fix(resolve.Need{ToRun: true, Version: "12", Require: []component.Name{component.CuFFT}})
+	assert.Equal(t, "cuda-env install 12 --require cufft && cuda-env exec --cuda 12 --require cufft -- app", fix.ExecCommand("app"))
 }
 
 func TestRank(t *testing.T) {

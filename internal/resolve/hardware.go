@@ -11,7 +11,8 @@ import (
 // Probe asks this machine's driver and compilers. That loads libraries, which package toolkit must not do in a
 // search, so the implementation is in package probe and the caller passes it in.
 type Probe interface {
-	// Hardware returns the real driver and GPUs, or the reason why the driver does not start.
+	// Hardware returns the real driver and GPUs, or the reason why the driver does not start. Even with
+	// that error, the driver's version may be known.
 	Hardware() (compat.Hardware, error)
 	// Toolkit describes an installation, with the compute capabilities that its NVRTC lists.
 	Toolkit(*discover.Installation) compat.Toolkit
@@ -38,7 +39,7 @@ func (r *Request) Hardware(neededBy string) (compat.Hardware, error) {
 	}
 	hardware, err := r.Probe.Hardware()
 	if err != nil {
-		return compat.Hardware{}, fmt.Errorf("%s needs a working GPU: %w\n"+
+		return hardware, fmt.Errorf("%s needs a working GPU: %w\n"+
 			"Run cuda-env doctor for the fix, or name the GPUs to assume, as in --gpu 8.6", neededBy, err)
 	}
 	return hardware, nil
@@ -71,13 +72,16 @@ func (r *Request) AssumedTargets(in *discover.Installation) ([]compat.Code, erro
 	return r.Targets(in, hardware)
 }
 
-// restrictToHardware applies ForGPU to a query. A toolkit that reaches a GPU only through PTX is accepted only if
+// restrictToHardware applies ForGPU or ToRun to a query. A toolkit that reaches a GPU only through PTX is accepted only if
 // the machine has no better one, because the driver then compiles every kernel again when the program starts.
 func (r *Request) restrictToHardware(query discover.Query) discover.Query {
 	upTo := func(worst compat.GPUFit) discover.Query {
 		return accepting(query, func(in *discover.Installation) error { return r.compiler(in).Check(r.hardware, worst) })
 	}
 	withCubins := upTo(compat.GPUOlderCubin)
+	if len(r.hardware.GPUs) == 0 {
+		return withCubins
+	}
 	if _, err := discover.Find(withCubins); err == nil {
 		return withCubins
 	}

@@ -24,32 +24,44 @@ type Order struct {
 	Source    store.Source
 	Hardware  compat.Hardware // What the toolkit must suit, as far as it is known.
 	Framework version.Version // If known: take this major, and the nearest minor.
+	// RuntimeOnly asks for Require and its dependencies alone. Otherwise the toolkit is made able to compile a kernel.
+	RuntimeOnly bool
 }
 
 // Present returns the toolkit that makes it needless to install one for the request, or nil if there is none.
 func (r *Request) Present() (*discover.Installation, error) {
-	in, err := r.Find()
-	if errors.Is(err, discover.ErrNotFound) || err == nil && !in.Complete() {
+	result, err := discover.Find(accepting(r.Query(), r.checkLacksNothing))
+	switch {
+	case err == nil:
+		return result.Chosen, nil
+	case errors.Is(err, discover.ErrNotFound) && !errors.Is(err, discover.ErrStrict):
 		return nil, nil
 	}
-	return in, err
+	return nil, err
 }
 
 // Order returns what to install for the request, from a source that may be empty, with warnings for the user.
 //
-// If nothing else limits the version, it asks the driver. Hardware that no release suits is an error only with
-// ForGPU. Otherwise it is a warning, because the user may be building for another machine.
+// It asks the driver where the answer can change the order. Hardware that no release suits is an error only with
+// ForGPU or ToRun. Otherwise it is a warning, because the user may be building for another machine.
 func (r *Request) Order(source store.Source) (order Order, warnings []string, err error) {
 	order = r.plainOrder(source)
+	if r.File != nil {
+		order.Version = bothRanges(order.Version, r.newerThanTooOld())
+	}
 	if IsJetson(r.Machine) {
 		warnings = append(warnings, "this is a Jetson, and the toolkit is for Arm servers: its programs may not run here. JetPack has the one for this system")
 	}
+	mustSuit := r.ForGPU || r.ToRun
 	_, assumed := r.Assumed()
-	if r.ForGPU || assumed || r.Version == "" && r.Framework == nil {
-		order.Hardware, _ = r.Hardware("install") // With no working driver, any release will do.
+	anyVersion := r.Version == "" && r.Framework == nil
+	if mustSuit {
+		order.Hardware = r.hardware
+	} else if assumed || anyVersion || slices.ContainsFunc(order.Require, isAddOn) {
+		order.Hardware, _ = r.Hardware("install") // Without a driver, nothing is ruled out.
 	}
 	err = order.checkHardware()
-	if err == nil || r.ForGPU {
+	if err == nil || mustSuit {
 		return order, warnings, err
 	}
 	order.Hardware = compat.Hardware{}
@@ -58,11 +70,23 @@ func (r *Request) Order(source store.Source) (order Order, warnings []string, er
 
 // plainOrder returns the order for the request, whatever the hardware.
 func (r *Request) plainOrder(source store.Source) Order {
-	order := Order{Version: r.Version, Require: r.Require, Source: source}
+	order := Order{Version: r.versions(), Require: r.required(), Source: source, RuntimeOnly: r.runsOnly()}
 	if r.Framework != nil {
 		order.Framework = r.Framework.CUDA
 	}
+	if headers := r.extensionHeaders(); len(headers) > 0 {
+		if len(r.Require) == 0 { // A list replaces the default, so repeat that.
+			headers = append([]component.Name{component.NVCC, component.NVRTC.Dev()}, headers...)
+		}
+		order.Require = slices.Concat(order.Require, headers)
+	}
 	return order
+}
+
+// isAddOn reports whether a name, as the user typed it, is that of a library with its own version, such as cuDNN.
+func isAddOn(name component.Name) bool {
+	parsed, _ := component.Parse([]component.Name{name})
+	return len(parsed) == 1 && parsed[0].Row().AddOn != nil
 }
 
 // IsJetson reports whether a machine is one of NVIDIA's Jetson boards, whose toolkits come from JetPack.
@@ -82,13 +106,10 @@ func (o Order) String() string {
 // framework's major. A patch number in the order rules out only the releases that state another.
 func (o Order) Allows(release string) bool {
 	versions, err := version.ParseRange(o.Version)
-	minor := minorOf(release)
-	if err != nil || !versions.Contains(minor) || o.Framework.Known() && minor.Major != o.Framework.Major {
+	if err != nil || !versions.Allows(release) {
 		return false
 	}
-	wanted, _ := version.Numbers(strings.TrimLeft(version.Normalize(o.Version), "=v "))
-	offered, _ := version.Numbers(release)
-	return len(wanted) < 3 || len(offered) < 3 || slices.Equal(wanted, offered)
+	return !o.Framework.Known() || minorOf(release).Major == o.Framework.Major
 }
 
 func minorOf(release string) version.Version {
@@ -97,7 +118,13 @@ func minorOf(release string) version.Version {
 }
 
 func (o Order) fitOf(release string) fit {
-	return fitOf(compat.Toolkit{Version: minorOf(release)}, o.Hardware)
+	result := fitOf(compat.Toolkit{Version: minorOf(release)}, o.Hardware)
+	if o.RuntimeOnly && !slices.Contains(o.Require, component.NVRTC) {
+		// NVIDIA's libraries run on any driver of their major, and the newest has every symbol that a file may need.
+		// https://docs.nvidia.com/deploy/cuda-compatibility/minor-version-compatibility.html
+		result.ptxRejected = false
+	}
+	return result
 }
 
 // Rank returns those of the releases that fit the order, the best first. Equally good ones keep their order, so

@@ -14,7 +14,7 @@ import (
 
 // Find returns the installed toolkit that the request chooses.
 func (r *Request) Find() (*discover.Installation, error) {
-	result, err := discover.Find(r.Query())
+	result, err := discover.Find(r.advisingQuery())
 	if err != nil {
 		return nil, err
 	}
@@ -23,24 +23,67 @@ func (r *Request) Find() (*discover.Installation, error) {
 
 // FindAll makes the same choice as Find, but tries every place. It has a result even if nothing was chosen,
 // unless the request is invalid.
-func (r *Request) FindAll() (*discover.Result, error) { return discover.FindAll(r.Query()) }
+func (r *Request) FindAll() (*discover.Result, error) { return discover.FindAll(r.advisingQuery()) }
+
+// advisingQuery is Query with advice for the not-found error. The search's own advice knows only the version and the
+// components, so it would forget the framework, the file and the GPUs.
+func (r *Request) advisingQuery() discover.Query {
+	query := r.Query()
+	if r.Root != "" || r.InLibrary || r.Framework == nil && r.File == nil && !r.ForGPU && len(query.GPUs) == 0 {
+		return query
+	}
+	query.Advise = func() string {
+		fix := r.Fix(Need{allOfRequest: true})
+		if command := fix.InstallCommand(); command != "" && fix.Overrides == "" {
+			return "To fix this, run: " + command
+		}
+		return ""
+	}
+	return query
+}
 
 // Query returns the search for the request.
 func (r *Request) Query() discover.Query {
 	query := discover.Query{
-		Machine: r.Machine, Root: r.Root, Version: r.Version, Require: r.Require, Strict: r.Strict, Accept: r.Accept,
-		Origin: r.origin(),
+		Machine: r.Machine, Root: r.Root, Version: r.versions(), Require: r.required(), Strict: r.Strict, Accept: r.Accept,
+		Origin: r.origin(), InLibrary: r.InLibrary, RunsOnly: r.runsOnly(),
+	}
+	if assumed, _ := r.Assumed(); r.ForGPU || r.ToRun {
+		query.GPUs = r.hardware.GPUs
+	} else {
+		query.GPUs = assumed.GPUs
 	}
 	if r.Framework != nil {
 		query.Version = withMajor(query.Version, r.Framework.CUDA.Major)
 		query.Prefer, query.Review = r.distance, r.checkCompiler
+	} else if r.File != nil {
+		if active := discover.NewSurvey(r.Machine).ActiveWheels(); len(active) > 0 {
+			query.Prefer = preferActiveWheels(active)
+		}
 	} else if r.CheckPython {
 		query.Review = r.checkFramework
 	}
-	if r.ForGPU {
+	if r.File != nil {
+		query = accepting(query, r.File.checkLibraries)
+	}
+	if r.MayInstall {
+		query = accepting(query, r.checkLacksNothing)
+	}
+	if r.ForGPU || r.ToRun {
 		query = r.restrictToHardware(query)
 	}
 	return query
+}
+
+// versions returns the range that the options or the pin give, narrowed to the file's major.
+func (r *Request) versions() string {
+	switch {
+	case r.File == nil:
+		return r.Version
+	case len(r.File.Majors) == 1:
+		return withMajor(r.Version, r.File.Major())
+	}
+	return bothRanges(r.Version, r.File.Versions())
 }
 
 // withMajor narrows a range to one major: ">=12.2" and 12 give ">=12.2,12", while "12.4" stays as it is.
@@ -68,25 +111,57 @@ func (r *Request) origin() string {
 	if r.Framework != nil {
 		origins = append(origins, fmt.Sprintf("--for-python: %s was built for CUDA %s", r.Framework, r.Framework.CUDA))
 	}
+	if r.File != nil {
+		origins = append(origins, "--for-file: "+r.File.String())
+	}
 	return strings.Join(origins, ", and by ")
 }
 
-// lacks returns the components that a toolkit needs before it serves the request: those that are required, and
-// those without which it cannot compile.
+// lacks returns the components that a toolkit needs before it serves the request: those that are required, and,
+// unless it only runs a program, those without which it cannot compile.
 func (r *Request) lacks(in *discover.Installation) []component.Name {
-	wanted := slices.Concat(r.Require, in.Missing())
-	if r.Framework != nil && r.Framework.Name == pyenv.PyTorch {
+	wanted := slices.Concat(r.required(), r.extensionHeaders())
+	if !r.runsOnly() {
+		wanted = append(wanted, in.Missing()...)
+	}
+	if r.buildsExtensions() {
 		wanted = append(wanted, component.NVCC)
 	}
 	wanted, _ = component.Parse(wanted) // This drops repeats. The search has checked the names.
 	return in.Check(wanted...)
 }
 
+func (r *Request) checkLacksNothing(in *discover.Installation) error {
+	if lacking := r.lacks(in); len(lacking) > 0 {
+		return fmt.Errorf("it lacks %s", component.Join(lacking))
+	}
+	return nil
+}
+
+// buildsExtensions reports whether the toolkit is for compiling PyTorch's extensions. A list of components that has no
+// nvcc says that it is not. The other frameworks compile nothing with the user's toolkit.
+func (r *Request) buildsExtensions() bool {
+	if r.Framework == nil || r.Framework.Name != pyenv.PyTorch {
+		return false
+	}
+	named, _ := component.Parse(r.Require)
+	return len(r.Require) == 0 || slices.Contains(named, component.NVCC)
+}
+
+// extensionHeaders returns the headers that the framework's extensions include, if the request is for building those.
+// They are most of a gigabyte with their libraries, so a --require gets exactly what it names.
+func (r *Request) extensionHeaders() []component.Name {
+	if !r.buildsExtensions() || len(r.asked.Require) > 0 || r.namedOnly {
+		return nil
+	}
+	return r.Framework.ExtensionHeaders()
+}
+
 // distance ranks the toolkits of the framework's major, with 0 for the best possible one. Being able to build comes
 // before the minor, because PyTorch's own wheels always have its exact minor, but no nvcc.
 func (r *Request) distance(in *discover.Installation) int {
 	f := r.Framework
-	const unknownMinor, noNVCC, incomplete = 200, 1000, 2000
+	const unknownMinor, noHeaders, noNVCC, incomplete = 200, 500, 1000, 2000
 	distance := 0
 	switch gap := in.Version.Minor - f.CUDA.Minor; {
 	case !f.CUDA.Exact():
@@ -96,6 +171,9 @@ func (r *Request) distance(in *discover.Installation) int {
 		distance = 2*gap + 1
 	default:
 		distance = -2 * gap
+	}
+	if len(in.Check(f.ExtensionHeaders()...)) > 0 {
+		distance += noHeaders
 	}
 	if in.NVCC == "" {
 		distance += noNVCC

@@ -1,5 +1,5 @@
 // Package resolve goes from a request to a toolkit, or to what must be installed. A request is the user's flags or
-// Finder, the project's pin file, the active Python's framework, and the hardware.
+// Finder, the project's pin and lock files, the active Python's framework, a built file, and the hardware.
 //
 // The command and the libraries make no such decision themselves. [Resolve] reads the request, and then:
 //
@@ -11,6 +11,7 @@
 package resolve
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -29,6 +30,8 @@ type Options struct {
 	Version string
 	Require []component.Name
 	Strict  bool
+	// InLibrary says that errors go to the user of another program, who may never have heard of cuda-env.
+	InLibrary bool
 	// Accept, if set, drops the installations for which it returns an error.
 	Accept func(*discover.Installation) error
 
@@ -41,6 +44,14 @@ type Options struct {
 	PinDir      string // Where the search for a pin file starts. If empty, or with a Root, none is read.
 	ForPython   bool   // Ask for a toolkit that the active Python's framework can use.
 	CheckPython bool   // Without ForPython, warn of a choice that the framework cannot use.
+	File        *File  // Ask for a toolkit that this file can run with. It replaces the pin's components.
+
+	// MayInstall says that the caller will install what is missing. Then a toolkit that lacks something is never
+	// chosen, although it may be the best that the machine has.
+	MayInstall bool
+	// ToRun says that the toolkit is for this process to use, and not for a build. It must suit the real driver and
+	// GPUs, as far as they can be queried. If nothing is required, it needs NVRTC and its headers, and no nvcc.
+	ToRun bool
 }
 
 // Request is the options, with the pin's values in place of those that were left empty.
@@ -51,7 +62,9 @@ type Request struct {
 	Warnings  []string
 
 	asked    Options         // Before the pin filled them in.
-	hardware compat.Hardware // With ForGPU.
+	hardware compat.Hardware // With ForGPU or ToRun.
+	// namedOnly is set in the copies that Fix makes. A fix for a GPU should not also download the framework's headers.
+	namedOnly bool
 }
 
 // Resolve reads the pin file, the Python environment and the hardware, as far as the options ask.
@@ -67,12 +80,22 @@ func Resolve(options Options) (*Request, error) {
 			return nil, err
 		}
 	}
+	if r.File != nil {
+		if err := r.checkFile(); err != nil {
+			return nil, err
+		}
+	}
 	if r.PinDir != "" && r.Root == "" {
 		if err := r.applyPin(); err != nil {
 			return nil, err
 		}
 	}
-	if r.ForGPU {
+	if r.ToRun && len(r.required()) == 0 {
+		r.Require = []component.Name{component.NVRTC}
+	}
+	if r.ToRun && r.Probe != nil {
+		r.hardware, _ = r.Probe.Hardware() // Without a driver, nothing is ruled out.
+	} else if r.ForGPU {
 		if r.hardware, err = r.Hardware("--for-gpu"); err != nil {
 			return nil, err
 		}
@@ -88,7 +111,7 @@ func ToExamine(options Options) (*Request, error) {
 		return request, err
 	}
 	if err == nil {
-		if _, err := request.Find(); err == nil {
+		if _, err := discover.Find(request.Query()); err == nil {
 			return request, nil
 		}
 	}
@@ -140,10 +163,12 @@ func (r *Request) applyPin() error {
 	case r.Framework != nil && !allowsMajor(pin.Version, r.Framework.CUDA.Major):
 		r.Warnings = append(r.Warnings, fmt.Sprintf("%s asks for CUDA %s, but %s was built for CUDA %s: --for-python overrides the pin",
 			pin.File, pin.Version, r.Framework, r.Framework.CUDA))
+	case r.File != nil && !r.File.allows(pin.Version):
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s asks for CUDA %s, but %s: --for-file overrides the pin", pin.File, pin.Version, r.File))
 	default:
 		r.Version = pin.Version
 	}
-	if len(r.Require) == 0 {
+	if len(r.Require) == 0 && r.File == nil {
 		r.Require = pin.Require
 	}
 	if len(r.GPUs) == 0 {
@@ -155,7 +180,7 @@ func (r *Request) applyPin() error {
 func (r *Request) versionFromPin() bool { return r.Version != "" && r.asked.Version == "" }
 
 func (r *Request) componentsFromPin() bool {
-	return r.Pin != nil && len(r.Pin.Require) > 0 && len(r.asked.Require) == 0
+	return r.Pin != nil && len(r.Pin.Require) > 0 && len(r.asked.Require) == 0 && r.File == nil
 }
 
 // VersionOrigin says what asks for the request's version, as in "/src/.cuda-version asks for CUDA 12.4".
@@ -186,6 +211,9 @@ func (r *Request) Explain() (lines []string) {
 	}
 	if r.Framework != nil {
 		lines = append(lines, fmt.Sprintf("%s at %s was built for CUDA %s", r.Framework, r.Framework.Dir, r.Framework.CUDA))
+	}
+	if r.File != nil {
+		lines = append(lines, fmt.Sprintf("%s, and needs %s", r.File, cmp.Or(component.Join(r.File.Components()), "no library of a toolkit")))
 	}
 	return lines
 }

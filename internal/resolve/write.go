@@ -94,7 +94,7 @@ func (p *Pin) rewrite(old []byte) ([]byte, error) {
 func (p *Pin) settings() map[string]string {
 	settings := map[string]string{keyVersion: p.Version}
 	if len(p.Require) > 0 {
-		settings[keyRequire] = keyRequire + ": " + component.Join(p.Require)
+		settings[keyRequire] = keyRequire + ": " + component.Join(component.Shorten(p.Require))
 	}
 	if len(p.GPUs) > 0 {
 		settings[keyGPU] = keyGPU + ": " + compat.JoinGPUs(p.GPUs)
@@ -139,7 +139,7 @@ func (p *Pin) edit(old string) string {
 }
 
 // VersionToPin returns the version of the toolkit that the options choose, whatever an existing pin says.
-// If nothing is installed for ForPython, and nothing else limits the choice, it is the framework's own version.
+// If nothing is installed for the framework or the file, and nothing else limits the choice, it is their own version.
 func VersionToPin(options Options) (string, error) {
 	const advice = "give a version, as in `cuda-env pin 12.4`"
 	options.PinDir = ""
@@ -148,10 +148,12 @@ func VersionToPin(options Options) (string, error) {
 		return "", err
 	}
 	in, err := request.Find()
-	onlyForPython := request.Framework != nil && request.Root == "" && request.Version == "" && !request.ForGPU
+	unlimited := request.Root == "" && request.Version == "" && !request.ForGPU
 	switch {
-	case errors.Is(err, discover.ErrNotFound) && onlyForPython:
+	case errors.Is(err, discover.ErrNotFound) && unlimited && request.Framework != nil:
 		return request.Framework.CUDA.String(), nil
+	case errors.Is(err, discover.ErrNotFound) && unlimited && request.File != nil && len(request.File.Majors) > 0:
+		return request.File.Versions(), nil
 	case err != nil:
 		return "", fmt.Errorf("there is no installation to take a version from: %s\n%w", advice, err)
 	case !in.Version.Known():

@@ -34,6 +34,7 @@ var layers = [][]string{
 	{"nvrtc"},
 	{"compute"},
 	{"internal/install", "internal/inspect", "internal/probe"},
+	{"provide"},
 	{"internal/doctor", "internal/cli"},
 	{"cmd", "examples", "bench"},
 	{"internal/testing", "test"},

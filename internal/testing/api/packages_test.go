@@ -19,7 +19,7 @@ import (
 const module = "github.com/cudaenv/cudaenv/"
 
 // public are the packages that users import.
-var public = []string{"pathsearch", "dlinfo", "toolkit", "fakefs", "driver", "nvrtc", "compute"}
+var public = []string{"pathsearch", "dlinfo", "toolkit", "fakefs", "driver", "nvrtc", "compute", "provide"}
 
 func TestPackages(t *testing.T) {
 	all := featuresOn(t, "linux")
