@@ -92,8 +92,9 @@ func (a *app) pinVersion(pin *resolve.Pin, text string) (err error) {
 	}
 	a.printLines("Pinned CUDA " + pin.Version + " in " + pin.File)
 	request, err := resolve.Resolve(resolve.Options{Machine: host.Real(), PinDir: filepath.Dir(pin.File)})
-	if err != nil {
-		return err
+	if err != nil { // The pin was just checked, so this is about the lock beside it, and says what to run.
+		a.note(err.Error())
+		return nil
 	}
 	if _, err := request.Find(); err != nil {
 		a.note("no installation here matches it yet: run `cuda-env install`")

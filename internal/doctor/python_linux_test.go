@@ -54,7 +54,7 @@ func TestPythonCauses(t *testing.T) {
 		},
 		"another major, and no toolkit that fits": func(s *staged) {
 			s.torch("13.0", "sm_90")
-			s.expect("python", Warning, `cuda-env install 13.0 --for-python && eval "$(cuda-env --cuda 13.0 --for-python)"`)
+			s.expect("python", Warning, `cuda-env install 13.0 --require nvcc,nvrtc --for-python && eval "$(cuda-env --cuda 13.0 --for-python)"`)
 		},
 		"driver too old": func(s *staged) {
 			s.use("12.4")

@@ -85,7 +85,7 @@ func (a attempt) choiceOf(versions string) choice {
 	if a.Pin == nil || !slices.Equal(a.Require, a.Pin.Require) {
 		c.Require = a.Require
 	}
-	if versions != "" && versions != a.Version {
+	if versions != "" && (versions != a.Version || a.overrides != "") { // --cuda also sets a lock aside.
 		c.Version = versions
 	}
 	return c

@@ -105,11 +105,13 @@ func (r *Request) attempts(need Need) ([]attempt, error) {
 	if need.File != nil && !need.File.allows(options.Version) {
 		options.Version = ""
 	}
+	options.IgnoreLock = true // The attempts below put it back.
 	whole, err := Resolve(options)
 	if err != nil {
 		return nil, err
 	}
 	whole.namedOnly = !need.allOfRequest
+	whole.asked.IgnoreLock = r.IgnoreLock
 	if need.ToRun {
 		whole.ToRun, whole.Require = true, whole.asked.Require
 	}
@@ -125,11 +127,20 @@ func (r *Request) attempts(need Need) ([]attempt, error) {
 	if need.Instead != nil {
 		base.current = fitOf(r.compiler(need.Instead), need.Hardware)
 	}
-	attempts := base.withAndWithoutFramework()
+	var attempts []attempt
+	if r.Lock != nil {
+		if whole.checkLockedMajor(r.Lock) == nil {
+			locked, first := *whole, base
+			locked.Lock, first.Request = r.Lock, &locked
+			attempts = append(attempts, first)
+		}
+		base.overrides = describeLock(r.Lock)
+	}
+	attempts = append(attempts, base.withAndWithoutFramework()...)
 	if whole.Version != "" {
 		anyVersion := *whole
 		anyVersion.Version = ""
-		base.Request, base.overrides = &anyVersion, whole.VersionOrigin()
+		base.Request, base.overrides = &anyVersion, cmp.Or(base.overrides, whole.VersionOrigin())
 		attempts = append(attempts, base.withAndWithoutFramework()...)
 	}
 	return attempts, nil
@@ -181,6 +192,9 @@ func (a attempt) fix() Fix {
 		if err == nil {
 			return a.fixWith(result.Chosen, Use)
 		}
+	}
+	if a.Lock != nil {
+		return a.installLock()
 	}
 	// For a file, exec --install is one command, and needs no root.
 	if a.File == nil {
@@ -274,8 +288,7 @@ func (a attempt) howToInstall(versions string, release version.Version) advice.A
 // versionsToInstall returns the VERSION of the install command, given the releases that would do, the best first.
 func (a attempt) versionsToInstall(order Order, good []string) string {
 	allowed, _ := a.plainOrder("").Rank(knownReleases())
-	order.Hardware = compat.Hardware{}
-	needed, _ := order.Rank(knownReleases())
+	needed, _ := order.withHardware(compat.Hardware{}).Rank(knownReleases())
 	switch {
 	case len(good) == len(allowed) && a.overrides == "" && (a.Version != "" || a.need.Instead == nil || a.Framework != nil):
 		return a.Version // The request itself leads to a good release.

@@ -25,9 +25,7 @@ var pascal, hopper, blackwell = compat.Capability{Major: 6, Minor: 1}, compat.Ca
 func TestAFixKeepsTheWholeRequest(t *testing.T) {
 	t.Parallel()
 	const venv = "env VIRTUAL_ENV=/venv\n"
-	pin := func(text string) string {
-		return "file /src/.cuda-version\n| " + strings.ReplaceAll(text, "\n", "\n| ") + "\n"
-	}
+	pin := func(text string) string { return fileWith("/src/.cuda-version", text) }
 	newGPU := resolve.Need{Hardware: hardware("13.0", blackwell)}
 	for name, c := range map[string]struct {
 		machine   string

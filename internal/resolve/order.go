@@ -12,6 +12,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/lockfile"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
@@ -26,6 +27,8 @@ type Order struct {
 	Framework version.Version // If known: take this major, and the nearest minor.
 	// RuntimeOnly asks for Require and its dependencies alone. Otherwise the toolkit is made able to compile a kernel.
 	RuntimeOnly bool
+	// Lock, unless nil, names the exact archives or packages. Require must be among them.
+	Lock *lockfile.Lock
 }
 
 // Present returns the toolkit that makes it needless to install one for the request, or nil if there is none.
@@ -46,7 +49,7 @@ func (r *Request) Present() (*discover.Installation, error) {
 // ForGPU or ToRun. Otherwise it is a warning, because the user may be building for another machine.
 func (r *Request) Order(source store.Source) (order Order, warnings []string, err error) {
 	order = r.plainOrder(source)
-	if r.File != nil {
+	if r.File != nil && r.Lock == nil {
 		order.Version = bothRanges(order.Version, r.newerThanTooOld())
 	}
 	if IsJetson(r.Machine) {
@@ -57,7 +60,7 @@ func (r *Request) Order(source store.Source) (order Order, warnings []string, er
 	anyVersion := r.Version == "" && r.Framework == nil
 	if mustSuit {
 		order.Hardware = r.hardware
-	} else if assumed || anyVersion || slices.ContainsFunc(order.Require, isAddOn) {
+	} else if assumed || r.Lock == nil && (anyVersion || slices.ContainsFunc(order.Require, isAddOn)) {
 		order.Hardware, _ = r.Hardware("install") // Without a driver, nothing is ruled out.
 	}
 	err = order.checkHardware()
@@ -74,6 +77,9 @@ func (r *Request) plainOrder(source store.Source) Order {
 	if r.Framework != nil {
 		order.Framework = r.Framework.CUDA
 	}
+	if r.Lock != nil {
+		order.Version, order.Lock = r.Lock.Release, r.Lock
+	}
 	if headers := r.extensionHeaders(); len(headers) > 0 {
 		if len(r.Require) == 0 { // A list replaces the default, so repeat that.
 			headers = append([]component.Name{component.NVCC, component.NVRTC.Dev()}, headers...)
@@ -81,6 +87,11 @@ func (r *Request) plainOrder(source store.Source) Order {
 		order.Require = slices.Concat(order.Require, headers)
 	}
 	return order
+}
+
+func (o Order) withHardware(hardware compat.Hardware) Order {
+	o.Hardware = hardware
+	return o
 }
 
 // isAddOn reports whether a name, as the user typed it, is that of a library with its own version, such as cuDNN.

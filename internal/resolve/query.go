@@ -29,6 +29,10 @@ func (r *Request) FindAll() (*discover.Result, error) { return discover.FindAll(
 // components, so it would forget the framework, the file and the GPUs.
 func (r *Request) advisingQuery() discover.Query {
 	query := r.Query()
+	if r.Lock != nil {
+		query.Advise = r.adviceForLock
+		return query
+	}
 	if r.Root != "" || r.InLibrary || r.Framework == nil && r.File == nil && !r.ForGPU && len(query.GPUs) == 0 {
 		return query
 	}
@@ -65,6 +69,9 @@ func (r *Request) Query() discover.Query {
 	}
 	if r.File != nil {
 		query = accepting(query, r.File.checkLibraries)
+	}
+	if r.Lock != nil {
+		query = r.restrictToLock(query)
 	}
 	if r.MayInstall {
 		query = accepting(query, r.checkLacksNothing)
@@ -108,6 +115,9 @@ func (r *Request) origin() string {
 	case r.versionFromPin() || r.componentsFromPin():
 		origins = append(origins, r.Pin.File)
 	}
+	if r.Lock != nil {
+		origins = append(origins, r.Lock.File+", which locks CUDA "+r.Lock.Release)
+	}
 	if r.Framework != nil {
 		origins = append(origins, fmt.Sprintf("--for-python: %s was built for CUDA %s", r.Framework, r.Framework.CUDA))
 	}
@@ -139,9 +149,9 @@ func (r *Request) checkLacksNothing(in *discover.Installation) error {
 }
 
 // buildsExtensions reports whether the toolkit is for compiling PyTorch's extensions. A list of components that has no
-// nvcc says that it is not. The other frameworks compile nothing with the user's toolkit.
+// nvcc says that it is not, and a lock has settled what the toolkit holds. The other frameworks compile nothing with the user's toolkit.
 func (r *Request) buildsExtensions() bool {
-	if r.Framework == nil || r.Framework.Name != pyenv.PyTorch {
+	if r.Framework == nil || r.Framework.Name != pyenv.PyTorch || r.Lock != nil {
 		return false
 	}
 	named, _ := component.Parse(r.Require)

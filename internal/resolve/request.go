@@ -20,6 +20,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/lockfile"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
@@ -42,6 +43,7 @@ type Options struct {
 	Probe  Probe // Nil where the real hardware cannot be asked, as for a snapshot.
 
 	PinDir      string // Where the search for a pin file starts. If empty, or with a Root, none is read.
+	IgnoreLock  bool   // Read no lock file beside the pin. A Version has the same effect.
 	ForPython   bool   // Ask for a toolkit that the active Python's framework can use.
 	CheckPython bool   // Without ForPython, warn of a choice that the framework cannot use.
 	File        *File  // Ask for a toolkit that this file can run with. It replaces the pin's components.
@@ -58,6 +60,7 @@ type Options struct {
 type Request struct {
 	Options
 	Pin       *Pin             // Nil if none was read.
+	Lock      *lockfile.Lock   // Nil if none applies. Otherwise only its toolkit is chosen or installed.
 	Framework *pyenv.Framework // With ForPython.
 	Warnings  []string
 
@@ -158,6 +161,14 @@ func (r *Request) applyPin() error {
 		return err
 	}
 	r.Pin = pin
+	if r.Version == "" && !r.IgnoreLock {
+		if r.Lock, err = r.readLock(); err == nil && r.Lock != nil {
+			err = r.checkLockedMajor(r.Lock)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	switch {
 	case r.Version != "":
 	case r.Framework != nil && !allowsMajor(pin.Version, r.Framework.CUDA.Major):
@@ -189,6 +200,8 @@ func (r *Request) VersionOrigin() string {
 	switch {
 	case r.Version == "":
 		return ""
+	case r.Lock != nil:
+		return describeLock(r.Lock)
 	case r.versionFromPin():
 		return r.Pin.File + " asks for CUDA " + r.Version
 	}
@@ -208,6 +221,9 @@ func (r *Request) Explain() (lines []string) {
 			line += " (a flag overrides its version)"
 		}
 		lines = append(lines, line)
+	}
+	if r.Lock != nil {
+		lines = append(lines, describeLock(r.Lock))
 	}
 	if r.Framework != nil {
 		lines = append(lines, fmt.Sprintf("%s at %s was built for CUDA %s", r.Framework, r.Framework.Dir, r.Framework.CUDA))
