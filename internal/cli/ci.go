@@ -56,6 +56,12 @@ func (a *app) ciCommand() *cobra.Command {
 }
 
 func (a *app) publish(service ci.Service, options exports.Options) error {
+	// A job that does not say what it needs will most likely run nvcc. It should fail here, and not in its build.
+	request, err := a.request()
+	if err != nil {
+		return err
+	}
+	options.NeedsNVCC = len(request.Require) == 0
 	in, plan, err := a.planExports("ci", options)
 	if err != nil {
 		return err

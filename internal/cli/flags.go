@@ -102,7 +102,7 @@ func (a *app) printFlags(kind flags.Kind, request flags.Request, asJSON bool) (e
 
 // targetsFor returns the GPU code that a kind of flags names. Only arch queries the real GPUs.
 func (a *app) targetsFor(kind flags.Kind, in *discover.Installation) ([]compat.Code, error) {
-	if kind.Name == flags.CMake {
+	if kind.Name == flags.CMake || kind.Name == flags.Clang {
 		return a.resolved.AssumedTargets(in)
 	} else if kind.Name != flags.Arch {
 		return nil, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/env/exports"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
@@ -63,6 +64,8 @@ func (a *app) which(name string) (string, error) {
 func findFile(in *discover.Installation, name string) (string, error) {
 	row := component.Name(name).Row()
 	switch {
+	case name == string(component.GXX):
+		return exports.HostCompilerInUse(in)
 	case name == "libdevice" || name == "libdevice.10.bc":
 		if in.Libdevice == "" {
 			return "", discover.NotFound("%s has no libdevice. %s", in, in.Fix(component.Libdevice))

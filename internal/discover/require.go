@@ -23,6 +23,8 @@ func (l lookup) has(name component.Name) bool {
 	switch {
 	case row == nil:
 		return false
+	case name == component.GXX:
+		return l.in.hasHostCompiler()
 	case row.AddOn != nil:
 		return l.addOn(name).found
 	case name.IsDev():
@@ -71,6 +73,8 @@ func (in *Installation) requiring(components []component.Name) (*Installation, s
 			rejections = append(rejections, reasons...)
 		case l.has(name):
 			found = append(found, name)
+		case name == component.GXX:
+			rejections = append(rejections, in.whyNoHostCompiler())
 		default:
 			if fault := l.damage(row); fault != nil {
 				rejections = append(rejections, fault.Error())

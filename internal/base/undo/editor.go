@@ -137,7 +137,7 @@ func (e environment) Getenv(name string) string { return e.get(name).value }
 
 // Entries returns a list's entries so far, as they are written.
 func (e environment) Entries(name string, kind List) []string {
-	return kind.split(e.syntax, e.Getenv(name))
+	return kind.split(e.syntax, name, e.Getenv(name))
 }
 
 func (e environment) get(name string) setting {

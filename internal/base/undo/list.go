@@ -30,9 +30,9 @@ func (kind List) separator(syntax pathsearch.Syntax) string {
 
 func isWindows(syntax pathsearch.Syntax) bool { return len(syntax.Split("a;b")) == 2 }
 
-func (kind List) split(syntax pathsearch.Syntax, value string) []string {
+func (kind List) split(syntax pathsearch.Syntax, name, value string) []string {
 	if kind == Flags {
-		return splitFlags(value)
+		return splitFlags(cmdline.OfVariable(name, isWindows(syntax)), value)
 	}
 	separator := kind.separator(syntax)
 	pieces, entries := strings.Split(value, separator), syntax.Split(value)
@@ -46,12 +46,12 @@ func (kind List) split(syntax pathsearch.Syntax, value string) []string {
 
 // splitFlags cuts a value at each space that is not inside a word. Two spaces in a row give an empty
 // entry, so that joining the entries restores the value. An -I or -isystem stays with its directory.
-func splitFlags(value string) []string {
+func splitFlags(syntax cmdline.Syntax, value string) []string {
 	if value == "" {
 		return nil
 	}
 	var entries []string
-	words := cmdline.Cgo.Words(value)
+	words := syntax.Words(value)
 	start := 0
 	for at := range len(value) {
 		if len(words) > 0 && at >= words[0].End {

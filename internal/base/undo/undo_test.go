@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 
@@ -95,7 +96,7 @@ func TestWindowsKeepsSpellingAndQuotes(t *testing.T) {
 
 func TestFlagsSplitAsGoDoes(t *testing.T) {
 	assert.Equal(t, []string{"-O2", "", `'-I/a b'`, `-I "/c d"`, `-DQ='x`, "y'", `"open end`},
-		splitFlags(`-O2  '-I/a b' -I "/c d" -DQ='x y' "open end`))
+		splitFlags(cmdline.Cgo, `-O2  '-I/a b' -I "/c d" -DQ='x y' "open end`))
 }
 
 func TestDisplaced(t *testing.T) {
@@ -136,8 +137,8 @@ func FuzzRevert(f *testing.F) {
 			how.Back = []string{back}
 		}
 		// With a stray quote, what an entry is depends on its neighbours.
-		for _, entry := range slices.Concat(how.Front, how.Back, kind.split(syntax, list)) {
-			if !slices.Equal(kind.split(syntax, "a"+separator+entry+separator+`b"'`), []string{"a", entry, `b"'`}) {
+		for _, entry := range slices.Concat(how.Front, how.Back, kind.split(syntax, "LIST", list)) {
+			if !slices.Equal(kind.split(syntax, "LIST", "a"+separator+entry+separator+`b"'`), []string{"a", entry, `b"'`}) {
 				return
 			}
 		}

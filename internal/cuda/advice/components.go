@@ -74,6 +74,12 @@ func (i Installer) packages(name component.Name, v version.Version) []string {
 	if notInToolkit(name) || row.LinuxOnly && i.Windows {
 		return nil
 	}
+	if name == component.GXX { // cuda-env gets it from conda-forge, whatever the toolkit's source.
+		if i.Manager != CUDAEnv {
+			return nil
+		}
+		return []string{string(name)}
+	}
 	switch i.Manager {
 	case Apt, DNF, Zypper:
 		if i.Repository == Distribution {

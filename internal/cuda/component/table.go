@@ -242,6 +242,11 @@ var Table = []Row{
 		Archive:  Archive{Keys: "cuda_nvcc@<13 libnvptxcompiler@>=13"},
 	},
 	{
+		// A g++ that the toolkit's nvcc accepts. It has no files in the toolkit: see package hostcc.
+		Name:  GXX,
+		Needs: []Name{NVCC},
+	},
+	{
 		Name:           "nvvm",
 		AlwaysVerified: true,
 		Libraries:      []Library{{Name: "nvvm"}},

@@ -17,8 +17,8 @@ func TestEveryRowIsWhole(t *testing.T) {
 	for i := range Table {
 		row := &Table[i]
 		assert.Same(t, row, row.Name.Row(), "%s is there twice", row.Name)
-		assert.True(t, row.Name == Libdevice || len(row.Libraries)+len(row.Static)+len(row.Headers)+len(row.Tools) > 0, "%s has no files", row.Name)
-		assert.True(t, row.FromDriver || row.Packages != Packages{}, "%s has no package", row.Name)
+		assert.True(t, row.Name == Libdevice || row.Name == GXX || len(row.Libraries)+len(row.Static)+len(row.Headers)+len(row.Tools) > 0, "%s has no files", row.Name)
+		assert.True(t, row.FromDriver || row.Name == GXX || row.Packages != Packages{}, "%s has no package", row.Name)
 		for _, need := range row.Needs {
 			assert.NotNil(t, need.Row(), "%s needs %s", row.Name, need)
 		}

@@ -1,5 +1,5 @@
 // Package hostcc says which host compiler an nvcc would run, and which installed one it would accept.
-// It knows gcc on Unix. Versions are read from file names wherever possible, because the exports
+// It knows gcc on Unix, and Visual Studio on Windows. Versions are read from file names wherever possible, because the exports
 // run at the start of every shell and should not start a compiler.
 package hostcc
 
@@ -32,8 +32,12 @@ type Machine interface {
 type NVCC struct {
 	Machine   Machine
 	Version   version.Version
-	Dir       string        // The directory of the real nvcc, which nvcc.profile puts first on PATH.
-	NewestGCC int           // From ParseLimit. It is 0 if unknown.
+	Dir       string   // The directory of the real nvcc, which nvcc.profile puts first on PATH.
+	NewestGCC int      // From ParseLimit. It is 0 if unknown.
+	MSVCLimit int      // From ParseMSVCLimit. It is 0 if unknown.
+	Installed []string // The conda prefixes of the compilers that cuda-env has installed.
+
+	FilesOnly bool          // Never run a compiler. One whose version the files do not tell is then taken to fit.
 	Timeout   time.Duration // For a compiler that has to be run. The default is two seconds.
 }
 
@@ -107,8 +111,20 @@ func (n NVCC) AllowsUnsupported() bool {
 	})
 }
 
-// TooNew returns the major version of a gcc if nvcc refuses it, and otherwise 0. It runs the compiler
-// only if the files around it do not show that it fits, and its name does not give its version.
+// IsMissing reports whether a compiler is not installed. The default gcc counts only with a g++, because it
+// can be installed without its C++ compiler.
+func (n NVCC) IsMissing(c Compiler) bool {
+	return !n.isProgram(c.File) || c.NamedBy == "" && !n.isProgram(n.find("g++"))
+}
+
+// HasUsable reports whether nvcc accepts the compiler that it would run, or any other that is installed.
+func (n NVCC) HasUsable() bool {
+	current := n.Current()
+	return !n.IsMissing(current) && n.TooNew(current) == 0 || n.Fitting() != ""
+}
+
+// TooNew returns the major version of a gcc if nvcc refuses it, and otherwise 0. It judges by files
+// where they are enough: if every gcc in that prefix fits, it does not matter which one this is.
 func (n NVCC) TooNew(c Compiler) int {
 	if n.NewestGCC == 0 || !c.IsGCC() || n.AllowsUnsupported() || n.isSelector(c.File) {
 		return 0
@@ -127,12 +143,23 @@ func (n NVCC) isSelector(file string) bool {
 	return path.Dir(file) == n.Dir && strings.HasSuffix(n.Dir, "/nvidia-cuda-toolkit/bin")
 }
 
-// Fitting returns the newest installed g++ that nvcc accepts, or "". It looks for g++ because a
-// gcc can be installed without its C++ compiler.
+// Fitting returns the newest installed g++ that nvcc accepts, or "". The machine's own compilers come before
+// those that cuda-env has installed, which cannot see the system's headers and libraries.
 func (n NVCC) Fitting() string {
+	if own := n.newestFitting(slices.Concat(n.searchPath(), n.redHatDirs())); own != "" {
+		return own
+	}
+	var dirs []string
+	for _, prefix := range n.Installed {
+		dirs = append(dirs, path.Join(prefix, "bin"))
+	}
+	return n.newestFitting(dirs)
+}
+
+func (n NVCC) newestFitting(dirs []string) string {
 	const oldest = 5
 	best, bestMajor := "", oldest-1
-	for _, dir := range slices.Concat(n.searchPath(), n.toolsets()) {
+	for _, dir := range dirs {
 		names, _ := n.Machine.List(dir, n.isCPlusPlusName)
 		for _, name := range names {
 			file := path.Join(dir, name)
@@ -150,15 +177,29 @@ func (n NVCC) Fitting() string {
 // isCPlusPlusName accepts g++, g++-13, cuda-g++ of negativo17's packages for Fedora, and conda's
 // compiler for this processor.
 func (n NVCC) isCPlusPlusName(name string) bool {
-	if processor, ok := strings.CutSuffix(name, "-conda-linux-gnu-g++"); ok {
-		return processor == "x86_64" && n.Machine.Arch() == "amd64" || processor == "aarch64" && n.Machine.Arch() == "arm64"
+	if name == "cuda-g++" || name == CondaTriplet(n.Machine.Arch())+"-g++" {
+		return true
 	}
 	suffix, ok := strings.CutPrefix(name, "g++")
-	return name == "cuda-g++" || ok && strings.Trim(suffix, "-.0123456789") == ""
+	return ok && strings.Trim(suffix, "-.0123456789") == ""
 }
 
-// toolsets returns the directories of Red Hat's further compilers, which are not on PATH.
-func (n NVCC) toolsets() []string {
+// CondaTriplet returns the start of the names of conda-forge's compilers and binutils for a GOARCH.
+func CondaTriplet(goarch string) string {
+	if goarch == "arm64" {
+		return "aarch64-conda-linux-gnu"
+	}
+	return "x86_64-conda-linux-gnu"
+}
+
+// IsCondas reports whether a compiler is one of conda-forge's. Those build against their own sysroot, and not /usr.
+func IsCondas(compiler string) bool {
+	return strings.Contains(path.Base(compiler), "-conda-linux-gnu-")
+}
+
+// redHatDirs returns the directories of the compilers that Red Hat packages beside the default one, as in
+// gcc-toolset-13. They are not on PATH.
+func (n NVCC) redHatDirs() []string {
 	names, _ := n.Machine.List("/opt/rh", func(name string) bool {
 		return strings.HasPrefix(name, "gcc-toolset-") || strings.HasPrefix(name, "devtoolset-")
 	})
@@ -166,6 +207,28 @@ func (n NVCC) toolsets() []string {
 		names[i] = path.Join("/opt/rh", name, "root/usr/bin")
 	}
 	return names
+}
+
+// NewestGCC returns the newest gcc that every update of a CUDA release accepts, for a toolkit that is not
+// installed yet. A release that is newer than this table gets the last known limit: limits only rise.
+//
+// The source is crt/host_config.h, read in 11.8, 12.4, 12.9 and 13.0, and for the other releases the table
+// of host compilers in NVIDIA's installation guide.
+func NewestGCC(cuda version.Version) int {
+	newest := 9
+	for _, step := range []struct{ major, minor, gcc int }{
+		{11, 1, 10},
+		{11, 6, 11}, // 11.4.1 and 11.5 accept gcc 11 too, but cannot compile the <functional> of its later updates.
+		{12, 0, 12},
+		{12, 4, 13},
+		{12, 8, 14},
+		{13, 0, 15},
+	} {
+		if cuda.Compare(version.Version{Major: step.major, Minor: step.minor}) >= 0 {
+			newest = step.gcc
+		}
+	}
+	return newest
 }
 
 // searchPath returns the absolute directories in which nvcc looks for a program.
@@ -186,7 +249,7 @@ func (n NVCC) find(name string) string {
 
 func (n NVCC) isProgram(file string) bool {
 	info, err := n.Machine.Stat(file)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+	return err == nil && path.IsAbs(file) && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
 // leadingNumber reads the 13 of "13.2.0".

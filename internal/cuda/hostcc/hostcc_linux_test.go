@@ -3,6 +3,7 @@ package hostcc_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,6 +13,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/hostcc"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/testing/sketch"
+	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
 
 func nvccOn(machine host.Machine, minor int, environ ...string) hostcc.NVCC {
@@ -102,4 +104,21 @@ func TestACompilerWithASpaceInItsPathGetsItsBareName(t *testing.T) {
 
 	_, needsPath = nvccOn(host.Real(), 4, "PATH=/usr/bin").Spelling(compiler)
 	assert.True(t, needsPath)
+}
+
+func TestTheLimitsAgreeWithTheRealHeaders(t *testing.T) {
+	for _, release := range []string{"12.4", "12.9", "13.0"} {
+		header, err := os.ReadFile(testenv.Conda(t, release) + "/targets/x86_64-linux/include/crt/host_config.h")
+		require.NoError(t, err)
+		var limits []int
+		for line := range strings.Lines(string(header)) {
+			for _, parse := range []func(string) (int, bool){hostcc.ParseLimit, hostcc.ParseMSVCLimit} {
+				if limit, ok := parse(line); ok {
+					limits = append(limits, limit)
+				}
+			}
+		}
+		cuda, _ := version.Parse(release)
+		assert.Equal(t, []int{hostcc.NewestGCC(cuda), 1950}, limits, release)
+	}
 }

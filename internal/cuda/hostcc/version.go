@@ -25,7 +25,7 @@ func (n NVCC) Major(file string) int {
 
 // Run runs a compiler in nvcc's environment, and returns what it printed.
 func (n NVCC) Run(file string, options ...string) (string, error) {
-	if !n.Machine.Live() || !path.IsAbs(file) {
+	if n.FilesOnly || !n.Machine.Live() || !path.IsAbs(file) {
 		return "", &exec.Error{Name: file, Err: exec.ErrNotFound}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(n.Timeout, 2*time.Second))
@@ -46,10 +46,10 @@ func (n NVCC) possibleMajors(file string) []int {
 	if major, ok := versionSuffix(path.Base(program)); ok { // Debian's x86_64-linux-gnu-gcc-12.
 		return []int{major}
 	}
-	if major, ok := versionSuffix(path.Base(prefix)); ok && strings.Contains(path.Base(prefix), "-gcc-wrapper-") { // Nix.
+	if major, ok := versionSuffix(path.Base(prefix)); ok && strings.Contains(path.Base(prefix), "-gcc-wrapper-") { // Nix names the store path, as in HASH-gcc-wrapper-14.2.1.
 		return []int{major}
 	}
-	if info, _ := n.Machine.Binary(program); info.Format == binfile.Script { // It may run any compiler.
+	if info, _ := n.Machine.Binary(program); info.Format == binfile.Script { // A wrapper script may run a gcc from anywhere.
 		return nil
 	}
 	// gcc keeps its private files in PREFIX/lib/gcc/TARGET/VERSION.

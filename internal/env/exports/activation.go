@@ -51,6 +51,7 @@ func (p *planner) fork(marker string, saved ...envvar.Change) *planner {
 	later := *p
 	later.Plan = Plan{Root: p.Root, NVCC: p.NVCC}
 	later.alwaysPrinted = nil
+	later.compiler = nil
 	later.env = p.env.Fork(marker, saved)
 	return &later
 }

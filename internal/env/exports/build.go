@@ -37,6 +37,8 @@ func cmakeLists() []string {
 
 // planHeaders uses C_INCLUDE_PATH and not CPATH. gcc searches CPATH before every -isystem directory, so
 // another toolkit's nvcc, which names its Thrust with -isystem, would compile against ours.
+//
+// CPLUS_INCLUDE_PATH also makes our headers system headers, which nvcc needs with a new glibc: see SystemHeaderDir.
 func (p *planner) planHeaders() {
 	p.rewrite("CPATH", nil, nil)
 	p.rewrite("C_INCLUDE_PATH", p.dirs.Include, nil)

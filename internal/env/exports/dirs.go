@@ -20,6 +20,8 @@ type Dirs struct {
 	Link, Stubs  []string // For the linker. On Windows, Link has the import libraries.
 	Load         []string // For the loader. They hold only CUDA's libraries.
 	PkgConfig    []string
+	Indirect     []string // For -rpath-link. It is empty unless conda's linker is in use.
+	XLARoot      string   // The directory with nvvm/libdevice. It is empty unless XLA is in use.
 
 	generalPkgConfig []string // Directories of .pc files that other software shares. Only a view can separate CUDA's files from the rest.
 }
@@ -32,16 +34,33 @@ func BuildDirs(in *discover.Installation, mode ViewMode) (Dirs, error) {
 
 func (p *planner) buildDirs(mode ViewMode) (Dirs, error) {
 	own := p.ownDirs()
+	forXLA, forCondaLinker := p.usesXLA(), p.usesCondaLinker()
+	if forXLA {
+		own.XLARoot = p.ownXLARoot()
+	}
+	if forCondaLinker {
+		own.Indirect = own.Load
+	}
 	if mode == ViewNever || p.paths.Windows || !p.files.Live() {
 		return own, nil
 	}
+
 	contents := viewContents{p, view.New(p.in.Root)}
-	gather := contents.gatherMissing
+	var dirs Dirs
 	if p.in.Traits.SonamesOnly {
-		gather = contents.gatherWheels
+		dirs = contents.gatherWheels(own)
+	} else {
+		dirs = contents.gatherMissing(own)
 	}
-	dirs, isNeeded := gather(own)
-	if !isNeeded {
+	if forXLA && (dirs.IsWheelView || own.XLARoot == "") {
+		contents.linkLibdevice()
+		dirs.XLARoot = inView
+	}
+	if forCondaLinker {
+		contents.gatherIndirect(own)
+		dirs.Indirect = slices.Concat(dirs.Load, contents.ifFilled("indirect"))
+	}
+	if !slices.ContainsFunc([]string{"include", "lib", "lib/stubs", "pkgconfig", "nvvm/libdevice", "indirect"}, contents.Has) {
 		return own, nil
 	}
 	root, err := p.makeView(contents.View)
@@ -57,8 +76,8 @@ const inView = "\x00"
 
 func (d Dirs) rootedAt(root string) Dirs {
 	complete := func(path string) string { return strings.Replace(path, inView, root, 1) }
-	d.Root, d.NVCC = complete(d.Root), complete(d.NVCC)
-	for _, list := range []*[]string{&d.Bin, &d.Include, &d.Link, &d.Stubs, &d.Load, &d.PkgConfig} {
+	d.Root, d.NVCC, d.XLARoot = complete(d.Root), complete(d.NVCC), complete(d.XLARoot)
+	for _, list := range []*[]string{&d.Bin, &d.Include, &d.Link, &d.Stubs, &d.Load, &d.PkgConfig, &d.Indirect} {
 		var paths []string
 		for _, path := range *list {
 			path = complete(path)

@@ -37,3 +37,13 @@ func (p *planner) findDriver(path string) (driver ldso.DriverFile, isHidden bool
 	}
 	return ldso.DriverFile{}, false
 }
+
+// bareDriverFault says why a program that opens libcuda.so by that bare name would not get the one in the
+// driver's directory. On WSL it is a copy of libcuda.so.1 and not a link, so ldconfig does not record it.
+func (p *planner) bareDriverFault(path, driverDir string) (isMissing, isHidden bool) {
+	if p.firstHolder([]string{driverDir}, driverLink) == "" {
+		return false, false
+	}
+	taken, _ := p.loaderWith(path).LoaderTakes(driverLink)
+	return taken == "", taken != "" && p.isStubs(p.paths.Dir(p.survey.RealPath(taken)))
+}

@@ -285,7 +285,7 @@ func TestRules(t *testing.T) {
 		name: "a later nvcc has a variable for it", machine: []string{withLimit(b, 15), gcc(16), gcc(15), "link /usr/bin/gcc -> gcc-16"}, choice: "/b",
 		want: vars{"CUDAHOSTCXX": "/usr/bin/g++-15", "NVCC_PREPEND_FLAGS": unset, "NVCC_CCBIN": "/usr/bin/g++-15"},
 	}, {
-		name: "the default gcc fits", machine: []string{withLimit(a, 13), gcc(13), gcc(12), "link /usr/bin/gcc -> gcc-12"}, choice: "/a",
+		name: "the default gcc fits", machine: []string{withLimit(a, 13), gcc(13), gcc(12), "link /usr/bin/gcc -> gcc-12\nlink /usr/bin/g++ -> g++-12"}, choice: "/a",
 		want: vars{"CUDAHOSTCXX": unset, "NVCC_PREPEND_FLAGS": unset},
 	}, {
 		name: "no gcc fits", machine: []string{withLimit(a, 13), gcc(15), "link /usr/bin/gcc -> gcc-15"}, choice: "/a",

@@ -57,10 +57,15 @@ func RivalOptions(in *discover.Installation) []RivalOption {
 	return rivals
 }
 
-// planFlagVariables removes or overrides the options that lead to a rival. lostStubs is true if one of
+// planFlagVariables adds our options, and removes or overrides those that lead to a rival.
+// lostStubs is true if one of
 // the removed options named a rival's stubs.
 func (p *planner) planFlagVariables() (lostStubs bool) {
-	fronts := map[string][]string{"CGO_CPPFLAGS": p.cgoIncludes()}
+	fronts := map[string][]string{
+		"CGO_CPPFLAGS":      p.cgoIncludes(),
+		"LDFLAGS":           p.condaLinkerOptions(),
+		"NVCC_APPEND_FLAGS": p.glibcOptions(),
+	}
 	for _, name := range FlagVariables() {
 		value, rivals := p.withoutRivalOptions(name, p.env.Getenv(name))
 		p.env.Trim(name, value)
@@ -118,13 +123,16 @@ func (p *planner) overriding(rival RivalOption) (words []string) {
 		prefix, dirs = "-Wl,-"+strings.TrimLeft(rival.option.Name, "-")+",", p.dirs.Load
 	}
 	for _, dir := range dirs {
-		if !cmdline.IsPlain(dir) || strings.ContainsAny(dir, ",:") {
+		if !isPlainDir(dir) {
 			return nil
 		}
 		words = append(words, prefix+dir)
 	}
 	return words
 }
+
+// isPlainDir reports whether a directory can stand in any option, -Wl,-rpath included, without quotes.
+func isPlainDir(dir string) bool { return cmdline.IsPlain(dir) && !strings.ContainsAny(dir, ",:") }
 
 // withoutRivalOptions returns a flag variable's value without the removable options, and all that it found.
 func (p *planner) withoutRivalOptions(variable, value string) (string, []RivalOption) {

@@ -1,89 +1,207 @@
 package exports
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/undo"
 	"github.com/cudaenv/cudaenv/internal/cmdline"
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/hostcc"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-// HostCompilers returns the rule for the host compiler of an installation's nvcc, in the environment of in.Machine.
-func HostCompilers(in *discover.Installation) hostcc.NVCC { return hostCompilers(in, in.Machine) }
-
-func hostCompilers(in *discover.Installation, machine host.Machine) hostcc.NVCC {
-	nvcc := hostcc.NVCC{Machine: machine, Version: in.Version, Dir: host.Paths(machine).Dir(in.NVCC)}
-	if debian := layout.DebianHome + "/bin"; in.NVCC == "/usr/bin/nvcc" && host.Exists(machine, debian+"/nvcc") {
-		nvcc.Dir = debian
-	}
-	for _, dir := range in.IncludePaths {
-		lines, _ := machine.Lines(host.Paths(machine).Join(dir, "crt/host_config.h"), 1, func(line string) bool { _, ok := hostcc.ParseLimit(line); return ok })
-		if len(lines) > 0 {
-			nvcc.NewestGCC, _ = hostcc.ParseLimit(lines[0].Text)
-			break
-		}
-	}
-	return nvcc
-}
+// HostCompilers returns the rules for the host compiler of an installation's nvcc, in the environment of in.Machine.
+func HostCompilers(in *discover.Installation) hostcc.NVCC { return in.HostCompilers(in.Machine) }
 
 // HostCompiler returns the g++ that the exports name for nvcc and CMake. It returns "" if the default
 // compiler fits, if the user has named one, or if no installed one fits.
 func HostCompiler(in *discover.Installation) string {
-	compiler, _ := newPlanner(in, in.Machine.Environ()).chooseHostCompiler()
-	return compiler
+	return newPlanner(in, in.Machine.Environ()).hostCompiler().file
 }
 
-func (p *planner) chooseHostCompiler() (compiler string, nvcc hostcc.NVCC) {
-	if p.in.NVCC == "" || p.paths.Windows || p.env.Getenv("CUDAHOSTCXX") != "" ||
-		cmdline.POSIX.HostCompiler(p.env.Getenv("CUDACXX")+" "+p.env.Getenv("CUDAFLAGS")) != "" {
-		return "", nvcc
-	}
-	nvcc = hostCompilers(p.in, p.machine())
+// HostCompilerInUse returns the compiler that nvcc runs under the exports, or an error if it has none that it accepts.
+func HostCompilerInUse(in *discover.Installation) (string, error) {
+	p := newPlanner(in, in.Machine.Environ())
+	choice := p.hostCompiler()
+	nvcc := in.HostCompilers(p.machine())
 	current := nvcc.Current()
-	if current.NamedBy != "" && !p.isCondaCompiler(current) {
-		return "", nvcc
+	switch {
+	case choice.file != "":
+		return choice.file, nil
+	case p.paths.Windows:
+		return "", discover.NotFound("on Windows, nvcc runs Visual Studio's cl.exe and no g++")
+	case in.NVCC == "" || nvcc.IsMissing(current) || nvcc.TooNew(current) > 0:
+		return "", discover.NotFound("%s has no g++ that its nvcc accepts. %s", in, in.Fix(component.GXX))
 	}
-	major := nvcc.TooNew(current)
-	if major == 0 {
-		return "", nvcc
-	}
-	if compiler = nvcc.Fitting(); compiler == "" {
-		p.Warnings.Add(HostCompilerFit, fmt.Sprintf("nvcc will refuse %s, which is gcc %d. CUDA %s needs gcc %d or older, and none is installed",
-			current.File, major, p.in.Version, nvcc.NewestGCC), "run `cuda-env doctor` for the fix")
-	}
-	return compiler, nvcc
+	return current.File, nil
 }
 
-// isCondaCompiler reports whether it was not the user who named the compiler, but the activation of
-// conda's cuda-nvcc, which does so for the environment's own nvcc and keeps the earlier options in a backup.
+// A Toolchain is the compilers that a build must be told to use. A field is empty where the default will do.
+type Toolchain struct{ Host, CC, CXX string }
+
+// ToolchainOf returns the compilers that the exports name, with their warnings about them.
+func ToolchainOf(in *discover.Installation) (Toolchain, Warnings) {
+	p := newPlanner(in, in.Machine.Environ())
+	toolchain := p.toolchain()
+	return toolchain, p.Warnings
+}
+
+// A compilerChoice is what the exports do about the host compiler.
+type compilerChoice struct {
+	nvcc    hostcc.NVCC
+	file    string               // The g++ to name, or "".
+	problem string               // Why nvcc has no usable g++, or "".
+	toolset hostcc.ToolsetChoice // On Windows.
+}
+
+// hostCompiler makes the choice once, because it may have to run a compiler.
+func (p *planner) hostCompiler() *compilerChoice {
+	if p.compiler == nil {
+		p.compiler = p.chooseHostCompiler()
+	}
+	return p.compiler
+}
+
+func (p *planner) chooseHostCompiler() *compilerChoice {
+	isNamedForCMake := p.env.Getenv("CUDAHOSTCXX") != "" ||
+		cmdline.POSIX.HostCompiler(p.env.Getenv("CUDACXX")+" "+p.env.Getenv("CUDAFLAGS")) != ""
+	if p.in.NVCC == "" || isNamedForCMake {
+		return &compilerChoice{}
+	}
+	nvcc := p.in.HostCompilers(host.WithEnviron(p.files, p.environForCompiler()))
+	choice := &compilerChoice{nvcc: nvcc}
+	if p.paths.Windows {
+		choice.toolset = nvcc.ChooseToolset(p.env.Getenv("CMAKE_GENERATOR"))
+		return choice
+	}
+	current := nvcc.Current()
+	if nvcc.NewestGCC == 0 || current.NamedBy != "" && !p.isCondaCompiler(current) {
+		return choice
+	}
+	problem := "nvcc finds no g++"
+	if major := nvcc.TooNew(current); major > 0 {
+		problem = fmt.Sprintf("nvcc will refuse %s, which is gcc %d", current.File, major)
+	} else if !nvcc.IsMissing(current) {
+		return choice
+	}
+	choice.file = nvcc.Fitting()
+	if choice.file == "" {
+		choice.problem = fmt.Sprintf("%s. CUDA %s needs gcc %d or older, and none is installed", problem, p.in.Version, nvcc.NewestGCC)
+	}
+	return choice
+}
+
+// environForCompiler returns the environment with the rivals off PATH, as nvcc will see it. People often
+// put a link to an old gcc beside a toolkit's nvcc, and that link leaves PATH with its toolkit.
+func (p *planner) environForCompiler() []string {
+	path := cmp.Or(p.env.Getenv("PATH"), strings.Join(defaultPath(), ":"))
+	if !p.paths.Windows {
+		path = strings.Join(slices.DeleteFunc(p.lists.Split(path), p.isRival), ":")
+	}
+	return append(p.env.Environ(), "PATH="+path)
+}
+
+// isCondaCompiler reports whether the compiler was named by the activation script of conda's cuda-nvcc, and not
+// by the user. That script adds -ccbin=$CXX for the environment's own nvcc, and saves the earlier options.
 func (p *planner) isCondaCompiler(current hostcc.Compiler) bool {
 	backup, isActive := p.lists.LookupEnv(p.env.Environ(), "NVCC_PREPEND_FLAGS_BACKUP")
-	return isActive && current.NamedBy == "NVCC_PREPEND_FLAGS" && cmdline.NVCC.HostCompiler(backup) == "" &&
-		cmdline.NVCC.HostCompiler(p.env.Getenv("NVCC_PREPEND_FLAGS")) == p.env.Getenv("CXX")
+	if !isActive || current.NamedBy != "NVCC_PREPEND_FLAGS" || cmdline.NVCC.HostCompiler(backup) != "" {
+		return false
+	}
+	return cmdline.NVCC.HostCompiler(p.env.Getenv("NVCC_PREPEND_FLAGS")) == p.env.Getenv("CXX")
+}
+
+// toolchain returns the compilers to name, and warns if nvcc will have none.
+//
+// One of conda's compilers must build the C and C++ files too. It links against its own older glibc, and
+// CMake passes that on to the final link, where objects from the system's compiler then miss symbols.
+func (p *planner) toolchain() Toolchain {
+	choice := p.hostCompiler()
+	if choice.problem != "" {
+		remedy := "run `cuda-env doctor` for the fix"
+		if fix := p.in.Advice(component.GXX); fix.Manager == advice.CUDAEnv {
+			remedy = "run `" + fix.String() + "`, or `cuda-env doctor` for other fixes"
+		}
+		p.Warnings.Add(HostCompilerFit, choice.problem, remedy)
+	}
+	toolchain := Toolchain{Host: choice.file}
+	if !hostcc.IsCondas(choice.file) {
+		return toolchain
+	}
+	if p.env.Getenv("CC") == "" {
+		toolchain.CC = strings.TrimSuffix(choice.file, "g++") + "gcc"
+	}
+	switch named := p.env.Getenv("CXX"); {
+	case named == "":
+		toolchain.CXX = choice.file
+	case !hostcc.IsCondas(named):
+		problem := fmt.Sprintf("CXX is %s, but nvcc runs %s, which has another glibc, so their objects may not link together", named, choice.file)
+		p.Warnings.Add(HostCompilerFit, problem, "unset CXX")
+	}
+	return toolchain
+}
+
+// hostCompilerPrograms returns the directories that the chosen g++ needs at the end of PATH.
+func (p *planner) hostCompilerPrograms() (dirs []string) {
+	choice := p.hostCompiler()
+	if choice.file == "" {
+		return nil
+	}
+	bin := p.paths.Dir(choice.file)
+	_, needsPath := choice.nvcc.Spelling(choice.file)
+	if needsPath && !choice.nvcc.ReadsCCBIN() {
+		dirs = append(dirs, bin)
+	}
+	// conda's g++ finds its own assembler and linker, but `nvcc -lib` and Make run ar by that name.
+	if hostcc.IsCondas(choice.file) && p.firstHolder(p.lists.Split(choice.nvcc.Machine.Getenv("PATH")), "ar") == "" {
+		dirs = append(dirs, p.paths.Join(bin, "..", hostcc.CondaTriplet(p.files.Arch()), "bin"))
+	}
+	return dirs
 }
 
 // planHostCompiler sets defaults, which a -ccbin on the command line overrides.
 func (p *planner) planHostCompiler() {
-	compiler, nvcc := p.chooseHostCompiler()
-	if compiler == "" {
+	if p.paths.Windows {
+		p.planToolset()
 		return
 	}
-	p.set("CUDAHOSTCXX", compiler)
-	spelling, needsPath := nvcc.Spelling(compiler)
-	switch {
-	case nvcc.ReadsCCBIN() && nvcc.Current().NamedBy == "":
-		p.set("NVCC_CCBIN", compiler)
-	case needsPath:
-		p.Warnings.Add(HostCompilerFit, fmt.Sprintf("NVCC_PREPEND_FLAGS cannot hold the white space in %q", compiler), `run nvcc with -ccbin "$CUDAHOSTCXX"`)
-	default:
-		p.alwaysPrinted = append(p.alwaysPrinted, "NVCC_PREPEND_FLAGS")
-		p.env.Rewrite("NVCC_PREPEND_FLAGS", undo.Flags, undo.Rewrite{
-			Front: []string{"-ccbin=" + spelling},
-			Drop:  func(option string) bool { return strings.HasPrefix(option, "-ccbin=") },
-		})
+	toolchain := p.toolchain()
+	// The search runs no compiler, so it may have taken a wrapper script of unknown version for gxx.
+	if p.hostCompiler().problem != "" && slices.Contains(p.in.Required, component.GXX) {
+		p.refusal = errors.Join(p.refusal, errors.New(p.Warnings[len(p.Warnings)-1].String()))
 	}
+	if toolchain.Host == "" {
+		return
+	}
+	p.set("CUDAHOSTCXX", toolchain.Host)
+	if toolchain.CC != "" {
+		p.set("CC", cmdline.Quote(toolchain.CC))
+	}
+	if toolchain.CXX != "" {
+		p.set("CXX", cmdline.Quote(toolchain.CXX))
+	}
+
+	nvcc := p.hostCompiler().nvcc
+	if nvcc.ReadsCCBIN() && nvcc.Current().NamedBy == "" {
+		p.set("NVCC_CCBIN", toolchain.Host)
+		return
+	}
+	nvcc.Machine = p.machine()
+	spelling, needsPath := nvcc.Spelling(toolchain.Host)
+	if needsPath {
+		problem := fmt.Sprintf("NVCC_PREPEND_FLAGS cannot hold the white space in %q", toolchain.Host)
+		p.Warnings.Add(HostCompilerFit, problem, `run nvcc with -ccbin "$CUDAHOSTCXX"`)
+		return
+	}
+	p.alwaysPrinted = append(p.alwaysPrinted, "NVCC_PREPEND_FLAGS")
+	p.env.Rewrite("NVCC_PREPEND_FLAGS", undo.Flags, undo.Rewrite{
+		Front: []string{"-ccbin=" + spelling},
+		Drop:  func(option string) bool { return strings.HasPrefix(option, "-ccbin=") },
+	})
 }

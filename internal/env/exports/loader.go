@@ -35,11 +35,12 @@ func (p *planner) planLoader() {
 	var back []string
 	driver, isHidden := p.findDriver(kept)
 	driverDir := p.paths.Dir(driver.Path)
+	lacksBareName, hidesBareName := p.bareDriverFault(kept, driverDir)
 	switch {
 	case driver.Path == "" || isSystem(driverDir):
-	case isHidden:
+	case isHidden || hidesBareName:
 		front = append(slices.Clone(front), driverDir)
-	case !driver.ByLoader:
+	case !driver.ByLoader || lacksBareName:
 		back = []string{driverDir}
 	}
 	if len(front)+len(back) > 0 || kept != old {

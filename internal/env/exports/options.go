@@ -10,6 +10,10 @@ type Options struct {
 	LDPath LDPath
 	View   ViewMode // ViewNever is also for exports that another machine will read.
 
+	// NeedsNVCC makes it an error, and not a warning, if nvcc will refuse the installed Visual Studio.
+	// Requiring nvcc has the same effect.
+	NeedsNVCC bool
+
 	// The values of CUDAARCHS and TORCH_CUDA_ARCH_LIST. An empty one leaves its variable alone.
 	CMakeArchitectures, TorchArchitectures string
 }

@@ -79,6 +79,7 @@ func (p *planner) planVariables() {
 	p.planCompiler()
 	p.planLoader()
 	p.planBuild()
+	p.planXLA()
 	p.planHostCompiler()
 	if p.options.CMakeArchitectures != "" {
 		p.set("CUDAARCHS", p.options.CMakeArchitectures)
@@ -117,7 +118,8 @@ func variables() []string {
 	return slices.Concat(discover.RootVariables,
 		[]string{"PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", loaderPath, "PKG_CONFIG_PATH"},
 		cmakeLists(), FlagVariables(),
-		[]string{"CUDAHOSTCXX", "NVCC_CCBIN", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", undo.Variable})
+		visualStudioVariables(),
+		[]string{"CC", "CXX", "CUDAHOSTCXX", "NVCC_CCBIN", xlaFlags, "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", undo.Variable})
 }
 
 func changeTo(lists pathsearch.Syntax, name string, environ []string) envvar.Change {
@@ -144,8 +146,9 @@ type planner struct {
 	env     *undo.Editor
 	backups []envvar.Change // New values for the variables in which conda has saved others.
 
-	alwaysPrinted []string // The variables that name the installation. They are printed even if unchanged.
-	refusal       error    // The first directory that a variable cannot hold.
+	alwaysPrinted []string        // The variables that name the installation. They are printed even if unchanged.
+	compiler      *compilerChoice // See hostCompiler.
+	refusal       error           // The first reason why the exports must fail, such as a directory that a variable cannot hold.
 }
 
 func newPlanner(in *discover.Installation, environ []string) *planner {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
@@ -18,22 +19,24 @@ func (p *planner) planPath() {
 			}
 		}
 	}
+	p.Programs = append(p.Programs, p.toolsetPrograms()...)
+
+	front, back := p.Programs, p.hostCompilerPrograms()
 	switch {
-	case len(p.Programs) == 0:
-		p.rewrite("PATH", nil, nil)
-	case p.paths.Windows:
-		p.rewrite("PATH", p.Programs, nil)
-	case p.env.Getenv("PATH") == "": // Without a PATH, shells search these directories. With one, they no longer do.
-		p.rewrite("PATH", p.Programs, []string{"/usr/local/bin", "/usr/bin", "/bin"})
+	case len(front) == 0 || p.paths.Windows:
+	case p.env.Getenv("PATH") == "":
+		back = append(defaultPath(), back...)
 	case p.pathHasPrograms():
 		// Leave our directories where they are. Moving them to the front would bypass ccache's nvcc,
 		// or put a conda environment's python before a virtual environment's.
 		p.alwaysPrinted = append(p.alwaysPrinted, "PATH")
-		p.rewrite("PATH", nil, nil)
-	default:
-		p.rewrite("PATH", p.Programs, nil)
+		front = nil
 	}
+	p.rewrite("PATH", front, back)
 }
+
+// defaultPath returns the directories that are searched while PATH is unset. Setting PATH turns that search off.
+func defaultPath() []string { return []string{"/usr/local/bin", "/usr/bin", "/bin"} }
 
 // pathHasPrograms reports whether our directories are on PATH already, and no other nvcc will stay before them.
 func (p *planner) pathHasPrograms() bool {
@@ -53,25 +56,41 @@ func (p *planner) pathCompiler() string {
 		if match.File == p.NVCC {
 			return match.File
 		}
-		// A link to a launcher such as ccache runs the next nvcc on PATH.
-		isLauncher := !strings.Contains(p.paths.Fold(p.paths.Base(p.survey.RealPath(match.File))), "nvcc")
-		if !isLauncher && !p.isRival(p.paths.Dir(match.File)) {
+		if !p.isLauncher(match.File) && !p.isRival(p.paths.Dir(match.File)) {
 			return match.File
 		}
 	}
 	return ""
 }
 
-// cmakeFindsOtherCompiler reports whether CMAKE_PREFIX_PATH, which CMake searches before PATH, leads
-// to another nvcc. The activation of conda's compilers puts the environment there.
+// cmakeFindsOtherCompiler reports whether CMake could take another nvcc than the first on PATH. Before PATH,
+// it looks beside the project's C and C++ compilers, and then in CMAKE_PREFIX_PATH, where the activation of
+// conda's compilers puts their environment. See _cmake_find_compiler in CMakeDetermineCompiler.cmake.
 func (p *planner) cmakeFindsOtherCompiler() bool {
-	for _, prefix := range p.lists.Split(p.env.Getenv("CMAKE_PREFIX_PATH")) {
-		nvcc := p.paths.Join(prefix, "bin", p.paths.Base(p.NVCC))
-		if p.paths.IsAbs(prefix) && host.Exists(p.files, nvcc) && !p.isRival(prefix) {
-			return !p.sameFile(p.paths.Dir(nvcc), p.paths.Dir(p.NVCC))
+	// Any directory on PATH may hold the compiler that a project asks for, and so may /usr/bin.
+	dirs := append(p.lists.Split(p.env.Getenv("PATH")), "/usr/bin")
+	for _, variable := range []string{"CC", "CXX", "FC"} {
+		for _, word := range cmdline.OfVariable(variable, p.paths.Windows).Split(p.env.Getenv(variable)) {
+			dirs = append(dirs, p.paths.Dir(word))
 		}
 	}
-	return false
+	for _, prefix := range p.lists.Split(p.env.Getenv("CMAKE_PREFIX_PATH")) {
+		if !p.isRival(prefix) { // A rival's prefix is about to be removed.
+			dirs = append(dirs, p.paths.Join(prefix, "bin"))
+		}
+	}
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		nvcc := p.paths.Join(dir, p.paths.Base(p.NVCC))
+		if !p.paths.IsAbs(dir) || !host.Exists(p.files, nvcc) || p.isLauncher(nvcc) {
+			return false
+		}
+		return !p.sameFile(dir, p.paths.Dir(p.NVCC))
+	})
+}
+
+// isLauncher recognises a link from nvcc to a program such as ccache, which runs the next nvcc on PATH.
+func (p *planner) isLauncher(nvcc string) bool {
+	return !strings.Contains(p.paths.Fold(p.paths.Base(p.survey.RealPath(nvcc))), "nvcc")
 }
 
 // planCompiler sets CUDACXX only where it must: CMake obeys it even when it is given another

@@ -19,7 +19,7 @@ type viewContents struct {
 }
 
 // gatherWheels arranges all of the wheels' files as NVIDIA's installer does, and returns the directories to use then.
-func (c viewContents) gatherWheels(own Dirs) (dirs Dirs, isNeeded bool) {
+func (c viewContents) gatherWheels(own Dirs) Dirs {
 	isNotPythonFile := func(name string) bool { return !isPythonFile(name) }
 	addOnInclude, addOnLoad := c.gatherAddOns()
 	// nvcc finds the toolkit as "bin/..". If bin itself were a link, that would lead out of the view.
@@ -48,7 +48,7 @@ func (c viewContents) gatherWheels(own Dirs) (dirs Dirs, isNeeded bool) {
 	c.Link(target+"/lib", "../../lib")
 	c.Link("lib64", "lib")
 
-	dirs = Dirs{
+	dirs := Dirs{
 		Root: inView, IsWheelView: true,
 		Bin: c.ifFilled("bin"), Include: slices.Concat(c.ifFilled("include"), cccl, addOnInclude),
 		Link: c.ifFilled("lib"), Stubs: c.ifFilled("lib/stubs"),
@@ -60,22 +60,35 @@ func (c viewContents) gatherWheels(own Dirs) (dirs Dirs, isNeeded bool) {
 	} else if c.in.Version.Exact() { // CMake accepts a toolkit without nvcc only if it has this file.
 		c.Write("version.json", fmt.Sprintf(`{"cuda": {"name": "CUDA SDK", "version": "%s.0"}}`+"\n", c.in.Version))
 	}
-	return dirs, true
+	return dirs
 }
 
+// linkNVVM adds the directory nvvm, which nvcc, Numba and XLA read.
 func (c viewContents) linkNVVM() {
-	if c.in.Libdevice != "" {
-		c.Link("nvvm/libdevice", c.paths.Dir(c.in.Libdevice))
-		c.Link("nvvm/lib64", "../lib")
-	}
+	c.linkLibdevice()
 	if dir := c.firstHolder(c.in.ToolPaths, "cicc"); dir != "" {
 		c.Link("nvvm/bin", dir)
+	}
+	library, err := c.in.Library("nvvm")
+	if err != nil {
+		return
+	}
+	// Numba looks in CUDA_HOME only for a name with a version, and the CUDA 12 wheel has only libnvvm.so.
+	// The soname has been libnvvm.so.4 since CUDA 11.2.
+	c.Link("nvvm/lib64/libnvvm.so", library)
+	c.Link("nvvm/lib64/libnvvm.so.4", library)
+}
+
+// linkLibdevice links the file alone, because conda's old cudatoolkit keeps it among all other libraries.
+func (c viewContents) linkLibdevice() {
+	if c.in.Libdevice != "" && !c.Has("nvvm/libdevice") {
+		c.Link("nvvm/libdevice/"+c.paths.Base(c.in.Libdevice), c.in.Libdevice)
 	}
 }
 
 // gatherMissing makes a partial view: it links only the files that builds cannot get from a dedicated directory.
 // It returns the directories to use with that view.
-func (c viewContents) gatherMissing(own Dirs) (dirs Dirs, isNeeded bool) {
+func (c viewContents) gatherMissing(own Dirs) Dirs {
 	include, generalInclude := c.splitGeneral(withoutAddOns(c.in, own.Include))
 	link, generalLink := c.splitGeneral(withoutAddOns(c.in, own.Link))
 	addOnInclude, addOnLoad := c.gatherAddOns()
@@ -97,17 +110,17 @@ func (c viewContents) gatherMissing(own Dirs) (dirs Dirs, isNeeded bool) {
 	if c.firstHolder(own.Stubs, driverLink) == "" && !c.linksDriver(own.Link) {
 		c.linkDriver()
 	}
-	if !slices.ContainsFunc([]string{"include", "lib", "lib/stubs", "pkgconfig"}, c.Has) {
-		return own, false
+	if c.Has("lib") {
+		// On Fedora, gcc prefers a directory to the system's only if it is also called lib64: see checkLinkOrder.
+		c.Link("lib64", "lib")
 	}
-	c.Link("lib64", "lib") // On Fedora, gcc prefers a directory to the system's only if it is also called lib64: see checkLinkOrder.
 
-	dirs = own
+	dirs := own
 	dirs.Include = slices.Concat(include, addOnInclude, c.ifFilled("include"))
 	dirs.Link, dirs.Stubs = slices.Concat(link, c.ifFilled("lib")), slices.Concat(own.Stubs, c.ifFilled("lib/stubs"))
 	dirs.Load = slices.Concat(load, addOnLoad)
 	dirs.PkgConfig = slices.Concat(own.PkgConfig, c.ifFilled("pkgconfig"))
-	return dirs, true
+	return dirs
 }
 
 // gatherAddOns links the required add-ons that lie outside the toolkit and the system's directories. Their libraries

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
@@ -66,10 +67,35 @@ func (r *Request) cmakeNative() (flags []string, _ error) {
 	if r.Traits.SonamesOnly && !r.buildDirs().IsWheelView {
 		flags = append(flags, wheelLibraries(r)...)
 	}
-	if compiler := exports.HostCompiler(r.Installation); compiler != "" {
-		flags = append(flags, cmakeHostCompiler+compiler)
+	toolchain, warnings := exports.ToolchainOf(r.Installation)
+	r.warnings = append(r.warnings, warnings...)
+	for _, compiler := range [][2]string{
+		{cmakeHostCompiler, toolchain.Host}, {"-DCMAKE_C_COMPILER=", toolchain.CC}, {"-DCMAKE_CXX_COMPILER=", toolchain.CXX},
+	} {
+		if compiler[1] != "" {
+			flags = append(flags, compiler[0]+compiler[1])
+		}
 	}
-	return flags, nil
+	return append(flags, r.cmakeSystemHeaders()...), nil
+}
+
+// cmakeSystemHeaders returns the entries that let nvcc work with a new glibc: see exports.SystemHeaderDir.
+func (r *Request) cmakeSystemHeaders() []string {
+	dirs := r.IncludePaths
+	if r.Traits.SonamesOnly && r.buildDirs().IsWheelView {
+		dirs = r.buildDirs().Include
+	}
+	dir := exports.SystemHeaderDir(r.Installation, dirs)
+	switch {
+	case dir == "":
+		return nil
+	case cmdline.IsPlain(dir):
+		// As an argument of the compiler itself, the option survives the user's own -DCMAKE_CUDA_FLAGS, and a
+		// project that overwrites that variable. CMake's test compilations get it only through the second entry.
+		return []string{"-DCMAKE_CUDA_COMPILER_ARG1=-isystem=" + dir, "-DCMAKE_TRY_COMPILE_PLATFORM_VARIABLES=CMAKE_CUDA_COMPILER_ARG1"}
+	}
+	// CMake splits the compiler's arguments at every space. This entry replaces CUDAFLAGS, so it repeats that.
+	return []string{"-DCMAKE_CUDA_FLAGS=" + strings.TrimSpace("-isystem "+cmdline.Quote(dir)+" "+r.Machine.Getenv("CUDAFLAGS"))}
 }
 
 // cmakeCross names the target's processor and compiler, from which CMake and nvcc choose the directory under targets/.
@@ -107,7 +133,14 @@ func (r *Request) crossCompiler(tool string, variables ...string) string {
 // cmakeToolset gives -T for Visual Studio's generators, which ignore CMAKE_CUDA_COMPILER. Every other generator rejects -T.
 func (r *Request) cmakeToolset() ([]string, error) {
 	generator := cmp.Or(r.Generator, r.Machine.Getenv("CMAKE_GENERATOR"))
+	nvcc := exports.HostCompilers(r.Installation)
+	choice := nvcc.ChooseToolset(generator)
 	switch {
+	case choice.IsRefused():
+		return nil, exports.ToolsetRefusal(r.Installation, nvcc, choice)
+	case choice.InPrompt && choice.IsSwitch():
+		return nil, fmt.Errorf("nvcc refuses this prompt's toolset, %s, and no flag can change its headers: build under `cuda-env exec`, which switches to %s",
+			choice.Default.Version, choice.Chosen.Version)
 	case generator != "" && !strings.HasPrefix(strings.ToLower(generator), "visual studio"):
 		return nil, nil
 	case generator == "" && r.hasCompilerOnPath(): // The user may mean Ninja. Without a compiler on PATH, only Visual Studio can build.
@@ -115,10 +148,9 @@ func (r *Request) cmakeToolset() ([]string, error) {
 			`for them add --generator "Visual Studio", or silence this with --generator Ninja`)
 		return nil, nil
 	}
-	// With -T cuda=ROOT, CMake fails if this directory is missing, even for a project that only links with CUDA.
+	// With -T cuda=ROOT, CMake fails if the integration is missing, even for a project that only links with CUDA.
 	// A stored snapshot may not have recorded it, so there we assume that NVIDIA's installer has put it in place.
-	integration := host.Paths(r.Machine).Join(r.Root, "extras/visual_studio_integration/MSBuildExtensions")
-	if !host.Exists(r.Machine, integration) && (r.Machine.Live() || r.Layout != layout.Installer) {
+	if !exports.HasIntegration(r.Installation) && (r.Machine.Live() || r.Layout != layout.Installer) {
 		problem := fmt.Sprintf("%s has no Visual Studio integration, so Visual Studio's generators cannot compile with it", r.Installation)
 		r.warnings.Add(exports.CMakeGenerator, problem, "use -G Ninja in a developer prompt")
 		return nil, nil
@@ -127,10 +159,11 @@ func (r *Request) cmakeToolset() ([]string, error) {
 		return nil, fmt.Errorf("%q %w in CMake's -T, which reads a comma as a separator", r.Root, envvar.ErrInexpressible)
 	}
 	// Given -T, CMake ignores CMAKE_GENERATOR_TOOLSET, so we repeat that variable's other fields.
-	fields := slices.DeleteFunc(strings.Split(r.Machine.Getenv("CMAKE_GENERATOR_TOOLSET"), ","), func(field string) bool {
-		return field == "" || strings.HasPrefix(field, "cuda=")
-	})
-	return []string{"-T", strings.Join(append(fields, "cuda="+r.path(r.Root)), ",")}, nil
+	flags := []string{"-T", exports.CMakeToolset(r.Machine.Getenv("CMAKE_GENERATOR_TOOLSET"), choice, r.Root)}
+	if choice.Chosen.Generator() != choice.Default.Generator() {
+		flags = append(flags, "-G", choice.Chosen.Generator())
+	}
+	return flags, nil
 }
 
 // hasCompilerOnPath reports whether Ninja and the Makefile generators could work, as in a developer prompt.

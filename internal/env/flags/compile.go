@@ -7,11 +7,25 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/envvar"
 	"github.com/cudaenv/cudaenv/internal/cmdline"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
 	"github.com/cudaenv/cudaenv/internal/host"
 )
+
+// cflagsForAny is cflags for any compiler, nvcc included. With a new glibc, nvcc needs its own headers as
+// system headers: see exports.SystemHeaderDir. gcc and clang take that option too.
+func cflagsForAny(r *Request) ([]string, error) {
+	flags, err := cflags(r)
+	dir := exports.SystemHeaderDir(r.Installation, r.IncludePaths)
+	if err != nil || dir == "" || r.cross != nil {
+		return flags, err
+	}
+	// Every -I and CPATH now comes before that directory.
+	r.warnOfRivalOn("CPATH")
+	return append(flags, "-isystem", dir), nil
+}
 
 func cflags(r *Request) ([]string, error) {
 	dirs := r.includeDirs()
@@ -110,7 +124,8 @@ func clang(r *Request) ([]string, error) {
 		candidates = append(candidates, "/usr/lib/cuda") // Debian's package makes this tree of links for clang.
 	}
 	at := slices.IndexFunc(candidates, func(dir string) bool {
-		return host.Exists(r.Machine, paths.Join(dir, "bin")) && host.Exists(r.Machine, paths.Join(dir, "include/cuda.h")) && host.Exists(r.Machine, paths.Join(dir, "nvvm/libdevice"))
+		has := func(name string) bool { return host.Exists(r.Machine, paths.Join(dir, name)) }
+		return has("bin") && has("include/cuda.h") && has("nvvm/libdevice")
 	})
 	if at < 0 {
 		return nil, discover.NotFound("%s has no directory with bin, include/cuda.h and nvvm/libdevice, which clang needs: use nvcc or NVRTC", r.Installation)
@@ -123,5 +138,26 @@ func clang(r *Request) ([]string, error) {
 	if r.cross != nil {
 		flags = append(flags, "--target="+r.cross.triplet())
 	}
-	return append(flags, includes...), nil
+	if _, err := r.Header(clangNeeds); err != nil {
+		problem := fmt.Sprintf("clang includes cuRAND's %s in every CUDA source, and %s does not have it", clangNeeds, r.Installation)
+		r.warnings.Add(exports.MissingHeaders, problem, "run `"+r.InstallCommand(component.CuRAND.Dev())+"`")
+	}
+	return slices.Concat(flags, includes, clangArchitectures(r.Targets)), nil
+}
+
+// clangNeeds is included by clang's __clang_cuda_runtime_wrapper.h.
+const clangNeeds = "curand_mtgp32_kernel.h"
+
+// clangArchitectures names the targets. clang always makes a cubin, so a target that is wanted only as PTX gets both.
+func clangArchitectures(targets []compat.Code) (flags []string) {
+	for _, target := range targets {
+		cubin := compat.Code{Capability: target.Capability, Suffix: target.Suffix}.String()
+		if !slices.Contains(flags, "--cuda-gpu-arch="+cubin) {
+			flags = append(flags, "--cuda-gpu-arch="+cubin)
+		}
+		if target.PTX {
+			flags = append(flags, "--cuda-include-ptx="+cubin)
+		}
+	}
+	return flags
 }

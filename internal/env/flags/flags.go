@@ -33,10 +33,11 @@ type Request struct {
 	warnings exports.Warnings
 }
 
-// The names of the kinds that take options of their own.
+// The names of the kinds that depend on the GPUs.
 const (
 	Arch  = "arch"
 	CMake = "cmake"
+	Clang = "clang"
 )
 
 // A Kind is the flags for one tool.
@@ -51,12 +52,12 @@ type Kind struct {
 // Kinds lists them all. To add one, add a line here.
 func Kinds() []Kind {
 	return []Kind{
-		{Name: "cflags", Summary: "header directories, for gcc, clang or nvcc", list: cflags},
+		{Name: "cflags", Summary: "header directories, for gcc, clang or nvcc", list: cflagsForAny},
 		{Name: "ldflags", Summary: "libraries and their rpath, for gcc, clang or nvcc", list: ldflags, Links: true},
 		{Name: "nvrtc", Summary: "header directories, as options of NVRTC", list: nvrtc},
 		{Name: "cgo", Summary: "CGO_CPPFLAGS and CGO_LDFLAGS, as assignments for sh", list: cgo, Links: true, assigns: true},
 		{Name: CMake, Summary: "cache entries for FindCUDAToolkit and the CUDA language", list: cmake},
-		{Name: "clang", Summary: "options with which clang compiles CUDA source", list: clang},
+		{Name: Clang, Summary: "options with which clang compiles CUDA source", list: clang},
 		{Name: Arch, Summary: "the architectures of the GPUs, for nvcc, CMake or PyTorch", list: arch},
 	}
 }

@@ -225,3 +225,48 @@ func TestOnlyVisualStudiosGeneratorsGetAToolset(t *testing.T) {
 		assert.Len(t, slices.DeleteFunc(warnings, func(warning exports.Warning) bool { return warning.Kind != exports.CMakeGenerator }), c.warnings, c.call)
 	}
 }
+
+func TestCMakeGetsAToolsetThatNVCCAccepts(t *testing.T) {
+	const root, studios = `C:\CUDA`, `C:\Program Files\Microsoft Visual Studio\`
+	toolset := func(studio, version string) string {
+		return sketch.Toolset(studios + studio + `\Community\VC\Tools\MSVC\` + version)
+	}
+	for _, c := range []struct {
+		limit                       int
+		toolsets, call, want, fails string
+	}{
+		{1950, toolset("2022", "14.44.1"), "cmake", "-T cuda=C:/CUDA", ""},
+		{1950, toolset("18", "14.50.1") + toolset("18", "14.44.1"), "cmake", "-T v143,cuda=C:/CUDA", ""},
+		{1940, toolset("2022", "14.44.1") + toolset("2022", "14.39.1"), "cmake", "-T v143,version=14.39,cuda=C:/CUDA", ""},
+		{1950, toolset("18", "14.50.1") + toolset("2022", "14.44.1"), "cmake", `-T v143,cuda=C:/CUDA -G "Visual Studio 17 2022"`, ""},
+		{1950, toolset("18", "14.50.1") + toolset("2022", "14.44.1"), "cmake --generator=Visual+Studio+18+2026", "", "needs one before 14.50"},
+		{1950, toolset("18", "14.50.1"), "CMAKE_GENERATOR_TOOLSET=v145 cmake", "-T v145,cuda=C:/CUDA", ""},
+		{1950, toolset("18", "14.50.1") + toolset("18", "14.44.1"),
+			`PATH=` + strings.ReplaceAll(studios, " ", "+") + `18\Community\VC\Tools\MSVC\14.50.1\bin\HostX64\x64 cmake`, "", "cuda-env exec"},
+	} {
+		toolkit := sketch.WithMSVCLimit(sketch.Windows(root, "12.4"), c.limit) + "dir extras/visual_studio_integration/MSBuildExtensions\n"
+		line, _, err := printed(t, toolkit+c.toolsets, root, c.call)
+		if c.fails != "" {
+			assert.ErrorContains(t, err, c.fails)
+		} else if assert.NoError(t, err) {
+			assert.Equal(t, "-DCUDAToolkit_ROOT=C:/CUDA -DCMAKE_CUDA_COMPILER=C:/CUDA/bin/nvcc.exe "+c.want, line)
+		}
+	}
+}
+
+func TestANewGlibc(t *testing.T) {
+	glibc := func(function string) string {
+		return "file /usr/include/bits/mathcalls.h\n| __MATHCALL_VEC (" + function + ",, (_Mdouble_ __x));\n"
+	}
+	for _, c := range []struct{ function, root, release, call, ending string }{
+		{"cospi", "/a", "12.4", "cflags", "-I/a/include -isystem /a/include"},
+		{"cospi", "/a", "13.0", "cflags", "-I/a/include/cccl"},
+		{"rsqrt", "/a", "13.0", "cflags", "-isystem /a/include"},
+		{"rsqrt", "/a", "13.2", "cflags", "-I/a/include/cccl"},
+		{"cospi", "/a b", "12.4", "CUDAFLAGS=-g cmake", `'-DCMAKE_CUDA_FLAGS=-isystem '\''/a b/include'\'' -g'`},
+	} {
+		line, _, err := printed(t, glibc(c.function)+sketch.Installer(c.root, c.release), c.root, c.call)
+		require.NoError(t, err)
+		assert.True(t, strings.HasSuffix(line, c.ending), line)
+	}
+}

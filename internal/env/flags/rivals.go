@@ -20,10 +20,7 @@ func (r *Request) warnOfRivals(k Kind) {
 		stronger = []string{"CPATH"}
 	}
 	for _, name := range stronger {
-		if dir := exports.RivalOn(r.Installation, name); dir != "" {
-			problem := fmt.Sprintf("%s holds another toolkit's %s, which a build may search first", name, dir)
-			r.warnings.Add(exports.OtherToolkit, problem, "remove it, or build under `cuda-env exec`")
-		}
+		r.warnOfRivalOn(name)
 	}
 	rivals := slices.DeleteFunc(exports.RivalOptions(r.Installation), func(rival exports.RivalOption) bool {
 		return k.assigns && (rival.Variable == "CGO_CPPFLAGS" || rival.Variable == "CGO_LDFLAGS") // `flags cgo` assigns these two anew.
@@ -46,4 +43,11 @@ func (r *Request) warnOfRivals(k Kind) {
 		problem += " (there are such options in " + strings.Join(others, ", ") + " too)"
 	}
 	r.warnings.Add(exports.OtherToolkit, problem, fix)
+}
+
+func (r *Request) warnOfRivalOn(variable string) {
+	if dir := exports.RivalOn(r.Installation, variable); dir != "" {
+		problem := fmt.Sprintf("%s holds another toolkit's %s, which a build may search first", variable, dir)
+		r.warnings.Add(exports.OtherToolkit, problem, "remove it, or build under `cuda-env exec`")
+	}
 }

@@ -130,3 +130,12 @@ func Windows(root, version string) string {
 		"binary bin/nvcc.exe\nbinary bin/ptxas.exe\nbinary nvvm/bin/cicc.exe\nfile lib/x64/cudart.lib\nfile lib/x64/cuda.lib\n" +
 		fmt.Sprintf("binary %s/cudart64_%s.dll\n", dlls, major)
 }
+
+// WithMSVCLimit gives a toolkit the first _MSC_VER that its nvcc refuses.
+func WithMSVCLimit(toolkit string, limit int) string {
+	const header = "file crt/host_config.h\n"
+	return strings.Replace(toolkit, header, fmt.Sprintf("%s| #if _MSC_VER < 1910 || _MSC_VER >= %d\n", header, limit), 1)
+}
+
+// Toolset is one of Visual Studio's compilers, in a directory that ends in its version.
+func Toolset(dir string) string { return in(dir) + "binary bin/HostX64/x64/cl.exe\n" }

@@ -1,0 +1,60 @@
+package discover
+
+import (
+	"fmt"
+
+	"github.com/cudaenv/cudaenv/internal/base/undo"
+	"github.com/cudaenv/cudaenv/internal/cuda/hostcc"
+	"github.com/cudaenv/cudaenv/internal/discover/layout"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/store"
+)
+
+// HostCompilers returns the rules for the host compiler of the installation's nvcc. machine must have the
+// same files as the installation's, but may have another environment.
+func (in *Installation) HostCompilers(machine host.Machine) hostcc.NVCC {
+	paths := host.Paths(machine)
+	nvcc := hostcc.NVCC{Machine: machine, Version: in.Version, Dir: paths.Dir(in.NVCC)}
+	if debian := layout.DebianHome + "/bin"; in.NVCC == "/usr/bin/nvcc" && host.Exists(machine, debian+"/nvcc") {
+		nvcc.Dir = debian // /usr/bin/nvcc is a script that runs this one.
+	}
+	if home, err := store.Locate(machine); err == nil {
+		nvcc.Installed, _ = home.Compilers() // The search has reported a store that it cannot read.
+	}
+	parse, limit := hostcc.ParseLimit, &nvcc.NewestGCC
+	if paths.Windows {
+		parse, limit = hostcc.ParseMSVCLimit, &nvcc.MSVCLimit
+	}
+	statesLimit := func(line string) bool {
+		_, ok := parse(line)
+		return ok
+	}
+	for _, dir := range in.IncludePaths {
+		lines, _ := machine.Lines(paths.Join(dir, "crt/host_config.h"), 1, statesLimit)
+		if len(lines) > 0 {
+			*limit, _ = parse(lines[0].Text)
+			break
+		}
+	}
+	return nvcc
+}
+
+// hasHostCompiler reports whether the component gxx is present: a g++ that the installation's nvcc accepts.
+// On Windows nothing can be installed for it, so there the exports check Visual Studio instead.
+func (in *Installation) hasHostCompiler() bool {
+	if in.NVCC == "" || host.Paths(in.Machine).Windows {
+		return in.NVCC != ""
+	}
+	// Earlier exports may have named a compiler for another toolkit.
+	original := undo.NewEditor(host.Lists(in.Machine), in.Machine.Environ()).Environ()
+	nvcc := in.HostCompilers(host.WithEnviron(in.Machine, original))
+	nvcc.FilesOnly = true // The search starts no process.
+	return nvcc.HasUsable()
+}
+
+func (in *Installation) whyNoHostCompiler() string {
+	if limit := in.HostCompilers(in.Machine).NewestGCC; in.NVCC != "" && limit > 0 {
+		return fmt.Sprintf("its nvcc needs g++ %d or older, and none is installed", limit)
+	}
+	return "gxx needs both nvcc and a g++"
+}
