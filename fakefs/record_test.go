@@ -1,6 +1,7 @@
 package fakefs_test
 
 import (
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"runtime"
@@ -13,7 +14,10 @@ import (
 
 	"github.com/cudaenv/cudaenv/fakefs"
 	"github.com/cudaenv/cudaenv/internal/base/undo"
+	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/snapshot"
+	"github.com/cudaenv/cudaenv/internal/testing/sketch"
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
@@ -133,4 +137,19 @@ func TestASharedDirectoryIsRecorded(t *testing.T) {
 			assert.Equal(t, want, info.Mode()&bits, dir)
 		}
 	}
+}
+
+func TestAWrappersLinesAreNeverRecorded(t *testing.T) {
+	t.Parallel()
+	wrapper := "script /usr/bin/nvcc\n| KEY=secret exec /opt/cuda/bin/nvcc"
+	machine := sketch.Machine(t, "linux", sketch.Installer("/opt/cuda", "12.9"), wrapper, "env PATH=/usr/bin")
+	// A question that changes the environment reads the script's lines, because the recorder is hidden behind that change.
+	withOtherEnviron := func(m host.Machine) string {
+		_, err := discover.Find(discover.Query{Machine: host.WithEnviron(m, []string{"PATH=/usr/bin"})})
+		return fmt.Sprint(err)
+	}
+	recorded, err := snapshot.Record(machine, toolkit.Finder{}, func(snapshot.Choice) []snapshot.Question { return []snapshot.Question{withOtherEnviron} })
+	require.NoError(t, err)
+	assert.Contains(t, string(recorded.Text()), "| exec '/opt/cuda/bin/nvcc'\n")
+	assert.NotContains(t, string(recorded.Text()), "secret")
 }

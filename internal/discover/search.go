@@ -170,7 +170,10 @@ func (s *search) readSettings() {
 }
 
 func (s *search) done() bool {
-	if s.exhaustive {
+	switch {
+	case s.disk.Machine.RootOnly():
+		return s.step > stepRoot
+	case s.exhaustive:
 		return false
 	}
 	return s.certain || s.query.namesOne() && s.step > stepRoot

@@ -27,6 +27,10 @@ type Machine interface {
 	Arch() string // As GOARCH.
 	Live() bool   // True for the machine that this process runs on, and false for a recorded one.
 
+	// RootOnly is true while a snapshot records what is read about one installation. A search then
+	// looks only at its query's Root. Trying every place again for each installation would take quadratic time.
+	RootOnly() bool
+
 	// Executable returns the file of the running program, with every link resolved, or "" if it is not known.
 	Executable() string
 	Getenv(name string) string

@@ -51,7 +51,8 @@ func newAnonymizer(machine host.Machine, recorded *Snapshot, options anonymizeOp
 	}
 	slices.SortStableFunc(a.homes, func(a, b string) int { return len(b) - len(a) })
 	if a.hideName {
-		a.names = slices.DeleteFunc(append(names, a.profiles...), func(name string) bool { return name == "" || name == "root" || name == plainName }) // These identify nobody.
+		identifiesNobody := func(name string) bool { return name == "" || name == "root" || name == plainName }
+		a.names = slices.DeleteFunc(append(names, a.profiles...), identifiesNobody)
 	}
 	return a
 }
@@ -63,7 +64,7 @@ func (a anonymizer) text(text string) string {
 	var out strings.Builder
 	for i := 0; i < len(text); {
 		before, _ := utf8.DecodeLastRuneInString(text[:i])
-		// An option may be joined to its path, as in -I/home/ada, and a default to its variable.
+		// A path can also start right after other text: in -I/home/ada, and in a script's ${CUDA_HOME:-/home/ada}.
 		startsPath := !isName(before) || strings.HasSuffix(text[:i], "-I") || strings.HasSuffix(text[:i], "-L") || strings.HasSuffix(text[:i], ":-")
 		if length := match(text[i:], a.homes, a.paths.Windows, isName); length > 0 && startsPath {
 			out.WriteString(a.home)
@@ -168,7 +169,7 @@ func (a anonymizer) apply(s *Snapshot) *Snapshot {
 	}
 	for _, setting := range s.environ {
 		name, value, _ := strings.Cut(setting, "=")
-		if name == undo.Variable { // Its paths are escaped.
+		if name == undo.Variable { // The paths in this record are escaped, so a plain replacement would miss them.
 			value = undo.MapValues(value, func(_, text string) string { return a.text(text) })
 		} else {
 			value = a.text(value)
@@ -178,10 +179,13 @@ func (a anonymizer) apply(s *Snapshot) *Snapshot {
 	taken := map[string]bool{}
 	for _, e := range s.entries {
 		moved := a.entry(*e)
-		// A link on the way to the real home directory is dropped, because the new one is a plain directory.
+		// If /home is a link to /var/home, both spellings of the home directory have become /home/user.
+		// Drop that link, or the files that are now below /home/user could not be written under it.
 		_, aboveHome := a.paths.Within(moved.path, a.home)
-		if key := a.paths.Fold(moved.path); !taken[key] && (moved.kind != kindLink || !aboveHome || len(a.homes) == 0) {
-			taken[key], hidden.entries = true, append(hidden.entries, moved)
+		isObsoleteLink := moved.kind == kindLink && aboveHome && len(a.homes) > 0
+		if key := a.paths.Fold(moved.path); !taken[key] && !isObsoleteLink {
+			taken[key] = true
+			hidden.entries = append(hidden.entries, moved)
 		}
 	}
 	return hidden
@@ -189,10 +193,16 @@ func (a anonymizer) apply(s *Snapshot) *Snapshot {
 
 func (a anonymizer) entry(e entry) *entry {
 	path := a.text(e.path)
-	if target := a.paths.Join(a.paths.Dir(e.path), e.target); e.kind == kindLink && !a.paths.IsAbs(e.target) &&
-		a.text(target) != a.paths.Join(a.paths.Dir(path), a.text(e.target)) {
-		e.target = target // It crosses the edge of the home directory, which has moved.
+	if e.kind == kindLink && !a.paths.IsAbs(e.target) {
+		// A relative link into or out of the home directory breaks when that directory moves. Make it absolute.
+		absolute := a.paths.Join(a.paths.Dir(e.path), e.target)
+		if a.text(absolute) != a.paths.Join(a.paths.Dir(path), a.text(e.target)) {
+			e.target = absolute
+		}
 	}
-	e.path, e.target, e.lines = path, a.text(e.target), a.all(e.lines)
+	e.path, e.target = path, a.text(e.target)
+	if !e.checksummed { // A user called "ada" must not change the checksum 3ada7f.
+		e.lines = a.all(e.lines)
+	}
 	return &e
 }

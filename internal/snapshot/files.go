@@ -56,7 +56,8 @@ func (f Files) walk(path string, followLast bool) (at location, err error) {
 	// enter queues the elements of the path or of a link's target.
 	enter := func(path string) error {
 		volume, elements := splitPath(f.Paths, path)
-		if pending = append(elements, pending...); !f.Paths.IsAbs(path) {
+		pending = append(elements, pending...)
+		if !f.Paths.IsAbs(path) {
 			return nil
 		}
 		root, volume, err := f.Root(volume)
@@ -86,7 +87,8 @@ func (f Files) walk(path string, followLast bool) (at location, err error) {
 			at.nodes = append(at.nodes, next)
 			continue
 		}
-		if links++; links > host.MaxLinkDepth {
+		links++
+		if links > host.MaxLinkDepth {
 			return at, syscall.ELOOP
 		}
 		target, err := next.Target()

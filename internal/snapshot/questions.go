@@ -40,16 +40,16 @@ func choices(machine host.Machine, root string) []Choice {
 	}
 	for _, in := range candidates(machine, root) {
 		all = append(all, Choice{Root: in.Root})
-		if addOns := addOns(in.Installation); len(addOns) > 0 {
+		if addOns := readComponents(in.Installation); len(addOns) > 0 {
 			all = append(all, Choice{Root: in.Root, Require: addOns})
 		}
 	}
 	return all
 }
 
-// addOns returns the add-ons that an installation can have on demand. It also reads the files of
-// every other component, and whatever the advice for a missing one depends on.
-func addOns(in *discover.Installation) []component.Name {
+// readComponents reads all that a lookup in an installation, or the advice for a missing component, may read. The
+// recorder keeps that. It returns the add-ons outside the toolkit that the installation gets if they are required.
+func readComponents(in *discover.Installation) []component.Name {
 	lacking := in.Check(component.Names()...)
 	in.Advice(lacking...)
 	in.Release()
@@ -65,7 +65,7 @@ func addOns(in *discover.Installation) []component.Name {
 		if name.IsDev() {
 			continue
 		}
-		// Check has read only the first file of each kind.
+		// Check has read only the one file that proves the component. A replay may be asked for any of them.
 		for _, library := range row.Libraries {
 			_, _ = in.LoadOrder(library.Name)
 		}
@@ -107,7 +107,8 @@ func onlyIn(list, other []string) []string {
 	return slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(list), func(s string) bool { return slices.Contains(other, s) })))
 }
 
-// foundPaths sums up a search in terms that hiding the user's name changes predictably.
+// foundPaths returns the paths that a search finds, and a "+" for each component. Hiding the user's name has
+// broken nothing if the anonymous snapshot gives these same paths, with that name replaced.
 func foundPaths(machine host.Machine, root string) []string {
 	var found []string
 	for _, in := range candidates(machine, root) {

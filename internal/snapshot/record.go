@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
@@ -29,32 +30,56 @@ type Choice struct {
 // the caller's own questions about each choice.
 func Record(machine host.Machine, finder toolkit.Finder, more func(Choice) []Question) (*Snapshot, error) {
 	r := newRecorder(machine)
-	var questions []Question
 	all := choices(r, finder.Root)
-	if hasPin(machine, finder.ProjectDir) { // Without one, the working directory stays private.
+	// A search with a pin records the working directory, so make none unless there is a pin to record.
+	if hasPin(machine, finder.ProjectDir) {
 		all = append(all, Choice{Pinned: true})
 	}
+	// Asking a question records what it reads. The one exception is a variable that it takes from
+	// the list that Environ returns, so keep the questions that call Environ for a closer look.
+	var listEnviron []Question
 	for _, choice := range all {
-		questions = append(questions, libraryQuestion(choice, finder.ProjectDir))
-		if more != nil {
-			questions = append(questions, more(choice)...)
+		for _, question := range questionsAbout(choice, finder, more) {
+			spy := &environSpy{recorder: r}
+			question(spy)
+			if spy.listed.Load() {
+				listEnviron = append(listEnviron, question)
+			}
 		}
 	}
-	// Only the questions that list the environment can use a variable without naming it.
-	questions = slices.DeleteFunc(questions, func(question Question) bool {
-		spy := &environSpy{recorder: r}
-		question(spy)
-		return !spy.listed.Load()
-	})
 	found := foundPaths(r, finder.Root)
 
 	recorded := r.snapshot()
-	if whole, err := Read(bytes.NewReader(recorded.Text())); err == nil { // anonymize reports the error.
-		recorded.environ = append(recorded.environ, neededSettings(whole.Machine(), r.unreadSettings(), questions)...)
+	// If the recording cannot be read back, as when it is too large, anonymize fails too, and reports why.
+	if whole, err := Read(bytes.NewReader(recorded.Text())); err == nil {
+		recorded.environ = append(recorded.environ, neededSettings(whole.Machine(), r.unreadSettings(), listEnviron)...)
 		slices.Sort(recorded.environ)
 	}
 	return anonymize(recorded, machine, finder.Root, found)
 }
+
+func questionsAbout(choice Choice, finder toolkit.Finder, more func(Choice) []Question) []Question {
+	questions := []Question{libraryQuestion(choice, finder.ProjectDir)}
+	if more != nil {
+		questions = append(questions, more(choice)...)
+	}
+	if choice.Root == "" || choice.Root == finder.Root {
+		return questions
+	}
+	// Commands such as doctor also look at all other installations. The other choices have recorded those.
+	for i, question := range questions {
+		questions[i] = func(machine host.Machine) string { return question(rootOnly{machine}) }
+	}
+	return questions
+}
+
+// rootOnly is a machine on which a search looks at nothing but its Root.
+type rootOnly struct{ host.Machine }
+
+func (rootOnly) RootOnly() bool { return true }
+
+// ReadWrapper lets the recorder behind m see the question. See recorder.ReadWrapper.
+func (m rootOnly) ReadWrapper(script string) []string { return cudafile.ReadWrapper(m.Machine, script) }
 
 // environSpy notes whether the whole environment was read.
 type environSpy struct {
@@ -97,8 +122,11 @@ func neededSettings(replay host.Machine, candidates []string, questions []Questi
 	}
 	want, needed := ask(candidates, sensitive), candidates
 	if !slices.Equal(want, ask(candidates, sensitive)) {
-		return nil // The answers vary by themselves. An inexact replay is better than a leaked variable.
+		// Some answer differs from one run to the next, so every variable would seem to be needed.
+		// Record none of them: an inexact replay is better than a leaked secret.
+		return nil
 	}
+	// drop removes a group of settings if no answer changes without it. Otherwise it tries each half of the group.
 	var drop func(group []string)
 	drop = func(group []string) {
 		rest := slices.DeleteFunc(slices.Clone(needed), func(setting string) bool { return slices.Contains(group, setting) })
@@ -123,10 +151,11 @@ func neededSettings(replay host.Machine, candidates []string, questions []Questi
 func anonymize(recorded *Snapshot, machine host.Machine, root string, found []string) (*Snapshot, error) {
 	var firstReadable *Snapshot
 	var err error
-	for _, options := range []anonymizeOptions{{true, false}, {true, true}, {false, false}, {false, true}} {
+	for _, options := range []anonymizeOptions{{hideName: true}, {hideName: true, moveOtherHome: true}, {}, {moveOtherHome: true}} {
 		anonymizer := newAnonymizer(machine, recorded, options)
 		var result *Snapshot
-		if result, err = Read(bytes.NewReader(anonymizer.apply(recorded).Text())); err != nil {
+		result, err = Read(bytes.NewReader(anonymizer.apply(recorded).Text()))
+		if err != nil {
 			continue
 		}
 		if slices.Equal(anonymizer.all(found), foundPaths(result.Machine(), anonymizer.text(root))) {

@@ -12,9 +12,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/base/ospath"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 // recorder passes questions to a machine, and keeps the answers.
@@ -28,8 +26,8 @@ type recorder struct {
 
 	mu       sync.Mutex
 	kept     Snapshot
-	entries  map[string]*entry         // By folded path, with its links resolved. Nil means that there is no such file.
-	lines    map[*entry]map[int]string // By line number.
+	entries  map[string]*entry // By folded path, with its links resolved. Nil means that there is no such file.
+	texts    map[*entry]*recordedText
 	mentions map[*entry][]string
 	memo     map[memoKey]any
 }
@@ -37,7 +35,7 @@ type recorder struct {
 func newRecorder(machine host.Machine) *recorder {
 	r := &recorder{
 		Machine: machine, paths: host.Paths(machine), kept: Snapshot{os: machine.OS(), arch: machine.Arch()},
-		entries: map[string]*entry{}, lines: map[*entry]map[int]string{}, mentions: map[*entry][]string{},
+		entries: map[string]*entry{}, texts: map[*entry]*recordedText{}, mentions: map[*entry][]string{},
 		memo: map[memoKey]any{},
 	}
 	if discover.HasBundle(machine) { // Otherwise the program's place does not matter, and stays private.
@@ -63,7 +61,7 @@ func (r *recorder) Executable() string { return r.kept.executable }
 
 func (r *recorder) Live() bool { return false }
 
-// Environ records nothing: see neededSettings.
+// Environ records no variable, because the caller may use only a few. neededSettings finds out which.
 func (r *recorder) Environ() []string { return slices.Clone(r.environ) }
 
 // unreadSettings returns the variables that Getenv has not recorded.
@@ -94,7 +92,8 @@ func (r *recorder) Getwd() (dir string, err error) {
 func (r *recorder) Home() (dir string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if dir, err = r.Machine.Home(); r.paths.IsAbs(dir) {
+	dir, err = r.Machine.Home()
+	if r.paths.IsAbs(dir) {
 		r.kept.home = dir
 	}
 	return dir, err
@@ -170,33 +169,15 @@ func (r *recorder) List(dir string, keep func(string) bool) ([]string, error) {
 	for _, name := range all {
 		if keep(name) {
 			names = append(names, name)
-			_, _ = r.Stat(dir + r.paths.Separator() + name) // This records it.
+			_, _ = r.Stat(dir + r.paths.Separator() + name) // Only to record the entry.
 		}
 	}
 	return names, err
 }
 
-func (r *recorder) Lines(path string, limit int, keep func(string) bool) ([]host.Line, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	lines, err := r.Machine.Lines(path, limit, keep)
-	if e := r.touchToRead(path, err); e != nil {
-		for _, line := range lines {
-			if r.lines[e] == nil {
-				r.lines[e] = map[int]string{}
-			}
-			r.lines[e][line.Number] = line.Text
-			if r.paths.Base(path) == resolve.PinName {
-				r.lines[e][line.Number], _, _ = strings.Cut(line.Text, "#")
-			}
-		}
-	}
-	return lines, err
-}
-
 // Mention records the text that was found as a line of the binary.
 func (r *recorder) Mention(path string, prefixes []string) (string, error) {
-	_, _ = r.Binary(path) // This records that it is a binary.
+	_, _ = r.Binary(path) // Only to record that the file is a binary.
 	return once(r, memoKey{"Mention", path, strings.Join(prefixes, "\n")}, func() (string, error) {
 		text, err := r.Machine.Mention(path, prefixes)
 		if e := r.touchToRead(path, err); e != nil && text != "" && !slices.Contains(r.mentions[e], text) {
@@ -204,20 +185,6 @@ func (r *recorder) Mention(path string, prefixes []string) (string, error) {
 		}
 		return text, err
 	})
-}
-
-// ReadWrapper records a script as one line for each compiler that it names. Its own lines may hold secrets.
-func (r *recorder) ReadWrapper(script string) []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	targets := cudafile.ReadWrapper(r.Machine, script)
-	if e := r.touch(script); e != nil {
-		r.lines[e] = map[int]string{}
-		for number, target := range targets {
-			r.lines[e][number] = "exec '" + strings.ReplaceAll(target, "'", `'\''`) + "'"
-		}
-	}
-	return targets
 }
 
 func (r *recorder) Binary(path string) (binfile.Info, error) {
@@ -261,11 +228,13 @@ func (r *recorder) touch(path string) *entry {
 			at = next
 			continue
 		}
-		if links++; links > host.MaxLinkDepth {
+		links++
+		if links > host.MaxLinkDepth {
 			return nil
 		}
 		root, elements := r.start(next.target)
-		if pending = append(elements, pending...); r.paths.IsAbs(next.target) {
+		pending = append(elements, pending...)
+		if r.paths.IsAbs(next.target) {
 			at = root
 		}
 	}
@@ -301,7 +270,8 @@ func (r *recorder) look(parent *entry, path string) *entry {
 	case notLink == nil:
 		e.kind, e.target = kindLink, target
 	case unresolved == nil:
-		e.kind, e.target = kindLink, resolved // A short name on Windows.
+		// The path has another name without being a link, as PROGRA~1 does on Windows. A link behaves the same.
+		e.kind, e.target = kindLink, resolved
 	default:
 		if parent != nil && errors.Is(err, fs.ErrPermission) {
 			parent.access.execute = false
@@ -334,13 +304,10 @@ func (r *recorder) snapshot() *Snapshot {
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.entries)) {
 		e := r.entries[key]
-		if e.lines = slices.Clone(r.mentions[e]); e.kind != kindBinary {
-			for _, number := range slices.Sorted(maps.Keys(r.lines[e])) {
-				if r.paths.Base(e.path) == resolve.PinName { // Its errors give line numbers.
-					e.lines = append(e.lines, make([]string, number-1-len(e.lines))...)
-				}
-				e.lines = append(e.lines, r.lines[e][number])
-			}
+		if text := r.texts[e]; text != nil && e.kind != kindBinary {
+			e.lines = text.content()
+		} else {
+			e.lines = slices.Clone(r.mentions[e])
 		}
 		if !implied[key] || e.access != kindDir.defaultAccess() {
 			s.entries = append(s.entries, e)

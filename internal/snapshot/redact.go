@@ -20,7 +20,8 @@ func redact(name, value string, windows bool) string {
 		return ""
 	case name == undo.Variable:
 		return undo.MapValues(value, func(variable, text string) string { return redact(variable, text, windows) })
-	case endsWith("_HOST", "_ID", "_KEY", "PASSWORD", "PROXY", "SECRET", "TOKEN"): // Only whether they are set can matter.
+	case endsWith("_HOST", "_ID", "_KEY", "PASSWORD", "PROXY", "SECRET", "TOKEN"):
+		// Our commands test only whether such a variable is set, so its value is not needed.
 		return "redacted"
 	case endsWith("FLAGS", "ARGS"):
 		return cmdline.OfVariable(name, windows).SearchAndCompilerOptions(value)

@@ -30,6 +30,7 @@ func (r *replay) OS() string         { return r.recorded.os }
 func (r *replay) Arch() string       { return r.recorded.arch }
 func (r *replay) Executable() string { return r.recorded.executable }
 func (r *replay) Live() bool         { return false }
+func (r *replay) RootOnly() bool     { return false }
 func (r *replay) Environ() []string  { return slices.Clone(r.recorded.environ) }
 func (r *replay) Registry() []string { return slices.Clone(r.recorded.registry) }
 

@@ -71,5 +71,7 @@ type entry struct {
 	binary binfile.Info // Of kindBinary.
 	target string       // Of kindLink.
 	lines  []string     // Of kindFile and kindScript, where "" stands for a line that was left out. Of kindBinary, the markers found in it.
-	line   int          // Where it was read, for errors.
+	// checksummed means that lines are those of a lock file or a receipt. They name no user, and must stay as they are.
+	checksummed bool
+	line        int // Where it was read, for errors.
 }

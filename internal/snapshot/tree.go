@@ -28,7 +28,8 @@ func buildTree(s *Snapshot) (*treeNode, error) {
 	}
 	for _, e := range s.entries {
 		added, err := volumes.add(e)
-		if count += added; err == nil && count > maxEntries {
+		count += added
+		if err == nil && count > maxEntries {
 			err = errTooManyEntries
 		}
 		if err != nil {
