@@ -47,7 +47,7 @@ type Installation struct {
 	dirs layout.Dirs // Where its files were looked for.
 	read *disk.Disk  // The cache of what the search read. Use a clone, so that this stays unchanged.
 
-	hasBrokenNVCC bool // It has an nvcc of its own, which cannot find a program that it runs. NVCC is then "".
+	hasBrokenNVCC bool // It has an nvcc of its own, which cannot find one of its own files. NVCC is then "".
 
 	// From the query, so that later lookups and advice agree with it.
 	gpus      []compat.GPU

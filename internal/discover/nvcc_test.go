@@ -1,24 +1,21 @@
 package discover_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cudaenv/cudaenv/fakefs"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/testing/sketch"
 )
 
 // profiled is a conda environment whose nvcc has a profile like conda-forge's, and all the programs that it runs.
 // CUDA 12.9's profile has CICC_PATH, and 12.4's does not.
 func profiled(prefix, version string, withCICCPath bool) string {
-	text := sketch.Conda(prefix, version) + "binary bin/cudafe++\nbinary bin/fatbinary\nbinary bin/nvlink\n" +
+	text := sketch.Conda(prefix, version) + "binary bin/cudafe++\nbinary bin/fatbinary\nbinary bin/nvlink\nfile bin/crt/link.stub\n" + ownHeader +
 		"env CONDA_PREFIX=" + prefix + "\nenv PATH=" + prefix + "/bin\nfile bin/nvcc.profile\n| TOP = $(_HERE_)/../$(_TARGET_DIR_)\n"
 	if withCICCPath {
 		text += "| CICC_PATH = $(TOP)/nvvm/bin\n"
@@ -26,15 +23,10 @@ func profiled(prefix, version string, withCICCPath bool) string {
 	return text + "| PATH += $(TOP)/nvvm/bin:$(TOP)/../../nvvm/bin:\n"
 }
 
-const nvvmLink = "link targets/x86_64-linux/nvvm -> ../../nvvm\n"
-
-// machineOfFormat reads a snapshot with a given header.
-func machineOfFormat(t *testing.T, format int, parts ...string) host.Machine {
-	text := strings.Replace(sketch.Snapshot("linux", parts...), "snapshot 1", fmt.Sprint("snapshot ", format), 1)
-	machine, err := fakefs.Read(strings.NewReader(text))
-	require.NoError(t, err)
-	return host.Unseal(machine)
-}
+const (
+	nvvmLink  = "link targets/x86_64-linux/nvvm -> ../../nvvm\n"
+	ownHeader = "file targets/x86_64-linux/include/fatbinary_section.h\n"
+)
 
 func TestAnNVCCThatCannotReachItsProgramsLoses(t *testing.T) {
 	t.Parallel()
@@ -45,13 +37,14 @@ func TestAnNVCCThatCannotReachItsProgramsLoses(t *testing.T) {
 		"whole":                         {true, "", ""},
 		"no link to nvvm":               {true, nvvmLink, "it cannot reach cicc, which it looks for only in /env/targets/x86_64-linux/nvvm/bin"},
 		"no link, but cicc is on PATH":  {false, nvvmLink, ""},
+		"only cuda-nvcc-tools":          {false, ownHeader, "its header fatbinary_section.h is missing"},
 		"no cudafe++":                   {true, "binary bin/cudafe++\n", "it cannot reach cudafe++"},
 		"no fatbinary, on an older one": {false, "binary bin/fatbinary\n", "it cannot reach fatbinary"},
 	} {
 		env := strings.Replace(profiled("/env", "12.9", c.withCICCPath), c.removed, "", 1)
-		beside, err := discover.Find(discover.Query{Machine: machineOfFormat(t, 3, env, cuda12)})
+		beside, err := discover.Find(discover.Query{Machine: sketch.Machine(t, "linux", env, cuda12)})
 		require.NoError(t, err, name)
-		alone, err := discover.Find(discover.Query{Machine: machineOfFormat(t, 3, env)})
+		alone, err := discover.Find(discover.Query{Machine: sketch.Machine(t, "linux", env)})
 		require.NoError(t, err, name)
 		if c.fault == "" {
 			assert.Equal(t, "/env/bin/nvcc", beside.Chosen.NVCC, name)
@@ -70,27 +63,25 @@ func TestAdviceNeverLeavesABrokenNVCC(t *testing.T) {
 	t.Parallel()
 	env := strings.Replace(profiled("/env", "12.9", true), nvvmLink, "", 1)
 	pytorchs := strings.Replace(env, "file cuda_runtime_api.h\n", "", 1)
-	result, err := discover.Find(discover.Query{Machine: machineOfFormat(t, 3, pytorchs)})
+	result, err := discover.Find(discover.Query{Machine: sketch.Machine(t, "linux", pytorchs)})
 	require.NoError(t, err)
 	assert.Equal(t, "conda install -c conda-forge cuda-version=12.9 cuda-cudart-dev cuda-nvcc", result.Chosen.Warnings[0].Fix.String())
 
 	// Here the link was installed and then lost, so only a reinstall of the package that has it helps.
 	records := "file conda-meta/cuda-nvcc-impl-12.9.86-h0_2.json\nfile conda-meta/cuda-nvvm-dev_linux-64-12.9.86-h0_2.json"
-	result, err = discover.Find(discover.Query{Machine: machineOfFormat(t, 3, env, records)})
+	result, err = discover.Find(discover.Query{Machine: sketch.Machine(t, "linux", env, records)})
 	require.NoError(t, err)
 	assert.Equal(t, "conda install -c conda-forge --force-reinstall cuda-version=12.9 cuda-nvcc cuda-nvcc-impl cuda-nvvm-dev_linux-64",
 		result.Chosen.Warnings[0].Fix.String())
 }
 
-// Earlier releases could record a profile without the programs that the search now looks for.
+// Earlier releases could record a profile without the files that the search now looks for.
 func TestAnOldSnapshotKeepsItsNVCC(t *testing.T) {
 	t.Parallel()
-	env := strings.Replace(profiled("/env", "12.9", true), "binary bin/cudafe++\nbinary bin/fatbinary\n", "", 1)
-	for format, want := range map[int]string{1: "/env/bin/nvcc", 2: "/env/bin/nvcc", 3: ""} {
-		result, err := discover.Find(discover.Query{Machine: machineOfFormat(t, format, env)})
-		require.NoError(t, err)
-		assert.Equal(t, want, result.Chosen.NVCC, format)
-	}
+	profile := "file bin/nvcc.profile\n| CICC_PATH = $(_HERE_)/../nvvm/bin\n| PATH += $(CICC_PATH):$(_HERE_):"
+	in, err := find(t, "linux", "nvcc", cuda12, profile)
+	require.NoError(t, err)
+	assert.Empty(t, in.Warnings)
 }
 
 func TestReinstallingNamesThePackageThatHasTheFile(t *testing.T) {

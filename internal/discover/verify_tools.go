@@ -108,7 +108,7 @@ func (v *verifier) ownsProgram(file string) bool {
 	return linksProfile && isOurs(bin) && v.disk.Has(v.disk.Dir(bin), "nvvm")
 }
 
-// completeCompiler counts nvcc only if it can find the programs that it runs.
+// completeCompiler counts nvcc only if it can find the programs that it runs, and its own header.
 func (v *verifier) completeCompiler(bins []string) {
 	nvcc := v.compilers[0]
 	if err := v.checkPrograms(bins); err != nil {
@@ -133,7 +133,7 @@ func (v *verifier) checkPrograms(bins []string) error {
 		return errors.New("its cicc is missing")
 	}
 	behindWrapper := v.compilers[len(v.compilers)-1]
-	return cudafile.CheckReach(v.disk, behindWrapper, bins)
+	return cudafile.CheckReach(v.disk, behindWrapper, bins, v.dirs.Include)
 }
 
 func (v *verifier) findLibdevice() {

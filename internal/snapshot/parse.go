@@ -19,7 +19,6 @@ const (
 
 type parser struct {
 	Snapshot
-	format          int
 	line, pathCount int
 	started, ended  bool   // Whether the header, and "end", have been read.
 	base            string // The directory of the last "in" line, at which relative paths start.
@@ -41,9 +40,6 @@ func parse(text string) (*Snapshot, error) {
 	case !p.ended:
 		return nil, &FormatError{Line: p.line, Problem: `the snapshot stops here without its last line, "end": copy all of it`}
 	}
-	if p.format < 3 {
-		p.addCompilerPrograms()
-	}
 	return &p.Snapshot, nil
 }
 
@@ -53,7 +49,7 @@ func (p *parser) parseLine(line string) error {
 	case !p.started && version > formatVersion:
 		return fmt.Errorf("its format is %d, and this release reads up to %d: use a newer cudaenv", version, formatVersion)
 	case !p.started:
-		p.started, p.format = isHeader, version
+		p.started = isHeader
 		return nil
 	case p.ended && (isHeader || isEnd(line)):
 		return errors.New(`there is text after "end" that is part of a snapshot: a file can hold only one`)

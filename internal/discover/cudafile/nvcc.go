@@ -1,6 +1,7 @@
 package cudafile
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -41,30 +42,45 @@ func Profile(d *disk.Disk, nvcc string) (nvccfile.Profile, bool) {
 	return profile, ok
 }
 
-// CheckReach returns an error if nvcc would not find one of the programs that it runs. bins are the toolkit's
-// directories on PATH. The error is nil if nvcc has no profile that says where it looks.
-//
-// The programs are those that `nvcc --dryrun k.cu` lists for CUDA 12.4, 12.9 and 13.0, besides the host compiler.
-func CheckReach(d *disk.Disk, nvcc string, bins []string) error {
+// CheckReach returns an error if nvcc would not find one of its own files. bins are the toolkit's directories on PATH,
+// and includes are those of its headers. The error is nil if nvcc has no profile that says where it looks.
+func CheckReach(d *disk.Disk, nvcc string, bins, includes []string) error {
 	profile, _ := readProfile(d, nvcc)
 	if len(profile.Tools) == 0 {
 		return nil
 	}
-	isIn := func(dirs []string, program string) bool {
-		return slices.ContainsFunc(dirs, func(dir string) bool { return d.CheckProgram(d.Join(dir, d.Program(program))) == nil })
+	hasProgram := func(dirs []string, name string) bool {
+		return slices.ContainsFunc(dirs, func(dir string) bool { return d.CheckProgram(d.Join(dir, d.Program(name))) == nil })
 	}
 	// conda-forge's PyTorch and CuPy bring nvcc and cicc. But CICC_PATH leads through the
 	// link targets/x86_64-linux/nvvm, which is in a package that they do not bring.
-	if only := d.Absolute([]string{profile.CICC}); len(only) > 0 && !isIn(only, "cicc") {
+	if only := d.Absolute([]string{profile.CICC}); len(only) > 0 && !hasProgram(only, "cicc") {
 		return fmt.Errorf("it cannot reach cicc, which it looks for only in %s", d.Clean(profile.CICC))
 	}
 	path := slices.Concat(bins, d.Absolute(profile.Tools))
-	for _, program := range []string{"cicc", "ptxas", "cudafe++", "fatbinary", "nvlink"} {
-		if !isIn(path, program) {
-			return fmt.Errorf("it cannot reach %s, which it runs", program)
+	if !hasProgram(path, "cicc") {
+		return errors.New("it cannot reach cicc, which it runs")
+	}
+
+	// A real nvcc has crt/link.stub beside it. Snapshots of formats 1 and 2 never recorded
+	// that file, and need not have those below either, so their nvcc is not judged by them.
+	if !d.Exists(d.Join(d.Dir(nvcc), "crt/link.stub")) {
+		return nil
+	}
+	// `nvcc --dryrun k.cu` lists these for CUDA 12.4, 12.9 and 13.0, besides cicc, ptxas and the host compiler.
+	for _, name := range []string{"cudafe++", "fatbinary", "nvlink"} {
+		if !hasProgram(path, name) {
+			return fmt.Errorf("it cannot reach %s, which it runs", name)
 		}
 	}
-	return nil
+	// The code that nvcc generates includes this header, or fatBinaryCtl.h in old
+	// releases. conda-forge's cuda-nvcc-tools has the programs, but not the header.
+	for _, dir := range slices.Concat(includes, d.Absolute(profile.Include)) {
+		if d.Exists(d.Join(dir, "fatbinary_section.h")) || d.Exists(d.Join(dir, "fatBinaryCtl.h")) {
+			return nil
+		}
+	}
+	return errors.New("its header fatbinary_section.h is missing")
 }
 
 // readProfile returns the directories as the profile writes them.
