@@ -23,19 +23,21 @@ func (a *app) inspectCommand() *cobra.Command {
 		Use:   "inspect FILE...",
 		Short: "Say whether a program, library, wheel or directory will run",
 		Long: "Say whether a program, library, object, archive, cubin, PTX file, wheel or directory will run\n" +
-			"here, or on --gpu and --driver. It checks the CUDA libraries that the loader would take, and the\n" +
+			"here, or on --gpu and --driver. It checks the libraries and symbols that the loader would take, and the\n" +
 			"architectures of the kernels. It runs and loads none of the files.\n\n" +
-			"Exit status: 0 if all will run or use no CUDA; 1 if one will not run, or cannot be read.",
+			"Exit status: 0 if all will or may run, or use no CUDA; 1 if one will not run, or cannot be read.",
 		Example: `  cuda-env inspect ./app
   cuda-env inspect .venv
+  cuda-env inspect --self-contained dist
   cuda-env inspect --gpu 7.5,8.6,9.0 --driver 12.4 dist/*.whl`,
 		Args: checked(cobra.MinimumNArgs(1)),
 	}
 	noGPU := cmd.Flags().Bool("no-gpu", false, "check the libraries only")
+	selfContained := cmd.Flags().Bool("self-contained", false, "judge it as a machine would that has only a driver and the basic libraries")
 	all := cmd.Flags().Bool("all", false, "show every file and finding of a directory or wheel")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		options, err := a.inspectOptions(cmd, *noGPU)
+		options, err := a.inspectOptions(cmd, *noGPU, *selfContained)
 		if err != nil {
 			return err
 		}
@@ -49,23 +51,26 @@ func (a *app) inspectCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) inspectOptions(cmd *cobra.Command, noGPU bool) (inspect.Options, error) {
-	options := inspect.Options{Machine: host.Real()}
+func (a *app) inspectOptions(cmd *cobra.Command, noGPU, selfContained bool) (inspect.Options, error) {
+	options := inspect.Options{Machine: host.Real(), SelfContained: selfContained}
 	unused := refuseFlags(cmd, "inspect chooses no toolkit", append([]string{"root"}, filterFlags...)...)
 	if err := errors.Join(a.refuseReplay("inspect"), unused); err != nil {
 		return options, err
 	}
-	if noGPU {
+	request, err := a.request()
+	if noGPU { // The request then serves only the fixes, which can do without a damaged pin.
+		options.Request = request
 		return options, refuseFlags(cmd, "--no-gpu checks the libraries only", "gpu", "driver")
 	}
-	request, err := a.request()
 	if err != nil {
 		return options, err
 	}
 	hardware, assumed := request.Assumed()
-	options.Assumed, options.Hardware = assumed, a.prober().Hardware
+	options.Request, options.Assumed = request, assumed
 	if assumed {
 		options.Hardware = func() (compat.Hardware, error) { return hardware, nil }
+	} else if !selfContained { // This machine's GPUs say nothing of a customer's.
+		options.Hardware = a.prober().Hardware
 	}
 	return options, nil
 }

@@ -7,80 +7,86 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
 	"github.com/cudaenv/cudaenv/internal/needs"
 )
 
-// hiddenCopy returns the copy of a library that a variable hides: the file's own if it is of another release,
-// or else a newer one. It returns "" if there is none.
+// isFromVariable reports whether the loader takes a library because of the user's environment.
+func isFromVariable(node *ldso.Node) bool {
+	return node.Source == search.LibraryPath || node.Source == search.Path || node.Source == search.Preload
+}
+
+// isOwn reports whether a copy is the one that a file was meant to get: in its RPATH or RUNPATH, or in its Python environment.
+func isOwn(c ldso.Copy) bool {
+	return c.Source == search.RPath || c.Source == search.RunPath || c.Source == fromEnvironment
+}
+
+// hiddenCopy is for a CUDA library that the loader takes from a variable such as LD_LIBRARY_PATH. It returns the copy that the
+// user would rather have, or "". That is the file's own copy if it is of another release, and otherwise any newer one.
 func (c *checker) hiddenCopy(u *unit, node *ldso.Node) string {
-	if node.Source != search.LibraryPath && node.Source != search.Path && node.Source != search.Preload || needs.Identify(node.Name).FromDriver {
-		return "" // A compat driver hides the system's on purpose.
+	// The driver is left out, because a forward-compatibility driver hides the system's on purpose.
+	if !isFromVariable(node) || needs.Identify(node.Name).Component() == "" {
+		return ""
 	}
+	taken := releaseOf(node.Path)
 	for _, other := range c.otherCopies(u, node) {
-		own := other.Source == search.RPath || other.Source == search.RunPath || other.Source == fromEnvironment
-		taken, release := releaseOf(node.Path), releaseOf(other.Path)
+		same := SameLibrary(node.Path, other.Path)
+		isNewer := taken != nil && slices.Compare(releaseOf(other.Path), taken) > 0
 		switch {
-		case SameLibrary(node.Path, other.Path):
-			if own {
-				return ""
-			}
-		case own, taken != nil && slices.Compare(release, taken) > 0:
+		case same && isOwn(other):
+			return ""
+		case !same && (isOwn(other) || isNewer):
 			return tidy(other.Path)
 		}
 	}
 	return ""
 }
 
-// otherCopies returns the usable files that the loader would reach after the one that it takes. The file's own come first.
-func (c *checker) otherCopies(u *unit, node *ldso.Node) []ldso.Copy {
-	var own, rest []ldso.Copy
-	for other := range c.loader.Copies(node.Parent, node.Name) {
-		if other.Source == search.RPath || other.Source == search.RunPath {
-			own = append(own, other)
-		} else {
-			rest = append(rest, other)
-		}
-	}
-	if u.owner.site != "" {
-		own = append(own, ldso.Copy{Path: c.environmentCopy(u.owner.site, node.Name), Source: fromEnvironment})
-	}
-	return slices.DeleteFunc(append(own, rest...), func(other ldso.Copy) bool {
-		file, err := c.loader.Read(other.Path)
-		return err != nil || file == node.File && other.Source == node.Source || c.isStub(other.Path)
-	})
-}
-
-// missingSymbol returns a symbol that one of the unit's files needs from a library, and that the library lacks.
-// A symbol with no version counts only if the hidden copy has it. Symbol tables that cannot be read prove nothing.
-func (c *checker) missingSymbol(u *unit, library *ldso.Node, hidden string) string {
-	has := c.loader.Symbols(library)
-	if has == nil || u.owner.isWheel {
-		return ""
-	}
-	for _, node := range u.nodes {
-		symbols := c.loader.Symbols(node)
-		if symbols == nil || !slices.Contains(node.File.Needed, library.Name) {
-			continue
-		}
-		other := c.loader.Symbols(c.loader.Find(node, hidden, nil))
-		for _, wanted := range symbols.Imports {
-			isIts := wanted.Library == library.Name || wanted.Library == "" && hidden != "" && other != nil && other.Defines(wanted)
-			if isIts && !has.Defines(wanted) {
-				return wanted.Name
-			}
+// laterCopyWith returns the first of otherCopies that has all that a library lacks, or "".
+func (c *checker) laterCopyWith(u *unit, node *ldso.Node, lacks []ldso.Unresolved) string {
+	for _, other := range c.otherCopies(u, node) {
+		if c.supplies(other.Path, lacks) {
+			return tidy(other.Path)
 		}
 	}
 	return ""
 }
 
-// releaseOf returns the numbers of a library's real file name, if it has more than a soname does.
+// otherCopies returns the usable files of a library's name, besides the one that
+// the loader takes. Those for which isOwn holds come first, and then the loader's order.
+func (c *checker) otherCopies(u *unit, node *ldso.Node) []ldso.Copy {
+	var own, rest []ldso.Copy
+	for other := range c.loader.Copies(node.Parent, node.Name) {
+		if isOwn(other) {
+			own = append(own, other)
+		} else {
+			rest = append(rest, other)
+		}
+	}
+	if path := c.environmentCopy(u, node.Name); path != "" {
+		own = append(own, ldso.Copy{Path: path, Source: fromEnvironment})
+	}
+	return slices.DeleteFunc(append(own, rest...), func(other ldso.Copy) bool {
+		file, err := c.loader.Read(other.Path)
+		isTaken := file == node.File && other.Source == node.Source
+		return err != nil || isTaken || c.isStub(other.Path)
+	})
+}
+
+// releaseOf returns 12.4.127 for a link to libcudart.so.12.4.127. It returns nil if the real file's name is only a soname.
 func releaseOf(path string) []int {
 	if numbers := needs.Identify(ldso.RealPath(path)).Numbers; len(numbers) > 2 {
 		return numbers
 	}
 	return nil
+}
+
+// numbersOf returns 2.38 for the symbol version GLIBC_2.38.
+func numbersOf(symbolVersion string) []int {
+	numbers, _ := version.Numbers(symbolVersion[strings.LastIndexByte(symbolVersion, '_')+1:])
+	return numbers
 }
 
 // SameLibrary reports whether two files are one release of a library. Wheels leave the release out of the file's name,

@@ -5,22 +5,39 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
-// cudaMajor returns the least CUDA major that a file or library can be of, or 0.
+// cudaMajor returns the oldest CUDA major that a file can be of, going by its name and its GPU code. It is 0 if neither tells.
 func cudaMajor(node *ldso.Node) (major int) {
 	if majors := needs.Identify(node.Name).Majors(); len(majors) > 0 {
 		major = majors[0]
 	}
-	if node.File != nil {
-		for _, module := range slices.Concat(node.File.Modules, node.File.Prelinked) {
+	if node.File == nil {
+		return major
+	}
+	major = max(major, node.File.KernelMajor())
+	// A module with no kernels needs no driver. In a program with no shared cudart, it is the
+	// only sign of the static one, which refuses a driver of an older major all the same.
+	linksRuntime := slices.ContainsFunc(node.File.Needed, func(name string) bool { return needs.Identify(name).Stem == cudalib.Runtime })
+	if major == 0 && node.File.Kind == object.Program && !linksRuntime {
+		for _, module := range node.File.Modules {
 			major = max(major, module.CUDAMajor)
 		}
 	}
 	return major
+}
+
+// majors returns the CUDA majors that have all of a unit's libraries, and of those the one that built its kernels.
+func (u *unit) majors() needs.Majors {
+	var majors needs.Majors
+	for _, node := range u.nodes {
+		majors = majors.Narrow(needs.Identify(node.Name).Majors()...)
+	}
+	return majors.Narrow(u.file.KernelMajor())
 }
 
 // newestNode returns the first of a unit's files that is of its newest CUDA major, and that major.
@@ -44,7 +61,8 @@ func (fs fits) driver(u *unit) version.Version {
 	}
 	raise(onlyPTX(u.file))
 	for _, node := range u.nodes {
-		if node.File != nil && !needs.Identify(node.Name).IsCUDA() { // NVIDIA's libraries leave out what the driver cannot compile.
+		// The PTX in NVIDIA's libraries does not count: they work with any driver of their major.
+		if node.File != nil && !needs.Identify(node.Name).IsCUDA() {
 			for _, f := range fs.of(node.File) {
 				raise(f.ptxISA)
 			}
@@ -53,13 +71,18 @@ func (fs fits) driver(u *unit) version.Version {
 	return least
 }
 
-// onlyPTX returns the newest ISA of a file whose kernels are all PTX. Every GPU needs a driver that reads it.
+// onlyPTX is for a file that has kernels, and no cubin for any of them. It returns the newest ISA
+// of their PTX, which the driver must be able to compile whatever the GPU. Otherwise it returns no version.
 func onlyPTX(file *object.File) (isa version.Version) {
 	for _, module := range file.Modules {
+		if module.NoKernels {
+			continue
+		}
 		for _, image := range module.Images {
-			if !image.PTX && !module.NoKernels {
+			if !image.PTX {
 				return version.Unknown()
-			} else if image.ISA.Compare(isa) > 0 {
+			}
+			if image.ISA.Compare(isa) > 0 {
 				isa = image.ISA
 			}
 		}

@@ -10,11 +10,11 @@ import (
 	"github.com/cudaenv/cudaenv/internal/object/fatbin"
 )
 
-// fit is how the modules of one file meet one GPU.
+// fit sorts the modules of one file by how they run on one GPU: from a cubin, from PTX, or not at all.
 type fit struct {
 	gpu                  compat.Capability
 	native, jit, blocked []fatbin.Module
-	ptxISA               version.Version // The newest PTX that the driver has to compile, whether or not it can.
+	ptxISA               version.Version // The newest ISA among the PTX that this GPU would need, even if the driver is too old for it.
 	ptxRefused           bool            // A blocked module has PTX for the GPU, which the driver is too old to read.
 }
 
@@ -23,7 +23,7 @@ func fitOf(file *object.File, gpu compat.Capability, driver version.Version) fit
 	f := fit{gpu: gpu}
 	compiles := func(module fatbin.Module) bool {
 		for _, image := range module.Images {
-			// A linker compiles LTO IR. In a linked file it is too late for that.
+			// Only a linker compiles LTO IR, so it counts in an object or archive, but not in a program or library.
 			if image.PTX && image.RunsOn(gpu) && (!image.LTO || !file.Kind.Loadable()) {
 				if image.ISA.Compare(f.ptxISA) > 0 {
 					f.ptxISA = image.ISA
@@ -37,7 +37,8 @@ func fitOf(file *object.File, gpu compat.Capability, driver version.Version) fit
 	hasCubin := func(module fatbin.Module) bool {
 		return slices.ContainsFunc(module.Images, func(i fatbin.Image) bool { return !i.PTX && i.RunsOn(gpu) })
 	}
-	// A module that nvcc -rdc linked has only cubins. The driver links it again, if the parts that lack a cubin have PTX.
+	// nvcc -rdc links file.Prelinked into one module that has only cubins. For another GPU, the
+	// driver links those parts anew. That works if each part has a cubin or PTX for the GPU.
 	relinks := func(module fatbin.Module) bool {
 		lacking := slices.DeleteFunc(slices.Clone(file.Prelinked), hasCubin)
 		return len(lacking) > 0 && !slices.ContainsFunc(module.Images, func(i fatbin.Image) bool { return i.PTX }) &&
@@ -75,9 +76,10 @@ func (f fit) fails() bool {
 	const whole, tenth = 10, 1
 	weight, newest := 0, compat.Capability{}
 	for _, module := range f.blocked {
-		first, last := slices.MinFunc(module.Images, byCapability).Capability, slices.MaxFunc(module.Images, byCapability).Capability
+		first := slices.MinFunc(module.Images, byCapability).Capability
+		last := slices.MaxFunc(module.Images, byCapability).Capability
 		switch {
-		case serves(module, f.gpu): // Only the driver is at fault.
+		case serves(module, f.gpu): // The module has PTX for this GPU, but the driver is too old for it.
 			weight += whole
 		case first == last || isArchSpecific(module):
 			continue
@@ -88,7 +90,8 @@ func (f fit) fails() bool {
 		}
 		newest = slices.MaxFunc([]compat.Capability{newest, last}, compat.Capability.Compare)
 	}
-	// A file that has modules for this GPU and not for those others chooses among them at run time.
+	// If a module runs on this GPU but not on the newest of the blocked modules' GPUs,
+	// the file probably has a set of modules for each GPU, and chooses one at run time.
 	chooses := slices.ContainsFunc(slices.Concat(f.native, f.jit), func(m fatbin.Module) bool { return !serves(m, newest) })
 	return weight >= whole*f.running() && (f.ptxRefused || !chooses)
 }

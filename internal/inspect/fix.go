@@ -5,208 +5,238 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cmdline"
-	"github.com/cudaenv/cudaenv/internal/cuda/advice"
-	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
 	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
-	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
-func updateDriver(need version.Version, file *object.File) string {
-	if least := leastDriver(need, file); least.Number != "" {
-		return "update the driver to " + least.Number + " or newer"
-	}
-	return "update the driver to one for CUDA " + need.String()
-}
-
-func kernelsFix(u *unit, node *ldso.Node, gpu compat.Capability) string {
-	// A file's major is known, but not its minor. So name the first release unless the whole major has the GPU.
-	toolkit, major := "", cudaMajor(node)
-	if last := gpu.LastRelease(); last.Known() && (major == 0 || major > last.Major) {
-		toolkit = "CUDA " + last.String() + " or older"
-	} else if first := gpu.FirstRelease(); first.Compare(version.Version{Major: max(major, 12)}) > 0 {
-		toolkit = "CUDA " + first.String() + " or newer"
-	}
-	if needs.Identify(node.Name).IsCUDA() {
-		return "use a release of it that supports this GPU" + inParentheses(toolkit)
-	}
-	rebuild := "rebuild it with " + compat.Code{Capability: gpu}.Gencode()
-	if toolkit != "" {
-		rebuild += ", which needs " + toolkit
-	}
-	if u.owner.site != "" {
-		return fmt.Sprintf("install a build of the package for this GPU, or %s", rebuild)
-	}
-	return rebuild
-}
-
-func inParentheses(text string) string {
-	if text == "" {
-		return ""
-	}
-	return " (" + text + ")"
-}
-
-// missingFix says where a copy of a library is, or else which package has it.
+// missingFix says where a copy of a library is, or else how to get one.
 func (c *checker) missingFix(u *unit, node *ldso.Node) string {
 	id := needs.Identify(node.Name)
-	if u.owner.isWheel && id.Row != nil {
-		if r, ok := u.owner.requirements.bring(id, u.file.OS); ok {
-			return fmt.Sprintf("install the wheel with its extra [%s]", r.OnlyWithExtra())
-		}
-		if packages := c.packages(u, id, advice.Installer{Manager: advice.Pip}).Packages; len(packages) > 0 {
-			return "add " + strings.Join(packages, " ") + " to the wheel's requirements"
-		}
+	switch {
+	case u.owner.isWheel:
+		return c.wheelFix(u, node)
+	case c.SelfContained && id.IsCUDA() && c.collection:
+		return "cuda-env bundle " + c.word(c.input) + c.linkerOptionForBundle(node)
+	case c.SelfContained:
+		return "copy it into the release, beside the file that needs it" + c.linkerOptionFor(node, filepath.Dir(node.Parent.Path), "\nand ")
 	}
-	switch path := c.copyElsewhere(u, node); {
+	path := c.copyElsewhere(u, node, nil)
+	switch {
 	case path == "":
-		return c.installFix(u, id)
-	case u.owner.site != "" && id.Row != nil && !needs.IsWithin(path, u.owner.site): // An environment should hold what it needs.
-		return c.installFix(u, id) + "\nor " + c.useCopy(path)
-	default:
-		return c.useCopy(path)
+		return c.installFix(u, node)
+	case u.owner.site != "" && id.Row != nil && !needs.IsWithin(path, u.owner.site):
+		// A copy outside the environment works only while the variable is set, so it is the second choice.
+		return c.installFix(u, node) + "\nor " + c.useCopy(u, path)
 	}
+	return c.useCopy(u, path)
 }
 
-// copyElsewhere returns a usable copy of a library that the loader does not reach, or "".
-func (c *checker) copyElsewhere(u *unit, node *ldso.Node) string {
-	_, major := u.newestNode()
-	paths := slices.Clone(c.copies.get(node.Name, func() []string {
-		if path, err := discover.Driver(c.Machine); err == nil && needs.Identify(node.Name).FromDriver {
-			return []string{filepath.Join(filepath.Dir(path), node.Name)}
-		}
-		paths := discover.NewSurvey(c.Machine).Copies(node.Name)
-		for _, site := range pyenv.ActivePython(c.Machine).Sites { // Packages such as torch bundle libraries too.
-			paths = append(paths, c.environmentCopy(site, node.Name))
-		}
-		return paths
-	}))
+// linkerOptionForBundle returns the next step after bundle, unless the file already looks where bundle puts the libraries.
+func (c *checker) linkerOptionForBundle(node *ldso.Node) string {
+	looksThere := func(entry string) bool { return strings.HasSuffix(strings.TrimRight(entry, "/"), "/cuda/lib") }
+	if slices.ContainsFunc(slices.Concat(node.Parent.File.RPath, node.Parent.File.RunPath), looksThere) {
+		return ""
+	}
+	return c.linkerOptionFor(node, filepath.Join(c.input, "cuda/lib"), "\nand ")
+}
+
+// linkerOptionFor returns the advice that makes the file which asks for a library look in a directory, wherever both are
+// moved to. It starts with the text before. It is "" for Windows, which has no such option.
+func (c *checker) linkerOptionFor(node *ldso.Node, dir, before string) string {
+	asker := node.Parent
+	relative, err := filepath.Rel(filepath.Dir(ldso.RealPath(ldso.Absolute(asker.Path))), ldso.RealPath(ldso.Absolute(dir)))
+	if err != nil || asker.File.OS != "linux" {
+		return ""
+	}
+	// --disable-new-dtags gives an RPATH, which unlike a RUNPATH also serves the libraries that the file loads.
+	option := "-Wl,--disable-new-dtags,-rpath," + strings.TrimSuffix("$ORIGIN/"+filepath.ToSlash(relative), "/.")
+	return before + "link " + filepath.Base(asker.Path) + " with " + cmdline.Quote(option)
+}
+
+// reachFix is for a program that does not find a library of its own directory or package.
+func (c *checker) reachFix(u *unit, node *ldso.Node) string {
+	dir := filepath.Dir(node.Path)
+	link := c.linkerOptionFor(node, dir, "")
+	switch {
+	case link == "":
+		return "put it beside " + filepath.Base(u.path)
+	case c.SelfContained || u.owner.isWheel:
+		return link
+	}
+	return link + ", or:\n" + c.prependDir(dir)
+}
+
+// doubtFix is for a library that loads only if something else has loaded one of its libraries.
+func (c *checker) doubtFix(u *unit, node *ldso.Node) string {
+	fix := "to find out, run: " + c.doctorCommand(u)
+	if u.owner.isWheel {
+		fix = "to find out, install it and run: " + c.doctorCommand(u)
+	}
+	if node.Source == fromSibling {
+		fix += c.linkerOptionFor(node, filepath.Dir(node.Path), "\nto be sure, ")
+	}
+	return fix
+}
+
+// doctorCommand returns the command that loads a library for real, and watches the loader.
+func (c *checker) doctorCommand(u *unit) string {
+	return "cuda-env doctor -- " + c.commandThatLoads(u)
+}
+
+// commandThatLoads returns the import of a package's library. For another library, the user must name the program.
+func (c *checker) commandThatLoads(u *unit) string {
+	root, python := u.owner.site, "python"
+	if u.owner.isWheel {
+		root = u.owner.dir
+	} else if own := filepath.Join(root, "../../../bin/python"); root != "" && !slices.Contains(c.activeSites(), root) && fileExists(own) {
+		python = own
+	}
+	inside, err := filepath.Rel(ldso.Absolute(root), ldso.Absolute(u.path))
+	if root == "" || err != nil {
+		return "YOUR_PROGRAM"
+	}
+	names := strings.Split(filepath.ToSlash(inside), "/")
+	if symbols := c.loader.Symbols(u.nodes[0]); symbols == nil || !symbols.PythonModule {
+		names = names[:1] // The package loads it in some way of its own.
+	}
+	for i := range names {
+		names[i], _, _ = strings.Cut(names[i], ".")
+	}
+	return c.word(python) + " -c " + c.word("import "+strings.Join(names, "."))
+}
+
+// copyElsewhere returns a usable copy of a library that the loader does not reach, or "". It has all that the taken copy lacks.
+func (c *checker) copyElsewhere(u *unit, node *ldso.Node, lacks []ldso.Unresolved) string {
+	paths := []string{c.environmentCopy(u, node.Name)}
 	for _, sibling := range c.siblings[strings.ToLower(node.Name)] {
-		paths = slices.Insert(paths, 0, filepath.Join(filepath.Dir(ldso.Absolute(sibling.path)), node.Name))
+		paths = append(paths, filepath.Join(filepath.Dir(ldso.Absolute(sibling.path)), node.Name))
 	}
-	if u.owner.site != "" {
-		paths = slices.Insert(paths, 0, c.environmentCopy(u.owner.site, node.Name))
-	}
+	paths = append(paths, filepath.Join(filepath.Dir(ldso.Absolute(u.path)), node.Name))
+	paths = append(paths, c.copies.get(node.Name, func() []string { return c.copiesOnMachine(node.Name) })...)
+	majors := u.majors()
 	for _, path := range paths {
-		other := &ldso.Node{Name: node.Name, Copy: ldso.Copy{Path: path}, Parent: node.Parent}
 		file, err := c.loader.Read(path)
-		if other.File = file; err != nil || file == node.File || file.Arch != u.file.Arch || c.isStub(path) {
+		if err != nil || file == node.File || file.Arch != u.file.Arch || c.isStub(path) {
 			continue
 		}
-		if m := cudaMajor(other); (m == 0 || major == 0 || m <= major) && c.missingSymbol(u, other, "") == "" {
+		other := &ldso.Node{Name: node.Name, Copy: ldso.Copy{Path: path}, Parent: node.Parent, File: file}
+		isTooNew := len(majors) > 0 && cudaMajor(other) > slices.Max(majors)
+		if !isTooNew && c.supplies(path, lacks) && c.supplies(path, c.importsFrom(u, node.Name)) {
 			return path
 		}
 	}
 	return ""
 }
 
-func (c *checker) installFix(u *unit, id needs.Identity) string {
-	switch {
-	case id.FromDriver:
-		return "install the NVIDIA driver: cuda-env doctor says how"
-	case id.Row == nil:
-		return "install it, or add its directory to " + host.LoaderVariable(c.Machine)
-	}
-	if site := u.owner.site; site != "" {
-		installer := discover.PipInstaller(c.Machine, site)
-		if prefix := pyenv.CondaPrefix(site); prefix != "" && !host.Exists(c.Machine, filepath.Join(site, "nvidia")) { // Else its CUDA came from pip.
-			installer = discover.CondaInstaller(c.Machine, prefix)
+// importsFrom returns the symbols that a unit's files are known to take from a library.
+func (c *checker) importsFrom(u *unit, library string) []ldso.Unresolved {
+	var imports []ldso.Unresolved
+	for _, node := range u.nodes {
+		if node.File == nil || !slices.Contains(node.File.Needed, library) || c.loader.Symbols(node) == nil {
+			continue
 		}
-		if way := c.packages(u, id, installer); way.Manager != "" {
-			return way.String()
+		for _, wanted := range c.loader.Symbols(node).Imports {
+			if wanted.Library == library && !isBasic(library) { // A symbol of the C library may have moved to another.
+				imports = append(imports, ldso.Unresolved{Import: wanted})
+			}
 		}
 	}
-	var ways []string
-	for _, manager := range []advice.Manager{advice.CUDAEnv, advice.Conda, advice.Pip} {
-		if way := c.packages(u, id, advice.Installer{Manager: manager, Windows: c.Machine.OS() == "windows"}); way.Manager != "" {
-			ways = append(ways, way.String())
-		}
-	}
-	if len(ways) == 0 {
-		return "install " + string(id.Row.Name) + " from " + advice.ArchivePage
-	}
-	return "install it with one of these, and inspect again for the directory to add:\n" + strings.Join(ways, "\n")
+	return imports
 }
 
-// packages returns how an installer adds a library. The Manager of the result is empty if it cannot.
-func (c *checker) packages(u *unit, id needs.Identity, installer advice.Installer) advice.Advice {
-	_, major := u.newestNode()
-	if majors := id.Majors(); len(majors) > 0 && !slices.Contains(majors, major) {
-		major = majors[len(majors)-1]
-	}
-	// An add-on's name does not tell, so follow the rest of the package, or else the toolkit that the user has.
-	for i := 0; major == 0 && i < len(u.owner.units); i++ {
-		_, major = u.owner.units[i].newestNode()
-	}
-	if major == 0 {
-		major = c.toolkitMajor()
-	}
-	way, ok := installer.Add(version.Version{Major: major, Minor: version.UnknownMinor}, id.Row.Name)
-	if !ok || !id.IsAddOn() || len(id.Numbers) == 0 {
-		return way
-	}
-	// An add-on's soname has its own major, and the managers would take the newest.
-	number, last := strconv.Itoa(id.Numbers[0]), len(way.Packages)-1
-	switch manager := installer.Manager; {
-	case manager == advice.Pip || manager == advice.UV:
-		way.Packages[last] += "==" + number + ".*"
-	case manager.IsConda():
-		way.Packages[last] += "=" + number
-	default:
-		if !strings.Contains(string(id.Row.Packages.Apt), number) { // apt's name has the current major.
-			return advice.Advice{}
+// copiesOnMachine returns the files of a name in the driver's directory, or in the toolkits and the active Python environment.
+func (c *checker) copiesOnMachine(name string) []string {
+	id := needs.Identify(name)
+	if id.FromDriver {
+		if driver, err := discover.Driver(c.Machine); err == nil {
+			return []string{filepath.Join(filepath.Dir(driver), name)}
 		}
 	}
-	return way
+	var paths []string
+	if id.IsCUDA() {
+		paths = discover.NewSurvey(c.Machine).Copies(name)
+	}
+	for _, site := range c.activeSites() { // Packages such as torch bundle libraries too.
+		paths = append(paths, c.copyInSite(site, name))
+	}
+	return paths
 }
 
-func (c *checker) toolkitMajor() int {
-	const mostUsed = 12
-	return c.toolkit.get("", func() int {
-		if result, err := discover.Find(discover.Query{Machine: c.Machine}); err == nil {
-			return cmp.Or(result.Chosen.Version.Major, mostUsed)
-		}
-		return mostUsed
-	})
-}
-
-// replaceFix says how to get the loader past a bad copy of a library.
-func (c *checker) replaceFix(u *unit, node *ldso.Node) string {
-	dir, hidden := filepath.Dir(node.Path), c.hiddenCopy(u, node)
-	others := slices.DeleteFunc(c.otherCopies(u, node), func(other ldso.Copy) bool { return filepath.Dir(other.Path) == dir })
+// replaceFix says how to get the loader past a bad copy of a library. lacks is empty unless the copy lacks symbols.
+func (c *checker) replaceFix(u *unit, node *ldso.Node, lacks []ldso.Unresolved) string {
+	dir := filepath.Dir(node.Path)
 	switch {
 	case node.Source == search.Preload:
 		return "remove it from LD_PRELOAD"
-	case node.Source == search.LibraryPath || node.Source == search.Path:
-		// Removing the directory is cleanest, unless a later one on the same list would take its place.
-		if hidden != "" && slices.ContainsFunc(others, func(other ldso.Copy) bool { return other.Source == node.Source }) {
-			return c.prependDir(filepath.Dir(hidden))
-		} else if len(others) > 0 || needs.Identify(node.Name).FromDriver {
-			return c.removeDir(dir)
+	case isFromVariable(node):
+		if fix := c.variableFix(u, node, lacks); fix != "" {
+			return fix
 		}
-	case (node.Source == search.RPath || node.Source == search.RunPath) && c.isStub(node.Path):
+	case isOwn(node.Copy) && c.isStub(node.Path):
 		return fmt.Sprintf("link it again without %s in its %s", tidy(dir), node.Source)
 	}
-	if path := c.copyElsewhere(u, node); path != "" && node.Source != search.RPath {
-		return c.useCopy(path)
+	id, inPackage := needs.Identify(node.Name), u.owner.site != "" && needs.IsWithin(tidy(node.Path), u.owner.site)
+	// LD_LIBRARY_PATH does not override an RPATH, and the C library must be of the same release as the loader.
+	canOverride := node.Source != search.RPath && !isGlibc(lacks) && !c.SelfContained && !u.owner.isWheel
+	if inPackage {
+		return c.reinstallFix(u, node, lacks)
 	}
-	if u.owner.site != "" && needs.IsWithin(node.Path, u.owner.site) {
-		return "reinstall the package that has " + tidy(node.Path) + ", in the version that the others require (see pip check)"
+	if path := c.copyElsewhere(u, node, lacks); path != "" && canOverride {
+		return c.useCopy(u, path)
+	}
+	switch {
+	case isGlibc(lacks):
+		return "run it on a newer system or in a container of one, or build it on a system as old as this one"
+	case strings.HasPrefix(node.Name, "libstdc++"):
+		return "get the libstdc++ of a newer gcc (conda-forge's package is libstdcxx), or build it with an older g++"
+	case id.FromDriver && len(lacks) > 0:
+		return "update the driver"
+	case id.Component() != "" && len(lacks) > 0 && canOverride:
+		return c.installFix(u, node)
 	}
 	return "replace " + tidy(node.Path) + " with a complete copy of the release that it was built with, or a newer one"
 }
 
-func (c *checker) useCopy(path string) string {
-	return "use the copy at " + path + "\n" + c.prependDir(filepath.Dir(path))
+func isGlibc(lacks []ldso.Unresolved) bool {
+	return len(lacks) > 0 && strings.HasPrefix(lacks[0].Version, "GLIBC_")
+}
+
+// variableFix returns the change to LD_LIBRARY_PATH or PATH after which the loader takes a good copy, or "" if there is none.
+func (c *checker) variableFix(u *unit, node *ldso.Node, lacks []ldso.Unresolved) string {
+	dir := filepath.Dir(node.Path)
+	better := c.hiddenCopy(u, node)
+	if len(lacks) > 0 {
+		better = c.laterCopyWith(u, node, lacks)
+	}
+	others := slices.DeleteFunc(c.otherCopies(u, node), func(other ldso.Copy) bool { return filepath.Dir(other.Path) == dir })
+	// Removing the directory is cleanest, unless a later one on the same list would take its place.
+	hasSuccessor := slices.ContainsFunc(others, func(other ldso.Copy) bool { return other.Source == node.Source })
+	switch {
+	case better != "" && hasSuccessor:
+		return c.prependDir(filepath.Dir(better))
+	case better != "", len(lacks) == 0 && (len(others) > 0 || needs.Identify(node.Name).FromDriver):
+		return c.removeDir(dir)
+	}
+	return ""
+}
+
+func (c *checker) useCopy(u *unit, path string) string {
+	dir := filepath.Dir(path)
+	if u.file.Kind == object.Library && u.nodes[0].IsPYD() {
+		return fmt.Sprintf("use the copy at %s: before the import, call os.add_dll_directory(%q)", path, dir)
+	}
+	return "use the copy at " + path + "\n" + c.prependDir(dir)
+}
+
+func (c *checker) word(text string) string {
+	return cmdline.QuoteForAnyShell(text, c.Machine.OS() == "windows")
 }
 
 func (c *checker) prependDir(dir string) string {
@@ -217,15 +247,13 @@ func (c *checker) prependDir(dir string) string {
 }
 
 func (c *checker) removeDir(dir string) string {
-	if c.Machine.OS() == "windows" {
-		return "remove " + dir + " from PATH"
-	}
-	entries := search.SplitLibraryPath(c.Machine.Getenv("LD_LIBRARY_PATH"))
+	variable := host.LoaderVariable(c.Machine)
+	entries := search.SplitLibraryPath(c.Machine.Getenv(variable))
 	kept := slices.DeleteFunc(slices.Clone(entries), func(entry string) bool { return ldso.RealPath(cmp.Or(entry, ".")) == ldso.RealPath(dir) })
-	switch len(kept) {
-	case len(entries): // The entry has $ORIGIN or the like.
-		return "remove " + dir + " from LD_LIBRARY_PATH"
-	case 0:
+	switch {
+	case c.Machine.OS() == "windows", len(kept) == len(entries): // No entry matches if the directory comes from $ORIGIN or $LIB.
+		return "remove " + dir + " from " + variable
+	case len(kept) == 0:
 		return "unset LD_LIBRARY_PATH"
 	}
 	return "export LD_LIBRARY_PATH=" + cmdline.Quote(strings.Join(kept, ":"))

@@ -1,8 +1,9 @@
-// Package inspect says whether compiled files will run on a machine, from their headers alone.
+// Package inspect says whether compiled files will run on a machine. It reads them, and runs and loads nothing.
 //
-// Check works in steps. It collects the compiled files (scan.go, wheel.go), and finds the libraries of each
-// (libraries.go). It compares their GPU code with the hardware (fit.go, kernels.go). In a directory or a wheel,
-// it then sets aside the failures of files that the rest can do without (optional.go).
+// Check works in steps. It collects the compiled files (scan.go, wheel.go), and works out what the loader would load with each
+// (process.go). It judges those libraries and their symbols (libraries.go, symbols.go), and compares the GPU code with the
+// hardware (fit.go, kernels.go). In a directory or a wheel, it then sets aside the failures of files that the rest can do
+// without (optional.go). Last, it works out a fix for each finding that is left (fix.go).
 package inspect
 
 import (
@@ -17,6 +18,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 // Options describe where the files are to run.
@@ -27,6 +30,10 @@ type Options struct {
 	Hardware func() (compat.Hardware, error)
 	// Assumed means that the hardware is another computer's, so the driver's libraries need not be here.
 	Assumed bool
+	// SelfContained judges the files as a machine would that has only a driver and the system's basic libraries.
+	SelfContained bool
+	// Request is the user's own, which a fix that installs a toolkit must keep. It may be nil.
+	Request *resolve.Request
 }
 
 // checker holds the state of one call of Check.
@@ -34,17 +41,24 @@ type checker struct {
 	Options
 	loader *ldso.Loader
 
-	collection bool // The input is a directory or a wheel.
+	input      string // The path that Check was given.
+	root       string // The same, absolute and with links resolved.
+	collection bool   // The input is a directory or a wheel.
 	units      []*unit
-	siblings   map[string][]*unit // By file name.
-	problems   []Finding          // Files and directories that could not be read.
+	siblings   map[string][]*unit // The libraries among the units, by file name and by soname, in lower case.
+	problems   []Finding          // Those that belong to no unit, such as a file that could not be read.
+	hardware   compat.Hardware
 
-	// What has been looked up so far.
-	sites     memo[map[string]string]
-	installed memo[requirements]
-	stubs     memo[bool]
-	copies    memo[[]string]
-	toolkit   memo[int]
+	// What has been looked up so far. The keys are paths, except that those of copies are libraries' names.
+	activeSites  func() []string
+	sites        memo[map[string]string]
+	pythons      memo[*ldso.Node]
+	frameworks   memo[framework]
+	packageFiles memo[[]string]
+	installed    memo[[]pyenv.Distribution]
+	stubs        memo[bool]
+	copies       memo[[]string]
+	toolkits     memo[string]
 }
 
 // unit is one compiled file of the input.
@@ -53,45 +67,72 @@ type unit struct {
 	file  *object.File
 	owner *owner
 
-	nodes     []*ldso.Node // The file, and all that the loader would load with it.
-	libraries []Library
+	framework framework
+	nodes     []*ldso.Node        // The file, and all that the loader would load with it.
+	driver    *ldso.Node          // The last of the nodes, if no file links the driver and CUDA opens it at run time.
+	shown     map[*ldso.Node]bool // The nodes that are CUDA's or have kernels, and those that lead to them.
 	usesCUDA  bool
+
+	libraries []Library
 	findings  []Finding
 }
 
 // Check inspects a file, a wheel or a directory. What cannot be read is a finding.
 func Check(path string, options Options) *Report {
-	c := &checker{Options: options, loader: ldso.NewLoader(options.Machine), siblings: map[string][]*unit{}}
-	report := &Report{Path: path, Kind: c.collect(path), GPUs: []string{}, Files: []File{}}
-	report.Scanned = len(c.units)
+	c := newChecker(path, options)
+	report := &Report{Path: path, Kind: c.collect(path), GPUs: []string{}, Files: []File{}, Outside: []Library{}}
+	report.Scanned, report.SelfContained = len(c.units), c.SelfContained
+	inParallel(c.units, c.load)
 	inParallel(c.units, c.checkLibraries)
-	if len(c.units) == 1 && !c.units[0].usesCUDA && !c.collection {
-		c.problems = append(c.problems, c.units[0].findings...) // A missing library may be the one that uses CUDA.
+	c.forgiveLinked()
+	for _, u := range c.units {
+		if !c.matters(u) {
+			c.problems = append(c.problems, c.findingsWithoutCUDA(u)...)
+		}
 	}
-	c.units = slices.DeleteFunc(c.units, func(u *unit) bool { return !u.usesCUDA })
+	c.units = slices.DeleteFunc(c.units, func(u *unit) bool { return !c.matters(u) })
 
-	report.addFiles(c.units, c.checkKernels(c.hardware(report)))
+	c.askHardware(report)
+	report.addFiles(c.units, c.checkKernels())
 	if c.collection {
-		c.excuseOptional(path)
+		c.excuseOptional()
+	}
+	if report.Kind == Directory {
+		report.Outside = c.outside()
 	}
 	findings := append([]Finding{}, c.problems...)
 	for _, u := range c.units {
 		findings = append(findings, u.findings...)
 	}
 	report.Findings = ordered(findings)
-	for i := range report.Findings {
-		if f := &report.Findings[i]; f.fix != nil {
-			f.Fix = f.fix()
+	for i, f := range report.Findings {
+		if f.fix != nil {
+			report.Findings[i].Fix = f.fix()
 		}
 	}
-	report.Verdict = verdictOf(report.Findings, len(c.units) > 0)
+	report.Verdict = verdictOf(report.Findings, len(report.Files) > 0)
 	return report
 }
 
-// addFiles describes each unit by itself, before any is excused.
+func newChecker(path string, options Options) *checker {
+	machine := options.Machine
+	if options.SelfContained {
+		machine = host.WithEnviron(machine, []string{"SystemRoot=" + machine.Getenv("SystemRoot")})
+	}
+	return &checker{
+		Options: options, loader: ldso.NewLoader(machine), siblings: map[string][]*unit{},
+		input: path, root: ldso.RealPath(ldso.Absolute(path)),
+		activeSites: sync.OnceValue(func() []string { return pyenv.ActivePython(machine).Sites }),
+	}
+}
+
+// addFiles describes each unit that uses CUDA. It comes before excuseOptional, so each has its own verdict.
 func (r *Report) addFiles(units []*unit, fits fits) {
 	least := version.Unknown()
 	for _, u := range units {
+		if !u.usesCUDA {
+			continue
+		}
 		need := fits.driver(u)
 		r.Files = append(r.Files, File{
 			Path: u.path, Kind: u.file.Kind, Verdict: verdictOf(u.findings, true), Targets: targetsOf(u.file),
@@ -105,10 +146,10 @@ func (r *Report) addFiles(units []*unit, fits fits) {
 
 func (r *Report) isCollection() bool { return r.Kind == Directory || r.Kind == Wheel }
 
-// hardware asks for the driver and GPUs if any file needs them, and records them in the report.
-func (c *checker) hardware(report *Report) compat.Hardware {
-	if c.Hardware == nil || len(c.units) == 0 {
-		return compat.Hardware{}
+// askHardware asks for the driver and GPUs if any file needs them, and records them in the checker and the report.
+func (c *checker) askHardware(report *Report) {
+	if c.Hardware == nil || !slices.ContainsFunc(c.units, func(u *unit) bool { return u.usesCUDA }) {
+		return
 	}
 	hardware, err := c.Hardware()
 	if err != nil {
@@ -116,20 +157,23 @@ func (c *checker) hardware(report *Report) compat.Hardware {
 			ID: NoGPU, Status: Failure, File: report.Path, Summary: "needs a working GPU, but " + firstLine(err.Error()),
 			Fix: "run cuda-env doctor. To check for another machine add --gpu 8.6, or --no-gpu for the libraries alone",
 		})
-		for _, u := range c.units { // They would only repeat that there is no driver.
-			u.findings = slices.DeleteFunc(u.findings, func(f Finding) bool { return f.ID == LibraryMissing && needs.Identify(f.Subject).FromDriver })
+		// That one finding stands for each file's finding that libcuda is missing.
+		lacksDriver := func(f Finding) bool { return f.ID == LibraryMissing && needs.Identify(f.Subject).FromDriver }
+		for _, u := range c.units {
+			u.findings = slices.DeleteFunc(u.findings, lacksDriver)
 		}
-		return compat.Hardware{}
+		return
 	}
 	report.Driver = hardware.Driver.String()
 	var distinct []compat.GPU
 	for _, gpu := range hardware.GPUs {
 		if name := gpu.Capability.String(); !slices.Contains(report.GPUs, name) {
-			report.GPUs, distinct = append(report.GPUs, name), append(distinct, gpu)
+			report.GPUs = append(report.GPUs, name)
+			distinct = append(distinct, gpu)
 		}
 	}
 	hardware.GPUs = distinct
-	return hardware
+	c.hardware = hardware
 }
 
 func inParallel[T any](items []T, work func(T)) {

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,6 +25,7 @@ import (
 func times(count int, module string) []string { return slices.Repeat([]string{module}, count) }
 
 func TestKernels(t *testing.T) {
+	t.Parallel()
 	const runs, warns, fails = "runs", "warns", "fails"
 	torch := slices.Concat(times(40, "sm_75 sm_80 sm_90 sm_120 compute_120:9.0"), times(5, "sm_100a"), times(1, "sm_90a"))
 	for _, c := range []struct {
@@ -69,13 +68,14 @@ func TestKernels(t *testing.T) {
 }
 
 func TestLibrariesOfAProgram(t *testing.T) {
+	t.Parallel()
 	lab := newLab(t)
 	cudnn := lab.library("my env's/lib/python3.12/site-packages/nvidia/cudnn/lib/libcudnn.so.9", build{})
 	lab.write("my env's/pyvenv.cfg", "home = /usr/bin\n")
 	lab.library("lib/libmodel.so", build{needs: []string{cudnn}, modules: times(1, "sm_80 compute_80:8.4")})
 	lab.program("app", build{needs: []string{"lib/libmodel.so"}, runpath: "$ORIGIN/lib"})
 
-	lab.expect("app", "", inspect.Fails, "libmodel.so: needs libcudnn.so.9", `pip install "nvidia-cudnn-cu12==9.*"`, "cudnn=9")
+	lab.expect("app", "", inspect.Fails, "libmodel.so: needs libcudnn.so.9", "cuda-env exec --install --for-file "+lab.path("app")+" -- "+lab.path("app"))
 	lab.variables = []string{"VIRTUAL_ENV=" + lab.path("my env's")}
 	lab.failsUntilFixed("app", "use the copy at "+lab.path(cudnn))
 
@@ -97,10 +97,11 @@ func TestLibrariesOfAProgram(t *testing.T) {
 	lab.expect("app", "", inspect.Fails, "is really libcudnn.so.8")
 
 	require.NoError(t, os.Remove(lab.path("lib/libmodel.so")))
-	lab.expect("app", "9.0", inspect.NoCUDA, "needs libmodel.so", "may use CUDA")
+	lab.expect("app", "9.0", inspect.Fails, "needs libmodel.so")
 }
 
 func TestDriver(t *testing.T) {
+	t.Parallel()
 	lab := newLab(t)
 	lab.program("app", build{needs: []string{lab.library("stubs/libcuda.so.1", build{})}})
 	lab.expect("app", "", inspect.Runs)
@@ -118,6 +119,7 @@ func TestDriver(t *testing.T) {
 }
 
 func TestFilesThatCannotBeRead(t *testing.T) {
+	t.Parallel()
 	lab := newLab(t)
 	lab.write("notes.txt", "text")
 	lab.expect("notes.txt", "9.0", inspect.NoCUDA)
@@ -142,6 +144,7 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 }
 
 func TestOddButSoundFiles(t *testing.T) {
+	t.Parallel()
 	lab := newLab(t)
 	data := lab.read(lab.program("app", build{modules: times(1, "sm_90")}))
 	firstSection := data[binary.LittleEndian.Uint64(data[40:]):]
@@ -155,6 +158,7 @@ func TestOddButSoundFiles(t *testing.T) {
 }
 
 func TestDirectory(t *testing.T) {
+	t.Parallel()
 	lab := newLab(t)
 	good, bad := lab.read(lab.program("good", build{modules: times(1, "sm_90")})), lab.read(lab.program("bad", build{modules: times(1, "sm_80")}))
 	for i := range 100 {
@@ -176,99 +180,6 @@ func TestDirectory(t *testing.T) {
 	assert.LessOrEqual(t, strings.Count(printed(report), "\n"), 24, printed(report))
 }
 
-// environment has the libraries of PyTorch, CuPy, bitsandbytes and vLLM as their wheels link them.
-func environment(t *testing.T) (lab *lab, site string) {
-	lab, site = newLab(t), "venv/lib/python3.12/site-packages/"
-	library := func(name string, b build) string { return lab.library(site+name, b) }
-	all := times(3, "sm_75 sm_80 sm_90 compute_90:8.4")
-	cudart := library("nvidia/cuda_runtime/lib/libcudart.so.12", build{})
-	jitlink := library("nvidia/nvjitlink/lib/libnvJitLink.so.12", build{defines: "__nvJitLinkAddData_12_4"})
-	sparse := library("nvidia/cusparse/lib/libcusparse.so.12", build{
-		needs: []string{jitlink}, calls: "__nvJitLinkAddData_12_4", runpath: "$ORIGIN/../../nvjitlink/lib", modules: all,
-	})
-	sparseLt := library("nvidia/cusparselt/lib/libcusparseLt.so.0", build{modules: times(1, "sm_80 sm_90")})
-	cudnn := library("nvidia/cudnn/lib/libcudnn.so.9", build{})
-	torch := library("torch/lib/libtorch_cuda.so", build{
-		needs: []string{cudart, sparse, sparseLt, cudnn}, modules: slices.Repeat(all, 3), runpath: "$ORIGIN/../../nvidia/cusparse/lib",
-	})
-	library("torch/lib/libtorch_cuda_linalg.so", build{needs: []string{torch}, modules: times(1, "sm_80 sm_90")})
-	library("torch/lib/libc10_cuda.so", build{needs: []string{cudart}})
-	library("torchvision/_C.so", build{needs: []string{torch, cudart}, modules: all})
-	library("cupy_backends/runtime.so", build{needs: []string{cudart}})
-	library("cupy_backends/cutensor.so", build{needs: []string{lab.library("absent/libcutensor.so.2", build{})}})
-	library("bitsandbytes/libbitsandbytes_cuda124.so", build{needs: []string{cudart}, modules: all})
-	library("bitsandbytes/libbitsandbytes_cuda130.so", build{needs: []string{lab.library("absent/libcudart.so.13", build{})}, modules: all})
-	library("vllm/_C.so", build{modules: all})
-	library("vllm/_flashmla_C.so", build{modules: times(1, "sm_90a")})
-	library("vllm/fast.so", build{needs: []string{lab.library("absent/libnccl.so.2", build{})}})
-	lab.write(site+"bitsandbytes/__init__.py", "ctypes.CDLL(path)\n")
-	lab.write(site+"vllm-1.dist-info/RECORD", "vllm/fast.so,sha256=x,1\n")
-	lab.write(site+"vllm-1.dist-info/METADATA", "Requires-Dist: nvidia-nccl-cu12; extra == 'multi'\n")
-	require.NoError(t, os.Symlink("lib", lab.path("venv/lib64")))
-	return lab, site
-}
-
-func TestPythonEnvironment(t *testing.T) {
-	lab, site := environment(t)
-	report := lab.expect("venv", "7.5,9.0 driver 12.4", inspect.Runs, "16 of 16", "cutensor.so", "optional", "cutensor-cu12")
-	assert.Equal(t, "12", report.LeastDriver.CUDA)
-	assert.Empty(t, lab.expect(site+"torchvision/_C.so", "9.0", inspect.Runs, "if something loads it first").Findings)
-	lab.expect("venv", "7.0", inspect.Fails, "torch/lib/libtorch_cuda.so: has no kernels")
-	lab.expect("venv", "9.0 driver 11.8", inspect.Fails, "supports only CUDA 11.8")
-
-	// Nothing loads cudart for this package, until its code or its requirements say so.
-	mine := lab.library(site+"mine/ext.so", build{needs: []string{site + "nvidia/cuda_runtime/lib/libcudart.so.12"}})
-	lab.expect(mine, "9.0", inspect.Fails, "use the copy at")
-	lab.expect(site+"mine", "9.0", inspect.Runs, "if another package has loaded it")
-	lab.write(site+"mine/__init__.py", "import torch\n")
-	assert.Empty(t, lab.check(mine, "9.0").Findings)
-
-	lab.library("old/libnvJitLink.so.12", build{defines: "__nvJitLinkAddData_12_1"})
-	lab.libraryPath = lab.path("old")
-	lab.expect(site+"torch", "9.0", inspect.Fails, "lacks __nvJitLinkAddData_12_4 and hides", "unset LD_LIBRARY_PATH")
-	lab.write("old/libnvJitLink.so.12", string(lab.read(site+"nvidia/nvjitlink/lib/libnvJitLink.so.12")))
-	assert.Empty(t, lab.check(site+"torch", "9.0").Findings)
-
-	require.NoError(t, os.Remove(lab.path(site+"nvidia/cudnn/lib/libcudnn.so.9")))
-	lab.expect("venv", "9.0", inspect.Fails, "libtorch_cuda.so: needs libcudnn.so.9", `pip install "nvidia-cudnn-cu12==9.*"`)
-}
-
-func TestWheel(t *testing.T) {
-	lab := newLab(t)
-	cublas, cudnn := lab.library("libcublas.so.12", build{}), lab.library("libcudnn.so.9", build{})
-	vendored := lab.library("libcudart-9335f6a2.so.12", build{})
-	lab.library("ext.so", build{needs: []string{cublas, cudnn, vendored}, runpath: "$ORIGIN/../pkg.libs", modules: times(1, "sm_80")})
-	members := []string{"pkg-1.0.data/platlib/pkg/ext.so=ext.so", "pkg.libs/" + vendored + "=" + vendored}
-	for requirements, lacks := range map[string]string{
-		"nvidia-cublas-cu12 (>=12.1)|nvidia_cudnn_cu12==9.1.0.70; platform_system == 'Linux'": "",
-		"nvidia-cudnn-cu12":                  "",
-		"torch>=2":                           "",
-		"jax[cuda12]":                        "",
-		"cuda-toolkit[cublas,nvrtc]==12.8.1": "add nvidia-cudnn-cu12==9.*",
-		"nvidia-cudnn-cu11|nvidia-cublas-cu11|cuda-toolkit[cublas]==13.0":       "needs libcublas.so.12",
-		"nvidia-cublas-cu12|nvidia-cudnn-cu12~=8.9":                             "needs libcudnn.so.9",
-		"nvidia-cublas-cu12|nvidia-cudnn-cu12; sys_platform == 'win32'":         "needs libcudnn.so.9",
-		"nvidia-cublas-cu12|nvidia-cudnn-cu12; extra == 'dnn' and os_name=='a'": "with its extra [dnn]",
-	} {
-		lab.wheel("pkg.whl", members, strings.Split(requirements, "|")...)
-		verdict := map[bool]inspect.Verdict{true: inspect.Runs, false: inspect.Fails}[lacks == ""]
-		lab.expect("pkg.whl", "8.6", verdict, lacks)
-	}
-
-	lab.write("large.so", string(lab.read("ext.so"))+string(must(io.ReadAll(io.LimitReader(rand.NewChaCha8([32]byte{}), 5<<20)))))
-	lab.wheel("dist/pkg.whl", []string{"pkg/ext.so=large.so"}, "torch")
-	lab.expect("dist", "9.0", inspect.Fails, "pkg.whl/pkg/ext.so: has no kernels")
-
-	data := lab.read("dist/pkg.whl")
-	data[len(data)/2]++
-	lab.write("flipped.whl", string(data))
-	lab.expect("flipped.whl", "8.6", inspect.Unknown, "is damaged")
-	lab.write("bomb.so", string(lab.read("ext.so"))+strings.Repeat("\x00", 8<<20))
-	lab.expect(lab.wheel("bomb.whl", []string{"a.so=bomb.so"}), "8.6", inspect.Unknown, "which is the limit")
-	lab.expect(lab.wheel("nested.whl", []string{"inner.whl=pkg.whl"}), "8.6", inspect.Unknown, "a wheel inside a wheel")
-	lab.expect(lab.wheel("pure.whl", nil), "8.6", inspect.NoCUDA)
-}
-
 // windowsFiles builds a DLL that has kernels and needs cudart, which is in another directory.
 func windowsFiles(t *testing.T) *lab {
 	lab := newLab(t)
@@ -281,6 +192,7 @@ func windowsFiles(t *testing.T) *lab {
 }
 
 func TestWindowsFilesOnLinux(t *testing.T) {
+	t.Parallel()
 	lab := windowsFiles(t)
 	for _, name := range []string{"app.exe", "app.obj", "app.lib"} {
 		lab.expect(name, "8.6", inspect.Runs, "sm_80, compute_80")
@@ -289,10 +201,14 @@ func TestWindowsFilesOnLinux(t *testing.T) {
 	lab.expect("app.exe", "9.0", inspect.Runs, "is for windows/amd64", "cudart64_12.dll  not checked", "551.61")
 	lab.write("CUDART64_12.DLL", string(lab.read("cuda/cudart64_12.dll")))
 	lab.expect("app.exe", "9.0", inspect.Runs, "CUDART64_12.DLL (beside)")
+	lab.selfContained("app.exe", inspect.Runs)
+	lab.write("alone/app.exe", string(lab.read("app.exe")))
+	lab.selfContained("alone", inspect.Fails, "needs cudart64_12.dll")
 	refusesEveryCut(t, lab.path("app.exe"))
 }
 
 func TestWindowsLoaderUnderWine(t *testing.T) {
+	t.Parallel()
 	lab := windowsFiles(t)
 	testenv.Command(t, lab.path("tool/cuda-env.exe"))
 	for _, path := range []string{"", testenv.WinePath(lab.path("cuda"))} {
@@ -304,4 +220,15 @@ func TestWindowsLoaderUnderWine(t *testing.T) {
 		assert.Equal(t, path != "", err == nil, "%s", output)
 		assert.Contains(t, string(output), map[bool]string{true: `cudart64_12.dll (PATH)`, false: "needs cudart64_12.dll"}[path != ""])
 	}
+
+	inspectWith := func(path, file string) string {
+		check := testenv.Wine(t, lab.path("tool/cuda-env.exe"), "inspect", "--no-gpu", testenv.WinePath(lab.path(file)))
+		check.Env = append(check.Env, "WINEPATH="+testenv.WinePath(lab.path(path)))
+		output, _ := check.Output()
+		return string(output)
+	}
+	testenv.DLL(t, lab.path("old/cudart64_12.dll"), "int cudaMalloc(void) { return 0; }")
+	assert.Contains(t, inspectWith("old", "app.exe"), "lacks cudaFree")
+	lab.run("x86_64-w64-mingw32-gcc", "-shared", "app.obj", "cuda/cudart64_12.dll", "-o", "ops.pyd")
+	assert.Contains(t, inspectWith("cuda", "ops.pyd"), "Python does not search PATH")
 }

@@ -11,7 +11,8 @@ import (
 )
 
 // checkKernels adds the findings about the driver and the GPUs.
-func (c *checker) checkKernels(hardware compat.Hardware) fits {
+func (c *checker) checkKernels() fits {
+	hardware := c.hardware
 	fs := fits{hardware, map[*object.File][]fit{}}
 	for _, u := range c.units {
 		need := fs.driver(u)
@@ -38,10 +39,11 @@ func (fs fits) addKernelFindings(u *unit, wanted func(fit) bool) {
 			switch {
 			case len(f.blocked) == 0 || !wanted(f):
 				continue
-			case id.IsCUDA() && f.running() > 0: // NVIDIA's libraries choose their kernels by the GPU.
+			case id.IsCUDA() && f.running() > 0:
+				// NVIDIA's libraries have modules for many GPUs, and launch only those that suit the one in use.
 				continue
 			case (id.IsAddOn() || id.Stem == "cufile") && node.Parent != nil && (u.file.Kind != object.Program || node.Parent.Parent != nil):
-				// A framework links these, and does without them on older GPUs.
+				// Only a warning: PyTorch links cuSPARSELt and cuFile, for example, and never calls them on a GPU that they lack.
 			case f.fails():
 				status = Failure
 			case allArchSpecific(f.blocked) && !f.ptxRefused:
@@ -94,4 +96,40 @@ func kernelsMissing(u *unit, node *ldso.Node, f fit) Finding {
 			len(f.blocked), len(f.blocked)+f.running(), f.gpu, targetNames(targetsIn(f.blocked)))
 	}
 	return Finding{ID: KernelsMissing, File: tidy(node.Path), Subject: f.gpu.String(), Summary: summary, Fix: kernelsFix(u, node, f.gpu)}
+}
+
+func updateDriver(need version.Version, file *object.File) string {
+	if least := leastDriver(need, file); least.Number != "" {
+		return "update the driver to " + least.Number + " or newer"
+	}
+	return "update the driver to one for CUDA " + need.String()
+}
+
+func kernelsFix(u *unit, node *ldso.Node, gpu compat.Capability) string {
+	// The headers give the CUDA major that built the file, but not the minor. So name the GPU's first
+	// release, unless even the first release of that major supports the GPU.
+	toolkit, major := "", cudaMajor(node)
+	if last := gpu.LastRelease(); last.Known() && (major == 0 || major > last.Major) {
+		toolkit = "CUDA " + last.String() + " or older"
+	} else if first := gpu.FirstRelease(); first.Compare(version.Version{Major: max(major, 12)}) > 0 {
+		toolkit = "CUDA " + first.String() + " or newer"
+	}
+	if needs.Identify(node.Name).IsCUDA() {
+		return "use a release of it that supports this GPU" + inParentheses(toolkit)
+	}
+	rebuild := "rebuild it with " + compat.Code{Capability: gpu}.Gencode()
+	if toolkit != "" {
+		rebuild += ", which needs " + toolkit
+	}
+	if u.owner.site != "" {
+		return fmt.Sprintf("install a build of the package for this GPU, or %s", rebuild)
+	}
+	return rebuild
+}
+
+func inParentheses(text string) string {
+	if text == "" {
+		return ""
+	}
+	return " (" + text + ")"
 }

@@ -29,6 +29,7 @@ type lab struct {
 	dir         string
 	libraryPath string
 	variables   []string
+	contained   bool // For Options.SelfContained.
 }
 
 func newLab(t *testing.T) *lab { return &lab{T: t, dir: must(filepath.EvalSymlinks(t.TempDir()))} }
@@ -76,7 +77,8 @@ func (l *lab) compile(name, source string, b build, options ...string) string {
 	if b.defines != "" {
 		source += "void " + b.defines + "(void) {}\n"
 	}
-	options = append(options, "-fPIC", "-o", l.path(name), "-Wl,--no-as-needed,--allow-shlib-undefined,--enable-new-dtags", "-x", "c", "-", "-x", "none")
+	options = append([]string{"-w", "-fno-builtin", "-Wl,--no-as-needed,--allow-shlib-undefined,--enable-new-dtags"}, options...)
+	options = append(options, "-o", l.path(name), "-x", "c", "-", "-x", "none")
 	if b.runpath != "" {
 		options = append(options, "-Wl,-rpath,"+b.runpath)
 	}
@@ -93,7 +95,7 @@ func (l *lab) compile(name, source string, b build, options ...string) string {
 func (l *lab) program(name string, b build) string { return l.compile(name, "int main(void) {}\n", b) }
 
 func (l *lab) library(name string, b build) string {
-	return l.compile(name, "", b, "-shared", "-nostdlib", "-Wl,-soname,"+filepath.Base(name))
+	return l.compile(name, "", b, "-shared", "-fPIC", "-nostdlib", "-Wl,-soname,"+filepath.Base(name))
 }
 
 // wheel packs files of the lab, each named as "member=file", with some requirements.
@@ -120,7 +122,7 @@ func (l *lab) environ() []string {
 
 // check inspects a file for hardware such as "8.6,9.0 driver 12.4". With "", it checks the libraries only.
 func (l *lab) check(name, hardware string) *inspect.Report {
-	options := inspect.Options{Machine: withoutSystemCUDA{host.WithEnviron(host.Real(), l.environ())}, Assumed: true}
+	options := inspect.Options{Machine: withoutSystemCUDA{host.WithEnviron(host.Real(), l.environ())}, Assumed: true, SelfContained: l.contained}
 	if hardware != "" {
 		options.Hardware = func() (assumed compat.Hardware, err error) {
 			gpus, driver, hasDriver := strings.Cut(hardware, "driver ")

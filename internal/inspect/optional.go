@@ -7,32 +7,87 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
-// excuseOptional looks at the failures in a directory or wheel, and sets aside those of files that the rest can do
-// without. A healthy environment has many: builds for other CUDA versions, and bindings of libraries that are not installed.
-//
-// The file's users are not excused with it. If one of them needs the file, it has the same failure itself.
-func (c *checker) excuseOptional(input string) {
-	s := standing{conda: isCondaPrefix(input), failures: map[*unit][]Finding{}, works: map[*owner]bool{}, loads: map[*owner]bool{}}
+// forgiveLinked drops a library's findings about its own libraries where another file of the input links it and does
+// not have them. That file makes up for what the library lacks: with its RPATH, or with a library that it loads first.
+func (c *checker) forgiveLinked() {
+	users := map[*object.File][]*unit{}
 	for _, u := range c.units {
-		failures := slices.DeleteFunc(slices.Clone(u.findings), func(f Finding) bool { return !isFailure(f) })
-		s.failures[u], s.usesNVIDIA = failures, s.usesNVIDIA || !u.isNVIDIAs()
-		if u.owner.isPython() && !needs.Identify(u.path).IsCUDA() { // A library that a package bundles proves nothing about its own files.
-			s.works[u.owner] = s.works[u.owner] || len(failures) == 0
-			s.loads[u.owner] = s.loads[u.owner] || !slices.ContainsFunc(failures, func(f Finding) bool { return f.ID == LibraryMissing })
+		for _, node := range u.nodes[1:] {
+			if node.File != nil && !isUnreached(node) && c.matters(u) {
+				users[node.File] = append(users[node.File], u)
+			}
+		}
+	}
+	kept := map[*unit][]Finding{}
+	for _, u := range c.units {
+		kept[u] = slices.DeleteFunc(slices.Clone(u.findings), func(f Finding) bool {
+			dependsOnUser := f.ID == LibraryMissing || f.ID == SymbolMissing || f.ID == LibraryWrong
+			if !dependsOnUser || f.certain || u.isModule() {
+				return false
+			}
+			return slices.ContainsFunc(users[u.file], func(user *unit) bool {
+				return !slices.ContainsFunc(user.findings, func(other Finding) bool { return other.Subject == f.Subject })
+			})
+		})
+	}
+	for u, findings := range kept {
+		u.findings = findings
+	}
+}
+
+// findingsWithoutCUDA returns what is worth reporting of a directory's file that shows no use of CUDA. That is only
+// a library that a program or extension module cannot find, because the CUDA code may be in that library.
+func (c *checker) findingsWithoutCUDA(u *unit) []Finding {
+	isOwnProgram := u.file.Kind == object.Program && !u.owner.isPython() && !isCondaPrefix(c.input)
+	if !isOwnProgram && !u.isModule() || !c.loader.Native(u.file) {
+		return nil
+	}
+	var findings []Finding
+	for _, f := range u.findings {
+		if f.ID != LibraryMissing && f.ID != Damaged {
+			continue
+		}
+		if !c.wasInstalled(u, f.Subject) || !isFailure(f) {
+			f.Status, f.doubt = Warning, isOwnProgram || u.owner.usesCUDA() || u.owner.isPython() && needs.IsWithin(c.root, ldso.RealPath(u.owner.dir))
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// excuseOptional turns some failures in a directory or wheel into warnings: those of files that the rest can do without.
+// A healthy environment has many, such as builds for other CUDA versions, and bindings of libraries that are not installed.
+//
+// Only the file itself is excused. Another file that links it has the same failure, and is judged by itself.
+func (c *checker) excuseOptional() {
+	s := standing{conda: isCondaPrefix(c.input), findings: map[*unit][]Finding{}, works: map[*owner]bool{}, loads: map[*owner]bool{}}
+	for _, u := range c.units {
+		s.findings[u] = slices.Clone(u.findings)
+		s.usesNVIDIA = s.usesNVIDIA || !u.isNVIDIAs()
+		// A copy of cuBLAS that a package bundles may work although the package's own files do not.
+		if u.owner.isPython() && !needs.Identify(u.path).IsCUDA() {
+			lacksLibrary := slices.ContainsFunc(u.findings, func(f Finding) bool { return isFailure(f) && f.ID == LibraryMissing })
+			s.works[u.owner] = s.works[u.owner] || !slices.ContainsFunc(u.findings, isFailure)
+			s.loads[u.owner] = s.loads[u.owner] || !lacksLibrary
 		}
 	}
 	for _, u := range c.units {
 		variants := u.owner.variants(u)
 		u.findings = slices.DeleteFunc(u.findings, func(f Finding) bool {
-			return f.ID != Damaged && slices.ContainsFunc(variants, func(other *unit) bool { return suits(s.failures[other], f) })
+			hasVariant := slices.ContainsFunc(variants, func(other *unit) bool { return replaces(s.findings[other], f) })
+			// NVIDIA's libraries load their own parts in the right order.
+			return hasVariant && f.ID != Damaged || f.doubt && s.usesNVIDIA && u.isNVIDIAs()
 		})
 		for i, f := range u.findings {
-			if reason := c.excuse(s, u, f); reason != "" {
-				u.findings[i].Status, u.findings[i].Summary = Warning, f.Summary+" ("+reason+")"
+			if reason, result := c.excuse(s, u, f); reason != "" {
+				f.Status, f.doubt = Warning, result == doubtful
+				f.Summary += " (" + reason + ")"
+				u.findings[i] = f
 			}
 		}
 	}
@@ -40,45 +95,65 @@ func (c *checker) excuseOptional(input string) {
 
 // standing is how the input's files fare before any is excused.
 type standing struct {
-	failures   map[*unit][]Finding
-	works      map[*owner]bool // A Python package has a file with no failure.
-	loads      map[*owner]bool // It has a file with all its libraries.
+	findings   map[*unit][]Finding
+	works      map[*owner]bool // The Python package has a file with no failure.
+	loads      map[*owner]bool // The Python package has a file of which no library is missing.
 	usesNVIDIA bool            // The input has other files besides NVIDIA's libraries.
 	conda      bool            // The input is a conda prefix.
 }
 
 // excuse returns the reason why a failure of one file is only a warning for the whole, or "".
-func (c *checker) excuse(s standing, u *unit, f Finding) string {
+func (c *checker) excuse(s standing, u *unit, f Finding) (reason string, result outcome) {
 	installed, kind := u.owner.site != "", u.file.Kind
 	ownKernels := f.ID == KernelsMissing && f.File == tidy(u.path)
+	lacksOtherLibrary := f.ID == LibraryMissing && !needs.Identify(f.Subject).IsCUDA()
 	isMain := func(other *unit) bool {
-		return len(other.file.Modules) > 2*len(u.file.Modules) && suits(s.failures[other], f)
+		return len(other.file.Modules) > 2*len(u.file.Modules) && replaces(s.findings[other], f)
 	}
 	switch {
-	case !isFailure(f), f.ID == Damaged, f.ID == LibraryStub && f.Subject != "":
-		return ""
+	case !isFailure(f), f.certain, f.ID == Damaged, f.ID == LibraryStub && f.Subject != "":
+		return "", fatal
 	case s.usesNVIDIA && u.isNVIDIAs():
-		return "only what uses it is affected"
-	case s.conda && !u.owner.isPython() && (kind != object.Program || f.ID == LibraryMissing && !needs.Identify(f.Subject).IsCUDA()):
-		return "only what uses it is affected" // conda packages ship plug-ins and examples for what they do not require.
+		return "only what uses it is affected", harmless
+	case s.conda && !u.owner.isPython() && (kind != object.Program || lacksOtherLibrary):
+		return "only what uses it is affected", harmless // conda packages ship plug-ins and examples for what they do not require.
+	case kind == object.Library && f.unversioned.Name != "" && c.anotherFileDefines(u, f.unversioned):
+		return "unless the file that loads it has the symbol", doubtful
 	case s.loads[u.owner] && f.ID == LibraryMissing && c.mayLack(u, f.Subject):
-		return "it is an optional part of its package"
+		return "it is an optional part of its package", harmless
+	case s.loads[u.owner] && lacksOtherLibrary && installed && kindOfLibrary(f.Subject) == nil && !c.wasInstalled(u, f.Subject):
+		return "it may be an optional part of its package", doubtful // As torchaudio's bindings of FFmpeg are.
 	case ownKernels && allArchSpecific(u.file.Modules) && (s.works[u.owner] || installed && kind.DeviceOnly()):
-		return "it is meant for those GPUs alone"
+		return "it is meant for those GPUs alone", harmless
 	case !installed || !s.works[u.owner]:
-		return ""
+		return "", fatal
 	case kind != object.Library && !kind.DeviceOnly():
-		return "importing the package does not load it"
+		return "importing the package does not load it", harmless
 	case ownKernels && slices.ContainsFunc(u.owner.units, isMain):
-		return "the package's main kernels do run" // PyTorch 2.11 supports 7.5, but its MAGMA library does not.
+		return "the package's main kernels do run", harmless // PyTorch 2.11 supports 7.5, but its MAGMA library does not.
 	}
-	return ""
+	return "", fatal
 }
 
-// suits reports whether a variant with these failures can stand in for a file that has the finding f.
+// anotherFileDefines reports whether a symbol is in another file of a unit's package or directory, as a plug-in's host.
+// Another build of a library that the unit links does not count: one process cannot hold both.
+func (c *checker) anotherFileDefines(u *unit, symbol object.Import) bool {
+	return slices.ContainsFunc(u.owner.units, func(other *unit) bool {
+		if other.file.Soname != "" && ldso.NodeFor(u.nodes, other.file.Soname) != nil {
+			return false
+		}
+		symbols := c.loader.Symbols(other.nodes[0])
+		return symbols != nil && symbols.Defines(symbol)
+	})
+}
+
+// replaces reports whether a variant with these findings can stand in for a file that has the finding f.
 // Each GPU may need another variant, so a variant's lack of kernels for other GPUs does not count.
-func suits(failures []Finding, f Finding) bool {
-	return !slices.ContainsFunc(failures, func(other Finding) bool {
+func replaces(findings []Finding, f Finding) bool {
+	return !slices.ContainsFunc(findings, func(other Finding) bool {
+		if !isFailure(other) {
+			return other.doubt && f.doubt
+		}
 		return other.ID != KernelsMissing || f.ID == KernelsMissing && other.Subject == f.Subject
 	})
 }
@@ -88,20 +163,18 @@ func (u *unit) isNVIDIAs() bool {
 	return needs.Identify(u.path).IsCUDA() || u.owner.site != "" && filepath.Base(u.owner.dir) == "nvidia"
 }
 
-// mayLack reports whether a missing library is optional for a file of a Python package. It is if only an extra
-// requires it, or if nothing does and the file is named after it, as CuPy's cutensor.so is.
+// mayLack reports whether a missing CUDA library is optional for a file of a Python package. There are two signs of that.
+// The package requires the library only in an extra. Or the package does not require it, and the file is a binding that is
+// named after it, as CuPy's cutensor.so is.
 func (c *checker) mayLack(u *unit, library string) bool {
 	id := needs.Identify(library)
-	if id.Row == nil {
-		return false
-	}
-	if r, ok := c.requirementsOf(u).bring(id, u.file.OS); ok {
+	if r, ok := c.requirementsOf(u).bring(library, u.file.OS); ok || id.Row == nil {
 		return r.OnlyWithExtra() != ""
 	}
 	return slices.ContainsFunc(u.file.Needed, func(needed string) bool {
 		row := needs.Identify(needed).Row
-		return row != nil && strings.Contains(strings.ToLower(filepath.Base(u.path)), string(row.Name)) &&
-			(row == id.Row || slices.Contains(row.Needs, id.Row.Name))
+		isBinding := row != nil && strings.Contains(strings.ToLower(filepath.Base(u.path)), string(row.Name))
+		return isBinding && (row == id.Row || slices.Contains(row.Needs, id.Row.Name))
 	})
 }
 

@@ -15,7 +15,7 @@ import (
 // The summary of a directory or wheel fits one screen.
 const (
 	screenLines = 24
-	maxNames    = 4 // Of the other files that share a finding.
+	maxNames    = 4 // How many more files with the same finding are named.
 )
 
 type printer struct {
@@ -69,9 +69,13 @@ func (p printer) verdict() string {
 		return "cannot tell whether it will run"
 	case Fails:
 		var gpus []string
+		where := ""
+		if p.SelfContained {
+			where = " on a machine that has only a driver"
+		}
 		for _, f := range p.Findings {
 			if isFailure(f) && !slices.Contains(p.GPUs, f.Subject) {
-				return "will not run"
+				return "will not run" + where
 			} else if isFailure(f) {
 				gpus = append(gpus, f.Subject)
 			}
@@ -79,11 +83,18 @@ func (p printer) verdict() string {
 		return "will not run" + onGPUs(slices.DeleteFunc(slices.Clone(p.GPUs), func(gpu string) bool { return !slices.Contains(gpus, gpu) }))
 	}
 	text := "will run" + onGPUs(p.GPUs)
+	if p.Verdict == MayRun {
+		text = "may run" + onGPUs(p.GPUs)
+	}
 	if p.Driver != "" {
 		text += " with a driver for CUDA " + p.Driver
 	}
 	foreign := slices.ContainsFunc(p.Findings, func(f Finding) bool { return f.ID == OtherSystem })
 	switch {
+	case p.Verdict == MayRun && len(p.GPUs) == 0 && p.Driver == "":
+		text += " (the driver and GPUs were not checked)"
+	case len(p.GPUs) == 0 && p.Driver == "" && p.SelfContained:
+		text = "is self-contained (the driver and GPUs were not checked)"
 	case len(p.GPUs) == 0 && p.Driver == "" && foreign:
 		text = "no problem found"
 	case len(p.GPUs) == 0 && p.Driver == "":
@@ -106,10 +117,13 @@ func (p printer) findings() {
 		}
 		return
 	}
-	const otherLines = 6 // The verdict, the summary but for its GPUs, and the prompt.
+	// Besides one line for each GPU, the screen must hold the verdict, the rest of the summary and the shell's prompt.
+	const otherLines = 7
 	groups, room := p.Groups(), screenLines-otherLines-len(p.GPUs)
 	for i, group := range groups {
-		if room -= 2 + strings.Count(group[0].Fix, "\n") + min(len(group)-1, 1); room < 0 && i > 0 && p.isCollection() {
+		fixLines, alsoLines := 1+strings.Count(group[0].Fix, "\n"), min(len(group)-1, 1)
+		room -= 1 + fixLines + alsoLines
+		if room < 0 && i > 0 && p.isCollection() {
 			p.line("  and %d more: --all shows everything", len(groups)-i)
 			return
 		}
@@ -144,10 +158,17 @@ func (p printer) finding(f Finding, others []Finding) {
 	}
 }
 
-// relative shortens the path of a file inside the directory or wheel, and drops the way to site-packages.
 func (p printer) relative(path string) string {
-	rest, err := filepath.Rel(ldso.Absolute(p.Path), ldso.Absolute(path))
-	if err != nil || !p.isCollection() || !filepath.IsLocal(rest) {
+	if !p.isCollection() {
+		return path
+	}
+	return relativeTo(p.Path, path)
+}
+
+// relativeTo shortens the path of a file inside a directory or wheel. One in site-packages starts at its package: torch/lib/libc10.so.
+func relativeTo(input, path string) string {
+	rest, err := filepath.Rel(ldso.Absolute(input), ldso.Absolute(path))
+	if err != nil || !filepath.IsLocal(rest) {
 		return path
 	}
 	if _, inSite, ok := strings.Cut(rest, "site-packages"+string(filepath.Separator)); ok {
@@ -174,6 +195,13 @@ func (p printer) summary() {
 		}
 	}
 	p.leastDriver(p.LeastDriver)
+	if len(p.Outside) > 0 {
+		more := ""
+		if len(p.Outside) > 1 {
+			more = fmt.Sprintf(", and %d more", len(p.Outside)-1)
+		}
+		p.row("Outside", "it takes CUDA libraries from outside the directory (see --self-contained): %s%s", p.Outside[0].Path, more)
+	}
 }
 
 func (p printer) leastDriver(least LeastDriver) {
@@ -232,8 +260,8 @@ func (l Library) describe() string {
 		return "not checked"
 	case l.Source == fromRequirement:
 		return "from the wheel's requirements"
-	case l.Source == fromEnvironment || l.Source == fromSibling:
-		source = "if something loads it first"
+	case l.State == unreached:
+		return l.Path + " (if something loads it first)"
 	}
 	if l.State != found {
 		source += ", " + string(l.State)

@@ -1,29 +1,33 @@
 package inspect
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/ldso"
-	"github.com/cudaenv/cudaenv/internal/needs"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
+	"github.com/cudaenv/cudaenv/internal/object"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
 // owner is what some of the input's files belong to: a wheel, an installed Python package, or else the input itself.
 type owner struct {
-	dir     string // The wheel, or the package's top directory. Empty for the rest.
+	dir     string // The wheel, or the installed package's top directory. Empty for files outside any package.
 	site    string // For an installed package, its site-packages directory.
 	isWheel bool
 	units   []*unit
 
-	requirements requirements // Of a wheel.
-	byVariant    map[string][]*unit
+	requirements requirements       // Of a wheel.
+	byVariant    map[string][]*unit // By unit.variantKey. It is filled on first use.
 }
 
 func (o *owner) isPython() bool { return o.dir != "" }
+
+func (o *owner) usesCUDA() bool {
+	return slices.ContainsFunc(o.units, func(u *unit) bool { return u.usesCUDA })
+}
 
 // installedOwner returns a new owner for a file on disk.
 func installedOwner(path string) *owner {
@@ -31,37 +35,92 @@ func installedOwner(path string) *owner {
 	return &owner{dir: dir, site: site}
 }
 
-// environmentCopy returns the library of this name that a package of a Python environment provides, or "".
-// Frameworks load those by full path before their extensions, so the loader need not be able to find them.
-func (c *checker) environmentCopy(site, name string) string {
+// isModule reports whether a unit's name marks it as an extension module of Python, such as
+// _C.cpython-312-x86_64-linux-gnu.so. Inside a package, so does any name that does not start with "lib".
+func (u *unit) isModule() bool {
+	name := strings.ToLower(filepath.Base(u.path))
+	hasTag := strings.Contains(name, ".cpython-") || strings.Contains(name, ".abi3.") || strings.HasSuffix(name, ".pyd")
+	inPackage := u.owner.isPython() && strings.HasSuffix(name, ".so") && !strings.HasPrefix(name, "lib")
+	return u.file.Kind == object.Library && (hasTag || inPackage)
+}
+
+// isPythonsOwn reports whether a library is the interpreter itself: libpython3.12.so.1.0 or python312.dll.
+func isPythonsOwn(library string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(strings.ToLower(library), "lib"), "python3")
+}
+
+// sitesOf returns the site-packages from which a unit's Python imports. For a module
+// outside any, such as one in a build directory, they are those of the active Python.
+func (c *checker) sitesOf(u *unit) []string {
+	if u.owner.site != "" {
+		return []string{u.owner.site}
+	}
+	if u.isModule() && !u.owner.isWheel {
+		return c.activeSites()
+	}
+	return nil
+}
+
+// environmentCopy returns the library of this name that any package of a unit's Python environment has, or "".
+func (c *checker) environmentCopy(u *unit, name string) string {
+	for _, site := range c.sitesOf(u) {
+		if path := c.copyInSite(site, name); path != "" {
+			return path
+		}
+	}
+	return ""
+}
+
+func (c *checker) copyInSite(site, name string) string {
 	return c.sites.get(site, func() map[string]string { return pyenv.SharedLibraries(site) })[strings.ToLower(name)]
 }
 
-// preloads reports whether an installed package can be expected to load one of the environment's CUDA libraries before a file.
-func (c *checker) preloads(u *unit, library needs.Identity) bool {
-	startsWith := func(prefixes ...string) func(string) bool {
-		return func(name string) bool {
-			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+// fromPythonsRPath returns the copy that a package's library gets through the RPATH of conda's python, which is PREFIX/lib.
+// A program's RPATH also serves what it opens with dlopen, unless the file that asks has a RUNPATH.
+func (c *checker) fromPythonsRPath(u *unit, parent *ldso.Node, name string) ldso.Copy {
+	if u.owner.site == "" || u.file.Kind != object.Library || parent.File.RunPath != nil {
+		return ldso.Copy{}
+	}
+	python := c.pythons.get(u.owner.site, func() *ldso.Node {
+		path := filepath.Join(u.owner.site, "../../../bin/python")
+		file, err := c.loader.Read(path)
+		if err != nil || file.RPath == nil || file.Arch != u.file.Arch {
+			return nil
 		}
+		return c.loader.Load(path, file, nil)[0]
+	})
+	if python == nil {
+		return ldso.Copy{}
 	}
-	if startsWith("torch", "cupy", "jax", "tensorflow", "tensorrt", "onnxruntime", "paddle", "nvidia")(filepath.Base(u.owner.dir)) ||
-		slices.ContainsFunc(u.file.Needed, startsWith("libtorch", "libc10", "torch_", "c10")) {
-		return true
+	for found := range c.loader.Copies(python, name) {
+		if found.Source == search.RPath {
+			return found
+		}
+		break
 	}
-	if _, required := c.requirementsOf(u).bring(library, u.file.OS); required {
-		return true
-	}
-	source := readStart(filepath.Join(u.owner.dir, "__init__.py"), pyenv.MaxMetadata)
-	return slices.ContainsFunc([]string{"CDLL", "LoadLibrary", "load_library", "add_dll_directory", "pathfinder", "import torch", "import cupy"},
-		func(call string) bool { return bytes.Contains(source, []byte(call)) })
+	return ldso.Copy{}
 }
 
-// requirementsOf returns the requirements of the wheel or the installed distribution that has a file.
-func (c *checker) requirementsOf(u *unit) requirements {
+// distributionsOf returns the installed distributions that have files in a unit's package.
+func (c *checker) distributionsOf(u *unit) []pyenv.Distribution {
 	if u.owner.site == "" {
-		return u.owner.requirements
+		return nil
 	}
-	return c.installed.get(u.owner.dir, func() requirements { return pyenv.InstalledRequirements(u.owner.dir) })
+	return c.installed.get(u.owner.dir, func() []pyenv.Distribution { return pyenv.DistributionsOf(u.owner.dir) })
+}
+
+// requirementsOf returns the requirements of the wheel or the installed package that has a unit.
+func (c *checker) requirementsOf(u *unit) requirements {
+	list := slices.Clone(u.owner.requirements)
+	for _, distribution := range c.distributionsOf(u) {
+		list = append(list, distribution.Requirements()...)
+	}
+	return list
+}
+
+// wasInstalled reports whether a unit's own package came with a library. If that library is missing, the package is damaged.
+func (c *checker) wasInstalled(u *unit, library string) bool {
+	return slices.ContainsFunc(c.distributionsOf(u), func(d pyenv.Distribution) bool { return d.Lists(library) })
 }
 
 func isCondaPrefix(dir string) bool {

@@ -11,15 +11,17 @@ import (
 
 // Report is the result for one file, wheel or directory. Its JSON keys and values are a stable interface.
 type Report struct {
-	Path        string      `json:"path"`
-	Kind        object.Kind `json:"kind"`
-	Verdict     Verdict     `json:"verdict"`
-	Driver      string      `json:"driver"` // The CUDA version of the driver that it was checked against, if any.
-	GPUs        []string    `json:"gpus"`   // The compute capabilities that it was checked against.
-	LeastDriver LeastDriver `json:"least_driver"`
-	Findings    []Finding   `json:"findings"` // Failures come first.
-	Scanned     int         `json:"scanned"`  // The number of compiled files.
-	Files       []File      `json:"files"`    // Those of them that use CUDA.
+	Path          string      `json:"path"`
+	Kind          object.Kind `json:"kind"`
+	Verdict       Verdict     `json:"verdict"`
+	Driver        string      `json:"driver"` // The CUDA version of the driver that it was checked against, if any.
+	GPUs          []string    `json:"gpus"`   // The compute capabilities that it was checked against.
+	LeastDriver   LeastDriver `json:"least_driver"`
+	Findings      []Finding   `json:"findings"`       // Failures come first.
+	Scanned       int         `json:"scanned"`        // The number of compiled files.
+	Files         []File      `json:"files"`          // Those of them that use CUDA.
+	Outside       []Library   `json:"outside"`        // For a directory, the CUDA libraries that its files take from elsewhere on this machine.
+	SelfContained bool        `json:"self_contained"` // Whether it was checked with Options.SelfContained.
 }
 
 // The kinds of a Report, besides those of package object.
@@ -34,14 +36,15 @@ type Verdict string
 
 // The verdicts.
 const (
-	Runs    Verdict = "runs" // Nothing that was checked fails.
+	Runs    Verdict = "runs"    // Nothing that was checked fails.
+	MayRun  Verdict = "may-run" // Nothing is known to fail, but it depends on what is loaded before a library.
 	Fails   Verdict = "fails"
 	NoCUDA  Verdict = "no-cuda"
 	Unknown Verdict = "unknown" // A file could not be read, and nothing else fails.
 )
 
 // OK reports whether the verdict gives the exit status 0.
-func (v Verdict) OK() bool { return v == Runs || v == NoCUDA }
+func (v Verdict) OK() bool { return v == Runs || v == MayRun || v == NoCUDA }
 
 // LeastDriver is the oldest driver that will do. It is empty if the files do not tell.
 type LeastDriver struct {
@@ -98,8 +101,9 @@ type Library struct {
 
 // The sources of a Library, besides those of package search.
 const (
-	fromEnvironment search.Source = "python-environment" // Another package has it, and is expected to load it first.
-	fromSibling     search.Source = "sibling"            // The same directory tree or wheel has it.
+	fromFramework   search.Source = "framework"          // Importing the framework that the file links loads it.
+	fromEnvironment search.Source = "python-environment" // Another package has it, where the loader does not look.
+	fromSibling     search.Source = "sibling"            // The same package, directory tree or wheel has it, where the loader does not look.
 	fromRequirement search.Source = "requirement"        // pip installs it with the wheel.
 )
 
@@ -110,6 +114,7 @@ type State string
 const (
 	found     State = "found"
 	missing   State = "missing"
+	unreached State = "unreached" // It is at hand, but the loader finds it only if something has loaded it first.
 	stub      State = "stub"
 	unusable  State = "unusable" // Damaged, of another major, or without a symbol that is needed.
 	unchecked State = "unchecked"
@@ -121,10 +126,12 @@ type ID string
 // The kinds of finding, in the order of reports.
 const (
 	Damaged        ID = "unreadable"
+	CannotStart    ID = "cannot-start"
 	LibraryMissing ID = "library-missing"
 	LibraryStub    ID = "library-stub"
 	LibraryHidden  ID = "library-hidden"
 	LibraryWrong   ID = "library-wrong"
+	SymbolMissing  ID = "symbol-missing"
 	NoGPU          ID = "no-gpu"
 	DriverTooOld   ID = "driver-too-old"
 	PTXTooNew      ID = "ptx-too-new"
@@ -133,7 +140,8 @@ const (
 )
 
 var reportOrder = [...]ID{
-	Damaged, LibraryMissing, LibraryStub, LibraryHidden, LibraryWrong, NoGPU, DriverTooOld, PTXTooNew, KernelsMissing, OtherSystem,
+	Damaged, CannotStart, LibraryMissing, LibraryStub, LibraryHidden, LibraryWrong, SymbolMissing,
+	NoGPU, DriverTooOld, PTXTooNew, KernelsMissing, OtherSystem,
 }
 
 // Status is how much a finding matters.
@@ -150,13 +158,19 @@ type Finding struct {
 	ID      ID     `json:"id"`
 	Status  Status `json:"status"`
 	File    string `json:"file"`
-	Subject string `json:"subject"` // The library's name or the compute capability, where there is one.
+	Subject string `json:"subject"` // The library, symbol, interpreter or compute capability, where there is one.
 	Summary string `json:"summary"`
 	Fix     string `json:"fix"`
 
-	object *object.File  // Set where other paths may lead to the same File.
-	weight int           // Among findings of one kind, the heaviest comes first.
-	fix    func() string // Fix, where working it out searches the machine.
+	doubt     bool // A warning that the file may not load. It makes the verdict MayRun.
+	unreached bool // The library is at hand, but the loader does not look there.
+	certain   bool // Nothing excuses it.
+	// unversioned is set for a symbol with no version that a library lacks. The file that loads the importer could have it too.
+	unversioned object.Import
+	// object is set for a finding about kernels. Two paths to the same library then give one finding.
+	object *object.File
+	weight int           // Findings of one ID are sorted by it, the highest first.
+	fix    func() string // Computes Fix. That may search the machine, so it is called only for the findings that are reported.
 }
 
 func isFailure(f Finding) bool { return f.Status == Failure }
@@ -178,8 +192,9 @@ func ordered(findings []Finding) []Finding {
 		if f.object != nil {
 			key.file = ""
 		}
-		defer func() { seen[key] = true }()
-		return seen[key]
+		isRepeat := seen[key]
+		seen[key] = true
+		return isRepeat
 	})
 }
 
@@ -189,6 +204,8 @@ func verdictOf(findings []Finding, usesCUDA bool) Verdict {
 		return Fails
 	case slices.ContainsFunc(findings, isFailure):
 		return Unknown
+	case slices.ContainsFunc(findings, func(f Finding) bool { return f.doubt }):
+		return MayRun
 	case usesCUDA:
 		return Runs
 	}
@@ -196,13 +213,16 @@ func verdictOf(findings []Finding, usesCUDA bool) Verdict {
 }
 
 // Groups returns the findings in their order, with those of one kind, status and subject together.
-// The libraries of one component count as one subject.
+// The libraries of one component count as one subject, and so do all that are at hand but out of the loader's reach.
 func (r *Report) Groups() (groups [][]Finding) {
 	index := map[[3]string]int{}
 	for _, f := range r.Findings {
 		key := [3]string{string(f.ID), string(f.Status), f.Subject}
 		if row := needs.Identify(f.Subject).Row; row != nil {
 			key[2] = string(row.Name)
+		}
+		if f.unreached {
+			key[2] = "unreached"
 		}
 		if _, ok := index[key]; !ok {
 			index[key], groups = len(groups), append(groups, nil)

@@ -11,10 +11,11 @@ import (
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
+// requirements are the Requires-Dist lines of a wheel or an installed package.
 type requirements []pyenv.Requirement
 
 // bring returns a requirement that installs a library, and prefers one that is not in an extra.
-func (list requirements) bring(library needs.Identity, goos string) (best pyenv.Requirement, ok bool) {
+func (list requirements) bring(library, goos string) (best pyenv.Requirement, ok bool) {
 	for _, r := range list {
 		if r.AppliesTo(goos) && brings(r, library) && (!ok || r.OnlyWithExtra() == "") {
 			best, ok = r, true
@@ -23,48 +24,82 @@ func (list requirements) bring(library needs.Identity, goos string) (best pyenv.
 	return best, ok
 }
 
-func brings(r pyenv.Requirement, library needs.Identity) bool {
-	if library.Row == nil {
+func brings(r pyenv.Requirement, library string) bool {
+	if kind := kindOfLibrary(library); kind != nil {
+		return r.Name == kind.name || kind.name == "torch" && requiresTorch(r)
+	}
+	id := needs.Identify(library)
+	if id.Row == nil { // We know no more than its name: the package tbb has libtbb.so.12, and libcudf-cu12 has libcudf.so.
+		stem, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(library), "lib"), ".")
+		name, _, _ := strings.Cut(strings.TrimPrefix(r.Name, "lib"), "-cu1")
+		return name != "" && strings.HasPrefix(strings.ReplaceAll(stem, "_", "-")+"-", name+"-")
+	}
+	if contradicts(r, id) {
 		return false
 	}
-	// cuDNN's soname has its own major.
-	if library.Row.Name == component.CuDNN && strings.Contains(r.Name, "cudnn") &&
-		r.Major > 0 && len(library.Numbers) > 0 && r.Major != library.Numbers[0] {
-		return false
-	}
-	majors := library.Majors()
+	majors := id.Majors()
 	if len(majors) == 0 {
-		majors = []int{11, 12, 13}
+		majors = []int{11, 12, 13, 14}
 	}
 	return slices.ContainsFunc(majors, func(major int) bool {
-		return slices.Contains(component.WithNeeds(components(r, major)...), library.Row.Name)
+		return slices.Contains(component.WithNeeds(components(r, major)...), id.Row.Name)
 	})
 }
 
-// components returns what the requirement installs of one CUDA major.
-func components(r pyenv.Requirement, major int) (names []component.Name) {
+// contradicts reports whether a requirement pins the library's own package to another major
+// than the soname has, as nvidia-cudnn-cu12~=8.9 does for libcudnn.so.9.
+func contradicts(r pyenv.Requirement, library needs.Identity) bool {
+	_, row := component.OfStem(library.Stem)
+	versionIsSoname := row.FollowsMajor || len(row.Sonames) > 0 || library.Component() != library.Row.Name
+	isOwnPackage := strings.Contains(r.Name, string(library.Row.Name)) || library.Row.Name == component.CUDART && strings.Contains(r.Name, "cuda-runtime")
+	const leastDLLNumber = 100 // As in cudart64_110.dll and nvrtc64_120_0.dll, which are no package's major.
+	hasNumber := len(library.Numbers) > 0 && library.Numbers[0] < leastDLLNumber
+	return versionIsSoname && isOwnPackage && hasNumber && r.Major > 0 && r.Major != library.Numbers[0]
+}
+
+func requiresTorch(r pyenv.Requirement) bool {
+	return r.Name == "torch" || r.Name == "torchvision" || r.Name == "torchaudio"
+}
+
+// components returns what a requirement installs of one CUDA major.
+func components(r pyenv.Requirement, major int) []component.Name {
 	hasExtra := func(extras ...string) bool {
 		return slices.ContainsFunc(r.Extras, func(extra string) bool { return slices.Contains(extras, extra) })
 	}
 	number := strconv.Itoa(major)
-	if r.Name == "torch" || r.Name == "torchvision" ||
-		r.Name == "tensorflow" && hasExtra("and-cuda") || r.Name == "jax" && hasExtra("cuda", "cuda"+number) {
-		// From their METADATA. Each requires nearly all of these, and the wheel cannot tell which build pip will take.
-		return []component.Name{
-			component.CUDART, component.NVRTC, component.CUPTI, component.CuFFT, component.CuRAND, component.CuSOLVER,
-			component.CuDNN, component.NCCL, "cusparselt", "cufile", "nvshmem", "nvtx",
-		}
+	// These lists follow the packages' METADATA. The names of torch and tensorflow do not show which CUDA
+	// pip will take, so they count for any. cuSOLVER brings cuBLAS, cuSPARSE and nvJitLink with it.
+	common := []component.Name{component.CUDART, component.NVRTC, component.CuFFT, component.CuSOLVER}
+	switch {
+	case requiresTorch(r):
+		return append(common, component.CUPTI, component.CuRAND, component.CuDNN, component.NCCL, "cusparselt", "cufile", "nvshmem", "nvtx")
+	case r.Name == "tensorflow" && hasExtra("and-cuda"):
+		return append(common, component.CUPTI, component.CuRAND, component.CuDNN, component.NCCL)
+	case r.Name == "jax" && hasExtra("cuda", "cuda"+number, "cuda"+number+"-pip"), r.Name == "jax-cuda"+number+"-plugin" && hasExtra("with-cuda"):
+		return append(common, component.CUPTI, component.CuDNN, component.NCCL, "nvshmem")
+	case r.Name == "cupy-cuda"+number+"x" && hasExtra("ctk"):
+		return append(common, component.CuRAND)
+	case r.Name == "tensorrt", r.Name == "tensorrt-cu"+number, r.Name == "tensorrt-libs":
+		return []component.Name{"tensorrt", component.CUDART}
 	}
+	var names []component.Name
 	for i := range component.Table {
 		row := &component.Table[i]
-		packages := row.Name.PackagesFrom(component.Pip, version.Version{Major: major, Minor: version.UnknownMinor})
-		byName := slices.ContainsFunc(packages, func(name string) bool {
-			return strings.TrimSuffix(strings.TrimSuffix(name, "="), "-libs") == strings.TrimSuffix(r.Name, "-libs")
-		})
+		byName := slices.Contains(wheelNames(row.Name, major), r.Name)
 		byExtra := r.Name == "cuda-toolkit" && (r.Major == 0 || r.Major == major) && row.AddOn == nil && hasExtra("all", string(row.Name))
 		if byName || byExtra {
 			names = append(names, row.Name)
 		}
+	}
+	return names
+}
+
+// wheelNames returns the names of a component's wheels for one CUDA major, without the versions that the table adds to some.
+func wheelNames(name component.Name, major int) []string {
+	var names []string
+	for _, spec := range name.PackagesFrom(component.Pip, version.Version{Major: major, Minor: version.UnknownMinor}) {
+		wheel, _, _ := strings.Cut(spec, "=")
+		names = append(names, wheel)
 	}
 	return names
 }

@@ -64,7 +64,7 @@ func (c *checker) cannotRead(path string, err error) {
 		owner := installedOwner(path)
 		inPackage := filepath.ToSlash(strings.TrimPrefix(ldso.Absolute(path), owner.dir))
 		if c.collection && owner.site != "" && strings.Contains(inPackage, "/tests/") {
-			finding.Status = Warning // A package's tests may need a damaged file.
+			finding.Status = Warning // It may be damaged on purpose, as input for the package's own tests.
 		}
 	}
 	c.problems = append(c.problems, finding)

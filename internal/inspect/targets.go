@@ -13,7 +13,8 @@ import (
 // targetsOf lists what a file has code for. The empty module that nvcc links in adds nothing.
 func targetsOf(file *object.File) []Target {
 	modules := slices.Clone(file.Modules)
-	for _, module := range file.Prelinked { // Their cubins are the parts of one that is already listed.
+	// Of the prelinked modules, only the PTX counts. Their cubins were linked into one of file.Modules.
+	for _, module := range file.Prelinked {
 		module.Images = slices.DeleteFunc(slices.Clone(module.Images), func(i fatbin.Image) bool { return !i.PTX })
 		modules = append(modules, module)
 	}

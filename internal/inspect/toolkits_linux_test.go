@@ -61,6 +61,7 @@ func targets(report *inspect.Report) string {
 }
 
 func TestTargetsAgreeWithCuobjdump(t *testing.T) {
+	t.Parallel()
 	for _, release := range []string{"12.4", "12.9", "13.0"} {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
@@ -120,6 +121,11 @@ func TestTargetsAgreeWithCuobjdump(t *testing.T) {
 			nvcc("-Wno-deprecated-gpu-targets -Xfatbin -compress-all empty.c -o no-kernels")
 			lab.expect("no-kernels", "9.0", inspect.Runs, "none of its own")
 
+			// A source file with no kernels still gets a module, which asks nothing of the driver or the GPU.
+			lab.write("host.cu", "int host() { return 0; }")
+			nvcc("-gencode=arch=compute_90,code=compute_90 -c host.cu -o host.o")
+			assert.Empty(t, lab.expect("host.o", "7.5 driver 11.8", inspect.Runs, "none of its own").LeastDriver)
+
 			lab.run("objcopy", "--rename-section", ".nv_fatbin=.other", "default-stub", "renamed")
 			lab.expect("renamed", "9.0", inspect.Fails, "only for sm_80")
 
@@ -146,6 +152,7 @@ func refusesEveryCut(t *testing.T, path string) {
 }
 
 func TestNVIDIAsOwnLibraries(t *testing.T) {
+	t.Parallel()
 	library := filepath.Join(testenv.Conda(t, "inspect"), "lib/libnvjpeg.so.13")
 	agreesWithCuobjdump(t, library)
 	agreesWithCuobjdump(t, filepath.Join(testenv.Conda(t, "12.9"), "targets/x86_64-linux/lib/libcudadevrt.a"))
@@ -157,6 +164,7 @@ func TestNVIDIAsOwnLibraries(t *testing.T) {
 }
 
 func TestRealReleasesHideEachOther(t *testing.T) {
+	t.Parallel()
 	older, newer := testenv.Conda(t, "12.4")+"/targets/x86_64-linux/lib", testenv.Conda(t, "12.9")+"/targets/x86_64-linux/lib"
 	lab := newLab(t)
 	lab.program("old-call", build{needs: []string{newer + "/libcudart.so.12"}, runpath: newer, calls: "cudaFree"})
@@ -181,4 +189,14 @@ func TestRealReleasesHideEachOther(t *testing.T) {
 	lab.expect("nvrtc", "", inspect.Fails, "gets a stub for libnvrtc.so.12", "unset LD_LIBRARY_PATH")
 	lab.libraryPath = lab.path("driver") + ":/kept"
 	lab.expect("old-call", "", inspect.Fails, "gets a stub for libcuda.so.1", "export LD_LIBRARY_PATH=/kept")
+}
+
+func TestNVRTCNeedsItsBuiltins(t *testing.T) {
+	t.Parallel()
+	lab, dir := newLab(t), testenv.Conda(t, "12.9")+"/targets/x86_64-linux/lib"
+	lab.program("jit/app", build{needs: []string{dir + "/libnvrtc.so.12"}, runpath: "$ORIGIN"})
+	lab.write("jit/libnvrtc.so.12", string(lab.read(dir+"/libnvrtc.so.12")))
+	lab.selfContained("jit", inspect.Fails, "opens libnvrtc-builtins.so.12.9 at run time")
+	lab.write("jit/libnvrtc-builtins.so.12.9", string(lab.read(dir+"/libnvrtc-builtins.so.12.9")))
+	assert.Empty(t, lab.selfContained("jit", inspect.Runs).Findings)
 }

@@ -22,8 +22,8 @@ import (
 
 // Limits on a wheel. The largest real ones unpack to about 4 GiB, and their libraries shrink at most tenfold.
 const (
-	maxWheelSize   = 16 << 30 // Unpacked.
-	maxCompression = 200      // For a member that is larger than maxInMemory.
+	maxWheelSize   = 16 << 30 // The size of all members, once unpacked.
+	maxCompression = 200      // The ratio at which a member larger than maxInMemory is taken for a zip bomb.
 	maxInMemory    = 4 << 20  // A larger member is unpacked into a temporary file.
 )
 
@@ -44,8 +44,8 @@ func (c *checker) collectWheel(wheel string) {
 	}
 	type member struct {
 		*zip.File
-		object *object.File
-		err    error
+		compiled
+		err error
 	}
 	var members []*member
 	var total uint64
@@ -63,12 +63,12 @@ func (c *checker) collectWheel(wheel string) {
 			members = append(members, &member{File: f})
 		}
 	}
-	inParallel(members, func(m *member) { m.object, m.err = readMember(m.File) })
+	inParallel(members, func(m *member) { m.compiled, m.err = readMember(m.File) })
 	for _, m := range members {
 		name := filepath.Join(wheel, installedPath(m.Name))
-		if m.err == nil && m.object != nil {
-			c.loader.Mount(filepath.Clean(ldso.Absolute(name)), m.object, nil)
-			c.add(name, m.object, owner)
+		if m.err == nil && m.file != nil {
+			c.loader.Mount(filepath.Clean(ldso.Absolute(name)), m.file, m.symbols)
+			c.add(name, m.file, owner)
 		} else if !errors.Is(m.err, object.ErrUnknownFormat) {
 			c.cannotRead(name, asDamage(m.err))
 		}
@@ -102,35 +102,50 @@ func asDamage(err error) error {
 	return fmt.Errorf("%w: %w", object.ErrDamaged, err)
 }
 
+// compiled is all that is kept of a wheel's member.
+type compiled struct {
+	file    *object.File
+	symbols *object.Symbols // Nil if it has none that we can read.
+}
+
+func readCompiled(r io.ReaderAt, size int64, name string) (compiled, error) {
+	file, err := object.Read(r, size, name)
+	if err != nil || !file.Kind.Loadable() {
+		return compiled{file: file}, err
+	}
+	symbols, _ := object.ReadSymbols(r)
+	return compiled{file, symbols}, nil
+}
+
 // readMember unpacks all of a compiled file, because its section table is at its end. That also verifies its checksum.
-func readMember(f *zip.File) (*object.File, error) {
+func readMember(f *zip.File) (compiled, error) {
 	if isWheel(f.Name) {
-		return nil, object.Unsupported("is a wheel inside a wheel, which is not opened: unpack the outer one, and inspect the directory")
+		return compiled{}, object.Unsupported("is a wheel inside a wheel, which is not opened: unpack the outer one, and inspect the directory")
 	}
 	stream, err := f.Open()
 	if err != nil {
-		return nil, err
+		return compiled{}, err
 	}
 	defer stream.Close()
 	content := bufio.NewReader(stream)
 	head, err := content.Peek(int(min(f.UncompressedSize64, object.HeadSize)))
 	switch {
 	case err != nil:
-		return nil, err
+		return compiled{}, err
 	case !object.Recognize(f.Name, head):
-		return nil, object.ErrUnknownFormat
+		return compiled{}, object.ErrUnknownFormat
 	case f.UncompressedSize64 <= maxInMemory:
 		data, err := io.ReadAll(content)
 		if err != nil {
-			return nil, err
+			return compiled{}, err
 		}
-		return object.Read(bytes.NewReader(data), int64(len(data)), f.Name)
+		return readCompiled(bytes.NewReader(data), int64(len(data)), f.Name)
 	case f.UncompressedSize64/maxCompression > f.CompressedSize64:
-		return nil, object.Unsupported(fmt.Sprintf("is compressed more than %d times, which is the limit", maxCompression))
+		return compiled{}, object.Unsupported(fmt.Sprintf("is compressed more than %d times, which is the limit", maxCompression))
 	}
 	temporary, err := os.CreateTemp("", "cuda-env-inspect-")
 	if err != nil {
-		return nil, object.Unsupported("cannot be unpacked: " + err.Error())
+		return compiled{}, object.Unsupported("cannot be unpacked: " + err.Error())
 	}
 	// Without a name, the file is freed even if we are killed. Windows removes it only once it is closed.
 	if os.Remove(temporary.Name()) != nil {
@@ -139,9 +154,9 @@ func readMember(f *zip.File) (*object.File, error) {
 	defer temporary.Close()
 	size, err := io.Copy(temporary, content)
 	if _, system := errors.AsType[*fs.PathError](err); system {
-		return nil, object.Unsupported("cannot be unpacked: " + err.Error())
+		return compiled{}, object.Unsupported("cannot be unpacked: " + err.Error())
 	} else if err != nil {
-		return nil, err
+		return compiled{}, err
 	}
-	return object.Read(temporary, size, f.Name)
+	return readCompiled(temporary, size, f.Name)
 }

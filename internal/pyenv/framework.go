@@ -47,9 +47,12 @@ var frameworkKinds = [...]struct {
 
 // Frameworks returns the active Python's frameworks that were built for CUDA, in order of precedence.
 // Every command calls it, so it lists site-packages, which often has hundreds of entries, only if it finds one.
-func Frameworks(m host.Machine) []Framework {
-	python, paths := ActivePython(m), host.Paths(m)
-	python.Sites = slices.DeleteFunc(python.Sites, func(site string) bool { return !host.Exists(m, site) })
+func Frameworks(m host.Machine) []Framework { return FrameworksOf(m, ActivePython(m)) }
+
+// FrameworksOf is Frameworks for any Python.
+func FrameworksOf(m host.Machine, python Python) []Framework {
+	paths := host.Paths(m)
+	python.Sites = slices.DeleteFunc(slices.Clone(python.Sites), func(site string) bool { return !host.Exists(m, site) })
 	var found []Framework
 	for _, kind := range frameworkKinds {
 		// Python imports the first copy, even if that one is built for the CPU only.

@@ -1,12 +1,6 @@
 package pyenv
 
 import (
-	"bytes"
-	"io"
-	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -68,34 +62,4 @@ func (r Requirement) AppliesTo(goos string) bool {
 	linux := strings.Contains(r.marker, "=='linux")
 	windows := strings.Contains(r.marker, "=='win")
 	return linux == windows || linux == (goos == "linux")
-}
-
-// InstalledRequirements returns the requirements of the distributions whose RECORD lists a package's
-// top directory, as [PackageOf] returns it. It reads the real machine.
-func InstalledRequirements(dir string) []Requirement {
-	site, name := filepath.Split(dir)
-	records, _ := fs.Glob(os.DirFS(site), "*.dist-info/RECORD")
-	var list []Requirement
-	for _, record := range records {
-		files := append([]byte("\n"), readMetadata(filepath.Join(site, record))...)
-		if bytes.Contains(files, []byte("\n"+name+"/")) || bytes.Contains(files, []byte("\n"+name+",")) {
-			metadata := readMetadata(filepath.Join(site, path.Dir(record), "METADATA"))
-			list = append(list, ParseRequirements(metadata)...)
-		}
-	}
-	return list
-}
-
-// readMetadata returns the start of a regular file, or nothing if it cannot be read.
-func readMetadata(name string) []byte {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() { // Opening a FIFO would hang.
-		return nil
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(file, MaxMetadata))
-	return content
 }

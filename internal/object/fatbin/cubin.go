@@ -36,7 +36,8 @@ func ReadCubin(r io.ReaderAt) (module Module, err error) {
 		return Module{}, errors.New("it is not a 64-bit cubin for a known kind of GPU")
 	}
 	module.CUDAMajor = major
-	// From CUDA 13, the suffix is no longer in e_flags. The note that names the tool has its options.
+	// From CUDA 13, the suffix of sm_90a is no longer in e_flags. The section .note.nv.tkinfo has the
+	// release and the command line of ptxas, so take it from the "-arch" there.
 	tool := sectionStart(f, ".note.nv.tkinfo")
 	if named, ok := compat.ParseCode(wordAfter(tool, "-arch ")); ok && named.Capability == code.Capability {
 		code.Suffix = cmp.Or(code.Suffix, named.Suffix)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
@@ -40,19 +41,19 @@ func (i Image) String() string {
 type Module struct {
 	Images    []Image
 	NoKernels bool // It has no functions, like the module that nvcc adds to every program that it links.
-	CUDAMajor int  // Of the toolkit that built it, or 0 if the headers do not tell.
+	CUDAMajor int  // The major of the toolkit that built it, or 0 if the headers do not tell.
 }
 
 const (
 	containerHeaderSize = 16
-	entryHeaderSize     = 64 // The least: the compiler's options may follow.
-	payloadStart        = 64 // As much of an image as is read with its header.
+	entryHeaderSize     = 64 // The fixed part. The compiler's options may follow it.
+	payloadStart        = 64 // How much of an image is read, to see its ELF header.
 
 	kindPTX, kindCubin, kindLTO = 1, 2, 8
 
 	flagsCompressed  = 0xf000
 	flagLZ4          = 0x2000
-	flagZstd         = 0x8000 // From CUDA 12.4.
+	flagZstd         = 0x8000 // nvcc has it from CUDA 12.4 on.
 	flagArchSpecific = 0x100000
 	flagFamilyWide   = 0x200000
 
@@ -77,7 +78,7 @@ func Read(r io.ReaderAt, size, maxPadding int64) ([]Module, error) {
 
 // Search lists the modules anywhere in a file. It reads every byte, so it is only for a file whose sections do not show them.
 func Search(r io.ReaderAt, size int64) ([]Module, error) {
-	const signature = Magic + "\x01\x00\x10\x00" // With the version and the header's size.
+	const signature = Magic + "\x01\x00\x10\x00" // The magic number, then version 1 and a header size of 16.
 	s, buffer := scanner{r: r, size: size}, make([]byte, min(size, 64<<10))
 	for offset := int64(0); size-offset >= containerHeaderSize; {
 		data := buffer[:min(int64(len(buffer)), size-offset)]
@@ -162,6 +163,7 @@ func (s *scanner) container(start int64) (end int64, err error) {
 	end = first + int64(length)
 	var module Module
 	var cubins []entry
+	onlyEmptyPTX := true
 	for offset := first; offset < end; {
 		e, err := s.entry(offset, end)
 		if err != nil {
@@ -172,15 +174,13 @@ func (s *scanner) container(start int64) (end int64, err error) {
 			cubins = append(cubins, e)
 		}
 		if e.kind == kindCubin || e.kind == kindPTX || e.kind == kindLTO {
+			onlyEmptyPTX = onlyEmptyPTX && e.isEmptyPTX()
 			module.Images = append(module.Images, e.image)
 			module.CUDAMajor = max(module.CUDAMajor, e.cudaMajor)
 		}
 	}
-	for _, e := range cubins {
-		if module.NoKernels = s.isEmptyCubin(e); !module.NoKernels {
-			break
-		}
-	}
+	hasFunctions := func(cubin entry) bool { return !s.isEmptyCubin(cubin) }
+	module.NoKernels = onlyEmptyPTX || len(cubins) > 0 && !slices.ContainsFunc(cubins, hasFunctions)
 	if len(module.Images) > 0 {
 		s.modules = append(s.modules, module)
 	}
@@ -253,18 +253,25 @@ func (s *scanner) entry(offset, end int64) (entry, error) {
 	return e, nil
 }
 
+// isEmptyPTX reports whether an image is PTX with no functions. nvcc compresses PTX, so only its size is known.
+// From nvcc 12.4 and 13.0, the three opening directives take 68 and 56 bytes, and an empty kernel adds about 35.
+func (e entry) isEmptyPTX() bool {
+	const leastWithKernel = 80
+	return e.kind == kindPTX && e.compressed && e.expandedSize > 0 && e.expandedSize < leastWithKernel
+}
+
 // isEmptyCubin reports whether a cubin has no functions.
 func (s *scanner) isEmptyCubin(e entry) bool {
 	if e.compressed || e.size > maxEmptyCubin {
 		return e.compressed && e.expandedSize > 0 && e.expandedSize < e.leastWithKernel()
 	}
-	// The entry's header has already given the target, so a cubin in a future format is no error.
+	// A cubin in a format that we cannot read counts as having functions. Its target is known from the entry's header.
 	cubin, err := ReadCubin(io.NewSectionReader(s.r, e.payload, e.size))
 	return err == nil && cubin.NoKernels
 }
 
-// leastWithKernel returns a size between that of a cubin with no functions and that of one with an empty kernel.
-// The comments give the two sizes, as ptxas and nvlink 12.9 and 13.0 write them.
+// leastWithKernel returns the size below which a compressed cubin is taken to have no functions. The comment on each case
+// gives the sizes of a cubin with no functions and of one with an empty kernel, as ptxas and nvlink 12.9 and 13.0 write them.
 func (e entry) leastWithKernel() uint64 {
 	switch major := e.image.Capability.Major; {
 	case major >= 10:

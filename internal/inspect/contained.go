@@ -1,0 +1,126 @@
+package inspect
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
+	"github.com/cudaenv/cudaenv/internal/needs"
+	"github.com/cudaenv/cudaenv/internal/object"
+)
+
+// This file judges files as another machine would: one with a driver and the system's basic libraries, and no more.
+// That is for Options.SelfContained, and for wheels.
+
+// basicLibraries are those that every Linux system is taken to have, by their names before ".so". They are the libraries that
+// a manylinux wheel may link (PEP 599, and auditwheel's manylinux-policy.json), with the loaders of x86-64, Arm and POWER.
+var basicLibraries = []string{
+	"libc", "libm", "libmvec", "libdl", "librt", "libpthread", "libutil", "libresolv", "libnsl", "libanl",
+	"libgcc_s", "libstdc++", "libatomic", "libz", "libexpat",
+	"libX11", "libXext", "libXrender", "libICE", "libSM", "libGL", "libglib-2.0", "libgobject-2.0", "libgthread-2.0",
+	"ld-linux-x86-64", "ld-linux-aarch64", "ld64",
+}
+
+func isBasic(name string) bool {
+	stem, _, _ := strings.Cut(name, ".so")
+	return slices.Contains(basicLibraries, stem)
+}
+
+func isFromSystem(c ldso.Copy) bool { return c.Source == search.Cache || c.Source == search.System }
+
+// onAnotherMachine returns the copy of a library that the loader would take there. It is empty if there would be none.
+func (c *checker) onAnotherMachine(parent *ldso.Node, name string) ldso.Copy {
+	// Whatever a basic library needs comes with it. On Windows, the system's directories hold only basic libraries.
+	systemHasIt := isBasic(name) || isFromSystem(parent.Copy) || parent.File.OS == "windows"
+	for candidate := range c.loader.Copies(parent, name) {
+		if candidate.Travels() && c.carries(candidate.Path) {
+			return candidate
+		}
+		if isFromSystem(candidate) && systemHasIt && !needs.Identify(name).IsCUDA() {
+			return candidate
+		}
+	}
+	return ldso.Copy{}
+}
+
+// carries reports whether a file would still be there after the input was moved to another machine.
+// If the input is a single file, we cannot tell where the release ends, and any file counts.
+func (c *checker) carries(path string) bool {
+	if !c.collection {
+		return true
+	}
+	if target, err := os.Readlink(path); err == nil && filepath.IsAbs(target) {
+		return false
+	}
+	resolved := ldso.RealPath(ldso.Absolute(path))
+	isInWheel := !fileExists(resolved)
+	return needs.IsWithin(resolved, c.root) || isInWheel && needs.IsWithin(resolved, ldso.Absolute(c.input))
+}
+
+func fileExists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// checkParts looks for the files that one of NVIDIA's libraries opens at run time, such as NVRTC's builtins.
+// No header lists them, but their names are among the library's constants.
+func (c *checker) checkParts(u *unit) {
+	id := needs.Identify(u.path)
+	if id.Row == nil || u.file.Kind != object.Library || id.Stem != id.Row.Stem() {
+		return
+	}
+	_, whole := component.OfStem(id.Stem)
+	for _, stem := range whole.LoadFirst {
+		row, part := component.OfStem(stem)
+		if row != id.Row {
+			continue
+		}
+		name := mentionedName(u, part)
+		if name == "" || slices.Contains(u.file.Needed, name) || c.ownCopy(u, name) != "" || c.onAnotherMachine(u.nodes[0], name).Path != "" {
+			continue
+		}
+		u.findings = append(u.findings, Finding{
+			ID: LibraryMissing, Status: Failure, File: tidy(u.path), Subject: name, certain: true,
+			Summary: fmt.Sprintf("opens %s at run time, which does not come with it", name),
+			Fix:     "copy " + name + " from the same release into the same directory",
+		})
+	}
+}
+
+// mentionedName returns the file name of a part as a library's constants give it, or "" if they do not.
+func mentionedName(u *unit, part *component.Library) string {
+	file, _, err := binfile.Open(u.path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	prefix, suffix := "lib"+part.Name+".so.", ""
+	if u.file.OS == "windows" {
+		prefix, suffix = part.Name+"64_", ".dll"
+	}
+	name, _ := binfile.Mention(file, []string{prefix})
+	if name == "" {
+		return ""
+	}
+	return name + suffix
+}
+
+// outside returns the CUDA libraries that the files of a directory take from elsewhere, besides the driver's.
+func (c *checker) outside() []Library {
+	outside := []Library{}
+	for _, u := range c.units {
+		for _, library := range u.libraries {
+			isListed := slices.ContainsFunc(outside, func(other Library) bool { return other.Name == library.Name })
+			if !isListed && library.Path != "" && needs.Identify(library.Name).Component() != "" && !c.carries(library.Path) {
+				outside = append(outside, library)
+			}
+		}
+	}
+	return outside
+}

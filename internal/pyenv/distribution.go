@@ -1,0 +1,62 @@
+package pyenv
+
+import (
+	"bytes"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Distribution is what pip installs: a directory NAME-VERSION.dist-info records it. The functions here read the real machine.
+type Distribution struct {
+	Name    string // As in Requirement.
+	Version string
+	dir     string
+}
+
+// Distributions returns those of a site-packages directory.
+func Distributions(site string) []Distribution {
+	names, _ := fs.Glob(os.DirFS(site), "*-*.dist-info") // The pattern is valid.
+	var list []Distribution
+	for _, record := range names {
+		name, version, _ := strings.Cut(strings.TrimSuffix(record, ".dist-info"), "-")
+		name = strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(name))
+		list = append(list, Distribution{Name: name, Version: version, dir: filepath.Join(site, record)})
+	}
+	return list
+}
+
+// DistributionsOf returns those that have files in a package's top directory, as [PackageOf] returns it.
+func DistributionsOf(dir string) []Distribution {
+	site, name := filepath.Split(dir)
+	return slices.DeleteFunc(Distributions(site), func(d Distribution) bool {
+		files := append([]byte("\n"), d.read("RECORD")...)
+		return !bytes.Contains(files, []byte("\n"+name+"/")) && !bytes.Contains(files, []byte("\n"+name+","))
+	})
+}
+
+// Requirements returns the distribution's Requires-Dist lines.
+func (d Distribution) Requirements() []Requirement { return ParseRequirements(d.read("METADATA")) }
+
+// Lists reports whether the distribution installed a file of this base name, which may be gone since.
+func (d Distribution) Lists(name string) bool {
+	return bytes.Contains(d.read("RECORD"), []byte("/"+name+","))
+}
+
+// read returns the start of one of the record's files, or nothing if it cannot be read.
+func (d Distribution) read(name string) []byte {
+	path := filepath.Join(d.dir, name)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // Opening a FIFO would hang.
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	content, _ := io.ReadAll(io.LimitReader(file, MaxMetadata))
+	return content
+}
