@@ -12,7 +12,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/needs"
+	"github.com/cudaenv/cudaenv/internal/object"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 // installFix says how to install a library of which this machine has no good copy.
@@ -40,6 +42,9 @@ func (c *checker) installFix(u *unit, node *ldso.Node) string {
 			return way.String()
 		}
 	}
+	if fix := c.toolkits.get(u.path, func() string { return c.toolkitFix(u) }); fix != "" {
+		return fix
+	}
 	for _, manager := range []advice.Manager{advice.Conda, advice.Pip} {
 		if way := c.packages(u, id, advice.Installer{Manager: manager, Windows: c.Machine.OS() == "windows"}); way.Manager != "" {
 			return "install it, and inspect again for the directory to add:\n" + way.String()
@@ -62,6 +67,29 @@ func (c *checker) installerOf(u *unit) (installer advice.Installer, isManaged bo
 		return discover.CondaInstaller(c.Machine, prefix), true
 	}
 	return advice.Installer{}, false
+}
+
+// toolkitFix returns the command that runs a unit with all its CUDA libraries, and installs them if need be.
+// It is the user's whole request, resolved again for this file. It is "" if no toolkit would do.
+func (c *checker) toolkitFix(u *unit) string {
+	needed, err := needs.Of(c.Machine, u.path, nil)
+	if err != nil || u.nodes[0].IsPYD() { // The command works through PATH, which Python ignores.
+		return ""
+	}
+	request := c.Request
+	if request == nil {
+		if request, err = resolve.Resolve(resolve.Options{Machine: c.Machine}); err != nil {
+			return ""
+		}
+	}
+	fix := request.Fix(resolve.Need{File: &resolve.File{Path: u.path, CUDA: needed}, Hardware: c.hardware})
+	switch {
+	case u.file.Kind != object.Program:
+		return fix.ExecCommand("YOUR_PROGRAM")
+	case filepath.Base(u.path) == u.path: // exec would look for a bare name on PATH.
+		return fix.ExecCommand("." + string(filepath.Separator) + u.path)
+	}
+	return fix.ExecCommand(u.path)
 }
 
 // wheelFix is for a library that a wheel neither carries nor requires.

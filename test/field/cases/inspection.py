@@ -39,3 +39,35 @@ def inspect_a_library_that_is_needed_indirectly(m):
         echo 'int run(void); int main(void) { return run(); }' | gcc -xc - -Llib -lrun -Wl,-rpath,'$ORIGIN/lib:/opt/sdk/lib64' -o app
         ./app && no "the case is at fault: RUNPATH is not inherited"; says 1 libcudart.so.12 inspect --no-gpu app
         LD_LIBRARY_PATH=/opt/sdk/lib64 says 0 . inspect --no-gpu app''')
+
+
+def proof_built_for_a_newer_glibc(m):
+    m.default_on_path("12.9")
+    return Passes('''gcc app.c $(cuda-env flags cflags) $(cuda-env flags ldflags) -o app && cuda-env inspect --no-gpu app || no "a good one fails"
+        python3 - <<'END'
+data = open("app", "rb").read()
+open("app", "wb").write(data.replace(b"GLIBC_2.34\\0", b"GLIBC_2.99\\0"))
+END
+        ./app 2>/dev/null && no "the case is at fault"; inspect_fails GLIBC_2.99 --no-gpu app''')
+
+
+def proof_a_wheel_that_requires_cuda_13s_wheel(m):
+    m.stand_in("/opt/build", "libcublas.so.13", "int cublasCreate_v2;")
+    m.library("/opt/wheel/pkg/_C.so", "int ops;", m.at("/opt/build/libcublas.so.13"))
+    m.write("/opt/wheel/pkg-1.0.dist-info/METADATA", "Name: pkg\nVersion: 1.0\nRequires-Dist: nvidia-cublas==13.1.0.3\n")
+    return Passes('''python3 -m zipfile -c pkg-1.0-py3-none-linux_x86_64.whl /opt/wheel/*
+        cuda-env inspect --no-gpu pkg-*.whl || no "a correct wheel fails"''')
+
+
+def ship_is_not_self_contained(m):
+    m.default_on_path("12.9")
+    return Passes('''mkdir dist; gcc app.c $(cuda-env flags cflags) $(cuda-env flags ldflags) -o dist/app || no "the case is at fault"
+        cuda-env inspect --no-gpu dist || no "it runs here"; inspect_fails libcudart --no-gpu --self-contained dist''')
+
+
+def inspect_names_a_command_that_installs_what_a_program_needs(m):
+    m.mirror()
+    return Passes('''cuda-env install 12.4 && gcc app.c $(cuda-env flags cflags) $(cuda-env flags ldflags --no-rpath) -o app &&
+          cuda-env uninstall 12.4 || no "the case is at fault"
+        fix=$(cuda-env inspect --no-gpu --json app | json 'j["inputs"][0]["findings"][0]["fix"]')
+        [[ $fix == *"--install --for-file"* ]] && eval "$fix" | grep -q libcudart.so.12 || no "the fix does not work: $fix"''')
