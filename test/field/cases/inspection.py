@@ -67,7 +67,8 @@ def ship_is_not_self_contained(m):
 
 def inspect_names_a_command_that_installs_what_a_program_needs(m):
     m.mirror()
-    return Passes('''cuda-env install 12.4 && gcc app.c $(cuda-env flags cflags) $(cuda-env flags ldflags --no-rpath) -o app &&
-          cuda-env uninstall 12.4 || no "the case is at fault"
+    m.stand_in("/opt/build", "libcudart.so.12", "int cudaGetErrorName(void) { return 0; }")
+    return Passes('''echo 'int puts(char *); char *cudaGetErrorName(int); int main(void) { puts(cudaGetErrorName(0)); }' >m.c
+        gcc -w m.c /opt/build/libcudart.so.12 -o app && ! ./app 2>/dev/null || no "the case is at fault"
         fix=$(cuda-env inspect --no-gpu --json app | json 'j["inputs"][0]["findings"][0]["fix"]')
-        [[ $fix == *"--install --for-file"* ]] && eval "$fix" | grep -q libcudart.so.12 || no "the fix does not work: $fix"''')
+        [[ $fix == *"--install --for-file"* ]] && eval "$fix" | grep -q cudaSuccess || no "the fix does not work: $fix"''')
