@@ -60,11 +60,14 @@ func Toolkit(ctx context.Context, finder toolkit.Finder, options Options) (*tool
 	if err != nil {
 		return nil, err
 	}
-	in, err := findOrInstall(ctx, asked, options)
+	var warnings []string
+	in, err := findOrInstall(ctx, asked, options, func(warning string) { warnings = append(warnings, warning) })
 	if err != nil {
 		return nil, err
 	}
-	return bridge.Toolkit(in).(*toolkit.Toolkit), nil
+	found := bridge.Toolkit(in).(*toolkit.Toolkit)
+	found.Warnings = append(found.Warnings, warnings...)
+	return found, nil
 }
 
 func resolveOptions(ctx context.Context, finder toolkit.Finder, options Options) (resolve.Options, error) {
@@ -85,7 +88,7 @@ func resolveOptions(ctx context.Context, finder toolkit.Finder, options Options)
 	return asked, err
 }
 
-func findOrInstall(ctx context.Context, asked resolve.Options, options Options) (*discover.Installation, error) {
+func findOrInstall(ctx context.Context, asked resolve.Options, options Options, warn func(string)) (*discover.Installation, error) {
 	request, err := resolve.Resolve(asked)
 	if err != nil {
 		return nil, err
@@ -102,7 +105,7 @@ func findOrInstall(ctx context.Context, asked resolve.Options, options Options) 
 	if in != nil || err != nil {
 		return in, err
 	}
-	if err := installFor(ctx, request, options); err != nil {
+	if err := installFor(ctx, request, options, warn); err != nil {
 		return nil, &discover.Error{
 			Message: "this machine has no CUDA toolkit that fits, and installing one failed: " + err.Error(),
 			Causes:  []error{toolkit.ErrNotFound, err},
@@ -133,7 +136,7 @@ func (m withStore) Getenv(name string) string {
 	return m.Machine.Getenv(name)
 }
 
-func installFor(ctx context.Context, request *resolve.Request, options Options) error {
+func installFor(ctx context.Context, request *resolve.Request, options Options, warn func(string)) error {
 	home, err := store.Locate(request.Machine)
 	if err != nil {
 		return err
@@ -145,8 +148,7 @@ func installFor(ctx context.Context, request *resolve.Request, options Options) 
 	if options.Progress != nil {
 		installer.Report = reporter(options.Progress)
 	}
-	_, err = installer.Ensure(ctx, request, "")
-	return err
+	return installer.Ensure(ctx, request, "", warn)
 }
 
 // startDriver returns a probe that has its answer. A driver can take seconds to start, and cannot be interrupted,

@@ -147,9 +147,7 @@ func (a *app) installIfMissing(from sourceName) error {
 		return err
 	}
 	return a.withInstaller(func(ctx context.Context, installer *install.Installer) error {
-		warnings, err := installer.Ensure(ctx, request, store.Source(from))
-		a.warnAll(warnings)
-		return err
+		return installer.Ensure(ctx, request, store.Source(from), a.warn)
 	})
 }
 

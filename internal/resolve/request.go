@@ -46,7 +46,7 @@ type Options struct {
 	IgnoreLock  bool   // Read no lock file beside the pin. A Version has the same effect.
 	ForPython   bool   // Ask for a toolkit that the active Python's framework can use.
 	CheckPython bool   // Without ForPython, warn of a choice that the framework cannot use.
-	File        *File  // Ask for a toolkit that this file can run with. It replaces the pin's components.
+	File        *File  // Ask for a toolkit that this file can run with. Of the pin, only the version then applies.
 
 	// MayInstall says that the caller will install what is missing. Then a toolkit that lacks something is never
 	// chosen, although it may be the best that the machine has.
@@ -179,7 +179,10 @@ func (r *Request) applyPin() error {
 	default:
 		r.Version = pin.Version
 	}
-	if len(r.Require) == 0 && r.File == nil {
+	if r.File != nil { // The pin's components and GPUs are for building, and the file is already built.
+		return nil
+	}
+	if len(r.Require) == 0 {
 		r.Require = pin.Require
 	}
 	if len(r.GPUs) == 0 {
