@@ -4,7 +4,7 @@
 // A snapshot holds a machine's operating system, processor, environment and files, and what its
 // loader would answer. `cuda-env snapshot` or [Record] writes one, and it is easy to write by hand:
 //
-//	cudaenv snapshot 1
+//	cudaenv snapshot 3
 //	os linux
 //	arch amd64
 //	env CUDA_HOME=/opt/cuda
@@ -90,8 +90,8 @@ func ReadFile(name string) (*Machine, error) {
 }
 
 // Record takes a snapshot of everything that package toolkit can read on a finder's Host: every
-// installation, including the one at the finder's Root, the add-ons, the driver, and the pin file
-// if ProjectDir is set. A machine without CUDA is recorded like any other.
+// installation, including the one at the finder's Root, the add-ons, the driver, and the pin and
+// lock files if ProjectDir is set. A machine without CUDA is recorded like any other.
 //
 // The snapshot contains only the variables and the lines of files that a search or the exports
 // use. Compiler options that name no directory are left out, because they may be secrets. The home

@@ -32,11 +32,15 @@ func written(tb testing.TB, machine *fakefs.Machine) string {
 	return text.String()
 }
 
-// Users keep snapshots, so this file of format 1 must open, whole, in every release. Never edit it.
-func TestFormat1(t *testing.T) {
-	want, err := os.ReadFile("testdata/format1.txt")
-	require.NoError(t, err)
-	assert.Equal(t, strings.Replace(string(want), "snapshot 1", "snapshot 3", 1), written(t, read(t, string(want))))
+// Users keep snapshots, so these files must open, whole, in every release. Never edit them.
+// format1.txt uses every part of format 1, and format2.txt all that format 2 added.
+func TestEarlierFormats(t *testing.T) {
+	t.Parallel()
+	for _, format := range []string{"1", "2"} {
+		want, err := os.ReadFile("testdata/format" + format + ".txt")
+		require.NoError(t, err)
+		assert.Equal(t, strings.Replace(string(want), "snapshot "+format, "snapshot 3", 1), written(t, read(t, string(want))))
+	}
 }
 
 func encodeUTF16(text string, order binary.AppendByteOrder) string {
@@ -48,6 +52,7 @@ func encodeUTF16(text string, order binary.AppendByteOrder) string {
 }
 
 func TestSavedOnWindowsOrPasted(t *testing.T) {
+	t.Parallel()
 	clean := start + "env PATH=/é\nin /é\nscript nvcc\n| exec /a b/nvcc\nlink x -> nvcc\nend\n"
 	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 	for name, text := range map[string]string{
@@ -69,6 +74,7 @@ func TestSavedOnWindowsOrPasted(t *testing.T) {
 }
 
 func TestDamageNamesTheLine(t *testing.T) {
+	t.Parallel()
 	for text, want := range map[string]string{
 		"":                                    "line 1: a snapshot starts with",
 		"\n{}":                                "line 2: a snapshot starts with",
@@ -99,6 +105,7 @@ func TestDamageNamesTheLine(t *testing.T) {
 }
 
 func TestEmptyMachineIsAnError(t *testing.T) {
+	t.Parallel()
 	for _, machine := range []*fakefs.Machine{nil, {}} {
 		_, err := toolkit.Finder{Host: machine}.Find()
 		assert.ErrorIs(t, err, toolkit.ErrInvalid)

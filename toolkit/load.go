@@ -1,6 +1,7 @@
 package toolkit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -44,12 +45,27 @@ func (t *Toolkit) Load(name string) (*dlinfo.Library, error) {
 	if err := checkConflicts(files); err != nil {
 		return nil, fmt.Errorf("cannot load %s of %s: %w", name, t.found, err)
 	}
-	for _, dependency := range needed {
-		if err := keepLoaded(dependency); err != nil {
-			return nil, fmt.Errorf("for %s: %w", name, err)
-		}
+	if err := keepAllLoaded(needed); err != nil {
+		return nil, fmt.Errorf("for %s: %w", name, err)
 	}
 	return dlinfo.Open(file)
+}
+
+// keepAllLoaded tries the files that failed again, for as long as that helps. A part of a cuDNN that
+// is newer than our tables may link another part that comes after it in files.
+func keepAllLoaded(files []string) error {
+	var failed []string
+	var firstError error
+	for _, file := range files {
+		if err := keepLoaded(file); err != nil {
+			failed = append(failed, file)
+			firstError = cmp.Or(firstError, err)
+		}
+	}
+	if len(failed) == 0 || len(failed) == len(files) {
+		return firstError
+	}
+	return keepAllLoaded(failed)
 }
 
 func keepLoaded(file string) error {

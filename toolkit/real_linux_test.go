@@ -129,7 +129,9 @@ func TestLoadAnAddOnFromOutsideTheToolkit(t *testing.T) {
 	root, _ := splitWheels(t)
 	lib := t.TempDir() + "/lib"
 	graph := library(t, lib, "libcudnn_graph.so.9", filepath.Dir(root)+"/cublas/lib/libcublasLt.so.12")
-	file := library(t, lib, "libcudnn.so.9", library(t, lib, "libcudnn_ops.so.9", graph))
+	// No table lists these two parts, and the one that comes first by name links the other.
+	newPart := library(t, lib, "libcudnn_also_new.so.9", library(t, lib, "libcudnn_unheard_of.so.9", graph))
+	file := library(t, lib, "libcudnn.so.9", library(t, lib, "libcudnn_ops.so.9", graph), newPart)
 	t.Setenv("CUDNN_PATH", filepath.Dir(lib))
 	found, err := toolkit.Finder{Root: root}.Find()
 	require.NoError(t, err)

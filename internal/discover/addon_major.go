@@ -78,7 +78,7 @@ func majorInContents(d *disk.Disk, row *component.Row, library string) int {
 		}
 	}
 	for _, file := range disk.Unique(append(files, library)) {
-		text, _ := d.Machine.Mention(file, mentions)
+		text := d.Mention(file, mentions)
 		for _, prefix := range mentions {
 			if number, ok := strings.CutPrefix(text, prefix); ok {
 				return releaseMajor(number[:min(2, len(number))]) // DLLs write 12.0 as 120.

@@ -47,6 +47,7 @@ func cudnnHeaders(include string, major, minor int) string {
 }
 
 func TestAddOnsAreFoundWhereverTheyAreInstalled(t *testing.T) {
+	t.Parallel()
 	const hpc = "/opt/nvidia/hpc_sdk/Linux_x86_64/25.7"
 	for name, c := range map[string]struct {
 		component, library, include string
@@ -109,6 +110,7 @@ func TestAddOnsAreFoundWhereverTheyAreInstalled(t *testing.T) {
 }
 
 func TestCuDNNsWindowsInstaller(t *testing.T) {
+	t.Parallel()
 	const home = `C:\Program Files\NVIDIA\CUDNN\v9.7`
 	for _, path := range []string{`env Path=` + home + `\bin`, ""} {
 		in, err := find(t, "windows", "cudnn-dev", sketch.Windows(`C:\sdk`, "12.8"), `env CUDA_PATH=C:\sdk`, path, `in "`+strings.ReplaceAll(home, `\`, "/")+`"`,
@@ -125,6 +127,7 @@ func TestCuDNNsWindowsInstaller(t *testing.T) {
 }
 
 func TestAnAddOnThatDoesNotFitIsNamed(t *testing.T) {
+	t.Parallel()
 	parts := []string{cuda12, cudnn(multiarch, 13), cudnnHeaders("/usr/include", 9, 10)}
 	const misfit = "cuDNN 9.10.2 for CUDA 13 at " + multiarch + "/libcudnn.so.9 does not fit CUDA 12"
 	_, err := find(t, "linux", "cudnn", parts...)
@@ -142,6 +145,7 @@ func TestAnAddOnThatDoesNotFitIsNamed(t *testing.T) {
 }
 
 func TestAnAddOnOfUnknownMajorIsAcceptedWithAWarning(t *testing.T) {
+	t.Parallel()
 	in, err := find(t, "linux", "cudnn", cuda12, cudnn(multiarch, 0))
 	require.NoError(t, err)
 	require.Len(t, in.Warnings, 1)
@@ -149,6 +153,7 @@ func TestAnAddOnOfUnknownMajorIsAcceptedWithAWarning(t *testing.T) {
 }
 
 func TestAnAddOnNeverBringsAnotherToolkitsDirectories(t *testing.T) {
+	t.Parallel()
 	in, err := find(t, "linux", "cudnn-dev", cuda12, sketch.Debian("12.0"), "env CUDA_HOME=/usr/local/cuda", cudnn(multiarch, 12), cudnnHeaders("/usr/include", 9, 10))
 	require.NoError(t, err)
 	assert.Equal(t, "/usr/include", in.AddOns[0].Include)
@@ -157,6 +162,7 @@ func TestAnAddOnNeverBringsAnotherToolkitsDirectories(t *testing.T) {
 }
 
 func TestHeadersAndLibraryAreOfOneCopy(t *testing.T) {
+	t.Parallel()
 	parts := []string{cuda12, "env CUDNN_PATH=/dnn", cudnn("/dnn/lib", 12), cudnn(multiarch, 12), cudnnHeaders("/usr/include", 9, 10)}
 	in, _ := find(t, "linux", "", parts...)
 	_, err := in.Header("cudnn.h")
@@ -170,6 +176,7 @@ func TestHeadersAndLibraryAreOfOneCopy(t *testing.T) {
 }
 
 func TestTwoMajorsOfCuDNNInOneDirectory(t *testing.T) {
+	t.Parallel()
 	eight := func(lib string) string {
 		return "binary " + lib + "/libcudnn.so.8\nbinary " + lib + "/libcudnn_ops_infer.so.8\n| libcublas.so.11"
 	}
@@ -194,12 +201,14 @@ func TestTwoMajorsOfCuDNNInOneDirectory(t *testing.T) {
 }
 
 func TestAnArchivesNameTellsItsMajorIfItsFilesDoNot(t *testing.T) {
+	t.Parallel()
 	const archive = "/a/cudnn-linux-x86_64-9.10.2.21_cuda11-archive"
 	_, err := find(t, "linux", "cudnn", cuda12, "env CUDNN_PATH="+archive, cudnn(archive+"/lib", 0))
 	assert.ErrorContains(t, err, "for CUDA 11 at "+archive)
 }
 
 func TestAnAddOnsUnlistedFilesAreFound(t *testing.T) {
+	t.Parallel()
 	in, _ := find(t, "linux", "", cuda12, cudnn(multiarch, 12), "file "+multiarch+"/libcudnn_ops_static.a", "binary "+multiarch+"/libcudnn_ext.so.9")
 	for name, want := range map[string]string{"cudnn_ops_static": "/libcudnn_ops_static.a", "libcudnn_ops_static.a": "/libcudnn_ops_static.a", "cudnn_ext": "/libcudnn_ext.so.9"} {
 		file, err := in.Library(name)
@@ -209,11 +218,13 @@ func TestAnAddOnsUnlistedFilesAreFound(t *testing.T) {
 }
 
 func TestACopyThatTheToolkitsOwnHidesIsNamed(t *testing.T) {
+	t.Parallel()
 	_, err := find(t, "linux", "cudnn-dev", cuda12, cudnn(cuda12Lib, 12), cudnn(multiarch, 12), cudnnHeaders("/usr/include", 9, 10))
 	assert.ErrorContains(t, err, multiarch+"/libcudnn.so.9 has headers, but is not used until the toolkit's own copy is removed")
 }
 
 func TestAVariableThatNamesAnotherMajorsCopyGetsAWarning(t *testing.T) {
+	t.Parallel()
 	in, err := find(t, "linux", "cudnn", cuda12, "env CUDNN_PATH=/dnn", cudnn("/dnn/lib", 13), cudnn(multiarch, 12))
 	require.NoError(t, err)
 	require.Len(t, in.Warnings, 1)
@@ -221,12 +232,14 @@ func TestAVariableThatNamesAnotherMajorsCopyGetsAWarning(t *testing.T) {
 }
 
 func TestTheHeadersOfAnotherMajorsCopyAreNotGiven(t *testing.T) {
+	t.Parallel()
 	in, _ := find(t, "linux", "", sketch.Debian("12.0"), cudnn(multiarch, 13), cudnnHeaders("/usr/include", 9, 10))
 	_, err := in.Header("cudnn.h")
 	assert.ErrorContains(t, err, "does not fit CUDA 12")
 }
 
 func TestTheWarningsOfAnAddOnThatIsNotRequired(t *testing.T) {
+	t.Parallel()
 	for required, want := range map[string]int{"": 1, "cudnn": 0} {
 		in, _ := find(t, "linux", required, cuda12, cudnn(multiarch, 0))
 		assert.Len(t, in.AddOnWarnings(component.CuDNN.Row()), want)
@@ -234,6 +247,7 @@ func TestTheWarningsOfAnAddOnThatIsNotRequired(t *testing.T) {
 }
 
 func TestCopiesOutsideAnyInstallation(t *testing.T) {
+	t.Parallel()
 	const cublas = site + "/nvidia/cublas/lib/libcublas.so.12"
 	survey := discover.NewSurvey(sketch.Machine(t, "linux", venv, "binary "+cublas, cudnn(multiarch, 12)))
 	assert.Equal(t, []string{cublas}, survey.LooseCopies("libcublas"))
@@ -243,6 +257,7 @@ func TestCopiesOutsideAnyInstallation(t *testing.T) {
 }
 
 func TestAnAddOnsVariableThatLeadsNowhereIsNamed(t *testing.T) {
+	t.Parallel()
 	const stale = `CUDNN_HOME="/gone" was ignored`
 	_, err := find(t, "linux", "cudnn", cuda12, "env CUDNN_HOME=/gone")
 	require.ErrorContains(t, err, stale)

@@ -167,7 +167,7 @@ func (s *search) conclude() (*Result, error) {
 			continue
 		}
 		if s.exhaustive {
-			c.Installation = c.withWarnings(c.Warnings)
+			c.Installation = c.withoutForeignAddOns().withWarnings(c.Warnings)
 		}
 		if c.Eligible {
 			c.Verdict = whyItLost(c, s.candidates[best])
@@ -195,7 +195,7 @@ func (s *search) conclude() (*Result, error) {
 	if s.query.Review != nil {
 		warnings = append(warnings, s.query.Review(winner.Installation)...)
 	}
-	winner.Installation = winner.withWarnings(warnings)
+	winner.Installation = winner.withoutForeignAddOns().withWarnings(warnings)
 	result.Candidates = slices.Insert(result.Candidates, 0, winner)
 	if err := s.strictError(ofVariables); err != nil {
 		return result, err

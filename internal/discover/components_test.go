@@ -19,6 +19,7 @@ const (
 
 // A new row must work with no other edit, so this test is made from the table.
 func TestEveryRowCanBeRequiredAndLookedUp(t *testing.T) {
+	t.Parallel()
 	for _, row := range component.Table {
 		if component.IsCore(row.Name) || row.Name == component.GXX { // The tests of the exports cover gxx, which is no file of the toolkit.
 			continue
@@ -76,6 +77,7 @@ func TestEveryRowCanBeRequiredAndLookedUp(t *testing.T) {
 }
 
 func TestALibraryWithoutItsHeaders(t *testing.T) {
+	t.Parallel()
 	parts := []string{cuda12, "binary " + cuda12Lib + "/libcublas.so.12"}
 	in, err := find(t, "linux", "cublas", parts...)
 	require.NoError(t, err)
@@ -96,11 +98,13 @@ func TestALibraryWithoutItsHeaders(t *testing.T) {
 }
 
 func TestALibraryThatCountsByNameIsVerifiedWhenRequired(t *testing.T) {
+	t.Parallel()
 	_, err := find(t, "linux", "nvjpeg", cuda12, "empty "+cuda12Lib+"/libnvjpeg.so.12")
 	assert.ErrorContains(t, err, "it lacks nvjpeg")
 }
 
 func TestALibraryIsGivenUnderItsSoname(t *testing.T) {
+	t.Parallel()
 	in, _ := find(t, "linux", "", cuda12, "in "+cuda12Lib,
 		"binary libcufile.so.1.14.1", "link libcufile.so.0 -> libcufile.so.1.14.1", "binary libcupti.so.2025.2.1", "link libcupti.so.12 -> libcupti.so.2025.2.1")
 	for name, want := range map[string]string{"cufile": "libcufile.so.0", "cupti": "libcupti.so.12"} {
@@ -111,6 +115,7 @@ func TestALibraryIsGivenUnderItsSoname(t *testing.T) {
 }
 
 func TestNsightOutsideTheToolkit(t *testing.T) {
+	t.Parallel()
 	in, _ := find(t, "linux", "", cuda12, "binary /opt/nvidia/nsight-compute/2024.9.1/ncu", "binary /opt/nvidia/nsight-compute/2024.10.0/ncu")
 	file, err := in.Tool("ncu")
 	require.NoError(t, err)
@@ -118,6 +123,7 @@ func TestNsightOutsideTheToolkit(t *testing.T) {
 }
 
 func TestNVMLIsNeverTheToolkitsStub(t *testing.T) {
+	t.Parallel()
 	parts := []string{cuda12, "binary " + cuda12Lib + "/stubs/libnvidia-ml.so", "env LD_LIBRARY_PATH=" + cuda12Lib + "/stubs"}
 	_, err := discover.DriverLibrary(sketch.Machine(t, "linux", parts...), "nvml")
 	require.ErrorContains(t, err, "is a stub")
@@ -127,6 +133,7 @@ func TestNVMLIsNeverTheToolkitsStub(t *testing.T) {
 }
 
 func TestAdviceUsesTheManagerThatIsThere(t *testing.T) {
+	t.Parallel()
 	conda := sketch.Conda("/env", "12.4") + "env CONDA_PREFIX=/env"
 	stored := "/home/user/.local/share/cuda-env/toolkits/12.4.1-nvidia-linux-amd64"
 	osRelease := func(id string) string { return "file /etc/os-release\n| ID=" + id }
@@ -156,6 +163,7 @@ func TestAdviceUsesTheManagerThatIsThere(t *testing.T) {
 }
 
 func TestAdviceThatWorksAndReplacesNoCUDA(t *testing.T) {
+	t.Parallel()
 	runfile := cuda12 + "binary /usr/local/cuda/bin/cuda-uninstaller"
 	conda := func(cuda string) string {
 		return "env CONDA_PREFIX=/env\nfile /env/conda-meta/cuda-version-" + cuda + "-h0_3.json"
@@ -185,12 +193,14 @@ func TestAdviceThatWorksAndReplacesNoCUDA(t *testing.T) {
 }
 
 func TestHeadersInAnotherWheel(t *testing.T) {
+	t.Parallel()
 	const nvvm = site + "/nvidia/cuda_nvcc/nvvm"
 	_, err := find(t, "linux", "nvvm-dev", sketch.Wheels("/venv", "12.4"), "env VIRTUAL_ENV=/venv", "binary "+nvvm+"/lib64/libnvvm.so", "file "+nvvm+"/include/nvvm.h")
 	assert.NoError(t, err)
 }
 
 func TestAMissingHeaderNamesItsPackage(t *testing.T) {
+	t.Parallel()
 	in, _ := find(t, "linux", "", strings.Replace(cuda12, "file cub/version.cuh\n", "", 1))
 	for _, header := range []string{"cub/cub.cuh", "cuda/std/atomic", "thrust/sort.h"} {
 		_, err := in.Header(header)

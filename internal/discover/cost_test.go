@@ -50,6 +50,7 @@ func pathOf(entries int, last string) string {
 
 // The toolkit has every component, and its nvcc comes last on PATH.
 func TestCallsOfAFreshFind(t *testing.T) {
+	t.Parallel()
 	const root = "/usr/local/cuda-13.0"
 	parts := []string{
 		sketch.Installer(root, "13.0"), "link /usr/local/cuda -> cuda-13.0", "env CUDA_HOME=/usr/local/cuda", pathOf(10, "/usr/local/cuda/bin"),
@@ -63,7 +64,8 @@ func TestCallsOfAFreshFind(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, component.Names()[:16], result.Chosen.Components[:16])
 	t.Log(len(machine.calls), "calls")
-	assert.LessOrEqual(t, len(machine.calls), 60, strings.Join(machine.calls, "\n"))
+	const forAddOns = 3 // To see that the cuDNN and NCCL inside it are for its CUDA major.
+	assert.LessOrEqual(t, len(machine.calls), 60+forAddOns, strings.Join(machine.calls, "\n"))
 }
 
 // growing gives machines that are larger in one way, by a factor.
@@ -80,6 +82,7 @@ var growing = map[string]func(factor int) []string{
 }
 
 func TestCallsGrowNoFasterThanTheInput(t *testing.T) {
+	t.Parallel()
 	for name, parts := range growing {
 		calls := func(factor int) int {
 			machine := &counter{Machine: sketch.Machine(t, "linux", parts(factor)...)}

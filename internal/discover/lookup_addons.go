@@ -159,3 +159,27 @@ func (in *Installation) FindAddOns(everywhere bool) []AddOn {
 	}
 	return found
 }
+
+// withoutForeignAddOns returns the installation without a cuDNN or NCCL that lies inside it, but was built for another
+// CUDA major. Verification counts those by their file names, which do not tell. Finding out may read megabytes of
+// a library, so a search does it only for the installations that it reports on.
+func (in *Installation) withoutForeignAddOns() *Installation {
+	search := lookup{in, in.read}.addOnSearch()
+	result := in
+	for _, name := range in.Components {
+		row := name.Row()
+		if _, required := in.requiredAddOn(row); row.AddOn == nil || name.IsDev() || required {
+			continue
+		}
+		fits := false
+		for c := range search.copies(row, false) {
+			fits = fits || c.Fits(in.Version.Major)
+		}
+		if !fits {
+			result = result.clone()
+			result.Components = filter(result.Components, func(c component.Name) bool { return c.Base() != name })
+			delete(result.Libraries, row.Stem())
+		}
+	}
+	return result
+}

@@ -23,6 +23,7 @@ func wheelsAt(dir, version string) string {
 }
 
 func TestPlaces(t *testing.T) {
+	t.Parallel()
 	const (
 		pyenv  = "/home/user/.pyenv"
 		stored = "/home/user/.local/share/cuda-env/toolkits/"
@@ -79,6 +80,7 @@ func shared(mode string) string {
 }
 
 func TestTheSearchNeverClimbsIntoASharedDirectory(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ mode, setting string }{
 		{"rwt", "CUDA_HOME=/scratch/me/cuda"}, {"rwx", "CUDA_HOME=/scratch/me/cuda"}, {"rwt", "CUDA_HOME=/scratch/notes"},
 		{"rwt", "CUDA_HOME=/scratch/bin"}, {"rwt", "PATH=/scratch/bin"},
@@ -93,6 +95,7 @@ func TestTheSearchNeverClimbsIntoASharedDirectory(t *testing.T) {
 }
 
 func TestOneDirectoryForEachWheel(t *testing.T) {
+	t.Parallel()
 	for _, dirs := range [][3]string{{"cuda_nvrtc", "cuda_runtime", "cuda_cccl"}, {"cu13", "cu13", "cu13"}} {
 		major := 12
 		if dirs[0] == "cu13" {
@@ -114,6 +117,7 @@ func TestOneDirectoryForEachWheel(t *testing.T) {
 }
 
 func TestAWindowsToolkitSeenFromWSL(t *testing.T) {
+	t.Parallel()
 	for _, files := range []string{"binary bin/nvcc.exe", "file bin/cudart64_12.dll", "file lib/x64/cudart.lib"} {
 		in, err := find(t, "linux", "", cuda12, "env CUDA_HOME=/mnt/c/CUDA", "in /mnt/c/CUDA",
 			"file include/cuda.h\n| #define CUDA_VERSION 12080\nfile include/cuda_runtime_api.h", files)
@@ -124,6 +128,7 @@ func TestAWindowsToolkitSeenFromWSL(t *testing.T) {
 }
 
 func TestAStrayQuoteInPATH(t *testing.T) {
+	t.Parallel()
 	for path, stray := range map[string]string{
 		`C:\Tool\bin";D:\sdk\bin`:             `C:\Tool\bin"`,
 		`"C:\a;D:\sdk\bin;"C:\b"`:             `"C:\a`,
@@ -143,12 +148,14 @@ func TestAStrayQuoteInPATH(t *testing.T) {
 }
 
 func TestApptainersDriver(t *testing.T) {
+	t.Parallel()
 	file, err := discover.Driver(sketch.Machine(t, "linux", cuda12, "binary /.singularity.d/libs/libcuda.so.1"))
 	require.NoError(t, err)
 	assert.Equal(t, "/.singularity.d/libs/libcuda.so.1", file)
 }
 
 func TestOnlyDoctorsViewFollowsTheWorkingDirectory(t *testing.T) {
+	t.Parallel()
 	for _, entry := range []string{"", ".", "../work", "$ORIGIN", "${ORIGIN}/../work"} {
 		machine := sketch.Machine(t, "linux", "cwd /work", "binary(stub) /work/libcuda.so.1", "binary /usr/lib64/libcuda.so.1", "env LD_LIBRARY_PATH=/none:"+entry)
 		first := discover.DriverFiles(machine)[0]
@@ -159,6 +166,7 @@ func TestOnlyDoctorsViewFollowsTheWorkingDirectory(t *testing.T) {
 }
 
 func TestTheNotFoundMessageIsShortAndStartsWithTheFix(t *testing.T) {
+	t.Parallel()
 	parts := []string{"env CUDA_HOME=/gone"}
 	for minor := range 9 {
 		parts = append(parts, sketch.Installer(fmt.Sprint("/opt/cuda-12.", minor), fmt.Sprint("12.", minor)))

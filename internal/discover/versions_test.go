@@ -222,3 +222,12 @@ func TestASearchNeverChangesWhatAnotherStepSaw(t *testing.T) {
 	assert.Contains(t, result.Chosen.Libraries, "cudnn")
 	assert.NotContains(t, traced.Libraries, "cudnn")
 }
+
+func TestAnotherMajorsCuDNNInsideTheToolkitIsNoComponent(t *testing.T) {
+	t.Parallel()
+	for major, want := range map[int]bool{12: true, 0: true, 13: false} {
+		in, err := find(t, "linux", "", cuda12, cudnn(cuda12Lib, major), cudnnHeaders(cuda12Include, 9, 10))
+		require.NoError(t, err)
+		assert.Equal(t, []bool{want, want}, []bool{in.Has("cudnn"), in.Has("cudnn-dev")}, major)
+	}
+}

@@ -10,6 +10,7 @@ import (
 )
 
 func TestAddOnLimits(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		name             component.Name
 		addOn, cuda      string

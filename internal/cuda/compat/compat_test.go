@@ -29,6 +29,7 @@ func hardware(driver string, gpus ...int) compat.Hardware {
 }
 
 func TestRunsOn(t *testing.T) {
+	t.Parallel()
 	for name, want := range map[string][]int{
 		"sm_80": {80, 86, 89}, "sm_87": {87}, "sm_90a": {90}, "sm_100": {100, 103}, "sm_101": {101}, "sm_100f": {100, 103},
 		"compute_100a": {100}, "compute_100f": {100, 103}, "compute_120f": {120, 121}, "compute_101": {101, 103, 110, 120, 121},
@@ -52,6 +53,7 @@ func TestRunsOn(t *testing.T) {
 
 // nvlink accepts a cubin for the GPUs that run it, and ptxas accepts PTX likewise.
 func TestRunsOnAgreesWithNVIDIAsTools(t *testing.T) {
+	t.Parallel()
 	for _, release := range []string{"12.9", "13.0"} {
 		bin, dir := filepath.Join(testenv.Conda(t, release), "bin"), t.TempDir()
 		accepts := func(tool string, args ...string) bool {
@@ -84,6 +86,7 @@ func TestRunsOnAgreesWithNVIDIAsTools(t *testing.T) {
 }
 
 func TestFitGPU(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		toolkit string
 		gpu     int
@@ -107,6 +110,7 @@ func TestFitGPU(t *testing.T) {
 }
 
 func TestJITCode(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		nvrtc, driver string
 		gpu           int
@@ -134,6 +138,7 @@ func TestJITCode(t *testing.T) {
 }
 
 func TestDrivers(t *testing.T) {
+	t.Parallel()
 	for pair, want := range map[[2]string]compat.DriverFit{
 		{"12.4", "12.4"}: compat.DriverFine, {"11.8", "13.0"}: compat.DriverFine, {"12.6", "12.5"}: compat.DriverFine,
 		{"12.9", "12.8"}: compat.DriverCubinsOnly, {"13.5", "13.4"}: compat.DriverCubinsOnly, {"13", "12.9"}: compat.DriverTooOld,
@@ -152,6 +157,7 @@ func TestDrivers(t *testing.T) {
 }
 
 func TestBestRelease(t *testing.T) {
+	t.Parallel()
 	all := []version.Version{v("11.8"), v("12.4"), v("12.6"), v("12.9"), v("13.0"), v("13.5")}
 	for _, c := range []struct {
 		hardware compat.Hardware
@@ -169,6 +175,7 @@ func TestBestRelease(t *testing.T) {
 }
 
 func TestParse(t *testing.T) {
+	t.Parallel()
 	gpus, err := compat.ParseGPUs(`"9.0, SM_86;compute_120 86 sm100 90a 8.6+ptx sm_100f+PTX"`)
 	require.NoError(t, err)
 	assert.Equal(t, "8.6+PTX, 9.0, 9.0a, 10.0, 10.0f+PTX, 12.0", compat.JoinGPUs(gpus))

@@ -20,6 +20,7 @@ func targetsOf(t *testing.T, release, list string) ([]compat.Code, error) {
 }
 
 func TestSuffixesAndPTXReachEveryFormat(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ release, gpus, codes, cmake, torch string }{
 		{"12.4", "8.6+PTX", "[sm_86 compute_86]", "86", "8.6+PTX"},
 		{"12.4", "90a,9.0+PTX", "[sm_90 compute_90 sm_90a]", "90;90a", "9.0+PTX;9.0a"},

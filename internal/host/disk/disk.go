@@ -24,6 +24,7 @@ type Disk struct {
 	listings cache[string, []string]
 	binaries cache[string, binfile.Info]
 	macros   cache[[2]string, int]
+	mentions cache[[2]string, string]
 	whole    cache[string, []string] // Complete listings. Nil unless KeepWholeListings was called.
 }
 
@@ -49,6 +50,7 @@ func (d *Disk) Clone() *Disk {
 	clone := *d
 	clone.stats, clone.resolved, clone.listings = maps.Clone(d.stats), maps.Clone(d.resolved), maps.Clone(d.listings)
 	clone.binaries, clone.macros = maps.Clone(d.binaries), maps.Clone(d.macros)
+	clone.mentions = maps.Clone(d.mentions)
 	clone.whole = maps.Clone(d.whole)
 	return &clone
 }
@@ -180,4 +182,11 @@ func (d *Disk) Macro(header, name string) (int, error) {
 		}
 		return definedNumber(lines[0].Text, name), err
 	})
+}
+
+// Mention returns the first text among a library's constants that starts with one of the prefixes, or "".
+func (d *Disk) Mention(library string, prefixes []string) string {
+	key := [2]string{library, strings.Join(prefixes, "\n")}
+	text, _ := d.mentions.get(key, func([2]string) (string, error) { return d.Machine.Mention(library, prefixes) })
+	return text
 }
