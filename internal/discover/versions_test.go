@@ -21,9 +21,9 @@ import (
 const toolkits = "/home/user/.local/share/cuda-env/toolkits/"
 
 // stored is a toolkit in the store. Its name is RELEASE-SOURCE.
-func stored(name string, parts ...string) (root, lines string) {
+func stored(name string) (root, lines string) {
 	root = toolkits + name + "-linux-amd64"
-	return root, sketch.Installer(root, name[:4]) + "env HOME=/home/user\nfile cuda-env.json\n" + strings.Join(parts, "\n")
+	return root, sketch.Installer(root, name[:4]) + "env HOME=/home/user\nfile cuda-env.json"
 }
 
 func search(t *testing.T, query discover.Query, parts ...string) (*discover.Installation, error) {

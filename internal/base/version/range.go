@@ -37,8 +37,7 @@ func spanOf(v Version, patch int) span {
 	return span{[3]int{v.Major, v.Minor, patch}, [3]int{v.Major, v.Minor, patch}}
 }
 
-func (s span) isWholeMajor() bool { return s.first[1] != s.last[1] }
-func (s span) isOnePatch() bool   { return s.first == s.last }
+func (s span) isOnePatch() bool { return s.first == s.last }
 
 func compare(a, b [3]int) int { return slices.Compare(a[:], b[:]) }
 
