@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/undo"
+	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover/manager"
 	"github.com/cudaenv/cudaenv/internal/host"
@@ -127,6 +129,13 @@ func (s *search) searched() string {
 // fixes returns the sentences that say what to do. Completing an installation that is there is preferred to installing another.
 func (s *search) fixes() []string {
 	q := s.query
+	for _, name := range q.Require {
+		// Installing the version that was asked for would not help.
+		if err := compat.CheckAddOn(name, name.Version(), version.Unknown(), q.GPUs); err != nil {
+			suitable := compat.SuitableAddOn(name.Plain(), version.Unknown(), q.GPUs)
+			return []string{fmt.Sprintf("Ask for %s instead of %s, because %v.", suitable, name, err)}
+		}
+	}
 	var fix string
 	if q.Advise != nil && !q.InLibrary {
 		fix = q.Advise()

@@ -90,3 +90,19 @@ func TestReinstallingNamesThePackageThatHasTheFile(t *testing.T) {
 		"file conda-meta/cudnn-9.10.2.21-h0_0.json", "file conda-meta/libcudnn-9.10.2.21-h0_0.json")
 	assert.ErrorContains(t, err, "--force-reinstall cuda-version=12.9 cudnn libcudnn\n")
 }
+
+func TestWheelsWithoutNVCCAreNotAdvisedWhenNVCCIsWanted(t *testing.T) {
+	t.Parallel()
+	wheels := strings.Replace(sketch.Wheels("/venv", "12.9"), "file crt/host_config.h\n", "", 1) + "env VIRTUAL_ENV=/venv"
+	in, err := search(t, discover.Query{}, wheels)
+	require.NoError(t, err)
+	assert.Contains(t, in.WarningTexts()[0], "pip install", "they do complete NVRTC")
+
+	review := func(*discover.Installation) []discover.Warning { return []discover.Warning{{WantsNVCC: true}} }
+	in, err = search(t, discover.Query{Review: review}, wheels)
+	require.NoError(t, err)
+	assert.NotContains(t, in.WarningTexts()[0], "pip install")
+
+	_, err = find(t, "linux", "nvcc", wheels)
+	assert.ErrorContains(t, err, "run: cuda-env install 12.9\n")
+}

@@ -231,3 +231,11 @@ func TestAnotherMajorsCuDNNInsideTheToolkitIsNoComponent(t *testing.T) {
 		assert.Equal(t, []bool{want, want}, []bool{in.Has("cudnn"), in.Has("cudnn-dev")}, major)
 	}
 }
+
+func TestAVersionThatCannotRunOnTheGPUIsNotAdvised(t *testing.T) {
+	t.Parallel()
+	query := discover.Query{Require: []component.Name{"cudnn-dev=9.14"}, GPUs: []compat.GPU{{Capability: compat.FromNumber(70)}}}
+	_, err := search(t, query, cuda12)
+	require.ErrorContains(t, err, "Ask for cudnn-dev=9.10 instead of cudnn-dev=9.14")
+	assert.NotContains(t, err.Error(), "apt install")
+}

@@ -35,6 +35,9 @@ type Warning struct {
 	// Working that out reads files, so a search sets Fix only in the installations that it reports on.
 	Add []component.Name
 	Fix *advice.Advice
+	// WantsNVCC means that the user needs an nvcc, which the installation lacks, and that Text says how to get one.
+	// No other warning then gets a Fix: the wheels that would complete NVRTC, for example, have no nvcc.
+	WantsNVCC bool
 }
 
 // String gives the text, and then the fix if there is one.
@@ -58,6 +61,9 @@ func (in *Installation) WarningTexts() []string {
 func (in *Installation) withWarnings(warnings []Warning) *Installation {
 	result := in.clone()
 	result.Warnings = slices.Clone(warnings)
+	if slices.ContainsFunc(warnings, func(w Warning) bool { return w.WantsNVCC }) {
+		return result
+	}
 	for i, warning := range warnings {
 		if len(warning.Add) > 0 {
 			fix := in.Advice(warning.Add...)

@@ -200,7 +200,9 @@ func (r *Request) checkCompiler(in *discover.Installation) []discover.Warning {
 	if f.Name != pyenv.PyTorch || in.NVCC != "" {
 		return nil
 	}
-	return frameworkWarning("%s has no nvcc, which %s needs to build extensions: run `cuda-env install --for-python`", in, f)
+	warnings := frameworkWarning("%s has no nvcc, which %s needs to build extensions: run `cuda-env install --for-python`", in, f)
+	warnings[0].WantsNVCC = true
+	return warnings
 }
 
 // checkFramework warns of a toolkit that --for-python would not accept.
