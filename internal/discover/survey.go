@@ -6,6 +6,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
@@ -100,6 +101,15 @@ func (s Survey) Copies(name string) []string {
 		}
 	}
 	return files
+}
+
+// AddOnMajor returns the CUDA major that a file of an add-on's library was built for, or 0 if nothing tells.
+func (s Survey) AddOnMajor(file string) int {
+	row := component.OfLibraryFile(s.disk.Base(file))
+	if row == nil || row.AddOn == nil || row.AddOn.AnyCUDA {
+		return 0
+	}
+	return cudaMajor(s.disk, row, file, readRecords(s.disk, row, file, cudafile.RealName(s.disk, file).Numbers))
 }
 
 // LooseCopies returns the files of a library, named as Installation.Library takes it, that are in the active environments,

@@ -30,7 +30,7 @@ func TestAdviceSuitsTheSystem(t *testing.T) {
 			s.gcc("gcc", "15")
 			for id, fix := range map[string]string{
 				"opensuse-tumbleweed\nID_LIKE=\"opensuse suse\"": "sudo zypper install gcc14-c++ && export NVCC_APPEND_FLAGS='-ccbin g++-14'",
-				"fedora": "sudo dnf install gcc14-c++ &&", "arch": "-allow-unsupported-compiler", "nixos": "nix-shell -p gcc14", "gentoo": "-allow-unsupported-compiler",
+				"fedora": "sudo dnf install gcc14-c++ &&", "arch": "--require gxx", "nixos": "nix-shell -p gcc14", "gentoo": "-allow-unsupported-compiler",
 			} {
 				s.write("etc/os-release", "ID="+id+"\n")
 				text := s.examine().Text(false)
@@ -106,7 +106,9 @@ func TestHeadersAndAddOns(t *testing.T) {
 		"or PyTorch needs them": func(s *staged) {
 			conda(s)
 			s.torch("12.9", "sm_90")
-			s.expect("components", Warning, addHeaders)
+			s.built.OutputFile = "/include/cublas_v2.h\n/include/cusolver_common.h\n"
+			s.says(s.expect("build", Warning, addHeaders+` && eval "$(cuda-env --root `+s.root+`/sdk)"`), "does not find cusparse.h")
+			s.says(s.compiler.Inputs["check.cu"], "#include <cusparse.h>")
 		},
 		"an add-on is listed, and one for another major is no problem": func(s *staged) {
 			s.set("CUDNN_PATH=" + s.root + "/cudnn")

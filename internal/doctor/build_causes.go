@@ -79,6 +79,10 @@ func (b *build) doesNotStart() (Finding, bool) {
 	}
 	f := warning("%s cannot be started", b.nvcc)
 	switch {
+	case b.named && b.in.NVCC == "":
+		return f.fixedBy(b.unset(compilerVariable)), true
+	case b.named && !host.SamePath(b.machine, b.nvcc, b.in.NVCC):
+		return f.fixedBy(b.set(compilerVariable, b.in.NVCC)), true
 	case b.in.NVCC != "" && !host.SamePath(b.machine, b.nvcc, b.in.NVCC):
 		return f.because("it comes before " + b.in.NVCC + " on PATH").fixedBy(b.setUp(b.in)), true
 	case b.system().Manager == advice.Nix: // NVIDIA's programs ask for /lib64/ld-linux-x86-64.so.2, which NixOS lacks.
@@ -92,7 +96,8 @@ func (b *build) noVisualStudio() (Finding, bool) {
 		return Finding{}, false
 	}
 	f := warning("nvcc needs Visual Studio's cl.exe, which is not on PATH")
-	if script := b.developerShell(); script != "" {
+	if toolset := b.hostCompilers().ChooseToolset("").Chosen; toolset.Dir != "" {
+		script := b.paths.Join(toolset.Studio(), "Common7/Tools/Launch-VsDevShell.ps1")
 		return f.because("Visual Studio is installed, but this is not one of its developer shells").
 			fixedBy("& " + b.word(script) + " -Arch amd64 -SkipAutomaticLocation"), true
 	}
@@ -101,30 +106,6 @@ func (b *build) noVisualStudio() (Finding, bool) {
 
 const installBuildTools = "winget install Microsoft.VisualStudio.2022.BuildTools " +
 	"--override '--passive --add Microsoft.VisualStudio.Workload.VCTools --includeRecommended'"
-
-// developerShell returns the script that sets PowerShell up for an installed Visual Studio with C++, or "".
-// Editions are in "Microsoft Visual Studio\2022\Community", and so on.
-func (b *build) developerShell() string {
-	subdirs := func(dir string) []string {
-		names, _ := b.machine.List(dir, func(string) bool { return true })
-		slices.Reverse(names) // The newest first.
-		for i, name := range names {
-			names[i] = b.paths.Join(dir, name)
-		}
-		return names
-	}
-	for _, variable := range []string{"ProgramFiles", "ProgramFiles(x86)"} {
-		for _, year := range subdirs(b.paths.Join(b.machine.Getenv(variable), "Microsoft Visual Studio")) {
-			for _, edition := range subdirs(year) {
-				script := b.paths.Join(edition, "Common7", "Tools", "Launch-VsDevShell.ps1")
-				if b.paths.IsAbs(script) && host.Exists(b.machine, script) && host.Exists(b.machine, b.paths.Join(edition, "VC", "Tools", "MSVC")) {
-					return script
-				}
-			}
-		}
-	}
-	return ""
-}
 
 // noProfile finds an nvcc that is apart from its toolkit. nvcc learns where everything is from the
 // nvcc.profile in the directory that it was started from, and does not follow links to get there.
@@ -144,6 +125,9 @@ func (b *build) noProfile() (Finding, bool) {
 	f := warning("%s is a copy of nvcc outside its toolkit, so it cannot find its headers and tools", b.nvcc)
 	if _, err := b.machine.Readlink(b.nvcc); err == nil {
 		f = warning("%s is a lone link to %s, and nvcc does not work through a link", b.nvcc, target)
+	}
+	if b.named {
+		return f.fixedBy(b.set(compilerVariable, b.in.NVCC)), true
 	}
 	return f.because("nvcc looks for nvcc.profile in " + dir + ": the toolkit's own bin must come first on PATH").fixedBy(b.setUp(b.in)), true
 }
@@ -170,12 +154,10 @@ func (b *build) missingProgram() (Finding, bool) {
 }
 
 func (b *build) missingHeader() (Finding, bool) {
-	// The messages of gcc, clang, cl.exe and nvcc's own front end.
-	names := b.captures(`error: (\S+): No such file or directory|error: '(\S+)' file not found|Cannot open include file: '(\S+)'|cannot open source file "(\S+)"`)
-	if len(names) == 0 {
+	name := missingHeaderIn(string(b.result.Output))
+	if name == "" {
 		return Finding{}, false
 	}
-	name := names[0]
 	if file, err := b.in.Header(name); err == nil {
 		return warning("%s is installed, but is not on nvcc's include path", name).because("it is " + file).fixedBy(b.setUp(b.in)), true
 	}
@@ -186,11 +168,7 @@ func (b *build) missingHeader() (Finding, bool) {
 		return warning("the compiler's header %s is missing", name).fixedBy(b.reinstall(component.CRT)), true
 	}
 	if owner := component.OfHeader(name); owner != nil {
-		missing := owner.Name
-		if owner.HasTwin() {
-			missing = missing.Dev()
-		}
-		return warning("the header %s is missing", name).fixedBy(b.reinstall(missing)), true
+		return warning("the header %s is missing", name).fixedBy(b.reinstall(withHeaders(owner))), true
 	}
 	return Finding{}, false
 }
@@ -200,12 +178,10 @@ func (b *build) newGlibc() (Finding, bool) {
 	f := warning("this system's glibc is too new for CUDA %s", b.in.Version)
 	// glibc 2.41 declares sinpi and cospi, and 2.42 rsqrt, as noexcept. Earlier toolkits declare them without.
 	functions := b.captures(`exception specification is incompatible with that of previous function "(\w+)"`)
-	if header, err := b.in.Header("crt/math_functions.h"); err == nil && len(functions) > 0 && b.printed("mathcalls") {
-		header = host.RealPath(b.machine, header)
+	if len(functions) > 0 && b.printed("mathcalls") {
 		slices.Sort(functions)
-		script := `/^extern .* (` + strings.Join(functions, "|") + `)\(/s/\);/) noexcept(true);/`
-		return f.because("glibc now declares " + strings.Join(functions, ", ") + " as noexcept: the fix makes CUDA's header agree, and keeps a copy").
-			fixedBy(b.asOwnerOf(b.paths.Dir(header), "sed -i.orig -E "+b.word(script)+" "+b.word(header))), true
+		return f.because("glibc now declares " + strings.Join(functions, ", ") + " as noexcept. The exports make CUDA's headers system headers, which may disagree").
+			fixedBy(b.setUp(b.in)), true
 	}
 	// Otherwise glibc uses a type, built-in function or attribute that nvcc's front end does not know yet.
 	if len(b.captures(`(/bits/[\w-]+\.h|/(?:stdlib|stdio|wchar|math)\.h)\(\d+\): error.*(?:_Float\d|__Float\d|__SV|__builtin_|__malloc__|floating-point|combination of type)`)) == 0 {

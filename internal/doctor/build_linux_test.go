@@ -19,7 +19,7 @@ func TestBuildOutcomes(t *testing.T) {
 	}
 	stageEach(t, map[string]func(*staged){
 		"a hang is a warning, unless nvcc is required": func(s *staged) {
-			s.options.run = func(child.Command, []string, time.Duration) (child.Result, error) {
+			s.options.runChild = func(child.Command, []string, time.Duration) (child.Result, error) {
 				return child.Result{}, child.ErrHung
 			}
 			s.expect("build", Warning, "cuda-env doctor --timeout 10m0s")
@@ -33,7 +33,7 @@ func TestBuildOutcomes(t *testing.T) {
 					close(probed)
 				}
 			}
-			s.options.run = func(child.Command, []string, time.Duration) (child.Result, error) {
+			s.options.runChild = func(child.Command, []string, time.Duration) (child.Result, error) {
 				select {
 				case <-probed:
 					return child.Result{}, nil
@@ -57,8 +57,25 @@ func TestBuildOutcomes(t *testing.T) {
 		},
 		"the first nvcc on PATH is not a program": func(s *staged) {
 			s.write("bin/nvcc", "\x00")
-			s.options.run = child.Run
+			s.options.runChild = child.Run
 			s.says(s.expect("build", Warning, s.setUp("12.9")), "cannot be started")
+		},
+		"CUDACXX names the compiler, with options": func(s *staged) {
+			s.set(`CUDACXX="` + s.conda("12.9") + `/bin/nvcc" -std=c++17`)
+			s.write("bin/nvcc", aLibrary)
+			assert.Equal(s.t, OK, s.finding("build").Status)
+			assert.Equal(s.t, []string{s.conda("12.9") + "/bin/nvcc", "-std=c++17"}, []string{s.compiler.Program, s.compiler.Args[0]})
+		},
+		"CUDACXX names a file that is gone": func(s *staged) {
+			s.set("CUDACXX=/gone/nvcc")
+			s.options.runChild = child.Run
+			found := s.finding("build")
+			s.says(found.Summary, "/gone/nvcc cannot be started (CUDACXX")
+			assert.Equal(s.t, "export CUDACXX="+s.conda("12.9")+"/bin/nvcc", found.Fix)
+		},
+		"glibc declares what CUDA declares too": func(s *staged) {
+			fails(s, `/usr/include/bits/mathcalls.h(79): error: exception specification is incompatible with that of previous function "cospi"`)
+			s.expect("build", Warning, s.setUp("12.9"))
 		},
 		"a full disk": func(s *staged) {
 			s.set("TMPDIR=/scratch")

@@ -11,6 +11,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 // checkFilesUsed compares the headers and the library of a successful build with the chosen toolkit's.
@@ -35,10 +36,30 @@ func (b *build) checkFilesUsed() Finding {
 			return warning("builds take another copy of %s", header).because(files[at] + " hides that of " + addOn.String()).fixedBy(b.setUp(b.in))
 		}
 	}
+	if f := b.checkExtensionHeaders(files); f.isProblem() {
+		return f
+	}
 	if !b.onPath {
 		return ok("%s builds a kernel, though it is not on PATH", b.nvcc)
 	}
 	return ok("%s builds a kernel that includes %s", b.nvcc, strings.Join(b.headers, ", "))
+}
+
+// checkExtensionHeaders warns if the build did not find the headers that an extension of the active framework includes.
+func (b *build) checkExtensionHeaders(files []string) Finding {
+	var lacking []string
+	var components []component.Name
+	for _, name := range b.forExtensions {
+		header := name.Row().Headers[0]
+		if !slices.ContainsFunc(files, func(file string) bool { return b.paths.Equal(b.paths.Base(file), header) }) {
+			lacking, components = append(lacking, header), append(components, name)
+		}
+	}
+	if len(lacking) == 0 {
+		return Finding{}
+	}
+	f := warning("%s builds a kernel, but not an extension of %s: it does not find %s", b.nvcc, b.frameworks[0].Name, strings.Join(lacking, ", "))
+	return b.withToolkit(f, b.fix(resolve.Need{ForPython: true, Require: components}))
 }
 
 // borrowsStaticRuntime reports whether the chosen toolkit's nvcc linked a libcudart_static.a although the toolkit has none.
@@ -106,7 +127,7 @@ func (b *build) otherToolkitsNVCC() (Finding, bool) {
 		return Finding{}, false
 	}
 	return warning("builds use CUDA %s, not the chosen %s", owners[0].Version, b.in).
-		because(fmt.Sprintf("the first nvcc on PATH, %s, belongs to %s", b.nvcc, owners[0])).fixedBy(b.reconcile()...), true
+		because(fmt.Sprintf("%s belongs to %s", b.nvcc, owners[0])).fixedBy(b.reconcile()...), true
 }
 
 // otherToolkitsFiles finds that a failed build read another toolkit's headers, or that nvcc's variables lead to them.

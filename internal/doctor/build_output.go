@@ -1,8 +1,14 @@
 package doctor
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 )
 
 // includedFiles reads the make rule that nvcc -MD writes, which has one file on each line.
@@ -44,7 +50,7 @@ func tracedFile(line string) string {
 
 // errorLines picks the lines that say why a build failed.
 func errorLines(output string) []string {
-	const maxLines, maxLength = 20, 400
+	const maxLines = 20
 	var errors, others []string
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
@@ -52,10 +58,7 @@ func errorLines(output string) []string {
 		if line == "" || tracedFile(line) != "" || isQuotedSource || strings.HasSuffix(line, " generated.") {
 			continue
 		}
-		if len(line) > maxLength {
-			line = line[:maxLength] + "..."
-		}
-		line = strings.ToValidUTF8(line, "?")
+		line = printable(line)
 		if containsAny(strings.ToLower(line), "error", "fatal", "cannot ", "not found", "undefined", "denied", "no space") {
 			errors = append(errors, line)
 		} else {
@@ -67,6 +70,45 @@ func errorLines(output string) []string {
 	}
 	errors = slices.Compact(errors)
 	return errors[:min(len(errors), maxLines)]
+}
+
+// printable shortens a line of another program's output, and takes out what could disturb a terminal.
+func printable(line string) string {
+	const maxLength = 400
+	line = colourCodes().ReplaceAllString(line, "")
+	if len(line) > maxLength {
+		line = line[:maxLength] + "..."
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, strings.ToValidUTF8(line, "?"))
+}
+
+var colourCodes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[mK]") })
+
+// headerErrors are the messages of gcc, clang, cl.exe and nvcc's own front end for a header that they do not find.
+var headerErrors = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`error: (\S+): No such file or directory|error: '(\S+)' file not found|Cannot open include file: '(\S+)'|cannot open source file "(\S+)"`)
+})
+
+// missingHeaderIn returns the first header that a compiler's output reports as missing, or "".
+func missingHeaderIn(output string) string {
+	match := headerErrors().FindStringSubmatch(output)
+	if match == nil {
+		return ""
+	}
+	return cmp.Or(match[1:]...)
+}
+
+// withHeaders returns the name that asks for a component together with its headers.
+func withHeaders(row *component.Row) component.Name {
+	if row.HasTwin() {
+		return row.Name.Dev()
+	}
+	return row.Name
 }
 
 func containsAny(text string, parts ...string) bool {

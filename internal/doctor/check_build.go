@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/child"
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
-	"github.com/cudaenv/cudaenv/pathsearch"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
 // buildKernel follows the #include lines. cuda_fp16.h makes the build reach CCCL's headers too.
@@ -23,21 +24,32 @@ const noNVCC = "this toolkit has no nvcc"
 // build is one trial run of nvcc.
 type build struct {
 	*exam
-	in      *discover.Installation
-	nvcc    string
-	onPath  bool     // False if PATH has no nvcc, so that the build uses the chosen toolkit's.
-	headers []string // What the kernel includes.
-	result  child.Result
+	in           *discover.Installation
+	nvcc         string
+	onPath       bool     // False if neither CUDACXX nor PATH has an nvcc, so that the build uses the chosen toolkit's.
+	named        bool     // CUDACXX names the compiler.
+	namedOptions []string // Those that follow the compiler in CUDACXX.
+	// forExtensions are the components whose headers the kernel includes if the compiler finds them.
+	forExtensions []component.Name
+	headers       []string // What the kernel includes.
+	result        child.Result
 }
 
 // checkBuild starts nvcc, and leaves it running while the GPU checks go on.
 func (e *exam) checkBuild() Finding {
 	b := &build{exam: e, in: e.found.Chosen, headers: []string{"cuda_fp16.h"}}
 	b.nvcc, b.onPath = e.nvccToRun()
+	if words := e.namedCompiler(); len(words) > 0 {
+		b.nvcc, b.namedOptions, b.named, b.onPath = words[0], words[1:], true, true
+	}
 	if b.nvcc == "" {
 		return skipped(noNVCC)
-	} else if e.results["host-compiler"].isProblem() {
+	} else if e.results["host-compiler"].isProblem() && !b.isClang() {
 		return skipped("fix host-compiler first")
+	}
+	// With a toolkit of another major, no extension builds at all, and the check python says so.
+	if _, refuses := e.refusingFramework(); len(e.frameworks) > 0 && !refuses && b.listsIncludes() {
+		b.forExtensions = e.frameworks[0].ExtensionHeaders()
 	}
 	for _, name := range e.required() {
 		if name.IsDev() {
@@ -47,16 +59,41 @@ func (e *exam) checkBuild() Finding {
 	command, done := b.command(), make(chan error, 1)
 	go func() {
 		var err error
-		b.result, err = e.run(command, e.machine.Environ(), e.Limit)
+		b.result, err = e.runChild(command, e.machine.Environ(), e.Limit)
 		done <- err
 	}()
 	return Finding{wait: func() Finding { return b.judge(<-done) }}
 }
 
+// compilerVariable is how users tell CMake which CUDA compiler to run. It may have options after the program.
+const compilerVariable = "CUDACXX"
+
+// namedCompiler returns the program and the options in compilerVariable, or none if it is not set.
+func (e *exam) namedCompiler() []string {
+	value := strings.TrimSpace(e.machine.Getenv(compilerVariable))
+	words := []string{disk.Unquote(value)}
+	if !host.Exists(e.machine, words[0]) { // Like CMake, take the whole value for a path with spaces if that file exists.
+		words = cmdline.OfVariable(compilerVariable, e.paths.Windows).Split(value)
+	}
+	if len(words) == 0 || words[0] == "" {
+		return nil
+	}
+	if file, err := e.findCommand(words[0]); err == nil {
+		words[0] = file
+	}
+	return words
+}
+
+// isClang reports whether CUDACXX names clang, which compiles CUDA without nvcc and takes other options.
+func (b *build) isClang() bool { return b.named && strings.Contains(b.paths.Base(b.nvcc), "clang") }
+
+// listsIncludes reports whether the compiler knows -MD. The nvcc of CUDA 10 may not.
+func (b *build) listsIncludes() bool { return b.in.Version.Major >= 11 }
+
 // nvccToRun returns the nvcc that the user's shell would run or, with none on PATH, the one that the exports would add.
 func (e *exam) nvccToRun() (nvcc string, onPath bool) {
 	in := e.found.Chosen
-	match, err := pathsearch.Search{Syntax: host.Lists(e.machine), Program: true, Getenv: e.machine.Getenv, Stat: e.machine.Stat}.First("nvcc")
+	match, err := e.onPath().First("nvcc")
 	switch {
 	case err != nil:
 		return in.NVCC, false
@@ -80,13 +117,21 @@ func (b *build) command() child.Command {
 	for _, header := range b.headers {
 		fmt.Fprintf(&text, "#include <%s>\n", header)
 	}
+	for _, name := range b.forExtensions {
+		fmt.Fprintf(&text, "#if __has_include(<%s>)\n#include <%[1]s>\n#endif\n", name.Row().Headers[0])
+	}
 	command := child.Command{
-		Program: b.nvcc, Args: append(b.options(), "-Wno-deprecated-gpu-targets", source, "-o", "check"),
+		Program: b.nvcc, Args: append(b.options(), source, "-o", "check"),
 		Inputs: map[string]string{source: text.String() + buildKernel},
 	}
-	if b.in.Version.Major >= 11 { // Earlier releases may not know -MD.
+	if b.listsIncludes() {
 		command.Args, command.OutputFile = append(command.Args, "-MD", "-MF", dependencies), dependencies
 	}
+	if b.isClang() { // Unlike nvcc, it does not link the run-time library by itself.
+		command.Args = append(command.Args, "-c")
+		return command
+	}
+	command.Args = append(command.Args, "-Wno-deprecated-gpu-targets")
 	if !b.paths.Windows {
 		command.Args = append(command.Args, "-Xlinker", "--trace") // The linker then lists the files that it reads.
 	}
@@ -94,7 +139,11 @@ func (b *build) command() child.Command {
 }
 
 // options returns what a user would have to add for this build.
-func (b *build) options() (options []string) {
+func (b *build) options() []string {
+	options := slices.Clone(b.namedOptions)
+	if b.isClang() {
+		return append(options, "--cuda-gpu-arch=sm_75", "--cuda-path="+b.in.Root) // Every release from CUDA 10 to 13 has that GPU.
+	}
 	if len(b.headers) > 1 && b.in.Version.Major >= 10 && b.in.Version.Major < 13 {
 		options = append(options, "-arch=sm_75") // NVSHMEM's header does not compile for these releases' default GPU.
 	}
@@ -104,7 +153,7 @@ func (b *build) options() (options []string) {
 	// With no nvcc on PATH, the user would apply the exports first. Doctor must change nothing, and the exports
 	// can create a view in the store, so it passes their directories as options instead.
 	for _, dir := range b.in.IncludePaths {
-		if len(b.headers) > 1 {
+		if len(b.headers) > 1 || len(b.forExtensions) > 0 {
 			options = append(options, "-I"+dir)
 		}
 	}
@@ -129,6 +178,9 @@ func (b *build) judge(runErr error) Finding {
 		f = b.explainFailure()
 	default:
 		return b.checkFilesUsed()
+	}
+	if b.named {
+		f.Summary += " (" + compilerVariable + " names this compiler)"
 	}
 	f.Status = b.nvccStatus()
 	return f

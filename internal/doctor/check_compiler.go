@@ -18,10 +18,13 @@ func (e *exam) checkHostCompiler() Finding {
 	if e.found.Chosen.NVCC == "" {
 		return skipped(noNVCC)
 	}
+	if e.paths.Windows {
+		return e.checkToolset()
+	}
 	nvcc := e.hostCompilers()
 	compiler, limit := nvcc.Current(), nvcc.NewestGCC
-	if e.paths.Windows || limit == 0 || !compiler.IsGCC() {
-		return skipped("only for gcc")
+	if limit == 0 || !compiler.IsGCC() {
+		return skipped("only for gcc and Visual Studio")
 	}
 	var f Finding
 	_, cPlusPlusErr := nvcc.Run(compiler.File, "-x", "c++", "-E", os.DevNull) // A gcc can be installed without g++.
@@ -49,6 +52,27 @@ func (e *exam) checkHostCompiler() Finding {
 	return e.withFittingGCC(f, isDefault && !tooNew)
 }
 
+// checkToolset compares Visual Studio's compilers with nvcc's limit. The check build finds that there is none at all.
+func (e *exam) checkToolset() Finding {
+	in, nvcc := e.found.Chosen, e.hostCompilers()
+	choice := nvcc.ChooseToolset(e.machine.Getenv("CMAKE_GENERATOR"))
+	var f Finding
+	switch {
+	case choice.Default.Dir == "" || nvcc.MSVCLimit == 0:
+		return skipped("no Visual Studio was found, or nvcc states no limit")
+	case choice.IsRefused():
+		f = warning("nvcc supports no installed toolset of Visual Studio").because(exports.ToolsetRefusal(in, nvcc, choice).Error()).
+			fixedBy(installBuildTools, e.allowAnyCompiler())
+	case choice.IsSwitch() && choice.InPrompt: // Outside a developer prompt, the check build names the one to start.
+		f = warning("nvcc does not support Visual Studio's toolset %s", choice.Default.Version).
+			because(choice.Chosen.Dir + " is installed, and fits").fixedBy(e.setUp(in))
+	default:
+		return ok("nvcc accepts Visual Studio's toolset %s", choice.Chosen.Version)
+	}
+	f.Status = e.nvccStatus()
+	return f
+}
+
 // withFittingGCC sets the fix to an installed g++ that nvcc supports, or else to installing one.
 func (e *exam) withFittingGCC(f Finding, defaultMayFit bool) Finding {
 	nvcc := e.hostCompilers()
@@ -58,7 +82,7 @@ func (e *exam) withFittingGCC(f Finding, defaultMayFit bool) Finding {
 	if fitting := nvcc.Fitting(); fitting != "" {
 		return f.because(fitting + " is installed, and fits").fixedBy(e.useCompiler(fitting))
 	}
-	return f.fixedBy(e.installGCC(nvcc.NewestGCC, defaultMayFit))
+	return f.fixedBy(e.installGCC(nvcc.NewestGCC, defaultMayFit)...)
 }
 
 // useCompiler returns a command that makes nvcc run a compiler. Of two -ccbin options, nvcc takes the last.

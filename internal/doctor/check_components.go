@@ -7,7 +7,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/pyenv"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
@@ -16,7 +15,7 @@ func (e *exam) warningsOf(kind discover.WarningKind) (texts []string, add []comp
 	in := e.found.Chosen
 	for _, w := range in.Warnings {
 		if w.Kind == kind {
-			texts, add = append(texts, strings.TrimSuffix(w.Text, ". "+in.Fix(w.Add...))), append(add, w.Add...)
+			texts, add = append(texts, w.Text), append(add, w.Add...)
 		}
 	}
 	return texts, add
@@ -25,18 +24,9 @@ func (e *exam) warningsOf(kind discover.WarningKind) (texts []string, add []comp
 func (e *exam) checkComponents() Finding {
 	in := e.found.Chosen
 	damage, _ := e.warningsOf(discover.Damaged)
-	if missing := in.Missing(); len(missing) > 0 {
+	if missing := in.Missing(); len(missing) > 0 && !e.Request.Query().RunsOnly {
 		f := failure("the toolkit cannot compile kernels: it lacks %s", component.Join(missing)).because(damage...)
-		if in.Installer().Manager == "" {
-			// No package manager owns the broken toolkit, so suggest a complete one, of any version, that is already installed.
-			if fix := e.fix(resolve.Need{Instead: in}); fix.Kind == resolve.Use {
-				return e.withToolkit(f, fix)
-			}
-		}
-		if len(damage) > 0 {
-			return f.fixedBy(e.reinstall(missing...))
-		}
-		return f.fixedBy(e.add(in, missing...))
+		return e.unlessOptional("components", e.withCompletion(f, len(damage) > 0))
 	}
 	if len(damage) > 0 {
 		faulty := slices.Clone(in.Damaged)
@@ -49,6 +39,27 @@ func (e *exam) checkComponents() Finding {
 		return warning("a required library has no headers: it lacks %s", component.Join(twins)).because(texts...).fixedBy(e.add(in, twins...))
 	}
 	return e.listComponents()
+}
+
+// withCompletion sets the fix for a chosen toolkit that cannot compile kernels.
+func (e *exam) withCompletion(f Finding, isDamaged bool) Finding {
+	in := e.found.Chosen
+	if len(e.frameworks) > 0 && len(e.frameworks[0].ExtensionHeaders()) > 0 && in.NVCC == "" {
+		// Whoever compiles beside PyTorch builds an extension. That takes nvcc, which the wheels of CUDA 12 cannot supply.
+		if fix := e.fix(resolve.Need{ForPython: true}); fix.Kind != resolve.Impossible {
+			return e.withToolkit(f, fix)
+		}
+	}
+	if in.Installer().Manager == "" {
+		// No package manager owns the broken toolkit, so suggest a complete one, of any version, that is already installed.
+		if fix := e.fix(resolve.Need{Instead: in}); fix.Kind == resolve.Use {
+			return e.withToolkit(f, fix)
+		}
+	}
+	if isDamaged {
+		return f.fixedBy(e.reinstall(in.Missing()...))
+	}
+	return f.fixedBy(e.add(in, in.Missing()...))
 }
 
 // listComponents also names the libraries that have no headers. That is usual for a toolkit that only runs programs.
@@ -64,15 +75,8 @@ func (e *exam) listComponents() Finding {
 		}
 	}
 	twins = in.Check(twins...)
-	// ATen/cuda/CUDAContext.h includes their headers, and nearly every extension includes that.
-	forPyTorch := slices.DeleteFunc(slices.Clone(twins), func(twin component.Name) bool {
-		return !slices.Contains([]component.Name{component.CuBLAS, component.CuSPARSE, component.CuSOLVER}, twin.Base())
-	})
-	switch {
-	case len(twins) == 0:
+	if len(twins) == 0 {
 		return ok("%s", component.Join(present))
-	case len(forPyTorch) > 0 && in.NVCC != "" && len(e.frameworks) > 0 && e.frameworks[0].Name == pyenv.PyTorch:
-		return warning("PyTorch extensions need headers that the toolkit lacks: %s", component.Join(forPyTorch)).fixedBy(e.add(in, forPyTorch...))
 	}
 	return ok("%s", component.Join(present)).because("missing headers: "+component.Join(twins), "to build against those libraries: "+e.add(in, twins...))
 }

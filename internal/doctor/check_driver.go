@@ -126,28 +126,40 @@ func (e *exam) checkDriverStart() Finding {
 	case errors.Is(e.childErr, child.ErrHung):
 		return failure("the driver hangs: it %v", e.childErr).because(e.driver.Path).fixedBy(e.restart())
 	case e.childErr != nil:
-		return failure("the driver %v", e.childErr).because(e.driver.Path).fixedBy(e.installDriver())
+		return e.unexplained(failure("the driver %v", e.childErr).because(e.driver.Path))
 	}
-	return failure("the driver does not start").because(report.Problem).fixedBy(e.fixForCode(report.Code))
+	f := failure("the driver does not start").because(report.Problem)
+	if fixes := e.fixesForCode(report.Code); len(fixes) > 0 {
+		return f.fixedBy(fixes...)
+	}
+	f = e.unexplained(f)
+	if report.Code == driver.ErrUnknown && !e.paths.Windows && !e.inWSL() && !e.isJetson() {
+		return f.fixedBy(f.Fix, commented("sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm", "if it began after a suspend"))
+	}
+	return f
 }
 
-func (e *exam) fixForCode(code driver.Code) string {
+// unexplained completes a finding about a driver's error whose cause we do not know.
+func (e *exam) unexplained(f Finding) Finding {
+	return f.because("doctor cannot tell the cause. The kernel's log often has it").fixedBy(e.kernelLog())
+}
+
+// fixesForCode returns the fixes for an error of cuInit whose usual cause is known, and none for any other.
+func (e *exam) fixesForCode(code driver.Code) []string {
 	switch {
+	case code == 0: // The library did not load, or lacks functions that every supported driver has.
+		return []string{e.installDriver()}
 	case code == driver.ErrStubLibrary:
-		return e.avoidDriver()
-	case code == driver.ErrDeviceUnavailable:
-		return e.askDriver(listGPUProcesses)
-	case e.paths.Windows || e.inWSL():
+		return []string{e.avoidDriver()}
+	case code == driver.ErrDeviceUnavailable || code == driver.ErrOutOfMemory:
+		return []string{e.askDriver(listGPUProcesses)}
+	case e.paths.Windows || e.inWSL(): // The causes below are those of Linux's kernel module.
 	case code == driver.ErrSystemNotReady:
-		return e.onHost("sudo systemctl start nvidia-fabricmanager")
+		return []string{e.onHost("sudo systemctl start nvidia-fabricmanager"), e.kernelLog()}
 	case e.inContainer() && (code == driver.ErrNoDevice || code == driver.ErrOperatingSystem):
-		return e.startWithGPUs("")
-	case code == driver.ErrUnknown && !e.isJetson():
-		return e.onHost("sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm")
-	case code == driver.ErrNoDevice || code == driver.ErrOperatingSystem || code == driver.ErrUnknown:
-		return e.askDriver(commented("sudo dmesg | grep NVRM", "shows the kernel module's errors"))
+		return []string{e.startWithGPUs("")}
 	}
-	return e.installDriver()
+	return nil
 }
 
 func describeGPUs(gpus []compat.GPU) string {

@@ -107,11 +107,14 @@ func (e *exam) checkKernel() Finding {
 	if !in.Has(component.NVRTC) {
 		return skipped("it needs NVRTC").because("to add it: " + e.add(in, component.NVRTC))
 	}
+	if !in.Complete() { // With --for-file, a toolkit needs no headers.
+		return skipped("the toolkit cannot compile")
+	}
 	if e.childErr != nil {
-		return failure("compiling or running a kernel %v", e.childErr).fixedBy(e.restart())
+		return e.unexplained(failure("compiling or running a kernel %v", e.childErr))
 	}
 	f := failure("a kernel does not compile, or does not run correctly")
-	fix := e.askDriver(commented("nvidia-smi -q", "look for errors, and for the compute mode"))
+	fix := ""
 	for i, proof := range e.report.Proofs {
 		if proof.Problem == "" {
 			continue
@@ -126,8 +129,11 @@ func (e *exam) checkKernel() Finding {
 			fix = e.installDriver()
 		}
 	}
-	if len(f.Evidence) > 0 {
-		return f.fixedBy(fix)
+	switch {
+	case len(f.Evidence) == 0:
+		return ok("NVRTC compiled a kernel, and it gave the right result on each GPU")
+	case fix == "":
+		return e.unexplained(f)
 	}
-	return ok("NVRTC compiled a kernel, and it gave the right result on each GPU")
+	return f.fixedBy(fix)
 }

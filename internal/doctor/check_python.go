@@ -13,43 +13,71 @@ import (
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
-// checkPython compares the active Python's frameworks with the driver, the GPUs, the loader's path and
-// the toolkit. It reads files and never starts Python: importing a framework takes seconds.
+// checkPython runs the active Python's frameworks. Their files only explain a failure, and tell what
+// no run here can: whether they suit assumed hardware, and whether the toolkit can build extensions for them.
 func (e *exam) checkPython() Finding {
 	if len(e.frameworks) == 0 {
 		return e.noFramework()
 	}
-	var problems []Finding
+	driverProblem := e.blockedBy["driver-start"]
+	onGPU := !e.NoGPU && driverProblem == ""
+	runs := e.runFrameworks(onGPU)
+	var findings []Finding
 	var names []string
 	for _, framework := range e.frameworks {
-		names = append(names, fmt.Sprintf("%s (CUDA %s)", framework, framework.CUDA))
-		hardware, misfit := e.hardware(), e.frameworkAndDriver(framework)
+		r := runs[framework.Name]
+		var verdict Finding
+		if r != nil {
+			verdict = r.judgeFramework(onGPU)
+		}
+		if r != nil && verdict.Status != Skipped {
+			names = append(names, framework.String())
+		}
+		hardware := e.hardware()
+		if r != nil && onGPU && !r.failed() { // It runs on the real hardware, whatever our tables predict.
+			hardware = e.assumed
+		}
+		misfit := e.frameworkAndDriver(framework, hardware)
 		if !misfit.isProblem() {
-			misfit = e.frameworkAndGPUs(framework)
+			misfit = e.frameworkAndGPUs(framework, hardware)
 		}
-		if misfit.isProblem() { // The files would only say the same again.
-			hardware = compat.Hardware{}
-		}
-		problems = append(problems, misfit, e.frameworkFiles(framework, hardware), e.frameworkAndToolkit(framework))
+		findings = append(findings, misfit, verdict, e.hiddenLibraries(framework, r), e.frameworkAndToolkit(framework))
 	}
-	if f := worst(problems); f.isProblem() {
+	excused := slices.IndexFunc(findings, func(f Finding) bool { return f.Status == Skipped })
+	switch f := worst(findings); {
+	case f.isProblem():
 		return f
+	case e.NoRun:
+		return skipped("--no-run")
+	case !e.machine.Live():
+		return skipped("a snapshot cannot run programs")
+	case driverProblem != "":
+		return skipped("%s", driverProblem)
+	case len(names) == 0 && excused >= 0:
+		return findings[excused]
+	case len(names) == 0:
+		return skipped("the active Python cannot run its frameworks: a package or the interpreter is missing")
+	case onGPU:
+		return ok("a matrix product and a convolution are right on the GPU with %s", strings.Join(names, ", "))
 	}
-	return ok("no conflict with %s", strings.Join(names, ", "))
+	return ok("Python imports %s, but the GPU was not tried", strings.Join(names, ", "))
 }
 
 func (e *exam) noFramework() Finding {
-	for _, site := range pyenv.ActivePython(e.machine).Sites {
-		if host.Exists(e.machine, e.paths.Join(site, "torch", "version.py")) {
-			return skipped("the active PyTorch is not built for CUDA")
-		}
+	torch := e.python.Package(e.machine, "torch")
+	if torch == "" || !host.Exists(e.machine, e.paths.Join(torch, "version.py")) {
+		return skipped("no CUDA framework in the active Python")
 	}
-	return skipped("no CUDA framework in the active Python")
+	const summary = "the active PyTorch is not built for CUDA"
+	if !e.report.Started {
+		return skipped(summary)
+	}
+	return warning(summary).because("so it cannot use " + describeGPUs(e.report.GPUs)).fixedBy(e.installFramework(pyenv.Framework{Name: pyenv.PyTorch}))
 }
 
-func (e *exam) frameworkAndDriver(framework pyenv.Framework) Finding {
+func (e *exam) frameworkAndDriver(framework pyenv.Framework, hardware compat.Hardware) Finding {
 	// Frameworks ship cubins, which run on every driver of their major.
-	supported := e.hardware().Driver
+	supported := hardware.Driver
 	if compat.FitDriver(framework.CUDA, supported) != compat.DriverTooOld {
 		return Finding{}
 	}
@@ -58,8 +86,8 @@ func (e *exam) frameworkAndDriver(framework pyenv.Framework) Finding {
 		fixedBy(e.installFramework(framework), e.updateDriver())
 }
 
-func (e *exam) frameworkAndGPUs(framework pyenv.Framework) Finding {
-	hardware, targets := e.hardware(), framework.Targets(e.machine)
+func (e *exam) frameworkAndGPUs(framework pyenv.Framework, hardware compat.Hardware) Finding {
+	targets := framework.Targets(e.machine)
 	for _, gpu := range hardware.GPUs {
 		runs := func(code compat.Code) bool {
 			code.ISA = compat.ISAOf(framework.CUDA)

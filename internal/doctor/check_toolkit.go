@@ -3,6 +3,7 @@ package doctor
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
@@ -40,7 +41,21 @@ func (e *exam) checkToolkit() Finding {
 		}
 	}
 	f = f.because("cuda-env explain shows each place that was tried")
-	return e.withToolkit(f, e.fix(resolve.Need{}))
+	return e.unlessOptional("toolkit", e.withToolkit(f, e.fix(resolve.Need{})))
+}
+
+// unlessOptional turns the failure of a missing or incomplete toolkit into a warning if the user may need no toolkit.
+// A program or a framework often brings its own libraries, and its own check then says whether it works.
+func (e *exam) unlessOptional(id string, f Finding) Finding {
+	request := e.Request
+	isAskedFor := len(request.Require) > 0 || request.Version != "" || request.Root != "" || request.ForPython || request.File != nil
+	if isAskedFor || e.command == nil && len(e.runnableFrameworks()) == 0 {
+		return f
+	}
+	e.blockedBy[id] = "there is no complete toolkit"
+	f.Status = Warning
+	f.Evidence = slices.Insert(f.Evidence, 0, "that matters only if you compile CUDA code, or if a program has no libraries of its own")
+	return f
 }
 
 // isWorthNaming reports whether a place where the search found nothing is one where the user may expect a toolkit.

@@ -61,12 +61,8 @@ func (e *exam) removeOptions(rivals []exports.RivalOption) (commands []string) {
 				return rival.Variable == variable && rival.Option == option.String()
 			})
 		})
-		switch rest := strings.TrimSpace(after); {
-		case after == before:
-		case rest == "":
-			commands = append(commands, e.unset(variable))
-		default:
-			commands = append(commands, e.set(variable, rest))
+		if after != before {
+			commands = append(commands, e.setOrUnset(variable, strings.TrimSpace(after)))
 		}
 	}
 	return commands

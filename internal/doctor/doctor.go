@@ -8,11 +8,14 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/ospath"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/discover/layout"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/probe"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 	"github.com/cudaenv/cudaenv/internal/resolve"
+	"github.com/cudaenv/cudaenv/pathsearch"
 )
 
 // need is something that a check cannot run without.
@@ -52,6 +55,7 @@ func checks() []check {
 		{"toolkit-gpu", needsHardware, []string{"toolkit-driver"}, (*exam).checkToolkitGPU},
 		{"kernel", startsDriver, []string{"components", "toolkit-gpu"}, (*exam).checkKernel},
 		{"python", 0, nil, (*exam).checkPython},
+		{"program", needsProcess, nil, (*exam).checkProgram},
 	}
 }
 
@@ -59,11 +63,15 @@ func checks() []check {
 type Options struct {
 	Request *resolve.Request // The user's flags and pin, and the machine.
 	NoGPU   bool             // Do not examine this machine's driver and GPUs.
-	Limit   time.Duration    // For each child process.
+	NoRun   bool             // Do not run the Python frameworks.
+	Command *Command         // Nil if there is none.
+
+	Limit          time.Duration // For the driver and the compiler.
+	FrameworkLimit time.Duration
 
 	// Tests replace these.
 	access    func(path string) error // access(2), which never refuses root.
-	run       func(child.Command, []string, time.Duration) (child.Result, error)
+	runChild  func(child.Command, []string, time.Duration) (child.Result, error)
 	newProber func(environ []string) prober
 }
 
@@ -79,6 +87,8 @@ type exam struct {
 	machine    host.Machine
 	paths      ospath.Syntax
 	survey     discover.Survey
+	files      *disk.Disk
+	python     pyenv.Python
 	frameworks []pyenv.Framework
 	assumed    compat.Hardware // From --gpu, --driver and the pin. It is checked besides the real hardware.
 
@@ -92,16 +102,18 @@ type exam struct {
 	childErr  error        // Set if the driver hung or crashed.
 	hasProbed bool
 
+	command *commandRun // Nil if there is no command.
+
 	results   map[string]Finding // By id, for the checks that have finished.
-	blockedBy map[string]string  // By id, the failed check that is the root cause.
+	blockedBy map[string]string  // By id, why the checks that depend on that one are skipped.
 }
 
 func newExam(options Options) *exam {
 	if options.access == nil {
 		options.access = mayReadAndWrite
 	}
-	if options.run == nil {
-		options.run = child.Run
+	if options.runChild == nil {
+		options.runChild = child.Run
 	}
 	if options.newProber == nil {
 		options.newProber = func(environ []string) prober { return &probe.Prober{Environ: environ, Limit: options.Limit} }
@@ -109,6 +121,7 @@ func newExam(options Options) *exam {
 	machine := options.Request.Machine
 	e := &exam{
 		Options: options, machine: machine, paths: host.Paths(machine), survey: discover.NewSurvey(machine),
+		files: layout.NewDisk(machine), python: pyenv.ActivePython(machine),
 		frameworks: pyenv.Frameworks(machine), prober: options.newProber(machine.Environ()),
 		results: map[string]Finding{}, blockedBy: map[string]string{},
 	}
@@ -124,12 +137,16 @@ func Examine(options Options) (Report, error) {
 		return Report{}, e.notFound
 	}
 
+	if options.Command != nil && e.machine.Live() && !e.isMac() {
+		e.command = e.runCommand() // It runs alone, so that it has the GPUs to itself as it usually would.
+	}
+
 	var findings []Finding
 	for _, c := range checks() {
 		f := e.runCheck(c)
 		e.results[c.id] = f
 		if f.Status == Failure {
-			e.blockedBy[c.id] = c.id
+			e.blockedBy[c.id] = "fix " + c.id + " first"
 		}
 		f.ID = c.id
 		findings = append(findings, f)
@@ -138,6 +155,7 @@ func Examine(options Options) (Report, error) {
 		if f.wait != nil {
 			findings[i] = f.wait()
 			findings[i].ID = f.ID
+			e.results[f.ID] = findings[i]
 		}
 	}
 	return newReport(findings), nil
@@ -160,7 +178,7 @@ func (e *exam) runCheck(c check) Finding {
 	for _, earlier := range c.after {
 		if cause := e.blockedBy[earlier]; cause != "" {
 			e.blockedBy[c.id] = cause
-			return skipped("fix %s first", cause)
+			return skipped("%s", cause)
 		}
 	}
 	return c.run(e)
@@ -172,6 +190,9 @@ func (e *exam) noGPUReason() string {
 	}
 	return "--no-gpu"
 }
+
+// onPath searches PATH for programs.
+func (e *exam) onPath() pathsearch.Search { return e.files.OnPath() }
 
 // firstLine returns the first line of a file that passes keep, or "".
 func (e *exam) firstLine(file string, keep func(line string) bool) string {

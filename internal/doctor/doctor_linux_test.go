@@ -15,6 +15,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/probe"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
@@ -24,6 +25,7 @@ const (
 	withoutIt     = "export LD_LIBRARY_PATH=/kept"
 	startWithGPUs = "docker run --gpus all IMAGE  # on the host, with the NVIDIA Container Toolkit"
 	thenExports   = ` && eval "$(cuda-env)"`
+	kernelLog     = "sudo dmesg | grep NVRM  # shows the kernel module's errors"
 	driverPage    = "https://www.nvidia.com/drivers"
 )
 
@@ -43,6 +45,7 @@ func TestHealthyMachines(t *testing.T) {
 	stageEach(t, map[string]func(*staged){
 		"every check passes": func(s *staged) {
 			s.torch("12.8", "sm_80", "sm_90")
+			s.shell("true")
 			report := s.examine()
 			require.Len(s.t, report.Checks, len(checks()))
 			for _, f := range report.Checks {
@@ -180,12 +183,16 @@ func TestToolkitCauses(t *testing.T) {
 			s.sketch("12090", "bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "include/cub/version.cuh")
 			s.write("sdk/include/crt/host_config.h", "#if __GNUC__ > 14\n")
 			s.write("bin/gcc", "#!/bin/sh\n[ $1 = -dumpversion ] && echo 12\n")
-			s.says(s.expect("host-compiler", Failure, "sudo apt install g++"), "cannot compile C++")
+			found := s.finding("host-compiler")
+			s.says(found.Summary, "cannot compile C++")
+			assert.Equal(s.t, []any{Failure, "sudo apt install g++"}, []any{found.Status, found.alternatives[0]})
+			s.write("bin/micromamba", "")
+			assert.Regexp(s.t, `^cuda-env install 12.9 --require gxx.*--require gxx\)"$`, s.finding("host-compiler").alternatives[0])
 		},
 		"gcc too new for 12.4": func(s *staged) {
 			s.use("12.4")
 			s.gcc("gcc", "14")
-			s.expect("host-compiler", Warning, "conda install -p "+s.conda("12.4")+" -c conda-forge cuda-version=12.4 gxx=13")
+			assert.Equal(s.t, "conda install -p "+s.conda("12.4")+" -c conda-forge cuda-version=12.4 gxx=13", s.finding("host-compiler").alternatives[0])
 		},
 	})
 }
@@ -257,7 +264,7 @@ func TestDriverCauses(t *testing.T) {
 			s.driver.initCode = 803
 			s.expect("driver-match", Failure, "sudo reboot  # on the host")
 			s.driver.childErr = child.ErrCrashed
-			s.expect("driver-start", Failure, "xdg-open "+driverPage+"  # a container takes its driver from the host")
+			s.expect("driver-start", Failure, "sudo dmesg | grep NVRM  # on the host, it shows the kernel module's errors")
 		},
 		"copy of the stub": func(s *staged) {
 			s.cache[0].Path = s.write("copied/libcuda.so.1", aStub)
@@ -302,7 +309,13 @@ func TestDriverCauses(t *testing.T) {
 		},
 		"fabric manager": func(s *staged) {
 			s.driver.initCode = 802
-			s.expect("driver-start", Failure, "sudo systemctl start nvidia-fabricmanager")
+			s.expect("driver-start", Failure, "sudo systemctl start nvidia-fabricmanager  # or: "+kernelLog)
+		},
+		"an error that doctor cannot explain": func(s *staged) {
+			s.driver.initCode = 805
+			s.says(s.expect("driver-start", Failure, kernelLog), "cannot tell the cause")
+			s.driver.initCode, s.driver.proof = 0, probe.Proof{Compiled: true, Code: 214, Problem: "uncorrectable ECC error"}
+			s.says(s.expect("kernel", Failure, kernelLog), "cannot tell the cause")
 		},
 	})
 }
@@ -407,7 +420,7 @@ func TestWithTheRealProbe(t *testing.T) {
 		"crash": func(s *staged) {
 			s.useRealProbe("12.9")
 			s.set("CUDADOUBLE_INIT=crash")
-			s.says(s.expect("driver-start", Failure, "sudo apt install nvidia-driver libcuda1 && sudo reboot"), "SIGSEGV")
+			s.says(s.expect("driver-start", Failure, kernelLog), "SIGSEGV")
 		},
 		"another process has the GPU": func(s *staged) {
 			s.useRealProbe("12.9")
@@ -417,7 +430,7 @@ func TestWithTheRealProbe(t *testing.T) {
 		"wrong result": func(s *staged) {
 			s.useRealProbe("12.9")
 			s.set("CUDADOUBLE_WRONG_RESULT=1")
-			s.says(s.expect("kernel", Failure, "nvidia-smi -q  # look for errors, and for the compute mode"), "GPU 0: the kernel ran, but element 999")
+			s.says(s.expect("kernel", Failure, kernelLog), "GPU 0: the kernel ran, but element 999")
 		},
 		"only cubins": func(s *staged) {
 			s.useRealProbe("12.9")

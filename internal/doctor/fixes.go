@@ -20,6 +20,14 @@ func (e *exam) word(text string) string {
 	return cmdline.Quote(text)
 }
 
+func (e *exam) words(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = e.word(text)
+	}
+	return strings.Join(quoted, " ")
+}
+
 // then joins two commands so that the second runs only if the first succeeds. Windows PowerShell 5 has no &&.
 func (e *exam) then(first, second string) string {
 	if e.paths.Windows {
@@ -40,6 +48,13 @@ func (e *exam) unset(name string) string {
 		return "Remove-Item Env:" + name
 	}
 	return "unset " + name
+}
+
+func (e *exam) setOrUnset(name, value string) string {
+	if value == "" {
+		return e.unset(name)
+	}
+	return e.set(name, value)
 }
 
 func (e *exam) browse(page string) string {
@@ -69,26 +84,45 @@ type loaderEntry struct {
 	conditional bool
 }
 
-// dropFromLoaderPath returns a command that removes the entries that lead to some files from the loader's variable.
-func (e *exam) dropFromLoaderPath(unwanted ...loaderEntry) string {
-	name := host.LoaderVariable(e.machine)
-	entries, join := search.SplitLibraryPath(e.machine.Getenv(name)), ":"
+// loaderPath returns the entries of LD_LIBRARY_PATH, or on Windows of PATH.
+func (e *exam) loaderPath() []string {
+	value := e.machine.Getenv(host.LoaderVariable(e.machine))
 	if e.paths.Windows {
-		entries, join = strings.Split(e.machine.Getenv(name), ";"), ";"
+		return strings.Split(value, ";")
 	}
-	rest := slices.DeleteFunc(entries, func(entry string) bool {
-		return slices.ContainsFunc(unwanted, func(u loaderEntry) bool {
-			dir := e.paths.Clean(strings.Trim(entry, `"`))
-			return entry == u.typed && (u.conditional || entry != "") ||
-				e.paths.IsAbs(dir) && host.SamePath(e.machine, dir, e.paths.Dir(u.file))
-		})
-	})
-	if value := strings.Join(rest, join); value != "" {
-		return e.set(name, value)
-	}
-	return e.unset(name)
+	return search.SplitLibraryPath(value)
 }
 
-func (e *exam) prependToLoaderPath(dir string) string {
-	return "export LD_LIBRARY_PATH=" + e.word(dir) + `"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"`
+func (e *exam) joinLoaderPath(entries []string) string {
+	if e.paths.Windows {
+		return strings.Join(entries, ";")
+	}
+	return strings.Join(entries, ":")
+}
+
+func (e *exam) loaderPathWithout(unwanted ...loaderEntry) []string {
+	return slices.DeleteFunc(e.loaderPath(), func(entry string) bool {
+		dir := e.paths.Clean(strings.Trim(entry, `"`))
+		return slices.ContainsFunc(unwanted, func(u loaderEntry) bool {
+			isAsTyped := entry == u.typed && (u.conditional || entry != "")
+			return isAsTyped || e.paths.IsAbs(dir) && host.SamePath(e.machine, dir, e.paths.Dir(u.file))
+		})
+	})
+}
+
+// dropFromLoaderPath returns a command that removes the entries that lead to some files from the loader's variable.
+func (e *exam) dropFromLoaderPath(unwanted ...loaderEntry) string {
+	return e.setOrUnset(host.LoaderVariable(e.machine), e.joinLoaderPath(e.loaderPathWithout(unwanted...)))
+}
+
+// prependToLoaderPath returns a command that puts directories first on the loader's path.
+// It returns "" if one of them has a character that the variable cannot hold.
+func (e *exam) prependToLoaderPath(dirs ...string) string {
+	if e.paths.Windows {
+		return "$env:PATH = " + e.word(e.joinLoaderPath(dirs)+";") + " + $env:PATH"
+	}
+	if slices.ContainsFunc(dirs, func(dir string) bool { return strings.ContainsAny(dir, ":;") }) {
+		return ""
+	}
+	return "export LD_LIBRARY_PATH=" + e.word(e.joinLoaderPath(dirs)) + `"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"`
 }

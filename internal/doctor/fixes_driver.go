@@ -96,10 +96,26 @@ func (e *exam) driverCommand(advise func(advice.System) advice.Advice) string {
 	return e.then(a.String(), e.restart())
 }
 
+// kernelLog returns a command that shows what the driver's kernel module has reported.
+func (e *exam) kernelLog() string {
+	const note = "shows the kernel module's errors"
+	switch {
+	case e.paths.Windows:
+		return commented("Get-WinEvent -MaxEvents 20 -FilterHashtable @{LogName='System'; ProviderName='nvlddmkm'}", note)
+	case e.inWSL():
+		return commented("sudo dmesg | grep dxg", note)
+	case e.isJetson():
+		return commented("sudo dmesg | grep -iE 'nvgpu|nvmap|NVRM'", note)
+	case e.inContainer():
+		return commented("sudo dmesg | grep NVRM", "on the host, it "+note)
+	}
+	return commented("sudo dmesg | grep NVRM", note)
+}
+
 // askDriver returns a command that shows the driver's own view of a problem. Before JetPack 6, a Jetson has no nvidia-smi.
 func (e *exam) askDriver(command string) string {
 	if e.isJetson() {
-		return commented("sudo dmesg | grep -iE 'nvgpu|nvmap|NVRM'", "shows the kernel module's errors")
+		return e.kernelLog()
 	}
 	return command
 }

@@ -3,11 +3,11 @@ package doctor
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
 // follow turns advice into a command.
@@ -45,51 +45,49 @@ func (e *exam) reinstall(components ...component.Name) string {
 		}
 	}
 	a := in.Advice(components...)
-	if a.Reinstall = a.Manager == installer.Manager; a.Reinstall && a.Manager.IsConda() {
-		a.Packages = e.withCondaParts(a.Packages)
-	}
+	a.Reinstall = a.Manager == installer.Manager
 	return e.repair(in, a, components)
 }
 
-// withCondaParts adds the installed packages whose names extend these. On conda-forge, cuda-cccl and the like
-// are empty, so reinstalling them restores nothing: the files are in cuda-cccl_linux-64.
-func (e *exam) withCondaParts(packages []string) []string {
-	prefix := e.found.Chosen.Root
-	if e.paths.Windows { // The toolkit's root is PREFIX\Library.
-		prefix = e.paths.Dir(prefix)
+// installGCC returns the alternative commands that install a g++ which nvcc supports, and make nvcc use it.
+func (e *exam) installGCC(limit int, defaultMayFit bool) []string {
+	in := e.found.Chosen
+	need := resolve.Need{Require: []component.Name{component.GXX}}
+	if in.Version.Known() {
+		need.Version = in.Version.String()
 	}
-	extends := func(record string) bool {
-		return slices.ContainsFunc(packages, func(name string) bool {
-			return strings.HasPrefix(record, name+"-") || strings.HasPrefix(record, name+"_")
-		})
+	fromStore, withManager := e.commandOf(e.fix(need)), e.installGCCPackage(limit, defaultMayFit)
+	// The component gxx needs no root and comes in every version, but cuda-env gets it through a conda program.
+	hasConda := slices.ContainsFunc([]advice.Manager{advice.Micromamba, advice.Mamba, advice.Conda}, func(manager advice.Manager) bool {
+		_, err := e.onPath().First(string(manager))
+		return err == nil
+	})
+	switch {
+	case withManager == "" && limit > 0:
+		return []string{fromStore, e.allowAnyCompiler()}
+	case hasConda && !in.Installer().Manager.IsConda():
+		return []string{fromStore, withManager}
 	}
-	records, _ := e.machine.List(e.paths.Join(prefix, "conda-meta"), extends)
-	for _, record := range records {
-		fields := strings.Split(record, "-") // NAME-VERSION-BUILD.json
-		if name := strings.Join(fields[:max(1, len(fields)-2)], "-"); !slices.Contains(packages, name) {
-			packages = append(packages, name)
-		}
-	}
-	return packages
+	return []string{withManager, fromStore}
 }
 
-// installGCC returns a command that installs a g++ that nvcc supports, and makes nvcc use it. It names
+// installGCCPackage returns the package manager's command for installGCC, or "" if it has no such package. It names
 // the default compiler if that may fit, because a distribution may have no package with the limit's number.
-func (e *exam) installGCC(limit int, defaultMayFit bool) string {
-	installer := e.found.Chosen.Installer()
+func (e *exam) installGCCPackage(limit int, defaultMayFit bool) string {
+	in := e.found.Chosen
+	installer := in.Installer()
 	if !installer.Manager.IsConda() {
-		if installer = e.system().Installer; defaultMayFit {
+		installer = e.system().Installer
+		if defaultMayFit {
 			limit = 0
 		}
 	}
-	a, program, ok := installer.GCC(limit)
+	a, program, exists := installer.GCC(limit)
 	switch {
-	case !ok && limit > 0:
-		return e.allowAnyCompiler()
-	case !ok:
-		return commented(e.browse("https://gcc.gnu.org/install/binaries.html"), "install g++ with this system's package manager")
-	case installer.Manager.IsConda() && e.found.Chosen.Version.Exact():
-		a.Packages = slices.Insert(a.Packages, 0, "cuda-version="+e.found.Chosen.Version.String())
+	case !exists:
+		return ""
+	case installer.Manager.IsConda() && in.Version.Exact():
+		a.Packages = slices.Insert(a.Packages, 0, "cuda-version="+in.Version.String())
 	}
 	if program == "g++" && e.hostCompilers().Current().NamedBy == "" || a.Manager == advice.Nix {
 		return a.String()

@@ -41,7 +41,9 @@ type staged struct {
 	request    resolve.Options
 	environ    []string
 	cache      []ldcache.Entry
-	built      child.Result // What nvcc gives.
+	built      child.Result  // What nvcc gives.
+	compiler   child.Command // How nvcc was last run.
+	python     func(child.Command, []string, time.Duration) (child.Result, error)
 	onLines    func(path string)
 	options    Options
 }
@@ -53,9 +55,16 @@ func healthy(t *testing.T) *staged {
 	s := &staged{Machine: host.Real(), t: t, root: t.TempDir(), driverFile: aLibrary}
 	s.driver = simulatedDriver{supports: "13.0", capability: "9.0"}
 	s.options.newProber = func(environ []string) prober { return simulatedProber{s.driver, host.WithEnviron(s, environ)} }
-	s.options.Limit = time.Minute
+	s.options.Limit, s.options.FrameworkLimit = time.Minute, time.Minute
+	s.python = func(child.Command, []string, time.Duration) (child.Result, error) { return child.Result{}, nil }
 	// The real nvcc takes seconds. It runs in the staged-machine suite.
-	s.options.run = func(child.Command, []string, time.Duration) (child.Result, error) { return s.built, nil }
+	s.options.runChild = func(command child.Command, environ []string, limit time.Duration) (child.Result, error) {
+		if filepath.Base(command.Program) == "python3" {
+			return s.python(command, environ, limit)
+		}
+		s.compiler = command
+		return s.built, nil
+	}
 	s.set("PATH=" + s.root + "/bin")
 	s.use("12.9")
 	s.gcc("gcc", "12")
@@ -108,6 +117,8 @@ const site = "venv/lib/python3.12/site-packages"
 // torch activates a virtual environment whose PyTorch was built for a CUDA release and some targets.
 func (s *staged) torch(cuda string, targets ...string) {
 	s.write("venv/pyvenv.cfg", "home = /usr/bin\n")
+	s.write("venv/bin/python3", "")
+	s.built.OutputFile = "/include/cublas_v2.h\n/include/cusparse.h\n/include/cusolver_common.h\n" // nvcc finds the headers of extensions.
 	s.write(site+"/torch/version.py", "cuda: Optional[str] = '"+cuda+"'\n")
 	s.write(site+"/torch/include/ATen/cuda/CUDAConfig.h", `#define NVCC_FLAGS_EXTRA "-gencode;code=`+strings.Join(targets, ";-gencode;code=")+`"`)
 	s.set("VIRTUAL_ENV=" + s.root + "/venv")

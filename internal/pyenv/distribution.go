@@ -38,6 +38,30 @@ func DistributionsOf(dir string) []Distribution {
 	})
 }
 
+// InstalledVersion returns the version of a distribution such as "nvidia-nccl-cu12" in a site-packages directory, or "".
+func InstalledVersion(site, name string) string {
+	for _, d := range Distributions(site) {
+		if d.Name == name {
+			return d.Version
+		}
+	}
+	return ""
+}
+
+// DistributionOf returns the name of the one distribution that installed a file. It returns "" if none did,
+// or if several did and so one has overwritten another.
+func DistributionOf(file string) string {
+	dir, _ := PackageOf(file)
+	if dir == "" {
+		return ""
+	}
+	owners := slices.DeleteFunc(DistributionsOf(dir), func(d Distribution) bool { return !d.Lists(filepath.Base(file)) })
+	if len(owners) != 1 {
+		return ""
+	}
+	return owners[0].Name
+}
+
 // Requirements returns the distribution's Requires-Dist lines.
 func (d Distribution) Requirements() []Requirement { return ParseRequirements(d.read("METADATA")) }
 

@@ -30,6 +30,14 @@ type Framework struct {
 // String gives "PyTorch 2.6.0+cu124".
 func (f Framework) String() string { return strings.TrimSpace(f.Name + " " + f.Version) }
 
+// Module returns the name under which Python imports the framework.
+func (f Framework) Module() string {
+	if f.Name == PyTorch {
+		return "torch"
+	}
+	return strings.ToLower(f.Name)
+}
+
 // frameworkKinds is in order of precedence. PyTorch is first because its extensions are compiled with the user's nvcc.
 var frameworkKinds = [...]struct {
 	name, dir string

@@ -55,7 +55,9 @@ func activePrefix(d *disk.Disk) (prefix, program string) {
 	case first == "":
 		return "", ""
 	case isShim(d, first):
-		return cmp.Or(pyenvPrefix(d), "/usr"), first // pyenv's version "system" has no prefix of its own.
+		// The shim chooses by the working directory, so name the interpreter that it would run from here.
+		prefix := cmp.Or(pyenvPrefix(d), "/usr") // pyenv's version "system" has no prefix of its own.
+		return prefix, programIn(d, prefix)
 	}
 	return pathPrefix(d), first
 }

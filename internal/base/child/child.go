@@ -68,7 +68,7 @@ func (t Task[Request, Answer]) Ask(request Request, environ []string, limit time
 func supervise(task string, request []byte, environ []string, limit time.Duration) (string, error) {
 	self, selfErr := os.Executable()
 	cmd := exec.Command(self, firstArgument, task)
-	var stdout, stderr lockedBuffer
+	stdout, stderr := lockedBuffer{limit: maxAnswer}, lockedBuffer{limit: maxOutput}
 	cmd.Env, cmd.Stdout, cmd.Stderr = environ, &stdout, &stderr
 	cmd.WaitDelay = time.Second // A driver may start a daemon, which keeps the pipes open.
 	stdin, pipeErr := cmd.StdinPipe()
@@ -130,19 +130,22 @@ func (t Task[Request, Answer]) serve() {
 	os.Exit(0)
 }
 
-// maxOutput limits how much of a child's output is kept.
-const maxOutput = 4 << 20
+const (
+	maxOutput = 4 << 20        // How much is kept of a program's output, and of the files that it wrote.
+	maxAnswer = 12 * maxOutput // An answer holds both, and quoting can turn one byte into five.
+)
 
 // lockedBuffer can be read while a child that survived the kill still writes to it.
 type lockedBuffer struct {
 	mutex sync.Mutex
 	data  bytes.Buffer
+	limit int // It drops what goes beyond this size.
 }
 
 func (b *lockedBuffer) Write(data []byte) (int, error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	b.data.Write(data[:min(len(data), maxOutput-b.data.Len())])
+	b.data.Write(data[:min(len(data), b.limit-b.data.Len())])
 	return len(data), nil
 }
 

@@ -3,20 +3,26 @@ package child
 import (
 	"cmp"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"time"
 )
 
 // Command is a program to run in a new temporary directory, which is removed afterwards.
 type Command struct {
-	Program    string // An absolute path.
-	Args       []string
-	Inputs     map[string]string // The files to put in the directory, by name.
-	OutputFile string            // The name of a file to read back, if any.
+	Program   string // An absolute path.
+	Args      []string
+	Inputs    map[string]string // The files to put in the directory, by name.
+	Variables []string          // Settings such as "A=1", for the program alone and not for the child that supervises it.
+	// OutputFile, if set, is the start of the names of the files to read back. Their contents are joined.
+	OutputFile string
+	// OutputVariable, if set, names a variable that gives the program the absolute path of OutputFile.
+	OutputVariable string
 }
 
 // Result is the outcome of a Command.
@@ -32,7 +38,8 @@ type Result struct {
 // Run runs a program, such as a compiler, under a child that ends it and its own children in time.
 // The error is ErrHung, or says that the child itself failed. The main function must call some [Task.Serve].
 func Run(command Command, environ []string, limit time.Duration) (Result, error) {
-	request := runRequest{Inputs: command.Inputs, OutputFile: command.OutputFile, Argv: []Text{Text(command.Program)}}
+	request := runRequest{Inputs: command.Inputs, Variables: command.Variables, OutputFile: command.OutputFile, OutputVariable: command.OutputVariable}
+	request.Argv = []Text{Text(command.Program)}
 	for _, arg := range command.Args {
 		request.Argv = append(request.Argv, Text(arg))
 	}
@@ -44,9 +51,11 @@ func Run(command Command, environ []string, limit time.Duration) (Result, error)
 }
 
 type runRequest struct {
-	Argv       []Text
-	Inputs     map[string]string
-	OutputFile string
+	Argv           []Text
+	Inputs         map[string]string
+	Variables      []string
+	OutputFile     string
+	OutputVariable string
 }
 
 type runAnswer struct {
@@ -70,20 +79,21 @@ func removeWorkDir() {
 
 func runInWorkDir(request runRequest, progress func(runAnswer)) runAnswer {
 	var result Result
-	var output lockedBuffer
+	output := lockedBuffer{limit: maxOutput}
 	cmd := exec.Command(string(request.Argv[0]))
 	for _, arg := range request.Argv[1:] {
 		cmd.Args = append(cmd.Args, string(arg))
 	}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
 
+	cmd.Env = append(os.Environ(), request.Variables...)
 	dir, err := makeWorkDir(os.TempDir(), request.Inputs)
 	switch value, isSet := os.LookupEnv("TMPDIR"); {
 	case err == nil && isSet && value == "": // Go reads an empty TMPDIR as /tmp, but nvcc reads it as the root directory.
 		result.TempError = "it is set but empty"
 	case err == nil:
 		// The program's own temporary files go there too, so that none is left after a kill.
-		cmd.Env = append(os.Environ(), "TMPDIR="+dir, "TMP="+dir, "TEMP="+dir)
+		cmd.Env = append(cmd.Env, "TMPDIR="+dir, "TMP="+dir, "TEMP="+dir)
 	default: // TMPDIR is unusable. Work in another directory but leave TMPDIR set, so that the program fails as it does for the user.
 		result.TempError = cmp.Or(errors.Unwrap(err), err).Error()
 		if dir, err = makeWorkDir(spareTempDir(), request.Inputs); err != nil {
@@ -92,6 +102,9 @@ func runInWorkDir(request runRequest, progress func(runAnswer)) runAnswer {
 		}
 	}
 	cmd.Dir = dir
+	if request.OutputVariable != "" {
+		cmd.Env = append(cmd.Env, request.OutputVariable+"="+filepath.Join(dir, request.OutputFile))
+	}
 	workDir.Store(&dir)
 	defer removeWorkDir()
 	progress(runAnswer{Dir: Text(dir)})
@@ -102,10 +115,33 @@ func runInWorkDir(request runRequest, progress func(runAnswer)) runAnswer {
 	}
 	result.Output = Text(output.String())
 	if request.OutputFile != "" {
-		content, _ := os.ReadFile(filepath.Join(dir, request.OutputFile))
-		result.OutputFile = Text(content)
+		result.OutputFile = readAll(dir, request.OutputFile)
 	}
 	return runAnswer{Result: result}
+}
+
+// readAll joins the files of a directory whose names have a prefix, up to maxOutput.
+func readAll(dir, prefix string) Text {
+	content := lockedBuffer{limit: maxOutput}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), prefix) {
+			continue
+		}
+		if file, err := os.Open(filepath.Join(dir, entry.Name())); err == nil {
+			_, _ = io.Copy(&content, io.LimitReader(file, maxOutput))
+			file.Close()
+		}
+	}
+	return Text(content.String())
+}
+
+// TempDir makes a temporary directory, even where TMPDIR is unusable. The caller must remove it.
+func TempDir() (string, error) {
+	if dir, err := makeWorkDir(os.TempDir(), nil); err == nil {
+		return dir, nil
+	}
+	return makeWorkDir(spareTempDir(), nil)
 }
 
 func makeWorkDir(parent string, files map[string]string) (string, error) {

@@ -1,0 +1,152 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cudaenv/cudaenv/internal/base/child"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso/trace"
+	"github.com/cudaenv/cudaenv/internal/needs"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
+)
+
+import _ "embed"
+
+//go:embed frameworks/check.py
+var frameworkScript string
+
+// runnableFrameworks returns the frameworks that the python check will run.
+func (e *exam) runnableFrameworks() []pyenv.Framework {
+	if e.NoRun || !e.machine.Live() || e.python.Program == "" {
+		return nil
+	}
+	// JAX is recognized by its plugin, which may have outlived it.
+	return slices.DeleteFunc(slices.Clone(e.frameworks), func(framework pyenv.Framework) bool {
+		return e.python.Package(e.machine, framework.Module()) == ""
+	})
+}
+
+// runFrameworks runs the frameworks side by side, and returns the runs by the framework's name.
+func (e *exam) runFrameworks(onGPU bool) map[string]*run {
+	frameworks := e.runnableFrameworks()
+	runs := make([]*run, len(frameworks))
+	var group sync.WaitGroup
+	for i, framework := range frameworks {
+		group.Go(func() { runs[i] = e.runFramework(framework, onGPU) })
+	}
+	group.Wait()
+	byName := map[string]*run{}
+	for i, r := range runs {
+		// A GPU in exclusive mode, or a nearly full one, may have refused this framework only because of the others.
+		if known := r.output.knownMessage(); len(runs) > 1 && r.failed() && known != nil && known.isContention {
+			r = e.runFramework(frameworks[i], onGPU)
+		}
+		byName[frameworks[i].Name] = r
+	}
+	return byName
+}
+
+// runFramework runs frameworkScript in a new temporary directory, so Python imports nothing from the user's working directory.
+func (e *exam) runFramework(framework pyenv.Framework, onGPU bool) *run {
+	const script = "cuda_env_check.py"
+	command := child.Command{
+		Program: e.python.Program,
+		Args:    []string{"-B", script, framework.Module()}, // With -B, Python writes no byte code into the environment.
+		Inputs:  map[string]string{script: frameworkScript},
+	}
+	if onGPU {
+		command.Args = append(command.Args, "gpu")
+	}
+	if !e.paths.Windows {
+		command.Variables, command.OutputVariable, command.OutputFile = []string{trace.Setting}, trace.OutputVariable, "trace"
+	}
+	result, err := e.runChild(command, e.machine.Environ(), e.FrameworkLimit)
+
+	r := &run{exam: e, subject: framework.String(), file: e.python.Program, framework: &framework, failure: result.Failure, output: newTranscript()}
+	if r.hung = errors.Is(err, child.ErrHung); err != nil {
+		r.failure = err.Error()
+	}
+	output := r.output.stream()
+	_, _ = io.WriteString(output, string(result.Output))
+	output.Close()
+	_ = trace.Read(strings.NewReader(string(result.OutputFile)), r.record) // Reading from memory cannot fail.
+	return r
+}
+
+// judgeFramework returns the problem that a framework's run shows, or the zero Finding.
+func (r *run) judgeFramework(onGPU bool) Finding {
+	switch {
+	case r.hung:
+		return failure("%s did not finish in %v", r.subject, r.FrameworkLimit).
+			because("the machine may be overloaded, or the environment may be on a slow network file system").
+			fixedBy(fmt.Sprintf("cuda-env doctor --timeout %v", 10*r.FrameworkLimit))
+	case !r.failed() && onGPU:
+		return Finding{} // It gave the right results on the GPU, so whatever it did not find was optional.
+	case !r.failed():
+		f, _ := r.doubtSuccess()
+		return f
+	case !onGPU && r.lacksOnlyTheDriver():
+		return skipped("%s cannot be imported without a driver", r.subject)
+	}
+	f := r.explainFailure()
+	if platforms := r.machine.Getenv("JAX_PLATFORMS"); r.framework.Name == pyenv.JAX && onGPU && platforms != "" && !containsAny(platforms, "cuda", "gpu") {
+		f.Summary = fmt.Sprintf("JAX_PLATFORMS=%s keeps %s off the GPU", platforms, r.subject)
+		return f.fixedBy(r.unset("JAX_PLATFORMS"))
+	}
+	if f.Fix == "" {
+		f = f.fixedBy(commented(r.word(r.file)+" -m pip check", "lists the packages that conflict"), r.installFramework(*r.framework))
+	}
+	return f
+}
+
+// lacksOnlyTheDriver reports whether an import failed because this machine has no usable driver.
+func (r *run) lacksOnlyTheDriver() bool {
+	certain := slices.DeleteFunc(r.faults(), func(f fault) bool { return !f.certain })
+	if len(certain) == 0 {
+		known := r.output.knownMessage()
+		return known != nil && known.aboutHardware
+	}
+	return !slices.ContainsFunc(certain, func(f fault) bool { return !needs.Identify(f.library.Name).FromDriver })
+}
+
+// hiddenLibraries warns of libraries that LD_LIBRARY_PATH would put in the place of a framework's own. A short run
+// cannot clear those: the frameworks open many libraries only when an operation first needs them.
+func (e *exam) hiddenLibraries(framework pyenv.Framework, r *run) Finding {
+	if e.paths.Windows || !e.machine.Live() || e.machine.Getenv("LD_LIBRARY_PATH") == "" { // On Windows, Python does not search PATH for DLLs.
+		return Finding{}
+	}
+	f := warning("LD_LIBRARY_PATH hides libraries of %s", framework)
+	var entries []loaderEntry
+	bundled := pyenv.SharedLibraries(framework.Site)
+	for _, own := range slices.Sorted(maps.Values(bundled)) {
+		name, id := e.paths.Base(own), needs.Identify(own)
+		if id.Row == nil || id.FromDriver || len(id.Numbers) == 0 || !component.Fits(id.Name, framework.CUDA.Major) {
+			continue
+		}
+		gotItsOwn := r != nil && slices.ContainsFunc(r.loadedCUDA(), func(library trace.Library) bool { return host.SamePath(e.machine, library.Path, own) })
+		if taken, source := e.survey.LoaderTakes(name); source == "LD_LIBRARY_PATH" && !gotItsOwn && e.isOtherRelease(taken, own) {
+			f, entries = f.because(taken+" hides "+own), append(entries, loaderEntry{file: taken})
+		}
+	}
+	if len(entries) == 0 {
+		return Finding{}
+	}
+	return f.fixedBy(e.dropFromLoaderPath(entries...))
+}
+
+// isOtherRelease compares a library with a framework's own copy. Updates within one CUDA release, such as
+// 12.9.0 and 12.9.1, are compatible, so they count as the same.
+func (e *exam) isOtherRelease(taken, own string) bool {
+	first, second := e.survey.Owners(taken), e.survey.Owners(own)
+	if !needs.Identify(own).IsAddOn() && len(first) > 0 && len(second) > 0 {
+		return !first[0].Version.Agrees(second[0].Version)
+	}
+	return !e.isSameRelease(taken, own)
+}

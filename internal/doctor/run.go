@@ -1,0 +1,150 @@
+package doctor
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/ldso/trace"
+	"github.com/cudaenv/cudaenv/internal/needs"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
+)
+
+// run is one execution of the user's command or of a Python framework, and what the loader did for it.
+// The files run_*.go go from there to the cause and the fix.
+type run struct {
+	*exam
+	subject   string           // How findings name it: "./app", or "PyTorch 2.6.0".
+	argv      []string         // Nil for a framework.
+	file      string           // The program that was started.
+	framework *pyenv.Framework // Nil for a command.
+
+	failure   string // Such as "exit status 1". Empty if it succeeded.
+	exitCode  int
+	hung      bool // A framework did not end in time.
+	output    *transcript
+	traced    bool            // The loader wrote a trace.
+	processes []trace.Process // Those that used CUDA or failed to load something.
+	kinds     map[string]bool // What the kept processes did, to tell a repeat.
+}
+
+func (r *run) failed() bool { return r.failure != "" }
+
+// maxProcesses bounds the memory for a command that starts very many different programs.
+const maxProcesses = 32
+
+// record keeps a process, unless it has no bearing on the verdict or did the same as an earlier one.
+func (r *run) record(process trace.Process) {
+	r.traced = true
+	notable := slices.DeleteFunc(slices.Clone(process.Libraries), func(library trace.Library) bool {
+		failedToLoad := library.Outcome == trace.Mapped || library.Outcome == trace.NotMapped && !library.Opened
+		return !isCUDA(library.Name) && !failedToLoad
+	})
+	if len(notable) == 0 && len(process.Errors) == 0 {
+		return
+	}
+	kind := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, notable, process.Errors)))
+	if r.kinds[kind] || len(r.processes) == maxProcesses {
+		return
+	}
+	if r.kinds == nil {
+		r.kinds = map[string]bool{}
+	}
+	r.kinds[kind] = true
+	r.processes = append(r.processes, process)
+}
+
+// isCUDA reports whether a library is a toolkit's, an add-on's or the driver itself. The driver's private
+// libraries do not count: it tries several that an ordinary installation lacks.
+func isCUDA(name string) bool { return needs.Identify(name).Row != nil || isDriver(name) }
+
+func isDriver(name string) bool {
+	stem := needs.Identify(name).Stem
+	return stem == cudalib.Driver || stem == "nvcuda"
+}
+
+// explainFailure returns the cause of a run that failed. A fault that the loader reported comes first, then a message
+// that we know, and last what the run may well have survived, such as an optional library that it did not find.
+func (r *run) explainFailure() Finding {
+	faults := r.faults()
+	certain := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !f.certain })
+	f := failure("%s fails (%s)", r.subject, r.failure)
+	known := r.output.knownMessage()
+	switch {
+	case len(certain) > 0:
+		faults = slices.Concat(certain, slices.DeleteFunc(faults, func(f fault) bool { return f.certain }))
+		f.Summary += ": " + faults[0].summary
+		f = f.fixedBy(r.fixFaults(certain)...)
+	case known != nil:
+		f.Summary += ": " + known.cause
+		f = f.fixedBy(r.fixMessage(known, faults)...)
+	case len(faults) > 0:
+		f.Summary += ", perhaps because " + faults[0].summary
+		f = f.fixedBy(r.fixFaults(faults)...)
+	default:
+		f.Summary += ", and doctor cannot tell why"
+		if r.traced {
+			f = f.because("no CUDA library was missing, damaged or of a second release")
+		}
+	}
+	// One line of the program's comes first, so that the text form has room for the explanation.
+	lines := r.output.errorLines()
+	first := min(1, len(lines))
+	f.Evidence = slices.Concat(lines[:first], describeFaults(faults), f.Evidence, lines[first:])
+	return f
+}
+
+// doubtSuccess returns a warning if a run that succeeded has probably not used the GPU, or has mixed two releases.
+func (r *run) doubtSuccess() (Finding, bool) {
+	faults, known := r.faults(), r.output.knownMessage()
+	switch {
+	case len(faults) > 0 && faults[0].kind != mixed:
+		return warning("%s succeeds, but has probably fallen back to the CPU: %s", r.subject, faults[0].summary).
+			because(describeFaults(faults)...).fixedBy(r.fixFaults(faults)...), true
+	case known != nil && !(known.aboutHardware && r.NoGPU):
+		return warning("%s succeeds, but reports that %s", r.subject, known.cause).
+			because(r.output.errorLines()[0]).fixedBy(r.fixMessage(known, faults)...), true
+	case len(faults) > 0:
+		return warning("%s succeeds, but %s", r.subject, faults[0].summary).
+			because(describeFaults(faults)...).fixedBy(r.fixFaults(faults)...), true
+	}
+	return Finding{}, false
+}
+
+func describeFaults(faults []fault) []string {
+	var lines []string
+	for _, f := range faults {
+		lines = append(lines, f.evidence)
+	}
+	return disk.Unique(lines)
+}
+
+// loadedCUDA returns the CUDA libraries that the run loaded.
+func (r *run) loadedCUDA() []trace.Library {
+	var loaded []trace.Library
+	for _, process := range r.processes {
+		for _, library := range process.Libraries {
+			if library.Outcome == trace.Loaded && isCUDA(library.Name) {
+				loaded = append(loaded, library)
+			}
+		}
+	}
+	return loaded
+}
+
+// fileOf returns the file of a library or program that a trace names as the one who asked, or "".
+// A program is named by its argv[0], which may be a bare name.
+func (r *run) fileOf(asker string) string {
+	if strings.ContainsAny(asker, `/\`) {
+		return ldso.Absolute(asker)
+	}
+	if len(r.argv) > 0 && asker == r.argv[0] {
+		return r.file
+	}
+	match, _ := r.onPath().First(asker)
+	return match.File
+}

@@ -1,0 +1,131 @@
+package doctor
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/ldso/trace"
+	"github.com/cudaenv/cudaenv/internal/needs"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
+)
+
+// The functions here find another copy of a library on this machine, and ask the model of the loader whether a fix would work.
+
+// load returns a file and the libraries that it links, as the loader of a machine would find them.
+func load(machine host.Machine, path string) (*ldso.Loader, []*ldso.Node) {
+	loader := ldso.NewLoader(machine)
+	file, err := loader.Read(path)
+	if err != nil || !file.Kind.Loadable() {
+		return loader, nil
+	}
+	return loader, loader.Load(path, file, nil)
+}
+
+// loaderCopies returns each file at which the loader of a machine would stop for a request, in its order.
+func (r *run) loaderCopies(machine host.Machine, library trace.Library) []ldso.Copy {
+	loader, nodes := load(machine, r.fileOf(library.AskedBy))
+	if len(nodes) == 0 {
+		return nil
+	}
+	return slices.Collect(loader.Copies(nodes[0], r.paths.Base(library.Name)))
+}
+
+// unreachable returns the libraries that a file links, and that the loader of a machine would not find.
+// It leaves out those that the process has loaded by then.
+func (r *run) unreachable(machine host.Machine, file string, process trace.Process) []string {
+	_, nodes := load(machine, file)
+	var names []string
+	for _, node := range nodes {
+		wasFound := slices.ContainsFunc(process.Libraries, func(library trace.Library) bool {
+			return library.Outcome != trace.NotMapped && r.paths.Base(library.Name) == node.Name
+		})
+		if node.Path == "" && !wasFound {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
+
+// withLoaderPath returns this machine with another value of LD_LIBRARY_PATH, or on Windows of PATH.
+func (r *run) withLoaderPath(value string) host.Machine {
+	setting := host.LoaderVariable(r.machine) + "=" + value
+	return host.WithEnviron(r.machine, append(slices.Clone(r.machine.Environ()), setting))
+}
+
+// copyFor returns a copy of a fault's library that would not have the fault, or "". The program's own copies
+// come first, then those of its Python, and last those of the toolkits.
+func (r *run) copyFor(f fault) string {
+	name, needer := r.paths.Base(f.library.Name), r.fileOf(f.library.AskedBy)
+	var candidates []string
+	for _, own := range r.loaderCopies(r.machine, f.library) {
+		candidates = append(candidates, own.Path)
+	}
+	if needer != "" {
+		for _, below := range []string{".", "lib", "../lib", "../lib64"} {
+			candidates = append(candidates, r.paths.Join(r.paths.Dir(host.RealPath(r.machine, needer)), below, name))
+		}
+	}
+	for _, site := range r.sitesOf(needer) {
+		candidates = append(candidates, pyenv.SharedLibraries(site)[strings.ToLower(name)])
+	}
+	switch id := needs.Identify(name); {
+	case id.FromDriver:
+		if file, err := discover.Driver(r.machine); err == nil {
+			candidates = []string{r.paths.Join(r.paths.Dir(file), name)}
+		}
+	case id.Row != nil:
+		candidates = slices.Concat(candidates, r.survey.Copies(name), r.survey.LooseCopies(name))
+	}
+	majors := r.majorsOf(f.process)
+	for _, file := range disk.Unique(candidates) {
+		isOther := file != "" && (f.kind == missing || !host.SamePath(r.machine, file, f.library.Path))
+		if isOther && r.checkFile(file) == nil && r.suits(file, majors) && (f.cures == nil || f.cures(file)) {
+			return file
+		}
+	}
+	return ""
+}
+
+// sitesOf returns the site-packages that holds a file, and then those of the active Python.
+func (r *run) sitesOf(file string) []string {
+	sites := pyenv.ActivePython(r.machine).Sites
+	if _, site := pyenv.PackageOf(file); site != "" {
+		sites = slices.Insert(sites, 0, site)
+	}
+	return disk.Unique(sites)
+}
+
+// majorsOf returns the CUDA majors that a process is for, as far as the framework and the libraries that it links tell.
+func (r *run) majorsOf(process trace.Process) needs.Majors {
+	var majors needs.Majors
+	if r.framework != nil {
+		majors = needs.Majors{r.framework.CUDA.Major}
+	}
+	for _, library := range process.Libraries {
+		if library.Outcome == trace.Loaded || !library.Opened {
+			majors = majors.Narrow(needs.Identify(library.Name).Majors()...)
+		}
+	}
+	return majors
+}
+
+// suits reports whether a copy of a library is for one of some CUDA majors. That matters where the name is the
+// same in all of them, as libcudnn.so.9 is. It gives a copy of unknown origin the benefit of the doubt.
+func (r *run) suits(file string, majors needs.Majors) bool {
+	id := needs.Identify(file)
+	if len(majors) == 0 || id.Row == nil || id.FromDriver || len(id.Majors()) == 1 {
+		return true
+	}
+	if id.IsAddOn() {
+		major := r.survey.AddOnMajor(file)
+		return major == 0 || slices.Contains(majors, major)
+	}
+	owners := r.survey.Owners(file)
+	return len(owners) == 0 || slices.ContainsFunc(owners, func(owner *discover.Installation) bool {
+		return !owner.Version.Known() || slices.Contains(majors, owner.Version.Major)
+	})
+}

@@ -1,0 +1,203 @@
+package doctor
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
+	"github.com/cudaenv/cudaenv/internal/ldso/trace"
+	"github.com/cudaenv/cudaenv/internal/needs"
+)
+
+// fixFaults returns the alternative commands that make a run get past some faults. The first fault decides what kind of fix it is.
+func (r *run) fixFaults(faults []fault) []string {
+	first := faults[0]
+	if needs.Identify(first.library.Name).FromDriver {
+		if found := r.results["driver-library"]; found.isProblem() {
+			return found.alternatives
+		}
+	}
+	var commands []string
+	if first.kind == missing {
+		commands = r.supply(slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.kind != missing }))
+	} else if first.library.Name != "" {
+		commands = r.replace(first)
+	}
+	commands = slices.DeleteFunc(commands, func(command string) bool { return command == "" })
+	if needer := r.fileOf(first.needer); len(commands) == 0 && needer != "" {
+		return []string{commented("cuda-env inspect "+r.word(needer), "this machine has no library that suits it")}
+	}
+	return commands
+}
+
+// supply returns the fixes for missing libraries: the copies on this machine if it has them all, and otherwise an install.
+func (r *run) supply(faults []fault) []string {
+	var dirs []string
+	var lacking []fault
+	for _, tries := range byStem(faults) {
+		found, stillLacking := r.supplyOne(tries, dirs)
+		dirs, lacking = disk.Unique(append(dirs, found...)), append(lacking, stillLacking...)
+	}
+	var useCopies string
+	if len(dirs) > 0 {
+		useCopies = r.prependToLoaderPath(r.shielded(dirs, faults[0].process)...)
+	}
+	if len(lacking) == 0 {
+		// A wheel that has lost a file is better restored than worked around.
+		return r.byMerit(r.reinstallWheel(faults[0]), useCopies, faults[0])
+	}
+	installs := r.install(lacking)
+	for i, install := range installs {
+		if useCopies != "" && install != "" {
+			installs[i] = r.then(useCopies, install)
+		}
+	}
+	return installs
+}
+
+// byStem groups faults whose libraries have one stem. A program that tries libnvrtc.so.13 and then libnvrtc.so.12 needs only one.
+func byStem(faults []fault) [][]fault {
+	var groups [][]fault
+	indexes := map[string]int{}
+	for _, f := range faults {
+		key := f.library.Name
+		if f.library.Opened && isCUDA(key) {
+			key = needs.Identify(key).Stem
+		}
+		if _, seen := indexes[key]; !seen {
+			indexes[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[indexes[key]] = append(groups[indexes[key]], f)
+	}
+	return groups
+}
+
+// supplyOne returns the directories that give a program one of the names that it tried, and the libraries that have no copy.
+// The loader stops at the first library that it misses, so the model of the loader finds those that would be missed next.
+func (r *run) supplyOne(tries []fault, earlierDirs []string) (dirs []string, lacking []fault) {
+	f, file := tries[0], ""
+	for _, try := range tries {
+		// No variable leads the loader elsewhere if the program gives a whole path.
+		if try.library.Source != search.ByPath && file == "" {
+			f, file = try, r.copyFor(try)
+		}
+	}
+	if file == "" {
+		lacking = tries
+	} else {
+		dirs = []string{r.paths.Dir(file)}
+	}
+	top := file
+	if !f.library.Opened {
+		top = r.topFileOf(f)
+	}
+	seen := map[string]bool{f.library.Name: true}
+	for grew := top != ""; grew; {
+		grew = false
+		machine := r.withLoaderPath(r.joinLoaderPath(slices.Concat(earlierDirs, dirs, r.loaderPath())))
+		for _, name := range r.unreachable(machine, top, f.process) {
+			if seen[name] || r.NoGPU && needs.Identify(name).FromDriver {
+				continue
+			}
+			seen[name] = true
+			next := fault{kind: missing, library: trace.Library{Name: name, AskedBy: top}, process: f.process, needer: top}
+			if file := r.copyFor(next); file != "" {
+				dirs, grew = append(dirs, r.paths.Dir(file)), true
+			} else {
+				lacking = append(lacking, next)
+			}
+		}
+	}
+	return dirs, lacking
+}
+
+// topFileOf returns the program, or the library that it opened, whose load a linked library is a part of.
+func (r *run) topFileOf(f fault) string {
+	root := rootOf(f.process, f.library)
+	if root.Opened {
+		return ldso.Absolute(root.Path)
+	}
+	return r.fileOf(root.AskedBy)
+}
+
+// shielded returns the directories to put on LD_LIBRARY_PATH. If one of them would hide a CUDA library that the
+// process already gets from elsewhere, such as PyTorch's own cuBLAS, that library's directory goes before them.
+func (r *run) shielded(dirs []string, process trace.Process) []string {
+	var shields []string
+	for _, library := range process.Libraries {
+		canBeHidden := library.Source == search.RunPath || library.Source == search.LibraryPath
+		isHidden := func(dir string) bool {
+			rival := r.paths.Join(dir, library.Name)
+			return host.Exists(r.machine, rival) && !r.isSameRelease(rival, library.Path)
+		}
+		if library.Outcome != trace.NotMapped && canBeHidden && isCUDA(library.Name) && slices.ContainsFunc(dirs, isHidden) {
+			shields = append(shields, r.paths.Dir(host.RealPath(r.machine, library.Path)))
+		}
+	}
+	return disk.Unique(append(shields, dirs...))
+}
+
+// replace returns the fixes for a library that the loader found, and that is at fault.
+func (r *run) replace(f fault) []string {
+	library := f.library
+	if r.isPreloaded(library) {
+		rest := slices.DeleteFunc(search.SplitPreload(r.machine.Getenv("LD_PRELOAD")), func(entry string) bool { return entry == library.Name })
+		return []string{r.setOrUnset("LD_PRELOAD", strings.Join(rest, ":"))}
+	}
+	if entry := (loaderEntry{file: ldso.Absolute(library.Path)}); library.Source == search.LibraryPath && r.worksWithout(entry, f) {
+		return []string{r.dropFromLoaderPath(entry)}
+	}
+	var useCopy string
+	switch file := r.copyFor(f); {
+	case file == "":
+	case library.Source == search.RPath || library.Source == search.ByPath && f.kind == outdated:
+		// These come before LD_LIBRARY_PATH. A library that is already loaded comes before them.
+		useCopy = "export LD_PRELOAD=" + r.word(file) + `"${LD_PRELOAD:+:$LD_PRELOAD}"`
+	case library.Source != search.ByPath:
+		useCopy = r.prependToLoaderPath(r.paths.Dir(file))
+	}
+	reinstall := r.reinstallWheel(f)
+	if useCopy != "" || reinstall != "" {
+		return r.byMerit(reinstall, useCopy, f)
+	}
+	if f.kind == mixed {
+		return nil
+	}
+	return r.install([]fault{f})
+}
+
+// worksWithout reports whether a process would get a good copy of a fault's library without one entry of
+// LD_LIBRARY_PATH, and would still find everything else that it took from there.
+func (r *run) worksWithout(entry loaderEntry, f fault) bool {
+	machine := r.withLoaderPath(r.joinLoaderPath(r.loaderPathWithout(entry)))
+	for _, library := range f.process.Libraries {
+		if library.Source != search.LibraryPath || r.paths.Dir(library.Path) != r.paths.Dir(f.library.Path) {
+			continue
+		}
+		copies := r.loaderCopies(machine, library)
+		if len(copies) == 0 || r.checkFile(copies[0].Path) != nil || host.SamePath(r.machine, copies[0].Path, f.library.Path) {
+			return false
+		}
+		if library.Name == f.library.Name && f.cures != nil && !f.cures(copies[0].Path) {
+			return false
+		}
+	}
+	return true
+}
+
+// restore returns the fixes for a component that the run reports as broken, although the trace shows no fault in it.
+func (r *run) restore(name component.Name) []string {
+	for _, process := range r.processes {
+		for _, library := range process.Libraries {
+			if row := needs.Identify(library.Name).Row; row != nil && row.Name == name && library.Outcome == trace.Loaded {
+				return r.fixFaults([]fault{{kind: outdated, library: library, process: process, needer: library.AskedBy}})
+			}
+		}
+	}
+	return settingUp(name)(r)
+}

@@ -1,0 +1,240 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/advice"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
+	"github.com/cudaenv/cudaenv/internal/needs"
+	"github.com/cudaenv/cudaenv/internal/pyenv"
+	"github.com/cudaenv/cudaenv/internal/resolve"
+)
+
+// install returns the fixes that install libraries of which this machine has no good copy.
+func (r *run) install(faults []fault) []string {
+	first := faults[0]
+	if at := slices.IndexFunc(faults, func(f fault) bool { return needs.Identify(f.library.Name).FromDriver }); at >= 0 {
+		return r.installDriverLibrary(faults[at])
+	}
+	if slices.ContainsFunc(faults, func(f fault) bool { return !isCUDA(f.library.Name) }) {
+		return nil
+	}
+	if !slices.ContainsFunc(faults, func(f fault) bool { return f.library.Source != search.ByPath }) {
+		return []string{cmp.Or(r.reinstallWheel(first), r.linkCopy(first))}
+	}
+	need := r.needOf(faults)
+	fix := r.fix(need.Need)
+	ours := []string{r.commandOf(fix)}
+	if fix.Kind == resolve.Install && len(r.argv) > 0 {
+		ours = append(ours, fix.ExecCommand(r.argv...))
+	}
+	withManager := cmp.Or(r.reinstallWheel(first), r.addToEnvironment(first, need))
+	return slices.Concat(r.byMerit(withManager, ours[0], first), ours[1:])
+}
+
+func (r *run) installDriverLibrary(f fault) []string {
+	_, err := discover.Driver(r.machine)
+	switch {
+	case err != nil && r.inContainer():
+		return []string{r.startWithGPUs("")}
+	case err != nil:
+		return []string{r.installDriver()}
+	case f.kind == outdated:
+		return []string{r.updateDriver()}
+	case isDriver(f.library.Name) && r.found.Chosen != nil:
+		return []string{r.setUp(r.found.Chosen)} // The driver is there, and the exports give it its bare name, libcuda.so.
+	}
+	return []string{r.installDriver()}
+}
+
+// libraryNeed is what a toolkit must have to cure some faults.
+type libraryNeed struct {
+	resolve.Need
+	majors     needs.Majors
+	components []component.Name
+}
+
+func (r *run) needOf(faults []fault) libraryNeed {
+	need := libraryNeed{Need: resolve.Need{ToRun: true}}
+	for _, tries := range byStem(faults) {
+		var majors needs.Majors // Any of the names that the program tried would do.
+		name := component.Name("")
+		for _, try := range tries {
+			id := needs.Identify(try.library.Name)
+			if majors = append(majors, id.Majors()...); name == "" && len(id.Numbers) > 0 {
+				name = id.Component()
+			}
+		}
+		if name == "" { // Only a library's development package has the bare name, such as libcublas.so.
+			name = withHeaders(needs.Identify(tries[0].library.Name).Row)
+		}
+		slices.Sort(majors)
+		need.majors = need.majors.Narrow(slices.Compact(majors)...)
+		need.components = append(need.components, name)
+	}
+	need.Require = need.components
+	first := faults[0]
+	need.majors = need.majors.Narrow(r.majorsOf(first.process)...)
+	need.Version = needs.CUDA{Majors: need.majors}.Versions()
+	if owners := r.survey.Owners(first.library.Path); first.kind != missing && len(owners) > 0 {
+		need.Instead = owners[0]
+		if first.kind == outdated && owners[0].Version.Exact() && !needs.Identify(first.library.Name).IsAddOn() {
+			need.Version = strings.TrimPrefix(need.Version+",>"+owners[0].Version.String(), ",")
+		}
+	}
+	if !first.library.Opened && first.kind == missing {
+		// --for-file covers all that the file links, but not what the program opens by name.
+		file, err := resolve.ReadFile(r.topFileOf(first))
+		if err == nil && !slices.ContainsFunc(faults, func(f fault) bool { return f.library.Opened }) {
+			need.Need = resolve.Need{File: file}
+		}
+	}
+	return need
+}
+
+// linkCopy returns a command that puts a copy of a library at the path where a program insists on finding it, or "".
+func (r *run) linkCopy(f fault) string {
+	file, path := r.copyFor(f), ldso.Absolute(f.library.Name)
+	if file == "" || r.paths.Windows || f.kind != missing {
+		return ""
+	}
+	existing := r.paths.Dir(path)
+	for !host.Exists(r.machine, existing) && existing != r.paths.Dir(existing) {
+		existing = r.paths.Dir(existing)
+	}
+	makeDir := r.asOwnerOf(existing, "mkdir -p "+r.word(r.paths.Dir(path)))
+	return r.then(makeDir, r.asOwnerOf(existing, "ln -s "+r.word(file)+" "+r.word(path)))
+}
+
+// siteOf returns the site-packages directory that a fault is about, or "".
+func (r *run) siteOf(f fault) string {
+	for _, file := range []string{f.library.Path, r.fileOf(f.needer)} {
+		if _, site := pyenv.PackageOf(file); site != "" && r.paths.IsAbs(file) {
+			return site
+		}
+	}
+	if r.framework != nil {
+		return r.framework.Site
+	}
+	return ""
+}
+
+// byMerit orders the fix of a Python environment's package manager and another one. An environment should hold
+// what it needs, so the manager comes first, unless it is pip and the environment has no pip.
+func (r *run) byMerit(withManager, other string, f fault) []string {
+	site := r.siteOf(f)
+	if withManager == "" {
+		return []string{other}
+	}
+	isMissing := discover.PipInstaller(r.machine, site).Manager == advice.Pip && !host.Exists(r.machine, r.paths.Join(site, "pip"))
+	if isMissing && pyenv.CondaPrefix(site) == "" && other != "" {
+		return []string{other, withManager}
+	}
+	return []string{withManager, other}
+}
+
+// reinstallWheel returns the command that restores the installed wheel that should have a fault's library, or "".
+func (r *run) reinstallWheel(f fault) string {
+	site := r.siteOf(f)
+	if site == "" {
+		return ""
+	}
+	installer, wheel := discover.PipInstaller(r.machine, site), r.wheelOf(f, site)
+	if installer.Manager == "" || wheel == "" {
+		return ""
+	}
+	reinstall := installer.Install(wheel + "==" + pyenv.InstalledVersion(site, wheel))
+	reinstall.Reinstall = true
+	// If the wheel was replaced with an older release, installing the package that requires it brings the right one back.
+	if needer := r.packageOf(f.needer, site); f.kind == outdated && needer != "" && needer != wheel {
+		return r.then(reinstall.String(), installer.Install(needer).String())
+	}
+	return reinstall.String()
+}
+
+// packageOf returns the installed distribution that a file belongs to, or "".
+func (r *run) packageOf(file, site string) string {
+	dir, _ := pyenv.PackageOf(r.fileOf(file))
+	if name := r.paths.Base(dir); dir != "" && pyenv.InstalledVersion(site, name) != "" {
+		return name
+	}
+	return pyenv.DistributionOf(r.fileOf(file))
+}
+
+// wheelOf returns the installed distribution whose copy of a fault's library is bad or gone, or "".
+func (r *run) wheelOf(f fault, site string) string {
+	_, librarySite := pyenv.PackageOf(f.library.Path)
+	switch {
+	case f.kind != missing && librarySite == "": // The bad file is not a wheel's.
+		return ""
+	case f.kind == missing && pyenv.SharedLibraries(site)[strings.ToLower(r.paths.Base(f.library.Name))] != "":
+		return "" // The wheel is whole, and merely out of the loader's reach.
+	}
+	id := needs.Identify(f.library.Name)
+	if wheel := pyenv.DistributionOf(f.library.Path); wheel != "" && (f.kind != outdated || id.Row == nil) {
+		return wheel
+	}
+	if id.Row == nil {
+		return ""
+	}
+	// The wheels of two CUDA majors write the same files, so choose by the major that the process needs.
+	majors := needs.Majors(id.Majors()).Narrow(r.majorsOf(f.process)...)
+	if len(majors) == 0 && len(r.frameworks) > 0 {
+		majors = needs.Majors{r.frameworks[0].CUDA.Major}
+	}
+	for _, major := range majors {
+		for _, requirement := range id.Row.Name.PackagesFrom(component.Pip, version.Version{Major: major, Minor: version.UnknownMinor}) {
+			if wheel, _, _ := strings.Cut(requirement, "="); pyenv.InstalledVersion(site, wheel) != "" {
+				return wheel
+			}
+		}
+	}
+	return ""
+}
+
+// addToEnvironment returns the command that installs libraries into the Python environment that a fault is about, or "".
+// It also puts them on the loader's path: only some packages look for NVIDIA's wheels by themselves.
+func (r *run) addToEnvironment(f fault, need libraryNeed) string {
+	site := r.siteOf(f)
+	if site == "" || len(need.majors) == 0 || f.kind != missing {
+		return ""
+	}
+	major := need.majors[len(need.majors)-1]
+	installer, dirs := discover.PipInstaller(r.machine, site), wheelDirs(site, major, need.components)
+	if prefix := pyenv.CondaPrefix(site); prefix != "" && !host.Exists(r.machine, r.paths.Join(site, "nvidia")) {
+		installer, dirs = discover.CondaInstaller(r.machine, prefix), []string{r.paths.Join(prefix, "lib")}
+	}
+	way, possible := installer.Add(version.Version{Major: major, Minor: version.UnknownMinor}, need.components...)
+	switch {
+	case !possible || way.Manager == "":
+		return ""
+	case r.paths.Windows: // Python does not search PATH for the DLLs of an extension.
+		return way.String()
+	}
+	return r.then(way.String(), r.prependToLoaderPath(dirs...))
+}
+
+// wheelDirs returns where NVIDIA's wheels for Linux put the libraries of some components.
+func wheelDirs(site string, major int, components []component.Name) []string {
+	var dirs []string
+	for _, name := range component.WithNeeds(components...) {
+		row, below := name.Row(), fmt.Sprint("nvidia/cu", major) // From CUDA 13, a toolkit's wheels share one directory.
+		if len(row.WheelDirs) > 0 && (major < 13 || row.AddOn != nil) {
+			below = row.WheelDirs[0]
+		}
+		if len(row.Libraries) > 0 {
+			dirs = append(dirs, filepath.Join(site, below, "lib"))
+		}
+	}
+	return disk.Unique(dirs)
+}
