@@ -7,17 +7,17 @@ import (
 	"github.com/cudaenv/cudaenv/internal/native/plain"
 )
 
-// argument is a copy of one argument of a launch. Each launch reuses the last one's, and so allocates nothing.
+// argument is a copy of one argument of a launch. A Kernel reuses these copies, so a launch allocates nothing.
 type argument struct {
-	checked reflect.Type
-	typeID  uintptr // Its word in an interface, which is quicker to compare.
+	checked reflect.Type // The type of the last value, which setType has accepted.
+	typeID  uintptr // The type word of an interface that holds that type. It is quicker to compare than a reflect.Type.
 	buffer  *buffer // Nil for a scalar.
-	bytes   []byte  // The scalar. Nil for a buffer.
-	scalar  any     // The same memory, as a value of the checked type.
+	bytes   []byte  // The bytes of a scalar. Nil for a buffer.
+	scalar  any     // An interface of type checked whose data is bytes, as package driver takes it.
 }
 
-// set reads given through its words. Keeping it, or calling a method on it, would make the callers of Launch
-// allocate each scalar.
+// set copies given. It reads the interface's type word and data word directly: if it stored the interface or called
+// a method on it, the value would escape, and each caller of Launch would allocate its scalars on the heap.
 func (a *argument) set(given *any, device *Device) error {
 	w := plain.Unbox(given)
 	if w.Type != a.typeID || w.Type == 0 {
@@ -30,7 +30,7 @@ func (a *argument) set(given *any, device *Device) error {
 		copy(a.bytes, unsafe.Slice((*byte)(w.Data), len(a.bytes)))
 		return nil
 	}
-	a.buffer = (*Buffer[byte])(w.Data).untyped() // Every Buffer has the same layout.
+	a.buffer = (*Buffer[byte])(w.Data).untyped() // The layout of Buffer[T] does not depend on T.
 	return a.buffer.usableOn(device)
 }
 

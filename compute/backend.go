@@ -2,6 +2,8 @@ package compute
 
 import (
 	"time"
+
+	"github.com/cudaenv/cudaenv/internal/jitcache"
 )
 
 // Backend is an API through which devices are driven.
@@ -32,12 +34,13 @@ func (b Backend) open(info DeviceInfo, profile bool) (engine, error) {
 }
 
 // The interfaces below are all that differs between back ends. Sizes and offsets are in bytes, have been
-// checked, and no size is 0. The caller holds the device's lock, except for engine.build.
+// checked, and no size is 0. The caller holds the device's lock, except for engine.fingerprint and engine.build.
 
 // engine is a device's context and queue.
 type engine interface {
 	handles() (context, queue Handle)
 	allocate(size int, kind BufferKind) (memory, error) // The memory is zeroed.
+	fingerprint(unit unit) *jitcache.Fingerprint        // Of the files that a build would read. Nil if they are not known.
 	build(unit unit, noCache bool) (module, error)
 	wait() error
 	close() error
@@ -55,7 +58,8 @@ type memory interface {
 
 // module is built source.
 type module interface {
-	function(name string) (function, error) // Gives ErrNoKernel, and one function for each name.
+	function(name string) (function, error) // The same name gives the same function. An unknown name gives ErrNoKernel.
+	equal(other module) bool                // Whether the two are known to hold the same code.
 	unload() error                          // Frees its functions too.
 }
 

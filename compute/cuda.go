@@ -38,7 +38,8 @@ func cudaPlatforms() (platforms []Platform, problems []error) {
 	if count == 0 {
 		return []Platform{platform}, []error{cmp.Or(err, errors.New("the driver finds no device"))}
 	}
-	compilers := map[driver.Capability]error{} // The result of the search for NVRTC, once for each kind of GPU.
+	// Search for NVRTC once for each compute capability. The value is nil if there is one that suits it.
+	compilers := map[driver.Capability]error{}
 	for ordinal := range count {
 		_, properties, err := cudaDevice(cuda, ordinal)
 		if err != nil {
@@ -47,8 +48,10 @@ func cudaPlatforms() (platforms []Platform, problems []error) {
 		}
 		capability := properties.Capability
 		if _, searched := compilers[capability]; !searched {
-			if _, compilers[capability] = findNVRTC(version, capability); compilers[capability] != nil {
-				problems = append(problems, compilers[capability])
+			_, err := findNVRTC(version, capability)
+			compilers[capability] = err
+			if err != nil {
+				problems = append(problems, err)
 			}
 		}
 		device := DeviceInfo{
@@ -80,9 +83,10 @@ func cudaDevice(cuda *driver.Driver, ordinal int) (*driver.Device, driver.Proper
 type cudaEngine struct {
 	device     *driver.Device
 	properties driver.Properties
-	limits     groupLimits // The device's. A kernel has its own number of items.
+	limits     groupLimits // Of the device. The field items is left 0, because it depends on the kernel.
 	context    *driver.Context
-	// The driver's copies run on the default stream, which waits for this one, and this one for it.
+	// stream is a blocking stream: it and the default stream, on which driver.Copy runs, wait for each other.
+	// That keeps copies and launches in the order of the calls.
 	stream     *driver.Stream
 	start, end *driver.Event // Nil without profiling.
 }
@@ -93,10 +97,11 @@ func openCUDA(info DeviceInfo, profile bool) (engine, error) {
 		return nil, err
 	}
 	e := &cudaEngine{}
-	if e.device, e.properties, err = cudaDevice(cuda, int(info.Handle)); err != nil {
+	e.device, e.properties, err = cudaDevice(cuda, int(info.Handle))
+	if err != nil {
 		return nil, err
 	}
-	for i := range driver.Attribute(3) { // The attributes for Y and Z follow that for X.
+	for i := range driver.Attribute(3) { // In CUdevice_attribute, the values for X, Y and Z are consecutive.
 		local, errLocal := e.device.Attribute(driver.AttrMaxBlockDimX + i)
 		groups, errGroups := e.device.Attribute(driver.AttrMaxGridDimX + i)
 		if err := cmp.Or(errLocal, errGroups); err != nil {
@@ -104,14 +109,16 @@ func openCUDA(info DeviceInfo, profile bool) (engine, error) {
 		}
 		e.limits.local[i], e.limits.groups[i] = local, groups
 	}
-	if e.context, err = e.device.PrimaryContext(); err != nil {
+	e.context, err = e.device.PrimaryContext()
+	if err != nil {
 		return nil, err
 	}
 	e.stream, err = e.context.NewStream(0, 0)
 	if err == nil && profile {
-		if e.start, err = e.context.NewEvent(0); err == nil {
-			e.end, err = e.context.NewEvent(0)
-		}
+		e.start, err = e.context.NewEvent(0)
+	}
+	if err == nil && profile {
+		e.end, err = e.context.NewEvent(0)
 	}
 	if err != nil {
 		return nil, errors.Join(err, e.close())

@@ -2,8 +2,10 @@ package compute
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/cudaenv/cudaenv/driver"
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/jitcache"
 	"github.com/cudaenv/cudaenv/nvrtc"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
@@ -30,7 +33,8 @@ func findNVRTC(driverVersion toolkit.Version, gpu driver.Capability) (*toolkit.T
 // cudaCompiler holds NVRTC once it has loaded. A process can hold only one.
 var cudaCompiler struct {
 	sync.Mutex
-	loaded *nvrtc.Compiler
+	loaded       *nvrtc.Compiler
+	includePaths []string // Of its installation. Set together with loaded.
 }
 
 func (e *cudaEngine) compiler() (*nvrtc.Compiler, error) {
@@ -48,13 +52,26 @@ func (e *cudaEngine) compiler() (*nvrtc.Compiler, error) {
 		return nil, err
 	}
 	cudaCompiler.loaded, err = nvrtc.OpenToolkit(installation)
+	cudaCompiler.includePaths = installation.IncludePaths
 	return cudaCompiler.loaded, err
+}
+
+func (e *cudaEngine) fingerprint(unit unit) *jitcache.Fingerprint {
+	if _, err := e.compiler(); err != nil {
+		return nil // The build reports it.
+	}
+	flags := slices.Clip(unit.optionList())
+	for _, directory := range cudaCompiler.includePaths {
+		flags = append(flags, "--include-path="+directory)
+	}
+	return jitcache.NVRTCInput(flags, "", nil).Fingerprints(unit.text)[0]
 }
 
 type cudaModule struct {
 	engine    *cudaEngine
 	loaded    *driver.Module
-	symbols   map[string]string // Of the kernels that are not extern "C".
+	symbols   map[string]string // From the C++ name of a kernel that is not extern "C" to its symbol.
+	code      [sha256.Size]byte // The digest of the image.
 	functions map[string]*cudaFunction
 }
 
@@ -79,13 +96,13 @@ func (e *cudaEngine) build(unit unit, noCache bool) (module, error) {
 		return nil, err
 	}
 	loaded, err := e.context.LoadModule(program.Image())
-	if refusal, ok := errors.AsType[*driver.Error](err); ok && refusal.Log != "" { // From the driver's own compiler.
+	if refusal, ok := errors.AsType[*driver.Error](err); ok && refusal.Log != "" { // The driver failed to compile the PTX.
 		return nil, &BuildError{Backend: CUDA, Log: refusal.Log, Err: err}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &cudaModule{engine: e, loaded: loaded, symbols: program.LoweredNames, functions: map[string]*cudaFunction{}}, nil
+	return &cudaModule{engine: e, loaded: loaded, symbols: program.LoweredNames, code: sha256.Sum256(program.Image()), functions: map[string]*cudaFunction{}}, nil
 }
 
 func (m *cudaModule) function(name string) (function, error) {
@@ -105,6 +122,11 @@ func (m *cudaModule) function(name string) (function, error) {
 	}
 	m.functions[name] = &cudaFunction{engine: m.engine, kernel: kernel, maxItems: maxItems}
 	return m.functions[name], nil
+}
+
+func (m *cudaModule) equal(other module) bool {
+	that, ok := other.(*cudaModule)
+	return ok && m.code == that.code
 }
 
 func (m *cudaModule) unload() error { return m.loaded.Close() }

@@ -64,6 +64,31 @@ func TestCUDAComesFirstAndLeavesNothingBehind(t *testing.T) {
 	assert.Zero(t, probe.LiveObjects())
 }
 
+// The double runs no code, but it counts the modules that are loaded.
+func TestCUDAReplacesABuildOnlyIfItsCodeChanges(t *testing.T) {
+	if !inChild(t, doubleOfCUDA, conda("12.4")) {
+		return
+	}
+	probe := cudadouble.NewProbe(t, filepath.Join(filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))[0], "libcuda.so.1"))
+	d := open(t, compute.Config{Backend: compute.CUDA})
+	for _, include := range []string{`#include "answer.h"`, "#define NAME <answer.h>\n#include NAME"} {
+		directory := t.TempDir()
+		program := inFiles(t, directory, include+"\n"+answerKernel)
+		kernelWith := func(header string) *compute.Kernel {
+			write(t, directory, "answer.h", header)
+			return d.kernel(t, program, "answer")
+		}
+		first, same := kernelWith("#define ANSWER 1"), kernelWith("#define ANSWER 1 // Edited.")
+		assert.Equal(t, first.Handle(), same.Handle())
+		objects := probe.LiveObjects()
+		assert.NotEqual(t, first.Handle(), kernelWith("#define ANSWER 2").Handle())
+		assert.Greater(t, probe.LiveObjects(), objects)
+		require.NoError(t, first.Close())
+		require.NoError(t, same.Close())
+		assert.Equal(t, objects, probe.LiveObjects(), "the old code is freed with its last kernel")
+	}
+}
+
 func TestCUDAThatCannotServeGivesWayToOpenCL(t *testing.T) {
 	for name, test := range map[string]struct{ setting, problem string }{
 		"driver that fails":        {"CUDADOUBLE_INIT=803", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"},

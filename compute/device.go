@@ -10,7 +10,7 @@ import (
 type Device struct {
 	info DeviceInfo
 
-	// building is shared by builds, which are too slow to hold mu. Close takes it to wait for them.
+	// building is read-locked during each build, which takes too long to hold mu. Close locks it, and so waits for the builds.
 	building sync.RWMutex
 
 	// mu is held for each call on the queue. The queue runs one command at a time anyway.
@@ -18,7 +18,7 @@ type Device struct {
 	engine  engine // Nil unless the device is open.
 	buffers map[*buffer]struct{}
 	modules map[module]struct{}
-	builds  map[unit]*build
+	builds  map[unit]*build // The latest build of each unit.
 
 	usageMu sync.Mutex // Lets Usage answer while a call waits for the queue.
 	usage   Usage

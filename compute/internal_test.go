@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/cudaenv/cudaenv/internal/jitcache"
 )
 
 // slowCompiler is an engine whose builds each wait for their outcome.
@@ -28,6 +30,10 @@ func (c *slowCompiler) build(unit, bool) (module, error) {
 	c.builds.Add(1)
 	return &builtModule{c}, <-c.outcomes
 }
+func (*slowCompiler) fingerprint(unit unit) *jitcache.Fingerprint {
+	return new(jitcache.Input).Fingerprints(unit.text)[0]
+}
+func (*builtModule) equal(module) bool                 { return false }
 func (*slowCompiler) wait() error                      { return nil }
 func (*slowCompiler) close() error                     { return nil }
 func (*builtModule) function(string) (function, error) { return builtFunction{}, nil }

@@ -1,7 +1,6 @@
 package compute
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,7 +10,7 @@ import (
 type Kernel struct {
 	device *Device
 	name   string
-	owned  module // Nil if the device's cache owns the module.
+	build  *build
 
 	// The device's lock guards these.
 	function  function // Nil after Close.
@@ -19,16 +18,9 @@ type Kernel struct {
 	arguments []argument // Reused by each launch.
 }
 
-// build is one compilation, shared by every caller that asks for its unit.
-type build struct {
-	done   chan struct{}
-	module module
-	err    error
-}
-
-// Kernel builds a program, and returns its kernel of the given name. The device keeps each build until it is
-// closed, so a program of the same content and options is built once, however many goroutines ask for its
-// kernels. Builds are also kept in the kernel cache on disk, for later processes.
+// Kernel builds a program, and returns its kernel of the given name. The device keeps its builds, so a program of the
+// same content, options and included files is built once, however many goroutines ask for its kernels. Each call looks
+// at the included files again. Builds are also kept in the kernel cache on disk, for later processes.
 // A failed build is not kept, and its error is a [BuildError] with the compiler's log.
 //
 // A CUDA kernel that is not extern "C" is named as C++ names it, such as "scale<float>", and costs a build of its own.
@@ -51,13 +43,14 @@ func (d *Device) Kernel(program Program, name string) (*Kernel, error) {
 	refused, isRefusal := errors.AsType[*BuildError](err)
 	switch {
 	case isRefusal:
-		named := *refused // Others share the original, and may have read the same text from other files.
+		// Copy the error: other goroutines share it, and may have read the same text from files of other names.
+		named := *refused
 		named.File = program.source(backend).File
 		return nil, &named
 	case errors.Is(err, ErrNoKernel) && backend == CUDA:
 		unit.mangled = name
 		kernel, err = d.kernel(unit, name, program.NoCache)
-		// The source built a moment ago, so it is the name that the compiler refuses.
+		// The same source has just been built without this name. So if the build fails now, the name is wrong.
 		if refused, isRefusal = errors.AsType[*BuildError](err); isRefusal {
 			err = fmt.Errorf("%w\n%s", ErrNoKernel, refused.Log)
 		}
@@ -69,51 +62,17 @@ func (d *Device) Kernel(program Program, name string) (*Kernel, error) {
 }
 
 func (d *Device) kernel(unit unit, name string, noCache bool) (*Kernel, error) {
-	module, err := d.module(unit, noCache)
+	built, err := d.acquire(unit, noCache)
 	if err != nil {
 		return nil, err
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	kernel := &Kernel{device: d, name: name}
-	if noCache {
-		kernel.owned = module
+	function, err := built.module.function(name)
+	if err != nil {
+		return nil, errors.Join(err, d.release(built))
 	}
-	if kernel.function, err = module.function(name); err != nil {
-		return nil, errors.Join(err, kernel.release())
-	}
-	kernel.planner.limits = kernel.function.limits()
-	return kernel, nil
-}
-
-// module builds a unit, or waits for the build that is there. The caller holds d.building, so the device
-// cannot be closed meanwhile.
-func (d *Device) module(unit unit, noCache bool) (module, error) {
-	if err := d.lock(); err != nil {
-		return nil, err
-	}
-	if shared, found := d.builds[unit]; found && !noCache {
-		d.mu.Unlock()
-		<-shared.done
-		return shared.module, shared.err
-	}
-	own := &build{done: make(chan struct{})}
-	defer close(own.done)
-	if !noCache {
-		d.builds[unit] = own
-	}
-	d.mu.Unlock()
-
-	own.module, own.err = d.engine.build(unit, noCache)
-
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if own.err == nil {
-		d.modules[own.module] = struct{}{}
-	} else if !noCache {
-		delete(d.builds, unit)
-	}
-	return own.module, own.err
+	return &Kernel{device: d, name: name, build: built, function: function, planner: planner{limits: function.limits()}}, nil
 }
 
 // lock takes the device's lock if the kernel is open.
@@ -143,21 +102,13 @@ func (k *Kernel) Handle() Handle {
 	return k.function.handle()
 }
 
-// Close releases the kernel, and affects no other. If it was built with NoCache, Close waits for the queue and
-// frees its code; other kernels need no Close.
+// Close releases the kernel, and affects no other. If it is the last kernel of a build that the device does not keep, because
+// of NoCache or because an included file has changed since, Close waits for the queue and frees the code. Other kernels need no Close.
 func (k *Kernel) Close() error {
 	if err := k.lock(); err != nil {
 		return err
 	}
 	defer k.unlock()
-	return k.release()
-}
-
-func (k *Kernel) release() error {
 	k.function = nil
-	if k.owned == nil {
-		return nil
-	}
-	delete(k.device.modules, k.owned)
-	return cmp.Or(k.device.engine.wait(), k.owned.unload())
+	return k.device.release(k.build)
 }

@@ -67,18 +67,24 @@ func TestKernelFromFiles(t *testing.T) {
 	})
 }
 
-func TestKernelNoCacheSeesAChangedHeader(t *testing.T) {
+func TestKernelFollowsItsHeaders(t *testing.T) {
 	onEveryDevice(t, func(t *testing.T, d target) {
-		directory := t.TempDir()
-		program := inFiles(t, directory, "#include \"answer.h\"\n"+answerKernel)
-		write(t, directory, "answer.h", "#define ANSWER 1\n")
-		assert.EqualValues(t, 1, d.answer(t, program))
+		for _, include := range []string{`#include "answer.h"`, "#define NAME <answer.h>\n#include NAME"} {
+			directory := t.TempDir()
+			program := inFiles(t, directory, include+"\n"+answerKernel)
+			write(t, directory, "answer.h", "#define ANSWER 1\n")
+			old := d.kernel(t, program, "answer")
 
-		write(t, directory, "answer.h", "#define ANSWER 2\n")
-		fresh := program
-		fresh.NoCache = true
-		assert.EqualValues(t, 2, d.answer(t, fresh))
-		assert.EqualValues(t, 1, d.answer(t, program), "the cache keeps what it had")
+			write(t, directory, "answer.h", "#error broken\n")
+			_, err := d.Kernel(program, "answer")
+			require.ErrorContains(t, err, "broken")
+
+			write(t, directory, "answer.h", "#define ANSWER 2\n")
+			assert.EqualValues(t, 2, d.answer(t, program), include)
+			out := upload(t, d, []int32{-1}, compute.Normal)
+			launch(t, old, items(1), out)
+			assert.Equal(t, []int32{1}, download(t, out), "an open kernel keeps its code")
+		}
 	})
 }
 

@@ -15,7 +15,9 @@ import (
 var openCLLoader struct {
 	sync.Mutex
 	library *opencl.Library
-	drivers string // Identifies the drivers' libraries, before a build has made one load more of them.
+	// drivers names the drivers' libraries in the cache's keys. It is taken before any build, because a build
+	// may load more libraries, and the key must be the same in a process that builds nothing.
+	drivers string
 }
 
 func openCLPlatforms() (platforms []Platform, problems []error) {
@@ -34,7 +36,7 @@ func openCLPlatforms() (platforms []Platform, problems []error) {
 		return nil, []error{err}
 	}
 	if openCLLoader.drivers == "" {
-		openCLLoader.drivers, _ = jitcache.Libraries(openCLLibraries()) // Without it nothing is cached.
+		openCLLoader.drivers, _ = jitcache.Libraries(openCLLibraries) // If this fails, builds work without the cache.
 	}
 	for i, id := range ids {
 		info, err := cl.PlatformInfo(id)
@@ -91,7 +93,7 @@ func describeOpenCLDevice(platform *Platform, id opencl.Device, info opencl.Devi
 		integrated:   info.SharesHostMemory,
 		noCompiler:   !info.HasCompiler,
 	}
-	// A simulator claims several types at once, and runs on the CPU.
+	// Test for the CPU first: a simulator reports several types at once, but runs on the CPU.
 	if info.Type&opencl.DeviceTypeCPU != 0 {
 		device.Type = CPU
 	} else if info.Type&opencl.DeviceTypeGPU != 0 {
@@ -118,16 +120,20 @@ func openOpenCL(device DeviceInfo, profile bool) (engine, error) {
 	defer openCLLoader.Unlock()
 	e := &openCLEngine{cl: openCLLoader.library, device: opencl.Device(device.Handle), profile: profile}
 	var err error
-	if e.info, err = e.cl.DeviceInfo(e.device); err != nil {
+	e.info, err = e.cl.DeviceInfo(e.device)
+	if err != nil {
 		return nil, err
 	}
-	if platform, err := e.cl.PlatformInfo(opencl.Platform(device.platform)); err == nil && openCLLoader.drivers != "" && e.info.DriverVersion != "" {
+	platform, err := e.cl.PlatformInfo(opencl.Platform(device.platform))
+	if err == nil && openCLLoader.drivers != "" && e.info.DriverVersion != "" {
 		e.identity = fmt.Sprintf("%q", []string{openCLLoader.drivers, platform.Name, platform.Version, e.info.Name, e.info.Version, e.info.DriverVersion})
 	}
-	if e.context, err = e.cl.CreateContext(opencl.Platform(device.platform), e.device); err != nil {
+	e.context, err = e.cl.CreateContext(opencl.Platform(device.platform), e.device)
+	if err != nil {
 		return nil, err
 	}
-	if e.queue, err = e.cl.CreateQueue(e.context, e.device, profile); err != nil {
+	e.queue, err = e.cl.CreateQueue(e.context, e.device, profile)
+	if err != nil {
 		return nil, errors.Join(err, e.cl.ReleaseContext(e.context))
 	}
 	return e, nil

@@ -2,12 +2,12 @@ package compute
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/cudaenv/cudaenv/internal/base/lazy"
 
 	"github.com/cudaenv/cudaenv/internal/jitcache"
 	"github.com/cudaenv/cudaenv/internal/native/opencl"
@@ -15,25 +15,25 @@ import (
 
 var (
 	// openCLLibraries matches the loader, the known drivers and their compilers.
-	openCLLibraries = lazy.Regexp(`(?i)opencl|ocl|llvm|clang|igdrcl|libigc|comgr`)
+	openCLLibraries = regexp.MustCompile(`(?i)opencl|ocl|llvm|clang|igdrcl|libigc|comgr`)
 	// plainOpenCLOption matches the options that name no file.
-	plainOpenCLOption = lazy.Regexp(`^(?:\s*(?:-cl-[\w-]+(?:=[\w.]+)?|-w|-Werror|-O\d))+$`)
+	plainOpenCLOption = regexp.MustCompile(`^(?:\s*(?:-cl-[\w-]+(?:=[\w.]+)?|-w|-Werror|-O\d))+$`)
 	// addsOptions matches a variable such as POCL_EXTRA_BUILD_FLAGS or AMD_OCL_BUILD_OPTIONS.
-	addsOptions = lazy.Regexp(`^\w*(?:FLAGS|OPTIONS|Options)\w*=.`)
+	addsOptions = regexp.MustCompile(`^\w*(?:FLAGS|OPTIONS|Options)\w*=.`)
 )
 
 // buildCached looks in the kernel cache, and stores what it had to compile.
 func (e *openCLEngine) buildCached(unit unit, input *openCLInput, noCache bool) (module, error) {
-	cache, key := jitcache.Default(), e.cacheInput(unit, input.macros)
-	var before jitcache.Fingerprint
-	var err error
-	if key != nil {
-		before, err = key.Fingerprint()
+	before := e.fingerprint(unit)
+	// The driver has a cache of its own, whose key may be the source alone. It would then miss a changed header, unless
+	// the source changes too. If we do not know the headers, we make the source differ from every earlier one.
+	if before == nil {
+		input.comments += fmt.Sprintf("// %s\n", rand.Text())
+	} else if len(before.Headers.Files) > 0 {
+		input.comments += fmt.Sprintf("// %x\n", before.Headers.Digest)
 	}
-	if before.HeaderBytes > 0 { // A driver's own cache may go by the source alone, and miss a changed header.
-		input.comments += fmt.Sprintf("// %x\n", before.Headers)
-	}
-	useCache := cache != nil && !noCache && key != nil && err == nil
+	cache := jitcache.Default()
+	useCache := cache != nil && !noCache && before != nil && e.identity != ""
 	if useCache {
 		if loaded := e.load(cache.Get(before.Key), input.options()); loaded != nil {
 			return loaded, nil
@@ -44,33 +44,34 @@ func (e *openCLEngine) buildCached(unit unit, input *openCLInput, noCache bool) 
 		return nil, err
 	}
 	if useCache {
-		parts, saveErr := built.save()
-		if after, err := key.Fingerprint(); saveErr == nil && err == nil && after == before {
+		parts, err := built.save()
+		if err == nil && before.Equal(e.fingerprint(unit)) {
 			cache.Put(before.Key, parts...)
 		}
 	}
 	return built, nil
 }
 
-// cacheInput returns nil if the result may depend on something that the key cannot cover.
-func (e *openCLEngine) cacheInput(unit unit, macros string) *jitcache.Input {
+// fingerprint returns nil if the result may depend on something that the key cannot cover.
+func (e *openCLEngine) fingerprint(unit unit) *jitcache.Fingerprint {
 	variables := jitcache.Variables("POCL_", "OCL_", "AMD_OCL_", "IGC_", "RUSTICL_", "CLOVER_", "CL_CONFIG_")
-	if e.identity == "" || slices.ContainsFunc(variables, addsOptions().MatchString) {
+	if slices.ContainsFunc(variables, addsOptions.MatchString) {
 		return nil
 	}
-	input := &jitcache.Input{
+	input := jitcache.Input{
 		Settings:    append([]string{e.identity, unit.options}, variables...),
-		Sources:     []jitcache.Source{{Text: macros}, {Text: unit.text}},
 		IncludeDirs: []string{"."}, // Some drivers search the working directory.
 	}
 	for _, option := range unit.optionList() {
 		if directory, found := strings.CutPrefix(option, "-I"); found {
 			input.IncludeDirs = append(input.IncludeDirs, directory)
-		} else if !strings.HasPrefix(option, "-D") && !plainOpenCLOption().MatchString(option) {
+		} else if macro, found := strings.CutPrefix(option, "-D"); found {
+			input.Others = append(input.Others, jitcache.Source{Text: macroDefinition(macro)})
+		} else if !plainOpenCLOption.MatchString(option) {
 			return nil
 		}
 	}
-	return input
+	return input.Fingerprints(unit.text)[0]
 }
 
 // save returns the parts of a cache entry: the binary, and the parameters of each kernel.
@@ -101,9 +102,10 @@ func (e *openCLEngine) load(parts []string, options string) *openCLModule {
 	if len(parts) != 2 || json.Unmarshal([]byte(parts[1]), &m.parameters) != nil {
 		return nil
 	}
-	var err error
-	if m.program, err = e.cl.Load(e.context, e.device, []byte(parts[0]), options); err != nil {
+	program, err := e.cl.Load(e.context, e.device, []byte(parts[0]), options)
+	if err != nil {
 		return nil
 	}
+	m.program = program
 	return m
 }

@@ -16,7 +16,8 @@ type openCLModule struct {
 	engine    *openCLEngine
 	program   opencl.Program
 	functions map[string]*openCLFunction
-	// parameters describes each kernel of a program from the kernel cache. OpenCL tells them only for source.
+	// parameters holds each kernel's parameters if the program came from the kernel cache.
+	// clGetKernelArgInfo works only for a program that was built from source.
 	parameters map[string][]opencl.Parameter
 }
 
@@ -69,6 +70,16 @@ func (m *openCLModule) function(name string) (function, error) {
 	return m.functions[name], nil
 }
 
+func (m *openCLModule) equal(other module) bool {
+	that, ok := other.(*openCLModule)
+	if !ok {
+		return false
+	}
+	mine, _, myErr := m.engine.cl.Binary(m.program)
+	theirs, _, theirErr := m.engine.cl.Binary(that.program)
+	return myErr == nil && theirErr == nil && bytes.Equal(mine, theirs)
+}
+
 func (m *openCLModule) unload() error {
 	var err error
 	for _, function := range m.functions {
@@ -86,7 +97,7 @@ type openCLFunction struct {
 }
 
 type openCLArgument struct {
-	buffer *buffer // Compared instead of its handle, which a later buffer may get again.
+	buffer *buffer // We compare this pointer and not the cl_mem, which the driver may reuse for a later buffer.
 	value  []byte  // Empty until it is set.
 }
 
@@ -142,7 +153,8 @@ func (f *openCLFunction) launch(size *shape, arguments []argument) (elapsed time
 	return 0, f.argumentFailure(refused, err)
 }
 
-// argumentFailure also forgets what the driver holds, since not all that was meant for it has reached it.
+// argumentFailure returns the error for an argument. It also clears f.held, which may now list values that the driver
+// never got, so that the next launch sets every argument.
 func (f *openCLFunction) argumentFailure(index int, err error) error {
 	clear(f.held)
 	parameter := f.parameters[index]

@@ -27,7 +27,7 @@ func (e *openCLEngine) allocate(size int, kind BufferKind) (memory, error) {
 	}[kind]
 	id, err := e.cl.CreateBuffer(e.context, flags, size)
 	if err == nil {
-		// This also makes a lazy driver allocate now.
+		// Zeroing also makes a driver that allocates at the first use do so now, and report a lack of memory.
 		if err = e.cl.Zero(e.queue, id, size); err == nil {
 			return &openCLMemory{engine: e, id: id, size: size}, nil
 		}

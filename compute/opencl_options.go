@@ -13,20 +13,25 @@ import (
 // agree on no quoting, so macros go into the source, and a directory with spaces or quotes gets an alias.
 type openCLInput struct {
 	macros      string
-	comments    string // They make the source differ whenever the result may.
+	comments    string // Put before the source, so that the driver's own cache tells apart builds whose headers differ.
 	words       []string
 	directories []*os.File
 }
 
+// macroDefinition turns what follows -D, such as "N=4", into directives.
+func macroDefinition(macro string) string {
+	head, value, hasValue := strings.Cut(macro, "=")
+	if !hasValue {
+		value = "1"
+	}
+	name, _, _ := strings.Cut(head, "(")
+	// The empty line ends the macro even if its value ends in a backslash.
+	return fmt.Sprintf("#undef %s\n#define %s %s\n\n", name, head, value)
+}
+
 func (in *openCLInput) add(option string) error {
 	if macro, found := strings.CutPrefix(option, "-D"); found {
-		head, value, hasValue := strings.Cut(macro, "=")
-		if !hasValue {
-			value = "1"
-		}
-		name, _, _ := strings.Cut(head, "(")
-		// The empty line ends the macro even if its value ends in a backslash.
-		in.macros += fmt.Sprintf("#undef %s\n#define %s %s\n\n", name, head, value)
+		in.macros += macroDefinition(macro)
 		return nil
 	}
 	directory, isDirectory := strings.CutPrefix(option, "-I")
@@ -43,12 +48,13 @@ func (in *openCLInput) add(option string) error {
 	return nil
 }
 
-// addAlias names such a directory by a file descriptor. The standard allows quotes, but PoCL 3.1 ignores them.
+// addAlias passes a directory whose name holds blanks or quotes as /proc/PID/fd/N, and reports whether it did.
+// The OpenCL standard lets such a name be quoted, but PoCL 3.1 ignores the quotes.
 func (in *openCLInput) addAlias(directory string) bool {
 	if runtime.GOOS != "linux" || !strings.ContainsAny(directory, " \t\v\f\"'\\") {
 		return false
 	}
-	file, err := os.Open(directory + "/.") // The dot refuses a FIFO, which would hang.
+	file, err := os.Open(directory + "/.") // With "/.", anything but a directory fails at once. Opening a FIFO would hang.
 	if err != nil {
 		return false
 	}
@@ -58,7 +64,7 @@ func (in *openCLInput) addAlias(directory string) bool {
 		return false
 	}
 	in.words = append(in.words, "-I"+alias)
-	// A driver's own cache goes by source and options, and an alias may mean another directory next time.
+	// The same /proc/PID/fd/N may be another directory next time, so show the driver's own cache the real name.
 	in.comments += fmt.Sprintf("// %q\n", directory)
 	return true
 }
@@ -76,6 +82,6 @@ func (in *openCLInput) options() string {
 
 func (in *openCLInput) close() {
 	for _, directory := range in.directories {
-		_ = directory.Close() // It was only read.
+		_ = directory.Close() // Nothing was written, so closing cannot lose data.
 	}
 }

@@ -37,7 +37,7 @@ type groupLimits struct {
 	required [3]int // The only size of group that the kernel takes, or zeros.
 }
 
-// planner turns ranges into shapes. It keeps the last, since finding divisors takes as long as a launch.
+// planner turns a Range into a shape. It remembers the last pair, because finding a group size takes as long as a launch.
 type planner struct {
 	limits groupLimits
 	last   Range
@@ -129,8 +129,9 @@ func (l groupLimits) group(r request) ([3]int, error) {
 	return local, nil
 }
 
-// dividingGroup gives each dimension what it needs to keep the number of groups within the limit, and then
-// what room is left, X first: neighbours along X usually read neighbouring memory.
+// dividingGroup chooses a group size that divides global. First each dimension gets the size that it needs to keep its
+// number of groups within the device's limit. Then the group grows towards defaultGroupSize, along X first, because
+// items that are neighbours along X usually read neighbouring memory.
 func (l groupLimits) dividingGroup(global [3]int) [3]int {
 	local, room := [3]int{1, 1, 1}, min(l.items, defaultGroupSize)
 	for i, size := range global {

@@ -19,8 +19,6 @@ type Program struct {
 	// Options go to either compiler, one option in each element. Both know "-DNAME=value" and "-Idirectory".
 	Options []string
 	// NoCache builds afresh, and keeps the result out of the device's cache and the kernel cache on disk.
-	// The device's cache goes by the source's content and the options, so it misses a change in an included file
-	// while the device is open. The one on disk does not.
 	NoCache bool
 }
 
@@ -33,11 +31,11 @@ type Source struct {
 	Options []string
 }
 
-// unit is all that decides what a build gives, and so the key of the cache.
+// unit is a source with its options. It is the key under which a device keeps a build.
 type unit struct {
 	text    string
 	options string // Each one ends in NUL, which none may hold.
-	// mangled names a C++ kernel whose symbol the compiler has to give.
+	// mangled is a kernel that is not extern "C", such as "scale<float>". The compiler must instantiate it and report its symbol.
 	mangled string
 }
 
@@ -63,7 +61,8 @@ func (p Program) unit(backend Backend) (unit, error) {
 		return unit{}, badArgument("the %s source has both a Text and a File: set one", backend)
 	case source.File != "":
 		var err error
-		if text, err = readSource(source.File); err != nil {
+		text, err = readSource(source.File)
+		if err != nil {
 			return unit{}, fmt.Errorf("cannot read the %s source: %w", backend, err)
 		}
 		options = slices.Insert(options, 0, "-I"+filepath.Dir(source.File))
@@ -95,7 +94,8 @@ func normalOption(option string) (string, error) {
 		if !found {
 			continue
 		}
-		if value = strings.TrimLeft(value, " \t"); value == "" {
+		value = strings.TrimLeft(value, " \t")
+		if value == "" {
 			return "", badArgument("the option %s needs its value in the same element", flag)
 		}
 		if flag == "-D" {

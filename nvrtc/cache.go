@@ -3,45 +3,31 @@ package nvrtc
 import (
 	"context"
 	"fmt"
-	"os"
-	"slices"
-	"strings"
-
-	"github.com/cudaenv/cudaenv/internal/base/lazy"
+	"regexp"
 
 	"github.com/cudaenv/cudaenv/internal/jitcache"
 )
 
-var (
-	compilerLibraries = lazy.Regexp(`(?i)nvrtc`) // NVRTC and its builtins.
-	// ptxasReadsFiles matches options of ptxas that name a file.
-	ptxasReadsFiles = lazy.Regexp(`[./\\@]|-optf|-file|-controls`)
-)
+// compilerLibraries matches the files of NVRTC and of its builtins.
+var compilerLibraries = regexp.MustCompile(`(?i)nvrtc`)
 
 // compileCached looks in the kernel cache, and stores what it had to compile.
 func (c *Compiler) compileCached(ctx context.Context, j job, noCache bool) (*Program, error) {
 	cache := jitcache.Default()
-	var input *jitcache.Input
-	var before jitcache.Fingerprint
-	var err error
-	if cache != nil && !noCache {
-		if input = c.cacheInput(j); input != nil {
-			before, err = input.Fingerprint()
-		}
+	if cache == nil || noCache {
+		return c.run(ctx, j)
 	}
-	if input == nil || err != nil {
-		program, _, err := c.run(ctx, j)
-		return program, err
+	input := c.cacheInput(j)
+	before := input.Fingerprints(j.source)[0]
+	if before == nil {
+		return c.run(ctx, j)
 	}
 	if program := j.decode(cache.Get(before.Key)); program != nil {
 		return program, nil
 	}
-	unchanged := func() bool {
-		after, err := input.Fingerprint()
-		return err == nil && after == before
-	}
-	program, err := c.runWithPCH(ctx, j, cache, before)
-	if !unchanged() { // There is no telling which state of the headers NVRTC read.
+	program, err := c.runWithPCH(ctx, j, cache, before.Headers)
+	if !before.Equal(input.Fingerprints(j.source)[0]) {
+		// A header changed during the compilation, and NVRTC may have read either content.
 		c.precompiled.forget(before.Headers)
 	} else if err == nil {
 		cache.Put(before.Key, j.encode(program)...)
@@ -49,54 +35,17 @@ func (c *Compiler) compileCached(ctx context.Context, j job, noCache bool) (*Pro
 	return program, err
 }
 
-// compilerVariables returns the settings in the environment that NVRTC reads.
-func compilerVariables() []string {
-	return jitcache.Variables("NVRTC", "NVVM_", "LIBNVVM_", "NV_NVVM_", "EDG_")
-}
-
 // cacheInput returns nil if the result may depend on something that the key cannot cover.
 func (c *Compiler) cacheInput(j job) *jitcache.Input {
-	variables := compilerVariables()
-	addsFlags := func(setting string) bool {
-		return strings.Contains(setting, "_FLAGS=") && !strings.HasSuffix(setting, "_FLAGS=")
+	var headers []jitcache.Source
+	for i, name := range j.headerNames {
+		headers = append(headers, jitcache.Source{Name: name, Text: j.headers[i]})
 	}
-	if c.identity == "" || slices.ContainsFunc(variables, addsFlags) { // Such as NVRTC_APPEND_FLAGS.
+	input := jitcache.NVRTCInput(j.flags, j.fileName, headers)
+	if input == nil || c.identity == "" {
 		return nil
 	}
-	input := &jitcache.Input{Settings: []string{c.identity, fmt.Sprintf("%q %q %q", j.flags, j.names, variables)}}
-	var fromFlags strings.Builder // What the options amount to, as source.
-	flags := parseFlags(j.flags)
-	for _, f := range flags {
-		switch f.name {
-		case "include-path":
-			input.IncludeDirs = append(input.IncludeDirs, f.value, strings.Trim(f.value, `"`))
-		case "pre-include":
-			fmt.Fprintf(&fromFlags, "#include \"%s\"\n", strings.Trim(f.value, `"`))
-		case "define-macro":
-			fmt.Fprintf(&fromFlags, "#define %s\n\n", strings.Replace(f.value, "=", " ", 1))
-		case "ptxas-options":
-			if ptxasReadsFiles().MatchString(f.value) {
-				return nil
-			}
-		case "":
-			return nil
-		}
-	}
-	input.IncludeDirs = slices.Compact(input.IncludeDirs)
-	if flags.recordsPaths() {
-		dir, err := os.Getwd()
-		if err != nil {
-			return nil
-		}
-		input.Settings = append(input.Settings, dir)
-	}
-	input.Sources = []jitcache.Source{
-		{Name: j.fileName, Text: j.source},
-		{Name: j.fileName, Text: fromFlags.String()}, {Name: "options", Text: fromFlags.String()}, // Beside the source, or in the working directory.
-	}
-	for i, name := range j.headerNames {
-		input.Sources = append(input.Sources, jitcache.Source{Name: name, Text: j.headers[i]})
-	}
+	input.Settings = append(input.Settings, c.identity, fmt.Sprintf("%q", j.names))
 	return input
 }
 

@@ -122,6 +122,28 @@ func precompilesHeaders(t *testing.T, c *nvrtc.Compiler) {
 	assert.Empty(t, must(filepath.Glob(filepath.Join(jitcache.Default().Dir, "*.partial"))))
 }
 
+// precompiledHeadersChangeNothing compares with results that are compiled afresh.
+func precompiledHeadersChangeNothing(t *testing.T, c *nvrtc.Compiler) {
+	t.Setenv(jitcache.DirVariable, t.TempDir())
+	t.Chdir(t.TempDir())
+	writeHeader(t, "large.h", "/*"+strings.Repeat(" ", 3<<20)+"*/")
+	for header, warning := range map[string]string{
+		`__device__ char base[] = __BASE_FILE__;`:         "",
+		`__device__ inline void f() { int never_used; }`:  "never_used",
+		"#pragma pack(1)\n#pragma nv_diag_suppress 177\n": "",
+	} {
+		for i, name := range []string{"a.cu", "a.cu", "a.cu", "b.cu", "b.cu"} {
+			source := fmt.Sprintf("#include <large.h>\n#include <mine.h>\nstruct S { char a; int b; };\n"+
+				"template <int N> __global__ void k(int *out) { *out = N + sizeof(S) + %d; }", i)
+			options := nvrtc.Options{FileName: name, Flags: []string{"-I."}, Headers: map[string]string{"mine.h": header}, Names: []string{"k<1>"}}
+			program := must(c.Compile(source, options))
+			assert.Contains(t, program.Log, warning)
+			options.NoCache = true
+			assert.Equal(t, must(c.Compile(source, options)), program)
+		}
+	}
+}
+
 // doneLater is a context that is done from its second question on.
 type doneLater struct {
 	context.Context

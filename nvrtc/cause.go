@@ -4,17 +4,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/cudaenv/cudaenv/internal/base/lazy"
 )
 
-var missingHeader = lazy.Regexp(`(?:cannot|could not) open source file "([^"]+)"`)
+var missingHeader = regexp.MustCompile(`(?:cannot|could not) open source file "([^"]+)"`)
 
 // likelyCause explains a missing header. NVRTC, unlike nvcc, has no host compiler whose headers it could use.
 func (c *Compiler) likelyCause(log string) string {
-	match := missingHeader().FindStringSubmatch(log)
+	match := missingHeader.FindStringSubmatch(log)
 	if match == nil {
 		return ""
 	}
@@ -24,6 +23,8 @@ func (c *Compiler) likelyCause(log string) string {
 	if stem, isC := strings.CutSuffix(name, ".h"); isC {
 		cxxName = "c" + stem
 	}
+	topDir, _, _ := strings.Cut(name, "/")
+	isFromCCCL := cxxName == "cstdint" || slices.Contains([]string{"cuda", "cub", "thrust", "nv"}, topDir)
 	switch {
 	case slices.Contains([]string{"cstdio", "cmath", "cassert"}, cxxName):
 		return fmt.Sprintf("%sremove #include <%s>, since printf, assert and the math functions are built in", noHostHeaders, name)
@@ -31,7 +32,7 @@ func (c *Compiler) likelyCause(log string) string {
 		return fmt.Sprintf("%sinclude <cuda/std/%s> in place of <%s>, and use the names in cuda::std", noHostHeaders, cxxName, name)
 	case slices.Contains([]string{"cstdlib", "cstring"}, cxxName):
 		return fmt.Sprintf("%sremove #include <%s>, since malloc, free, memcpy and memset are built in", noHostHeaders, name)
-	case !c.hasHeader("cuda/std/cstdint") && (cxxName == "cstdint" || slices.Contains([]string{"cuda", "cub", "thrust", "nv"}, strings.Split(name, "/")[0])):
+	case isFromCCCL && !c.hasHeader("cuda/std/cstdint"):
 		return noHostHeaders + "it uses those of CCCL (<cuda/std/cstdint> and the like), which this installation lacks: install its cccl package"
 	}
 	return fmt.Sprintf("%s is not in Options.Headers, an -I directory or the installation's headers (%s), and NVRTC does not search the host's",

@@ -114,40 +114,44 @@ func (c *Compiler) newJob(source string, options Options) (j job, err error) {
 	return j, err
 }
 
-// run compiles with no cache. It also reports whether a precompiled header was created.
-func (c *Compiler) run(ctx context.Context, j job) (program *Program, createdPCH bool, err error) {
+// run compiles with no cache.
+func (c *Compiler) run(ctx context.Context, j job) (*Program, error) {
 	c.firstRun.Do(c.protectSignals)
 	handle, err := c.api.CreateProgram(j.source, j.fileName, j.headers, j.headerNames)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	stop := c.api.CancelWith(ctx, handle)
-	program = &Program{Architecture: j.architecture}
+	program := &Program{Architecture: j.architecture}
 	err = program.build(c.api, handle, j.flags, j.names)
 	stop()
-	createdPCH = j.createsPCH && c.api.GetPCHCreateStatus(handle) == nil
+	if err == nil && j.createsPCH {
+		err = c.api.GetPCHCreateStatus(handle)
+	}
 	if err := cmp.Or(err, c.api.DestroyProgram(handle)); err != nil {
 		if failure, ok := errors.AsType[*Error](err); ok {
 			failure.Cause = c.likelyCause(failure.Log)
 		}
-		return nil, false, err
+		return nil, err
 	}
 	if program.PTX == "" && len(program.Cubin) == 0 {
-		return nil, false, fmt.Errorf("nvrtc: %w: the flags give neither PTX nor a cubin: leave out -dlto and -optix-ir", ErrArgument)
+		return nil, fmt.Errorf("nvrtc: %w: the flags give neither PTX nor a cubin: leave out -dlto and -optix-ir", ErrArgument)
 	}
-	return program, createdPCH, nil
+	return program, nil
 }
 
 func (c *Compiler) commandLine(options Options) (architecture string, flags []string, err error) {
 	flags = slices.Clone(options.Flags)
-	given := parseFlags(flags)
-	architecture = given.last("gpu-architecture")
+	given := rtc.ParseFlags(flags)
+	architecture = given.Last("gpu-architecture")
 	if architecture != "" && options.Architecture != "" {
 		return "", nil, fmt.Errorf("nvrtc: %w: both Architecture and Flags name an architecture", ErrArgument)
 	}
 	if architecture == "" {
-		if architecture = options.Architecture; architecture == "" && options.Device != nil {
-			if architecture, err = c.architectureFor(options.Device); err != nil {
+		architecture = options.Architecture
+		if architecture == "" && options.Device != nil {
+			architecture, err = c.architectureFor(options.Device)
+			if err != nil {
 				return "", nil, err
 			}
 		}
@@ -155,7 +159,7 @@ func (c *Compiler) commandLine(options Options) (architecture string, flags []st
 			flags = append(flags, "--gpu-architecture="+architecture)
 		}
 	}
-	if c.version.Major == 11 && given.last("std") == "" { // Its own default is too old for libcu++.
+	if c.version.Major == 11 && given.Last("std") == "" { // NVRTC 11 defaults to an older dialect than libcu++ needs.
 		flags = append(flags, "--std=c++17")
 	}
 	for _, directory := range c.includePaths {
@@ -181,11 +185,13 @@ func (p *Program) build(api *rtc.API, handle rtc.Program, flags, names []string)
 	}
 	p.LoweredNames = make(map[string]string, len(names))
 	for _, name := range names {
-		if p.LoweredNames[name], err = api.GetLoweredName(handle, name); err != nil {
+		p.LoweredNames[name], err = api.GetLoweredName(handle, name)
+		if err != nil {
 			return err
 		}
 	}
-	if p.PTX, err = api.GetPTX(handle); err == nil && strings.HasPrefix(p.Architecture, "sm_") {
+	p.PTX, err = api.GetPTX(handle)
+	if err == nil && strings.HasPrefix(p.Architecture, "sm_") {
 		p.Cubin, err = api.GetCUBIN(handle)
 	}
 	return err

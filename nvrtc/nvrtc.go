@@ -37,7 +37,7 @@ type Compiler struct {
 	version      toolkit.Version
 	capabilities []compat.Capability
 	includePaths []string
-	identity     string // For the kernel cache. Empty if the libraries' files are gone.
+	identity     string // Names this build of NVRTC in the cache's keys. Empty if its files were deleted after loading.
 	firstRun     sync.Once
 	precompiled  precompiledHeaders
 }
@@ -65,16 +65,17 @@ func OpenToolkit(t *toolkit.Toolkit) (*Compiler, error) {
 		return &Error{Call: symbol, Code: Code(result), Name: c.api.GetErrorString(result)}
 	})
 	if err := c.describe(); err != nil {
-		_ = library.Close() // The reason for closing it matters more.
+		_ = library.Close() // Report why it is unusable, rather than a failure to close it.
 		return nil, fmt.Errorf("nvrtc: %w", err)
 	}
-	c.identity, _ = jitcache.Libraries(compilerLibraries()) // Without it nothing is cached.
+	c.identity, _ = jitcache.Libraries(compilerLibraries) // If this fails, the compiler works without the cache.
 	return c, nil
 }
 
 // protectSignals deals with NVRTC's first compilation, during which its front end calls signal(3) to end the
-// process on SIGINT and SIGTERM. Restoring the handlers afterwards would leave that whole compilation exposed.
-// Where those calls cannot be disabled, an empty program goes first, which takes milliseconds.
+// process on SIGINT and SIGTERM. If we only restored Go's handlers afterwards, a Ctrl-C during that compilation would
+// still kill the program. So we disable NVRTC's calls to signal. Where that is impossible, we first compile an empty
+// program, which shortens the time at risk to milliseconds.
 func (c *Compiler) protectSignals() {
 	if dl.DisableImport(c.library.File(), "signal") {
 		return
@@ -93,7 +94,7 @@ func (c *Compiler) describe() error {
 	c.version = toolkit.Version{Major: int(major), Minor: int(minor)}
 	archs, err := c.api.GetSupportedArchs()
 	if errors.Is(err, dlinfo.ErrNoSymbol) {
-		c.capabilities = compat.Toolkit{Version: version.Version(c.version)}.Capabilities() // NVRTC before 11.2 cannot list them.
+		c.capabilities = compat.Toolkit{Version: version.Version(c.version)}.Capabilities() // Before 11.2, NVRTC cannot list its architectures.
 		return nil
 	}
 	slices.Sort(archs)

@@ -92,6 +92,9 @@ func TestRealCompilers(t *testing.T) {
 			t.Run("cache", func(t *testing.T) { cachesResults(t, c) })
 			t.Run("changed headers", func(t *testing.T) { seesChangedHeaders(t, c) })
 			t.Run("precompiled headers", func(t *testing.T) { precompilesHeaders(t, c) })
+			if version >= "12.8" {
+				t.Run("precompiled headers change nothing", func(t *testing.T) { precompiledHeadersChangeNothing(t, c) })
+			}
 			t.Run("cancellation", func(t *testing.T) { cancels(t, c) })
 			t.Run("missing headers", func(t *testing.T) { explainsMissingHeaders(t, c) })
 			t.Run("devices", func(t *testing.T) { suitsDevices(t, c) })

@@ -4,36 +4,36 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/cudaenv/cudaenv/internal/base/lazy"
-
+	"github.com/cudaenv/cudaenv/internal/base/cxx"
 	"github.com/cudaenv/cudaenv/internal/jitcache"
+	"github.com/cudaenv/cudaenv/internal/native/rtc"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
 
-// A precompiled header (PCH) is an image of NVRTC's heap after the #include lines at the top of a source. It is
-// valid only in the process that made it, and NVRTC does not check that the headers are still the same.
+// A precompiled header (PCH) is an image of NVRTC's heap after the #include lines at the top of a source, its prologue.
+// It is valid only in the process that made it, and NVRTC does not check that the headers are still the same.
 // So we name each PCH by the digest of those headers, and do not use NVRTC's automatic mode, whose files
 // (170 MB for CUB) outlive a Go program.
 const (
-	minPCHHeaderBytes = 2 << 20 // Less is parsed about as fast as a PCH is loaded.
+	// minPCHHeaderBytes is the size of the reachable headers below which parsing is about as fast as loading a PCH.
+	minPCHHeaderBytes = 2 << 20
 	maxPCHs           = 4
+	maxSeenPrologues  = 1000
 )
 
-// prologue matches the start of a source up to the last #include that only comments and simple directives precede.
-var prologue = lazy.Regexp(`^(?:(?:\s|//[^\\\n]*\n|/\*[^*]*\*+(?:[^*/][^*]*\*+)*/|#[ \t]*(?:define|undef)\b(?:[^\\\n/]|/[^\\\n*])*\n)*` +
-	`#[ \t]*include[ \t]*(?:<[^>\n]*>|"[^"\n]*")[ \t\r]*(?://[^\\\n]*)?\n)+`)
+// firstWithPCH is the release of NVRTC that brought --create-pch and --use-pch.
+var firstWithPCH = toolkit.Version{Major: 12, Minor: 8}
 
-// precompiledHeaders are those of one Compiler.
+// precompiledHeaders are the PCHs of one Compiler.
 type precompiledHeaders struct {
 	mutex sync.Mutex
-	kept  []*pch
-	seen  map[jitcache.Digest]bool
+	kept  []*pch                   // The one that was used last comes last.
+	seen  map[jitcache.Digest]bool // The keys that were asked for once, and got no PCH.
 }
 
 type pch struct {
@@ -41,94 +41,105 @@ type pch struct {
 	reused       bool // Guarded by precompiledHeaders.mutex.
 
 	mutex sync.RWMutex // Locked while it is created or removed, and read-locked while NVRTC uses it.
-	file  *os.File     // Nil if there is none.
+	file  *os.File     // Nil if the prologue could not be precompiled.
 	path  string
 }
 
 // runWithPCH is run, with a precompiled header where that is likely to save time.
-func (c *Compiler) runWithPCH(ctx context.Context, j job, cache *jitcache.Cache, found jitcache.Fingerprint) (*Program, error) {
-	if c.version.Compare(toolkit.Version{Major: 12, Minor: 8}) >= 0 && found.HeaderBytes >= minPCHHeaderBytes && !parseFlags(j.flags).recordsPaths() {
-		if program := c.tryPCH(ctx, j, cache, found.Headers); program != nil {
+func (c *Compiler) runWithPCH(ctx context.Context, j job, cache *jitcache.Cache, headers *jitcache.Headers) (*Program, error) {
+	isSupported := c.version.Compare(firstWithPCH) >= 0 && !rtc.ParseFlags(j.flags).RecordsPaths()
+	if isSupported && cache != nil && headers.Bytes >= minPCHHeaderBytes {
+		if program := c.tryPCH(ctx, j, cache, headers); program != nil {
 			return program, nil
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 	}
-	program, _, err := c.run(ctx, j) // So an error never depends on a PCH.
-	return program, err
+	return c.run(ctx, j) // A source that failed with a PCH is compiled again, so that an error never depends on a PCH.
 }
 
 // tryPCH returns nil if it did not compile, for whatever reason.
-func (c *Compiler) tryPCH(ctx context.Context, j job, cache *jitcache.Cache, headers jitcache.Digest) *Program {
-	start := prologue().FindString(j.source)
-	if start == "" {
+func (c *Compiler) tryPCH(ctx context.Context, j job, cache *jitcache.Cache, headers *jitcache.Headers) *Program {
+	prologue := cxx.Prologue(j.source)
+	if prologue == "" {
 		return nil
 	}
-	key := jitcache.Sum(slices.Concat([]string{string(headers[:]), start, filepath.Dir(j.fileName), fmt.Sprintf("%q %q", j.flags, compilerVariables())}, j.headerNames, j.headers)...)
+	// The file's name is in the key because a header can use it, through __BASE_FILE__.
+	settings := fmt.Sprintf("%q %q %q", j.fileName, j.flags, jitcache.NVRTCVariables())
+	key := jitcache.Sum(slices.Concat([]string{string(headers.Digest[:]), prologue, settings}, j.headerNames, j.headers)...)
 	p, isNew := c.precompiled.find(key, headers)
 	if p == nil {
 		return nil
 	}
-	// Without the pragma, macros that follow the last #include would be part of the PCH.
-	j.source = fmt.Sprintf("%s#pragma nv_hdrstop\n#line %d\n%s", start, strings.Count(start, "\n")+1, j.source[len(start):])
-	// Warning 639 says that the heap is too small for a PCH. 20283, about #line, is false after the pragma.
+	body := j.source[len(prologue):]
+	// The PCH ends at this pragma. Otherwise it would take in the macros that follow the last #include.
+	j.source = fmt.Sprintf("%s#pragma nv_hdrstop\n#line %d\n", prologue, strings.Count(prologue, "\n")+1)
+	// Warning 20283 objects to that #line, although it is not in the PCH. Warning 639 says that NVRTC's heap is too small for a PCH.
 	j.flags = append(slices.Clip(j.flags), "--pch-messages=false", "--diag-suppress=639,20283")
 	if isNew {
-		defer p.mutex.Unlock()
-		return c.createPCH(ctx, j, cache, p)
+		c.createPCH(ctx, j, cache, p)
+		p.mutex.Unlock()
 	}
+
 	p.mutex.RLock()
 	defer p.mutex.RUnlock()
 	if p.file == nil {
 		return nil
 	}
+	j.source += body
 	j.flags = append(j.flags, "--use-pch="+p.path)
-	program, _, err := c.run(ctx, j)
-	if err != nil || strings.Contains(program.Log, p.path) { // NVRTC warns that it could not use the file.
+	program, err := c.run(ctx, j)
+	if err != nil || strings.Contains(program.Log, p.path) { // A warning that names the file says that NVRTC could not use it.
 		return nil
 	}
 	return program
 }
 
-func (c *Compiler) createPCH(ctx context.Context, j job, cache *jitcache.Cache, p *pch) *Program {
-	temp, err := cache.CreateTemp() // NVRTC replaces the file, so only its name is of use.
+// createPCH fills in p, which is locked. The job's source is the prologue alone, so any warning is the headers' own.
+// A PCH does not repeat those warnings, so headers that have any are not precompiled.
+func (c *Compiler) createPCH(ctx context.Context, j job, cache *jitcache.Cache, p *pch) {
+	temp, err := cache.CreateTemp()
 	if err != nil {
-		return nil
+		return
 	}
-	_ = temp.Close()
-	j.flags, j.createsPCH = append(j.flags, "--create-pch="+temp.Name()), true
-	program, created, err := c.run(ctx, j)
-	if err != nil {
-		c.precompiled.drop(func(other *pch) bool { return other == p }) // Let the corrected source try again.
-	} else if created {
-		p.file, _ = os.Open(temp.Name())
-		p.path = temp.Name()
+	name := temp.Name()
+	_ = temp.Close() // It is empty, and only reserves the name for NVRTC.
+	j.names = nil
+	j.flags = append(slices.Clip(j.flags), "--create-pch="+name)
+	j.createsPCH = true
+	program, err := c.run(ctx, j)
+	if ctx.Err() != nil { // The headers are not at fault, so let the next source try again.
+		c.precompiled.drop(func(other *pch) bool { return other == p })
+	} else if err == nil && program.Log == "" {
+		p.file, _ = os.Open(name)
 	}
-	if p.file != nil && runtime.GOOS == "linux" { // With no name, it is freed however the process ends.
+	if p.file != nil && runtime.GOOS != "linux" {
+		p.path = name
+		return
+	}
+	// On Linux, NVRTC reads the open file through /proc. Once it has no name, its space is freed however the process ends.
+	if p.file != nil {
 		p.path = fmt.Sprintf("/proc/self/fd/%d", p.file.Fd())
 	}
-	if p.path != temp.Name() || p.file == nil {
-		_ = os.Remove(temp.Name()) // Otherwise eviction does.
-	}
-	if err != nil || !created && program.Log != "" { // The log may be about the PCH.
-		return nil
-	}
-	return program
+	_ = os.Remove(name) // If this fails, the cache removes the file later, as an abandoned one.
 }
 
 // find returns the PCH for key, or nil if making one is not worthwhile. A new one is locked.
-func (all *precompiledHeaders) find(key, headers jitcache.Digest) (p *pch, isNew bool) {
+func (all *precompiledHeaders) find(key jitcache.Digest, headers *jitcache.Headers) (p *pch, isNew bool) {
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
 	if i := slices.IndexFunc(all.kept, func(p *pch) bool { return p.key == key }); i >= 0 {
 		p = all.kept[i]
-		all.kept, p.reused = append(slices.Delete(all.kept, i, i+1), p), true
+		p.reused = true
+		all.kept = append(slices.Delete(all.kept, i, i+1), p)
 		return p, false
 	}
-	// Making one adds a third to a compilation. While one has been made in vain, wait until a key comes again.
-	if !all.seen[key] && slices.ContainsFunc(all.kept, func(p *pch) bool { return !p.reused }) {
-		if all.seen == nil || len(all.seen) > 1000 {
+	// Making a PCH adds a third to a compilation. If an earlier one was never reused, this program's includes
+	// probably vary. Then precompile only a key that we see twice.
+	wasWasted := slices.ContainsFunc(all.kept, func(p *pch) bool { return !p.reused })
+	if wasWasted && !all.seen[key] {
+		if all.seen == nil || len(all.seen) > maxSeenPrologues {
 			all.seen = map[jitcache.Digest]bool{}
 		}
 		all.seen[key] = true
@@ -136,10 +147,10 @@ func (all *precompiledHeaders) find(key, headers jitcache.Digest) (p *pch, isNew
 	}
 	delete(all.seen, key)
 	if len(all.kept) == maxPCHs {
-		go all.kept[0].remove()
+		go all.kept[0].remove() // It waits for the compilations that use it.
 		all.kept = all.kept[1:]
 	}
-	p = &pch{key: key, headers: headers}
+	p = &pch{key: key, headers: headers.Digest}
 	p.mutex.Lock()
 	all.kept = append(all.kept, p)
 	return p, true
@@ -159,8 +170,8 @@ func (all *precompiledHeaders) drop(matches func(*pch) bool) (dropped []*pch) {
 }
 
 // forget removes the PCHs of headers that were changed during a compilation.
-func (all *precompiledHeaders) forget(headers jitcache.Digest) {
-	for _, p := range all.drop(func(p *pch) bool { return p.headers == headers }) {
+func (all *precompiledHeaders) forget(headers *jitcache.Headers) {
+	for _, p := range all.drop(func(p *pch) bool { return p.headers == headers.Digest }) {
 		p.remove()
 	}
 }
@@ -177,9 +188,9 @@ func (p *pch) remove() {
 	if p.file == nil {
 		return
 	}
-	_ = p.file.Close() // It was only read.
+	_ = p.file.Close() // Nothing was written through it, so closing cannot lose data.
 	if p.path == p.file.Name() {
-		_ = os.Remove(p.path) // Otherwise eviction does.
+		_ = os.Remove(p.path) // If this fails, the cache removes the file later, as an abandoned one.
 	}
 	p.file = nil
 }

@@ -48,7 +48,8 @@ func throughC(device *compute.Device, peerLibrary string) (*contender, error) {
 	}}, err
 }
 
-// throughDriver leaves what it opens to the end of the process. A step after a failed one only fails too.
+// throughDriver launches through package driver. It closes nothing, because the process ends soon. It checks errors
+// only at the end: a call on the nil result of a failed call returns an error too.
 func throughDriver(ordinal int) (*contender, error) {
 	cuda, errDriver := driver.Open()
 	device, errDevice := cuda.Device(ordinal)

@@ -11,7 +11,7 @@ import (
 
 func BenchmarkFingerprintOfCUB(b *testing.B) {
 	include := filepath.Join(testenv.Conda(b, "13.0"), "targets/x86_64-linux/include")
-	input := Input{Sources: []Source{{Text: "#include <cub/block/block_reduce.cuh>"}}, IncludeDirs: []string{include, include + "/cccl"}}
+	input := Input{IncludeDirs: []string{include, include + "/cccl"}}
 	for _, name := range []string{"first", "later"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -19,8 +19,7 @@ func BenchmarkFingerprintOfCUB(b *testing.B) {
 					headerByStamp.Clear()
 					referencesByDigest.Clear()
 				}
-				_, err := input.Fingerprint()
-				require.NoError(b, err)
+				require.NotNil(b, input.Fingerprints("#include <cub/block/block_reduce.cuh>")[0])
 			}
 		})
 	}

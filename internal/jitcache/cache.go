@@ -47,7 +47,8 @@ func Locate() (*Cache, error) {
 		}
 		parent = filepath.Join(user, "cuda-env")
 	}
-	dir, err := filepath.Abs(filepath.Join(parent, "kernels")) // The parent may be shared, or hold other files.
+	// Use a directory of our own inside the one that was named, which may hold other files or be open to other users.
+	dir, err := filepath.Abs(filepath.Join(parent, "kernels"))
 	return &Cache{Dir: dir, Limit: defaultLimit}, err
 }
 
@@ -69,7 +70,7 @@ func (c *Cache) file(key Digest) string {
 	return filepath.Join(c.Dir, hex.EncodeToString(key[:])+entrySuffix)
 }
 
-// checksum covers the key too, so that an entry under another's name is a miss.
+// checksum covers the key too, so that a file which was renamed to another key is a miss.
 func checksum(key Digest, body []byte) []byte {
 	hash := sha256.New()
 	hash.Write(key[:])
@@ -92,7 +93,9 @@ func (c *Cache) Get(key Digest) (parts []string) {
 		if width <= 0 || size > uint64(len(body)-width) {
 			return nil
 		}
-		parts, body = append(parts, string(body[width:][:size])), body[width:][size:]
+		body = body[width:]
+		parts = append(parts, string(body[:size]))
+		body = body[size:]
 	}
 	if now := time.Now(); now.Sub(info.ModTime()) > time.Hour {
 		_ = os.Chtimes(c.file(key), now, now) // The time says when it was last used, which decides what is evicted.

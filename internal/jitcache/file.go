@@ -25,7 +25,8 @@ func readFile(name string, limit int64) ([]byte, fs.FileInfo, error) {
 	case !info.Mode().IsRegular() || info.Size() > limit:
 		return nil, nil, errIrregular
 	}
-	content := make([]byte, info.Size()+1) // One more byte shows a file that is longer than it says.
+	// Ask for one more byte, to notice a file that is longer than its stated size, as those in /proc are.
+	content := make([]byte, info.Size()+1)
 	if n, _ := io.ReadFull(file, content); int64(n) != info.Size() {
 		return nil, nil, errIrregular
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -21,21 +22,25 @@ const (
 	maxLookups     = 200_000
 )
 
+// isInCCCL matches the path of a header of libcu++, CUB or Thrust.
+var isInCCCL = regexp.MustCompile(`/(cuda/(std/|__\w+/|\w+$)|cub/|thrust/)`)
+
 // headerSet collects the files that a compilation can read. It takes a name from every directory that has it,
 // so neither the compiler's search order nor #include_next matters.
 type headerSet struct {
-	dirs     []string
-	tried    map[string]bool
-	pending  []lookup
-	contents []string // Each file's path and digest.
-	times    []byte
-	size     int
+	dirs    []string
+	tried   map[string]bool
+	pending []lookup
+	files   []string
+	digests []string // Of each file's content.
+	times   []byte   // When each was modified.
+	size    int
 }
 
 // lookup is a path at which there may be a header.
 type lookup struct {
 	file      string
-	includers []string // The directories of the files that led to it. Only Windows searches those.
+	includers []string // The directories of the files that included it, directly or not. A compiler on Windows searches them.
 	header    *header
 	err       error
 }
@@ -44,7 +49,8 @@ func newHeaderSet(dirs []string) *headerSet { return &headerSet{dirs: dirs, trie
 
 func (s *headerSet) add(file string, includers []string) {
 	if !s.tried[file] {
-		s.tried[file], s.pending = true, append(s.pending, lookup{file: file, includers: includers})
+		s.tried[file] = true
+		s.pending = append(s.pending, lookup{file: file, includers: includers})
 	}
 }
 
@@ -75,7 +81,7 @@ func (s *headerSet) complete() error {
 func (s *headerSet) record(l lookup) error {
 	switch {
 	case errors.Is(l.err, fs.ErrNotExist) || errors.Is(l.err, syscall.ENOTDIR):
-		if filepath.Ext(l.file) == "" { // NVRTC then tries this suffix, as strace shows.
+		if filepath.Ext(l.file) == "" { // For a missing <array>, NVRTC also tries array.stdh, as strace shows.
 			s.add(l.file+".stdh", l.includers)
 		}
 		return nil
@@ -84,7 +90,9 @@ func (s *headerSet) record(l lookup) error {
 	case s.size > maxHeaderBytes || len(s.tried) > maxLookups:
 		return errors.New("there are too many headers")
 	}
-	s.contents, s.size = append(s.contents, l.file, string(l.header.digest[:])), s.size+l.header.size
+	s.files = append(s.files, l.file)
+	s.digests = append(s.digests, string(l.header.digest[:]))
+	s.size += l.header.size
 	s.times = binary.AppendVarint(s.times, l.header.modified)
 	return s.follow(l.file, l.includers, l.header.references)
 }
@@ -100,6 +108,9 @@ func join(dir, name string) string {
 func (s *headerSet) follow(file string, includers []string, found *references) error {
 	if found.err != nil {
 		return fmt.Errorf("%s: %w", file, found.err)
+	}
+	if (found.needsCCCL || len(found.macros) > 0) && !isInCCCL.MatchString(filepath.ToSlash(file)) {
+		return fmt.Errorf("%s: cannot tell which files its macros name", file)
 	}
 	dir, _ := filepath.Split(file)
 	if strings.Contains(dir, "./") { // Files that include each other through ".." would get ever longer paths.
@@ -122,24 +133,25 @@ func (s *headerSet) follow(file string, includers []string, found *references) e
 		}
 	}
 	for _, macro := range found.macros {
-		if err := s.addComputed(file, macro, found.inBackEnd[macro]); err != nil {
+		if err := s.addComputed(file, macro, found.backEndPaths[macro]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// addComputed knows the only computed includes in CUDA's own headers, which are Thrust's. They name one header
-// of the chosen back end in thrust/system, so it takes that of every back end.
-func (s *headerSet) addComputed(file, macro, inBackEnd string) error {
+// addComputed handles "#include MACRO" in Thrust, which has the only ones in CUDA's own headers. Such a macro names a header
+// of the back end that other macros select, like thrust/system/cuda/detail/fill.h. We add that header of every back end.
+// backEndPath is "detail/fill.h" in this example, or empty if another file defines the macro.
+func (s *headerSet) addComputed(file, macro, backEndPath string) error {
 	switch {
-	case macro == "THRUST_MR_STD_MR_HEADER": // The same file names it in __has_include.
+	case macro == "THRUST_MR_STD_MR_HEADER": // It is <memory_resource>, which the same file also names in __has_include.
 		return nil
-	case !strings.Contains(file, "thrust/") || !strings.HasPrefix(macro, "__THRUST_"):
+	case !strings.HasPrefix(macro, "__THRUST_"):
 		return fmt.Errorf("%s: cannot tell what #include %s reads", file, macro)
 	}
-	patterns := []string{"*/" + inBackEnd}
-	if inBackEnd == "" { // The macro is defined elsewhere.
+	patterns := []string{"*/" + backEndPath}
+	if backEndPath == "" {
 		patterns = []string{"*/*.h", "*/detail/*.h"}
 	}
 	for _, dir := range s.dirs {
@@ -149,7 +161,7 @@ func (s *headerSet) addComputed(file, macro, inBackEnd string) error {
 				continue
 			}
 			s.tried[root+"\x00"+pattern] = true
-			names, _ := fs.Glob(os.DirFS(root), pattern) // The pattern is valid.
+			names, _ := fs.Glob(os.DirFS(root), pattern) // Only a malformed pattern gives an error.
 			for _, name := range names {
 				s.add(join(root, name), nil)
 			}

@@ -14,7 +14,7 @@ import (
 )
 
 // format changes with the layout of an entry or the meaning of a key. Old entries are then never read.
-const format = "cuda-env kernel cache 1"
+const format = "cuda-env kernel cache 2"
 
 // Digest is a SHA-256 sum.
 type Digest [sha256.Size]byte
@@ -29,45 +29,85 @@ func appendParts(to []byte, parts []string) []byte {
 	return to
 }
 
-// Input is everything that decides the result of a compilation.
+// Input is everything that decides the result of a compilation, except for the text of the source.
 type Input struct {
 	Settings    []string // The compiler, the target and the options.
-	Sources     []Source
+	FileName    string   // The source's name. Its directory is searched first for #include "...".
+	Others      []Source // Headers from memory, and what the options add to the source.
 	IncludeDirs []string
 }
 
 // Source is text that the compiler gets from memory.
 type Source struct {
-	Name string // Its directory is searched first for #include "...".
+	Name string
 	Text string
 }
 
-// Fingerprint identifies an Input and the present state of its headers.
+// Fingerprint identifies an Input, a source, and the present state of their headers.
 type Fingerprint struct {
-	Key         Digest
-	Headers     Digest // Of the names and contents of the headers on disk.
-	HeaderBytes int
-	// times lets two fingerprints differ if a header was changed between them, and then changed back.
-	times Digest
+	Key     Digest
+	Headers *Headers
 }
 
-// Fingerprint reads every header that the compiler could read. Its error says why that set is not known.
-// Take one before compiling and one after, and store the result only if they are equal.
-func (in *Input) Fingerprint() (Fingerprint, error) {
-	headers := newHeaderSet(in.IncludeDirs)
-	parts := slices.Concat([]string{format, fmt.Sprint(len(in.Settings), len(in.IncludeDirs))}, in.Settings, in.IncludeDirs)
-	for _, source := range in.Sources {
-		parts = append(parts, source.Name, source.Text)
-		if err := headers.follow(source.Name, nil, new(scan([]byte(source.Text)))); err != nil {
-			return Fingerprint{}, err
+// Headers is the state of the files on disk that a compilation can read.
+type Headers struct {
+	Digest Digest // Of their names and contents.
+	Files  []string
+	Bytes  int
+	times  Digest // Tells two states apart if a header was changed between them, and then changed back.
+}
+
+// Equal reports whether no header changed between two fingerprints of one source. It is false if either is nil.
+func (f *Fingerprint) Equal(other *Fingerprint) bool {
+	return f != nil && other != nil && f.Key == other.Key && f.Headers.times == other.Headers.times
+}
+
+// Fingerprints reads every header that the compiler could read for each source. Sources with the same #include lines share
+// that work. A fingerprint is nil if its set of headers is not known, and all are nil if the Input is.
+//
+// Take a fingerprint before compiling and one after, and store the result only if they are equal.
+func (in *Input) Fingerprints(sources ...string) []*Fingerprint {
+	fingerprints := make([]*Fingerprint, len(sources))
+	if in == nil {
+		return fingerprints
+	}
+	counts := fmt.Sprint(len(in.Settings), len(in.IncludeDirs))
+	parts := slices.Concat([]string{format, counts, in.FileName}, in.Settings, in.IncludeDirs)
+	for _, other := range in.Others {
+		parts = append(parts, other.Name, other.Text)
+	}
+	common := Sum(parts...)
+	headersByReferences := map[string]*Headers{}
+	for i, source := range sources {
+		found := scan(source)
+		summary := fmt.Sprintf("%#v %q %v %v", found.names, found.macros, found.needsCCCL, found.err)
+		headers, isRead := headersByReferences[summary]
+		if !isRead {
+			headers, _ = in.readHeaders(found) // Whatever the reason, the source is then compiled each time.
+			headersByReferences[summary] = headers
+		}
+		if headers != nil {
+			fingerprints[i] = &Fingerprint{Key: Sum(string(common[:]), source, string(headers.Digest[:])), Headers: headers}
 		}
 	}
-	if err := headers.complete(); err != nil {
-		return Fingerprint{}, err
+	return fingerprints
+}
+
+// readHeaders follows the references of a source. Its error says why the set of headers is not known.
+func (in *Input) readHeaders(ofSource *references) (*Headers, error) {
+	set := newHeaderSet(in.IncludeDirs)
+	if err := set.follow(in.FileName, nil, ofSource); err != nil {
+		return nil, err
 	}
-	found := Fingerprint{Headers: Sum(headers.contents...), HeaderBytes: headers.size, times: sha256.Sum256(headers.times)}
-	found.Key = Sum(append(parts, string(found.Headers[:]))...)
-	return found, nil
+	for _, other := range in.Others {
+		if err := set.follow(other.Name, nil, scan(other.Text)); err != nil {
+			return nil, err
+		}
+	}
+	if err := set.complete(); err != nil {
+		return nil, err
+	}
+	return &Headers{Digest: Sum(slices.Concat(set.files, set.digests)...), Files: set.files, Bytes: set.size, times: sha256.Sum256(set.times)}, nil
 }
 
 // Libraries identifies the loaded libraries whose file names match. Hashing a compiler would take longer than
@@ -97,7 +137,12 @@ func Libraries(names *regexp.Regexp) (string, error) {
 
 // Variables returns the settings in the environment whose names start with one of the prefixes.
 func Variables(prefixes ...string) []string {
-	return slices.Sorted(slices.Values(slices.DeleteFunc(os.Environ(), func(setting string) bool {
-		return !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(setting, prefix) })
-	})))
+	var settings []string
+	for _, setting := range os.Environ() {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(setting, prefix) }) {
+			settings = append(settings, setting)
+		}
+	}
+	slices.Sort(settings)
+	return settings
 }

@@ -15,10 +15,10 @@ type header struct {
 	references *references
 }
 
-// These last as long as the process, so that it reads the 6 MB that CUB can reach only once.
+// These maps remember headers for the life of the process, so that it reads the 6 MB that CUB can reach only once.
 var (
 	headerByStamp      sync.Map
-	referencesByDigest sync.Map // For files that have no reliable stamp.
+	referencesByDigest sync.Map // A file without a reliable stamp must be read again, but need not be scanned again.
 )
 
 // settleTime is longer than any file system's clock tick. A write within a tick of the last leaves the stamp as it is.
@@ -42,8 +42,9 @@ func readHeader(file string) (h *header, err error) {
 	}
 	h = &header{digest: sha256.Sum256(content), size: len(content), modified: info.ModTime().UnixNano()}
 	known, _ := referencesByDigest.Load(h.digest)
-	if h.references, _ = known.(*references); h.references == nil {
-		h.references = new(scan(content))
+	h.references, _ = known.(*references)
+	if h.references == nil {
+		h.references = scan(string(content))
 		referencesByDigest.Store(h.digest, h.references)
 	}
 	if stamp, isReliable := stampOf(info); isReliable && began.Sub(time.Unix(0, stamp.changed)) > settleTime {

@@ -1,20 +1,24 @@
 package jitcache
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/base/lazy"
+	"github.com/cudaenv/cudaenv/internal/base/cxx"
 )
 
-// references is what one file can make the preprocessor read. Conditionals and most comments are ignored,
-// so it may hold too much, but never too little.
+// references is what one file can make the preprocessor read. It covers every branch of every #if, so it may hold
+// too much, but never too little. Its strings are copies, so that the text of the file can be freed.
 type references struct {
 	names  []headerName
 	macros []string // The operands of computed includes: #include MACRO.
-	// inBackEnd maps the name of each macro that thrustMacro matches to the path below the back end's directory.
-	inBackEnd map[string]string
+	// backEndPaths holds, for "#define __THRUST_X <__THRUST_HOST_SYSTEM_ROOT/detail/x.h>", "detail/x.h" under "__THRUST_X".
+	backEndPaths map[string]string
+	// needsCCCL is set if the file uses macros whose effect we know only as CCCL's own headers use them.
+	needsCCCL bool
 	err       error // Why the file's effect is not known.
 }
 
@@ -23,96 +27,107 @@ type headerName struct {
 	quoted bool
 }
 
+// ccclWrapper is CCCL's name for __has_include, from cuda/std/__cccl/preprocessor.h.
+const ccclWrapper = "_CCCL_HAS_INCLUDE"
+
 var (
-	clockMacro = lazy.Regexp(`^__(DATE|TIME|TIMESTAMP)__`)
-	// hasInclude matches __has_include, __has_embed and wrappers such as _CCCL_HAS_INCLUDE, with the operand's parenthesis.
-	hasInclude  = lazy.Regexp(`(?i)has_(?:include|embed)\w*[ \t]*(\([ \t]*)?`)
-	wrapper     = lazy.Regexp(`(?i)^\w*has_include`)
-	thrustMacro = lazy.Regexp(`^(__THRUST_\w+)\s+<__THRUST_(?:HOST|DEVICE)_SYSTEM_ROOT/([\w/.]+)>`)
-	identifier  = lazy.Regexp(`^\w+`)
+	clockMacros = []string{"__DATE__", "__TIME__", "__TIMESTAMP__"}
+	fileTests   = []string{"__has_include", "__has_embed"}
+	thrustMacro = regexp.MustCompile(`^(__THRUST_\w+)<__THRUST_(?:HOST|DEVICE)_SYSTEM_ROOT/([\w/.]+)>$`)
 )
 
-func scan(text []byte) (found references) {
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	if bytes.IndexByte(text, '\r') >= 0 {
-		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+func scan(text string) *references {
+	found := &references{backEndPaths: map[string]string{}}
+	if strings.Contains(text, ".incbin") {
+		found.err = errors.New("it makes the assembler read a file")
+		return found
 	}
-	text = bytes.ReplaceAll(text, []byte("\\\n"), nil)
-	for _, start := range []string{"__DATE__", "__TIME"} {
-		for _, rest, ok := bytes.Cut(text, []byte(start)); ok; _, rest, ok = bytes.Cut(rest, []byte(start)) {
-			if clockMacro().Match(append([]byte(start), rest[:min(len(rest), 8)]...)) {
-				return references{err: errors.New("it uses the date or the time")}
-			}
-		}
-	}
-	// These are UTF-16, two trigraphs, and the assembler's way to read a file.
-	for _, unusual := range []string{"\x00", "??=", "??/", ".incbin"} {
-		if bytes.Contains(text, []byte(unusual)) {
-			return references{err: fmt.Errorf("it holds %q", unusual)}
-		}
-	}
-	found.inBackEnd = map[string]string{}
-	for line := range bytes.Lines(text) {
-		for more := true; more; _, line, more = bytes.Cut(line, []byte("*/")) { // A directive may follow a comment.
-			if line = skipBlanks(line); bytes.HasPrefix(line, []byte("#")) {
-				found.addDirective(line[1:])
-			} else if bytes.HasPrefix(line, []byte("%:")) {
-				found.addDirective(line[2:])
-			}
-		}
-	}
+	found.err = cxx.Read(text, found.addLine)
 	return found
 }
 
-func skipBlanks(text []byte) []byte {
-	for len(text) > 0 && text[0] <= ' ' {
-		text = text[1:]
+func (r *references) addLine(line cxx.Line) error {
+	first := cxx.TextAt(line.Tokens, 0)
+	switch {
+	case line.ReadsFile():
+		if !r.addName(line.Tokens, 0) {
+			r.macros = append(r.macros, strings.Clone(first))
+		}
+	case line.Directive == "#define" && strings.HasPrefix(first, "__THRUST_"):
+		r.needsCCCL = true
+		if match := thrustMacro.FindStringSubmatch(spell(line.Tokens, "")); match != nil {
+			r.backEndPaths[match[1]] = match[2]
+		}
+	case line.Directive == "#define" && spell(line.Tokens, "") == ccclWrapper+"(_X)__has_include(_X)":
+		return nil // addFileTest sees each use of the wrapper.
+	case line.Directive == "#pragma" && (first == "include_alias" || cxx.TextAt(line.Tokens, 1) == "dependency"):
+		return unknownEffect(line)
 	}
-	return text
+	for i, token := range line.Tokens {
+		if token.Kind != cxx.Word || !strings.Contains(token.Text, "_") {
+			continue
+		}
+		if isPieceOf(token.Text, clockMacros) {
+			return errors.New("it uses the date or the time")
+		}
+		if (cxx.TestsForFile(token.Text) || isPieceOf(token.Text, fileTests)) && !r.addFileTest(line, i) {
+			return unknownEffect(line)
+		}
+	}
+	return nil
 }
 
-func (r *references) addDirective(line []byte) {
-	line = skipBlanks(line)
-	rest := bytes.TrimLeft(line, "abcdefghijklmnopqrstuvwxyz_")
-	understood := true
-	switch directive := string(line[:len(line)-len(rest)]); directive {
-	case "include", "include_next", "import", "embed":
-		if rest = skipBlanks(rest); !r.addName(rest) {
-			r.macros = append(r.macros, string(identifier().Find(rest)))
-		}
-	case "if", "elif", "define":
-		if rest = skipBlanks(rest); bytes.HasPrefix(rest, []byte("__THRUST_")) {
-			if match := thrustMacro().FindSubmatch(rest); match != nil {
-				r.inBackEnd[string(match[1])] = string(match[2])
-			}
-		}
-		if !bytes.Contains(rest, []byte("has_")) && !bytes.Contains(rest, []byte("HAS_")) {
-			break
-		}
-		for _, at := range hasInclude().FindAllSubmatchIndex(rest, -1) {
-			isCall := at[2] >= 0
-			if isCall && r.addName(rest[at[1]:]) {
-				continue
-			}
-			// That leaves "defined(__has_include)", and the definition of a wrapper whose uses we will recognize.
-			understood = understood && (directive != "define" && !isCall || directive == "define" && wrapper().Match(rest))
-		}
-	default: // A comment or a stray backslash may hide the directive's name.
-		understood = !bytes.HasPrefix(rest, []byte("\\")) && (directive != "" || !bytes.HasPrefix(rest, []byte("/*")))
-	}
-	if !understood {
-		r.err = fmt.Errorf("cannot tell what #%s reads", bytes.TrimSpace(line))
-	}
-}
-
-// addName reports whether text starts with "name" or <name>.
-func (r *references) addName(text []byte) bool {
-	for _, ends := range [...]string{`""`, "<>"} {
-		if rest, ok := bytes.CutPrefix(text, []byte(ends[:1])); ok {
-			name, _, closed := bytes.Cut(rest, []byte(ends[1:]))
-			r.names = append(r.names, headerName{string(name), ends[0] == '"'})
-			return closed
+// isPieceOf reports whether word is one of names, or enough of one that ## might make the whole, as "__TI" ## "ME__" does.
+func isPieceOf(word string, names []string) bool {
+	const shortestStart = 4
+	for _, name := range names {
+		isStart := len(word) >= shortestStart && strings.HasPrefix(name, word)
+		isEnd := len(word) > len(name)-shortestStart && strings.HasSuffix(name, word)
+		if isStart || isEnd {
+			return true
 		}
 	}
 	return false
+}
+
+// addFileTest handles line.Tokens[i], which is __has_include or the like, and reports whether its effect is known.
+// It is not known inside a #define: the operand's words may be macros, and "name" is looked up beside the file that uses the macro.
+func (r *references) addFileTest(line cxx.Line, i int) bool {
+	word := line.Tokens[i].Text
+	switch line.Directive {
+	case "#ifdef", "#ifndef", "#elifdef", "#elifndef", "#undef", "#define":
+		return i == 0 // It is the name of the macro.
+	case "#if", "#elif":
+		before := cxx.TextAt(line.Tokens, i-1)
+		if before == "defined" || before == "(" && cxx.TextAt(line.Tokens, i-2) == "defined" {
+			return true
+		}
+		// A wrapper expands macros in its operand, so that <DIR/a.h> may mean any file.
+		r.needsCCCL = r.needsCCCL || word == ccclWrapper
+		return (word == ccclWrapper || strings.HasPrefix(word, "__has_")) && r.addName(line.Tokens, i+2)
+	}
+	return false
+}
+
+// addName adds tokens[i] if it is "name" or <name>, and reports whether it is.
+func (r *references) addName(tokens []cxx.Token, i int) bool {
+	if i >= len(tokens) || tokens[i].Kind != cxx.HeaderName {
+		return false
+	}
+	text := tokens[i].Text
+	r.names = append(r.names, headerName{name: strings.Clone(text[1 : len(text)-1]), quoted: text[0] == '"'})
+	return true
+}
+
+func spell(tokens []cxx.Token, separator string) string {
+	var text strings.Builder
+	for _, token := range tokens {
+		text.WriteString(separator)
+		text.WriteString(token.Text)
+	}
+	return text.String()
+}
+
+func unknownEffect(line cxx.Line) error {
+	return fmt.Errorf("cannot tell which files this reads: %s%s", cmp.Or(line.Directive, "..."), spell(line.Tokens, " "))
 }

@@ -34,7 +34,7 @@ func (c *Cache) account(size int64) {
 		}
 	}
 	_ = os.RemoveAll(name)
-	_ = os.WriteFile(name, nil, 0o600) // Without it, the next write evicts too.
+	_ = os.WriteFile(name, nil, 0o600) // If this fails, the next write finds no tally and evicts again, which is harmless.
 	c.evict()
 }
 
@@ -62,7 +62,9 @@ func (c *Cache) files() (files []fs.FileInfo, err error) {
 	}
 	for _, entry := range listed {
 		suffix := filepath.Ext(entry.Name())
-		if suffix != entrySuffix && suffix != tempSuffix || strings.Trim(strings.TrimSuffix(entry.Name(), suffix), "0123456789abcdef") != "" {
+		stem := strings.TrimSuffix(entry.Name(), suffix)
+		isHexadecimal := strings.Trim(stem, "0123456789abcdef") == ""
+		if !isHexadecimal || suffix != entrySuffix && suffix != tempSuffix {
 			continue
 		}
 		if info, err := entry.Info(); err == nil {
@@ -76,7 +78,8 @@ func (c *Cache) files() (files []fs.FileInfo, err error) {
 func (c *Cache) Usage() (entries int, size int64, err error) {
 	files, err := c.files()
 	for _, file := range files {
-		if size += file.Size(); strings.HasSuffix(file.Name(), entrySuffix) {
+		size += file.Size()
+		if strings.HasSuffix(file.Name(), entrySuffix) {
 			entries++
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 // Binary returns the compiled form of a program that was built for one device, and the names of its kernels.
 func (l *Library) Binary(program Program) (binary []byte, kernels []string, err error) {
-	defer signals.PreserveAllButFPE()() // PoCL generates code only now.
+	defer signals.PreserveAllButFPE()() // PoCL runs LLVM's code generator in this call, and LLVM installs signal handlers.
 	q := &query{call: "clGetProgramInfo", ask: func(name uint32, size uint, value unsafe.Pointer, sizeOut *uint) Status {
 		return l.c.GetProgramInfo(program, name, size, value, sizeOut)
 	}}

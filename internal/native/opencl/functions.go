@@ -92,7 +92,7 @@ func bind(library ccall.Library) (*functions, error) {
 	return bound, missing
 }
 
-// word drops the error of a call, which only a missing symbol can cause.
+// word returns the result of a C call without its error. Only a missing symbol causes one, and bind has ruled that out.
 func word(result uintptr, _ error) uintptr { return result }
 
 func (f *functions) GetPlatformIDs(capacity uint32, platforms *Platform, count *uint32) Status {

@@ -15,7 +15,8 @@ type Launch struct {
 	Dimensions    uint32
 	Global, Local [3]uint // In work items.
 
-	// Accepted is a result: the number of Arguments that were set. If it is short, the error is the next one's.
+	// Accepted is set by the launch to the number of Arguments that the driver took. If that is not all of them,
+	// the error is about Arguments[Accepted].
 	Accepted int
 
 	functions launchFunctions

@@ -59,7 +59,7 @@ func (q *query) text(name uint32) string {
 
 func (q *query) flag(name uint32) bool { return value[uint32](q, name) != 0 }
 
-// handles lists platforms or devices. The status none means that there are none.
+// handles lists platforms or devices through ask. The parameter none is the status by which the call reports an empty list.
 func handles[T any](call string, none Status, ask func(capacity uint32, found *T, count *uint32) Status) ([]T, error) {
 	var count uint32
 	status := ask(0, nil, &count)

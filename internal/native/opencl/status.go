@@ -23,7 +23,7 @@ func (s Status) Error() string {
 	return fmt.Sprintf("OpenCL error %d", int32(s))
 }
 
-// of returns the result of the named call as an error, or nil.
+// of returns nil for success, and otherwise an error that names the C function which returned s.
 func (s Status) of(call string) error {
 	if s == success {
 		return nil

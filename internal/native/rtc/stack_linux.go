@@ -17,14 +17,20 @@ var stackLimit struct {
 func preserveStackLimit() (restore func()) {
 	stackLimit.Lock()
 	defer stackLimit.Unlock()
-	if stackLimit.compilations++; stackLimit.compilations == 1 {
-		_ = unix.Getrlimit(unix.RLIMIT_STACK, &stackLimit.before) // On failure nothing is restored.
+	stackLimit.compilations++
+	if stackLimit.compilations == 1 {
+		_ = unix.Getrlimit(unix.RLIMIT_STACK, &stackLimit.before) // If this fails, before stays zero, and the limit is left as NVRTC set it.
 	}
 	return func() {
 		stackLimit.Lock()
 		defer stackLimit.Unlock()
+		stackLimit.compilations--
+		if stackLimit.compilations > 0 {
+			return
+		}
 		var now unix.Rlimit
-		if stackLimit.compilations--; stackLimit.compilations == 0 && unix.Getrlimit(unix.RLIMIT_STACK, &now) == nil && now.Cur == stackLimit.before.Max {
+		isRaised := unix.Getrlimit(unix.RLIMIT_STACK, &now) == nil && now.Cur == stackLimit.before.Max
+		if isRaised {
 			_ = unix.Setrlimit(unix.RLIMIT_STACK, &stackLimit.before) // Lowering a soft limit cannot fail.
 		}
 	}
