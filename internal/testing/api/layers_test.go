@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"internal/host"},
 	{"internal/store", "internal/ldso", "internal/pyenv"},
 	{"internal/lockfile", "internal/discover", "internal/needs"},
-	{"internal/env", "internal/resolve", "internal/jitcache"},
+	{"internal/env", "internal/resolve", "internal/jitcache", "internal/batch"},
 	{"toolkit"},
 	{"fakefs", "internal/snapshot"},
 	{"driver"},

@@ -1,0 +1,252 @@
+package batch
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/cxx"
+)
+
+func set(words string) map[string]bool {
+	members := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		members[word] = true
+	}
+	return members
+}
+
+// revealing holds the words that give the name of the file or of a function, which differ in a joined program, or that have an
+// effect beyond their part. assert is a macro that uses __FILE__ and __PRETTY_FUNCTION__.
+var revealing = set(`__FILE__ __FILE_NAME__ __BASE_FILE__ __INCLUDE_LEVEL__ __func__ __FUNCTION__ __PRETTY_FUNCTION__ __FUNCSIG__
+	__builtin_FILE __builtin_FILE_NAME __builtin_FUNCTION source_location assert typeid __COUNTER__ _Pragma __pragma`)
+
+func checkWords(tokens []cxx.Token) error {
+	for _, token := range tokens {
+		if revealing[token.Text] || token.Kind == cxx.Word && cxx.TestsForFile(token.Text) {
+			return fmt.Errorf("it uses %s", token.Text)
+		}
+	}
+	return nil
+}
+
+// checkMacro returns nil if a use of the macro inside a function cannot affect what is outside it.
+func checkMacro(definition []cxx.Token) error {
+	for _, token := range definition {
+		if token.Text == "##" || token.Text == "namespace" {
+			return fmt.Errorf("the macro %s uses %s", definition[0].Text, token.Text)
+		}
+	}
+	_, err := nest(definition)
+	return errors.Join(err, checkWords(definition))
+}
+
+// Headers describes the user's own headers. Those of the toolkit are trusted to keep to themselves.
+type Headers struct {
+	words        map[string]bool
+	hasTemplates bool
+}
+
+// ReadHeaders returns an error if the sources that include these headers must be compiled alone.
+func ReadHeaders(texts []string) (*Headers, error) {
+	headers := &Headers{words: map[string]bool{}}
+	for _, text := range texts {
+		err := cxx.Read(text, func(line cxx.Line) error {
+			for _, token := range line.Tokens {
+				headers.words[token.Text] = true
+			}
+			if line.Directive == "#define" {
+				return checkMacro(line.Tokens)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	headers.hasTemplates = headers.words["template"] || headers.words["auto"]
+	return headers, nil
+}
+
+// macro is one that the options or the source define.
+type macro struct {
+	tokens []cxx.Token // What follows the name.
+	from   int         // The offset in the body at which it is defined.
+	// isSimple is set if it has no parameters, and has one meaning from its definition to the end of the source.
+	isSimple bool
+}
+
+// reader turns the lines of a source into tokens and macros.
+type reader struct {
+	tokens     []cxx.Token
+	macros     map[string]*macro
+	depth      int   // The number of open brackets.
+	conditions []int // The depth at each open #if.
+}
+
+// Parse returns an error if the source must be compiled alone. options holds the compiler's -D and -U as directives.
+func Parse(source, options string, headers *Headers) (*Part, error) {
+	if strings.Contains(source, tagStart) || strings.HasPrefix(source, "\ufeff") {
+		return nil, errors.New("it holds one of our names, or a byte order mark")
+	}
+	r := &reader{macros: map[string]*macro{}}
+	if _, err := r.readPrologue(options); err != nil {
+		return nil, err
+	}
+	prologue := cxx.Prologue(source)
+	directives, err := r.readPrologue(prologue)
+	if err != nil {
+		return nil, err
+	}
+	part := &Part{Prologue: directives, firstLine: strings.Count(prologue, "\n") + 1}
+
+	body := source[len(prologue):]
+	err = cxx.Read(body, func(line cxx.Line) error {
+		if line.Directive == "#define" || line.Directive == "#undef" {
+			part.macros = append(part.macros, cxx.TextAt(line.Tokens, 0))
+		}
+		return r.readLine(line)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(r.conditions) > 0 {
+		return nil, errors.New("an #if does not end")
+	}
+	items, err := nest(r.tokens)
+	if err != nil {
+		return nil, err
+	}
+	p := newParser(r.macros, headers, prologue != "")
+	if err := p.parse(items); err != nil {
+		return nil, err
+	}
+
+	start := 0
+	for _, end := range append(p.kernelEnds, len(body)) {
+		part.body = append(part.body, body[start:end])
+		start = end
+	}
+	part.plain = slices.Sorted(maps.Keys(p.plain))
+	part.declared = slices.Sorted(maps.Keys(p.declared))
+	part.namespaces = usedNamespaces(r.tokens)
+	return part, nil
+}
+
+// readPrologue takes in the macros of text, which has only directives. It returns those without the comments between them.
+func (r *reader) readPrologue(text string) (string, error) {
+	var directives strings.Builder
+	err := cxx.Read(text, func(line cxx.Line) error {
+		directives.WriteString(text[line.Start:line.End])
+		if line.Directive == "#include" {
+			return nil
+		}
+		line.End = 0 // The macro is defined from the start of the body.
+		return r.readLine(line)
+	})
+	return directives.String(), err
+}
+
+func (r *reader) readLine(line cxx.Line) error {
+	if err := checkWords(line.Tokens); err != nil {
+		return err
+	}
+	switch line.Directive {
+	case "":
+		return r.readCode(line.Tokens)
+	case "#define", "#undef":
+		return r.readMacro(line)
+	case "#if", "#ifdef", "#ifndef", "#elif", "#else", "#endif":
+		return r.readCondition(line.Directive)
+	case "#error":
+		return nil
+	case "#pragma":
+		if name := cxx.TextAt(line.Tokens, 0); r.depth > 0 && (name == "unroll" || name == "nounroll") {
+			return nil
+		}
+	}
+	return fmt.Errorf("it uses %s %s", line.Directive, cxx.TextAt(line.Tokens, 0))
+}
+
+// errBranch keeps us from having to know which branch of an #if is taken.
+var errBranch = errors.New("a branch of an #if has a bracket without its partner")
+
+func (r *reader) readCode(tokens []cxx.Token) error {
+	for _, token := range tokens {
+		if closerOf[token.Text] != "" {
+			r.depth++
+		} else if closers[token.Text] {
+			r.depth--
+		}
+		if len(r.conditions) > 0 && r.depth < r.conditions[len(r.conditions)-1] {
+			return errBranch
+		}
+	}
+	r.tokens = append(r.tokens, tokens...)
+	return nil
+}
+
+func (r *reader) readCondition(directive string) error {
+	r.tokens = append(r.tokens, cxx.Token{Kind: cxx.Punctuation, Text: condition})
+	if strings.HasPrefix(directive, "#if") {
+		r.conditions = append(r.conditions, r.depth)
+		return nil
+	}
+	last := len(r.conditions) - 1
+	if last < 0 || r.conditions[last] != r.depth {
+		return errBranch
+	}
+	if directive == "#endif" {
+		r.conditions = r.conditions[:last]
+	}
+	return nil
+}
+
+func (r *reader) readMacro(line cxx.Line) error {
+	if len(line.Tokens) == 0 || line.Tokens[0].Kind != cxx.Word {
+		return fmt.Errorf("a %s has no name", line.Directive)
+	}
+	name := line.Tokens[0].Text
+	defined := &macro{tokens: slices.Clone(line.Tokens[1:]), from: line.End}
+	isOnlyDefinition := line.Directive == "#define" && r.macros[name] == nil && len(r.conditions) == 0
+	defined.isSimple = isOnlyDefinition && !cxx.IsMacroWithParameters(line.Tokens)
+	if earlier := r.macros[name]; earlier != nil {
+		defined.tokens = append(defined.tokens, earlier.tokens...) // The parser wants every word that the macro may give.
+	}
+	r.macros[name] = defined
+	return checkMacro(line.Tokens)
+}
+
+// usedNamespaces returns the "a::b" of each "using namespace a::b;". It replaces an alias of the source by what it stands for.
+func usedNamespaces(tokens []cxx.Token) (used []string) {
+	aliases := map[string][]string{}
+	pathAt := func(start int) (paths []string) {
+		rest := ""
+		for i := start + 1; i < len(tokens) && tokens[i].Text != ";"; i++ {
+			rest += tokens[i].Text
+		}
+		first := cxx.TextAt(tokens, start)
+		if aliases[first] == nil {
+			return []string{first + rest}
+		}
+		for _, meaning := range aliases[first] { // Two functions may each have an alias of this name.
+			paths = append(paths, meaning+rest)
+		}
+		return paths
+	}
+	for i, token := range tokens {
+		switch name := cxx.TextAt(tokens, i+1); {
+		case token.Text != "namespace":
+		case cxx.TextAt(tokens, i+2) == "=":
+			aliases[name] = append(aliases[name], pathAt(i+3)...)
+			slices.Sort(aliases[name])
+			aliases[name] = slices.Compact(aliases[name])
+		default:
+			used = append(used, pathAt(i+1)...)
+		}
+	}
+	slices.Sort(used)
+	return slices.Compact(used)
+}
