@@ -95,6 +95,9 @@ func (e *cudaEngine) build(unit unit, noCache bool) (module, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(program.LTOIR) > 0 {
+		return nil, badArgument("the option -dlto gives code that must be linked: leave it out, or use package nvrtc")
+	}
 	loaded, err := e.context.LoadModule(program.Image())
 	if refusal, ok := errors.AsType[*driver.Error](err); ok && refusal.Log != "" { // The driver failed to compile the PTX.
 		return nil, &BuildError{Backend: CUDA, Log: refusal.Log, Err: err}

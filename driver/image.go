@@ -90,7 +90,7 @@ func findUnlinkedCode(image []byte) *unlinkedCode {
 }
 
 func (u *unlinkedCode) cause() string {
-	const link = "link the code first, with nvcc -dlink or nvJitLink"
+	const link = "link the code first, with nvrtc's Compiler.Link or nvcc -dlink"
 	if len(u.undefined) == 0 {
 		return "the module is relocatable code: compile it without -rdc, or " + link
 	}

@@ -1,39 +1,16 @@
 package nvrtc
 
 import (
-	"context"
 	"fmt"
 	"regexp"
+	"strconv"
+	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/jitcache"
 )
 
 // compilerLibraries matches the files of NVRTC and of its builtins.
 var compilerLibraries = regexp.MustCompile(`(?i)nvrtc`)
-
-// compileCached looks in the kernel cache, and stores what it had to compile.
-func (c *Compiler) compileCached(ctx context.Context, j job, noCache bool) (*Program, error) {
-	cache := jitcache.Default()
-	if cache == nil || noCache {
-		return c.run(ctx, j)
-	}
-	input := c.cacheInput(j)
-	before := input.Fingerprints(j.source)[0]
-	if before == nil {
-		return c.run(ctx, j)
-	}
-	if program := j.decode(cache.Get(before.Key)); program != nil {
-		return program, nil
-	}
-	program, err := c.runWithPCH(ctx, j, cache, before.Headers)
-	if !before.Equal(input.Fingerprints(j.source)[0]) {
-		// A header changed during the compilation, and NVRTC may have read either content.
-		c.precompiled.forget(before.Headers)
-	} else if err == nil {
-		cache.Put(before.Key, j.encode(program)...)
-	}
-	return program, err
-}
 
 // cacheInput returns nil if the result may depend on something that the key cannot cover.
 func (c *Compiler) cacheInput(j job) *jitcache.Input {
@@ -42,31 +19,82 @@ func (c *Compiler) cacheInput(j job) *jitcache.Input {
 		headers = append(headers, jitcache.Source{Name: name, Text: j.headers[i]})
 	}
 	input := jitcache.NVRTCInput(j.flags, j.fileName, headers)
-	if input == nil || c.identity == "" {
-		return nil
+	if input != nil {
+		input.Settings = append(input.Settings, c.identity, fmt.Sprintf("%q", j.names))
 	}
-	input.Settings = append(input.Settings, c.identity, fmt.Sprintf("%q", j.names))
 	return input
 }
 
-func (j job) encode(p *Program) []string {
-	parts := []string{p.PTX, string(p.Cubin), p.Log}
-	for _, name := range j.names {
-		parts = append(parts, p.LoweredNames[name])
-	}
-	return parts
+// store keeps the programs of one call in the kernel cache. An entry's first part says what the others are.
+type store struct {
+	cache  *jitcache.Cache // Nil if there is none.
+	images sync.Map        // From a key to the *sharedImage that this call has read or written.
 }
 
-func (j job) decode(parts []string) *Program {
-	if len(parts) != 3+len(j.names) {
+const (
+	wholeEntry  = "whole"  // The PTX, the cubin, the LTO IR, the log, and each lowered name.
+	memberEntry = "member" // The key of an imageEntry, and the program's index in it.
+	imageEntry  = "image"  // The PTX and the cubin of a sharedImage, and whether it has state.
+)
+
+func (s *store) put(key jitcache.Digest, j job, p *Program) {
+	switch {
+	case s.cache == nil:
+	case p.shared == nil:
+		parts := []string{wholeEntry, p.PTX, string(p.Cubin), string(p.LTOIR), p.Log}
+		for _, name := range j.names {
+			parts = append(parts, p.LoweredNames[name])
+		}
+		s.cache.Put(key, parts...)
+	default:
+		image := p.shared
+		if _, isStored := s.images.LoadOrStore(image.key, image); !isStored {
+			s.cache.Put(image.key, imageEntry, image.ptx, string(image.cubin), strconv.FormatBool(image.hasState))
+		}
+		s.cache.Put(key, memberEntry, string(image.key[:]), strconv.Itoa(p.index))
+	}
+}
+
+// get returns nil for a miss.
+func (s *store) get(key jitcache.Digest, j job) *Program {
+	if s.cache == nil {
 		return nil
 	}
-	p := &Program{PTX: parts[0], Log: parts[2], Architecture: j.architecture, LoweredNames: map[string]string{}, Cached: true}
-	if parts[1] != "" {
-		p.Cubin = []byte(parts[1])
+	p := &Program{Architecture: j.architecture, LoweredNames: map[string]string{}, Cached: true}
+	switch parts := s.cache.Get(key); {
+	case len(parts) == 5+len(j.names) && parts[0] == wholeEntry:
+		p.PTX, p.Cubin, p.LTOIR, p.Log = parts[1], bytesOrNil(parts[2]), bytesOrNil(parts[3]), parts[4]
+		for i, name := range j.names {
+			p.LoweredNames[name] = parts[5+i]
+		}
+		return p
+	case len(parts) == 3 && parts[0] == memberEntry && len(parts[1]) == len(key):
+		index, err := strconv.Atoi(parts[2])
+		p.shared, p.index = s.getImage(jitcache.Digest([]byte(parts[1]))), index
+		if err == nil && p.shared != nil {
+			return p
+		}
 	}
-	for i, name := range j.names {
-		p.LoweredNames[name] = parts[3+i]
+	return nil
+}
+
+func (s *store) getImage(key jitcache.Digest) *sharedImage {
+	known, _ := s.images.Load(key)
+	if image, ok := known.(*sharedImage); ok {
+		return image
 	}
-	return p
+	parts := s.cache.Get(key)
+	if len(parts) != 4 || parts[0] != imageEntry {
+		return nil
+	}
+	image := &sharedImage{key: key, ptx: parts[1], cubin: bytesOrNil(parts[2]), hasState: parts[3] != "false"}
+	s.images.Store(key, image)
+	return image
+}
+
+func bytesOrNil(text string) []byte {
+	if text == "" {
+		return nil
+	}
+	return []byte(text)
 }

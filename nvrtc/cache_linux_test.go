@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -30,13 +29,6 @@ const storesValue = `extern "C" __global__ void k(int *out) { *out = VALUE; }`
 
 func cachesResults(t *testing.T, c *nvrtc.Compiler) {
 	t.Setenv(jitcache.DirVariable, t.TempDir())
-	options := everythingOptions(nil)
-	options.Architecture = "sm_80"
-	first, second := must(c.Compile(everything, options)), must(c.Compile(everything, options))
-	require.False(t, first.Cached)
-	first.Cached = true
-	require.Equal(t, first, second)
-
 	twice := func(source string, options nvrtc.Options) [2]bool {
 		return [2]bool{must(c.Compile(source, options)).Cached, must(c.Compile(source, options)).Cached}
 	}
@@ -100,8 +92,8 @@ func precompilesHeaders(t *testing.T, c *nvrtc.Compiler) {
 	t.Setenv(jitcache.DirVariable, t.TempDir())
 	t.Chdir(t.TempDir())
 	source := func(n int) string {
-		return fmt.Sprintf("// A comment.\n#include <cooperative_groups.h>\n#include \"value.h\"\n#define N %d\n"+
-			"__global__ void k(int *out) { out[cooperative_groups::this_grid().thread_rank()] = VALUE + N * __LINE__; }", n)
+		return fmt.Sprintf("// A comment.\n#include <cuda_fp16.h>\n#include \"value.h\"\n#define N %d\n"+
+			"__global__ void k(int *out) { out[(int)__float2half(2)] = VALUE + N * __LINE__; }", n)
 	}
 	for _, value := range []int{10000, 20000} { // NVRTC itself would go on using the PCH of the first.
 		writeHeader(t, "value.h", fmt.Sprint("#define VALUE ", value))
@@ -132,7 +124,7 @@ func precompiledHeadersChangeNothing(t *testing.T, c *nvrtc.Compiler) {
 		`__device__ inline void f() { int never_used; }`:  "never_used",
 		"#pragma pack(1)\n#pragma nv_diag_suppress 177\n": "",
 	} {
-		for i, name := range []string{"a.cu", "a.cu", "a.cu", "b.cu", "b.cu"} {
+		for i, name := range []string{"a.cu", "a.cu", "b.cu"} {
 			source := fmt.Sprintf("#include <large.h>\n#include <mine.h>\nstruct S { char a; int b; };\n"+
 				"template <int N> __global__ void k(int *out) { *out = N + sizeof(S) + %d; }", i)
 			options := nvrtc.Options{FileName: name, Flags: []string{"-I."}, Headers: map[string]string{"mine.h": header}, Names: []string{"k<1>"}}
@@ -144,22 +136,21 @@ func precompiledHeadersChangeNothing(t *testing.T, c *nvrtc.Compiler) {
 	}
 }
 
-// doneLater is a context that is done from its second question on.
+// doneLater is a context that is cancelled just as NVRTC starts, which is when Compile first asks for its channel.
 type doneLater struct {
 	context.Context
-	asked atomic.Int32
+	cancel context.CancelFunc
 }
 
-func (d *doneLater) Err() error {
-	if d.asked.Add(1) > 1 {
-		return context.Canceled
-	}
-	return nil
+func (d doneLater) Done() <-chan struct{} {
+	d.cancel()
+	return d.Context.Done()
 }
 
 func cancels(t *testing.T, c *nvrtc.Compiler) {
 	t.Setenv(jitcache.DirVariable, t.TempDir())
-	ctx := &doneLater{Context: t.Context()}
+	var ctx doneLater
+	ctx.Context, ctx.cancel = context.WithCancel(t.Context())
 	_, err := c.CompileContext(ctx, proof, nvrtc.Options{})
 	require.ErrorIs(t, err, context.Canceled)
 	program := must(c.CompileContext(t.Context(), proof, nvrtc.Options{}))

@@ -22,6 +22,7 @@ type Options struct {
 	// So does an -arch among Flags.
 	Architecture string
 	// Flags are NVRTC's own options, one in each element: "--use_fast_math", "-DN=4", "-I/my/headers".
+	// "-dlto" and "-rdc=true" give input for [Compiler.Link].
 	// Directories named here are searched before the installation's. The dialect is C++17 unless -std says otherwise.
 	Flags []string
 	// Headers maps the name in an #include to the header's text.
@@ -35,30 +36,9 @@ type Options struct {
 	NoCache bool
 }
 
-// Program is compiled code. It is plain data, which needs no Close.
-type Program struct {
-	PTX          string
-	Cubin        []byte            // Nil unless the architecture is a real one, "sm_...".
-	Architecture string            // What was compiled for. Empty for NVRTC's default.
-	LoweredNames map[string]string // From each of [Options.Names] to its symbol in the module.
-	Log          string            // The compiler's warnings.
-	Cached       bool              // It was read from the kernel cache.
-}
-
-// Image returns what to load as a module: the cubin if there is one, else the PTX.
-func (p *Program) Image() []byte {
-	switch {
-	case p == nil:
-		return nil
-	case len(p.Cubin) > 0:
-		return p.Cubin
-	default:
-		return []byte(p.PTX)
-	}
-}
-
 // Compile compiles source, or takes the result from the kernel cache. If the compiler rejects the source, the
 // error is an [*Error] with the log, and matches [ErrCompilation] or [ErrInvalidOption].
+// Concurrent calls for the same source and options share one compilation. For many sources, [Compiler.CompileAll] is faster.
 func (c *Compiler) Compile(source string, options Options) (*Program, error) {
 	return c.CompileContext(context.Background(), source, options)
 }
@@ -66,29 +46,11 @@ func (c *Compiler) Compile(source string, options Options) (*Program, error) {
 // CompileContext is [Compiler.Compile], but fails with an error that matches ctx.Err() once ctx is done.
 // NVRTC 12.9 and later stop between two passes, though not while they parse. An older one runs to the end first.
 func (c *Compiler) CompileContext(ctx context.Context, source string, options Options) (*Program, error) {
-	if c == nil {
-		return nil, ErrClosed
-	}
-	c.mutex.RLock()
-	defer c.mutex.RUnlock()
-	if c.api == nil {
-		return nil, ErrClosed
-	}
-	if ctx == nil {
-		return nil, fmt.Errorf("nvrtc: %w: the context is nil", ErrArgument)
-	}
-	j, err := c.newJob(source, options)
+	tasks, err := c.compile(ctx, []string{source}, options)
 	if err != nil {
 		return nil, err
 	}
-	var program *Program
-	if ctx.Err() == nil {
-		program, err = c.compileCached(ctx, j, options.NoCache)
-	}
-	if ctx.Err() != nil {
-		return nil, fmt.Errorf("nvrtc: compiling %s: %w", j.fileName, ctx.Err())
-	}
-	return program, err
+	return tasks[0].program.forCaller(), tasks[0].err
 }
 
 // job is a compilation as NVRTC sees it.
@@ -100,18 +62,29 @@ type job struct {
 	createsPCH           bool
 }
 
-func (c *Compiler) newJob(source string, options Options) (j job, err error) {
-	j = job{source: source, fileName: cmp.Or(options.FileName, "kernel.cu"), names: options.Names}
+// newJob leaves the source empty.
+func (c *Compiler) newJob(options Options) (j job, err error) {
+	j = job{fileName: cmp.Or(options.FileName, "kernel.cu"), names: options.Names}
 	j.headerNames = slices.Sorted(maps.Keys(options.Headers))
 	for _, name := range j.headerNames {
 		j.headers = append(j.headers, options.Headers[name])
 	}
-	texts := slices.Concat([]string{source, options.FileName, options.Architecture}, options.Flags, options.Names, j.headerNames, j.headers)
-	if i := slices.IndexFunc(texts, func(text string) bool { return strings.Contains(text, "\x00") }); i >= 0 {
-		return j, fmt.Errorf("nvrtc: %w: the text that starts %.40q holds a NUL byte", ErrArgument, texts[i])
+	texts := slices.Concat([]string{options.FileName, options.Architecture}, options.Flags, options.Names, j.headerNames, j.headers)
+	if err := checkText(texts...); err != nil {
+		return j, err
 	}
 	j.architecture, j.flags, err = c.commandLine(options)
 	return j, err
+}
+
+// checkText refuses a text that C would cut short.
+func checkText(texts ...string) error {
+	for _, text := range texts {
+		if strings.Contains(text, "\x00") {
+			return fmt.Errorf("nvrtc: %w: the text that starts %.40q holds a NUL byte", ErrArgument, text)
+		}
+	}
+	return nil
 }
 
 // run compiles with no cache.
@@ -134,8 +107,8 @@ func (c *Compiler) run(ctx context.Context, j job) (*Program, error) {
 		}
 		return nil, err
 	}
-	if program.PTX == "" && len(program.Cubin) == 0 {
-		return nil, fmt.Errorf("nvrtc: %w: the flags give neither PTX nor a cubin: leave out -dlto and -optix-ir", ErrArgument)
+	if program.PTX == "" && len(program.Cubin) == 0 && len(program.LTOIR) == 0 {
+		return nil, fmt.Errorf("nvrtc: %w: the flags give no PTX, cubin or LTO IR: leave out -optix-ir", ErrArgument)
 	}
 	return program, nil
 }
@@ -146,6 +119,9 @@ func (c *Compiler) commandLine(options Options) (architecture string, flags []st
 	architecture = given.Last("gpu-architecture")
 	if architecture != "" && options.Architecture != "" {
 		return "", nil, fmt.Errorf("nvrtc: %w: both Architecture and Flags name an architecture", ErrArgument)
+	}
+	if c.version.Major < 12 && given.Has("dlink-time-opt") {
+		return "", nil, fmt.Errorf("nvrtc: %w: -dlto needs CUDA 12.0 or later, which has nvJitLink to link the result", ErrArgument)
 	}
 	if architecture == "" {
 		architecture = options.Architecture
@@ -189,6 +165,10 @@ func (p *Program) build(api *rtc.API, handle rtc.Program, flags, names []string)
 		if err != nil {
 			return err
 		}
+	}
+	if rtc.ParseFlags(flags).Has("dlink-time-opt") {
+		p.LTOIR, err = api.GetLTOIR(handle)
+		return err
 	}
 	p.PTX, err = api.GetPTX(handle)
 	if err == nil && strings.HasPrefix(p.Architecture, "sm_") {

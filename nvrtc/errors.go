@@ -59,3 +59,45 @@ func (e *Error) Unwrap() error {
 	}
 	return e.Code
 }
+
+// SourceError says which element of a list of sources or programs is at fault.
+type SourceError struct {
+	Index int
+	Err   error // For a source, what [Compiler.Compile] returns for it, so a log has the source's own line numbers.
+}
+
+func (e *SourceError) Error() string {
+	if e == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("source %d: %v", e.Index, e.Err)
+}
+
+// Unwrap returns Err.
+func (e *SourceError) Unwrap() error {
+	if e == nil {
+		return nil
+	}
+	return e.Err
+}
+
+// LinkError reports programs or options that cannot be linked, such as a function that no program defines, or that two do.
+type LinkError struct {
+	Log string // What is wrong. It calls the inputs "program 0", "program 1" and so on.
+	Err error  // Names the call of nvJitLink that failed, if one did, and its result.
+}
+
+func (e *LinkError) Error() string {
+	if e == nil {
+		return "<nil>"
+	}
+	return strings.TrimSpace(fmt.Sprintf("nvrtc: %v\n%s", e.Err, e.Log))
+}
+
+// Unwrap returns Err.
+func (e *LinkError) Unwrap() error {
+	if e == nil {
+		return nil
+	}
+	return e.Err
+}

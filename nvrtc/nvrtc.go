@@ -5,15 +5,19 @@
 // <cooperative_groups.h> or <cuda/std/array> with no option. Given a device, [Compiler.Compile] picks the
 // output that its driver will take; hand [Program.Image] to driver's Context.LoadModule.
 //
+// NVRTC has a fixed cost for each program, which [Compiler.CompileAll] pays once for many sources. [Compiler.Link] joins
+// programs that call each other's functions.
+//
 // Results are kept in a cache on disk, so a program's second start compiles nothing. The key covers the compiler,
 // the target, the options and the content of every header that can be read. CUDA_ENV_CACHE_DIR moves the cache;
 // CUDA_ENV_NO_CACHE=1 and [Options.NoCache] turn it off.
 //
 // A process can hold the NVRTC of only one installation at a time. Everything here is safe to call from many
-// goroutines, and compilations run side by side.
+// goroutines. That gains little speed, because NVRTC parses under a lock that its threads share.
 package nvrtc
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,12 +38,15 @@ type Compiler struct {
 	mutex        sync.RWMutex
 	api          *rtc.API // Nil once closed.
 	library      *dlinfo.Library
+	toolkit      *toolkit.Toolkit
 	version      toolkit.Version
 	capabilities []compat.Capability
 	includePaths []string
 	identity     string // Names this build of NVRTC in the cache's keys. Empty if its files were deleted after loading.
 	firstRun     sync.Once
 	precompiled  precompiledHeaders
+	flights      flights
+	linker       linker
 }
 
 // Open loads the NVRTC of the installation that toolkit chooses among those that have one.
@@ -60,7 +67,7 @@ func OpenToolkit(t *toolkit.Toolkit) (*Compiler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("nvrtc: %w", err)
 	}
-	c := &Compiler{library: library, includePaths: slices.Clone(t.IncludePaths)}
+	c := &Compiler{library: library, toolkit: t, includePaths: slices.Clone(t.IncludePaths)}
 	c.api = rtc.New(library, func(symbol string, result int32) error {
 		return &Error{Call: symbol, Code: Code(result), Name: c.api.GetErrorString(result)}
 	})
@@ -70,6 +77,24 @@ func OpenToolkit(t *toolkit.Toolkit) (*Compiler, error) {
 	}
 	c.identity, _ = jitcache.Libraries(compilerLibraries) // If this fails, the compiler works without the cache.
 	return c, nil
+}
+
+// use keeps the compiler open until unlock is called.
+func (c *Compiler) use(ctx context.Context) (unlock func(), err error) {
+	if c == nil {
+		return nil, ErrClosed
+	}
+	c.mutex.RLock()
+	switch {
+	case c.api == nil:
+		err = ErrClosed
+	case ctx == nil:
+		err = fmt.Errorf("nvrtc: %w: the context is nil", ErrArgument)
+	default:
+		return c.mutex.RUnlock, nil
+	}
+	c.mutex.RUnlock()
+	return nil, err
 }
 
 // protectSignals deals with NVRTC's first compilation, during which its front end calls signal(3) to end the
@@ -132,7 +157,7 @@ func (c *Compiler) Capabilities() []driver.Capability {
 	return capabilities
 }
 
-// Close waits for the compilations that are under way, and releases the library. Programs stay valid.
+// Close waits for the compilations that are under way, and releases the libraries. Programs stay valid.
 func (c *Compiler) Close() error {
 	if c == nil {
 		return ErrClosed
@@ -144,5 +169,5 @@ func (c *Compiler) Close() error {
 	}
 	c.api = nil
 	c.precompiled.close()
-	return c.library.Close()
+	return errors.Join(c.linker.close(), c.library.Close())
 }

@@ -75,6 +75,9 @@ func realToolkit(t *testing.T, version string) string {
 }
 
 func TestRealCompilers(t *testing.T) {
+	if !testenv.InChild() {
+		t.Parallel()
+	}
 	for _, version := range realVersions {
 		t.Run(version, func(t *testing.T) {
 			if !testenv.InChild() {
@@ -95,6 +98,11 @@ func TestRealCompilers(t *testing.T) {
 			if version >= "12.8" {
 				t.Run("precompiled headers change nothing", func(t *testing.T) { precompiledHeadersChangeNothing(t, c) })
 			}
+			t.Run("together", func(t *testing.T) { compilesTogether(t, c) })
+			t.Run("together with halves", func(t *testing.T) { joinsSourcesWithHalves(t, c) })
+			t.Run("one of a hundred", func(t *testing.T) { cachesEachSource(t, c) })
+			t.Run("once", func(t *testing.T) { compilesOnce(t, c) })
+			t.Run("no linker", func(t *testing.T) { explainsMissingLinker(t, c) })
 			t.Run("cancellation", func(t *testing.T) { cancels(t, c) })
 			t.Run("missing headers", func(t *testing.T) { explainsMissingHeaders(t, c) })
 			t.Run("devices", func(t *testing.T) { suitsDevices(t, c) })
@@ -116,8 +124,12 @@ func outputOf(t *testing.T, example func()) string {
 }
 
 func compilesEverything(t *testing.T, c *nvrtc.Compiler) {
-	program, err := c.Compile(everything, everythingOptions(doubleDevice(t, "13000", "8.6")))
+	options := everythingOptions(doubleDevice(t, "13000", "8.6"))
+	program, err := c.Compile(everything, options)
 	require.NoError(t, err)
+	require.False(t, program.Cached)
+	program.Cached = true
+	require.Equal(t, program, must(c.Compile(everything, options)))
 	assert.Equal(t, map[string]string{"scale<float>": "_Z5scaleIfEvPT_S0_", "&space::table": "_ZN5space5tableE"}, program.LoweredNames)
 	assert.Contains(t, program.PTX, ".entry _Z5scaleIfEvPT_S0_")
 	assert.Empty(t, program.Log)
@@ -166,7 +178,6 @@ func reportsErrors(t *testing.T, c *nvrtc.Compiler) {
 		{nvrtc.Options{Names: []string{"absent<int>"}}, nvrtc.ErrCompilation},
 		{nvrtc.Options{Architecture: "sm_80", Flags: []string{"-arch=sm_86"}}, nvrtc.ErrArgument},
 		{nvrtc.Options{Headers: map[string]string{"a.h": "cut\x00short"}}, nvrtc.ErrArgument},
-		{nvrtc.Options{Architecture: "sm_80", Flags: []string{"-dlto"}}, nvrtc.ErrArgument},
 		{nvrtc.Options{Device: new(driver.Device)}, driver.ErrClosed},
 	} {
 		_, err := c.Compile(proof, bad.options)
@@ -289,9 +300,8 @@ func TestBindingAgreesWithTheHeaders(t *testing.T) {
 }
 
 func TestExampleProgram(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "jit")
-	testenv.Go(t, nil, "build", "-o", program, "./examples/jit")
-	cmd := exec.Command(program)
+	t.Parallel()
+	cmd := exec.Command(testenv.Build(t, filepath.Join(t.TempDir(), "jit"), nil, "./examples/jit"))
 	cmd.Env = []string{"CUDA_ENV_CACHE_DIR=" + t.TempDir(), "CUDA_HOME=" + testenv.Conda(t, "13.0"), "LD_LIBRARY_PATH=" + filepath.Dir(cudadouble.Library(t))}
 	assert.Equal(t, "[11 22 33 44]\n", testenv.Run(t, cmd))
 }
@@ -329,6 +339,8 @@ func TestOnGPU(t *testing.T) {
 
 	namesUnresolvedSymbols(t, c, device)
 	synchronizesTheGrid(t, c, device)
+	runsTogether(t, c, device)
+	runsLinkedCode(t, c, device)
 
 	program, context := must(c.Compile(everything, everythingOptions(device))), must(device.PrimaryContext())
 	for _, image := range [][]byte{program.Image(), []byte(program.PTX)} {

@@ -20,8 +20,10 @@ import (
 // So we name each PCH by the digest of those headers, and do not use NVRTC's automatic mode, whose files
 // (170 MB for CUB) outlive a Go program.
 const (
-	// minPCHHeaderBytes is the size of the reachable headers below which parsing is about as fast as loading a PCH.
-	minPCHHeaderBytes = 2 << 20
+	// These are sizes of all the headers that a source can reach. Less than the first is parsed about as fast as a PCH is
+	// loaded. cuda_fp16.h lies between the two. From the second on, as for CUB, parsing twice costs more than a PCH that is never used.
+	minPCHHeaderBytes = 256 << 10
+	largeHeaderBytes  = 2 << 20
 	maxPCHs           = 4
 	maxSeenPrologues  = 1000
 )
@@ -135,10 +137,10 @@ func (all *precompiledHeaders) find(key jitcache.Digest, headers *jitcache.Heade
 		all.kept = append(slices.Delete(all.kept, i, i+1), p)
 		return p, false
 	}
-	// Making a PCH adds a third to a compilation. If an earlier one was never reused, this program's includes
-	// probably vary. Then precompile only a key that we see twice.
+	// Making a PCH adds a third or more to a compilation. If an earlier one was never reused, this program's includes
+	// probably vary. Then, and for small headers, precompile only a key that we see twice.
 	wasWasted := slices.ContainsFunc(all.kept, func(p *pch) bool { return !p.reused })
-	if wasWasted && !all.seen[key] {
+	if (wasWasted || headers.Bytes < largeHeaderBytes) && !all.seen[key] {
 		if all.seen == nil || len(all.seen) > maxSeenPrologues {
 			all.seen = map[jitcache.Digest]bool{}
 		}

@@ -43,6 +43,8 @@ func TestNilAndZeroValues(t *testing.T) {
 	for _, c := range []*Compiler{nil, {}} {
 		_, err := c.Compile("", Options{})
 		require.ErrorIs(t, err, ErrClosed)
+		_, err = c.CompileAll(t.Context(), nil, Options{})
+		require.ErrorIs(t, err, ErrClosed)
 		require.ErrorIs(t, c.Close(), ErrClosed)
 		assert.Empty(t, c.File())
 		assert.Empty(t, c.Capabilities())
@@ -53,4 +55,8 @@ func TestNilAndZeroValues(t *testing.T) {
 		require.Error(t, err)
 	}
 	assert.Empty(t, (*Program)(nil).Image())
+	_, err := (*Modules)(nil).Function(0, "k")
+	require.ErrorIs(t, err, ErrArgument)
+	_, err = LoadAll(nil, []*Program{{PTX: "x"}})
+	require.ErrorIs(t, err, driver.ErrClosed)
 }

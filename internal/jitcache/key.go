@@ -22,6 +22,9 @@ type Digest [sha256.Size]byte
 // Sum returns the digest of a list of texts. Different lists never give the same input to the hash.
 func Sum(parts ...string) Digest { return sha256.Sum256(appendParts(nil, parts)) }
 
+// Key returns the key for a result that depends on these texts alone, and on no header.
+func Key(parts ...string) Digest { return Sum(append([]string{format}, parts...)...) }
+
 func appendParts(to []byte, parts []string) []byte {
 	for _, part := range parts {
 		to = append(binary.AppendUvarint(to, uint64(len(part))), part...)

@@ -80,13 +80,15 @@ func (flags Flags) Has(names ...string) bool {
 // RecordsPaths reports whether the output has debugging information, which names the sources by absolute paths.
 func (flags Flags) RecordsPaths() bool { return flags.Has("device-debug", "generate-line-info") }
 
-// Directives returns the options -D and -include as lines of source: "-DN=4" gives "#define N 4".
+// Directives returns the options -D, -U and -include as lines of source: "-DN=4" gives "#define N 4".
 func (flags Flags) Directives() string {
 	var text strings.Builder
 	for _, flag := range flags {
 		switch flag.Name {
 		case "pre-include":
 			text.WriteString(`#include "` + strings.Trim(flag.Value, `"`) + "\"\n")
+		case "undefine-macro":
+			text.WriteString("#undef " + flag.Value + "\n\n")
 		case "define-macro":
 			name, value, hasValue := strings.Cut(flag.Value, "=")
 			if !hasValue {

@@ -139,6 +139,11 @@ func (a *API) GetCUBIN(program Program) ([]byte, error) {
 	return fetch(a.bind("nvrtcGetCUBINSize"), a.bind("nvrtcGetCUBIN"), program)
 }
 
+// GetLTOIR calls nvrtcGetLTOIR, which came with CUDA 12.0.
+func (a *API) GetLTOIR(program Program) ([]byte, error) {
+	return fetch(a.bind("nvrtcGetLTOIRSize"), a.bind("nvrtcGetLTOIR"), program)
+}
+
 func fetch(measure, get function, program Program) ([]byte, error) {
 	var size uintptr
 	if err := measure.check(measure.Call2(uintptr(program), uintptr(unsafe.Pointer(&size)))); err != nil || size == 0 {
