@@ -1,4 +1,4 @@
-// Jit times whole programs that compile their kernels, from the start of the process to the last result.
+// Jit times whole programs that compile their kernels, from the start of the process to the last result, and then linked code.
 // The script run.sh builds the C side and runs this.
 package main
 
@@ -17,85 +17,111 @@ import (
 	"time"
 )
 
-// contender is a program with caches of its own: ours, CuPy's, and the driver's, which NVRTC uses too.
+// contender is a program to time.
 type contender struct {
 	name    string
 	command []string
-	env     []string
-	want    int
-	turns   int // Later starts to time.
+	want    int // The sum that it must print.
+
+	first, later []run
 }
 
-// run is the time until a contender printed its result, and what it printed after that.
+// run is one start of a contender.
 type run struct {
-	took time.Duration
-	note string
+	took   time.Duration // Until it printed its sum.
+	phases string        // What it printed after the sum: where the time went.
 }
 
 func main() {
 	peers := flag.String("peers", "", "the directory peers")
 	floor := flag.String("floor", "", "the program built from peers/floor.c")
-	turns := flag.Int("turns", 7, "how many later starts to time")
+	firsts := flag.Int("first", 3, "how many first starts to time")
+	laters := flag.Int("later", 9, "how many later starts to time")
 	flag.Parse()
-	if flag.NArg() == 2 {
-		start(flag.Arg(0), must(strconv.Atoi(flag.Arg(1))))
+	if flag.NArg() == 3 {
+		start(flag.Arg(0), flag.Arg(1), must(strconv.Atoi(flag.Arg(2))))
 		return
 	}
-	contenders := func(file string, count int) (ours, uncached, cupy contender) {
-		args, want := []string{filepath.Join(*peers, file), strconv.Itoa(count)}, threads*count*(count+1)/2
-		self := append([]string{must(os.Executable())}, args...)
-		return contender{"Go", self, nil, want, *turns},
-			contender{"Go, no cache", self, []string{"CUDA_ENV_NO_CACHE=1"}, want, 0},
-			contender{"CuPy", append([]string{"python3", filepath.Join(*peers, "start.py")}, args...), nil, want, *turns}
+	self := []string{must(os.Executable())}
+	python := []string{"python3", filepath.Join(*peers, "start.py")}
+	newContender := func(name string, program []string, how, file string, count int) *contender {
+		arguments := []string{how, filepath.Join(*peers, file), strconv.Itoa(count)}
+		return &contender{name: name, command: slices.Concat(program, arguments), want: threads * count * (count + 1) / 2}
 	}
-	ours, uncached, cupy := contenders("small.cu", 100)
-	small := []contender{{"C, no kernel", []string{*floor}, nil, 0, *turns}, ours, uncached}
+
+	small := []*contender{
+		newContender("CompileAll", self, "together", "small.cu", 100),
+		newContender("Compile", self, "one-by-one", "small.cu", 100),
+		{name: "C, no kernel", command: []string{*floor}},
+	}
 	if exec.Command("python3", "-c", "import cupy").Run() == nil {
-		small = append(small, cupy)
+		small = append(small,
+			newContender("CuPy", python, "one-by-one", "small.cu", 100),
+			newContender("CuPy, one module", python, "together", "small.cu", 100))
 	}
-	compare("100 small kernels", small...)
-	ours, uncached, _ = contenders("cub.cu", 10)
-	compare("10 kernels with CUB", ours, uncached)
+	compare("100 small kernels", small, *firsts, *laters)
+	cub := []*contender{
+		newContender("CompileAll", self, "together", "cub.cu", 48),
+		newContender("Compile", self, "one-by-one", "cub.cu", 48),
+	}
+	compare("48 kernels with CUB", cub, 1, 3) // One by one, a first start is slow.
+	compareLinking()
 }
 
-// compare prints each contender's first start, and the median of its later ones, which take turns.
-func compare(title string, contenders ...contender) {
-	caches := must(os.MkdirTemp("", "jit"))
-	defer func() { check(os.RemoveAll(caches)) }()
-	runs := make([][]run, len(contenders))
-	for turn := range contenders[0].turns + 1 {
+// compare lets the contenders take turns, and prints their medians, each also as a multiple of the first contender's.
+// A first start has empty caches. The later starts use those that the last first start left.
+func compare(title string, contenders []*contender, firsts, laters int) {
+	root := must(os.MkdirTemp("", "jit"))
+	defer func() { check(os.RemoveAll(root)) }()
+	for turn := range firsts + laters {
 		for i, c := range contenders {
-			if turn <= c.turns {
-				runs[i] = append(runs[i], c.start(filepath.Join(caches, strconv.Itoa(i))))
+			caches := filepath.Join(root, strconv.Itoa(i))
+			if turn < firsts {
+				check(os.RemoveAll(caches))
+				c.first = append(c.first, c.start(caches))
+			} else {
+				c.later = append(c.later, c.start(caches))
 			}
 		}
 	}
 	fmt.Println(title)
-	for i, c := range contenders {
-		fmt.Printf("  %-13s first %6.3f s  %s\n", c.name, runs[i][0].took.Seconds(), runs[i][0].note)
-		if later := runs[i][1:]; len(later) > 0 {
-			slices.SortFunc(later, func(a, b run) int { return cmp.Compare(a.took, b.took) })
-			median := later[len(later)/2]
-			fmt.Printf("  %-13s later %6.3f s (%.3f to %.3f)  %s\n", "", median.took.Seconds(), later[0].took.Seconds(), later[len(later)-1].took.Seconds(), median.note)
-		}
+	for _, c := range contenders {
+		report(c.name, "first", c.first, contenders[0].first)
+		report("", "later", c.later, contenders[0].later)
 	}
 }
 
-func (c contender) start(caches string) run {
+func median(runs []run) run {
+	slices.SortFunc(runs, func(a, b run) int { return cmp.Compare(a.took, b.took) })
+	return runs[len(runs)/2]
+}
+
+func report(name, kind string, runs, reference []run) {
+	if len(runs) == 0 {
+		return
+	}
+	middle := median(runs)
+	fastest, slowest := runs[0].took.Seconds(), runs[len(runs)-1].took.Seconds()
+	ratio := middle.took.Seconds() / median(reference).took.Seconds()
+	fmt.Printf("  %-16s %s %6.3f s (%.3f to %.3f)  %5.2f times  %s\n", name, kind, middle.took.Seconds(), fastest, slowest, ratio, middle.phases)
+}
+
+// start runs the contender once, with all its caches in one directory: ours, CuPy's, and the driver's, which NVRTC uses too.
+func (c *contender) start(caches string) run {
 	cmd := exec.Command(c.command[0], c.command[1:]...)
 	cmd.Env = append(os.Environ(), "CUDA_ENV_CACHE_DIR="+caches, "CUPY_CACHE_DIR="+caches+"/cupy", "CUDA_CACHE_PATH="+caches+"/driver")
-	cmd.Env, cmd.Stderr = append(cmd.Env, c.env...), os.Stderr
+	cmd.Stderr = os.Stderr
 	output := bufio.NewReader(must(cmd.StdoutPipe()))
 	began := time.Now()
 	check(cmd.Start())
-	line, _ := output.ReadString('\n') // Wait reports a failure.
+	line, _ := output.ReadString('\n') // If the program failed before it printed, Wait reports that.
 	took := time.Since(began)
 	check(cmd.Wait())
-	sum, note, _ := strings.Cut(strings.TrimSpace(line), " ")
+	sum, phases, _ := strings.Cut(strings.TrimSpace(line), " ")
 	if sum != strconv.Itoa(c.want) {
 		log.Fatalf("%s: the sum is %s, not %d", c.name, sum, c.want)
 	}
-	return run{took, note}
+	return run{took, phases}
 }
 
 func must[T any](value T, err error) T {

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Times a JIT's first and later starts, and then its launches and steps, beside C and CuPy. Needs a GPU and nvcc.
+# Times a JIT's first and later starts and a linked kernel, and then its launches and steps, beside C and CuPy. Needs a GPU and nvcc.
 # Usage: run.sh [JIT LAUNCH]   They are the Go programs of bench/jit and bench/launch, for a machine without Go.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)

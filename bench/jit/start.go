@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/cudaenv/cudaenv/driver"
@@ -14,34 +16,63 @@ import (
 
 const threads = 256
 
-// start is the program that is timed. It compiles and runs variants of a kernel one after another, and prints
-// their sum and where the time went.
-func start(file string, count int) {
-	spent, last := map[string]time.Duration{}, time.Now()
-	lap := func(phase string) {
-		now := time.Now()
-		spent[phase], last = spent[phase]+now.Sub(last), now
-	}
-	source := string(must(os.ReadFile(file)))
-	device := must(must(driver.Open()).Device(0))
-	context := must(device.PrimaryContext())
-	lap("driver")
-	compiler := must(nvrtc.Open())
-	lap("open")
-	x, sum := must(driver.Upload(context, slices.Repeat([]float32{1}, threads))), must(driver.Upload(context, []float32{0}))
-	lap("memory")
+// stopwatch adds up the time that the main goroutine spends in each phase.
+type stopwatch struct {
+	spent map[string]time.Duration
+	last  time.Time
+}
+
+// lap ends a stretch of the phase.
+func (s *stopwatch) lap(phase string) {
+	now := time.Now()
+	s.spent[phase] += now.Sub(s.last).Round(10 * time.Microsecond)
+	s.last = now
+}
+
+// inBackground starts work, and returns a function that waits for its result.
+func inBackground[T any](work func() (T, error)) func() T {
+	result := sync.OnceValue(func() T { return must(work()) })
+	go result()
+	return result
+}
+
+// start is the program that is timed. It compiles count variants of a kernel, which all have one name, and runs each once.
+// It prints the sum of their results, and where the time went. how is "together" or "one-by-one".
+func start(how, file string, count int) {
+	watch := &stopwatch{spent: map[string]time.Duration{}, last: time.Now()}
+	template := string(must(os.ReadFile(file)))
+	var sources []string
 	for number := 1; number <= count; number++ {
-		program := must(compiler.Compile(strings.ReplaceAll(source, "NUMBER", strconv.Itoa(number)), nvrtc.Options{Device: device}))
-		lap("compile")
-		kernel := must(must(context.LoadModule(program.Image())).Function("kernel"))
-		lap("load")
+		sources = append(sources, strings.ReplaceAll(template, "NUMBER", strconv.Itoa(number)))
+	}
+
+	// Compiling needs the device, but not its context, which takes the driver long to make.
+	compiler := inBackground(nvrtc.Open)
+	device := must(must(driver.Open()).Device(0))
+	gpu := inBackground(device.PrimaryContext)
+	watch.lap("driver")
+	options := nvrtc.Options{Device: device}
+	var programs []*nvrtc.Program
+	if how == "together" {
+		programs = must(compiler().CompileAll(context.Background(), sources, options))
+	} else {
+		for _, source := range sources {
+			programs = append(programs, must(compiler().Compile(source, options)))
+		}
+	}
+	watch.lap("compile")
+	x, sum := must(driver.Upload(gpu(), slices.Repeat([]float32{1}, threads))), must(driver.Upload(gpu(), []float32{0}))
+	watch.lap("context")
+	modules := must(nvrtc.LoadAll(gpu(), programs))
+	var kernels []*driver.Function
+	for i := range programs {
+		kernels = append(kernels, must(modules.Function(i, "kernel")))
+	}
+	watch.lap("load")
+	for _, kernel := range kernels {
 		check(kernel.Launch(driver.ForElements(threads), x, sum))
-		lap("run")
 	}
 	total := must(sum.Download())[0]
-	lap("run")
-	for phase := range spent {
-		spent[phase] = spent[phase].Round(100 * time.Microsecond)
-	}
-	fmt.Println(int(total), strings.TrimPrefix(fmt.Sprint(spent), "map"))
+	watch.lap("run")
+	fmt.Println(int(total), strings.TrimPrefix(fmt.Sprint(watch.spent), "map"))
 }

@@ -1,12 +1,22 @@
-"""The start of ../start.go, in CuPy. Usage: start.py SOURCE COUNT"""
+"""The start of ../start.go, in CuPy. Usage: start.py one-by-one|together SOURCE COUNT
+
+"together" joins the kernels into one module by hand, which needs a name for each.
+"""
 import pathlib
 import sys
 
 import cupy
 import numpy
 
-source = pathlib.Path(sys.argv[1]).read_text()
+how, file, count = sys.argv[1:]
+template = pathlib.Path(file).read_text()
+sources = [template.replace("NUMBER", str(number)) for number in range(1, int(count) + 1)]
 x, total = cupy.asarray(numpy.ones(256, numpy.float32)), cupy.asarray(numpy.zeros(1, numpy.float32))
-for number in range(1, int(sys.argv[2]) + 1):
-    cupy.RawKernel(source.replace("NUMBER", str(number)), "kernel")((1,), (256,), (x, total))
+if how == "together":
+    module = cupy.RawModule(code="".join(source.replace("kernel", f"kernel{i}") for i, source in enumerate(sources)))
+    kernels = [module.get_function(f"kernel{i}") for i in range(len(sources))]
+else:
+    kernels = [cupy.RawKernel(source, "kernel") for source in sources]
+for kernel in kernels:
+    kernel((1,), (256,), (x, total))
 print(int(total.get()[0]), flush=True)
