@@ -10,10 +10,10 @@ import (
 // argument is a copy of one argument of a launch. A Kernel reuses these copies, so a launch allocates nothing.
 type argument struct {
 	checked reflect.Type // The type of the last value, which setType has accepted.
-	typeID  uintptr // The type word of an interface that holds that type. It is quicker to compare than a reflect.Type.
-	buffer  *buffer // Nil for a scalar.
-	bytes   []byte  // The bytes of a scalar. Nil for a buffer.
-	scalar  any     // An interface of type checked whose data is bytes, as package driver takes it.
+	typeID  uintptr      // The type word of an interface that holds that type. It is quicker to compare than a reflect.Type.
+	buffer  *buffer      // Nil for a scalar.
+	bytes   []byte       // The bytes of a scalar. Nil for a buffer.
+	scalar  any          // An interface of type checked whose data is bytes, as package driver takes it.
 }
 
 // set copies given. It reads the interface's type word and data word directly: if it stored the interface or called
