@@ -1,6 +1,7 @@
 //go:build linux
 
 // Command install times `cuda-env install` from a local mirror, beside sha256sum and tar on the same archives.
+// Both end with the files on the disk. It also times an install that finds all of a lock in the store.
 //
 //	go run ./bench/install [-version 13.0] [-rounds 5] bin/cuda-env "$(test/field/mirror)"
 package main
@@ -20,7 +21,8 @@ import (
 	"time"
 )
 
-const byHand = `for archive; do sha256sum "$archive" && tar -xJf "$archive" -C "$CUDA_ENV_HOME" --strip-components=1 || exit; done`
+const byHand = `for archive; do sha256sum "$archive" && tar -xJf "$archive" -C "$CUDA_ENV_HOME" --strip-components=1 || exit; done
+sync --file-system "$CUDA_ENV_HOME"`
 
 // contender is a command, and what its runs cost.
 type contender struct {
@@ -54,12 +56,13 @@ func compare(program, mirror, version string, rounds int) error {
 		return err
 	}
 	contenders := []*contender{
-		{name: "sha256sum and tar -xJf, in turn", command: append([]string{"sh", "-c", byHand, "sh"}, archives...)},
+		{name: "sha256sum and tar -xJf in turn, then sync", command: append([]string{"sh", "-c", byHand, "sh"}, archives...)},
 		{name: "cuda-env install", command: install},
 	}
 	// They alternate, so a change in the machine's load reaches both. The first round only fills the page cache.
 	for round := range rounds + 1 {
 		for _, c := range contenders {
+			syscall.Sync() // So that neither waits for what the other has left unwritten.
 			start := time.Now()
 			_, state, end, err := run(c.command, address)
 			if err != nil {
@@ -77,6 +80,44 @@ func compare(program, mirror, version string, rounds int) error {
 		fmt.Printf("| %s | %.2f | %.2f to %.2f | %.2f | %.2f | %d |\n", c.name, median(c.wall), slices.Min(c.wall).Seconds(),
 			slices.Max(c.wall).Seconds(), median(c.wall)/median(contenders[0].wall), median(c.cpu), c.peakKiB>>10)
 	}
+	return timeLocked(program, address, version)
+}
+
+// timeLocked times install in a project whose lock is installed. The mirror is then gone, so any use of it would fail.
+func timeLocked(program, mirror, version string) error {
+	program, err := filepath.Abs(program)
+	if err != nil {
+		return err
+	}
+	project, err := os.MkdirTemp("", "cuda-env-bench")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(project) }()
+	cudaEnv := func(mirror string, args ...string) error {
+		cmd := exec.Command(program, args...)
+		cmd.Dir = project
+		cmd.Env = append(os.Environ(), "CUDA_ENV_MIRROR="+mirror, "CUDA_ENV_HOME="+filepath.Join(project, "store"))
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w: %s", cmd, err, output)
+		}
+		return nil
+	}
+	for _, args := range [][]string{{"pin", version}, {"lock"}, {"install"}} {
+		if err := cudaEnv(mirror, args...); err != nil {
+			return err
+		}
+	}
+	times := make([]time.Duration, 21)
+	for i := range times {
+		start := time.Now()
+		if err := cudaEnv("file:///no-mirror", "install"); err != nil {
+			return err
+		}
+		times[i] = time.Since(start)
+	}
+	fmt.Printf("\nWith a lock and a full store: %.1f ms (median of %d; %d to %d ms)\n",
+		1000*median(times), len(times), slices.Min(times).Milliseconds(), slices.Max(times).Milliseconds())
 	return nil
 }
 

@@ -95,7 +95,7 @@ func TestInstallCommand(t *testing.T) {
 	require.Zero(t, got.status, got.stderr)
 	assert.Regexp(t, `^Installing CUDA 12.4.1 from nvidia: 3 archives, .*\n.*NVIDIA's licence.*\n.*eval "\$\(cuda-env\)"\n$`, got.stderr)
 	assert.Contains(t, term.sh("cuda-env info --json"), `"source": "store"`)
-	assert.Equal(t, "13.0.2\n12.9.1\n12.4.1  installed\n", term.sh("cuda-env install --list"))
+	assert.Regexp(t, `^13.0.2\n12.9.1\n12.4.1  installed, 0.\d kB\n$`, term.sh("cuda-env install --list"))
 	assert.Contains(t, term.with("CUDA_ENV_MIRROR=not an address").sh("cuda-env install"), "already installed")
 
 	onTerminal := term.with("TERM=xterm").run("script", "-qec", "cuda-env install 13", "/dev/null").stdout

@@ -32,31 +32,50 @@ type installRecord struct {
 
 // releaseRecord is one line of install --list.
 type releaseRecord struct {
-	Release   string `json:"release"`
-	Installed bool   `json:"installed"`
+	Release   string       `json:"release"`
+	Source    store.Source `json:"source"`
+	Installed bool         `json:"installed"`
+	Size      int64        `json:"size"` // Of the installed files.
 }
 
-func (a *app) listReleases(ctx context.Context, installer *install.Installer, request resolve.Order, asJSON bool) error {
-	releases, err := installer.Releases(ctx, request)
+// listReleases prints the releases of one source, and then the other toolkits in the store that fit the order.
+func (a *app) listReleases(ctx context.Context, installer *install.Installer, order resolve.Order, asJSON bool) error {
+	releases, err := installer.Releases(ctx, order)
 	if err != nil {
 		return err
 	}
-	installed, err := installer.Store.Installed()
+	installed, sizes, err := installer.Sizes()
 	if err != nil {
 		return err
 	}
-	records := make([]releaseRecord, len(releases))
-	for i, release := range releases {
-		records[i] = releaseRecord{release, slices.Contains(installed, installer.Store.Toolkit(release, cmp.Or(request.Source, store.NVIDIA)))}
+	source := cmp.Or(order.Source, store.NVIDIA)
+	var records []releaseRecord
+	for _, release := range releases {
+		records = append(records, releaseRecord{Release: release, Source: source})
+	}
+	for i, toolkit := range installed {
+		at := slices.IndexFunc(records, func(r releaseRecord) bool { return r.Release == toolkit.Release && r.Source == toolkit.Source })
+		switch {
+		case at >= 0:
+			records[at].Installed = true
+			records[at].Size += sizes[i]
+		case order.Allows(toolkit.Release) && (order.Source == "" || order.Source == toolkit.Source):
+			records = append(records, releaseRecord{toolkit.Release, toolkit.Source, true, sizes[i]})
+		}
 	}
 	if asJSON {
 		return a.printJSON(records)
 	}
 	for _, record := range records {
+		line := record.Release
 		if record.Installed {
-			record.Release += "  installed"
+			line += "  installed"
+			if record.Source != source {
+				line += " from " + string(record.Source)
+			}
+			line += ", " + install.FormatSize(record.Size)
 		}
-		a.printLines(record.Release)
+		a.printLines(line)
 	}
 	return nil
 }
@@ -70,12 +89,10 @@ func (a *app) printPlan(plan install.Plan, dryRun, asJSON bool) error {
 	switch {
 	case asJSON:
 		return a.printJSON(installRecord{toolkit.Release, minor.String(), toolkit.Source, toolkit.Dir, dryRun, plan.Size(), list(plan.Downloads), list(plan.Changed)})
-	case len(plan.Downloads) == 0 && plan.Repairs && dryRun:
-		a.printLines(fmt.Sprintf("Would restore the lost links of CUDA %s in %s", toolkit.Release, toolkit.Dir))
-	case len(plan.Downloads) == 0 && !plan.Repairs:
+	case !plan.AddsFiles():
 		a.printLines(fmt.Sprintf("CUDA %s is already installed in %s", toolkit.Release, toolkit.Dir))
 	case dryRun:
-		a.printLines(fmt.Sprintf("Would install CUDA %s from %s in %s: %s", toolkit.Release, toolkit.Source, toolkit.Dir, plan.Summary()))
+		a.printLines(fmt.Sprintf("Would install %s in %s: %s", plan.What(), toolkit.Dir, plan.Summary()))
 		table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 		for _, download := range plan.Downloads {
 			fmt.Fprintf(table, "  %s\t%s\t%9s\n", download.Name, download.Version, install.FormatSize(download.Size))
@@ -83,6 +100,9 @@ func (a *app) printPlan(plan install.Plan, dryRun, asJSON bool) error {
 		return table.Flush()
 	default:
 		a.printLines(fmt.Sprintf("Installed CUDA %s in %s", toolkit.Release, toolkit.Dir))
+		if plan.Compiler != "" {
+			a.printLines("Installed conda-forge's g++ in " + plan.Compiler)
+		}
 		if plan.Repairs {
 			a.note("the toolkit had lost files, and they are restored")
 		}

@@ -24,6 +24,7 @@ func (a *app) commands() []*cobra.Command {
 		a.installCommand(),
 		a.uninstallCommand(),
 		a.pinCommand(),
+		a.lockCommand(),
 		a.devicesCommand(),
 		a.cacheCommand(),
 		a.doctorCommand(),

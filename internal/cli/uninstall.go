@@ -13,9 +13,10 @@ import (
 
 func (a *app) uninstallCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "uninstall VERSION",
+		Use:   "uninstall VERSION|gxx",
 		Short: "Remove a toolkit that cuda-env installed",
-		Long: "uninstall removes one toolkit from the store. VERSION must match exactly one.\n" +
+		Long: "uninstall removes one toolkit from the store. VERSION must match exactly one release.\n" +
+			"gxx removes the host compilers that --require gxx has installed.\n" +
 			"Files that you added or changed stay in the toolkit's directory.",
 		Example: "  cuda-env uninstall 12.4\n  cuda-env uninstall 12.4 --from conda-forge",
 		Args:    checked(cobra.ExactArgs(1)),
@@ -38,7 +39,11 @@ func (a *app) uninstallCommand() *cobra.Command {
 }
 
 func (a *app) printRemoval(removal install.Removal) {
-	a.printLines(fmt.Sprintf("Removed CUDA %s from %s", removal.Toolkit.Release, removal.Toolkit.Dir))
+	what := removal.Toolkit.Release
+	if !store.IsCompilerRelease(what) {
+		what = "CUDA " + what
+	}
+	a.printLines(fmt.Sprintf("Removed %s from %s", what, removal.Toolkit.Dir))
 	switch {
 	case removal.Unlisted != nil:
 		a.warn("its files are still there, because its receipt was damaged and they cannot be told from yours. " +

@@ -11,55 +11,137 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// change is what must be done to one toolkit's directory.
+// change is what must be done to one directory of the store.
 type change struct {
 	inventory
-	fetch []store.Part
-	from  source // Nil if there is nothing to fetch.
+	fetch  []store.Part
+	from   source // Nil if there is nothing to fetch.
+	shared []sharedPart
+	// lacksChecksums is set if a lock needs the receipt to be written again, because the first release wrote it.
+	lacksChecksums bool
 }
 
-func (c change) isEmpty() bool { return len(c.fetch) == 0 && !c.needsRepair() }
+// sharedPart is a part that need not be downloaded, because another variant of the release has it.
+type sharedPart struct {
+	part store.Part
+	from *tree.Tree
+}
 
-// planChange works out which parts a toolkit must fetch for an order. If from is nil, it opens the toolkit's source when it needs it.
-func (in *Installer) planChange(ctx context.Context, s spec, has inventory, from source) (c change, err error) {
-	c = change{inventory: has, from: from}
-	unknown := s.missing(has.catalog, has.names())
+func (c change) isEmpty() bool {
+	return len(c.fetch)+len(c.shared) == 0 && !c.needsRepair() && !c.lacksChecksums
+}
+
+func (in *Installer) lacksChecksums(s spec, has inventory) bool {
+	return s.locked != nil && !in.Store.Holds(has.toolkit, s.locked)
+}
+
+// planChange works out which parts a directory must get for an order. others are the other variants of its release.
+// If from is nil, it opens the directory's source, but only if something must be fetched.
+func (in *Installer) planChange(ctx context.Context, s spec, has inventory, from source, others []inventory) (c change, err error) {
+	c = change{inventory: has, from: from, lacksChecksums: in.lacksChecksums(s, has)}
+	q := question{spec: s, release: has.toolkit.Release, platform: in.platform, keep: has.parts}
+	names := s.missing(has.catalog, has.names())
 	for _, part := range has.parts {
-		switch {
-		case !in.Reinstall && !slices.Contains(has.damaged, part.Name):
-		case has.tree.HasReceipt && (part.Path != "" || part.Build != ""):
-			c.fetch = append(c.fetch, part)
-		default: // The first release did not record an archive's address.
-			unknown = append(unknown, part.Name)
+		if (in.Reinstall || slices.Contains(has.damaged, part.Name)) && !slices.Contains(names, part.Name) {
+			names = append(names, part.Name)
 		}
 	}
-	if len(unknown)+len(c.fetch) > 0 && c.from == nil {
-		c.from, err = in.source(has.toolkit.Source)
+	if len(has.parts) == 0 && len(others) > 0 && s.locked == nil && s.packages == nil {
+		names, q.keep = inherit(s, names, others[0])
 	}
-	if len(unknown) == 0 || err != nil {
-		return c, err
-	}
-	chosen, err := c.from.choose(ctx, question{s, has.toolkit.Release, in.platform, unknown, has.parts})
-	for _, part := range chosen {
-		_, isOurs := findPart(has.parts, part.Name)
-		present, isTheirs := findPart(has.theirs, part.Name)
+	for _, name := range names {
+		locked, isLocked := findPart(s.locked, name)
+		known, _ := findPart(q.keep, name)
 		switch {
-		case isTheirs && !has.tree.HasReceipt:
+		case isLocked:
+			c.fetch = append(c.fetch, locked)
+		case known.Path != "" || known.Build != "" && has.tree.HasReceipt:
+			c.fetch = append(c.fetch, known)
+		default: // It is new, or the first release installed it and did not record its address.
+			q.names = append(q.names, name)
+		}
+	}
+	if len(names) > 0 && c.from == nil {
+		if c.from, err = in.source(has.toolkit.Source); err != nil {
+			return c, err
+		}
+	}
+	if len(q.names) > 0 {
+		if err := c.fetchAnswer(ctx, q); err != nil {
+			return c, err
+		}
+	}
+	if has.toolkit.Source == store.NVIDIA && !in.Reinstall { // conda's files name their prefix, and it has a cache of its own.
+		c.shareFrom(others)
+	}
+	return c, nil
+}
+
+// inherit makes a new variant as useful as the first one: it gets that one's parts too, unless they conflict with the order.
+func inherit(s spec, names []string, first inventory) (all []string, keep []store.Part) {
+	for _, part := range first.parts {
+		isDependency := part.Build != "" && !isComponentPackage(part.Name, first.catalog)
+		if isDependency || first.catalog.CheckAddOn(part, s.components, s.Hardware.GPUs) != nil {
+			continue
+		}
+		if !slices.Contains(names, part.Name) {
+			names = append(names, part.Name)
+		}
+		if part.Build == "" { // conda must be free to choose other builds.
+			keep = append(keep, part)
+		}
+	}
+	return names, keep
+}
+
+// fetchAnswer asks the source for the parts whose addresses we do not know.
+func (c *change) fetchAnswer(ctx context.Context, q question) error {
+	chosen, err := c.from.choose(ctx, q)
+	for _, part := range chosen {
+		_, isPlanned := findPart(c.fetch, part.Name)
+		_, isOurs := findPart(c.parts, part.Name)
+		present, isTheirs := findPart(c.theirs, part.Name)
+		switch {
+		case isPlanned:
+		case isTheirs && !c.tree.HasReceipt:
 			// One of our packages depends on it, so it is ours after all. It must keep the version that its files have.
 			c.fetch = append(c.fetch, present)
-		case !isTheirs && (!isOurs || slices.Contains(unknown, part.Name)):
+		case !isTheirs && (!isOurs || slices.Contains(q.names, part.Name)):
 			c.fetch = append(c.fetch, part)
 		}
 	}
-	return c, err
+	return err
 }
 
-// stage unpacks the parts to fetch, and the toolkit's extras.
+func (c *change) shareFrom(others []inventory) {
+	c.fetch = slices.DeleteFunc(c.fetch, func(part store.Part) bool {
+		at := slices.IndexFunc(others, func(other inventory) bool { return other.tree.CanShare(part) })
+		if at >= 0 {
+			c.shared = append(c.shared, sharedPart{part, others[at].tree})
+		}
+		return at >= 0
+	})
+}
+
+// stage unpacks the parts that the directory is to get, and its extras.
 func (c change) stage(ctx context.Context, u *update) (staged []tree.Staged, err error) {
-	if len(c.fetch) > 0 {
-		if staged, err = c.from.stage(ctx, u, c.toolkit, c.fetch); err != nil {
+	for _, shared := range c.shared {
+		dir, err := u.workDir()
+		if err != nil {
 			return nil, err
 		}
+		s, err := shared.from.Share(ctx, shared.part, dir)
+		if err != nil {
+			return nil, err
+		}
+		staged = append(staged, s)
+	}
+	if len(c.fetch) > 0 {
+		fetched, err := c.from.stage(ctx, u, c.toolkit, c.fetch)
+		if err != nil {
+			return nil, err
+		}
+		staged = append(staged, fetched...)
 	}
 	dir, err := u.workDir()
 	if err != nil {
@@ -92,12 +174,4 @@ func createExtra(path, target string) error {
 		return os.WriteFile(path, nil, 0o666)
 	}
 	return os.Symlink(target, path)
-}
-
-func (c change) plan() Plan {
-	plan := Plan{Toolkit: c.toolkit, Repairs: c.needsRepair(), Changed: c.changed, change: c}
-	for _, part := range c.fetch {
-		plan.Downloads = append(plan.Downloads, Download{part.Name, part.Version, part.Size, part.SHA256, c.from.address(part)})
-	}
-	return plan
 }

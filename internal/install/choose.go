@@ -12,53 +12,75 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// alreadyInstalled returns the plan that does nothing, if a sound toolkit in the store has all that the order asks for.
+// alreadyInstalled returns the plan that does nothing, if the store has all that the order asks for, and has lost none of it.
 func (in *Installer) alreadyInstalled(s spec) (plan Plan, done bool, err error) {
-	candidates, err := in.candidates(s)
-	if err != nil || in.Reinstall {
+	has, found, err := in.covering(s)
+	if !found || in.Reinstall || strings.HasSuffix(has.toolkit.Dir, store.PreviousSuffix) {
 		return Plan{}, false, err
 	}
-	for _, toolkit := range candidates {
-		has, err := in.takeInventory(toolkit)
-		if err == nil && has.covers(s) {
-			isSound := !has.needsRepair() && !strings.HasSuffix(toolkit.Dir, store.PreviousSuffix)
-			return change{inventory: has}.plan(), isSound, nil
-		}
-	}
-	return Plan{}, false, nil
+	toolkit := change{inventory: has, lacksChecksums: in.lacksChecksums(s, has)}
+	return planOf(toolkit), toolkit.isEmpty() && in.compilerIsReady(s, has.catalog.CUDA), nil
 }
 
-// plan chooses a toolkit for an order. To keep downloads small, it prefers one that has every part and needs at most a
-// repair, then one that lacks some parts, and only then a new one.
-func (in *Installer) plan(ctx context.Context, s spec) (Plan, error) {
+// covering returns the best installed toolkit that has every part for an order. It may need a repair.
+func (in *Installer) covering(s spec) (has inventory, found bool, err error) {
 	candidates, err := in.candidates(s)
+	for _, toolkit := range candidates {
+		// A toolkit that we cannot read is passed over here. The error comes if it turns out to be the one to change.
+		if has, err := in.takeInventory(toolkit); err == nil && has.covers(s) {
+			return has, true, nil
+		}
+	}
+	return inventory{}, false, err
+}
+
+func (in *Installer) plan(ctx context.Context, s spec) (Plan, error) {
+	toolkit, err := in.planToolkit(ctx, s)
 	if err != nil {
 		return Plan{}, err
 	}
-	for _, toolkit := range candidates {
-		has, err := in.takeInventory(toolkit)
-		if err == nil && has.covers(s) {
-			c, err := in.planChange(ctx, s, has, nil)
-			return c.plan(), err
-		}
+	compiler, err := in.planCompiler(ctx, s, toolkit.catalog.CUDA)
+	if err != nil {
+		return Plan{}, err
+	}
+	return planOf(toolkit, compiler...), nil
+}
+
+// planToolkit chooses a toolkit for an order. To keep downloads small, it prefers one that has every part and needs at
+// most a repair, then one that lacks some parts, and only then a new one.
+func (in *Installer) planToolkit(ctx context.Context, s spec) (change, error) {
+	has, found, err := in.covering(s)
+	if err != nil {
+		return change{}, err
+	}
+	if found {
+		return in.planChange(ctx, s, has, nil, nil)
+	}
+	if s.Lock != nil {
+		return in.planRelease(ctx, s, nil, s.Lock.Release)
+	}
+	candidates, err := in.candidates(s)
+	if err != nil {
+		return change{}, err
 	}
 	s.Source = cmp.Or(s.Source, store.NVIDIA)
 	from, err := in.source(s.Source)
 	if err != nil {
-		return Plan{}, err
+		return change{}, err
 	}
 	for _, toolkit := range candidates {
 		if _, lacks := in.catalog(toolkit).Lacks(s.components); lacks || toolkit.Source != s.Source {
 			continue
 		}
-		if plan, err := in.planRelease(ctx, s, from, toolkit.Release); !errors.Is(err, errNoRelease) {
-			return plan, err
+		c, err := in.planRelease(ctx, s, from, toolkit.Release)
+		if !errors.Is(err, errNoRelease) && !errors.Is(err, errNoFit) {
+			return c, err
 		}
 	}
-	return bestRelease(ctx, s, from, in.platform, func(release string) (Plan, error) { return in.planRelease(ctx, s, from, release) })
+	return bestRelease(ctx, s, from, in.platform, func(release string) (change, error) { return in.planRelease(ctx, s, from, release) })
 }
 
-// bestRelease calls try with the releases that fit an order and have its components, the best first, until one exists.
+// bestRelease calls try with the releases that fit an order, the best first, until one exists and has all that is needed.
 func bestRelease[T any](ctx context.Context, s spec, from source, platform store.Platform, try func(release string) (T, error)) (T, error) {
 	var none T
 	all, err := from.releases(ctx, s, false)
@@ -76,24 +98,68 @@ func bestRelease[T any](ctx context.Context, s spec, from source, platform store
 			lacking = cmp.Or(lacking, noComponent(name, catalog, release))
 			continue
 		}
-		result, err := try(release)
-		if !errors.Is(err, errNoRelease) {
+		switch result, err := try(release); {
+		case errors.Is(err, errNoFit):
+			lacking = cmp.Or(lacking, err)
+		case !errors.Is(err, errNoRelease):
 			return result, err
-		}
-		if errors.Is(err, fetch.ErrRefused) {
+		case errors.Is(err, fetch.ErrRefused):
 			refused = cmp.Or(refused, err)
 		}
 	}
-	return none, cmp.Or(refused, lacking, noRelease(s, from))
+	return none, cmp.Or(lacking, refused, noRelease(s, from))
 }
 
-func (in *Installer) planRelease(ctx context.Context, s spec, from source, release string) (Plan, error) {
-	has, err := in.takeInventory(in.Store.Toolkit(release, s.Source))
+// planRelease adds to the first directory of a release that can take the order. If each has another version of some
+// part, it starts a new variant: replacing the part would break the projects that use it.
+func (in *Installer) planRelease(ctx context.Context, s spec, from source, release string) (change, error) {
+	installed, err := in.variants(release, s.Source)
 	if err != nil {
-		return Plan{}, err
+		return change{}, err
 	}
-	c, err := in.planChange(ctx, s, has, from)
-	return c.plan(), err
+	for i, has := range installed {
+		if has.conflictsWith(s) {
+			continue
+		}
+		c, err := in.planChange(ctx, s, has, from, slices.Concat(installed[:i], installed[i+1:]))
+		// conda may be unable to add packages to the builds that are installed, although it can solve for new ones.
+		if s.Source != store.CondaForge || !errors.Is(err, errNoFit) {
+			return c, err
+		}
+	}
+	for variant := 0; ; variant = max(variant+1, 2) {
+		place := in.Store.Variant(release, s.Source, variant)
+		if slices.ContainsFunc(installed, func(has inventory) bool { return has.toolkit.Variant == variant }) {
+			continue
+		}
+		has, err := in.takeInventory(place)
+		if err != nil {
+			return change{}, err
+		}
+		if !has.conflictsWith(s) { // A directory without a receipt may still hold files.
+			return in.planChange(ctx, s, has, from, installed)
+		}
+	}
+}
+
+// variants returns the installed directories of one release, or of one compiler.
+func (in *Installer) variants(release string, source store.Source) (variants []inventory, err error) {
+	list := in.Store.Installed
+	if store.IsCompilerRelease(release) {
+		list = in.Store.InstalledCompilers
+	}
+	all, err := list()
+	for _, toolkit := range all {
+		if toolkit.Release != release || toolkit.Source != source {
+			continue
+		}
+		has, err := in.takeInventory(toolkit)
+		if err != nil {
+			return nil, err
+		}
+		variants = append(variants, has)
+	}
+	return variants, err
 }
 
 func (in *Installer) catalog(toolkit store.Toolkit) store.Catalog {
@@ -105,6 +171,9 @@ func (in *Installer) candidates(s spec) ([]store.Toolkit, error) {
 	all, err := in.Store.Installed()
 	if err != nil {
 		return nil, err
+	}
+	if s.Lock != nil {
+		return slices.DeleteFunc(all, func(t store.Toolkit) bool { return t.Source != s.Lock.Source || t.Release != s.Lock.Release }), nil
 	}
 	wantedSource := s.Source
 	if s.release != "" { // conda-forge's toolkits have no patch number, so they are not known to be this release.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,14 +29,15 @@ type conda struct {
 	program string
 }
 
+var errNoConda = errors.New("micromamba, mamba or conda must be on PATH")
+
 func findConda(in *Installer) (source, error) {
 	for _, name := range []string{"micromamba", "mamba", "conda"} {
 		if program, err := exec.LookPath(name); err == nil {
 			return conda{in, program}, nil
 		}
 	}
-	return nil, fmt.Errorf("%w from conda-forge: micromamba, mamba or conda must be on PATH. "+
-		"Install one, or leave out --from to use NVIDIA's archives", ErrUnavailable)
+	return nil, fmt.Errorf("%w from conda-forge: %w. Install one, or use NVIDIA's archives, which are the default", ErrUnavailable, errNoConda)
 }
 
 func (conda) String() string { return string(store.CondaForge) }
@@ -57,64 +59,20 @@ func (c conda) releases(ctx context.Context, s spec, _ bool) (releases []string,
 	return slices.Compact(releases), err
 }
 
-// condaPackage is a package in a plan that conda prints, or in a record in conda-meta.
-type condaPackage struct {
-	Name, Version, Build, SHA256 string
-	BuildString                  string `json:"build_string"` // conda's name for Build in the list of packages to link.
-	Size                         int64
-	Files                        []string // Only in a record.
-}
-
-func (p condaPackage) part() store.Part {
-	return store.Part{Name: p.Name, Version: p.Version, Build: cmp.Or(p.Build, p.BuildString), Size: p.Size, SHA256: p.SHA256}
-}
-
-// exactSpec is conda's match specification for one build of a package.
-func exactSpec(part store.Part) string { return part.Name + "=" + part.Version + "=" + part.Build }
-
-// choose lets conda solve for a new environment, so that the answer does not depend on the state of the toolkit's files.
-func (c conda) choose(ctx context.Context, q question) ([]store.Part, error) {
-	specs := append([]string{"cuda-version=" + q.release}, q.names...)
-	for _, part := range q.keep {
-		specs = append(slices.DeleteFunc(specs, func(name string) bool { return name == part.Name }), exactSpec(part))
-	}
-	unused := filepath.Join(c.Store.ToolkitsDir(), workPrefix+"-dry-run")
-	output, err := c.create(ctx, unused, q.release, nil, append([]string{"--dry-run"}, specs...))
-	if err != nil {
-		return nil, err
-	}
-	var answer struct {
-		Actions struct{ Link, Fetch []condaPackage }
-	}
-	if err := json.Unmarshal(output, &answer); err != nil {
-		return nil, fmt.Errorf("cannot read the plan that %s printed: %w", c.name(), err)
-	}
-	var parts []store.Part
-	for _, linked := range answer.Actions.Link {
-		// conda gives a size and a checksum only in the list to fetch, which omits the packages in its cache.
-		at := slices.IndexFunc(answer.Actions.Fetch, func(p condaPackage) bool { return p.Name == linked.Name })
-		if at >= 0 {
-			linked = answer.Actions.Fetch[at]
-		}
-		parts = append(parts, linked.part())
-	}
-	if len(parts) == 0 {
-		return nil, fmt.Errorf("the plan that %s printed has no packages", c.name())
-	}
-	return parts, nil
-}
-
 // create runs the command that makes a new environment.
 func (c conda) create(ctx context.Context, prefix, release string, environ, args []string) ([]byte, error) {
 	command := []string{"create", "--yes", "--prefix", prefix}
-	if strings.HasPrefix(strings.ToLower(c.name()), "conda") {
+	if c.isConda() {
 		command = append(command, "--no-default-packages") // The user's .condarc may add some to every environment.
 	}
 	// Without the override, the solver refuses a toolkit that is newer than this machine's driver.
-	return c.run(ctx, append(environ, "CONDA_OVERRIDE_CUDA="+release), append(command, args...)...)
+	return c.run(ctx, append(environ, "CONDA_OVERRIDE_CUDA="+minorOf(release).String()), append(command, args...)...)
 }
 
 func (c conda) name() string { return filepath.Base(c.program) }
+
+// isConda is false for mamba and micromamba.
+func (c conda) isConda() bool { return strings.HasPrefix(strings.ToLower(c.name()), "conda") }
 
 func (c conda) run(ctx context.Context, environ []string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, c.program, append(args, "--json", "--quiet", "--override-channels", "--channel", c.String())...)
@@ -124,23 +82,31 @@ func (c conda) run(ctx context.Context, environ []string, args ...string) ([]byt
 	cmd.WaitDelay = time.Second
 	killWithParent(cmd)
 	output, err := cmd.Output()
-	if err != nil {
-		message := fetch.Redact(condaMessage(output, stderr.String()))
-		return nil, cancelledOr(ctx, fmt.Errorf("%s %s failed (%w): %.2000s", c.name(), args[0], err, message))
+	if err == nil {
+		return output, nil
 	}
-	return output, nil
+	message, isUnsolvable := explainCondaFailure(output, stderr.String())
+	err = fmt.Errorf("%s %s failed (%w): %.2000s", c.name(), args[0], err, fetch.Redact(message))
+	if isUnsolvable {
+		err = noFit{err}
+	}
+	return nil, cancelledOr(ctx, err)
 }
 
-// condaMessage finds the explanation of a failure: conda and mamba each have their own key for it.
-func condaMessage(output []byte, stderr string) string {
+// explainCondaFailure finds the explanation of a failure, for which conda and mamba each have their own key.
+// isUnsolvable means that the channel was read, and has no packages that meet the specifications.
+func explainCondaFailure(output []byte, stderr string) (message string, isUnsolvable bool) {
 	var answer struct {
-		Message  string
-		Problems []string                   `json:"solver_problems"`
-		Log      []struct{ Message string } `json:"log_history"`
+		Message   string
+		Exception string                     `json:"exception_name"`
+		Problems  []string                   `json:"solver_problems"`
+		Log       []struct{ Message string } `json:"log_history"`
 	}
 	_ = json.Unmarshal(output, &answer) // If the output is not JSON, the fields stay empty and we show the output itself.
 	for _, entry := range answer.Log {
 		answer.Message += entry.Message + "\n"
 	}
-	return strings.TrimSpace(cmp.Or(answer.Message, strings.Join(answer.Problems, "\n"), stderr, string(output)))
+	message = strings.TrimSpace(cmp.Or(answer.Message, strings.Join(slices.Compact(answer.Problems), "\n"), stderr, string(output)))
+	isUnsolvable = len(answer.Problems) > 0 || strings.Contains(answer.Exception, "Unsatisfiable") || strings.HasPrefix(answer.Exception, "PackagesNotFound")
+	return message, isUnsolvable
 }

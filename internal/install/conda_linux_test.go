@@ -23,11 +23,11 @@ case "$*" in *"--override-channels --channel conda-forge") ;; *) exit 9 ;; esac
 all="$*" prefix=$4 list=
 case $all in *--dry-run*libgcc=*) ;; *--dry-run*) set -- "$@" libgcc ;; *) /bin/mkdir -p "$prefix/conda-meta" "$prefix/include" ;; esac
 for word; do
-  case $word in cuda-version=*=*) ;; cuda-version=*) word=$word=0 ;; cuda-*|lib*|cudnn*) ;; *) continue ;; esac
+  case $word in cuda-version=*=*) ;; cuda-version=*) word=$word=0 ;; cuda-*|lib*|cudnn*|gxx*|sysroot*) ;; *) continue ;; esac
   case $word in *=*=*) ;; *=*) word=${word%.\*}=${BUILD:-1} ;; *) word=$word=9=${BUILD:-1} ;; esac
   name=${word%%=*} build=${word##*=} version=${word#*=}; version=${version%=*}
   case $list in *"\"$name\""*) continue ;; esac
-  record="\"name\": \"$name\", \"version\": \"$version\", \"size\": 7, \"sha256\": \"$(printf %064d "$build")\", \"url\": \"with a token\""
+  record="\"name\": \"$name\", \"version\": \"$version\", \"size\": 7, \"sha256\": \"$(printf %064d "$build")\", \"depends\": [\"libgcc >=9\"]"
   list="$list${list:+,}{$record, \"build\": \"$build\"}"
   case $all in *--dry-run*) continue ;; esac
   echo "$prefix" >"$prefix/include/$name.h"

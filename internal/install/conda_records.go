@@ -19,11 +19,7 @@ const (
 	condaHistory = condaMeta + "/history"
 )
 
-func recordFile(part store.Part) string {
-	return condaMeta + "/" + part.Name + "-" + part.Version + "-" + part.Build + ".json"
-}
-
-// parseRecordFile is the inverse of recordFile. A version and a build string never contain a hyphen.
+// parseRecordFile is the inverse of store.Part.Record. A version and a build string never contain a hyphen.
 func parseRecordFile(file string) (store.Part, bool) {
 	base, inMeta := strings.CutPrefix(file, condaMeta+"/")
 	base, isJSON := strings.CutSuffix(base, ".json")
@@ -36,7 +32,7 @@ func parseRecordFile(file string) (store.Part, bool) {
 }
 
 func readRecord(prefix string, part store.Part) (record condaPackage, err error) {
-	data, err := os.ReadFile(filepath.Join(prefix, recordFile(part)))
+	data, err := os.ReadFile(filepath.Join(prefix, part.Record()))
 	if err == nil {
 		err = json.Unmarshal(data, &record)
 	}
@@ -78,7 +74,7 @@ func (has *inventory) sortOutPackages() {
 	}
 	ours := map[string]bool{}
 	for _, part := range t.Parts {
-		ours[recordFile(part.Part)] = true
+		ours[part.Record()] = true
 	}
 	entries, _ := os.ReadDir(filepath.Join(t.Dir, condaMeta))
 	for _, entry := range entries {
@@ -86,7 +82,7 @@ func (has *inventory) sortOutPackages() {
 		part, isRecord := parseRecordFile(file)
 		switch {
 		case !isRecord || ours[file]:
-		case !t.HasReceipt && isComponentPackage(part.Name, has.catalog):
+		case !t.HasReceipt && (store.IsCompilerRelease(has.toolkit.Release) || isComponentPackage(part.Name, has.catalog)):
 			has.parts = append(has.parts, part)
 		default:
 			has.theirs = append(has.theirs, part)

@@ -35,7 +35,7 @@ func (c conda) stage(ctx context.Context, u *update, toolkit store.Toolkit, part
 		"CONDA_ALWAYS_COPY=true", "MAMBA_ALWAYS_COPY=true", "CONDA_ALWAYS_SOFTLINK=false", "MAMBA_ALWAYS_SOFTLINK=false",
 		"CONDA_REGISTER_ENVS=false",
 	}
-	if _, err := c.create(ctx, prefix, minorOf(toolkit.Release).String(), environ, args); err != nil {
+	if _, err := c.create(ctx, prefix, toolkit.Release, environ, args); err != nil {
 		return nil, err
 	}
 	files, err := tree.List(prefix)
@@ -66,7 +66,7 @@ func (c conda) stage(ctx context.Context, u *update, toolkit store.Toolkit, part
 // verify checks that conda has installed the wanted files. conda itself has compared them with the checksums in its records.
 func (c conda) verify(wanted []store.Part, installed []tree.Part) error {
 	for _, part := range wanted {
-		at := slices.IndexFunc(installed, func(p tree.Part) bool { return recordFile(p.Part) == recordFile(part) })
+		at := slices.IndexFunc(installed, func(p tree.Part) bool { return p.Record() == part.Record() })
 		if at < 0 {
 			return fmt.Errorf("%s did not install %s", c.name(), exactSpec(part))
 		}

@@ -26,6 +26,11 @@ type noManifest struct{ error }
 
 func (n noManifest) Unwrap() []error { return []error{n.error, errNoRelease} }
 
+// noFit is an error that matches errNoFit and ErrUnavailable too.
+type noFit struct{ error }
+
+func (n noFit) Unwrap() []error { return []error{n.error, errNoFit, ErrUnavailable} }
+
 // withAlternatives adds the other ways to install to the error for a file that the site did not give.
 func withAlternatives(err error) error {
 	switch {
@@ -88,7 +93,7 @@ func noComponent(name component.Name, catalog store.Catalog, release string) err
 	case row.Archive.Keys != "":
 		advice = "Ask for another version of CUDA"
 	}
-	return fmt.Errorf("%w %s: %s does not have it for CUDA %s. %s", ErrUnavailable, name, source, release, advice)
+	return fmt.Errorf("%w %s: cuda-env cannot get it from %s for CUDA %s. %s", ErrUnavailable, name, source, release, advice)
 }
 
 // noEntry is the error for a name that a manifest lacks.
@@ -96,9 +101,6 @@ func noEntry(s spec, name string, m *redist.Manifest, platform string) error {
 	offered := strings.Join(m.Names(platform), ", ")
 	if _, unknown := component.Parse([]component.Name{component.Name(name)}); slices.Contains(s.entries, name) && !m.Has(name) {
 		return invalid("%v\nThe archives of CUDA %s can be named too: %s", unknown, m.Release, offered)
-	}
-	if offered == "" {
-		return fmt.Errorf("%w CUDA %s: its manifest has nothing for %s", ErrUnavailable, m.Release, platform)
 	}
 	return fmt.Errorf("%w %s: the manifest of CUDA %s does not have it for %s. It has %s", ErrUnavailable, name, m.Release, platform, offered)
 }

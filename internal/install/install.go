@@ -15,6 +15,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
 	"github.com/cudaenv/cudaenv/internal/install/origin"
+	"github.com/cudaenv/cudaenv/internal/install/tree"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
@@ -66,7 +67,7 @@ func (in *Installer) report() Reporter {
 
 // Plan works out what Install would do, and changes nothing. It uses the network only if the store lacks something.
 func (in *Installer) Plan(ctx context.Context, order resolve.Order) (Plan, error) {
-	s, err := parseOrder(order)
+	s, err := in.parse(order)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -76,7 +77,7 @@ func (in *Installer) Plan(ctx context.Context, order resolve.Order) (Plan, error
 
 // Install adds what the store lacks of an order, restores what the toolkit has lost, and returns what it did.
 func (in *Installer) Install(ctx context.Context, order resolve.Order) (Plan, error) {
-	s, err := parseOrder(order)
+	s, err := in.parse(order)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -95,44 +96,71 @@ func (in *Installer) Install(ctx context.Context, order resolve.Order) (Plan, er
 	if err != nil {
 		return Plan{}, withAlternatives(cancelledOr(ctx, err))
 	}
-	if err := in.carryOut(ctx, u, &plan); err != nil {
-		return Plan{}, fmt.Errorf("nothing was installed: %w", withAlternatives(cancelledOr(ctx, err)))
-	}
-	return plan, nil
-}
-
-func (in *Installer) carryOut(ctx context.Context, u *update, plan *Plan) error {
-	if plan.change.isEmpty() {
-		return nil
-	}
-	if err := u.prepare(ctx, plan.Toolkit); err != nil {
-		return err
-	}
-	if len(plan.Downloads) > 0 {
-		if in.Approve != nil {
-			if err := in.Approve(*plan); err != nil {
-				return err
-			}
-		}
-		in.report().Status(fmt.Sprintf("Installing CUDA %s from %s: %s", plan.Toolkit.Release, plan.Toolkit.Source, plan.Summary()))
-		in.report().Status(plan.Licence())
-	}
-	staged, err := plan.change.stage(ctx, u)
-	if err != nil {
-		return err
-	}
-	if err := plan.change.tree.Add(ctx, staged, in.Reinstall); err != nil {
-		return err
+	if err := in.carryOut(ctx, u, plan); err != nil {
+		return Plan{}, err
 	}
 	if after, err := in.takeInventory(plan.Toolkit); err == nil {
 		plan.Changed = after.changed
 	}
+	return plan, nil
+}
+
+func (in *Installer) carryOut(ctx context.Context, u *update, plan Plan) error {
+	outcome := "nothing was installed"
+	staged, err := in.stage(ctx, u, plan)
+	for i := 0; err == nil && i < len(staged); i++ {
+		if i > 0 {
+			outcome = "only the host compiler was installed"
+		}
+		err = plan.changes[i].tree.Add(ctx, staged[i], in.Reinstall)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", outcome, withAlternatives(cancelledOr(ctx, err)))
+	}
 	return nil
+}
+
+// stage downloads and unpacks the parts for each of a plan's changes, once the plan is known to be possible and is approved.
+func (in *Installer) stage(ctx context.Context, u *update, plan Plan) (staged [][]tree.Staged, err error) {
+	for _, c := range plan.changes {
+		if err := u.prepare(ctx, c.toolkit); err != nil {
+			return nil, err
+		}
+	}
+	if len(plan.Downloads) > 0 {
+		if in.Approve != nil {
+			if err := in.Approve(plan); err != nil {
+				return nil, err
+			}
+		}
+		in.report().Status(fmt.Sprintf("Installing %s: %s", plan.What(), plan.Summary()))
+		in.report().Status(plan.Licence())
+	}
+	for _, c := range plan.changes {
+		parts, err := c.stage(ctx, u)
+		if err != nil {
+			return nil, err
+		}
+		staged = append(staged, parts)
+	}
+	return staged, nil
+}
+
+// Sizes returns the bytes that each toolkit in the store takes, in the order of Store.Installed. It is 0 for one whose receipt cannot be read.
+func (in *Installer) Sizes() (toolkits []store.Toolkit, sizes []int64, err error) {
+	toolkits, err = in.Store.Installed()
+	sizes = make([]int64, len(toolkits))
+	for i, toolkit := range toolkits {
+		if t, err := tree.Open(toolkit.Dir); err == nil {
+			sizes[i] = t.Size()
+		}
+	}
+	return toolkits, sizes, err
 }
 
 // Releases returns the releases of a source that fit an order's version and hardware, the newest first.
 func (in *Installer) Releases(ctx context.Context, order resolve.Order) ([]string, error) {
-	s, err := parseOrder(order)
+	s, err := in.parse(order)
 	if err != nil {
 		return nil, err
 	}

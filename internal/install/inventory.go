@@ -41,7 +41,7 @@ func (in *Installer) takeInventory(toolkit store.Toolkit) (inventory, error) {
 		has.parts = archivesIn(toolkit.Dir, has.catalog.CUDA)
 	}
 	if !t.HasReceipt {
-		has.damaged = namesOf(has.parts)
+		has.damaged = store.NamesOf(has.parts)
 		return has, nil
 	}
 	for _, part := range t.Parts {
@@ -54,12 +54,36 @@ func (in *Installer) takeInventory(toolkit store.Toolkit) (inventory, error) {
 }
 
 // names returns the names of all the parts that are present, damaged or not.
-func (has inventory) names() []string { return namesOf(slices.Concat(has.parts, has.theirs)) }
+func (has inventory) names() []string {
+	if !has.tree.HasReceipt { // Then theirs may hold packages of ours that have lost files.
+		return store.NamesOf(has.parts)
+	}
+	return store.NamesOf(slices.Concat(has.parts, has.theirs))
+}
 
 // covers reports whether the toolkit has every part for an order. Some may be damaged.
 func (has inventory) covers(s spec) bool {
 	_, lacks := has.catalog.Lacks(s.components)
-	return !lacks && len(s.missing(has.catalog, has.names())) == 0
+	return !lacks && len(s.missing(has.catalog, has.names())) == 0 && !has.conflictsWith(s)
+}
+
+// conflictsWith reports whether the toolkit has a part in another version than the order needs.
+func (has inventory) conflictsWith(s spec) bool {
+	for _, part := range slices.Concat(has.parts, has.theirs) {
+		locked, isLocked := findPart(s.locked, part.Name)
+		switch {
+		case s.locked == nil && part.Version != "" && has.catalog.CheckAddOn(part, s.components, s.Hardware.GPUs) != nil:
+			return true
+		case !isLocked:
+		case has.tree.HasReceipt && slices.Contains(has.theirs, part):
+			return true
+		case part.SHA256 != "" && part.SHA256 != locked.SHA256:
+			return true
+		case part.Build != locked.Build || !versionsAgree(part.Version, locked.Version):
+			return true
+		}
+	}
+	return false
 }
 
 func (has inventory) needsRepair() bool { return len(has.damaged) > 0 || has.lostExtra }
@@ -74,7 +98,7 @@ func archivesIn(dir string, cuda version.Version) (parts []store.Part) {
 		if _, err := os.Lstat(filepath.Join(dir, "licenses", part.Name, "LICENSE")); err != nil {
 			continue
 		}
-		if row := addOnOf(part.Name, cuda); row != nil {
+		if row := addOnOf(part.Name, cuda); row != nil && isNumberedLikeItsProduct(row) {
 			for _, library := range libraries {
 				suffix, found := strings.CutPrefix(library.Name(), "lib"+row.Libraries[0].Name+".so.")
 				if _, isVersion := version.Numbers(suffix); found && isVersion && len(suffix) > len(part.Version) {
@@ -85,14 +109,6 @@ func archivesIn(dir string, cuda version.Version) (parts []store.Part) {
 		parts = append(parts, part)
 	}
 	return parts
-}
-
-func namesOf(parts []store.Part) []string {
-	names := make([]string, len(parts))
-	for i, part := range parts {
-		names[i] = part.Name
-	}
-	return names
 }
 
 func findPart(parts []store.Part, name string) (store.Part, bool) {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cudaenv/cudaenv/internal/base/version"
-	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
 	"github.com/cudaenv/cudaenv/internal/install/redist"
 	"github.com/cudaenv/cudaenv/internal/store"
@@ -74,6 +72,9 @@ func (n nvidia) releases(ctx context.Context, s spec, onlyCertain bool) ([]strin
 	return present, nil
 }
 
+// visualStudioEntry has the MSBuild rules without which CMake's default generator on Windows cannot build CUDA.
+const visualStudioEntry = "visual_studio_integration"
+
 func (n nvidia) choose(ctx context.Context, q question) (parts []store.Part, err error) {
 	platform, cuda := manifestPlatform(q.platform), minorOf(q.release)
 	if platform == "" {
@@ -86,21 +87,30 @@ func (n nvidia) choose(ctx context.Context, q question) (parts []store.Part, err
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range q.names {
-		var archive redist.Archive
-		found := true
+	offered, names := manifest.Names(platform), q.names
+	if !slices.Contains(offered, "cuda_cudart") { // Some releases have only the driver or the profilers for a platform.
+		return nil, noFit{fmt.Errorf("%w CUDA %s: %w %s", ErrUnavailable, q.release, errNoPlatform, platform)}
+	}
+	if slices.Contains(names, "cuda_nvcc") && slices.Contains(offered, visualStudioEntry) && !slices.Contains(names, visualStudioEntry) {
+		names = append(slices.Clip(names), visualStudioEntry)
+	}
+	for _, name := range names {
 		if row := addOnOf(name, cuda); row != nil {
-			archive, err = n.chooseAddOn(ctx, q, row, name)
-		} else {
-			archive, found, err = manifest.Archive(name, platform, cuda.Major)
+			part, err := n.chooseAddOn(ctx, q, row, name)
+			if err != nil {
+				return nil, err
+			}
+			parts = append(parts, part)
+			continue
 		}
-		_, isInstalled := findPart(q.keep, name)
+		archive, found, err := manifest.Archive(name, platform, cuda.Major)
+		kept, isKept := findPart(q.keep, name)
 		switch {
 		case err != nil:
 			return nil, err
 		case found:
-			parts = append(parts, store.Part{Name: name, Version: archive.Version, Path: archive.Path, Size: archive.Size, SHA256: archive.SHA256})
-		case !isInstalled || !manifest.Has(name) && slices.Contains(q.entries, name):
+			parts = append(parts, partOf(archive))
+		case !isKept || kept.Version != "" || slices.Contains(q.entries, name):
 			return nil, noEntry(q.spec, name, manifest, platform)
 		}
 		// Otherwise archivesIn has taken a directory of the user's for an archive's licence.
@@ -108,56 +118,6 @@ func (n nvidia) choose(ctx context.Context, q question) (parts []store.Part, err
 	return parts, nil
 }
 
-// addOnOf returns the add-on whose manifests have an entry, or nil for an entry of the toolkit's own manifest.
-func addOnOf(entry string, cuda version.Version) *component.Row {
-	for i := range component.Table {
-		if row := &component.Table[i]; row.Archive.Product != "" && slices.Contains(row.Archive.Keys.For(cuda), entry) {
-			return row
-		}
-	}
-	return nil
-}
-
-// chooseAddOn returns the newest archive of an add-on for the toolkit's major, or the version that is installed.
-func (n nvidia) chooseAddOn(ctx context.Context, q question, row *component.Row, entry string) (redist.Archive, error) {
-	product, platform, major := row.Archive.Product, manifestPlatform(q.platform), minorOf(q.release).Major
-	installed, _ := findPart(q.keep, entry)
-	releases, _, err := n.index.Releases(ctx, product)
-	if err != nil {
-		return redist.Archive{}, err
-	}
-	var refused error
-	for _, release := range releases {
-		if !versionsAgree(release, installed.Version) {
-			continue
-		}
-		manifest, err := n.index.Load(ctx, product, release)
-		if errors.Is(err, redist.ErrNoManifest) {
-			if errors.Is(err, fetch.ErrRefused) {
-				refused = err
-			}
-			continue
-		}
-		if err != nil {
-			return redist.Archive{}, err
-		}
-		archive, found, err := manifest.Archive(entry, platform, major)
-		// Since CUDA 13 came out, manifests have one archive for each major. An entry with a single archive is older.
-		if err != nil || found && (archive.HasVariants || major < 13) {
-			return archive, err
-		}
-	}
-	if refused != nil {
-		return redist.Archive{}, refused
-	}
-	return redist.Archive{}, fmt.Errorf("%w %s: %s has no release for CUDA %d on %s. To get it elsewhere, %s",
-		ErrUnavailable, product, n.site.URL(product+"/redist/"), major, platform, otherSources)
-}
-
-// versionsAgree reports whether one version starts with the numbers of the other, as 9.10.2.21 does with 9.10.
-func versionsAgree(a, b string) bool {
-	x, _ := version.Numbers(a)
-	y, _ := version.Numbers(b)
-	common := min(len(x), len(y))
-	return slices.Equal(x[:common], y[:common])
+func partOf(archive redist.Archive) store.Part {
+	return store.Part{Name: archive.Name, Version: archive.Version, Path: archive.Path, Size: archive.Size, SHA256: archive.SHA256}
 }

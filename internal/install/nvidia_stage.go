@@ -70,7 +70,8 @@ func (n nvidia) stage(ctx context.Context, u *update, toolkit store.Toolkit, par
 
 func (n nvidia) unpack(ctx context.Context, part store.Part, dir string, major int, advance func(int)) error {
 	product, _, _ := strings.Cut(part.Path, "/")
-	archive := redist.Archive{Name: part.Name, Product: product, File: fetch.File{Path: part.Path, Size: part.Size, SHA256: part.SHA256}}
+	archive := redist.Archive{Name: part.Name, Version: part.Version, Product: product}
+	archive.File = fetch.File{Path: part.Path, Size: part.Size, SHA256: part.SHA256}
 	extract := unpack.TarXZ
 	if archive.IsZip() {
 		extract = unpack.Zip

@@ -2,11 +2,12 @@ package install
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// Plan is what an installation adds to one toolkit.
+// Plan is what an installation adds to one toolkit and its host compiler.
 type Plan struct {
 	Toolkit   store.Toolkit
 	Downloads []Download // None if the store has everything.
@@ -16,7 +17,33 @@ type Plan struct {
 	// Changed are the toolkit's files that the user has changed, and that stay as they are. The names are relative, with slashes.
 	Changed []string
 
-	change change
+	// Compiler is the directory of the g++ that the plan installs or repairs, if any.
+	Compiler string
+
+	changes []change // Those that are not empty. The toolkit's is last, so that it is never found without its compiler.
+}
+
+func planOf(toolkit change, compiler ...change) Plan {
+	plan := Plan{Toolkit: toolkit.toolkit, Changed: toolkit.changed}
+	for _, c := range append(compiler, toolkit) {
+		if c.isEmpty() {
+			continue
+		}
+		plan.changes = append(plan.changes, c)
+		plan.Repairs = plan.Repairs || c.needsRepair()
+		if c.toolkit != toolkit.toolkit {
+			plan.Compiler = c.toolkit.Dir
+		}
+		for _, part := range c.fetch {
+			plan.Downloads = append(plan.Downloads, Download{part.Name, part.Version, part.Size, part.SHA256, c.from.address(part)})
+		}
+	}
+	return plan
+}
+
+// AddsFiles is false if the store has all the files already.
+func (p Plan) AddsFiles() bool {
+	return p.Repairs || slices.ContainsFunc(p.changes, func(c change) bool { return len(c.fetch)+len(c.shared) > 0 })
 }
 
 // Download is one of NVIDIA's archives, or a conda package.
@@ -39,7 +66,7 @@ func (p Plan) Size() (total int64) {
 // Summary gives "4 archives, 81.3 MB".
 func (p Plan) Summary() string {
 	noun := "archive"
-	if p.Toolkit.Source == store.CondaForge {
+	if p.Toolkit.Source == store.CondaForge || p.Compiler != "" {
 		noun = "package"
 	}
 	if len(p.Downloads) != 1 {
@@ -62,5 +89,20 @@ func (p Plan) Licence() string {
 	if p.Toolkit.Source == store.NVIDIA {
 		line += " (each archive's own terms go into licenses/)"
 	}
+	if p.Compiler != "" {
+		line += ". conda-forge's g++ is under the GPL"
+	}
 	return line
+}
+
+// What gives "CUDA 12.4.1 from nvidia", and names the host compiler if that is installed too.
+func (p Plan) What() string {
+	what := fmt.Sprintf("CUDA %s from %s", p.Toolkit.Release, p.Toolkit.Source)
+	switch {
+	case p.Compiler == "":
+		return what
+	case len(p.changes) == 1:
+		return "conda-forge's g++ for " + what
+	}
+	return what + ", with conda-forge's g++"
 }

@@ -31,9 +31,17 @@ type question struct {
 	names    []string
 	// keep are the parts that the toolkit has already. The answer must not change their versions.
 	keep []store.Part
+	// forLock asks for an answer that has every checksum, and does not depend on this machine.
+	forLock bool
 }
 
-var errNoRelease = errors.New("no such release")
+// Errors of choose.
+var (
+	errNoRelease  = errors.New("no such release")
+	errNoPlatform = errors.New("its manifest has nothing for")
+	// errNoFit means that the release exists, but an add-on or a package does not go with it. Another release may do.
+	errNoFit = errors.New("the parts do not fit together")
+)
 
 func (in *Installer) source(name store.Source) (source, error) {
 	if name == store.CondaForge {

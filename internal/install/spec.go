@@ -21,6 +21,32 @@ type spec struct {
 	components []component.Name
 	// entries are the names in Require that are not components. They are looked up in NVIDIA's manifest.
 	entries []string
+
+	// At most one of these is set, and it then takes the place of components and entries.
+	locked   []store.Part // The exact parts, from a lock.
+	packages []string     // conda's specifications for a host compiler.
+}
+
+// parse is parseOrder, and applies the order's lock to this platform.
+func (in *Installer) parse(order resolve.Order) (spec, error) {
+	s, err := parseOrder(order)
+	lock := order.Lock
+	if err != nil || lock == nil {
+		return s, err
+	}
+	if s.Source != "" && s.Source != lock.Source {
+		return spec{}, invalid("%s takes CUDA from %s: leave out --from, or run: cuda-env lock --from %s", lock.File, lock.Source, s.Source)
+	}
+	s.Source, s.locked = lock.Source, lock.Parts(in.platform)
+	if len(s.locked) == 0 {
+		return spec{}, lock.Check(in.platform, "", nil, nil)
+	}
+	for _, entry := range s.entries {
+		if _, found := findPart(s.locked, entry); !found {
+			return spec{}, invalid("%s has no %s. To ignore the lock, add --no-pin", lock.File, entry)
+		}
+	}
+	return s, nil
 }
 
 func parseOrder(order resolve.Order) (spec, error) {
@@ -33,7 +59,7 @@ func parseOrder(order resolve.Order) (spec, error) {
 		s.release = fmt.Sprintf("%d.%d.%d", numbers[0], numbers[1], numbers[2])
 	}
 	if len(order.Require) == 0 {
-		s.components = []component.Name{component.NVCC, component.NVRTC.Dev()}
+		s.components = store.DefaultComponents()
 	}
 	for _, name := range order.Require {
 		parsed, err := component.Parse([]component.Name{name})
@@ -47,6 +73,10 @@ func parseOrder(order resolve.Order) (spec, error) {
 			s.entries = append(s.entries, entry)
 		}
 	}
+	// Each name was parsed alone. This refuses two versions of one add-on.
+	if s.components, err = component.Parse(s.components); err != nil {
+		return spec{}, invalid("%v", err)
+	}
 	return s, nil
 }
 
@@ -57,6 +87,10 @@ func minorOf(release string) version.Version {
 
 // missing returns the names of the parts that a toolkit needs for the order, besides those that it has.
 func (s spec) missing(catalog store.Catalog, has []string) []string {
+	if s.locked != nil || s.packages != nil {
+		isPresent := func(spec string) bool { return slices.Contains(has, packageName(spec)) }
+		return slices.DeleteFunc(append(store.NamesOf(s.locked), s.packages...), isPresent)
+	}
 	// An entry such as libcusparse stands for a component, whose dependencies must come too.
 	var components []component.Name
 	for _, row := range component.Table {
@@ -67,11 +101,7 @@ func (s spec) missing(catalog store.Catalog, has []string) []string {
 	components = append(components, s.components...)
 	missing := catalog.Missing(components, has)
 	if s.RuntimeOnly { // cudart always comes, because the search recognizes a toolkit by it.
-		var needed []string
-		for _, name := range component.WithNeeds(append(components, component.CUDART)...) {
-			needed = append(needed, catalog.PartsOf(name)...)
-		}
-		missing = slices.DeleteFunc(missing, func(part string) bool { return !slices.Contains(needed, part) })
+		missing = catalog.Needed(append(components, component.CUDART), has)
 	}
 	for _, entry := range s.entries {
 		if !slices.Contains(has, entry) && !slices.Contains(missing, entry) {

@@ -2,6 +2,8 @@
 
 package install
 
-import "os/exec"
+import (
+	"os/exec"
+)
 
 func killWithParent(*exec.Cmd) {}

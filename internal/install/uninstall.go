@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/env/view"
+	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/install/tree"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/store"
@@ -30,17 +33,14 @@ type Removal struct {
 	Unlisted error
 }
 
-// Uninstall removes the one release in the store that fits a version, and a source unless that is empty.
+// Uninstall removes the one release in the store that fits a version, and a source unless that is empty, with all its
+// variants and views. For the text "gxx" it removes the host compilers.
 func (in *Installer) Uninstall(ctx context.Context, text string, source store.Source) ([]Removal, error) {
 	if version.Trim(text) == "" {
 		return nil, invalid("the version is empty")
 	}
-	s, err := parseOrder(resolve.Order{Version: text, Source: source})
-	if err != nil {
-		return nil, err
-	}
 	in.tidy(ctx)
-	if _, err := in.onlyRelease(s); err != nil { // Do not create a store only to say that it is empty.
+	if _, err := in.toRemove(text, source); err != nil { // Do not create a store only to say that it is empty.
 		return nil, err
 	}
 	u, err := in.beginUpdate(ctx)
@@ -48,7 +48,7 @@ func (in *Installer) Uninstall(ctx context.Context, text string, source store.So
 		return nil, err
 	}
 	defer u.end()
-	toolkits, err := in.onlyRelease(s)
+	toolkits, err := in.toRemove(text, source)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (in *Installer) remove(ctx context.Context, u *update, toolkit store.Toolki
 	if err != nil {
 		return removal, err
 	}
-	t := has.tree
+	t, realDir := has.tree, host.RealPath(host.Real(), toolkit.Dir)
 	if !t.HasReceipt {
 		t, removal.Unlisted = in.restoreReceipt(ctx, u, has)
 	}
@@ -84,6 +84,9 @@ func (in *Installer) remove(ctx context.Context, u *update, toolkit store.Toolki
 	default:
 		err = t.Remove(ctx)
 	}
+	if err == nil {
+		view.RemoveAll(in.Store, toolkit.Dir, realDir)
+	}
 	removal.Kept = tree.Remaining(toolkit.Dir, maxKept)
 	return removal, err
 }
@@ -91,7 +94,7 @@ func (in *Installer) remove(ctx context.Context, u *update, toolkit store.Toolki
 // restoreReceipt fetches a toolkit's parts again, because only they can tell our files from the user's.
 func (in *Installer) restoreReceipt(ctx context.Context, u *update, has inventory) (*tree.Tree, error) {
 	in.report().Status("The toolkit's receipt is damaged: fetching its parts, to learn which files to remove")
-	c, err := in.planChange(ctx, spec{}, has, nil)
+	c, err := in.planChange(ctx, spec{Order: resolve.Order{RuntimeOnly: true}}, has, nil, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +106,21 @@ func (in *Installer) restoreReceipt(ctx context.Context, u *update, has inventor
 		return nil, err
 	}
 	return tree.Open(has.toolkit.Dir)
+}
+
+func (in *Installer) toRemove(text string, source store.Source) ([]store.Toolkit, error) {
+	if strings.EqualFold(version.Trim(text), string(component.GXX)) {
+		compilers, err := in.Store.InstalledCompilers()
+		if err == nil && len(compilers) == 0 {
+			err = fmt.Errorf("%s %w %s", component.GXX, errNotInstalled, in.Store.Dir)
+		}
+		return compilers, err
+	}
+	s, err := parseOrder(resolve.Order{Version: text, Source: source})
+	if err != nil {
+		return nil, err
+	}
+	return in.onlyRelease(s)
 }
 
 // onlyRelease returns the installed toolkits that fit a version, if they are all of one release and source.

@@ -1,6 +1,7 @@
 package lockfile
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -174,4 +175,37 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestWriteKeepsTheFilesForm(t *testing.T) {
+	t.Parallel()
+	windowsText := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
+	lock, err := read(t, windowsText(sample))
+	require.NoError(t, err)
+	changed, err := lock.Write()
+	require.NoError(t, err)
+	assert.False(t, changed)
+
+	lock.Release = "12.4.0"
+	changed, err = lock.Write()
+	require.NoError(t, err)
+	assert.True(t, changed)
+	text, _ := os.ReadFile(lock.File)
+	assert.Equal(t, windowsText(lock.Text()), string(text))
+}
+
+func TestALinkToAnotherFileIsNeitherShownNorReplaced(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	testenv.WriteFile(t, dir+"/key", "secret\n", 0o600)
+	if os.Symlink("key", filepath.Join(dir, Name)) != nil {
+		testenv.Skip(t, "needs symbolic links")
+	}
+	lock, err := Read(host.Real(), dir)
+	require.ErrorIs(t, err, ErrDamaged)
+	assert.NotContains(t, err.Error(), "secret")
+	_, err = lock.Write()
+	require.ErrorContains(t, err, "remove the link")
+	text, _ := os.ReadFile(dir + "/key")
+	assert.Equal(t, "secret\n", string(text))
 }

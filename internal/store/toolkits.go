@@ -88,7 +88,7 @@ func (s Store) Holds(toolkit Toolkit, parts []Part) bool {
 		missing[part.SHA256] = true
 	}
 	checksum := func(line string) string { return strings.Trim(line, `",`) }
-	lines, _ := s.machine.Lines(s.paths.Join(toolkit.Dir, ReceiptFile), len(missing), func(line string) bool { return missing[checksum(line)] })
+	lines, _ := s.machine.Lines(s.paths.Join(toolkit.Dir, ReceiptFile), host.MaxTextSize, func(line string) bool { return missing[checksum(line)] })
 	for _, line := range lines {
 		delete(missing, checksum(line.Text))
 	}

@@ -84,6 +84,7 @@ func (v *View) Make(home store.Store, label string) (string, error) {
 
 func (v *View) digest() string {
 	hash := fnv.New64a()
+	hash.Write([]byte(listFile))  // So that a view of the first release, which has no such file, is not reused.
 	for _, e := range v.entries { // NUL and slash are safe separators, because no name contains them.
 		hash.Write([]byte(string(e.kind) + e.dir + "\x00" + e.source + "\x00" + strings.Join(e.names, "/") + "\x00"))
 	}
@@ -143,7 +144,7 @@ func (v *View) create(dir string) error {
 
 // populate creates the entries that a tree lacks. They are as accessible as the directory that views describes.
 func (v *View) populate(tree string, views fs.FileInfo) error {
-	for _, e := range v.entries {
+	for _, e := range append(slices.Clip(v.entries), entry{textFile, ".", []string{listFile}, v.list()}) {
 		dir := filepath.Join(tree, e.dir)
 		if err := makeDir(dir, views); err != nil {
 			return err

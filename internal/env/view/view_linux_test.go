@@ -1,6 +1,7 @@
 package view
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -121,4 +122,18 @@ func TestAStoreThatCannotBeWritten(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "store-format"), []byte("99\n"), 0o644))
 	_, err = sample("/root", "x").Make(storeAt(t, dir), "test")
 	assert.ErrorIs(t, err, store.ErrFormat)
+}
+
+func TestRemoveAll(t *testing.T) {
+	home := storeAt(t, t.TempDir())
+	plain, used, old := mustMake(t, sample("/cuda", "x"), home), mustMake(t, sample("/cuda/sub", "x"), home), mustMake(t, New("/cuda"), home)
+	other := mustMake(t, sample("/cuda-2", "x"), home)
+	require.NoError(t, errors.Join(os.Symlink("x", used+"/lib/mine"), os.WriteFile(used+"/a/b/note", []byte("edited"), 0o644), os.Remove(old+"/"+listFile)))
+	RemoveAll(home, "/cuda")
+	assert.NoDirExists(t, plain)
+	assert.NoDirExists(t, old)
+	assert.FileExists(t, other+"/a/b/note")
+	assert.FileExists(t, used+"/a/b/note")
+	left, _ := filepath.Glob(used + "/l*/*")
+	assert.Equal(t, []string{used + "/lib/mine"}, left)
 }

@@ -21,6 +21,9 @@ func (a Archive) Place(name string, major int) string {
 		return path.Join("licenses", a.Name, name)
 	case top == "visual_studio_integration": // CMake's Visual Studio generators look in extras/visual_studio_integration.
 		return path.Join("extras", name)
+	case a.Name == "nsight_systems" && top == "bin" && CompareReleases(a.Version, "2025.5.2") < 0:
+		// These scripts work only in the layout of NVIDIA's installer. The programs are in nsight-systems/VERSION/bin.
+		return ""
 	case a.Name == "nsight_compute", a.Name == "nsight_systems": // Older archives already have nsight-systems/ at their top.
 		dir := strings.ReplaceAll(a.Name, "_", "-")
 		return path.Join(dir, strings.TrimPrefix(name, dir+"/"))
@@ -63,6 +66,8 @@ func (a Archive) placeLibrary(name string, major int) string {
 		return path.Join("bin", name)
 	case flat && strings.HasSuffix(name, ".lib") && strings.Contains(a.Path, "windows-x86_64"):
 		return path.Join("lib/x64", name)
+	case flat && strings.HasSuffix(name, ".lib") && strings.Contains(a.Path, "windows-arm64"):
+		return path.Join("lib/arm64", name)
 	}
 	return path.Join("lib", name)
 }

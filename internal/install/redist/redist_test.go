@@ -92,6 +92,7 @@ func TestPlace(t *testing.T) {
 		{CUDA, "nvidia_driver", "lib/libcuda.so.1", "extras/nvidia_driver/lib/libcuda.so.1"},
 		{CUDA, "nsight_compute", "ncu", "nsight-compute/ncu"},
 		{CUDA, "nsight_systems", "nsight-systems/2023.4.4/bin/nsys", "nsight-systems/2023.4.4/bin/nsys"},
+		{CUDA, "nsight_systems", "bin/nsys", ""},
 		{CUDA, "visual_studio_integration", "visual_studio_integration/MSBuildExtensions/a.props", "extras/visual_studio_integration/MSBuildExtensions/a.props"},
 		{"cutensor", "libcutensor", "lib/12/libcutensor.so", "lib/libcutensor.so"},
 		{"cutensor", "libcutensor", "lib/11.0/libcutensor.so", ""},
@@ -99,6 +100,7 @@ func TestPlace(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, Archive{Product: c.product, Name: c.archive}.Place(c.name, 12), c.name)
 	}
+	assert.Equal(t, "nsight-systems/bin/nsys", Archive{Name: "nsight_systems", Version: "2025.5.2.266"}.Place("bin/nsys", 13))
 }
 
 func TestRelocatePkgConfig(t *testing.T) {

@@ -18,6 +18,7 @@ const CUDA = "cuda"
 const FirstRelease = "11.4.2"
 
 // KnownReleases returns the releases that are tried on a mirror that does not list its directories, the newest first.
+// The add-ons' are some of those whose manifests nixpkgs and nixos-cuda/cuda-legacy keep.
 func KnownReleases(product string) []string {
 	var text string
 	switch product {
@@ -27,9 +28,21 @@ func KnownReleases(product string) []string {
 			12.6.0 12.6.1 12.6.2 12.6.3 12.8.0 12.8.1 12.8.2 12.9.0 12.9.1 12.9.2
 			13.0.0 13.0.1 13.0.2 13.0.3 13.1.0 13.1.1 13.1.2 13.2.0 13.2.1 13.2.2 13.3.0 13.3.1 13.4.1 13.4.2 13.4.3 13.5.0`
 	case "cudnn":
-		text = "8.5.0 8.9.6 9.1.1 9.10.2 9.14.0"
+		text = "8.5.0 8.9.6 8.9.7 9.1.1 9.8.0 9.10.2 9.13.0 9.14.0 9.20.0 9.22.0"
 	case "cutensor":
-		text = "2.2.0 2.3.1"
+		text = "2.2.0 2.3.1 2.4.1 2.6.0"
+	case "cusparselt":
+		text = "0.6.3 0.7.1 0.8.1 0.9.0 0.10.0"
+	case "cudss":
+		text = "0.5.0 0.6.0 0.7.1 0.8.0 1.0.0"
+	case "cublasmp":
+		text = "0.5.1 0.6.0 0.8.1 0.11.0"
+	case "cusolvermp":
+		text = "0.6.0 0.7.2 0.8.0 0.10.0"
+	case "cuquantum":
+		text = "25.06.0 25.11.1 26.01.0"
+	case "nvpl":
+		text = "25.5 25.11"
 	}
 	releases := strings.Fields(text)
 	slices.Reverse(releases)
@@ -75,13 +88,18 @@ func (x *Index) Releases(ctx context.Context, product string) (releases []string
 }
 
 func parseListing(product string, page []byte) (releases []string) {
-	for _, match := range regexp.MustCompile(`redistrib_(\d{1,4}(?:\.\d{1,4}){2,3})\.json`).FindAllSubmatch(page, -1) {
-		if release := string(match[1]); product != CUDA || CompareReleases(release, FirstRelease) >= 0 {
+	for _, match := range regexp.MustCompile(`redistrib_(\d{1,4}(?:\.\d{1,4}){1,3})\.json`).FindAllSubmatch(page, -1) {
+		if release := string(match[1]); product != CUDA || isToolkitRelease(release) {
 			releases = append(releases, release)
 		}
 	}
 	slices.SortFunc(releases, func(a, b string) int { return CompareReleases(b, a) })
 	return slices.Compact(releases)
+}
+
+// isToolkitRelease is false for a label like NVPL's "25.5", which only add-ons have.
+func isToolkitRelease(release string) bool {
+	return strings.Count(release, ".") == 2 && CompareReleases(release, FirstRelease) >= 0
 }
 
 // Load returns a manifest.

@@ -33,6 +33,8 @@ const pendingFile = "cuda-env.pending"
 // Receipt is the content of store.ReceiptFile. It is part of the store's format: add keys, but change none.
 // Every file name in it is relative to the toolkit, and uses slashes.
 type Receipt struct {
+	// Checksums repeats those of the parts. It comes first, so that store.Holds need not read the whole file.
+	Checksums []string `json:"checksums,omitempty"`
 	Parts []Part `json:"parts"`
 	// Extras are the files that belong to no archive or package, such as the link lib64.
 	Extras []string `json:"links,omitempty"`
@@ -109,6 +111,9 @@ func (t *Tree) path(name string) string { return filepath.Join(t.Dir, filepath.F
 
 // writePending records a change before it starts, and waits until the record is on the disk.
 func (t *Tree) writePending(next Receipt, dirInfo fs.FileInfo) error {
+	for _, part := range next.Parts {
+		next.Checksums = append(next.Checksums, part.SHA256)
+	}
 	data, err := json.MarshalIndent(next, "", " ")
 	if err != nil {
 		return err

@@ -31,6 +31,13 @@ func New(tb testing.TB, platform string) *Site {
 	return &Site{Dir: tb.TempDir(), tb: tb, platform: platform, manifests: map[string]map[string]any{}}
 }
 
+// For returns the same site, to publish archives for another platform.
+func (s *Site) For(platform string) *Site {
+	other := *s
+	other.platform = platform
+	return &other
+}
+
 // URL is the value for CUDA_ENV_MIRROR.
 func (s *Site) URL() string {
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.Dir), "/")}).String()
@@ -61,14 +68,20 @@ func (s *Site) AddVariant(product, release, name, variant string, entries ...Ent
 	if s.manifests[file] == nil {
 		s.manifests[file] = map[string]any{"release_date": "2025-01-01"}
 	}
-	if variant != "" {
-		variants := map[string]any{}
-		if old, ok := s.manifests[file][name].(map[string]any); ok {
-			variants = old[s.platform].(map[string]any)
-		}
-		variants[variant], fields = fields, variants
+	entry, _ := s.manifests[file][name].(map[string]any)
+	if entry == nil {
+		entry = map[string]any{"version": release + ".7"}
 	}
-	s.manifests[file][name] = map[string]any{"version": release + ".7", s.platform: fields}
+	if variant != "" {
+		variants, _ := entry[s.platform].(map[string]any)
+		if variants == nil {
+			variants = map[string]any{}
+		}
+		variants[variant] = fields
+		fields = variants
+	}
+	entry[s.platform] = fields
+	s.manifests[file][name] = entry
 	manifest, err := json.Marshal(s.manifests[file])
 	require.NoError(s.tb, err)
 	s.write(file, manifest)
@@ -84,6 +97,9 @@ func (s *Site) AddToolkit(release string) {
 	}
 	if release >= "13" {
 		names = append(names, "cuda_crt", "libnvvm")
+	}
+	if release >= "13.3" {
+		names[slices.Index(names, "cuda_cccl")] = "cccl"
 	}
 	for _, name := range names {
 		s.Add(release, name, File("include/"+name+".h", release))

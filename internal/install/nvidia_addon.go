@@ -1,0 +1,114 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/install/fetch"
+	"github.com/cudaenv/cudaenv/internal/install/redist"
+	"github.com/cudaenv/cudaenv/internal/store"
+)
+
+// addOnOf returns the add-on whose manifests have an entry, or nil for an entry of the toolkit's own manifest.
+func addOnOf(entry string, cuda version.Version) *component.Row {
+	for i := range component.Table {
+		if row := &component.Table[i]; row.Archive.Product != "" && slices.Contains(row.Archive.Keys.For(cuda), entry) {
+			return row
+		}
+	}
+	return nil
+}
+
+// isNumberedLikeItsProduct is false for the libraries that NVIDIA ships in a collection with a date for a version:
+// cuStateVec 1.9 is in cuQuantum 25.06.
+func isNumberedLikeItsProduct(row *component.Row) bool {
+	return row.Archive.Product == string(row.Name)
+}
+
+// chooseAddOn returns the newest archive of an add-on that has the wanted or installed version, and suits the toolkit and the GPUs.
+func (n nvidia) chooseAddOn(ctx context.Context, q question, row *component.Row, entry string) (store.Part, error) {
+	product, platform := row.Archive.Product, manifestPlatform(q.platform)
+	catalog := store.Catalog{Source: store.NVIDIA, Platform: q.platform, CUDA: minorOf(q.release)}
+	kept, _ := findPart(q.keep, entry)
+	wanted := kept.Version
+	for _, name := range q.components {
+		if slices.Contains(catalog.PartsOf(name), entry) {
+			wanted = cmp.Or(wanted, name.Version())
+		}
+	}
+	releases, err := n.addOnReleases(ctx, row, wanted)
+	if err != nil {
+		return store.Part{}, err
+	}
+	var refused, unsuitable error
+	for _, release := range releases {
+		// Judging a release by its name saves reading dozens of cuDNN's manifests for an old GPU.
+		if err := compat.CheckAddOn(row.Name, release, catalog.CUDA, q.Hardware.GPUs); err != nil && kept.Version == "" {
+			unsuitable = fmt.Errorf("%s %s is unsuitable, because %w", row.AddOn.Title, release, err)
+			continue
+		}
+		manifest, err := n.index.Load(ctx, product, release)
+		if errors.Is(err, redist.ErrNoManifest) {
+			if errors.Is(err, fetch.ErrRefused) {
+				refused = err
+			}
+			continue
+		}
+		if err != nil {
+			return store.Part{}, err
+		}
+		archive, found, err := manifest.Archive(entry, platform, catalog.CUDA.Major)
+		if err != nil {
+			return store.Part{}, err
+		}
+		// Since CUDA 13 came out, manifests have one archive for each major. An entry with a single archive is older.
+		isForThisMajor := archive.HasVariants || catalog.CUDA.Major < 13 || row.AddOn.AnyCUDA
+		if found && isForThisMajor && versionsAgree(archive.Version, wanted) {
+			return partOf(archive), nil
+		}
+	}
+	if refused != nil {
+		return store.Part{}, refused
+	}
+	what := strings.TrimSpace(row.AddOn.Title + " " + wanted)
+	text := fmt.Sprintf("%s has no release for CUDA %s on %s", n.site.URL(product+"/redist/"), catalog.CUDA, platform)
+	switch {
+	case unsuitable != nil:
+		text += fmt.Sprintf(" that can be used here. %v. Ask for another version, or name the GPUs to build for with --gpu", unsuitable)
+	case wanted != "" && !isNumberedLikeItsProduct(row):
+		text += fmt.Sprintf(" with that number. NVIDIA ships it inside %s, which is numbered differently: leave the version out", product)
+	default:
+		text += ". To get it elsewhere, " + otherSources
+	}
+	return store.Part{}, noFit{fmt.Errorf("%w %s: %s", ErrUnavailable, what, text)}
+}
+
+// addOnReleases returns the releases of an add-on's product that may hold a version, the newest first.
+func (n nvidia) addOnReleases(ctx context.Context, row *component.Row, wanted string) ([]string, error) {
+	releases, listed, err := n.index.Releases(ctx, row.Archive.Product)
+	if err != nil || !isNumberedLikeItsProduct(row) {
+		return releases, err
+	}
+	// A mirror without a listing may have a release that we do not know. Its manifest is named by the first three numbers.
+	if numbers := strings.Split(wanted, "."); !listed && len(numbers) >= 2 {
+		if guess := strings.Join(append(numbers, "0")[:3], "."); !slices.Contains(releases, guess) {
+			releases = append(releases, guess)
+		}
+	}
+	return slices.DeleteFunc(releases, func(release string) bool { return !versionsAgree(release, wanted) }), nil
+}
+
+// versionsAgree reports whether one version starts with the numbers of the other, as 9.10.2.21 does with 9.10.
+func versionsAgree(a, b string) bool {
+	x, _ := version.Numbers(a)
+	y, _ := version.Numbers(b)
+	common := min(len(x), len(y))
+	return slices.Equal(x[:common], y[:common])
+}
