@@ -35,7 +35,7 @@ const pendingFile = "cuda-env.pending"
 type Receipt struct {
 	// Checksums repeats those of the parts. It comes first, so that store.Holds need not read the whole file.
 	Checksums []string `json:"checksums,omitempty"`
-	Parts []Part `json:"parts"`
+	Parts     []Part   `json:"parts"`
 	// Extras are the files that belong to no archive or package, such as the link lib64.
 	Extras []string `json:"links,omitempty"`
 	// Borrowed are files that a part needs, but that the user had already put there, with the same content.
