@@ -17,10 +17,10 @@ import (
 // InstallCommand returns the command that installs what the fix needs. It is empty for Use and Impossible, and
 // where the user must download by hand.
 func (f Fix) InstallCommand() string {
-	switch {
-	case f.Advice.Manager == "":
+	switch f.Advice.Manager {
+	case "":
 		return ""
-	case f.Advice.Manager == advice.CUDAEnv:
+	case advice.CUDAEnv:
 		return strings.Join(append([]string{f.Advice.String()}, f.installFlags...), " ")
 	}
 	return f.Advice.String()

@@ -3,7 +3,6 @@ package resolve
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
@@ -11,7 +10,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
-	"github.com/cudaenv/cudaenv/internal/store"
 )
 
 // Need is what a check has learned about the toolkit that would solve a problem. It adds to the user's request.
@@ -90,13 +88,13 @@ type attempt struct {
 	overrides string // For Fix.Overrides.
 }
 
-// attempts returns the readings to try, from the one that keeps the most of the request to the one that keeps the least.
-func (r *Request) attempts(need Need) ([]attempt, error) {
+// with returns a copy of the request that has a need's framework, file and components, and no lock.
+func (r *Request) with(need Need) (*Request, error) {
 	options := r.asked
 	options.ForPython = options.ForPython || need.ForPython
 	// The fix has its own tests of the hardware, and its exports replace the variables that Strict objects to.
 	options.ForGPU, options.Strict, options.MayInstall = false, false, false
-	if options.Root != "" {
+	if options.Root != "" { // The fix may choose another directory. The pin stays ignored, as it was with --root.
 		options.Root, options.PinDir = "", ""
 	}
 	if need.File != nil || need.ToRun {
@@ -105,7 +103,7 @@ func (r *Request) attempts(need Need) ([]attempt, error) {
 	if need.File != nil && !need.File.allows(options.Version) {
 		options.Version = ""
 	}
-	options.IgnoreLock = true // The attempts below put it back.
+	options.IgnoreLock = true // The first attempt puts it back.
 	whole, err := Resolve(options)
 	if err != nil {
 		return nil, err
@@ -118,10 +116,17 @@ func (r *Request) attempts(need Need) ([]attempt, error) {
 	if whole.Require, err = component.Parse(slices.Concat(whole.Require, need.Require)); err != nil {
 		return nil, invalid("%v", err)
 	}
+	return whole, nil
+}
+
+// attempts returns the readings to try, from the one that keeps the most of the request to the one that keeps the least.
+func (r *Request) attempts(need Need) ([]attempt, error) {
+	whole, err := r.with(need)
+	if err != nil {
+		return nil, err
+	}
 	if !need.Hardware.Driver.Known() && len(need.Hardware.GPUs) == 0 {
-		if need.Hardware, _ = r.Assumed(); r.ForGPU {
-			need.Hardware = r.hardware
-		}
+		need.Hardware = r.knownHardware()
 	}
 	base := attempt{Request: whole, need: need, current: fit{unusable: true}}
 	if need.Instead != nil {
@@ -230,81 +235,4 @@ func (a attempt) addComponents() (fix Fix, possible bool) {
 	fix = a.fixWith(in, Add)
 	fix.Advice = way
 	return fix, true
-}
-
-func (a attempt) install() Fix {
-	order := a.plainOrder("")
-	order.Version, order.Hardware = bothRanges(order.Version, a.need.Version), a.need.Hardware
-	ranked, err := order.Rank(knownReleases())
-	if err != nil {
-		return Fix{Reason: err}
-	}
-	fix := Fix{Kind: Install, Overrides: a.overrides}
-	versions := order.Version
-	if len(ranked) > 0 {
-		best := order.fitOf(slices.MinFunc(ranked, func(x, y string) int { return order.fitOf(x).compare(order.fitOf(y)) }))
-		if !a.improves(best) {
-			return Fix{Reason: fmt.Errorf("no release of %s suits the driver and GPUs better than %s", order, a.need.Instead)}
-		}
-		ranked = slices.DeleteFunc(ranked, func(release string) bool { return order.fitOf(release) != best })
-		fix.Release, fix.Flawed = minorOf(ranked[0]), !isPerfect(best)
-		versions = a.versionsToInstall(order, ranked)
-	} else if a.need.Version != "" || a.need.Instead != nil {
-		return Fix{Reason: fmt.Errorf("we know no release of %s", order)}
-	}
-
-	fix.Advice = a.howToInstall(versions, fix.Release)
-	fix.installFlags = a.choiceOf("").installFlags()
-	source := store.NVIDIA
-	if fix.Advice.Repository == advice.CondaForge {
-		source = store.CondaForge
-	}
-	fix.choice = a.choiceOfNew(versions, fix.Release, source)
-	return fix
-}
-
-// howToInstall returns the way to install a toolkit of some versions, of which release is the best.
-func (a attempt) howToInstall(versions string, release version.Version) advice.Advice {
-	components := a.required()
-	// A list of components replaces install's default, which has the compiler.
-	if len(components) > 0 && !a.runsOnly() && !slices.Contains(components, component.NVCC) {
-		components = append(slices.Clone(components), component.NVCC)
-	}
-	system := advice.System{Installer: discover.SystemInstaller(a.Machine), Jetson: IsJetson(a.Machine)}
-	limit := cmp.Or(versions, a.versions())
-	way := system.Toolkit(limit, components...)
-	switch {
-	case way.Manager != advice.CUDAEnv && limit != "" && release.Known(): // Other managers cannot choose within a range.
-		way = system.Toolkit(release.String(), components...)
-	case way.Manager != advice.CUDAEnv:
-	case a.File != nil: // --for-file stands for the file's major and libraries.
-		way.CUDA, way.Packages = versions, asStrings(a.Require)
-	case a.buildsExtensions() && a.namedOnly && len(way.Packages) == 0: // With no list, --for-python adds the headers.
-		way.Packages = asStrings([]component.Name{component.NVCC, component.NVRTC})
-	}
-	return way
-}
-
-// versionsToInstall returns the VERSION of the install command, given the releases that would do, the best first.
-func (a attempt) versionsToInstall(order Order, good []string) string {
-	allowed, _ := a.plainOrder("").Rank(knownReleases())
-	needed, _ := order.withHardware(compat.Hardware{}).Rank(knownReleases())
-	switch {
-	case len(good) == len(allowed) && a.overrides == "" && (a.Version != "" || a.need.Instead == nil || a.Framework != nil):
-		return a.Version // The request itself leads to a good release.
-	case order.RuntimeOnly && order.Version != "" && len(good) == len(needed):
-		return order.Version
-	case a.Framework == nil && !order.RuntimeOnly || len(good) == 1:
-		return good[0]
-	}
-	// Name the whole span, so that install takes the best of those that its source really has.
-	byVersion := func(x, y string) int { return minorOf(x).Compare(minorOf(y)) }
-	return ">=" + slices.MinFunc(good, byVersion) + ",<=" + slices.MaxFunc(good, byVersion)
-}
-
-func asStrings(names []component.Name) (texts []string) {
-	for _, name := range names {
-		texts = append(texts, string(name))
-	}
-	return texts
 }

@@ -50,14 +50,14 @@ func TestAFixKeepsTheWholeRequest(t *testing.T) {
 			command: `cuda-env install 13.0 && eval "$(cuda-env --cuda 13.0)"`, overrides: "/src/.cuda-version asks for CUDA 12.4",
 		},
 		"the framework, unasked": {
-			machine: sketch.Installer("/opt/cuda", "13.0") + venv + torch(site, "'12.4'"), need: newGPU,
+			machine: sketch.Installer("/opt/cuda", "13.0") + venv + torch("'12.4'"), need: newGPU,
 			command: `cuda-env install ">=12.8,<=12.9" --require nvcc,nvrtc --for-python && eval "$(cuda-env --cuda '>=12.8,<=12.9' --for-python)"`,
 		},
 		"a framework that cannot work, unasked": {
-			machine: venv + torch(site, "'11.8'"), need: newGPU, command: `cuda-env install 13.0 && eval "$(cuda-env --cuda 13.0)"`,
+			machine: venv + torch("'11.8'"), need: newGPU, command: `cuda-env install 13.0 && eval "$(cuda-env --cuda 13.0)"`,
 		},
 		"a framework that cannot work, asked for": {
-			machine: sketch.Installer("/usr/local/cuda-11.8", "11.8") + venv + torch(site, "'11.8'"), options: resolve.Options{ForPython: true},
+			machine: sketch.Installer("/usr/local/cuda-11.8", "11.8") + venv + torch("'11.8'"), options: resolve.Options{ForPython: true},
 			need: resolve.Need{Hardware: hardware("11.8", compat.Capability{Major: 3})},
 		},
 		"the components and the GPUs": {
@@ -106,7 +106,7 @@ func TestWhatIsOrderedForPyTorch(t *testing.T) {
 		{"", "cudnn", "cudnn"},
 		{"nvcc", "cudnn", "nvcc"},
 	} {
-		machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", torch(site, "'12.4'"), "file /src/.cuda-version\n| 12\n| require: "+c.pin)
+		machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", torch("'12.4'"), "file /src/.cuda-version\n| 12\n| require: "+c.pin)
 		request, err := resolve.Resolve(resolve.Options{Machine: machine, PinDir: "/src", ForPython: true, Require: resolve.SplitComponents(c.flag)})
 		require.NoError(t, err)
 		order, _, err := request.Order("")
@@ -117,7 +117,7 @@ func TestWhatIsOrderedForPyTorch(t *testing.T) {
 
 func TestTheErrorsFixKeepsTheFrameworkAndTheGPU(t *testing.T) {
 	t.Parallel()
-	machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", torch(site, "'12.9'"), sketch.Installer("/usr/local/cuda", "13.0"))
+	machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", torch("'12.9'"), sketch.Installer("/usr/local/cuda", "13.0"))
 	for want, options := range map[string]resolve.Options{
 		"cuda-env install --for-python\n":   {ForPython: true},
 		"cuda-env install 12.9 --gpu 6.1\n": {ForGPU: true, GPUs: []compat.GPU{{Capability: pascal}}},
@@ -132,7 +132,7 @@ func TestTheErrorsFixKeepsTheFrameworkAndTheGPU(t *testing.T) {
 
 func TestAFixForABuiltProgramInstallsNoCompiler(t *testing.T) {
 	t.Parallel()
-	machine := sketch.Machine(t, "linux", "cwd /src\nenv VIRTUAL_ENV=/venv", torch(site, "'13.0'"), "file /src/.cuda-version\n| 13.0\n| require: nvcc")
+	machine := sketch.Machine(t, "linux", "cwd /src\nenv VIRTUAL_ENV=/venv", torch("'13.0'"), "file /src/.cuda-version\n| 13.0\n| require: nvcc")
 	request, err := resolve.Resolve(resolve.Options{Machine: machine, PinDir: ".", ForPython: true, CheckPython: true})
 	require.NoError(t, err)
 	file := &resolve.File{Path: "my app", CUDA: needs.CUDA{

@@ -45,6 +45,15 @@ func (r *Request) Hardware(neededBy string) (compat.Hardware, error) {
 	return hardware, nil
 }
 
+// knownHardware returns the hardware that the request has queried or assumes. It starts no driver.
+func (r *Request) knownHardware() compat.Hardware {
+	if r.ForGPU || r.ToRun {
+		return r.hardware
+	}
+	assumed, _ := r.Assumed()
+	return assumed
+}
+
 // compiler describes an installation to package compat. It asks the Probe only about a release that our tables lack.
 func (r *Request) compiler(in *discover.Installation) compat.Toolkit {
 	fromTables := compat.Toolkit{Version: in.Version}

@@ -61,8 +61,8 @@ func TestALockChoosesOnlyItsToolkit(t *testing.T) {
 		"a newer pin":        {fileWith("/src/.cuda-version", "13") + installed, here, "run: cuda-env lock"},
 		"a larger pin":       {fileWith("/src/.cuda-version", "12\nrequire: cufft") + installed, here, "run: cuda-env lock"},
 		"--cuda, and stale":  {fileWith("/src/.cuda-version", "13"), resolve.Options{PinDir: ".", Version: "12"}, "/cuda"},
-		"another framework":  {pin + installed + "env VIRTUAL_ENV=/venv\n" + torch(site, "'13.0'"), resolve.Options{PinDir: ".", ForPython: true}, "add --no-pin"},
-		"the same framework": {pin + installed + "env VIRTUAL_ENV=/venv\n" + torch(site, "'12.9'"), resolve.Options{PinDir: ".", ForPython: true}, lockedDir},
+		"another framework":  {pin + installed + "env VIRTUAL_ENV=/venv\n" + torch("'13.0'"), resolve.Options{PinDir: ".", ForPython: true}, "add --no-pin"},
+		"the same framework": {pin + installed + "env VIRTUAL_ENV=/venv\n" + torch("'12.9'"), resolve.Options{PinDir: ".", ForPython: true}, lockedDir},
 	} {
 		c.options.Machine = sketch.Machine(t, "linux", project, c.machine)
 		var in *discover.Installation

@@ -50,21 +50,17 @@ func (r *Request) advisingQuery() discover.Query {
 func (r *Request) Query() discover.Query {
 	query := discover.Query{
 		Machine: r.Machine, Root: r.Root, Version: r.versions(), Require: r.required(), Strict: r.Strict, Accept: r.Accept,
-		Origin: r.origin(), InLibrary: r.InLibrary, RunsOnly: r.runsOnly(),
+		Origin: r.origin(), InLibrary: r.InLibrary, RunsOnly: r.runsOnly(), GPUs: r.knownHardware().GPUs,
 	}
-	if assumed, _ := r.Assumed(); r.ForGPU || r.ToRun {
-		query.GPUs = r.hardware.GPUs
-	} else {
-		query.GPUs = assumed.GPUs
-	}
-	if r.Framework != nil {
+	switch {
+	case r.Framework != nil:
 		query.Version = withMajor(query.Version, r.Framework.CUDA.Major)
 		query.Prefer, query.Review = r.distance, r.checkCompiler
-	} else if r.File != nil {
+	case r.File != nil:
 		if active := discover.NewSurvey(r.Machine).ActiveWheels(); len(active) > 0 {
 			query.Prefer = preferActiveWheels(active)
 		}
-	} else if r.CheckPython {
+	case r.CheckPython:
 		query.Review = r.checkFramework
 	}
 	if r.File != nil {
@@ -207,14 +203,13 @@ func (r *Request) checkCompiler(in *discover.Installation) []discover.Warning {
 
 // checkFramework warns of a toolkit that --for-python would not accept.
 func (r *Request) checkFramework(in *discover.Installation) []discover.Warning {
-	for _, framework := range pyenv.Frameworks(r.Machine) {
-		if in.Version.Known() && in.Version.Major != framework.CUDA.Major {
-			return frameworkWarning("the active Python's %s was built for CUDA %s, but %s was chosen: to build for it, choose with --for-python instead",
-				framework, framework.CUDA, in)
-		}
-		break // --for-python follows the first.
+	frameworks := pyenv.Frameworks(r.Machine)
+	if len(frameworks) == 0 || !in.Version.Known() || in.Version.Major == frameworks[0].CUDA.Major {
+		return nil
 	}
-	return nil
+	first := frameworks[0] // The one that --for-python follows.
+	return frameworkWarning("the active Python's %s was built for CUDA %s, but %s was chosen: to build for it, choose with --for-python instead",
+		first, first.CUDA, in)
 }
 
 func frameworkWarning(format string, args ...any) []discover.Warning {

@@ -17,12 +17,12 @@ import (
 
 const site = "/venv/lib/python3.12/site-packages"
 
-func torch(site, cuda string) string {
+func torch(cuda string) string {
 	return fmt.Sprintf("file %s/torch/version.py\n| cuda_extra = '1.0'\n| cuda: Optional[str] = %s\n| git_version = '9.9'\ndir %[1]s/torch-2.6.0.dist-info\n", site, cuda)
 }
 
 func TestOptionsWinOverThePin(t *testing.T) {
-	machine := sketch.Machine(t, "linux", "cwd /src/app/sub", "env VIRTUAL_ENV=/venv", torch(site, "'13.0'"), "dir /src/app/sub",
+	machine := sketch.Machine(t, "linux", "cwd /src/app/sub", "env VIRTUAL_ENV=/venv", torch("'13.0'"), "dir /src/app/sub",
 		"file /src/.cuda-version\n| broken", "file /src/app/.cuda-version\n| 12.4\n| require: nvcc\n| gpu: 9.0")
 	for _, c := range []struct {
 		options resolve.Options
@@ -66,7 +66,7 @@ func TestForPythonTakesTheNearestMinorThatBuilds(t *testing.T) {
 		"only wheels":      {sketch.Wheels("/venv", "12.4"), "/venv" + sketch.Site + "/cuda_runtime"},
 		"another major":    {usual("11.8"), ""},
 	} {
-		machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv\nenv CUDA_HOME=/cuda", sketch.Installer("/cuda", "13.0"), torch(site, "'12.4'"), c.machine)
+		machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv\nenv CUDA_HOME=/cuda", sketch.Installer("/cuda", "13.0"), torch("'12.4'"), c.machine)
 		request, err := resolve.Resolve(resolve.Options{Machine: machine, ForPython: true})
 		require.NoError(t, err)
 		result, err := discover.Find(request.Query())
@@ -77,14 +77,14 @@ func TestForPythonTakesTheNearestMinorThatBuilds(t *testing.T) {
 			assert.Equal(t, name == "only wheels", strings.Contains(fmt.Sprint(result.Chosen.Warnings), "install --for-python"), name)
 		}
 	}
-	_, err := resolve.Resolve(resolve.Options{Machine: sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", torch(site, "None")), ForPython: true})
+	_, err := resolve.Resolve(resolve.Options{Machine: sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", torch("None")), ForPython: true})
 	require.ErrorIs(t, err, discover.ErrNotFound)
 	require.ErrorContains(t, err, "/venv")
 }
 
 func TestAnotherMajorThanTheFrameworksGetsAWarning(t *testing.T) {
 	for cuda, want := range map[string]int{"'12.4'": 1, "'13.1'": 0, "None": 0} {
-		machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", sketch.Installer("/usr/local/cuda", "13.0"), torch(site, cuda))
+		machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv", sketch.Installer("/usr/local/cuda", "13.0"), torch(cuda))
 		request, err := resolve.Resolve(resolve.Options{Machine: machine, CheckPython: true, Strict: true})
 		require.NoError(t, err)
 		result, err := discover.Find(request.Query())

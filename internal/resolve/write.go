@@ -119,7 +119,7 @@ func (p *Pin) edit(old string) string {
 		case key == keyVersion: // A second version, as in a merge conflict. Keep it, so that the file is refused.
 			text += line
 		case strings.Contains(after, "#"): // The new list replaces every line of the old one, but not their comments.
-			text += before + after[strings.Index(after, "#"):]
+			text += before + strings.TrimLeft(after, " \t")
 		}
 	}
 	newline := "\n"
