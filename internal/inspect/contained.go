@@ -1,18 +1,14 @@
 package inspect
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/cudaenv/cudaenv/internal/base/binfile"
-	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
 	"github.com/cudaenv/cudaenv/internal/needs"
-	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // This file judges files as another machine would: one with a driver and the system's basic libraries, and no more.
@@ -66,49 +62,6 @@ func (c *checker) carries(path string) bool {
 func fileExists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-// checkParts looks for the files that one of NVIDIA's libraries opens at run time, such as NVRTC's builtins.
-// No header lists them, but their names are among the library's constants.
-func (c *checker) checkParts(u *unit) {
-	id := needs.Identify(u.path)
-	if id.Row == nil || u.file.Kind != object.Library || id.Stem != id.Row.Stem() {
-		return
-	}
-	_, whole := component.OfStem(id.Stem)
-	for _, stem := range whole.LoadFirst {
-		row, part := component.OfStem(stem)
-		if row != id.Row {
-			continue
-		}
-		name := mentionedName(u, part)
-		if name == "" || slices.Contains(u.file.Needed, name) || c.ownCopy(u, name) != "" || c.onAnotherMachine(u.nodes[0], name).Path != "" {
-			continue
-		}
-		u.findings = append(u.findings, Finding{
-			ID: LibraryMissing, Status: Failure, File: tidy(u.path), Subject: name, certain: true,
-			Summary: fmt.Sprintf("opens %s at run time, which does not come with it", name),
-			Fix:     "copy " + name + " from the same release into the same directory",
-		})
-	}
-}
-
-// mentionedName returns the file name of a part as a library's constants give it, or "" if they do not.
-func mentionedName(u *unit, part *component.Library) string {
-	file, _, err := binfile.Open(u.path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	prefix, suffix := "lib"+part.Name+".so.", ""
-	if u.file.OS == "windows" {
-		prefix, suffix = part.Name+"64_", ".dll"
-	}
-	name, _ := binfile.Mention(file, []string{prefix})
-	if name == "" {
-		return ""
-	}
-	return name + suffix
 }
 
 // outside returns the CUDA libraries that the files of a directory take from elsewhere, besides the driver's.

@@ -202,6 +202,9 @@ func TestWindowsFilesOnLinux(t *testing.T) {
 	lab.write("CUDART64_12.DLL", string(lab.read("cuda/cudart64_12.dll")))
 	lab.expect("app.exe", "9.0", inspect.Runs, "CUDART64_12.DLL (beside)")
 	lab.selfContained("app.exe", inspect.Runs)
+	members := []string{"pkg/ops.pyd=app.exe", "pkg/CUDART64_12.DLL=CUDART64_12.DLL"}
+	lab.expect(lab.wheel("both.whl", members), "9.0", inspect.Runs, "its kernels will run")
+	lab.expect(lab.wheel("one.whl", members[:1]), "9.0", inspect.Fails, "neither carries nor requires")
 	lab.write("alone/app.exe", string(lab.read("app.exe")))
 	lab.selfContained("alone", inspect.Fails, "needs cudart64_12.dll")
 	refusesEveryCut(t, lab.path("app.exe"))

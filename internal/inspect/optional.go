@@ -49,15 +49,27 @@ func (c *checker) findingsWithoutCUDA(u *unit) []Finding {
 	}
 	var findings []Finding
 	for _, f := range u.findings {
-		if f.ID != LibraryMissing && f.ID != Damaged {
+		switch {
+		case f.ID != LibraryMissing && f.ID != Damaged, isPythonsOwn(f.Subject):
 			continue
-		}
-		if !c.wasInstalled(u, f.Subject) || !isFailure(f) {
-			f.Status, f.doubt = Warning, isOwnProgram || u.owner.usesCUDA() || u.owner.isPython() && needs.IsWithin(c.root, ldso.RealPath(u.owner.dir))
+		case isFailure(f) && c.wasInstalled(u, f.Subject): // The package is damaged.
+		case isFailure(f) && c.isSpareModule(u):
+			f.Status = Warning
+		default:
+			f.Status, f.doubt = Warning, true
 		}
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// isSpareModule reports whether a module that uses no CUDA is a small part of the input, and its package has
+// another module that loads. Such a module is usually an optional back end, as Numba's for TBB is.
+func (c *checker) isSpareModule(u *unit) bool {
+	if !u.owner.isPython() || needs.IsWithin(c.root, ldso.RealPath(u.owner.dir)) {
+		return false
+	}
+	return slices.ContainsFunc(u.owner.units, func(other *unit) bool { return other.isModule() && len(other.findings) == 0 })
 }
 
 // excuseOptional turns some failures in a directory or wheel into warnings: those of files that the rest can do without.
@@ -81,7 +93,7 @@ func (c *checker) excuseOptional() {
 		u.findings = slices.DeleteFunc(u.findings, func(f Finding) bool {
 			hasVariant := slices.ContainsFunc(variants, func(other *unit) bool { return replaces(s.findings[other], f) })
 			// NVIDIA's libraries load their own parts in the right order.
-			return hasVariant && f.ID != Damaged || f.doubt && s.usesNVIDIA && u.isNVIDIAs()
+			return hasVariant && f.ID != Damaged || f.doubt && !f.certain && s.usesNVIDIA && u.isNVIDIAs()
 		})
 		for i, f := range u.findings {
 			if reason, result := c.excuse(s, u, f); reason != "" {
@@ -113,6 +125,8 @@ func (c *checker) excuse(s standing, u *unit, f Finding) (reason string, result 
 	switch {
 	case !isFailure(f), f.certain, f.ID == Damaged, f.ID == LibraryStub && f.Subject != "":
 		return "", fatal
+	case c.SelfContained && u.isNVIDIAs() && f.ID == LibraryMissing && !lacksOtherLibrary:
+		return "", fatal // A release carries cuBLAS to use it, even if no file links it.
 	case s.usesNVIDIA && u.isNVIDIAs():
 		return "only what uses it is affected", harmless
 	case s.conda && !u.owner.isPython() && (kind != object.Program || lacksOtherLibrary):

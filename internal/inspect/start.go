@@ -3,11 +3,13 @@ package inspect
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
 	"github.com/cudaenv/cudaenv/internal/object"
 )
@@ -22,8 +24,8 @@ func (c *checker) checkStart(u *unit) {
 			ID: CannotStart, Status: Failure, File: tidy(u.path), Subject: subject, Summary: fmt.Sprintf(format, args...), Fix: fix,
 		})
 	}
-	if !u.owner.isWheel && lacksExecuteBit(u.path) {
-		fail("", "chmod +x "+cmdline.Quote(u.path), "is not executable")
+	if fix := executeFix(u.path); fix != "" && !u.owner.isWheel {
+		fail("", fix, "is not executable")
 	}
 	interpreter := u.file.Interpreter
 	if interpreter == "" { // A static program.
@@ -37,14 +39,21 @@ func (c *checker) checkStart(u *unit) {
 	switch {
 	case err != nil:
 		fail(interpreter, relink, "needs the interpreter %s to start: %s", interpreter, disk.Reason(err))
-	case lacksExecuteBit(interpreter):
-		fail(interpreter, "chmod +x "+cmdline.Quote(interpreter), "needs the interpreter %s to start, which is not executable", interpreter)
+	case executeFix(interpreter) != "":
+		fail(interpreter, executeFix(interpreter), "needs the interpreter %s to start, which is not executable", interpreter)
 	case c.SelfContained && !search.IsSystemDir(filepath.Dir(interpreter)):
 		fail(interpreter, relink, "needs the interpreter %s to start, which other machines do not have there", interpreter)
 	}
 }
 
-func lacksExecuteBit(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode()&0o111 == 0
+// executeFix returns "" if this user may execute a file, and otherwise what to do about it.
+func executeFix(path string) string {
+	// For a path with a slash, LookPath only asks the kernel for the permission.
+	if _, err := exec.LookPath(ldso.Absolute(path)); err == nil {
+		return ""
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode()&0o111 == 0o111 {
+		return "move it off its file system, which is mounted with noexec"
+	}
+	return "chmod a+x " + cmdline.Quote(path)
 }

@@ -141,3 +141,17 @@ func TestAProgramLoadsItsLibrariesForEachOther(t *testing.T) {
 	assert.False(t, lab.starts("dist/app"))
 	lab.expect("dist", "", inspect.Fails, "app: needs libengine.so")
 }
+
+// The real libcudnn.so.9 has the names of its parts, without their number, among its constants.
+func TestPartsOfCuDNN(t *testing.T) {
+	t.Parallel()
+	lab := newLab(t)
+	lab.program("dist/app", build{})
+	lab.compile("dist/libcudnn.so.9", `char part[] = "libcudnn_graph.so";`, build{}, "-shared")
+	lab.selfContained("dist", inspect.Fails, "opens libcudnn_graph.so.9 at run time")
+	lab.library("dist/libcudnn_graph.so.9", build{})
+	lab.selfContained("dist", inspect.MayRun, "libcudnn_engines_precompiled.so.9")
+
+	lab.library("dist/libcublas.so.12", build{needs: []string{lab.library("libcublasLt.so.12", build{})}})
+	lab.selfContained("dist", inspect.Fails, "needs libcublasLt.so.12")
+}

@@ -23,6 +23,14 @@ func (c *checker) checkSymbols(u *unit) map[*ldso.Node][]ldso.Unresolved {
 	linked := slices.DeleteFunc(slices.Clone(u.nodes), func(node *ldso.Node) bool {
 		return node == u.driver || isAbsentDriver(node) || isLibrary && node.Path == "" && isPythonsOwn(node.Name)
 	})
+	for _, node := range linked {
+		if node.File != nil && c.loader.Native(node.File) && c.loader.Symbols(node) == nil {
+			u.findings = append(u.findings, Finding{
+				ID: Damaged, Status: Warning, File: tidy(node.Path), doubt: true,
+				Summary: "has a symbol table that cannot be read, so symbols were not checked", Fix: "download, install or build it again",
+			})
+		}
+	}
 	lacking := map[*ldso.Node][]ldso.Unresolved{}
 	for _, missing := range c.loader.Unresolved(linked, c.providedByHost(u)...) {
 		fromPython := strings.HasPrefix(strings.TrimLeft(missing.Name, "_"), "Py")

@@ -37,7 +37,7 @@ func (l *Loader) candidates(parent *Node, name string) iter.Seq[search.Candidate
 	interpreter := parent.root().File.Interpreter
 	switch {
 	case parent.File.OS == "windows" && !l.Native(parent.File):
-		return slices.Values(besideInAnyCase(parent.root().origin, name))
+		return slices.Values(l.besideInAnyCase(parent.root().origin, name))
 	case parent.File.OS == "windows":
 		return l.windowsLists(parent).Candidates(name)
 	case strings.Contains(name, "/"):
@@ -107,7 +107,12 @@ func (l *Loader) windowsLists(parent *Node) search.Windows {
 func (n *Node) IsPYD() bool { return strings.EqualFold(filepath.Ext(n.Path), ".pyd") }
 
 // besideInAnyCase looks for a DLL on a file system that, unlike that of Windows, may tell letter case apart.
-func besideInAnyCase(dir, name string) []search.Candidate {
+func (l *Loader) besideInAnyCase(dir, name string) []search.Candidate {
+	for path := range l.mounted {
+		if strings.EqualFold(path, filepath.Join(dir, name)) {
+			return []search.Candidate{{Path: path, Source: search.Beside}}
+		}
+	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if strings.EqualFold(entry.Name(), name) {

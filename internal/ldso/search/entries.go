@@ -11,9 +11,9 @@ func SplitLibraryPath(value string) []string {
 	return strings.Split(strings.ReplaceAll(value, ";", ":"), ":")
 }
 
-// SplitPreload splits a value of LD_PRELOAD, or the text of /etc/ld.so.preload.
+// SplitPreload splits a value of LD_PRELOAD, in which spaces and colons separate.
 func SplitPreload(value string) []string {
-	return strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(": \t\n", r) })
+	return strings.FieldsFunc(value, func(r rune) bool { return r == ':' || r == ' ' })
 }
 
 // Expand replaces $ORIGIN, $LIB and $PLATFORM in an entry of a search path. Each may be written with braces.

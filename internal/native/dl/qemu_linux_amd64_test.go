@@ -13,6 +13,7 @@ import (
 )
 
 func TestArm64Assembly(t *testing.T) {
+	t.Parallel()
 	qemu, root := testenv.Program(t, "qemu-aarch64"), testenv.File(t, "/usr/aarch64-linux-gnu", "libc6-arm64-cross")
 	program := filepath.Join(t.TempDir(), "dl.test")
 	testenv.Go(t, []string{"GOARCH=arm64"}, "test", "-c", "-o", program, "./internal/native/dl")
