@@ -142,6 +142,7 @@ func installFor(ctx context.Context, request *resolve.Request, options Options, 
 		return err
 	}
 	installer := install.New(home)
+	installer.InLibrary = true
 	if options.Approve != nil {
 		installer.Approve = func(plan install.Plan) error { return options.Approve(newPlan(plan)) }
 	}

@@ -14,8 +14,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-const otherSources = "set " + fetch.MirrorVariable + " to a mirror that has it, or add --from conda-forge"
-
 // invalid returns the error for a mistake in the user's request.
 func invalid(format string, args ...any) error {
 	return &discover.Error{Message: fmt.Sprintf(format, args...), Causes: []error{discover.ErrInvalid}}
@@ -31,16 +29,39 @@ type noFit struct{ error }
 
 func (n noFit) Unwrap() []error { return []error{n.error, errNoFit, ErrUnavailable} }
 
-// withAlternatives adds the other ways to install to the error for a file that the site did not give.
-func withAlternatives(err error) error {
+// advised is an error with a sentence of advice that only users of the command can follow. Installer.explain shows it.
+type advised struct {
+	error
+	advice string
+}
+
+func (a advised) Unwrap() error { return a.error }
+
+const (
+	useAMirror    = "To get it elsewhere, set " + fetch.MirrorVariable + " to a mirror that has it."
+	useCondaForge = "Or add --from conda-forge."
+)
+
+// explain adds to an error what the user can do about it.
+func (in *Installer) explain(err error) error {
+	var anyone, command string
 	switch {
 	case errors.Is(err, fetch.ErrRefused):
-		return fmt.Errorf("%w\nCheck the user name and password, or the token, in %s. If they are right, the site may lack this file, "+
-			"or a proxy may block it", err, fetch.MirrorVariable)
+		anyone = "Check the user name and password, or the token, in " + fetch.MirrorVariable +
+			". If they are right, the site may lack this file, or a proxy may block it."
 	case errors.Is(err, fetch.ErrUnreachable):
-		return fmt.Errorf("%w\nCheck the network and HTTPS_PROXY, or %s", err, otherSources)
+		anyone, command = "Check the network and HTTPS_PROXY. "+useAMirror, useCondaForge
 	case errors.Is(err, fetch.ErrMissing):
-		return fmt.Errorf("%w\nTo get it elsewhere, %s", err, otherSources)
+		anyone, command = useAMirror, useCondaForge
+	}
+	if a, ok := errors.AsType[advised](err); ok {
+		command = a.advice
+	}
+	if in.InLibrary {
+		command = ""
+	}
+	if advice := strings.TrimSpace(anyone + " " + command); advice != "" {
+		return fmt.Errorf("%w\n%s", err, advice)
 	}
 	return err
 }
@@ -56,21 +77,20 @@ func cancelledOr(ctx context.Context, err error) error {
 // noRelease is the error for a version that a source lacks.
 func noRelease(s spec, from source) error {
 	text := fmt.Sprintf("%s has no such release", from)
-	list := "cuda-env install --list"
-	if s.Source == store.CondaForge {
-		list += " --from conda-forge"
+	advice := "`cuda-env install --list` shows the releases."
+	switch isConda := s.Source == store.CondaForge; {
+	case isConda && s.within.EndsBefore(firstCondaMajor):
+		text += fmt.Sprintf(". Its toolkits start at CUDA %d.0", firstCondaMajor)
+		advice = "Leave out --from."
+	case isConda:
+		advice = "`cuda-env install --list --from conda-forge` shows the releases."
+	case slices.ContainsFunc(redist.KnownReleases(redist.CUDA), s.Allows):
+		text = fmt.Sprintf("%s has no manifest for it in cuda/redist. %s", from, useAMirror)
+		advice = useCondaForge
+	case s.within.EndsBefore(12):
+		text += ". NVIDIA's archives start at CUDA " + redist.FirstRelease
 	}
-	switch known := redist.KnownReleases(redist.CUDA); {
-	case s.Source == store.CondaForge && s.within.EndsBefore(firstCondaMajor):
-		text += fmt.Sprintf(". Its toolkits start at CUDA %d.0: leave out --from", firstCondaMajor)
-	case s.Source != store.CondaForge && slices.ContainsFunc(known, s.Allows):
-		text = fmt.Sprintf("%s has no manifest for it in cuda/redist. To get it elsewhere, %s", from, otherSources)
-	case s.Source != store.CondaForge && s.within.EndsBefore(12):
-		text += ". NVIDIA's archives start at CUDA " + redist.FirstRelease + ", and `" + list + "` shows them"
-	default:
-		text += ". `" + list + "` shows the releases"
-	}
-	return fmt.Errorf("%w %s: %s", ErrUnavailable, s, text)
+	return advised{fmt.Errorf("%w %s: %s", ErrUnavailable, s, text), advice}
 }
 
 // noComponent is the error for a component that a release does not have.
@@ -79,21 +99,20 @@ func noComponent(name component.Name, catalog store.Catalog, release string) err
 		catalog.Source = source
 		return len(catalog.PartsOf(name)) > 0
 	}
-	source := catalog.Source
-	advice := "Install it with your package manager, or from NVIDIA's page for it"
+	err := fmt.Errorf("%w %s from %s for CUDA %s", ErrUnavailable, name, catalog.Source, release)
 	switch row := name.Row(); {
 	case row.FromDriver && !name.IsDev():
-		advice = "It comes with the driver"
+		return fmt.Errorf("%w: it comes with the driver", err)
 	case row.LinuxOnly && catalog.Platform.OS == "windows":
-		advice = "It exists only for Linux"
+		return fmt.Errorf("%w: it exists only for Linux", err)
 	case catalog.CUDA.Major >= firstCondaMajor && from(store.CondaForge):
-		advice = "Add --from conda-forge"
+		return advised{fmt.Errorf("%w: conda-forge has it", err), "Add --from conda-forge."}
 	case from(store.NVIDIA):
-		advice = "Leave out --from"
+		return advised{fmt.Errorf("%w: NVIDIA has it", err), "Leave out --from."}
 	case row.Archive.Keys != "":
-		advice = "Ask for another version of CUDA"
+		return fmt.Errorf("%w: it exists only for another version of CUDA", err)
 	}
-	return fmt.Errorf("%w %s: cuda-env cannot get it from %s for CUDA %s. %s", ErrUnavailable, name, source, release, advice)
+	return fmt.Errorf("%w: install it with your package manager, or from NVIDIA's page for it", err)
 }
 
 // noEntry is the error for a name that a manifest lacks.

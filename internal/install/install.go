@@ -33,6 +33,8 @@ type Installer struct {
 	Report Reporter
 	// Reinstall makes Install fetch the whole toolkit again, and replace the files that the user has changed.
 	Reinstall bool
+	// InLibrary keeps the command and its flags out of errors, for people who do not have it.
+	InLibrary bool
 
 	platform store.Platform
 	// site gives NVIDIA's site or its mirror. It is called only when something must be fetched from there.
@@ -72,7 +74,7 @@ func (in *Installer) Plan(ctx context.Context, order resolve.Order) (Plan, error
 		return Plan{}, err
 	}
 	plan, err := in.plan(ctx, s)
-	return plan, withAlternatives(err)
+	return plan, in.explain(err)
 }
 
 // Install adds what the store lacks of an order, restores what the toolkit has lost, and returns what it did.
@@ -94,7 +96,7 @@ func (in *Installer) Install(ctx context.Context, order resolve.Order) (Plan, er
 	// Plan only now: the process that held the lock before us may have installed the same toolkit.
 	plan, err := in.plan(ctx, s)
 	if err != nil {
-		return Plan{}, withAlternatives(cancelledOr(ctx, err))
+		return Plan{}, in.explain(cancelledOr(ctx, err))
 	}
 	if err := in.carryOut(ctx, u, plan); err != nil {
 		return Plan{}, err
@@ -115,7 +117,7 @@ func (in *Installer) carryOut(ctx context.Context, u *update, plan Plan) error {
 		err = plan.changes[i].tree.Add(ctx, staged[i], in.Reinstall)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", outcome, withAlternatives(cancelledOr(ctx, err)))
+		return fmt.Errorf("%s: %w", outcome, in.explain(cancelledOr(ctx, err)))
 	}
 	return nil
 }
@@ -170,11 +172,11 @@ func (in *Installer) Releases(ctx context.Context, order resolve.Order) ([]strin
 	}
 	all, err := from.releases(ctx, s, true)
 	if err != nil {
-		return nil, withAlternatives(err)
+		return nil, in.explain(err)
 	}
 	fitting, err := s.Rank(all)
 	if err == nil && len(fitting) == 0 {
-		err = noRelease(s, from)
+		err = in.explain(noRelease(s, from))
 	}
 	return slices.DeleteFunc(all, func(release string) bool { return !slices.Contains(fitting, release) }), err
 }

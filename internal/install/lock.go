@@ -64,7 +64,7 @@ func (in *Installer) Lock(ctx context.Context, pin *resolve.Pin, source store.So
 	}
 	result, err := l.lock(ctx, in)
 	if err != nil {
-		return Locked{}, withAlternatives(cancelledOr(ctx, err))
+		return Locked{}, in.explain(cancelledOr(ctx, err))
 	}
 	if readErr != nil {
 		result.Warnings = append(result.Warnings, lockfile.Name+" was damaged or had a merge conflict. The versions that could be read were preferred: check the difference")

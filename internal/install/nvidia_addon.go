@@ -79,15 +79,18 @@ func (n nvidia) chooseAddOn(ctx context.Context, q question, row *component.Row,
 	}
 	what := strings.TrimSpace(row.AddOn.Title + " " + wanted)
 	text := fmt.Sprintf("%s has no release for CUDA %s on %s", n.site.URL(product+"/redist/"), catalog.CUDA, platform)
+	advice := ""
 	switch {
 	case unsuitable != nil:
-		text += fmt.Sprintf(" that can be used here. %v. Ask for another version, or name the GPUs to build for with --gpu", unsuitable)
+		text += fmt.Sprintf(" that can be used here: %v", unsuitable)
+		advice = "Ask for another version of it or of CUDA. To build for other GPUs, name them with --gpu."
 	case wanted != "" && !isNumberedLikeItsProduct(row):
 		text += fmt.Sprintf(" with that number. NVIDIA ships it inside %s, which is numbered differently: leave the version out", product)
 	default:
-		text += ". To get it elsewhere, " + otherSources
+		text += ". " + useAMirror
+		advice = useCondaForge
 	}
-	return store.Part{}, noFit{fmt.Errorf("%w %s: %s", ErrUnavailable, what, text)}
+	return store.Part{}, noFit{advised{fmt.Errorf("%w %s: %s", ErrUnavailable, what, text), advice}}
 }
 
 // addOnReleases returns the releases of an add-on's product that may hold a version, the newest first.

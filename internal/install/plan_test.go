@@ -138,6 +138,10 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 		_, err := f.Plan(t.Context(), c.Order)
 		require.ErrorIs(t, err, c.want, c)
 		assert.ErrorContains(t, err, c.message)
+		library := *f.Installer
+		library.InLibrary = true
+		_, err = library.Plan(t.Context(), c.Order)
+		assert.NotRegexp(t, `cuda-env| --`, err)
 	}
 	f.serve(func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) })
 	var lines []string

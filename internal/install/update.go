@@ -55,7 +55,7 @@ func (in *Installer) beginUpdate(ctx context.Context) (*update, error) {
 	u := &update{store: in.Store}
 	locked, err := u.tryLock()
 	if err == nil && !locked {
-		in.report().Status("Waiting for another cuda-env to finish changing the store")
+		in.report().Status("Waiting for another program to finish changing the store")
 		_, err = u.lock.TryLockContext(ctx, 100*time.Millisecond)
 	}
 	if ctx.Err() != nil {

@@ -74,9 +74,9 @@ def keep_going_beside_roots_toolkit(m):
     m.mirror()
 
     def install():
-        script = """cuda-env install 12.4 --require nvcc && cd ~/.local/share/cuda-env/toolkits && mkdir -p .work-killed/a
+        script = """cuda-env install 12.4 --require nvcc; cd ~/.local/share/cuda-env/toolkits; mkdir -p .work-killed/a
             cp 12.4*/cuda-env.json $(echo 12.4*)/cuda-env.pending; chown root .lock; chmod 644 .lock"""
-        subprocess.run(["sh", "-c", script], env=m.env, capture_output=True, check=True)
+        subprocess.run(["sh", "-ec", script], env=m.env, capture_output=True, check=True)
 
     m.as_root = install
     return Passes('''says 0 already install 12.4 --require nvcc; says 1 'belongs to root' install 12.4 --require cublas
