@@ -1,4 +1,4 @@
-"""An nvcc that only looks whole, exact releases, and hardware that is newer than our tables."""
+"""An nvcc that only looks whole, a lock in a snapshot, and hardware that is newer than our tables."""
 
 from judge import Passes
 from machine import HOME, TARGET
@@ -23,10 +23,16 @@ def proof_an_nvcc_without_its_header_loses_unasked(m):
     return Passes('nvcc k.cu 2>/dev/null && no "the case is at fault"; exports; nvcc_builds')
 
 
-def lock_an_exact_pin(m):
+def lock_is_in_a_snapshot(m):
+    m.default_on_path("12.4")
     m.mirror()
-    return Passes('''cuda-env install 12.4.1 --require nvcc; echo 12.4.0 >.cuda-version
-        cuda-env info && no "12.4.1 is given for 12.4.0"; echo 12.4.1 >.cuda-version; cuda-env info''')
+    return Passes('''cuda-env pin 12.4 --require nvcc; cuda-env lock || no "no lock"
+        USER=nvcc cuda-env snapshot >locked.txt
+        grep -q '^| cuda_nvcc 12.4.131 ' locked.txt || no "the lock was changed to hide the user's name"
+        [ "$(cuda-env info --replay locked.txt 2>&1)" = "$(cuda-env info 2>&1)" ] || no "the replay ignores the lock"
+        sed -i '4i <<<<<<< secret-branch' cuda-env.lock; cuda-env snapshot >damaged.txt
+        grep -q secret damaged.txt && no "the branch is in the snapshot"
+        [[ $(cuda-env info --replay damaged.txt 2>&1) == *cuda-env.lock:4:* ]] || no "the replay has another line number"''')
 
 
 def newer_hardware_is_no_error(m):
