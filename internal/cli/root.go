@@ -29,6 +29,7 @@ func (a *app) commands() []*cobra.Command {
 		a.cacheCommand(),
 		a.doctorCommand(),
 		a.inspectCommand(),
+		a.bundleCommand(),
 		a.snapshotCommand(),
 		a.versionCommand(),
 	}

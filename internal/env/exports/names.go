@@ -49,6 +49,9 @@ var cudaNames = sync.OnceValue(func() *fileNames {
 	return names
 })
 
+// IsCUDAHeader reports whether an entry of a general directory, such as /usr/include, belongs to CUDA or an add-on.
+func IsCUDAHeader(name string) bool { return cudaNames().isHeader(name) }
+
 func (n *fileNames) addPrefixes(prefixes ...string) {
 	for _, prefix := range prefixes {
 		n.prefixes = append(n.prefixes, strings.ToLower(prefix))

@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"driver"},
 	{"nvrtc"},
 	{"compute"},
-	{"internal/install", "internal/inspect", "internal/probe"},
+	{"internal/install", "internal/inspect", "internal/probe", "internal/bundle"},
 	{"provide"},
 	{"internal/doctor", "internal/cli"},
 	{"cmd", "examples", "bench"},
