@@ -3,12 +3,14 @@
 package main
 
 import (
+	"context"
 	_ "embed"
 	"flag"
 	"fmt"
 	"log"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -55,6 +57,7 @@ func main() {
 	b.launches()
 	b.steps()
 	b.copies()
+	b.waits()
 	check(cuda.Close())
 }
 
@@ -128,6 +131,44 @@ func (b bench) copies() {
 	bandwidth := func(seconds float64) float64 { return copySize / 1e9 / seconds }
 	b.compare("to_device", "GB/s", bandwidth, copyingTurns, 1, func() { check(driver.Copy(device, 0, host, 0, copySize)) })
 	b.compare("to_host", "GB/s", bandwidth, copyingTurns, 1, func() { check(driver.Copy(host, 0, device, 0, copySize)) })
+}
+
+// waits prints the processor time of 32 goroutines that each wait a second for a stream, and the time of an empty
+// launch with its wait.
+func (b bench) waits() {
+	module := must(b.context.LoadModule([]byte(kernels)))
+	empty, spin := must(module.Function("empty")), must(module.Function("spin"))
+	oneSecond := 1000 * int64(must(b.context.Device().Attribute(driver.AttrClockRate))) // In the GPU's cycles.
+	var configs []driver.LaunchConfig
+	for range 32 {
+		stream := must(b.context.NewStream(driver.StreamNonBlocking, 0))
+		configs = append(configs, driver.LaunchConfig{Grid: driver.Dim{X: 1}, Block: driver.Dim{X: 1}, Stream: stream})
+	}
+	processorTime := func() time.Duration {
+		return time.Duration(must(b.peer.Func("processor_time").Call0())) * time.Microsecond
+	}
+
+	measure := func(name string, wait func(*driver.Stream) error) {
+		for _, config := range configs {
+			check(spin.Launch(config, oneSecond))
+		}
+		before := processorTime()
+		var group sync.WaitGroup
+		for _, config := range configs {
+			group.Go(func() { check(wait(config.Stream)) })
+		}
+		group.Wait()
+		used := processorTime() - before
+
+		start := time.Now()
+		for range launches {
+			check(empty.Launch(configs[0]))
+			check(wait(configs[0].Stream))
+		}
+		fmt.Printf("  %-18s  32 waits use %v of processor time; a launch and its wait take %v\n", name, used, time.Since(start)/launches)
+	}
+	measure("Synchronize", (*driver.Stream).Synchronize)
+	measure("SynchronizeContext", func(stream *driver.Stream) error { return stream.SynchronizeContext(context.Background()) })
 }
 
 // compare times the C function called name and the Go function loop, in turns. It prints the median of each side,

@@ -1,6 +1,7 @@
 /* The loops of ../main.go in C. It is a library so that C and its peer can take turns on one thread and in one
    context: two processes differ by more than the two languages do. Each function returns a CUresult. */
 #include <cuda.h>
+#include <time.h>
 
 enum { COPY_SIZE = 256 << 20, STEP_KERNELS = 200, THREADS = 256 };
 
@@ -52,6 +53,9 @@ int set_up(const char *ptx) {
 	for (unsigned i = 0; i < COPY_SIZE; i++) host[i] = i * 31;
 	return set_up_steps();
 }
+
+/* The processor time that all threads of the process have used, in microseconds. */
+long processor_time(void) { return clock() * (1000000.0 / CLOCKS_PER_SEC); }
 
 #define LOOP(name, body) \
 	int name(int steps) { \
