@@ -103,6 +103,7 @@ func (s *search) consider(verified *Installation, source string, incidental bool
 	in.Source = source
 	in.gpus = s.query.GPUs
 	in.inLibrary = s.query.InLibrary
+	in.lockedCompilers = s.query.LockedCompilers
 	c := Candidate{Installation: in, verified: verified, step: s.step, incidental: incidental}
 	c.Verdict = s.objectionToRelease(in)
 	if c.Verdict == "" {

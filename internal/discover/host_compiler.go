@@ -18,7 +18,8 @@ func (in *Installation) HostCompilers(machine host.Machine) hostcc.NVCC {
 	if debian := layout.DebianHome + "/bin"; in.NVCC == "/usr/bin/nvcc" && host.Exists(machine, debian+"/nvcc") {
 		nvcc.Dir = debian // /usr/bin/nvcc is a script that runs this one.
 	}
-	if home, err := store.Locate(machine); err == nil {
+	nvcc.Installed = in.lockedCompilers
+	if home, err := store.Locate(machine); err == nil && in.lockedCompilers == nil {
 		nvcc.Installed, _ = home.Compilers() // The search has reported a store that it cannot read.
 	}
 	parse, limit := hostcc.ParseLimit, &nvcc.NewestGCC

@@ -50,8 +50,9 @@ type Installation struct {
 	hasBrokenNVCC bool // It has an nvcc of its own, which cannot find one of its own files. NVCC is then "".
 
 	// From the query, so that later lookups and advice agree with it.
-	gpus      []compat.GPU
-	inLibrary bool
+	gpus            []compat.GPU
+	inLibrary       bool
+	lockedCompilers []string
 }
 
 // clone returns a copy whose slices can be appended to, and whose map can be written, without affecting in.

@@ -37,6 +37,8 @@ type Query struct {
 	// Locked is the directory of a toolkit in the store, which need not exist. If set, only that toolkit is chosen.
 	// Unlike Root, it is not the user's own choice of a directory, so the not-found error advises installing.
 	Locked string
+	// LockedCompilers, unless nil, are the only host compilers of the store that may be used.
+	LockedCompilers []string
 	// InLibrary means that the messages go to the user of some other program, who may never have
 	// heard of our command. They then give a page to download from, and never name cuda-env.
 	InLibrary bool

@@ -231,6 +231,17 @@ func TestHostCompilerBesideNVIDIAsToolkit(t *testing.T) {
 		assert.True(t, p.install("12.4", "gxx").Repairs)
 		assert.Equal(t, whole, withoutReceipt(contents(t, plan.Compiler)))
 	}
-	assert.Empty(t, p.uninstall("gxx").Kept)
+
+	first := order.Lock
+	order.Lock = p.lock("12.4\nrequire: gxx", "", true)
+	assert.Equal(t, []string{}, order.Lock.CompilerDirs(p.Store))
+	upgraded, err := p.Install(t.Context(), order)
+	require.NoError(t, err)
+	assert.Equal(t, []string{upgraded.Compiler}, order.Lock.CompilerDirs(p.Store))
+	assert.Equal(t, []string{plan.Compiler}, first.CompilerDirs(p.Store))
+	removals, err := p.Uninstall(t.Context(), "gxx", "")
+	require.NoError(t, err)
+	assert.Len(t, removals, 2)
+	assert.NoDirExists(t, plan.Compiler)
 	assert.NotNil(t, p.visible())
 }

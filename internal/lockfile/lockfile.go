@@ -80,12 +80,31 @@ func (l *Lock) Compiler(platform store.Platform) (Section, bool) {
 // If there is none, it returns the place of the locked release, and false.
 func (l *Lock) Toolkit(home store.Store) (toolkit store.Toolkit, installed bool) {
 	all, _ := home.Installed() // A store that cannot be read has no such toolkit, and install says why.
+	return holding(home, all, home.Toolkit(l.Release, l.Source), l.Parts(home.Platform()))
+}
+
+// CompilerDirs returns the compilers of a store that the project may use: the locked one, or none if that is not
+// installed. It returns nil if the lock has no compiler, and so restricts nothing.
+func (l *Lock) CompilerDirs(home store.Store) []string {
+	section, isLocked := l.Compiler(home.Platform())
+	if !isLocked {
+		return nil
+	}
+	all, _ := home.InstalledCompilers()
+	if compiler, installed := holding(home, all, home.Toolkit(section.Compiler, store.CondaForge), section.Parts); installed {
+		return []string{compiler.Dir}
+	}
+	return []string{}
+}
+
+// holding returns the variant of first that has some parts, or else first and false.
+func holding(home store.Store, all []store.Toolkit, first store.Toolkit, parts []store.Part) (store.Toolkit, bool) {
 	for _, toolkit := range all {
-		if toolkit.Source == l.Source && toolkit.Release == l.Release && home.Holds(toolkit, l.Parts(home.Platform())) {
+		if toolkit.Source == first.Source && toolkit.Release == first.Release && home.Holds(toolkit, parts) {
 			return toolkit, true
 		}
 	}
-	return home.Toolkit(l.Release, l.Source), false
+	return first, false
 }
 
 // Text returns the file's content, in sorted order.

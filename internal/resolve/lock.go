@@ -56,6 +56,7 @@ func (r *Request) restrictToLock(query discover.Query) discover.Query {
 		var toolkit store.Toolkit
 		toolkit, installed = r.Lock.Toolkit(home)
 		query.Locked = toolkit.Dir
+		query.LockedCompilers = r.Lock.CompilerDirs(home)
 	}
 	if installed {
 		return query

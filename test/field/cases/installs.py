@@ -9,6 +9,7 @@ def install_adds_a_component_later(m):
     return Passes('''says 0 . install 12.4 --require cudart-dev; says 0 . install 12.4 --require cublas-dev,cudnn-dev
         exports --require cublas-dev,cudnn-dev; builds_with 12.4; gcc dnn.c -lcudnn -lcublas -o dnn && [ "$(./dnn)" = 12000 ] || no "no cuDNN"
         CUDA_ENV_MIRROR=file:///opt/none says 0 12.4 install 12.4 --require cublas
+        says 0 Installed install 12.4 --require libraries; says 0 12.4 info --require libraries
         exports --unset; says 0 12.4 uninstall 12.4; says 1 . info''')
 
 
