@@ -25,10 +25,6 @@ type owner struct {
 
 func (o *owner) isPython() bool { return o.dir != "" }
 
-func (o *owner) usesCUDA() bool {
-	return slices.ContainsFunc(o.units, func(u *unit) bool { return u.usesCUDA })
-}
-
 // installedOwner returns a new owner for a file on disk.
 func installedOwner(path string) *owner {
 	dir, site := pyenv.PackageOf(ldso.Absolute(path))

@@ -139,14 +139,15 @@ const (
 
 // readUses returns the use of each symbol, up to the last that is used.
 func (s *symbolReader) readUses() ([]use, error) {
-	const entrySize = 24 // Elf64_Rela.
+	const entrySize = 24 // An address, a symbol with a type, and an addend.
 	copyType := map[elf.Machine]uint32{
 		elf.EM_X86_64: uint32(elf.R_X86_64_COPY), elf.EM_AARCH64: uint32(elf.R_AARCH64_COPY), elf.EM_PPC64: uint32(elf.R_PPC64_COPY),
 	}[s.file.Machine]
 	// The first DT_RELACOUNT entries use no symbol. They are most of the table.
 	relative := min(s.tags[elf.DT_RELACOUNT]*entrySize, s.tags[elf.DT_RELASZ])
-	s.tags[elf.DT_RELA] += relative
-	data, err := s.table(elf.DT_RELA, s.tags[elf.DT_RELASZ]-relative)
+	const dataTable = elf.DT_RELA //nolint:misspell // ELF's name for it.
+	s.tags[dataTable] += relative
+	data, err := s.table(dataTable, s.tags[elf.DT_RELASZ]-relative)
 	if err != nil {
 		return nil, err
 	}
