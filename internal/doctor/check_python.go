@@ -41,7 +41,10 @@ func (e *exam) checkPython() Finding {
 		if !misfit.isProblem() {
 			misfit = e.frameworkAndGPUs(framework, hardware)
 		}
-		findings = append(findings, misfit, verdict, e.hiddenLibraries(framework, r), e.frameworkAndToolkit(framework))
+		if !verdict.isProblem() {
+			findings = append(findings, e.hiddenLibraries(framework, r))
+		}
+		findings = append(findings, misfit, verdict, e.frameworkAndToolkit(framework))
 	}
 	excused := slices.IndexFunc(findings, func(f Finding) bool { return f.Status == Skipped })
 	switch f := worst(findings); {

@@ -88,7 +88,12 @@ func (r *run) judgeFramework(onGPU bool) Finding {
 			because("the machine may be overloaded, or the environment may be on a slow network file system").
 			fixedBy(fmt.Sprintf("cuda-env doctor --timeout %v", 10*r.FrameworkLimit))
 	case !r.failed() && onGPU:
-		return Finding{} // It gave the right results on the GPU, so whatever it did not find was optional.
+		// It gave the right results on the GPU, so whatever it did not find was optional. A damaged file is never meant to be there.
+		faults := slices.DeleteFunc(r.faults(), func(f fault) bool { return f.kind != damaged })
+		if len(faults) == 0 {
+			return Finding{}
+		}
+		return warning("%s passes a short test, but %s", r.subject, faults[0].summary).because(describeFaults(faults)...).fixedBy(r.fixFaults(faults)...)
 	case !r.failed():
 		f, _ := r.doubtSuccess()
 		return f
@@ -99,6 +104,9 @@ func (r *run) judgeFramework(onGPU bool) Finding {
 	if platforms := r.machine.Getenv("JAX_PLATFORMS"); r.framework.Name == pyenv.JAX && onGPU && platforms != "" && !containsAny(platforms, "cuda", "gpu") {
 		f.Summary = fmt.Sprintf("JAX_PLATFORMS=%s keeps %s off the GPU", platforms, r.subject)
 		return f.fixedBy(r.unset("JAX_PLATFORMS"))
+	}
+	if hidden := r.hiddenLibraries(*r.framework, r); f.Fix == "" && hidden.isProblem() {
+		return f.because(hidden.Evidence...).fixedBy(hidden.Fix)
 	}
 	if f.Fix == "" {
 		f = f.fixedBy(commented(r.word(r.file)+" -m pip check", "lists the packages that conflict"), r.installFramework(*r.framework))

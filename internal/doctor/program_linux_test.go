@@ -113,6 +113,12 @@ func TestAProgramsLibraries(t *testing.T) {
 			s.says(text, "libnccl.so.2 lacks ncclMemFree")
 			s.says(text, withoutIt)
 		},
+		"a library lacks what the program looks up in it": func(s *staged) {
+			newNCCL(s)
+			s.program(`int main(void) { return !dlsym(dlopen("libnccl.so.2", RTLD_NOW), "ncclMemFree") && puts(dlerror()); }`, runPath+"$ORIGIN/new")
+			s.ahead(oldNCCL(s, "old"))
+			s.says(s.cures("program", Failure), "old/libnccl.so.2, by LD_LIBRARY_PATH, does not define ncclMemFree")
+		},
 		"a directory that the program still needs stays on the path": func(s *staged) {
 			s.program(callsNCCL, newNCCL(s), s.library("old/libother.so", "int a;"), runPath+"$ORIGIN/new")
 			s.ahead(oldNCCL(s, "old"))

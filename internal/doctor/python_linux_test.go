@@ -90,11 +90,16 @@ func TestAFrameworkReallyRuns(t *testing.T) {
 			s.linkedTorch(rPath)
 			s.options.NoGPU = false
 			s.write(site+"/torch/__init__.py", `class Tensor:
-    def __matmul__(self, other): return self
-    def __getitem__(self, index): return 63
-def ones(*shape, device): return Tensor()
+    def __init__(self, value): self.value = value
+    def __matmul__(self, other): return Tensor(self.value * other.value)
+    def __sub__(self, other): return Tensor(self.value - other.value)
+    def cuda(self): return Tensor(self.value + 1)
+    def max(self): return self.value
+    float = cpu = __abs__ = lambda self: self
+def manual_seed(seed): pass
+def randint(low, high, shape): return Tensor(high)
 `)
-			s.says(s.finding("python").Evidence[0], "the matrix product gave 63.0 on the GPU, and not 64")
+			s.says(s.finding("python").Evidence[0], "the matrix product on the GPU is wrong, by up to 9.0")
 			assert.NoDirExists(s.t, s.root+"/"+site+"/torch/__pycache__")
 		},
 	})
@@ -161,6 +166,23 @@ func TestPythonCauses(t *testing.T) {
 			})
 			s.expectHealthy()
 			assert.EqualValues(s.t, 3, calls.Load())
+		},
+		"a damaged library that the short test survives, and an optional one": func(s *staged) {
+			s.torch("12.9", "sm_90")
+			opens := func(file string) {
+				answers(s, func([]string) child.Result {
+					return child.Result{OutputFile: child.Text("1:\tfile=" + file + " [0];  dynamically loaded by python3 [0]\n")}
+				})
+			}
+			opens(s.write("cudnn/libcudnn_heuristic.so.9", ""))
+			found := s.finding("python")
+			assert.Equal(s.t, Warning, found.Status)
+			s.says(found.Summary, "libcudnn_heuristic.so.9 is unusable")
+			opens("libcutensor.so.2")
+			s.options.NoGPU = true
+			s.expectHealthy()
+			opens("libcudnn.so.9")
+			assert.Equal(s.t, Warning, s.finding("python").Status)
 		},
 		"a hang": func(s *staged) {
 			s.torch("12.9", "sm_90")

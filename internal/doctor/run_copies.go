@@ -8,6 +8,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/internal/ldso"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 	"github.com/cudaenv/cudaenv/internal/ldso/trace"
 	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
@@ -83,11 +84,23 @@ func (r *run) copyFor(f fault) string {
 	majors := r.majorsOf(f.process)
 	for _, file := range disk.Unique(candidates) {
 		isOther := file != "" && (f.kind == missing || !host.SamePath(r.machine, file, f.library.Path))
-		if isOther && r.checkFile(file) == nil && r.suits(file, majors) && (f.cures == nil || f.cures(file)) {
+		if isOther && r.checkFile(file) == nil && r.suits(file, majors) && !r.wouldMix(file, f.process) && (f.cures == nil || f.cures(file)) {
 			return file
 		}
 	}
 	return ""
+}
+
+// wouldMix reports whether a copy of one part of a library, such as cuDNN, is of another release than the parts
+// that a process would keep. It keeps those that LD_LIBRARY_PATH cannot replace.
+func (r *run) wouldMix(file string, process trace.Process) bool {
+	id := needs.Identify(file)
+	return id.Row != nil && slices.ContainsFunc(process.Libraries, func(part trace.Library) bool {
+		partID := needs.Identify(part.Name)
+		stays := part.Outcome == trace.Loaded && (part.Source == search.ByPath || part.Source == search.RPath)
+		sibling := r.paths.Join(r.paths.Dir(file), r.paths.Base(part.Name))
+		return stays && partID.Row == id.Row && partID.Stem != id.Stem && r.checkFile(sibling) == nil && !r.isSameRelease(sibling, part.Path)
+	})
 }
 
 // sitesOf returns the site-packages that holds a file, and then those of the active Python.

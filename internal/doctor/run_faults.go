@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
@@ -97,7 +98,7 @@ func (r *run) unloaded(process trace.Process) []fault {
 			f.kind, f.summary = missing, name+" was not found"
 			f.evidence = fmt.Sprintf("%s %s %s, which was not found", library.AskedBy, verbOf(library), library.Name)
 		} else {
-			f.kind, f.summary = damaged, fmt.Sprintf("it got a %s that it cannot use", name)
+			f.kind, f.summary = damaged, fmt.Sprintf("its %s is unusable", name)
 			f.evidence = fmt.Sprintf("%s, by %s: %s", library.Path, library.Source, disk.Reason(problem))
 		}
 		// The loader gives no message for a file that ends early: the process gets SIGBUS when it touches the missing part.
@@ -128,10 +129,17 @@ func (r *run) matters(f fault, lostCUDA bool) bool {
 		// To try one name and then load another is normal. A file that is linked against a name accepts no other.
 		return r.failed() && (!library.Opened || f.kind == damaged && f.certain)
 	}
+	if f.kind == damaged || f.certain && r.failed() {
+		return true
+	}
 	// NVIDIA's libraries look for each other, as cuFFT does for NVRTC, and most of them work without.
 	asker, wanted := needs.Identify(library.AskedBy), needs.Identify(library.Name)
-	isOptional := library.Opened && asker.IsCUDA() && asker.Row != wanted.Row && !isDriver(library.Name)
-	return r.failed() || !isOptional
+	if library.Opened && asker.IsCUDA() && asker.Row != wanted.Row && !isDriver(library.Name) {
+		return r.failed()
+	}
+	// A healthy CuPy looks for cuTENSOR, and TensorFlow for TensorRT. Of the add-ons, only cuDNN decides between GPU and CPU.
+	isExtra := wanted.IsAddOn() && wanted.Row.Name != component.CuDNN
+	return !isExtra || r.framework == nil && !r.usesStem(f.process, cudalib.DriverName(false))
 }
 
 // rootOf returns the library whose load brought in another: one that was opened with dlopen, or one that the program links.
@@ -176,6 +184,11 @@ func (r *run) unresolvedFault(process trace.Process, unresolved trace.Unresolved
 		return err == nil && symbols.Defines(object.Import{Name: unresolved.Symbol, Version: unresolved.Version})
 	}
 	wanted := cmp.Or(unresolved.Symbol, "the version "+unresolved.Version)
+	if holder, isLookup := r.searchedByDlsym(process, unresolved); isLookup {
+		f.library, f.needer, f.summary = holder, holder.AskedBy, fmt.Sprintf("its %s lacks %s", r.paths.Base(holder.Name), wanted)
+		f.evidence = fmt.Sprintf("%s, by %s, does not define %s", holder.Path, holder.Source, wanted)
+		return f
+	}
 	f.library = r.providerOf(f, unresolved)
 	if f.library.Name == "" {
 		f.summary = "no library has " + wanted
@@ -184,6 +197,20 @@ func (r *run) unresolvedFault(process trace.Process, unresolved trace.Unresolved
 	f.summary = fmt.Sprintf("its %s lacks %s", r.paths.Base(f.library.Name), wanted)
 	f.evidence += fmt.Sprintf(": it got %s, by %s", f.library.Path, f.library.Source)
 	return f
+}
+
+// searchedByDlsym returns the library in which a dlsym found nothing. The loader words that like an undefined
+// symbol of the library's own, but the library does not import the symbol.
+func (r *run) searchedByDlsym(process trace.Process, unresolved trace.Unresolved) (trace.Library, bool) {
+	at := slices.IndexFunc(process.Libraries, func(library trace.Library) bool {
+		return library.Path == unresolved.NeededBy && library.Outcome == trace.Loaded
+	})
+	if at < 0 || unresolved.Symbol == "" {
+		return trace.Library{}, false
+	}
+	symbols, err := object.OpenSymbols(unresolved.NeededBy)
+	isLookup := err == nil && !slices.ContainsFunc(symbols.Imports, func(wanted object.Import) bool { return wanted.Name == unresolved.Symbol })
+	return process.Libraries[at], isLookup
 }
 
 // providerOf returns the library that should have had a symbol, or the zero value.

@@ -44,7 +44,7 @@ func (r *run) supply(faults []fault) []string {
 	}
 	var useCopies string
 	if len(dirs) > 0 {
-		useCopies = r.prependToLoaderPath(r.shielded(dirs, faults[0].process)...)
+		useCopies = r.prependToLoaderPath(r.shielded(dirs, faults[0])...)
 	}
 	if len(lacking) == 0 {
 		// A wheel that has lost a file is better restored than worked around.
@@ -127,9 +127,12 @@ func (r *run) topFileOf(f fault) string {
 
 // shielded returns the directories to put on LD_LIBRARY_PATH. If one of them would hide a CUDA library that the
 // process already gets from elsewhere, such as PyTorch's own cuBLAS, that library's directory goes before them.
-func (r *run) shielded(dirs []string, process trace.Process) []string {
+func (r *run) shielded(dirs []string, f fault) []string {
 	var shields []string
-	for _, library := range process.Libraries {
+	for _, library := range f.process.Libraries {
+		if needs.Identify(library.Name).Row == needs.Identify(f.library.Name).Row {
+			continue // The parts of one library must all come from the new directory.
+		}
 		canBeHidden := library.Source == search.RunPath || library.Source == search.LibraryPath
 		isHidden := func(dir string) bool {
 			rival := r.paths.Join(dir, library.Name)
@@ -159,7 +162,10 @@ func (r *run) replace(f fault) []string {
 		// These come before LD_LIBRARY_PATH. A library that is already loaded comes before them.
 		useCopy = "export LD_PRELOAD=" + r.word(file) + `"${LD_PRELOAD:+:$LD_PRELOAD}"`
 	case library.Source != search.ByPath:
-		useCopy = r.prependToLoaderPath(r.paths.Dir(file))
+		dirs := r.shielded([]string{r.paths.Dir(file)}, f)
+		// A directory that has the bad copy must not come first again.
+		dirs = slices.DeleteFunc(dirs, func(dir string) bool { return host.SamePath(r.machine, dir, r.paths.Dir(library.Path)) })
+		useCopy = r.prependToLoaderPath(dirs...)
 	}
 	reinstall := r.reinstallWheel(f)
 	if useCopy != "" || reinstall != "" {

@@ -111,7 +111,7 @@ func buildMessages() []message {
 		fix:   func(r *run) []string { return []string{r.commandOf(r.fix(resolve.Need{ForPython: true}))} },
 	}, {
 		texts: []string{"libdevice not found", "Can't find libdevice directory", "Couldn't find a suitable version of ptxas"},
-		cause: "XLA does not find a toolkit's libdevice or ptxas", fix: settingUp(component.Libdevice),
+		cause: "XLA does not find a toolkit's libdevice or ptxas", fix: (*run).getXLAsTools,
 	}, {
 		texts: []string{
 			"nvcc: command not found", "nvcc: not found", "nvcc: No such file", "CUDA_HOME environment variable is not set",
@@ -192,6 +192,14 @@ func settingUp(components ...component.Name) func(*run) []string {
 	return func(r *run) []string {
 		return []string{r.commandOf(r.fix(resolve.Need{Require: components, ForPython: r.framework != nil}))}
 	}
+}
+
+// getXLAsTools sets up libdevice and ptxas. Up to CUDA 12 they are in one package, and after that ptxas is in nvcc's.
+func (r *run) getXLAsTools() []string {
+	if len(r.frameworks) > 0 && r.frameworks[0].CUDA.Major < 13 {
+		return settingUp(component.Libdevice)(r)
+	}
+	return settingUp(component.NVCC)(r)
 }
 
 func (r *run) getHeader() []string {

@@ -1,55 +1,71 @@
-"""Imports a framework and, with "gpu", checks a matrix product and a convolution on the GPU.
+"""Imports a framework and, with "gpu", checks a matrix product and a convolution on the GPU against the CPU.
 
 Usage: check.py MODULE [gpu]
 
-All inputs are ones, so each result is a small whole number that every precision holds exactly.
+The inputs are small whole numbers, so every precision gives nearly exact results. They are random, because
+a broken cuDNN can mix the elements up, and equal ones would hide that.
 """
 
 import importlib
 import os
 import sys
+from typing import Any
 
-SIDE = 64  # Of the matrices. Each element of their product is SIDE.
-CHANNELS, IMAGE, FILTER = 8, 16, 3
-CONVOLVED = CHANNELS * FILTER * FILTER
+# The matrix, a batch of images, and filters. The last two have the channels second, as PyTorch does.
+SHAPES = [(64, 64), (4, 16, 32, 32), (16, 16, 3, 3)]
+LARGEST = 3
 
 
-def expect(operation: str, result: float, right: float) -> None:
-    if float(result) != right:
-        sys.exit(f"error: the {operation} gave {float(result)} on the GPU, and not {right}")
+def expect(operation: str, result: Any, right: Any) -> None:
+    error = float(abs(result - right).max())
+    if not error < 0.5:  # This also catches a NaN.
+        sys.exit(f"error: the {operation} on the GPU is wrong, by up to {error}")
+
+
+def inputs() -> list:
+    import numpy
+
+    random = numpy.random.RandomState(0)
+    return [random.randint(0, LARGEST + 1, shape).astype("float32") for shape in SHAPES]
+
+
+def convolve(images: Any, filters: Any) -> Any:
+    import numpy
+
+    windows = numpy.lib.stride_tricks.sliding_window_view(images, filters.shape[2:], axis=(2, 3))
+    return numpy.einsum("nchwij,fcij->nfhw", windows, filters)
 
 
 def use_torch() -> None:
-    import torch
+    import torch  # It does not need NumPy, so it is its own reference.
 
-    matrix = torch.ones(SIDE, SIDE, device="cuda")
-    expect("matrix product", (matrix @ matrix)[-1, -1], SIDE)
-    image = torch.ones(1, CHANNELS, IMAGE, IMAGE, device="cuda")
-    weights = torch.ones(CHANNELS, CHANNELS, FILTER, FILTER, device="cuda")
-    expect("convolution", torch.nn.functional.conv2d(image, weights)[0, -1, -1, -1], CONVOLVED)
+    torch.manual_seed(0)
+    matrix, images, filters = (torch.randint(0, LARGEST + 1, shape).float() for shape in SHAPES)
+    expect("matrix product", (matrix.cuda() @ matrix.cuda()).cpu(), matrix @ matrix)
+    conv2d = torch.nn.functional.conv2d
+    expect("convolution", conv2d(images.cuda(), filters.cuda()).cpu(), conv2d(images, filters))
 
 
 def use_jax() -> None:
     import jax
-    import numpy
 
     gpu = jax.devices("gpu")[0]  # Without this, JAX would fall back to the CPU.
-    shapes = [(SIDE, SIDE), (1, CHANNELS, IMAGE, IMAGE), (CHANNELS, CHANNELS, FILTER, FILTER)]
-    inputs = [jax.device_put(numpy.ones(shape, "float32"), gpu) for shape in shapes]
-    both = jax.jit(lambda matrix, image, weights: (matrix @ matrix, jax.lax.conv(image, weights, (1, 1), "VALID")))
-    product, convolved = both(*inputs)
-    expect("matrix product", numpy.asarray(product)[-1, -1], SIDE)
-    expect("convolution", numpy.asarray(convolved)[0, -1, -1, -1], CONVOLVED)
+    matrix, images, filters = inputs()
+    both = jax.jit(lambda a, b, c: (a @ a, jax.lax.conv(b, c, (1, 1), "VALID")))
+    product, convolved = jax.device_get(both(*jax.device_put([matrix, images, filters], gpu)))
+    expect("matrix product", product, matrix @ matrix)
+    expect("convolution", convolved, convolve(images, filters))
 
 
 def use_cupy() -> None:
     import cupy
     import numpy
 
-    matrix = cupy.asarray(numpy.ones((SIDE, SIDE), "float32"))
-    expect("matrix product", (matrix @ matrix).get()[-1, -1], SIDE)
-    signal, weights = (cupy.asarray(numpy.ones(length, "float32")) for length in (IMAGE, FILTER))
-    expect("convolution", cupy.convolve(signal, weights, "valid").get()[-1], FILTER)
+    matrix = inputs()[0]
+    on_gpu = cupy.asarray(matrix)
+    expect("matrix product", (on_gpu @ on_gpu).get(), matrix @ matrix)
+    convolved = cupy.convolve(on_gpu[0], on_gpu[1, :3], "valid").get()
+    expect("convolution", convolved, numpy.convolve(matrix[0], matrix[1, :3], "valid"))
 
 
 def use_tensorflow() -> None:
@@ -58,12 +74,11 @@ def use_tensorflow() -> None:
     if not tf.config.list_physical_devices("GPU"):
         sys.exit("error: TensorFlow sees no GPU")
     tf.config.set_soft_device_placement(False)  # Otherwise it would fall back to the CPU.
+    matrix, images, filters = inputs()
     with tf.device("/GPU:0"):
-        matrix = tf.ones((SIDE, SIDE))
-        expect("matrix product", tf.matmul(matrix, matrix).numpy()[-1, -1], SIDE)
-        image = tf.ones((1, IMAGE, IMAGE, CHANNELS))
-        weights = tf.ones((FILTER, FILTER, CHANNELS, CHANNELS))
-        expect("convolution", tf.nn.conv2d(image, weights, 1, "VALID").numpy()[0, -1, -1, -1], CONVOLVED)
+        expect("matrix product", tf.matmul(matrix, matrix).numpy(), matrix @ matrix)
+        convolved = tf.nn.conv2d(images, filters.transpose(2, 3, 1, 0), 1, "VALID", data_format="NCHW")
+        expect("convolution", convolved.numpy(), convolve(images, filters))
 
 
 def main() -> None:

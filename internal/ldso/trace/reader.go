@@ -79,6 +79,9 @@ func sourceOf(text string) search.Source {
 func (r *reader) readFileEvent(pid, text string) {
 	subject, event, _ := strings.Cut(text, "];  ")
 	name, current := withoutNamespace(subject), r.loads[pid]
+	if strings.HasSuffix(event, " (relocation dependency)") {
+		return // It reads "needed by" too, but only says that a symbol was bound to a library that is already loaded.
+	}
 	if asker, found := strings.CutPrefix(event, "needed by "); found {
 		// Only a program that is starting needs a library while nothing else is being loaded.
 		if current == nil || !current.hasMapped() {

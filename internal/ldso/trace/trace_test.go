@@ -17,6 +17,7 @@ const sample = `     7:	file=libc.so.6 [0];  needed by ./app [0]
      7:	  trying file=/lib/libc.so.6
      7:	file=libc.so.6 [0];  generating link map
      7:	calling init: /lib/libc.so.6
+     7:	file=/lib/libc.so.6 [0];  needed by /lib/libm.so.6 [0] (relocation dependency)
      7:	file=liba.so [0];  dynamically loaded by ./app [0]
      8:	file=libb.so [0];  dynamically loaded by ./app [0]
      7:	 search path=/my [1] dir		(RUNPATH from file ./app)
