@@ -110,11 +110,8 @@ func (r *commandRun) judge() Finding {
 	}
 	var f Finding
 	switch {
-	case r.ending.TimedOut:
-		f = r.explainFailure()
-		if f.Fix == "" {
-			f = f.fixedBy(commented("cuda-env doctor -- "+r.words(r.argv), "with no time limit"))
-		}
+	case r.ending.TimedOut || r.ending.Interrupted && r.failed():
+		f = r.explainEarlyEnd()
 	case r.failed():
 		f = r.explainFailure()
 	default:
@@ -123,6 +120,20 @@ func (r *commandRun) judge() Finding {
 	if !r.traced {
 		f = f.because("doctor could not watch the loader, and goes by the exit status and the output alone: " + r.whyUntraced())
 	}
+	return f
+}
+
+// explainEarlyEnd judges a command that doctor or the user ended. Its libraries may still tell why it was slow.
+func (r *commandRun) explainEarlyEnd() Finding {
+	f := r.explainFailure()
+	switch {
+	case f.Fix != "":
+		return f
+	case r.ending.TimedOut:
+		f.Summary = fmt.Sprintf("%s did not end in %v", r.subject, r.Command.Limit)
+		return f.fixedBy(commented("cuda-env doctor -- "+r.words(r.argv), "with no time limit"))
+	}
+	f.Summary = fmt.Sprintf("%s was interrupted (%s)", r.subject, r.failure)
 	return f
 }
 

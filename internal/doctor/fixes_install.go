@@ -36,16 +36,8 @@ func (e *exam) repair(in *discover.Installation, a advice.Advice, components []c
 // reinstall returns the command that restores components of the chosen toolkit whose packages are installed, but whose files are damaged or gone.
 func (e *exam) reinstall(components ...component.Name) string {
 	in := e.found.Chosen
-	installer := in.Installer()
-	if installer.Manager == advice.CUDAEnv { // A reinstall replaces the whole toolkit, so name all of its components.
-		for _, name := range in.Components {
-			if _, ok := installer.Add(in.Version, name); ok && !name.IsDev() && !slices.Contains(components, name) {
-				components = append(components, name)
-			}
-		}
-	}
 	a := in.Advice(components...)
-	a.Reinstall = a.Manager == installer.Manager
+	a.Reinstall = a.Manager == in.Installer().Manager
 	return e.repair(in, a, components)
 }
 

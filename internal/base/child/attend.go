@@ -27,6 +27,10 @@ func Attend(cmd *exec.Cmd, limit time.Duration) (Ending, error) {
 		}
 	}
 	defer signal.Stop(signals)
+	// If nobody reads the command's output any more, the command should get SIGPIPE, and this process only a write error.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
 	// Linux ends the command when the thread that started it ends. See startAttended.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

@@ -91,11 +91,7 @@ func (a Advice) String() string {
 	for i, word := range words {
 		words[i] = a.quote(word)
 	}
-	command := strings.Join(words, " ")
-	if a.Manager == CUDAEnv && a.Reinstall && a.CUDA != "" {
-		return "cuda-env uninstall " + a.quote(a.CUDA) + "; " + command
-	}
-	return command
+	return strings.Join(words, " ")
 }
 
 func (a Advice) words() []string {
@@ -147,6 +143,7 @@ func (a Advice) words() []string {
 		add(a.CUDA != "", a.CUDA)
 		add(a.Repository == CondaForge, "--from", "conda-forge")
 		add(len(a.Packages) > 0, "--require", strings.Join(a.Packages, ","))
+		add(a.Reinstall, "--reinstall")
 		return words
 	}
 	words = append(words, a.Packages...)

@@ -45,11 +45,18 @@ def _profile_wants_lib64(m: Machine, root: str) -> None:
     m.write(profile, m.at(profile).read_text().replace("$(_TARGET_DIR_)/lib", "$(_TARGET_DIR_)/lib64"))
 
 
+def _extension_headers(m: Machine, include: str) -> None:
+    """Stand-ins for the headers that PyTorch's extensions include."""
+    for name in ("cublas_v2.h", "cusparse.h", "cusolver_common.h"):
+        m.write(f"{include}/{name}", "\n")
+
+
 def nvcc_from_wheels(m: Machine) -> Passes:
     site = m.active_venv()
     m.wheels(site, "13.0")
     _profile_wants_lib64(m, f"{site}/nvidia/cu13")
     m.torch(site, "13.0")
+    _extension_headers(m, f"{site}/nvidia/cu13/include")
     return _script(f"healthy --require nvcc; PATH=$PATH:{site}/nvidia/cu13/bin; fixes build 'wants the libraries in lib64'")
 
 
@@ -57,6 +64,13 @@ def lone_link(m: Machine) -> Passes:
     m.default("12.9")
     m.link("/usr/bin/nvcc", "/usr/local/cuda/bin/nvcc")
     return _script("fixes build '/usr/bin/nvcc is a lone link'")
+
+
+def cudacxx_names_a_lone_link(m: Machine) -> Passes:
+    m.default_on_path("12.9")
+    m.link("/opt/bin/nvcc", "/usr/local/cuda/bin/nvcc")
+    m.env["CUDACXX"] = "/opt/bin/nvcc"
+    return _script("fixes build '/opt/bin/nvcc is a lone link.*CUDACXX'")
 
 
 def bad_tmpdir(m: Machine) -> Passes:
@@ -76,7 +90,7 @@ def lib_without_lib64(m: Machine) -> Passes:
 
 
 def new_glibc(m: Machine) -> Passes:
-    _in_home(m, "12.9")
+    m.default_on_path("12.9")
     header = "/usr/include/x86_64-linux-gnu/bits/mathcalls.h"
     added = "".join(f"__MATHCALL ({name},, (_Mdouble_ __x));\n" for name in ("cospi", "sinpi", "rsqrt"))  # As in glibc 2.42.
     m.write(header, Path(header).read_text() + added)
@@ -144,4 +158,5 @@ def pytorch_of_another_major(m: Machine) -> Passes:
     site = m.active_venv()
     m.wheels(site, "12.4", complete=False)
     m.torch(site, "12.4")
+    _extension_headers(m, f"/usr/local/cuda-12.4/{TARGET}/include")
     return _script("fixes python 'PyTorch 2.6.0.cu124 was built for CUDA 12.4'; nvcc_is 12.4")
