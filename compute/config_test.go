@@ -22,6 +22,7 @@ func inChild(t *testing.T, machine ...func(*testing.T) []string) bool {
 	if testenv.InChild() {
 		return true
 	}
+	t.Parallel()
 	testenv.RunInChild(t, variables(t, machine...)...)
 	return false
 }

@@ -32,6 +32,7 @@ func conda(version string) func(*testing.T) []string {
 
 // Without a GPU, this is the part of the suite that needs no other kernel to run, with the real NVRTC.
 func TestSuiteOnTheDoubleOfCUDA(t *testing.T) {
+	t.Parallel()
 	cmd := exec.Command(os.Args[0], "-test.v", "-test.timeout=5m", "-test.run",
 		"^Test(Buffer|Device|CloseWhile|KernelErrors|Launch(OnZeroCopy|Follows|Refuses|AfterA|FromMany|Allocates))")
 	cmd.Env = append(os.Environ(), variables(t, doubleOfCUDA, conda("12.9"), noOpenCL)...)

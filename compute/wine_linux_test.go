@@ -28,6 +28,7 @@ int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 
 // Wine's OpenCL.dll passes each call on to the host's loader.
 func TestOpenCLOnWindows(t *testing.T) {
+	t.Parallel()
 	openOpenCL(t)
 	dir := t.TempDir()
 	program := filepath.Join(dir, "compute.test.exe")

@@ -179,6 +179,7 @@ func TestCacheTellsToolkitsApart(t *testing.T) {
 		assert.Equal(t, os.Getenv("CACHED"), fmt.Sprint(program.Cached))
 		return
 	}
+	t.Parallel()
 	cache, link := t.TempDir(), filepath.Join(t.TempDir(), "cuda")
 	for i, version := range []string{"12.4", "12.9", "12.4", "12.9"} {
 		require.NoError(t, os.Symlink(testenv.Conda(t, version), link))

@@ -267,6 +267,7 @@ func closesUnderUse(t *testing.T, c *nvrtc.Compiler) {
 func TestOneInstallationForEachProcess(t *testing.T) {
 	first, second := testenv.Conda(t, "12.4"), testenv.Conda(t, "12.9")
 	if !testenv.InChild() {
+		t.Parallel()
 		testenv.RunInChild(t, "LD_LIBRARY_PATH="+filepath.Join(second, "lib"))
 		return
 	}

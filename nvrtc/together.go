@@ -50,7 +50,8 @@ type member struct {
 func (r *request) start(tasks []*task) {
 	flags := rtc.ParseFlags(r.job.flags)
 	// A name expression is looked up at global scope. Debugging information and relocatable code would show our namespaces.
-	isRelocatable := flags.Has("device-c", "dlink-time-opt", "extensible-whole-program") || flags.Last("relocatable-device-code") == "true"
+	rdc := flags.Last("relocatable-device-code")
+	isRelocatable := flags.Has("device-c", "dlink-time-opt", "extensible-whole-program") || rdc != "" && rdc != "false"
 	if len(tasks) < 2 || len(r.job.names) > 0 || flags.RecordsPaths() || isRelocatable {
 		r.startAlone(tasks...)
 		return

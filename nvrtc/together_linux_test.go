@@ -154,6 +154,9 @@ func errorOf(err error, index int) error {
 // agreesWithCompile returns the programs that compiled: together, and alone.
 func agreesWithCompile(t *testing.T, c *nvrtc.Compiler, options nvrtc.Options) (together, alone []*nvrtc.Program) {
 	sources, mustJoin := clashingSources(rand.New(rand.NewPCG(*seed, uint64(100*c.Version().Major+c.Version().Minor))))
+	if c.Version().Major == 11 { // It takes five times as long for each program. Other seeds give it the other sources.
+		sources = sources[:len(sources)/3]
+	}
 	programs, allErr := c.CompileAll(t.Context(), sources, options)
 	require.Len(t, programs, len(sources))
 	for i, source := range sources {

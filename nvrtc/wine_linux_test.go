@@ -29,6 +29,7 @@ int nvrtcCompileProgram(size_t program) {
 }`
 
 func TestWindowsBuildUnderWine(t *testing.T) {
+	t.Parallel()
 	root := t.TempDir()
 	for _, name := range []string{"nvrtc64_120_0.dll", "nvrtc-builtins64_124.dll", "cudart64_12.dll"} {
 		testenv.DLL(t, filepath.Join(root, "bin", name), standIn)

@@ -23,15 +23,15 @@ func parse(source string, headerTexts ...string) (*Part, error) {
 func TestParseFindsWhatIsDeclared(t *testing.T) {
 	for source, want := range map[string]string{
 		kernel: "k",
-		"OPTION float4 f(half a);\nOPTION float4 f(half a) { return {}; }":          "f",
-		"template <class T, int N = (1 > 2)> __device__ auto f(T) noexcept -> T {}": "f",
-		"struct __align__(16) A : B<int, 2> { int c; }; struct D;":                  "A D",
-		"typedef struct A { int b; } C; typedef unsigned D[4];":                     "A C D",
-		"enum A { B = 1, C }; enum class D : int { E }; enum { F };":                "A B C D F",
-		"using A = b::C<int, 2>; using b::D; namespace e = b; using namespace e;":   "A D e",
-		"static constexpr int A = 1 < 2, B = 3; const float C[] = {1, 2};":          "A B C",
-		"extern __shared__ float a[]; static_assert(true);":                         "a",
-		"#if A\nconstexpr int B = 1;\n#else\nconstexpr int C = 1;\n#endif":          "B C",
+		"OPTION float4 f(half a);\nOPTION float4 f(half a) { return {}; }":             "f",
+		"template <class T, int N = (1 > 2)> __device__ auto f(T) noexcept -> T {}":    "f",
+		"struct __align__(16) A : B<int, 2> { int c; }; struct D;":                     "A D",
+		"typedef struct A { int b; } C; typedef unsigned D[4];":                        "A C D",
+		"enum A { B = 1, C }; enum class D : int { E }; enum { F };":                   "A B C D F",
+		"using A = b::C<int, 2>; using b::D; namespace e = b; using namespace e;":      "A D e",
+		"static constexpr int A = 1 < 2, B = 3; const float C[] = {1, 2};":             "A B C",
+		"extern __shared__ float a[]; __shared__ extern int a[]; static_assert(true);": "a",
+		"#if A\nconstexpr int B = 1;\n#else\nconstexpr int C = 1;\n#endif":             "B C",
 	} {
 		part, err := parse(source)
 		require.NoError(t, err, source)
@@ -45,7 +45,7 @@ func TestParseRefuses(t *testing.T) {
 		"__device__ half (*a)(int);", "typedef int (*A)(int);", "typedef int A, B;", "const int a = 1, *b;",
 		"__global__ void k() {}", `extern "C" static __global__ void k() {}`, `extern "C" __device__ void f() {}`,
 		"#define NAME k\n" + `extern "C" __global__ void NAME() {}`, kernel + "__device__ void k() {}",
-		"__device__ void A::f() {}", "__device__ A operator+(A, A) {}", "namespace a {}", "int main() {}",
+		"__device__ void A::f() {}", "__device__ A operator+(A, A) {}", "namespace a {}", "void f() { extern int a; __shared__ int b; }", "int main() {}",
 		"#define F(x) x\nF(int a;)", "GONE void f() {}", "A void f() {}\n#define A __device__", "#define A B\n#define B int\nA f() {}",
 		"#define END }", "#define JOIN(a, b) a##b", "void f() { assert(1); }", "#line 7", "#pragma once", "#pragma unroll",
 		"const int a = 1;\n#include <b>", "#if 0\n{\n#endif\n}", "void f() {\n#if 0\n} {\n#endif\n}", "#endif", "#if 1", "}", "( ]", "/*",

@@ -24,12 +24,29 @@ var revealing = set(`__FILE__ __FILE_NAME__ __BASE_FILE__ __INCLUDE_LEVEL__ __fu
 	__builtin_FILE __builtin_FILE_NAME __builtin_FUNCTION source_location assert typeid __COUNTER__ _Pragma __pragma`)
 
 func checkWords(tokens []cxx.Token) error {
-	for _, token := range tokens {
+	for i, token := range tokens {
 		if revealing[token.Text] || token.Kind == cxx.Word && cxx.TestsForFile(token.Text) {
 			return fmt.Errorf("it uses %s", token.Text)
 		}
+		// Even inside a function, "extern int n;" would mean a variable of the part's namespace, and no longer a header's.
+		if token.Text == "extern" && cxx.TextAt(tokens, i+1) != `"C"` && !isInSharedDeclaration(tokens, i) {
+			return errors.New("it has an extern declaration")
+		}
 	}
 	return nil
+}
+
+// isInSharedDeclaration reports whether __shared__ comes just before tokens[i], or after it and before the next semicolon.
+func isInSharedDeclaration(tokens []cxx.Token, i int) bool {
+	for _, token := range tokens[max(0, i-1):] {
+		if token.Text == "__shared__" {
+			return true
+		}
+		if token.Text == ";" && token.End > tokens[i].End {
+			break
+		}
+	}
+	return false
 }
 
 // checkMacro returns nil if a use of the macro inside a function cannot affect what is outside it.

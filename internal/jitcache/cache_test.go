@@ -108,6 +108,7 @@ func TestSizeIsBounded(t *testing.T) {
 // Processes write, read, evict and clear the same few keys. An entry is either absent or right.
 func TestConcurrentProcesses(t *testing.T) {
 	if !testenv.InChild() {
+		t.Parallel()
 		var group sync.WaitGroup
 		dir := t.TempDir()
 		for range 4 {
