@@ -9,7 +9,7 @@ import (
 // build is one compilation of a unit. Its kernels share it.
 type build struct {
 	done   chan struct{} // Closed once module and err are set.
-	module module
+	module module        // Nil if it failed.
 	err    error
 
 	// The device's lock guards these.
@@ -66,11 +66,13 @@ func (d *Device) acquire(unit unit, noCache bool) (*build, error) {
 }
 
 func (d *Device) compile(own *build, unit unit, noCache bool) {
-	own.module, own.err = d.engine.build(unit, noCache)
-	if own.err == nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.modules[own.module] = struct{}{}
+	built, err := d.engine.build(unit, noCache)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	own.err = err
+	if err == nil {
+		own.module = built
+		d.modules[built] = struct{}{}
 	}
 }
 
@@ -100,7 +102,7 @@ func (d *Device) replace(previous, own *build) (*build, error) {
 // The caller holds the device's lock.
 func (d *Device) release(b *build) error {
 	b.users--
-	if b.users > 0 || b.err != nil || d.builds[b.unit] == b {
+	if b.users > 0 || b.module == nil || d.builds[b.unit] == b {
 		return nil
 	}
 	delete(d.modules, b.module)

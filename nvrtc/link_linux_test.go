@@ -49,13 +49,13 @@ func TestLink(t *testing.T) {
 	}
 }
 
-func compileWith(t *testing.T, c *nvrtc.Compiler, architecture, flag string, sources ...string) []*nvrtc.Program {
-	return must(c.CompileAll(t.Context(), sources, nvrtc.Options{Architecture: architecture, Flags: []string{flag}}))
+func compileWith(t *testing.T, c *nvrtc.Compiler, flag string, sources ...string) []*nvrtc.Program {
+	return must(c.CompileAll(t.Context(), sources, nvrtc.Options{Architecture: "sm_80", Flags: []string{flag}}))
 }
 
 func links(t *testing.T, c *nvrtc.Compiler) {
 	context := must(doubleDevice(t, "13000", "8.6").PrimaryContext())
-	optimized, plain := compileWith(t, c, "sm_80", "-dlto", caller, callee), compileWith(t, c, "sm_80", "-rdc=true", caller, callee)
+	optimized, plain := compileWith(t, c, "-dlto", caller, callee), compileWith(t, c, "-rdc=true", caller, callee)
 	for i, programs := range [][]*nvrtc.Program{optimized, plain, {optimized[0], plain[1]}, {plain[0], {PTX: plain[1].PTX}}} {
 		linked, err := c.Link(t.Context(), programs, nvrtc.LinkOptions{})
 		require.NoError(t, err, i)
@@ -67,10 +67,10 @@ func links(t *testing.T, c *nvrtc.Compiler) {
 	}
 	assert.False(t, must(c.Link(t.Context(), plain, nvrtc.LinkOptions{NoCache: true})).Cached)
 	assert.False(t, must(c.Link(t.Context(), optimized, nvrtc.LinkOptions{Flags: []string{"-maxrregcount=32"}})).Cached)
-	assert.Equal(t, optimized[0].LTOIR, compileWith(t, c, "sm_80", "-dlto", caller)[0].LTOIR, "from the cache")
+	assert.Equal(t, optimized[0].LTOIR, compileWith(t, c, "-dlto", caller)[0].LTOIR, "from the cache")
 
 	for _, factor := range []string{"12345", "54321"} {
-		programs := compileWith(t, c, "sm_80", "-dlto", caller, strings.Replace(callee, "12345", factor, 1))
+		programs := compileWith(t, c, "-dlto", caller, strings.Replace(callee, "12345", factor, 1))
 		inlined := kernels(must(c.Link(t.Context(), programs, nvrtc.LinkOptions{Architecture: "compute_80"})))["k"]
 		assert.Contains(t, inlined, factor)
 		assert.NotContains(t, inlined, "call")
@@ -81,7 +81,7 @@ func links(t *testing.T, c *nvrtc.Compiler) {
 		struct Pair { char a; double b; }; extern __shared__ float shared[];
 		template <class T> __noinline__ __device__ T twice(T x) { printf("%f", shared[0]); assert(x); return x + x; }`
 	for _, flag := range []string{"-rdc=true", "-dlto"} {
-		must(c.Link(t.Context(), compileWith(t, c, "sm_80", flag,
+		must(c.Link(t.Context(), compileWith(t, c, flag,
 			common+`extern __device__ int table[]; extern __constant__ Pair pair; __device__ Pair f(Pair, bool, __half);
 				extern "C" __global__ void k(int *x) { *x = twice(table[*x]) + f(pair, true, __half()).a; }`,
 			common+`__device__ int table[3]; __constant__ Pair pair; __device__ Pair f(Pair p, bool, __half) { p.a = twice(1); return p; }`,
@@ -99,11 +99,11 @@ func links(t *testing.T, c *nvrtc.Compiler) {
 
 func refusesToLink(t *testing.T, c *nvrtc.Compiler) {
 	for _, flag := range []string{"-dlto", "-rdc=true"} {
-		programs := compileWith(t, c, "sm_80", flag, caller, callee)
+		programs := compileWith(t, c, flag, caller, callee)
 		for want, inputs := range map[string][]*nvrtc.Program{
 			"operation":      programs[:1],
-			"(?i)size|bytes": {programs[0], compileWith(t, c, "sm_80", flag, strings.Replace(callee, "int offset", "double offset", 1))[0]},
-			"(?i)multipl":    {programs[0], programs[1], compileWith(t, c, "sm_80", flag, callee+"\n")[0]},
+			"(?i)size|bytes": {programs[0], compileWith(t, c, flag, strings.Replace(callee, "int offset", "double offset", 1))[0]},
+			"(?i)multipl":    {programs[0], programs[1], compileWith(t, c, flag, callee+"\n")[0]},
 		} {
 			for range 2 { // A failure is not cached.
 				_, err := c.Link(t.Context(), inputs, nvrtc.LinkOptions{})
@@ -117,16 +117,16 @@ func refusesToLink(t *testing.T, c *nvrtc.Compiler) {
 		_, err = c.Link(t.Context(), programs, nvrtc.LinkOptions{Architecture: "sm_75"})
 		require.ErrorAs(t, err, new(*nvrtc.LinkError), "code for a later GPU")
 	}
-	plain := compileWith(t, c, "sm_80", "-rdc=true", caller, callee)
-	_, err := c.Link(t.Context(), compileWith(t, c, "sm_80", "-dlto", caller), nvrtc.LinkOptions{Architecture: "compute_80"})
+	plain := compileWith(t, c, "-rdc=true", caller, callee)
+	_, err := c.Link(t.Context(), compileWith(t, c, "-dlto", caller), nvrtc.LinkOptions{Architecture: "compute_80"})
 	require.ErrorContains(t, err, "operation")
 	for _, programs := range [][]*nvrtc.Program{
 		{plain[0], {PTX: plain[1].PTX}, {PTX: plain[1].PTX}},
 		{plain[0], {Cubin: plain[1].Cubin[:len(plain[1].Cubin)*3/4]}},
 		{plain[0], plain[1], {Cubin: plain[1].Cubin}},
-		append(compileWith(t, c, "sm_80", "-dlto", caller, callee), plain[1]),
-		compileWith(t, c, "sm_80", "-rdc=true", caller, strings.Replace(callee, "__device__ int offset", "__constant__ int offset", 1)),
-		compileWith(t, c, "sm_80", "-rdc=true", `extern "C" __device__ int f(int); __global__ void k(int *x) { *x = f(1); }`,
+		append(compileWith(t, c, "-dlto", caller, callee), plain[1]),
+		compileWith(t, c, "-rdc=true", caller, strings.Replace(callee, "__device__ int offset", "__constant__ int offset", 1)),
+		compileWith(t, c, "-rdc=true", `extern "C" __device__ int f(int); __global__ void k(int *x) { *x = f(1); }`,
 			`extern "C" __device__ int f(double x) { return x; }`),
 	} {
 		_, err := c.Link(t.Context(), programs, nvrtc.LinkOptions{})
@@ -138,7 +138,7 @@ func refusesToLink(t *testing.T, c *nvrtc.Compiler) {
 	}{
 		"no program":               {},
 		"source 1: ":               {programs: []*nvrtc.Program{plain[0], nil}},
-		"not relocatable":          {programs: compileWith(t, c, "sm_80", "-w", callee)},
+		"not relocatable":          {programs: compileWith(t, c, "-w", callee)},
 		"needs an architecture":    {programs: []*nvrtc.Program{{PTX: plain[1].PTX}}},
 		"every program with -dlto": {plain, nvrtc.LinkOptions{Architecture: "compute_80"}},
 		"not with -arch":           {plain, nvrtc.LinkOptions{Flags: []string{"-arch=sm_80"}}},
@@ -156,7 +156,7 @@ func refusesToLink(t *testing.T, c *nvrtc.Compiler) {
 
 // explainsMissingLinker runs with installations that have no nvJitLink.
 func explainsMissingLinker(t *testing.T, c *nvrtc.Compiler) {
-	_, err := c.Link(t.Context(), compileWith(t, c, "sm_80", "-rdc=true", callee), nvrtc.LinkOptions{})
+	_, err := c.Link(t.Context(), compileWith(t, c, "-rdc=true", callee), nvrtc.LinkOptions{})
 	require.ErrorContains(t, err, "linking needs nvJitLink")
 	t.Log(err)
 	_, err = c.Compile(callee, nvrtc.Options{Architecture: "sm_80", Flags: []string{"-dlto"}})
