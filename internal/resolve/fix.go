@@ -173,7 +173,7 @@ var errNotBetter = errors.New("it would not solve the problem")
 
 // query returns the search for the toolkits whose fit passes a test.
 func (a attempt) query(passes func(fit) bool) discover.Query {
-	query := a.Query()
+	query := a.queryForAnyHardware()
 	query.Version, query.Review = bothRanges(query.Version, a.need.Version), nil
 	return accepting(query, func(in *discover.Installation) error {
 		if in.Is(a.need.Instead) || !passes(fitOf(a.compiler(in), a.need.Hardware)) {

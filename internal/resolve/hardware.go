@@ -81,21 +81,30 @@ func (r *Request) AssumedTargets(in *discover.Installation) ([]compat.Code, erro
 	return r.Targets(in, hardware)
 }
 
-// restrictToHardware applies ForGPU or ToRun to a query. A toolkit that reaches a GPU only through PTX is accepted only if
-// the machine has no better one, because the driver then compiles every kernel again when the program starts.
-func (r *Request) restrictToHardware(query discover.Query) discover.Query {
+// search runs a query with ForGPU or ToRun applied, and also returns the query that gave the result.
+// A toolkit that reaches a GPU only through PTX is accepted only if the machine has no better one, because the
+// driver then compiles every kernel again when the program starts.
+func (r *Request) search(query discover.Query, run searcher) (discover.Query, *discover.Result, error) {
+	attempt := func(query discover.Query) (discover.Query, *discover.Result, error) {
+		result, err := run(query)
+		return query, result, err
+	}
+	if !r.ForGPU && !r.ToRun {
+		return attempt(query)
+	}
 	upTo := func(worst compat.GPUFit) discover.Query {
 		return accepting(query, func(in *discover.Installation) error { return r.compiler(in).Check(r.hardware, worst) })
 	}
 	withCubins := upTo(compat.GPUOlderCubin)
-	if len(r.hardware.GPUs) == 0 {
-		return withCubins
+	withCubins.Advise = nil // This search's error is never shown.
+	if _, result, err := attempt(withCubins); err == nil {
+		return upTo(compat.GPUOlderCubin), result, nil
 	}
-	if _, err := discover.Find(withCubins); err == nil {
-		return withCubins
-	}
-	return upTo(compat.GPUOnlyPTX)
+	return attempt(upTo(compat.GPUOnlyPTX))
 }
+
+// searcher is discover.Find or discover.FindAll.
+type searcher func(discover.Query) (*discover.Result, error)
 
 // accepting returns a query that also drops the installations for which test returns an error.
 // The query's own filter runs last, so a caller's function sees only toolkits that pass ours.

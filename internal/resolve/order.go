@@ -33,7 +33,7 @@ type Order struct {
 
 // Present returns the toolkit that makes it needless to install one for the request, or nil if there is none.
 func (r *Request) Present() (*discover.Installation, error) {
-	result, err := discover.Find(accepting(r.Query(), r.checkLacksNothing))
+	_, result, err := r.search(accepting(r.queryForAnyHardware(), r.checkLacksNothing), discover.Find)
 	switch {
 	case err == nil:
 		return result.Chosen, nil

@@ -14,7 +14,7 @@ import (
 
 // Find returns the installed toolkit that the request chooses.
 func (r *Request) Find() (*discover.Installation, error) {
-	result, err := discover.Find(r.advisingQuery())
+	_, result, err := r.search(r.advisingQuery(), discover.Find)
 	if err != nil {
 		return nil, err
 	}
@@ -23,12 +23,15 @@ func (r *Request) Find() (*discover.Installation, error) {
 
 // FindAll makes the same choice as Find, but tries every place. It has a result even if nothing was chosen,
 // unless the request is invalid.
-func (r *Request) FindAll() (*discover.Result, error) { return discover.FindAll(r.advisingQuery()) }
+func (r *Request) FindAll() (*discover.Result, error) {
+	_, result, err := r.search(r.advisingQuery(), discover.FindAll)
+	return result, err
+}
 
-// advisingQuery is Query with advice for the not-found error. The search's own advice knows only the version and the
+// advisingQuery is queryForAnyHardware with advice for the not-found error. The search's own advice knows only the version and the
 // components, so it would forget the framework, the file and the GPUs.
 func (r *Request) advisingQuery() discover.Query {
-	query := r.Query()
+	query := r.queryForAnyHardware()
 	if r.Lock != nil {
 		query.Advise = r.adviceForLock
 		return query
@@ -48,6 +51,14 @@ func (r *Request) advisingQuery() discover.Query {
 
 // Query returns the search for the request.
 func (r *Request) Query() discover.Query {
+	query := r.queryForAnyHardware()
+	if r.ForGPU || r.ToRun { // What is acceptable depends on what the machine has.
+		query, _, _ = r.search(query, discover.Find)
+	}
+	return query
+}
+
+func (r *Request) queryForAnyHardware() discover.Query {
 	query := discover.Query{
 		Machine: r.Machine, Root: r.Root, Version: r.versions(), Require: r.required(), Strict: r.Strict, Accept: r.Accept,
 		Origin: r.origin(), InLibrary: r.InLibrary, RunsOnly: r.runsOnly(), GPUs: r.knownHardware().GPUs,
@@ -71,9 +82,6 @@ func (r *Request) Query() discover.Query {
 	}
 	if r.MayInstall {
 		query = accepting(query, r.checkLacksNothing)
-	}
-	if r.ForGPU || r.ToRun {
-		query = r.restrictToHardware(query)
 	}
 	return query
 }
