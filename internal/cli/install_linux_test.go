@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -190,6 +191,10 @@ func TestInstallOnWindows(t *testing.T) {
 		cmd.Env = append(cmd.Env, "CUDA_ENV_HOME="+testenv.WinePath(dir+"/the store"), "CUDA_ENV_MIRROR=file:///Z:"+site.Dir)
 		return testenv.Run(t, cmd)
 	}
+	app := filepath.Join(dir, "app", "app.exe")
+	testenv.WriteFile(t, app+".c", "#include <stdio.h>\nint f(void);\nint main(void) { printf(\"f gives %d\", f()); }\n", 0o644)
+	testenv.Run(t, exec.Command(testenv.Program(t, "x86_64-w64-mingw32-gcc"), "-s", "-o", app, app+".c", filepath.Join(dir, "cudart64_12.dll")))
+	assert.Equal(t, "f gives 0", run("exec --install --for-file "+testenv.WinePath(app)+" -- "+testenv.WinePath(app)))
 	assert.Contains(t, run("install 12.4"), "Installed CUDA 12.4.1")
 	run("install 12.4 --require cublas")
 	assert.Contains(t, run("info --cuda 12.4 --require cudart,cublas"), `the store\toolkits\12.4.1-nvidia-windows-amd64`)

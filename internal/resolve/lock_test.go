@@ -52,7 +52,7 @@ func TestALockChoosesOnlyItsToolkit(t *testing.T) {
 		want    string // The root, or a part of the error.
 	}{
 		"installed":          {pin + installed, here, lockedDir},
-		"not installed":      {pin, here, "(asked for by /src/.cuda-version, and by /src/cuda-env.lock, which locks CUDA 12.4.1)\nTo fix this, run: cuda-env install\n"},
+		"not installed":      {pin, here, "(asked for by /src/cuda-env.lock, which locks CUDA 12.4.1)\nTo fix this, run: cuda-env install\n"},
 		"other bytes":        {pin + otherBytes, here, "To fix this, run: cuda-env install\n"},
 		"--cuda":             {pin + installed, resolve.Options{PinDir: ".", Version: "12"}, "/cuda"},
 		"--root":             {pin + installed, resolve.Options{PinDir: ".", Root: "/cuda"}, "/cuda"},

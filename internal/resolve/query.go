@@ -112,15 +112,14 @@ func bothRanges(first, second string) string { return strings.Trim(first+","+sec
 func (r *Request) origin() string {
 	var origins []string
 	switch {
+	case r.Lock != nil:
+		origins = append(origins, r.Lock.File+", which locks CUDA "+r.Lock.Release)
 	case r.versionFromPin() && len(r.asked.Require) > 0:
 		origins = append(origins, "the options, with the version from "+r.Pin.File)
 	case r.componentsFromPin() && r.asked.Version != "":
 		origins = append(origins, "the options, with the components from "+r.Pin.File)
 	case r.versionFromPin() || r.componentsFromPin():
 		origins = append(origins, r.Pin.File)
-	}
-	if r.Lock != nil {
-		origins = append(origins, r.Lock.File+", which locks CUDA "+r.Lock.Release)
 	}
 	if r.Framework != nil {
 		origins = append(origins, fmt.Sprintf("--for-python: %s was built for CUDA %s", r.Framework, r.Framework.CUDA))
