@@ -27,8 +27,16 @@ func IsProfileLine(line string) bool {
 // ParseProfile evaluates the lines of an nvcc.profile. here is nvcc's directory,
 // and target is "targets/x86_64-linux" or similar, where the toolkit has one.
 func ParseProfile(lines []string, here, target string, windows bool) Profile {
+	// nvcc's directory goes in last, so that a quote or a colon in its name is not read as part of the profile.
+	const placeholder = "\x00"
+	withHere := func(dirs []string) []string {
+		for i, dir := range dirs {
+			dirs[i] = strings.ReplaceAll(dir, placeholder, here)
+		}
+		return dirs
+	}
 	values := map[string]string{
-		"_HERE_": here, "_THERE_": here, "_SPACE_": " ", "_NVVM_BRANCH_": "nvvm", "_WIN_PLATFORM_": "x64", "_TARGET_DIR_": target,
+		"_HERE_": placeholder, "_THERE_": placeholder, "_SPACE_": " ", "_NVVM_BRANCH_": "nvvm", "_WIN_PLATFORM_": "x64", "_TARGET_DIR_": target,
 	}
 	if target == "" {
 		values["_TARGET_SIZE_"] = "64"
@@ -43,11 +51,11 @@ func ParseProfile(lines []string, here, target string, windows bool) Profile {
 		separator = ";"
 	}
 	return Profile{
-		Include:   optionValues(values["INCLUDES"]+" "+values["SYSTEM_INCLUDES"], "-I", "-isystem"),
-		Library:   optionValues(values["LIBRARIES"], "-L", "/LIBPATH:"),
-		Tools:     nonEmpty(strings.Split(values["CICC_PATH"]+separator+values["PATH"], separator)),
-		Libdevice: nonEmpty([]string{values["NVVMIR_LIBRARY_DIR"]}),
-		CICC:      strings.Join(nonEmpty([]string{values["CICC_PATH"]}), ""),
+		Include:   withHere(optionValues(values["INCLUDES"]+" "+values["SYSTEM_INCLUDES"], "-I", "-isystem")),
+		Library:   withHere(optionValues(values["LIBRARIES"], "-L", "/LIBPATH:")),
+		Tools:     withHere(nonEmpty(strings.Split(values["CICC_PATH"]+separator+values["PATH"], separator))),
+		Libdevice: withHere(nonEmpty([]string{values["NVVMIR_LIBRARY_DIR"]})),
+		CICC:      strings.Join(withHere(nonEmpty([]string{values["CICC_PATH"]})), ""),
 	}
 }
 
