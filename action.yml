@@ -6,7 +6,7 @@ inputs:
     description: The versions to accept, such as "12", "12.4" or ">=12.2,<13". If empty, that of .cuda-version, or any.
     default: ""
   components:
-    description: What the installation must have, separated by commas, such as "nvcc,cublas".
+    description: What the installation must have, separated by commas, such as "nvcc,cublas-dev,gxx".
     default: ""
   install:
     description: >-
@@ -20,7 +20,7 @@ inputs:
     description: Use the installation in this directory, and no other.
     default: ""
   gpu:
-    description: The GPUs to build for, such as "8.6,9.0". It sets CUDAARCHS and TORCH_CUDA_ARCH_LIST.
+    description: The GPUs to build for, such as "8.6,9.0+PTX". It sets CUDAARCHS and TORCH_CUDA_ARCH_LIST.
     default: ""
 
 outputs:
@@ -51,8 +51,9 @@ runs:
         fail() { echo "::error title=cuda-env::$1"; exit 1; }
         dir=$PWD
         until [ -f "$dir/.cuda-version" ] || [ -z "$dir" ]; do dir=${dir%/*}; done
-        pin=
+        pin='' lock=''
         if [ -f "$dir/.cuda-version" ]; then pin=$(cksum <"$dir/.cuda-version"); fi
+        if [ -f "$dir/cuda-env.lock" ]; then lock=$(cksum <"$dir/cuda-env.lock"); fi
 
         case $(printf %s "${INPUT_INSTALL:-auto}" | tr '[:upper:]' '[:lower:]') in
           true) install=true ;;
@@ -64,7 +65,7 @@ runs:
 
         # A store that the job names is the job's to keep. Otherwise each set of inputs has its own, in the Actions cache.
         if [[ -n $install && (-z ${CUDA_ENV_HOME:-} || $CUDA_ENV_HOME == "$RUNNER_TEMP"/cuda-env-store-*) ]]; then
-          key=$(printf '%s\n' "$INPUT_VERSION" "$INPUT_COMPONENTS" "$INPUT_FROM" "$INPUT_GPU" "$pin" "${CUDA_ENV_MIRROR:-}" | cksum | tr ' ' -)
+          key=$(printf '%s\n' "$INPUT_VERSION" "$INPUT_COMPONENTS" "$INPUT_FROM" "$INPUT_GPU" "$pin" "$lock" "${CUDA_ENV_MIRROR:-}" | cksum | tr ' ' -)
           store=$RUNNER_TEMP/cuda-env-store-$key
           echo "CUDA_ENV_HOME=$store" >>"$GITHUB_ENV"
           # An earlier step of this job may have filled it.
@@ -79,7 +80,7 @@ runs:
 
     - id: restore
       if: steps.prepare.outputs.key != ''
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v6
       with:
         path: ${{ steps.prepare.outputs.store }}
         key: ${{ steps.prepare.outputs.key }}
@@ -103,7 +104,7 @@ runs:
     # Saving now, and not after the job, keeps the download even if the build fails.
     - id: save
       if: steps.prepare.outputs.key != '' && steps.ci.outputs.stored == 'true' && steps.restore.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v6
       with:
         path: ${{ steps.prepare.outputs.store }}
         key: ${{ steps.prepare.outputs.key }}

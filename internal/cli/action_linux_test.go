@@ -63,9 +63,9 @@ func (r *actionRunner) use(job *citest.Job, inputs ...string) map[string]string 
 		r.ran, job.Outputs = append(r.ran, step.ID), map[string]string{}
 		path, saved := expand(step.With["path"]), filepath.Join(r.cache, expand(step.With["key"]))
 		switch step.Uses {
-		case "actions/cache/restore@v4":
+		case "actions/cache/restore@v6":
 			job.Outputs["cache-hit"] = strconv.FormatBool(r.run("cp", "-a", saved, path).status == 0)
-		case "actions/cache/save@v4":
+		case "actions/cache/save@v6":
 			require.Zero(r.t, r.run("cp", "-a", path, saved).status)
 		default:
 			term := r.with(job.StartStep()...)
@@ -130,6 +130,10 @@ func TestAction(t *testing.T) {
 	installed := runner.use(newJob())
 	assert.Equal(t, "12.4", installed["version"])
 	assert.Equal(t, []string{"prepare", "restore", "ci", "save"}, runner.ran)
+	runner.sh("cuda-env lock")
+	assert.Equal(t, "12.4", runner.use(newJob())["version"])
+	assert.Equal(t, []string{"prepare", "restore", "ci", "save"}, runner.ran, "a lock gives a new key")
+	require.NoError(t, os.Remove(filepath.Join(runner.dir, "cuda-env.lock")))
 	require.NoError(t, os.RemoveAll(site.Dir))
 	assert.Equal(t, installed, runner.use(newJob()), "the next job has it from the cache")
 	assert.Equal(t, []string{"prepare", "restore", "ci"}, runner.ran)
