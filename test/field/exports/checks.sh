@@ -219,10 +219,34 @@ check_recipes() {
     [[ $(command -v nvcc) == /usr/local/cuda*/bin/nvcc && -z ${LD_LIBRARY_PATH-} ]] || fail "the profile"
   )
   recipe direnv >.envrc
+  echo 12.4 >.cuda-version
   direnv allow
   direnv exec . gcc app.c -lcudart -o app
   uses direnv direnv exec . ./app
   rm app
+  ( # `direnv export` is what its hook runs at each prompt.
+    eval "$(direnv export bash 2>/dev/null)"
+    echo 13.0 >.cuda-version && touch -d '+2 seconds' .cuda-version
+    eval "$(direnv export bash 2>/dev/null)"
+    nvcc --version | grep 'release 13\.0' >/dev/null || fail "direnv does not follow the pin"
+    [ -z "$(direnv export bash 2>/dev/null)" ] || fail "direnv reloads for no reason"
+    echo damaged >cuda-env.lock
+    [[ $(direnv export bash 2>&1) == *cuda-env.lock* ]] || fail "direnv does not follow the lock"
+    rm cuda-env.lock
+  )
+  echo 12.4 >.cuda-version
+
+  # These toolkits lack cuRAND, so an empty file stands in for the header that clang includes.
+  mkdir curand && touch curand/curand_mtgp32_kernel.h
+  quietly bash -ec "$(recipe clangd)"
+  echo '__device__ inline unsigned lane() { return threadIdx.x % warpSize; }' >lane.cuh
+  printf '#include "lane.cuh"\n__global__ void k(unsigned *x) { *x = lane(); }\nint main() { k<<<1, 1>>>(0); }\n' >lane.cu
+  echo '[{"directory": "'"$PWD"'", "file": "lane.cu",
+    "command": "nvcc -forward-unknown-to-host-compiler --generate-code=arch=compute_52,code=sm_52 -x cu -c lane.cu"}]' >compile_commands.json
+  for file in lane.cu lane.cuh; do
+    quietly env CPATH="$PWD/curand" clangd-19 --check=$file --check-locations=false
+  done
+  rm .cuda-version
 
   recipe Make >Makefile
   quietly make app
