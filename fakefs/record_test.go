@@ -153,3 +153,12 @@ func TestAWrappersLinesAreNeverRecorded(t *testing.T) {
 	assert.Contains(t, string(recorded.Text()), "| exec '/opt/cuda/bin/nvcc'\n")
 	assert.NotContains(t, string(recorded.Text()), "secret")
 }
+
+func TestCondasCopiesOfFlagVariablesAreRedacted(t *testing.T) {
+	t.Parallel()
+	machine := sketch.Machine(t, "linux", sketch.Installer("/opt/cuda", "12.9"), "env NVCC_PREPEND_FLAGS_BACKUP=-DKEY=secret -I/a")
+	readsIt := func(m host.Machine) string { return m.Getenv("NVCC_PREPEND_FLAGS_BACKUP") }
+	recorded, err := snapshot.Record(machine, toolkit.Finder{}, func(snapshot.Choice) []snapshot.Question { return []snapshot.Question{readsIt} })
+	require.NoError(t, err)
+	assert.Contains(t, string(recorded.Text()), "env NVCC_PREPEND_FLAGS_BACKUP=-I/a\n")
+}

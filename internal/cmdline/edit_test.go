@@ -40,7 +40,7 @@ func TestRemovingOptions(t *testing.T) {
 }
 
 func TestSearchAndCompilerOptions(t *testing.T) {
-	assert.Equal(t, "-I /a -Wl,-rpath,/b -ccbin g++", POSIX.SearchAndCompilerOptions("-DKEY=secret -I /a -O2 -Wl,-rpath,/b -ccbin g++ more"))
+	assert.Equal(t, "-I /a -Wl,-rpath,/b -ccbin g++ --xla_gpu_cuda_data_dir=/c", POSIX.SearchAndCompilerOptions("-DKEY=secret -I /a -O2 -Wl,-rpath,/b -ccbin g++ more --xla_gpu_cuda_data_dir=/c"))
 }
 
 // FuzzCommandLine checks that text stays byte for byte if nothing is removed, and that a removal adds no word.

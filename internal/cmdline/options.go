@@ -111,7 +111,8 @@ func (s Syntax) SearchAndCompilerOptions(line string) string {
 			_, head, isSearch := matchSearchOption(argument)
 			name, _, isJoined := strings.Cut(argument, "=")
 			isCompiler := isHostCompilerOption(name)
-			if awaitsValue || isSearch || isCompiler || strings.HasSuffix(argument, "-allow-unsupported-compiler") {
+			isXLAs := name == "--xla_gpu_cuda_data_dir"
+			if awaitsValue || isSearch || isCompiler || isXLAs || strings.HasSuffix(argument, "-allow-unsupported-compiler") {
 				isKept = true
 			}
 			awaitsValue = !awaitsValue && (isSearch && head == "" || isCompiler && !isJoined)

@@ -11,13 +11,14 @@ import (
 
 // redact removes from a variable's value the parts that may be secrets, and that no answer needs.
 func redact(name, value string, windows bool) string {
-	name = strings.ToUpper(name)
+	// conda's activation scripts save a variable such as CFLAGS under these names, secrets included.
+	name = strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(name), "_BACKUP"), "_CONDA_NVCC")
 	endsWith := func(suffixes ...string) bool {
 		return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 	}
 	switch {
-	case value == "":
-		return ""
+	case value == "" || value == "UNSET": // Those scripts save "UNSET" for a variable that is not set.
+		return value
 	case name == undo.Variable:
 		return undo.MapValues(value, func(variable, text string) string { return redact(variable, text, windows) })
 	case endsWith("_HOST", "_ID", "_KEY", "PASSWORD", "PROXY", "SECRET", "TOKEN"):
