@@ -24,6 +24,7 @@ test-field: build
 	test/field/run bin/cuda-env $(FIELDFLAGS)
 	test/field/exports/run bin/cuda-env
 	test/field/advice bin/cuda-env
+	test/field/host-compiler bin/cuda-env
 
 lint: lint-scripts
 	golangci-lint run ./...

@@ -33,6 +33,9 @@ func (in *Installer) compilerSpec(s spec, cuda version.Version) (compiler spec, 
 		return spec{}, "", false, fmt.Errorf("%w %s: conda-forge has no g++ for CUDA %s on %s. Install a host compiler yourself",
 			ErrUnavailable, component.GXX, cuda, in.platform)
 	}
+	if err := checkCompilerHome(in.Store); err != nil {
+		return spec{}, "", false, err
+	}
 	return compiler, release, true, nil
 }
 

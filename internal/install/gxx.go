@@ -2,9 +2,12 @@ package install
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/undo"
 	"github.com/cudaenv/cudaenv/internal/base/version"
+	"github.com/cudaenv/cudaenv/internal/cmdline"
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/hostcc"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/store"
@@ -37,4 +40,14 @@ func machineHasCompiler(cuda version.Version) bool {
 	original := undo.NewEditor(host.Lists(machine), machine.Environ()).Environ()
 	nvcc := hostcc.NVCC{Machine: host.WithEnviron(machine, original), Version: cuda, NewestGCC: hostcc.NewestGCC(cuda)}
 	return nvcc.HasUsable()
+}
+
+// checkCompilerHome refuses a store in which conda-forge's g++ would not work. Its specs file
+// gives the linker its own directory without quotes, so every link fails if that has a space.
+func checkCompilerHome(home store.Store) error {
+	if strings.ContainsAny(home.Dir, cmdline.WhiteSpace) {
+		return fmt.Errorf("%w %s: conda-forge's g++ cannot link from a directory with white space in its path, as %q has. Set %s to another directory",
+			ErrUnavailable, component.GXX, home.Dir, store.HomeVariable)
+	}
+	return nil
 }

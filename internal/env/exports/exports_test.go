@@ -73,6 +73,7 @@ func withLimit(toolkit string, newest int) string {
 }
 
 func TestRules(t *testing.T) {
+	t.Parallel()
 	const (
 		cu12 = "/venv" + sketch.Site + "/cuda_runtime"
 		cu13 = "/venv" + sketch.Site + "/cu13"
@@ -327,6 +328,7 @@ func TestRules(t *testing.T) {
 }
 
 func TestWindows(t *testing.T) {
+	t.Parallel()
 	const old, next = `C:\Program Files\CUDA\v12.4`, `C:\Program Files\CUDA\v13.0`
 	machine := sketch.Machine(t, "windows", sketch.Windows(old, "12.4"), sketch.Windows(next, "13.0"), "dir libnvvp")
 	start := []string{`Path=C:\Windows;"c:\program files\cuda\v13.0\bin";` + next + `\bin\x64\;` + next + `\libnvvp;"C:\a;b"`, "CUDA_PATH=" + next}
@@ -342,6 +344,7 @@ func TestWindows(t *testing.T) {
 }
 
 func TestDirectoriesThatAListCannotHoldAreRefused(t *testing.T) {
+	t.Parallel()
 	for root, reason := range map[string]string{"/a:b": "in PATH", "/a;b": "would split", "/a$LIB": "expand $LIB", "/a${ORIGIN}": "expand $ORIGIN"} {
 		in := sketch.Find(t, sketch.Machine(t, "linux", sketch.Installer(root, "12.4")), nil, root)
 		_, err := exports.New(in, nil, exports.Options{})
@@ -355,6 +358,7 @@ func TestDirectoriesThatAListCannotHoldAreRefused(t *testing.T) {
 }
 
 func TestCgoSeesASwitchEvenWhereItCannotQuote(t *testing.T) {
+	t.Parallel()
 	machine := sketch.Machine(t, "linux", sketch.Plain(`/a '"`, "12.4"), sketch.Plain(`/b '"`, "12.9"))
 	first := valueOf(plan(t, machine, nil, `/a '"`, exports.LDAuto).Environ, "CGO_CPPFLAGS")
 	assert.Regexp(t, `^-D\w+$`, first)
@@ -362,11 +366,13 @@ func TestCgoSeesASwitchEvenWhereItCannotQuote(t *testing.T) {
 }
 
 func TestAForgedRecordReachesNoOtherVariable(t *testing.T) {
+	t.Parallel()
 	changes := unsetting(host.Real(), []string{undo.Variable + "=1@v,LD_PRELOAD,=/x.so,"})
 	assert.Equal(t, []envvar.Change{{Name: undo.Variable, Unset: true}}, changes)
 }
 
 func TestADisplacedInstallationIsStillFound(t *testing.T) {
+	t.Parallel()
 	machine := sketch.Machine(t, "linux", "home /home/u", sketch.Installer("/home/u/sdk", "12.4"), sketch.Installer("/usr/local/cuda", "13.0"))
 	for _, lead := range []string{
 		"PATH=/home/u/sdk/bin", "LD_LIBRARY_PATH=/home/u/sdk/lib64", "CUDA_HOME=~/sdk", "CUDA_ROOT=\"/home/u/sdk\"\r",

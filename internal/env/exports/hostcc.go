@@ -147,22 +147,15 @@ func (p *planner) toolchain() Toolchain {
 	return toolchain
 }
 
-// hostCompilerPrograms returns the directories that the chosen g++ needs at the end of PATH.
-func (p *planner) hostCompilerPrograms() (dirs []string) {
+// hostCompilerPrograms returns the directory of conda's binutils, if the chosen g++ is conda's and PATH has
+// none. That g++ finds its own assembler and linker, but `nvcc -lib` and Make run ar by that name.
+func (p *planner) hostCompilerPrograms() []string {
 	choice := p.hostCompiler()
-	if choice.file == "" {
+	if !hostcc.IsCondas(choice.file) || p.firstHolder(p.lists.Split(choice.nvcc.Machine.Getenv("PATH")), "ar") != "" {
 		return nil
 	}
-	bin := p.paths.Dir(choice.file)
-	_, needsPath := choice.nvcc.Spelling(choice.file)
-	if needsPath && !choice.nvcc.ReadsCCBIN() {
-		dirs = append(dirs, bin)
-	}
-	// conda's g++ finds its own assembler and linker, but `nvcc -lib` and Make run ar by that name.
-	if hostcc.IsCondas(choice.file) && p.firstHolder(p.lists.Split(choice.nvcc.Machine.Getenv("PATH")), "ar") == "" {
-		dirs = append(dirs, p.paths.Join(bin, "..", hostcc.CondaTriplet(p.files.Arch()), "bin"))
-	}
-	return dirs
+	prefix := p.paths.Dir(p.paths.Dir(choice.file))
+	return []string{p.paths.Join(prefix, hostcc.CondaTriplet(p.files.Arch()), "bin")}
 }
 
 // planHostCompiler sets defaults, which a -ccbin on the command line overrides.
@@ -192,7 +185,6 @@ func (p *planner) planHostCompiler() {
 		p.set("NVCC_CCBIN", toolchain.Host)
 		return
 	}
-	nvcc.Machine = p.machine()
 	spelling, needsPath := nvcc.Spelling(toolchain.Host)
 	if needsPath {
 		problem := fmt.Sprintf("NVCC_PREPEND_FLAGS cannot hold the white space in %q", toolchain.Host)

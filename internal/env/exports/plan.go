@@ -25,7 +25,7 @@ type Plan struct {
 	Changes    []envvar.Change // Whole values, in a fixed order.
 	Environ    []string        // The environment with the changes made.
 	Root, NVCC string          // The paths that the exports name. For wheels, they are in the view.
-	Programs   []string        // The installation's directories that belong on PATH.
+	Programs   []string        // The directories of the installation and its host compiler that belong on PATH.
 	Warnings   Warnings        // The search's warnings that the changes do not fix, and the plan's own.
 
 	// PathAfterVenv is the PATH that the active virtual environment's `deactivate` should restore.

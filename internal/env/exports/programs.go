@@ -33,6 +33,7 @@ func (p *planner) planPath() {
 		front = nil
 	}
 	p.rewrite("PATH", front, back)
+	p.Programs = slices.Concat(p.Programs, p.hostCompilerPrograms()) // A CI service adds only these to PATH.
 }
 
 // defaultPath returns the directories that are searched while PATH is unset. Setting PATH turns that search off.

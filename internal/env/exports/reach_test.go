@@ -17,6 +17,7 @@ import (
 )
 
 func TestXLA(t *testing.T) {
+	t.Parallel()
 	const jax = "file /venv/pyvenv.cfg\nbinary /venv/bin/python3\nfile /venv/lib/python3.12/site-packages/jax_cuda12_plugin/__init__.py"
 	machine := sketch.Machine(t, "linux", sketch.Installer("/a", "12.4"), sketch.Installer("/a b", "12.9"), sketch.Installer("/c", "13.0"), jax)
 	const withJAX, dataDir = "PATH=/venv/bin", "--xla_gpu_cuda_data_dir="
@@ -37,6 +38,7 @@ func TestXLA(t *testing.T) {
 }
 
 func TestCUDACXXIsSetIfCMakeCouldFindAnotherNVCC(t *testing.T) {
+	t.Parallel()
 	a := sketch.Installer("/a", "12.4")
 	for _, c := range []struct{ other, setting, want string }{
 		{sketch.Installer("/b", "13.0"), "PATH=/b/bin:/usr/bin", unset},
@@ -49,14 +51,15 @@ func TestCUDACXXIsSetIfCMakeCouldFindAnotherNVCC(t *testing.T) {
 	}
 }
 
-// installedGXX is a compiler that `cuda-env install --require gxx` has put into the store /my store.
-const installedGXX = "/my store/toolkits/gxx13-conda-forge-linux-amd64"
+// installedGXX is a compiler that `cuda-env install --require gxx` has put into the store /store.
+const installedGXX = "/store/toolkits/gxx13-conda-forge-linux-amd64"
 
 func TestAnInstalledHostCompiler(t *testing.T) {
+	t.Parallel()
 	const gxx = installedGXX + "/bin/x86_64-conda-linux-gnu-g++"
 	stored := fmt.Sprintf("in %q\nfile cuda-env.json\nbinary bin/x86_64-conda-linux-gnu-g++\ndir lib/gcc/x86_64-conda-linux-gnu/13.4.0", installedGXX)
 	toolkits := withLimit(sketch.Installer("/a", "12.4"), 13) + withLimit(sketch.Installer("/b", "12.9"), 14)
-	start := []string{"PATH=/usr/bin", "CUDA_ENV_HOME=/my store", "CC=mine"}
+	start := []string{"PATH=/usr/bin", "CUDA_ENV_HOME=/store", "CC=mine"}
 
 	bare := sketch.Machine(t, "linux", toolkits)
 	warnings := plan(t, bare, start, "/a", exports.LDAuto).Warnings
@@ -68,9 +71,10 @@ func TestAnInstalledHostCompiler(t *testing.T) {
 	assert.Empty(t, sketch.Find(t, machine, start, "/a").Check(component.GXX))
 	old := plan(t, machine, start, "/a", exports.LDAuto)
 	assert.Empty(t, old.Warnings)
+	assert.Contains(t, old.Programs, installedGXX+"/x86_64-conda-linux-gnu/bin")
 	for name, want := range (vars{
-		"CUDAHOSTCXX": gxx, "CXX": "'" + gxx + "'", "CC": "mine", "NVCC_PREPEND_FLAGS": "-ccbin=x86_64-conda-linux-gnu-g++",
-		"PATH": "/a/bin:/usr/bin:" + installedGXX + "/bin:" + installedGXX + "/x86_64-conda-linux-gnu/bin",
+		"CUDAHOSTCXX": gxx, "CXX": gxx, "CC": "mine", "NVCC_PREPEND_FLAGS": "-ccbin=" + gxx,
+		"PATH": "/a/bin:/usr/bin:" + installedGXX + "/x86_64-conda-linux-gnu/bin",
 	}) {
 		assert.Equal(t, want, valueOf(old.Environ, name), name)
 	}
@@ -82,6 +86,7 @@ func TestAnInstalledHostCompiler(t *testing.T) {
 }
 
 func TestVisualStudiosToolsets(t *testing.T) {
+	t.Parallel()
 	const (
 		root    = `C:\CUDA`
 		studio  = `C:\Program Files\Microsoft Visual Studio\18\Enterprise\VC\Tools\MSVC\`

@@ -55,6 +55,7 @@ const versions = `#include <cuda_runtime_api.h>
 int main(void) { int major, minor; nvrtcVersion(&major, &minor); cudaGetErrorName(0); printf("%d %d.%d", CUDART_VERSION, major, minor); }`
 
 func TestAViewOfWheels(t *testing.T) {
+	t.Parallel()
 	for version, want := range map[string]string{"12.4": "12040 12.4", "13.0": "13000 13.0"} {
 		root, home := stage.Wheels(t, t.TempDir(), version), newStore(t)
 		made := planReal(t, root, exports.Options{}, home)
@@ -71,6 +72,7 @@ func TestAViewOfWheels(t *testing.T) {
 }
 
 func TestWheelsOfTwoMajorsShareADirectory(t *testing.T) {
+	t.Parallel()
 	root := stage.Wheels(t, t.TempDir(), "12.4")
 	require.NoError(t, os.Link(root+"/lib/libcudart.so.12", root+"/lib/libcudart.so.11.0"))
 	view := planReal(t, root, exports.Options{}, newStore(t)).Root
@@ -79,6 +81,7 @@ func TestWheelsOfTwoMajorsShareADirectory(t *testing.T) {
 }
 
 func TestWithoutAView(t *testing.T) {
+	t.Parallel()
 	root, file := stage.Wheels(t, t.TempDir(), "13.0"), filepath.Join(t.TempDir(), "file")
 	write(t, file)
 	home := t.TempDir()
@@ -97,6 +100,7 @@ func TestWithoutAView(t *testing.T) {
 
 // An old conda environment has everything in its own include and lib. The view must have all of CUDA's files, and no others.
 func TestAViewOfGeneralDirectories(t *testing.T) {
+	t.Parallel()
 	for _, version := range []string{"12.9", "13.0"} {
 		prefix, installed := t.TempDir(), stage.Installer(t, t.TempDir(), version)
 		require.NoError(t, os.Rename(host.RealPath(host.Real(), installed+"/include"), prefix+"/include"))
@@ -123,12 +127,14 @@ func TestAViewOfGeneralDirectories(t *testing.T) {
 }
 
 func TestAnInstallerNeedsNoView(t *testing.T) {
+	t.Parallel()
 	home := t.TempDir()
 	planReal(t, stage.Installer(t, t.TempDir(), "12.4"), exports.Options{}, "HOME="+home)
 	assert.NoDirExists(t, home+"/.local")
 }
 
 func TestWheelsLinkTheDriverThroughAnotherToolkitsStub(t *testing.T) {
+	t.Parallel()
 	stubs := stage.Installer(t, t.TempDir(), "12.4") + "/lib64/stubs"
 	made := planReal(t, stage.Wheels(t, t.TempDir(), "13.0"), exports.Options{}, newStore(t), "LIBRARY_PATH="+stubs)
 	assert.Equal(t, made.Root+"/lib:"+made.Root+"/lib/stubs", valueOf(made.Environ, "LIBRARY_PATH"))

@@ -32,6 +32,8 @@ type venvPrinter interface {
 	replaceSavedPath(path string) (string, error)
 }
 
+var _ = []venvPrinter{posix{}, fish{}, csh{}, powerShell{}, cmd{}}
+
 // savedPath is the variable's name in the scripts of Python's venv, of virtualenv and of uv.
 const savedPath = "_OLD_VIRTUAL_PATH"
 

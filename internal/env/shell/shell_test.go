@@ -88,8 +88,10 @@ func checkAwkwardValues(t *testing.T, shell string, read func(script string) map
 }
 
 func TestValuesComeBackOrAreRefused(t *testing.T) {
+	t.Parallel()
 	for _, r := range readers() {
 		t.Run(r.name, func(t *testing.T) {
+			t.Parallel()
 			checkAwkwardValues(t, r.shell, func(script string) map[string]string { return r.read(t, script) })
 		})
 	}
@@ -107,6 +109,7 @@ func TestValuesComeBackOrAreRefused(t *testing.T) {
 }
 
 func TestPathAndUnset(t *testing.T) {
+	t.Parallel()
 	changes := []envvar.Change{
 		{Name: "PATH", Value: "/opt/my cuda/bin:/usr/bin:/bin"},
 		{Name: "OLD", Unset: true},
@@ -114,6 +117,7 @@ func TestPathAndUnset(t *testing.T) {
 	}
 	for _, r := range readers() {
 		t.Run(r.name, func(t *testing.T) {
+			t.Parallel()
 			got := r.read(t, script(t, r.shell, changes...), "OLD=1")
 			assert.Equal(t, changes[0].Value, got["PATH"])
 			old, set := got["OLD"]
@@ -132,6 +136,7 @@ func TestPathAndUnset(t *testing.T) {
 }
 
 func TestCmdChangesOnlyAPathThatWasSaved(t *testing.T) {
+	t.Parallel()
 	text, err := named(t, "cmd").PathAfterVenv(`C:\Program Files (x86)\a&b;C:\c`)
 	require.NoError(t, err)
 	got := readWithCmd(t, text, "call script.bat\r\nset FIRST=(%"+savedPath+"%)\r\nset "+savedPath+"=old\r\ncall script.bat")
@@ -139,11 +144,13 @@ func TestCmdChangesOnlyAPathThatWasSaved(t *testing.T) {
 }
 
 func TestFailureStopsAScript(t *testing.T) {
+	t.Parallel()
 	for _, r := range readers() {
 		if r.shell == "dotenv" {
 			continue
 		}
 		t.Run(r.name, func(t *testing.T) {
+			t.Parallel()
 			// As after a real search, the statement comes when the shell is waiting for it already.
 			for i, arg := range r.args {
 				r.args[i] = strings.ReplaceAll(arg, cat, "/bin/sh late")
@@ -162,12 +169,14 @@ func TestFailureStopsAScript(t *testing.T) {
 }
 
 func TestStatementsSurviveAnUnquotedEval(t *testing.T) {
+	t.Parallel()
 	text := script(t, "sh", envvar.Change{Name: "A", Value: "a b"}, envvar.Change{Name: "OLD", Unset: true}, envvar.Change{Name: "B", Value: "c"})
 	got := reader{program: "dash", args: []string{"-c", "eval $(" + cat + "); " + dump}}.read(t, text, "OLD=1")
 	assert.Equal(t, []string{"a b", "c", ""}, []string{got["A"], got["B"], got["OLD"]})
 }
 
 func TestLimitsOfSingleShells(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		shell   string
 		windows bool
@@ -187,6 +196,7 @@ func TestLimitsOfSingleShells(t *testing.T) {
 }
 
 func TestBashOnWindowsConvertsOnlyPath(t *testing.T) {
+	t.Parallel()
 	shell, err := Named("bash", true)
 	require.NoError(t, err)
 	text, err := shell.Script([]envvar.Change{{Name: "CUDA_PATH", Value: `C:\CUDA`}, {Name: "PATH", Value: `C:\CUDA\bin;C:\it's`}})
@@ -199,6 +209,7 @@ func TestBashOnWindowsConvertsOnlyPath(t *testing.T) {
 }
 
 func TestNamed(t *testing.T) {
+	t.Parallel()
 	for given, want := range map[string]string{
 		"": "sh", "zsh": "zsh", "/usr/bin/fish": "fish", "/bin/dash": "sh", "PowerShell": "powershell", `C:\Windows\cmd.exe`: "cmd",
 	} {
@@ -210,6 +221,7 @@ func TestNamed(t *testing.T) {
 }
 
 func TestQuotedWordsComeBack(t *testing.T) {
+	t.Parallel()
 	assert.Equal(t, "-I/opt/Zoë/cuda-12.4", cmdline.Quote("-I/opt/Zoë/cuda-12.4"))
 	want, line := []string{""}, `printf '%s\0' `+cmdline.Quote("")
 	for _, c := range awkward {
@@ -242,6 +254,7 @@ func checkValues(t *testing.T, r reader, values []string) {
 }
 
 func TestEveryByteAndEveryPairOfMarks(t *testing.T) {
+	t.Parallel()
 	const marks = "'\"\\$`!%#~*{}^;: \t\n"
 	values := []string{"\u0085", "\u2028", "\ufeff", "\ufffd", "\uf661", "\ufdd0", "\xc3\\", "\xe4\xb8'"}
 	for b := 1; b < 256; b++ {
