@@ -75,7 +75,7 @@ func (k *capture) takeTurn(s *Stream) {
 	}
 	// A quick launch takes no turn. None starts while captureCalls is above 0, but one may be under way.
 	k.context.shared.awaitQuickLaunch(func(used *resource) bool {
-		isDefaultStream := used == used.context.own
+		isDefaultStream := used == &anyDefaultStream || used == used.context.own
 		return used == s.resource || isDefaultStream && wanted.activity == capturingBlocking
 	})
 	_ = k.context.shared.turns.begin(wanted) // It never fails for a capture.
@@ -213,6 +213,8 @@ func (k *capture) use(r *resource) error {
 }
 
 func (k *capture) addTemporary(r *resource) {
+	r.temporaryOf = k
+	r.free = nil // The graph frees it.
 	k.locked(func() {
 		k.temporaries[r] = true
 		k.liveBytes += r.size

@@ -11,7 +11,8 @@ import (
 // Event marks a point in a stream, to wait for or to time.
 type Event struct {
 	resource   *resource
-	shared     *sharedEvent
+	flags      EventFlags
+	users      atomic.Int32            // 1 until it is closed, plus the threads that sleep on it. The last one destroys it.
 	capturedIn atomic.Pointer[capture] // The capture in which it was last recorded, if any.
 }
 
@@ -26,17 +27,23 @@ const (
 
 // NewEvent creates an event.
 func (c *Context) NewEvent(flags EventFlags) (*Event, error) {
-	var shared *sharedEvent
-	release := func(api *cu.API, _ cu.Handle) error { return shared.release(api) }
-	r, err := c.create(disposal{kind: "event", free: release}, func(api *cu.API) (cu.Handle, error) {
-		handle, err := api.EventCreate(uint32(flags))
-		shared = newSharedEvent(handle, flags)
-		return handle, err
+	e := &Event{flags: flags}
+	e.users.Store(1)
+	r, err := c.create(disposal{kind: "event", free: e.release}, func(api *cu.API) (cu.Handle, error) {
+		return api.EventCreate(uint32(flags))
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Event{resource: r, shared: shared}, nil
+	e.resource = r
+	return e, nil
+}
+
+func (e *Event) release(api *cu.API, handle cu.Handle) error {
+	if e.users.Add(-1) > 0 {
+		return nil
+	}
+	return api.EventDestroy(handle)
 }
 
 // Handle returns the CUevent.

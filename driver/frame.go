@@ -22,7 +22,7 @@ const (
 type frame struct {
 	isChecked   bool                     // The slots hold arguments that suit the kernel, and the launch has no attributes.
 	count       int                      // The number of slots in use.
-	quickStream atomic.Pointer[resource] // The stream of the last quick launch. For the default stream, the context.
+	quickStream atomic.Pointer[resource] // The stream of the last quick launch.
 	slots       []slot
 	call        cu.Launch
 

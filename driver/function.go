@@ -9,13 +9,16 @@ import (
 
 // Function is a kernel in a [Module].
 type Function struct {
-	module          *resource
-	context         *Context
+	// A quick launch reads only these, which share a cache line.
+	module  *resource
+	context *Context
+	shared  *sharedContext
+	frame   atomic.Pointer[frame] // Only the launch that has set shared.launching may write to the frame.
+
 	handle          cu.Handle
 	name            string
 	parameters      []int // The size of each parameter, in bytes.
 	parametersKnown bool
-	frame           atomic.Pointer[frame] // Only the launch that has set sharedContext.launching may write to the frame.
 }
 
 // parameterSizes asks for one parameter after another until the driver says that there is none.

@@ -73,7 +73,7 @@ func (f *Function) Launch(config LaunchConfig, args ...any) (err error) {
 	if f == nil || f.module == nil {
 		return (*resource)(nil).closedError()
 	}
-	launching := &f.context.shared.launching
+	launching := &f.shared.launching
 	if !launching.CompareAndSwap(nil, f) {
 		return f.launchInSpareFrame(&config, args)
 	}

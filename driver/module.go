@@ -71,6 +71,7 @@ func (m *Module) Function(name string) (*Function, error) {
 			return err
 		}
 		f.context = m.resource.context
+		f.shared = f.context.shared
 		f.parameters, f.parametersKnown = parameterSizes(api, f.handle)
 		return nil
 	})

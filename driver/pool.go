@@ -86,36 +86,40 @@ func AllocAsync[T any](pool *Pool, n int, stream *Stream) (*Buffer[T], error) {
 	return b, nil
 }
 
-// allocate fills in buffer with a new allocation from the pool r.
+// allocate fills in buffer with a new allocation from the pool r. A program may call it for every kernel, so this and
+// closeAsync use no defer, and call few functions that cannot be inlined.
 func (r *resource) allocate(buffer *resource, size int, stream *Stream) error {
-	if err := r.hold(); err != nil {
-		return err
+	if r == nil || !r.enter() {
+		return r.closedError()
 	}
-	defer r.leave()
 	q, err := r.queueOn(stream)
 	if err != nil {
+		r.leave()
 		return err
 	}
-	defer q.leave()
-
-	c := r.context
-	if err := c.route.MemAllocFromPoolAsync(&buffer.handle, max(size, 1), r.handle, q.handle); err != nil {
-		if errors.Is(err, ErrOutOfMemory) && q.capture == nil {
-			// Driver 580 grows the pool until the device is full, fails, and leaves all that memory in the pool.
-			_ = c.in(func(api *cu.API) error { return api.MemPoolTrimTo(r.handle, 0) }) // The first error matters more.
-		}
-		return err
-	}
-	buffer.context = c
+	buffer.context = r.context
 	buffer.owner = r
 	buffer.disposal = memoryDisposal("buffer", size, (*cu.API).MemFreeOnDefaultStream)
-	if q.capture != nil {
-		buffer.temporaryOf = q.capture
-		buffer.free = nil // The graph frees it.
-		q.capture.addTemporary(buffer)
+	err = r.context.route.MemAllocFromPoolAsync(&buffer.handle, max(size, 1), r.handle, q.handle)
+	if err == nil {
+		if q.capture != nil {
+			q.capture.addTemporary(buffer)
+		}
+		r.owned.add(buffer)
+	} else if q.capture == nil {
+		r.trimAfterFailure(err)
 	}
-	r.owned.add(buffer)
-	return nil
+	q.leave()
+	r.leave()
+	return err
+}
+
+// trimAfterFailure undoes a failed allocation from the pool r. Driver 580 grows the pool until the device is full,
+// fails, and leaves all that memory in the pool.
+func (r *resource) trimAfterFailure(err error) {
+	if errors.Is(err, ErrOutOfMemory) {
+		_ = r.context.in(func(api *cu.API) error { return api.MemPoolTrimTo(r.handle, 0) }) // The first error matters more.
+	}
 }
 
 // CloseAsync closes a buffer from [AllocAsync] without waiting. The memory goes back to its pool after the work
@@ -136,21 +140,24 @@ func (r *resource) closeAsync(stream *Stream) error {
 	if !pool.enter() {
 		return r.closedError()
 	}
-	defer pool.leave()
 	q, err := pool.queueOn(stream)
 	if err != nil {
+		pool.leave()
 		return err
 	}
-	defer q.leave()
-	if q.capture != r.temporaryOf {
-		return refuse(ErrArgument, "a graph frees only what it allocates: call both AllocAsync and CloseAsync inside Capture, or both outside")
+	switch {
+	case q.capture != r.temporaryOf:
+		err = refuse(ErrArgument, "a graph frees only what it allocates: call both AllocAsync and CloseAsync inside Capture, or both outside")
+	case !r.shut():
+		err = r.closedError()
+	default:
+		pool.owned.remove(r)
+		if q.capture != nil {
+			q.capture.removeTemporary(r)
+		}
+		err = r.context.route.MemFreeAsync(r.handle, q.handle)
 	}
-	if !r.shut() {
-		return r.closedError()
-	}
-	pool.owned.remove(r)
-	if q.capture != nil {
-		q.capture.removeTemporary(r)
-	}
-	return r.context.route.MemFreeAsync(r.handle, q.handle)
+	q.leave()
+	pool.leave()
+	return err
 }

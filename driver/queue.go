@@ -13,6 +13,12 @@ type queue struct {
 
 // queueOn prepares stream for work on r, which the caller holds. A nil stream is the default stream of r's context.
 func (r *resource) queueOn(stream *Stream) (queue, error) {
+	c := r.context
+	isUsual := stream != nil && stream.handle != 0 && stream.resource.context == c && c.shared.turns.captureCalls.Load() == 0
+	if isUsual && stream.resource.enter() {
+		return queue{handle: stream.handle, stream: stream.resource}, nil
+	}
+
 	var q queue
 	if stream != nil {
 		if err := stream.resource.holdBeside(r); err != nil {

@@ -33,14 +33,14 @@ func (f *Function) prepareQuickLaunch(config *LaunchConfig, args []any) bool {
 	raw := &frame.call.Config
 	config.writeTo(raw)
 
-	c := f.context
-	stream := c.own
+	stream := &anyDefaultStream
 	raw.HStream = 0
 	if config.Stream != nil {
 		stream = config.Stream.resource
 		raw.HStream = config.Stream.handle
 	}
-	if !c.announce(&frame.quickStream, stream) || c.shared.turns.captureCalls.Load() != 0 {
+	announce(&frame.quickStream, stream)
+	if config.Stream != nil && !f.canUse(stream) || f.shared.turns.captureCalls.Load() != 0 {
 		return false
 	}
 
@@ -52,7 +52,8 @@ func (f *Function) prepareQuickLaunch(config *LaunchConfig, args []any) bool {
 			return false
 		case slot.isMemory:
 			r := (*region)(arg.Data)
-			if r.address == 0 || !c.announce(&slot.quickMemory, r.resource) {
+			announce(&slot.quickMemory, r.resource)
+			if r.address == 0 || !f.canUse(r.resource) {
 				return false
 			}
 			slot.word = uint64(r.address)
@@ -67,13 +68,16 @@ func (f *Function) prepareQuickLaunch(config *LaunchConfig, args []any) bool {
 	return true
 }
 
-// announce stores r in place, and then reports whether r is an open resource of c.
-func (c *Context) announce(place *atomic.Pointer[resource], r *resource) bool {
+// anyDefaultStream is what a launch with a nil stream announces.
+var anyDefaultStream resource
+
+func announce(place *atomic.Pointer[resource], r *resource) {
 	if place.Load() != r { // A load costs much less than a store.
 		place.Store(r)
 	}
-	return r != nil && r.context == c && r.isOpen()
 }
+
+func (f *Function) canUse(r *resource) bool { return r != nil && r.context == f.context && r.isOpen() }
 
 // forgetQuickLaunch clears what earlier quick launches announced, so that Close does not wait for an unrelated launch.
 func (f *frame) forgetQuickLaunch() {

@@ -47,17 +47,16 @@ type resourceList struct {
 
 func (l *resourceList) add(r *resource) {
 	l.mutex.Lock()
-	defer l.mutex.Unlock()
 	r.older = l.newest
 	if r.older != nil {
 		r.older.newer = r
 	}
 	l.newest = r
+	l.mutex.Unlock()
 }
 
 func (l *resourceList) remove(r *resource) {
 	l.mutex.Lock()
-	defer l.mutex.Unlock()
 	if r.older != nil {
 		r.older.newer = r.newer
 	}
@@ -67,6 +66,7 @@ func (l *resourceList) remove(r *resource) {
 		l.newest = r.older
 	}
 	r.older, r.newer = nil, nil
+	l.mutex.Unlock()
 }
 
 // orZero lets a method treat a nil receiver as a zero one.
@@ -111,7 +111,9 @@ func (r *resource) holdBeside(other *resource) error {
 // shut marks r as closed, and waits for the calls that are using it. Only its first call returns true.
 func (r *resource) shut() bool {
 	isFirst := r.guard.shut()
-	r.context.shared.awaitQuickLaunch(func(used *resource) bool { return used == r })
+	if shared := r.context.shared; shared.launching.Load() != nil {
+		shared.awaitQuickLaunch(func(used *resource) bool { return used == r })
+	}
 	return isFirst
 }
 

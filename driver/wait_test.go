@@ -65,12 +65,12 @@ func survivesManyCancelledWaits(r *rig) {
 	stream := r.stream()
 	resume := r.stall(stream)
 	before := runtime.NumGoroutine()
-	for range 200 {
+	for range 100 {
 		limited, cancel := context.WithTimeout(r.Context(), time.Millisecond)
 		r.fails(context.DeadlineExceeded, stream.SynchronizeContext(limited))
 		cancel()
 	}
-	require.Less(r, runtime.NumGoroutine(), before+150, "each has a thread")
+	require.Less(r, runtime.NumGoroutine(), before+60, "each has a thread")
 	resume()
 	r.ok(stream.SynchronizeContext(r.Context()))
 }
