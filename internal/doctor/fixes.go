@@ -29,7 +29,11 @@ func (e *exam) words(texts []string) string {
 }
 
 // then joins two commands so that the second runs only if the first succeeds. Windows PowerShell 5 has no &&.
+// If the second is "", because no command can do that step, so is the result.
 func (e *exam) then(first, second string) string {
+	if second == "" {
+		return ""
+	}
 	if e.paths.Windows {
 		return first + "; if ($?) { " + second + " }"
 	}

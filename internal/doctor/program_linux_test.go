@@ -124,6 +124,20 @@ func TestAProgramsLibraries(t *testing.T) {
 			s.ahead(oldNCCL(s, "old"))
 			s.cures("program", Failure)
 		},
+		"a launcher script puts an older library first": func(s *staged) {
+			app := s.program(callsNCCL, newNCCL(s), runPath+"$ORIGIN/new")
+			s.shell("LD_LIBRARY_PATH=" + cmdline.Quote(filepath.Dir(oldNCCL(s, "old"))) + " " + cmdline.Quote(app))
+			s.cures("program", Failure)
+		},
+		"a driver has only its soname, as in a container": func(s *staged) {
+			s.set("CUDA_HOME=", "PATH=/usr/bin:/bin")
+			s.ahead(s.library("driver/libcuda.so.1", "int cuInit;"))
+			s.program(`int main(void) { return !dlopen("libcuda.so", RTLD_NOW); }`)
+			if s.finding("program").Status == OK {
+				s.t.Skip("this machine has a libcuda.so")
+			}
+			s.cures("program", Failure)
+		},
 		"an RPATH leads to an older library": func(s *staged) {
 			s.set("NCCL_ROOT=" + s.root + "/nccl")
 			s.program(callsNCCL, s.library("nccl/lib/libnccl.so.2", "int ncclMemFree(void) { return 0; }"), rPath+"$ORIGIN/old")

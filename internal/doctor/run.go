@@ -48,14 +48,25 @@ func (r *run) record(process trace.Process) {
 		return
 	}
 	kind := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, notable, process.Errors)))
-	if r.kinds[kind] || len(r.processes) == maxProcesses {
+	if r.kinds[kind] {
 		return
+	}
+	if len(r.processes) == maxProcesses { // Make room only for a process that failed to load something.
+		flawless := slices.IndexFunc(r.processes, loadedAll)
+		if flawless < 0 || loadedAll(process) {
+			return
+		}
+		r.processes = slices.Delete(r.processes, flawless, flawless+1)
 	}
 	if r.kinds == nil {
 		r.kinds = map[string]bool{}
 	}
 	r.kinds[kind] = true
 	r.processes = append(r.processes, process)
+}
+
+func loadedAll(process trace.Process) bool {
+	return !slices.ContainsFunc(process.Libraries, func(library trace.Library) bool { return library.Outcome != trace.Loaded })
 }
 
 // isCUDA reports whether a library is a toolkit's, an add-on's or the driver itself. The driver's private

@@ -54,7 +54,7 @@ func (r *run) faults() []fault {
 		faults = append(faults, r.faultsInOutput(faults)...)
 	}
 	faults = slices.DeleteFunc(faults, func(f fault) bool {
-		isExcused := r.NoGPU && f.kind == missing && needs.Identify(f.library.Name).FromDriver
+		isExcused := r.NoGPU && f.kind != outdated && needs.Identify(f.library.Name).FromDriver // A build machine may have the stub.
 		return isExcused && !(f.certain && r.failed())
 	})
 	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.kind, b.kind) })

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -152,14 +153,15 @@ func (r *run) replace(f fault) []string {
 		rest := slices.DeleteFunc(search.SplitPreload(r.machine.Getenv("LD_PRELOAD")), func(entry string) bool { return entry == library.Name })
 		return []string{r.setOrUnset("LD_PRELOAD", strings.Join(rest, ":"))}
 	}
-	if entry := (loaderEntry{file: ldso.Absolute(library.Path)}); library.Source == search.LibraryPath && r.worksWithout(entry, f) {
+	entry, isUsersEntry := r.entryOf(library)
+	if isUsersEntry && r.worksWithout(entry, f) {
 		return []string{r.dropFromLoaderPath(entry)}
 	}
 	var useCopy string
 	switch file := r.copyFor(f); {
 	case file == "":
-	case library.Source == search.RPath || library.Source == search.ByPath && f.kind == outdated:
-		// These come before LD_LIBRARY_PATH. A library that is already loaded comes before them.
+	case library.Source == search.RPath, library.Source == search.LibraryPath && !isUsersEntry, library.Source == search.ByPath && f.kind == outdated:
+		// The user's LD_LIBRARY_PATH does not beat these, but a library that is already loaded does.
 		useCopy = "export LD_PRELOAD=" + r.word(file) + `"${LD_PRELOAD:+:$LD_PRELOAD}"`
 	case library.Source != search.ByPath:
 		dirs := r.shielded([]string{r.paths.Dir(file)}, f)
@@ -175,6 +177,18 @@ func (r *run) replace(f fault) []string {
 		return nil
 	}
 	return r.install([]fault{f})
+}
+
+// entryOf returns the entry of LD_LIBRARY_PATH that led to a library. It reports false if the user's own
+// variable has none, as when a launcher script added the entry.
+func (r *run) entryOf(library trace.Library) (loaderEntry, bool) {
+	for _, entry := range r.loaderPath() {
+		dir := ldso.Absolute(cmp.Or(entry, "."))
+		if library.Source == search.LibraryPath && host.SamePath(r.machine, dir, r.paths.Dir(ldso.Absolute(library.Path))) {
+			return loaderEntry{file: ldso.Absolute(library.Path), typed: entry, conditional: !r.paths.IsAbs(entry)}, true
+		}
+	}
+	return loaderEntry{}, false
 }
 
 // worksWithout reports whether a process would get a good copy of a fault's library without one entry of

@@ -43,7 +43,7 @@ func (r *run) install(faults []fault) []string {
 }
 
 func (r *run) installDriverLibrary(f fault) []string {
-	_, err := discover.Driver(r.machine)
+	file, err := discover.Driver(r.machine)
 	switch {
 	case err != nil && r.inContainer():
 		return []string{r.startWithGPUs("")}
@@ -51,8 +51,10 @@ func (r *run) installDriverLibrary(f fault) []string {
 		return []string{r.installDriver()}
 	case f.kind == outdated:
 		return []string{r.updateDriver()}
-	case isDriver(f.library.Name) && r.found.Chosen != nil:
-		return []string{r.setUp(r.found.Chosen)} // The driver is there, and the exports give it its bare name, libcuda.so.
+	case f.library.Name == "libcuda.so": // The driver is there, but only its development package has the bare name.
+		dir := r.paths.Dir(file)
+		link := r.asOwnerOf(dir, "ln -s "+r.word(r.paths.Base(file))+" "+r.word(r.paths.Join(dir, f.library.Name)))
+		return []string{r.then(link, r.prependToLoaderPath(dir))}
 	}
 	return []string{r.installDriver()}
 }
