@@ -47,7 +47,7 @@ func (e *exam) runCommand() *commandRun {
 		traces, r.traceErr = child.TempDir()
 	}
 	if traces != "" {
-		defer os.RemoveAll(traces)
+		defer func() { _ = os.RemoveAll(traces) }()
 		environ = slices.Concat(environ, []string{trace.Setting, trace.OutputVariable + "=" + filepath.Join(traces, "trace")})
 	}
 
@@ -68,8 +68,8 @@ func (e *exam) runCommand() *commandRun {
 	if info, _ := e.machine.Binary(r.file); errors.Is(r.startErr, syscall.ENOEXEC) && info.Format == binfile.Other {
 		r.ending, r.startErr = start("/bin/sh", slices.Concat([]string{"sh", "--", r.file}, argv[1:])) // As a shell runs a script that has no "#!".
 	}
-	stdout.Close()
-	stderr.Close()
+	stdout.flush()
+	stderr.flush()
 	switch state := r.ending.State; {
 	case r.ending.TimedOut:
 		r.failure = fmt.Sprint("it did not end in ", e.Command.Limit)

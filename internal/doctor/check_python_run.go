@@ -75,7 +75,7 @@ func (e *exam) runFramework(framework pyenv.Framework, onGPU bool) *run {
 	}
 	output := r.output.stream()
 	_, _ = io.WriteString(output, string(result.Output))
-	output.Close()
+	output.flush()
 	_ = trace.Read(strings.NewReader(string(result.OutputFile)), r.record) // Reading from memory cannot fail.
 	return r
 }

@@ -404,7 +404,7 @@ func TestFitCauses(t *testing.T) {
 func TestWithTheRealProbe(t *testing.T) {
 	stageEach(t, map[string]func(*staged){
 		"a kernel runs on each GPU, and a directory's name need not be UTF-8": func(s *staged) {
-			s.useRealProbe("12.9")
+			s.useRealProbe()
 			s.set("CUDADOUBLE_DEVICES=2")
 			s.ahead(s.driverIn("caf\xe9", driverRelease))
 			report := s.examine()
@@ -412,28 +412,28 @@ func TestWithTheRealProbe(t *testing.T) {
 			s.says(report.Text(false), "1 x Test Double 1")
 		},
 		"hang": func(s *staged) {
-			s.useRealProbe("12.9")
+			s.useRealProbe()
 			s.set("CUDADOUBLE_INIT=hang")
 			s.options.Limit = 2 * time.Second
 			s.says(s.expect("driver-start", Failure, "sudo reboot"), "hangs")
 		},
 		"crash": func(s *staged) {
-			s.useRealProbe("12.9")
+			s.useRealProbe()
 			s.set("CUDADOUBLE_INIT=crash")
 			s.says(s.expect("driver-start", Failure, kernelLog), "SIGSEGV")
 		},
 		"another process has the GPU": func(s *staged) {
-			s.useRealProbe("12.9")
+			s.useRealProbe()
 			s.set("CUDADOUBLE_FAIL=cuDevicePrimaryCtxRetain:46")
 			s.expect("kernel", Failure, listGPUProcesses)
 		},
 		"wrong result": func(s *staged) {
-			s.useRealProbe("12.9")
+			s.useRealProbe()
 			s.set("CUDADOUBLE_WRONG_RESULT=1")
 			s.says(s.expect("kernel", Failure, kernelLog), "GPU 0: the kernel ran, but element 999")
 		},
 		"only cubins": func(s *staged) {
-			s.useRealProbe("12.9")
+			s.useRealProbe()
 			s.set("CUDADOUBLE_VERSION=12040")
 			byID := statuses(s.examine())
 			assert.Equal(s.t, []Status{Warning, OK}, []Status{byID["toolkit-driver"], byID["kernel"]})

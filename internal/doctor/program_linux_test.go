@@ -46,8 +46,8 @@ func (s *staged) command(argv ...string) {
 func (s *staged) shell(script string) { s.command("/bin/sh", "-c", script) }
 
 // toolkitLibrary adds a library to the chosen toolkit, which is not on the loader's path.
-func (s *staged) toolkitLibrary(name, source string, options ...string) string {
-	return s.library("conda-12.9"+targetLib+"/"+name, source, options...)
+func (s *staged) toolkitLibrary(name, source string) string {
+	return s.library("conda-12.9"+targetLib+"/"+name, source)
 }
 
 // cures checks that a check reports a problem, and that the same check passes after its fix. It returns the finding's text.
@@ -250,7 +250,7 @@ func TestAProgramsOutput(t *testing.T) {
 			s.shell("exec 3<&0; /bin/sleep 600 & wait")
 			s.options.Command.Stdin, s.options.Command.Limit = writer, 300*time.Millisecond // The processes hold the pipe open.
 			s.says(s.finding("program").Summary, "did not end in 300ms")
-			writer.Close()
+			require.NoError(s.t, writer.Close())
 			require.NoError(s.t, reader.SetReadDeadline(time.Now().Add(time.Minute)))
 			_, err = io.ReadAll(reader)
 			require.NoError(s.t, err)
@@ -265,7 +265,7 @@ func TestATranscriptKeepsLittle(t *testing.T) {
 		_, _ = fmt.Fprintf(stream, "libcudart.so.%d: cannot open shared object file\r", i)
 	}
 	_, _ = stream.Write(make([]byte, 1<<20))
-	require.NoError(t, stream.Close())
+	stream.flush()
 	assert.Len(t, output.unloadable, maxKept)
 	assert.Len(t, output.last, maxKept)
 	assert.Len(t, output.last[maxKept-1], maxLineLength)

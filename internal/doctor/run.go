@@ -116,7 +116,7 @@ func (r *run) doubtSuccess() (Finding, bool) {
 	case len(faults) > 0 && faults[0].kind != mixed:
 		return warning("%s succeeds, but has probably fallen back to the CPU: %s", r.subject, faults[0].summary).
 			because(describeFaults(faults)...).fixedBy(r.fixFaults(faults)...), true
-	case known != nil && !(known.aboutHardware && r.NoGPU):
+	case known != nil && (!known.aboutHardware || !r.NoGPU):
 		return warning("%s succeeds, but reports that %s", r.subject, known.cause).
 			because(r.output.errorLines()[0]).fixedBy(r.fixMessage(known, faults)...), true
 	case len(faults) > 0:

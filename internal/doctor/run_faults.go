@@ -5,19 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
-	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
-	"github.com/cudaenv/cudaenv/internal/inspect"
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
 	"github.com/cudaenv/cudaenv/internal/ldso/trace"
 	"github.com/cudaenv/cudaenv/internal/needs"
-	"github.com/cudaenv/cudaenv/internal/object"
 )
 
 // fault is something that went wrong with one library of a run.
@@ -55,7 +50,8 @@ func (r *run) faults() []fault {
 	}
 	faults = slices.DeleteFunc(faults, func(f fault) bool {
 		isExcused := r.NoGPU && f.kind != outdated && needs.Identify(f.library.Name).FromDriver // A build machine may have the stub.
-		return isExcused && !(f.certain && r.failed())
+		causedFailure := f.certain && r.failed()
+		return isExcused && !causedFailure
 	})
 	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.kind, b.kind) })
 	return faults
@@ -158,150 +154,6 @@ func rootOf(process trace.Process, library trace.Library) trace.Library {
 
 func (r *run) isPreloaded(library trace.Library) bool {
 	return !library.Opened && slices.Contains(search.SplitPreload(r.machine.Getenv("LD_PRELOAD")), library.Name)
-}
-
-// unresolved returns the symbols and versions that made a load of a process fail.
-func (r *run) unresolved(process trace.Process) []fault {
-	var faults []fault
-	for _, unresolved := range process.Errors {
-		f := r.unresolvedFault(process, unresolved)
-		f.certain = slices.Contains(r.output.unresolved, unresolved) ||
-			!slices.ContainsFunc(process.Libraries, func(library trace.Library) bool { return library.Outcome == trace.Loaded })
-		if f.certain && r.failed() || isCUDA(f.library.Name) || r.lostCUDA(process) {
-			faults = append(faults, f)
-		}
-	}
-	return faults
-}
-
-func (r *run) unresolvedFault(process trace.Process, unresolved trace.Unresolved) fault {
-	f := fault{kind: outdated, process: process, needer: unresolved.NeededBy, evidence: unresolved.String()}
-	f.cures = func(file string) bool {
-		symbols, err := object.OpenSymbols(file)
-		if unresolved.Symbol == "" {
-			return err == nil && slices.Contains(symbols.Versions, unresolved.Version)
-		}
-		return err == nil && symbols.Defines(object.Import{Name: unresolved.Symbol, Version: unresolved.Version})
-	}
-	wanted := cmp.Or(unresolved.Symbol, "the version "+unresolved.Version)
-	if holder, isLookup := r.searchedByDlsym(process, unresolved); isLookup {
-		f.library, f.needer, f.summary = holder, holder.AskedBy, fmt.Sprintf("its %s lacks %s", r.paths.Base(holder.Name), wanted)
-		f.evidence = fmt.Sprintf("%s, by %s, does not define %s", holder.Path, holder.Source, wanted)
-		return f
-	}
-	f.library = r.providerOf(f, unresolved)
-	if f.library.Name == "" {
-		f.summary = "no library has " + wanted
-		return f
-	}
-	f.summary = fmt.Sprintf("its %s lacks %s", r.paths.Base(f.library.Name), wanted)
-	f.evidence += fmt.Sprintf(": it got %s, by %s", f.library.Path, f.library.Source)
-	return f
-}
-
-// searchedByDlsym returns the library in which a dlsym found nothing. The loader words that like an undefined
-// symbol of the library's own, but the library does not import the symbol.
-func (r *run) searchedByDlsym(process trace.Process, unresolved trace.Unresolved) (trace.Library, bool) {
-	at := slices.IndexFunc(process.Libraries, func(library trace.Library) bool {
-		return library.Path == unresolved.NeededBy && library.Outcome == trace.Loaded
-	})
-	if at < 0 || unresolved.Symbol == "" {
-		return trace.Library{}, false
-	}
-	symbols, err := object.OpenSymbols(unresolved.NeededBy)
-	isLookup := err == nil && !slices.ContainsFunc(symbols.Imports, func(wanted object.Import) bool { return wanted.Name == unresolved.Symbol })
-	return process.Libraries[at], isLookup
-}
-
-// providerOf returns the library that should have had a symbol, or the zero value.
-func (r *run) providerOf(f fault, unresolved trace.Unresolved) trace.Library {
-	symbol := strings.ToLower(strings.TrimLeft(unresolved.Symbol, "_"))
-	tests := []func(trace.Library) bool{
-		func(library trace.Library) bool { // NVIDIA names a library's version of symbols after its soname.
-			name := r.paths.Base(library.Name)
-			return library.Path == unresolved.Provider || name == unresolved.Provider || name == unresolved.Version
-		},
-		func(library trace.Library) bool { // Another copy of it has the symbol.
-			f.library = library
-			isSuspect := isCUDA(library.Name) || library.Source == search.LibraryPath || r.isPreloaded(library)
-			return isSuspect && r.copyFor(f) != ""
-		},
-		func(library trace.Library) bool { // ncclMemFree is NCCL's, and cudaMallocAsync is cudart's.
-			stem := needs.Identify(library.Name).Stem
-			if stem == cudalib.Runtime {
-				stem = "cuda"
-			} else if isDriver(library.Name) {
-				return len(unresolved.Symbol) > 2 && strings.HasPrefix(unresolved.Symbol, "cu") && unicode.IsUpper(rune(unresolved.Symbol[2]))
-			}
-			return isCUDA(library.Name) && strings.HasPrefix(symbol, stem)
-		},
-	}
-	for _, passes := range tests {
-		for _, library := range f.process.Libraries {
-			if library.Outcome != trace.NotMapped && library.Path != unresolved.NeededBy && passes(library) {
-				return library
-			}
-		}
-	}
-	return trace.Library{}
-}
-
-// mixedReleases returns the CUDA libraries of which a process has two releases. After a failure it also returns
-// those that LD_LIBRARY_PATH put in the place of the program's own.
-func (r *run) mixedReleases(process trace.Process) []fault {
-	var faults []fault
-	var earlier []trace.Library
-	for _, library := range process.Libraries {
-		if library.Outcome != trace.Loaded || needs.Identify(library.Name).Row == nil {
-			continue
-		}
-		if f, found := r.rivalOf(process, library, earlier); found {
-			faults = append(faults, f)
-		}
-		earlier = append(earlier, library)
-	}
-	return faults
-}
-
-func (r *run) rivalOf(process trace.Process, library trace.Library, earlier []trace.Library) (fault, bool) {
-	mixture := func(intruder trace.Library, wanted, evidence string) (fault, bool) {
-		return fault{
-			kind: mixed, library: intruder, process: process, needer: intruder.AskedBy, evidence: evidence,
-			summary: fmt.Sprintf("it mixes two releases of %s", needs.Identify(library.Name).Row.Name),
-			cures:   func(file string) bool { return r.isSameRelease(file, wanted) },
-		}, true
-	}
-	id := needs.Identify(library.Name)
-	for _, other := range earlier {
-		otherID := needs.Identify(other.Name)
-		// A library of several parts, such as cuDNN, works only if all are of one release.
-		sibling := r.paths.Join(r.paths.Dir(other.Path), r.paths.Base(library.Name))
-		both := fmt.Sprintf("it loaded both %s and %s", other.Path, library.Path)
-		switch {
-		case otherID.Row != id.Row:
-		case otherID.Stem == id.Stem && !r.isSameRelease(other.Path, library.Path):
-			if other.Source == search.LibraryPath || r.isPreloaded(other) {
-				return mixture(other, library.Path, both)
-			}
-			return mixture(library, other.Path, both)
-		case otherID.Stem != id.Stem && r.checkFile(sibling) == nil && !r.isSameRelease(sibling, library.Path):
-			return mixture(library, sibling, both)
-		}
-	}
-	if r.failed() && library.Source == search.LibraryPath {
-		for _, own := range r.loaderCopies(r.machine, library) {
-			if own.Source == search.RunPath && r.checkFile(own.Path) == nil && !r.isSameRelease(own.Path, library.Path) {
-				f, _ := mixture(library, own.Path, fmt.Sprintf("%s, by LD_LIBRARY_PATH, hides %s", library.Path, own.Path))
-				f.summary = "LD_LIBRARY_PATH hides its own " + library.Name
-				return f, true
-			}
-		}
-	}
-	return fault{}, false
-}
-
-func (e *exam) isSameRelease(a, b string) bool {
-	return host.SamePath(e.machine, a, b) || inspect.SameLibrary(a, b)
 }
 
 // statusDLLNotFound is the exit status of a Windows program that lacks a DLL: STATUS_DLL_NOT_FOUND in ntstatus.h.

@@ -147,7 +147,8 @@ func (r *run) fixMessage(known *message, suspects []fault) []string {
 	// The message may be a consequence of a library that the program did not get.
 	related := slices.DeleteFunc(slices.Clone(suspects), func(f fault) bool {
 		row := needs.Identify(f.library.Name).Row
-		return !(known.aboutHardware && isDriver(f.library.Name)) && (row == nil || row.Name != known.library)
+		isRelated := known.aboutHardware && isDriver(f.library.Name) || row != nil && row.Name == known.library
+		return !isRelated
 	})
 	if len(related) > 0 {
 		return r.fixFaults(related)

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"bytes"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,8 +33,8 @@ func newTranscript() *transcript {
 	return &transcript{messages: messages, known: make([]string, len(messages))}
 }
 
-// stream returns a writer for one of the program's streams. Closing it ends the last line.
-func (t *transcript) stream() io.WriteCloser { return &lineWriter{transcript: t} }
+// stream returns a writer for one of the program's streams. Call its flush at the end.
+func (t *transcript) stream() *lineWriter { return &lineWriter{transcript: t} }
 
 type lineWriter struct {
 	*transcript
@@ -60,10 +59,8 @@ func (w *lineWriter) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (w *lineWriter) Close() error {
-	_, err := w.Write([]byte("\n"))
-	return err
-}
+// flush reads a last line that has no line end.
+func (w *lineWriter) flush() { _, _ = w.Write([]byte("\n")) }
 
 // loadFailures are how the loader, Python, Windows and the frameworks say that a library did not load.
 var loadFailures = []string{

@@ -114,7 +114,7 @@ func (p simulatedProber) Driver(_ string, prove *discover.Installation) (probe.R
 		return probe.Report{}, p.childErr
 	case report.Code != 0:
 		report.Problem = report.Code.Error()
-		return report, nil
+		return report, nil //nolint:nilerr // The driver's code is a part of the report.
 	}
 	capability, _ := version.Parse(p.capability)
 	report.Started = true
@@ -129,9 +129,9 @@ func (simulatedProber) Toolkit(in *discover.Installation) compat.Toolkit {
 	return compat.Toolkit{Version: in.Version}
 }
 
-// useRealProbe replaces the simulated driver with the test double, which child processes really load, and the toolkit with a real one.
-func (s *staged) useRealProbe(release string) {
-	s.set("CUDA_HOME=" + testenv.Conda(s.t, release))
+// useRealProbe replaces the simulated driver with the test double, which child processes really load, and the toolkit with a real 12.9.
+func (s *staged) useRealProbe() {
+	s.set("CUDA_HOME=" + testenv.Conda(s.t, "12.9"))
 	double, err := os.ReadFile(cudadouble.Library(s.t))
 	require.NoError(s.t, err)
 	s.driverFile, s.options.newProber = string(double), nil

@@ -60,6 +60,7 @@ func TestActivePythonIsTheOneThatTheShellWouldRun(t *testing.T) {
 	for name, c := range map[string]struct{ variables, want string }{
 		"a venv over conda's base":  {"env CONDA_PREFIX=/conda\nenv PATH=/venv/bin:/conda/bin", "/venv"},
 		"conda over a venv":         {"env VIRTUAL_ENV=/venv\nenv CONDA_PREFIX=/conda\nenv PATH=/conda/bin:/venv/bin", "/conda"},
+		"the system's comes first":  {"env VIRTUAL_ENV=/venv\nenv PATH=/usr/bin:/venv/bin", "/usr"},
 		"VIRTUAL_ENV alone":         {"env VIRTUAL_ENV=/venv\nenv PATH=/conda/bin", "/venv"},
 		"VIRTUAL_ENV with quotes":   {"env VIRTUAL_ENV=\"/venv\"\nenv PATH=/usr/bin", "/venv"},
 		"a VIRTUAL_ENV that's gone": {"env VIRTUAL_ENV=/gone\nenv PATH=/gone/bin:/usr/bin", "/usr"},

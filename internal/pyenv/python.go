@@ -49,7 +49,11 @@ func activePrefix(d *disk.Disk) (prefix, program string) {
 		}
 	}
 	if prefix := cmp.Or(venv, existingDir(d, "CONDA_PREFIX")); prefix != "" {
-		return prefix, programIn(d, prefix)
+		program := programIn(d, prefix)
+		isHidden := first != "" && program != "" && isOnPath(d, prefix) && !d.Equal(prefixOfProgram(d, first), prefix)
+		if !isHidden {
+			return prefix, program
+		}
 	}
 	switch {
 	case first == "":
@@ -70,10 +74,10 @@ func existingDir(d *disk.Disk, variable string) string {
 	return ""
 }
 
-// isOnPath reports whether PATH has the directory of a virtual environment's programs.
-func isOnPath(d *disk.Disk, venv string) bool {
+// isOnPath reports whether PATH has the directory of an environment's programs.
+func isOnPath(d *disk.Disk, prefix string) bool {
 	return slices.ContainsFunc(d.VariableDirs("PATH"), func(dir string) bool {
-		return d.Named(dir, "bin", "scripts") && d.Equal(d.Dir(dir), venv)
+		return d.Named(dir, "bin", "scripts") && d.Equal(d.Dir(dir), prefix)
 	})
 }
 

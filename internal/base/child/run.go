@@ -130,7 +130,7 @@ func readAll(dir, prefix string) Text {
 		}
 		if file, err := os.Open(filepath.Join(dir, entry.Name())); err == nil {
 			_, _ = io.Copy(&content, io.LimitReader(file, maxOutput))
-			file.Close()
+			_ = file.Close()
 		}
 	}
 	return Text(content.String())
