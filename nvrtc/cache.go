@@ -33,7 +33,7 @@ type store struct {
 
 const (
 	wholeEntry  = "whole"  // The PTX, the cubin, the LTO IR, the log, and each lowered name.
-	memberEntry = "member" // The key of an imageEntry, and the program's index in it.
+	memberEntry = "member" // The key of an imageEntry, the program's index in it, and the log.
 	imageEntry  = "image"  // The PTX and the cubin of a sharedImage, and whether it has state.
 )
 
@@ -51,7 +51,7 @@ func (s *store) put(key jitcache.Digest, j job, p *Program) {
 		if _, isStored := s.images.LoadOrStore(image.key, image); !isStored {
 			s.cache.Put(image.key, imageEntry, image.ptx, string(image.cubin), strconv.FormatBool(image.hasState))
 		}
-		s.cache.Put(key, memberEntry, string(image.key[:]), strconv.Itoa(p.index))
+		s.cache.Put(key, memberEntry, string(image.key[:]), strconv.Itoa(p.index), p.Log)
 	}
 }
 
@@ -68,9 +68,10 @@ func (s *store) get(key jitcache.Digest, j job) *Program {
 			p.LoweredNames[name] = parts[5+i]
 		}
 		return p
-	case len(parts) == 3 && parts[0] == memberEntry && len(parts[1]) == len(key):
+	case len(parts) == 4 && parts[0] == memberEntry && len(parts[1]) == len(key):
 		index, err := strconv.Atoi(parts[2])
-		p.shared, p.index = s.getImage(jitcache.Digest([]byte(parts[1]))), index
+		p.index, p.Log = index, parts[3]
+		p.shared = s.getImage(jitcache.Digest([]byte(parts[1])))
 		if err == nil && p.shared != nil {
 			return p
 		}

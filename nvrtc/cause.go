@@ -45,3 +45,14 @@ func (c *Compiler) hasHeader(name string) bool {
 		return err == nil && !info.IsDir()
 	})
 }
+
+// isAboutOptions reports whether a log says nothing about the source. It is empty, or has only warnings that every source gets
+// with these options, as NVRTC 12.9 gives for sm_70: "nvrtc: warning: Architectures prior to '<compute/sm>_75' are deprecated".
+func isAboutOptions(log string) bool {
+	for line := range strings.Lines(log) {
+		if strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "nvrtc: warning:") {
+			return false
+		}
+	}
+	return true
+}

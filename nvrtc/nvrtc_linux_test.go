@@ -100,6 +100,7 @@ func TestRealCompilers(t *testing.T) {
 			}
 			t.Run("together", func(t *testing.T) { compilesTogether(t, c) })
 			t.Run("together with halves", func(t *testing.T) { joinsSourcesWithHalves(t, c) })
+			t.Run("together as PTX", func(t *testing.T) { keepsFaultsOutOfSharedPTX(t, c) })
 			t.Run("one of a hundred", func(t *testing.T) { cachesEachSource(t, c) })
 			t.Run("once", func(t *testing.T) { compilesOnce(t, c) })
 			t.Run("no linker", func(t *testing.T) { explainsMissingLinker(t, c) })

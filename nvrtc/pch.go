@@ -113,7 +113,7 @@ func (c *Compiler) createPCH(ctx context.Context, j job, cache *jitcache.Cache, 
 	program, err := c.run(ctx, j)
 	if ctx.Err() != nil { // The headers are not at fault, so let the next source try again.
 		c.precompiled.drop(func(other *pch) bool { return other == p })
-	} else if err == nil && program.Log == "" {
+	} else if err == nil && isAboutOptions(program.Log) {
 		p.file, _ = os.Open(name)
 	}
 	if p.file != nil && runtime.GOOS != "linux" {

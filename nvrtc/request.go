@@ -15,12 +15,13 @@ const maxWorkers = 8
 
 // request is one call of Compile or CompileAll.
 type request struct {
-	compiler *Compiler
-	ctx      context.Context
-	job      job // Without a source.
-	noCache  bool
-	input    *jitcache.Input // Nil if the headers cannot be known.
-	store    store
+	compiler     *Compiler
+	ctx          context.Context
+	job          job // Without a source.
+	noCache      bool
+	input        *jitcache.Input // Nil if the headers cannot be known.
+	store        store
+	emptyProgram func() *Program // Calls compileEmpty once.
 
 	workers chan struct{} // Holds a token for each compilation that runs.
 	group   sync.WaitGroup
@@ -55,6 +56,7 @@ func (c *Compiler) compile(ctx context.Context, sources []string, options Option
 		compiler: c, ctx: ctx, job: j, noCache: options.NoCache, input: c.cacheInput(j),
 		workers: make(chan struct{}, min(maxWorkers, runtime.GOMAXPROCS(0))),
 	}
+	r.emptyProgram = sync.OnceValue(r.compileEmpty)
 	if !options.NoCache && c.identity != "" {
 		r.store.cache = jitcache.Default()
 	}

@@ -3,10 +3,10 @@ package nvrtc
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -138,7 +138,7 @@ func split(group []member, workers int) [][]member {
 // maxAttempts bounds the time that is lost if the log names only a few of a batch's faulty sources each time.
 const maxAttempts = 3
 
-// startTogether compiles members as one program. Only a result with an empty log is kept. Sources that the log names are
+// startTogether compiles members as one program. Only a result without a message about a source is kept. Sources that the log names are
 // compiled alone, which gives each exactly its own errors and warnings, and the others are tried together again.
 func (r *request) startTogether(members []member, attempts int) {
 	var tasks []*task
@@ -156,7 +156,7 @@ func (r *request) startTogether(members []member, attempts int) {
 		if joined != nil {
 			shared := newSharedImage(joined)
 			for index, t := range tasks {
-				t.program = &Program{Architecture: joined.Architecture, shared: shared, index: index}
+				t.program = &Program{Architecture: joined.Architecture, Log: joined.Log, shared: shared, index: index}
 			}
 			r.publish(tasks...)
 			return
@@ -181,12 +181,33 @@ func (r *request) runJoined(parts []*batch.Part) (program *Program, log string) 
 	}
 	j := r.job
 	j.source = batch.Join(parts)
+	// If only PTX is wanted, make a cubin all the same. Otherwise a fault that only ptxas finds, such as bad inline assembly,
+	// would show when the driver loads the PTX, and fail every source in it.
+	var empty *Program
+	if !strings.HasPrefix(j.architecture, "sm_") {
+		empty = r.emptyProgram()
+		if empty == nil {
+			return nil, ""
+		}
+		j.flags = rtc.WithArchitecture(j.flags, ptxTarget.FindString(empty.PTX))
+	}
 	program, err := r.compiler.run(r.ctx, j)
 	switch {
 	case err != nil:
-		return nil, fmt.Sprint(err) // It has the log.
-	case program.Log != "" || batch.CheckOutput(program.PTX) != nil:
+		return nil, err.Error() // It has the log.
+	case !isAboutOptions(program.Log) || batch.CheckOutput(program.PTX) != nil:
 		return nil, program.Log
+	case empty != nil:
+		program.Log = empty.Log // The warnings about the caller's options, and not about ours.
 	}
 	return program, ""
+}
+
+// ptxTarget finds the "sm_80" of ".target sm_80" in the PTX of an empty program.
+var ptxTarget = regexp.MustCompile(`\bsm_\w+`)
+
+// compileEmpty compiles a source with nothing in it, which shows NVRTC's default architecture. It returns nil on failure.
+func (r *request) compileEmpty() *Program {
+	program, _ := r.compiler.run(r.ctx, r.job) // Each source then reports the error.
+	return program
 }

@@ -284,6 +284,20 @@ func joinsSourcesWithHalves(t *testing.T, c *nvrtc.Compiler) {
 	assert.Equal(t, kernels(must(c.Compile(sources[2], nvrtc.Options{NoCache: true}))), kernels(programs[2]))
 }
 
+// keepsFaultsOutOfSharedPTX has a source that compiles to PTX, which the driver would then refuse.
+func keepsFaultsOutOfSharedPTX(t *testing.T, c *nvrtc.Compiler) {
+	sources := append(numbered(2), `extern "C" __global__ void k() { asm("no_such_instruction;"); }`)
+	programs := must(c.CompileAll(t.Context(), sources, nvrtc.Options{NoCache: true}))
+	assert.NotContains(t, programs[0].PTX, "no_such_instruction")
+	assert.Contains(t, programs[2].PTX, "no_such_instruction")
+
+	lowest := c.Capabilities()[0] // NVRTC 12.9 warns that it is deprecated.
+	options := nvrtc.Options{Flags: []string{"-arch", fmt.Sprintf("compute_%d%d", lowest.Major, lowest.Minor)}, NoCache: true}
+	want, got := must(c.Compile(sources[0], options)), must(c.CompileAll(t.Context(), sources[:2], options))[0]
+	assert.True(t, wasJoined(got))
+	assert.Equal(t, []any{want.Log, want.Architecture, want.Cubin, kernels(want)}, []any{got.Log, got.Architecture, got.Cubin, kernels(got)})
+}
+
 // The copies of one result share the memory of their PTX, so its address tells compilations apart.
 func compilesOnce(t *testing.T, c *nvrtc.Compiler) {
 	t.Setenv(jitcache.DirVariable, t.TempDir())

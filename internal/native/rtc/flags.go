@@ -62,6 +62,19 @@ func ParseFlags(elements []string) (flags Flags) {
 	return flags
 }
 
+// WithArchitecture returns a command line in which architecture replaces any that it had.
+func WithArchitecture(elements []string, architecture string) (changed []string) {
+	for i := 0; i < len(elements); i++ {
+		switch flag := ParseFlags(elements[i : i+1])[0]; {
+		case flag.Name != "gpu-architecture" || !strings.Contains(elements[i], "-"): // Not the directory of "-I", "arch".
+			changed = append(changed, elements[i])
+		case flag.Value == "":
+			i++ // The next element is its value.
+		}
+	}
+	return append(changed, "--gpu-architecture="+architecture)
+}
+
 // Last returns the value of the last option of that name, or "".
 func (flags Flags) Last(name string) (value string) {
 	for _, flag := range flags {
