@@ -92,7 +92,10 @@ func TestRealCompilers(t *testing.T) {
 			t.Run("headers and names", func(t *testing.T) { compilesEverything(t, c) })
 			t.Run("outputs", func(t *testing.T) { givesEachOutput(t, c) })
 			t.Run("errors", func(t *testing.T) { reportsErrors(t, c) })
-			t.Run("cache", func(t *testing.T) { cachesResults(t, c) })
+			if version == "12.4" || version == "13.0" { // These test our own logic, with an NVRTC that can be cancelled and one that cannot.
+				t.Run("cache", func(t *testing.T) { cachesResults(t, c) })
+				t.Run("once", func(t *testing.T) { compilesOnce(t, c) })
+			}
 			t.Run("changed headers", func(t *testing.T) { seesChangedHeaders(t, c) })
 			t.Run("precompiled headers", func(t *testing.T) { precompilesHeaders(t, c) })
 			if version >= "12.8" {
@@ -102,7 +105,6 @@ func TestRealCompilers(t *testing.T) {
 			t.Run("together with halves", func(t *testing.T) { joinsSourcesWithHalves(t, c) })
 			t.Run("together as PTX", func(t *testing.T) { keepsFaultsOutOfSharedPTX(t, c) })
 			t.Run("one of a hundred", func(t *testing.T) { cachesEachSource(t, c) })
-			t.Run("once", func(t *testing.T) { compilesOnce(t, c) })
 			t.Run("no linker", func(t *testing.T) { explainsMissingLinker(t, c) })
 			t.Run("cancellation", func(t *testing.T) { cancels(t, c) })
 			t.Run("missing headers", func(t *testing.T) { explainsMissingHeaders(t, c) })
