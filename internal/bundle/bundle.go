@@ -104,7 +104,7 @@ func Make(ctx context.Context, dir string, options Options) (*Result, error) {
 	p := &plan{planned: map[string]bool{}}
 	if len(linked.Missing()) > 0 || len(required) > 0 || options.AllHeaders {
 		options.Require = required
-		if err := p.fill(target, &resolve.File{Path: dir, CUDA: linked}, options); err != nil {
+		if err := p.fill(target, &resolve.File{Path: dir, CUDA: linked, ToShip: true}, options); err != nil {
 			return nil, err
 		}
 	}

@@ -183,6 +183,21 @@ func TestASecondRunTouchesOnlyItsOwnFiles(t *testing.T) {
 	assert.Equal(t, []string{"cuda/include/cub/mine.h", "cuda/include/cuda.h", "cuda/include/cuda_fp16.h", "cuda/kernels.cu"}, p.files(""))
 }
 
+func TestTheActivePythonDoesNotChooseTheToolkit(t *testing.T) {
+	p := newProject(t)
+	venv := t.TempDir()
+	p.write(venv, "pyvenv.cfg", "home = /usr/bin\n")
+	testenv.WriteFile(t, filepath.Join(venv, "bin/python"), "#!/bin/sh\n", 0o755)
+	for _, library := range []string{"cuda_runtime/lib/libcudart.so.12", "cublas/lib/libcublas.so.12"} {
+		p.compile(filepath.Join(venv, "lib/python3.12/site-packages/nvidia", library), nil)
+	}
+	environ := []string{"CUDA_HOME=" + p.toolkit, "VIRTUAL_ENV=" + venv, "PATH=" + venv + "/bin"}
+	options := resolve.Options{Machine: host.WithEnviron(host.Real(), environ), Require: []component.Name{"cublas"}}
+	result, err := bundle.Make(t.Context(), p.dist, bundle.Options{Options: options})
+	require.NoError(t, err)
+	assert.Equal(t, p.toolkit, result.Toolkit.Root)
+}
+
 func TestNothingIsLeftWhenNothingIsNeeded(t *testing.T) {
 	p := newProject(t)
 	assert.Nil(t, p.make().Toolkit)

@@ -42,7 +42,6 @@ func (a *app) bundleCommand() *cobra.Command {
 		}
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		options.CheckPython = false // The Python that is active here has nothing to do with the program.
 		result, err := bundle.Make(ctx, args[0], bundle.Options{Options: options, AllHeaders: *allHeaders})
 		stop()
 		if err != nil {

@@ -17,6 +17,8 @@ import (
 type File struct {
 	Path string // As the user gave it. Messages and fixes repeat it.
 	needs.CUDA
+	// ToShip says that it will run on another machine, so this one's Python does not matter.
+	ToShip bool
 }
 
 // ReadFile reads a file on this machine for --for-file. It runs and loads nothing.
@@ -26,7 +28,7 @@ func ReadFile(path string) (*File, error) {
 		message := "cannot tell which CUDA the file needs: " + err.Error()
 		return nil, &discover.Error{Message: message, Causes: []error{discover.ErrInvalid, err}}
 	}
-	return &File{path, needed}, nil
+	return &File{Path: path, CUDA: needed}, nil
 }
 
 // String gives "./app was built for CUDA 12".

@@ -68,7 +68,7 @@ func (r *Request) queryForAnyHardware() discover.Query {
 		query.Version = withMajor(query.Version, r.Framework.CUDA.Major)
 		query.Prefer, query.Review = r.distance, r.checkCompiler
 	case r.File != nil:
-		if active := discover.NewSurvey(r.Machine).ActiveWheels(); len(active) > 0 {
+		if active := discover.NewSurvey(r.Machine).ActiveWheels(); len(active) > 0 && !r.File.ToShip {
 			query.Prefer = preferActiveWheels(active)
 		}
 	case r.CheckPython:
