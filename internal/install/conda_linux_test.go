@@ -31,7 +31,7 @@ for word; do
   list="$list${list:+,}{$record, \"build\": \"$build\"}"
   case $all in *--dry-run*) continue ;; esac
   echo "$prefix" >"$prefix/include/$name.h"
-  echo "{$record, \"files\": [\"include/$name.h\"]}" >"$prefix/conda-meta/$name-$version-$build.json"
+  echo "{$record, \"run\": $$, \"files\": [\"include/$name.h\"]}" >"$prefix/conda-meta/$name-$version-$build.json"
   [ -z "$FAIL" ] || { echo '{"message": "no space left for https://me:secret@host/t/secret/a?secret"}'; exit 1; }
 done
 echo "{\"actions\": {\"LINK\": [$list]}}"
@@ -93,6 +93,11 @@ func TestConda(t *testing.T) {
 	require.NoError(t, os.Remove(dir+"/include/libcublas.h"))
 	assert.Equal(t, []string{"libcublas"}, names(f.install("12")), "a lost file comes from the toolkit's own source")
 	assert.Contains(t, f.visible(), "include/libcublas.h")
+
+	require.NoError(t, os.Truncate(dir+"/"+store.ReceiptFile, 0))
+	plan = f.install("12")
+	assert.Contains(t, names(plan), "libcublas")
+	assert.Empty(t, plan.Changed)
 
 	t.Setenv("PATH", "")
 	assert.Empty(t, f.install("12", "cublas").Downloads, "with no source named, an installed toolkit of either counts")

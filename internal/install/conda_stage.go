@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"crypto/sha512"
 	"errors"
 	"fmt"
 	"io"
@@ -42,7 +41,10 @@ func (c conda) stage(ctx context.Context, u *update, toolkit store.Toolkit, part
 	if err != nil {
 		return nil, err
 	}
-	files = slices.DeleteFunc(files, func(file string) bool { return file == condaHistory })
+	files = slices.DeleteFunc(files, func(file string) bool { // Such as the history, and the time of creation.
+		_, isRecord := parseRecordFile(file)
+		return strings.HasPrefix(file, condaMeta+"/") && !isRecord
+	})
 	for _, file := range files {
 		if err := relocate(filepath.Join(prefix, file), filepath.Base(prefix), filepath.Base(toolkit.Dir)); err != nil {
 			return nil, err
@@ -50,6 +52,9 @@ func (c conda) stage(ctx context.Context, u *update, toolkit store.Toolkit, part
 	}
 	installed, rest := groupByPackage(prefix, files)
 	if err := c.verify(parts, installed); err != nil {
+		return nil, err
+	}
+	if err := reuseRecords(toolkit.Dir, prefix, installed); err != nil {
 		return nil, err
 	}
 	var staged []tree.Staged
@@ -77,19 +82,33 @@ func (c conda) verify(wanted []store.Part, installed []tree.Part) error {
 	return nil
 }
 
+// reuseRecords matters when a toolkit's receipt is lost. Two runs of conda never write quite the same record, so the
+// toolkit's sound records would look like edits of the user's. This copies them over the staged ones.
+func reuseRecords(toolkitDir, prefix string, parts []tree.Part) error {
+	if t, err := tree.Open(toolkitDir); err != nil || t.HasReceipt {
+		return err
+	}
+	for _, part := range parts {
+		if old, err := readRecord(toolkitDir, part.Part); err != nil || old.SHA256 != part.SHA256 {
+			continue
+		}
+		data, err := os.ReadFile(filepath.Join(toolkitDir, part.Record()))
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(prefix, part.Record()), data, 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // stagingPrefix returns a new path beside a toolkit, whose name is as long as the toolkit's. conda writes the prefix into
-// text files and programs, and relocate can then replace it without moving a byte. conda's records have checksums of
-// those files, so the name is the same each time, unless a leftover that we cannot remove has it.
+// text files and programs, and relocate can then replace it without moving a byte.
 func stagingPrefix(toolkitDir string) string {
-	name := filepath.Base(toolkitDir)
-	withSeed := func(seed string) string {
-		long := fmt.Sprintf("%s-%x", workPrefix, sha512.Sum512([]byte(seed)))
-		return filepath.Join(filepath.Dir(toolkitDir), long[:len(name)])
-	}
-	if _, err := os.Lstat(withSeed(name)); err == nil {
-		return withSeed(rand.Text())
-	}
-	return withSeed(name)
+	length := len(filepath.Base(toolkitDir))
+	name := workPrefix + "-" + strings.Repeat(strings.ToLower(rand.Text()), length)
+	return filepath.Join(filepath.Dir(toolkitDir), name[:length])
 }
 
 // relocate replaces a name by another of the same length, in a file's content or a link's target.
