@@ -9,17 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/install/tree"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
-
-func forGPU(t *testing.T, order resolve.Order, list string) resolve.Order {
-	gpus, err := compat.ParseGPUs(list)
-	require.NoError(t, err)
-	order.Hardware.GPUs = gpus
-	return order
-}
 
 func TestChoiceOfAddOn(t *testing.T) {
 	t.Parallel()

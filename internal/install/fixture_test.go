@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
 	"github.com/cudaenv/cudaenv/internal/install/tree"
@@ -109,4 +110,11 @@ func contents(t *testing.T, dir string) map[string]string {
 		files[name] = content
 	}
 	return files
+}
+
+func forGPU(t *testing.T, order resolve.Order, list string) resolve.Order {
+	gpus, err := compat.ParseGPUs(list)
+	require.NoError(t, err)
+	order.Hardware.GPUs = gpus
+	return order
 }

@@ -22,14 +22,7 @@ func TestChoiceOfRelease(t *testing.T) {
 	f := newFixture(t, releases...)
 	f.mirror.Add("12.9.1", "cuda_nvprof")
 	f.mirror.Add("12.9.1", "cuda_cupti")
-	gpus := func(list string) (hardware compat.Hardware) {
-		capabilities, err := compat.ParseGPUs(list)
-		require.NoError(t, err)
-		for _, capability := range capabilities {
-			hardware.GPUs = append(hardware.GPUs, capability)
-		}
-		return hardware
-	}
+	gpus := func(list string) compat.Hardware { return forGPU(t, resolve.Order{}, list).Hardware }
 	check := func(t *testing.T) {
 		for _, c := range []struct {
 			resolve.Order

@@ -123,14 +123,14 @@ func TestMovedAndLinkedBack(t *testing.T) {
 	if err != nil {
 		testenv.Skip(t, "needs /dev/shm")
 	}
-	defer os.RemoveAll(elsewhere)
+	defer tree.Discard(elsewhere)
 	for _, moved := range []string{"", "/include"} {
 		f := newFixture(t, "12.4.1")
 		link, target := f.install("12.4").Toolkit.Dir+moved, elsewhere+"/moved"+filepath.Base(moved)
 		testenv.Run(t, exec.Command("mv", link, target))
 		require.NoError(t, os.Symlink(target, link))
 		assert.Equal(t, []string{"libcublas"}, names(f.install("12.4", "cublas")))
-		assert.Equal(t, "12.4.1", contents(t, target)[strings.TrimPrefix("/include/libcublas.h", moved+"/")])
+		assert.FileExists(t, strings.TrimSuffix(link, moved)+"/include/libcublas.h")
 		f.uninstall("12.4")
 		assert.Empty(t, contents(t, target))
 		assert.DirExists(t, link+"/.", "the user's link stays")

@@ -43,10 +43,10 @@ func (e lockError) Unwrap() error { return e.kind }
 func Read(m host.Machine, dir string) (*Lock, error) {
 	file := host.Paths(m).Join(dir, Name)
 	info, err := m.Stat(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		if _, err := m.Readlink(file); err != nil {
-			return nil, nil
-		}
+	target, _ := m.Readlink(file)
+	isLink := target != ""
+	if errors.Is(err, fs.ErrNotExist) && !isLink {
+		return nil, nil
 	}
 	if err == nil && info.Size() > maxSize {
 		text := fmt.Sprintf("%s has %d bytes, and a lock file may have at most %d. To write it again, run: cuda-env lock", file, info.Size(), maxSize)
@@ -58,8 +58,7 @@ func Read(m host.Machine, dir string) (*Lock, error) {
 		fields := strings.Fields(line)
 		return len(fields) == 2 && fields[0] == "format"
 	})
-	_, notALink := m.Readlink(file)
-	if err == nil && (len(lines) > 0 || notALink != nil) {
+	if err == nil && (len(lines) > 0 || !isLink) {
 		lines, err = m.Lines(file, maxSize, hasContent)
 	}
 	if err != nil {
