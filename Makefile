@@ -3,19 +3,23 @@ VERSION ?= $(or $(shell git describe --tags --always --dirty 2>/dev/null),devel)
 LDFLAGS := -s -w -X $(MODULE)/internal/cli.release=$(VERSION)
 TARGETS := linux/amd64 linux/arm64 windows/amd64 darwin/arm64
 
+# Every target compiles in the same way, so that the tests, the linters and the release share Go's build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(GOFLAGS) -trimpath
+
 .PHONY: build demo test test-field lint lint-scripts bench dist api
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/cuda-env ./cmd/cuda-env
+	go build -ldflags '$(LDFLAGS)' -o bin/cuda-env ./cmd/cuda-env
 
 demo: build
 	@scripts/demo bin/cuda-env
 
 # A test that needs more than Go skips, and says why: see that with TESTFLAGS=-v.
-# The temporary store and kernel cache keep a careless test away from the user's own.
+# The temporary store and kernel cache keep a careless test away from the user's own. `make lint` runs go vet.
 test:
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
-	CUDA_ENV_CACHE_DIR=$$scratch/cache CUDA_ENV_HOME=$$scratch/store CUDA_ENV_MIRROR=file:///no-mirror go test -timeout 30m $(TESTFLAGS) ./...
+	CUDA_ENV_CACHE_DIR=$$scratch/cache CUDA_ENV_HOME=$$scratch/store CUDA_ENV_MIRROR=file:///no-mirror go test -vet=off -timeout 30m $(TESTFLAGS) ./...
 
 # Machines staged from real toolkits. Needs root: see test/field/README.md.
 test-field: build
@@ -28,10 +32,10 @@ test-field: build
 
 lint: lint-scripts
 	golangci-lint run ./...
-	CGO_ENABLED=0 GOOS=windows golangci-lint run ./...
+	GOOS=windows golangci-lint run ./...
 	@set -e; for target in $(TARGETS); do for tags in '' nodlopen; do \
 		echo "go build and go vet: $$target $$tags"; \
-		export CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/}; \
+		export GOOS=$${target%/*} GOARCH=$${target#*/}; \
 		go build -tags "$$tags" ./...; go vet -tags "$$tags" ./...; \
 	done; done
 	go vet -tags purego ./driver ./compute ./internal/native/...
@@ -44,7 +48,7 @@ lint-scripts:
 bench: build
 	bench/startup/run bin/cuda-env
 	go run ./bench/install bin/cuda-env "$$(test/field/setup conda >/dev/null && test/field/mirror)"
-	go test -run '^$$' -bench . ./internal/discover
+	go test -run '^$$' -bench . ./internal/discover ./provide
 
 dist:
 	scripts/dist '$(VERSION)' '$(LDFLAGS)'
