@@ -120,8 +120,11 @@ func (e *exam) dropFromLoaderPath(unwanted ...loaderEntry) string {
 }
 
 // prependToLoaderPath returns a command that puts directories first on the loader's path.
-// It returns "" if one of them has a character that the variable cannot hold.
+// It returns "" if there are none, or if one has a character that the variable cannot hold.
 func (e *exam) prependToLoaderPath(dirs ...string) string {
+	if len(dirs) == 0 {
+		return ""
+	}
 	if e.paths.Windows {
 		return "$env:PATH = " + e.word(e.joinLoaderPath(dirs)+";") + " + $env:PATH"
 	}

@@ -33,13 +33,35 @@ func (r *run) install(faults []fault) []string {
 		return []string{cmp.Or(r.reinstallWheel(first), r.linkCopy(first))}
 	}
 	need := r.needOf(faults)
-	fix := r.fix(need.Need)
-	ours := []string{r.commandOf(fix)}
-	if fix.Kind == resolve.Install && len(r.argv) > 0 {
-		ours = append(ours, fix.ExecCommand(r.argv...))
-	}
+	ours := r.runWith(r.fix(need.Need), faults)
 	withManager := cmp.Or(r.reinstallWheel(first), r.addToEnvironment(first, need))
 	return slices.Concat(r.byMerit(withManager, ours[0], first), ours[1:])
+}
+
+// runWith returns the commands that give a run the libraries of a fix's toolkit. The first sets up the
+// user's shell. A second, for a toolkit that must be installed, runs the command just once.
+func (r *run) runWith(fix resolve.Fix, faults []fault) []string {
+	wheels := r.survey.ActiveWheels()
+	hidesWheels := !r.paths.Windows && len(wheels) > 0 && !slices.ContainsFunc(wheels, func(in *discover.Installation) bool { return in.Is(fix.Toolkit) })
+	wantsBareName := slices.ContainsFunc(faults, func(f fault) bool { return strings.HasSuffix(f.library.Name, ".so") })
+	setUp := r.commandOf(fix)
+	switch {
+	case fix.Command() == "":
+	case hidesWheels:
+		// To protect the wheels, the exports would leave the toolkit off the path. Put it there, with the wheels before it.
+		fix = fix.OnLoaderPath()
+		setUp = fix.Command()
+		if faults[0].kind == missing {
+			setUp = cmp.Or(r.then(setUp, r.prependToLoaderPath(wheels[0].LibraryPaths...)), setUp)
+		}
+	case wantsBareName && fix.Toolkit != nil && fix.Toolkit.Traits.SonamesOnly:
+		// Wheels have no names like libcudart.so. The view that the exports make of them does.
+		setUp = r.then(setUp, `export LD_LIBRARY_PATH="$CUDA_HOME/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"`)
+	}
+	if fix.Kind != resolve.Install || len(r.argv) == 0 {
+		return []string{setUp}
+	}
+	return []string{setUp, fix.ExecCommand(r.argv...)}
 }
 
 func (r *run) installDriverLibrary(f fault) []string {

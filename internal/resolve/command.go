@@ -29,6 +29,12 @@ func (f Fix) InstallCommand() string {
 // Flags returns the flags of cuda-env that choose the fix's toolkit once it is installed, quoted for the machine's shell.
 func (f Fix) Flags() string { return strings.Join(f.choice.flags(), " ") }
 
+// OnLoaderPath returns a fix whose exports put the toolkit on LD_LIBRARY_PATH even where it hides the active Python's wheels.
+func (f Fix) OnLoaderPath() Fix {
+	f.choice.forcesLoaderPath = true
+	return f
+}
+
 // Command returns the line to paste into a POSIX shell, or into PowerShell on Windows. It installs what is needed,
 // and sets up the shell. It is empty for Impossible, and where the user must download by hand.
 func (f Fix) Command() string {
@@ -75,7 +81,8 @@ func (f Fix) afterInstalling(command string) string {
 type choice struct {
 	Options
 	// rootPattern is a directory in the store with a "*" for the patch number, which only install will know.
-	rootPattern string
+	rootPattern      string
+	forcesLoaderPath bool // See Fix.OnLoaderPath.
 }
 
 // choiceOf returns the user's own options, with the attempt's framework and components, and for some versions if given.
@@ -189,6 +196,9 @@ func (c choice) flags() (words []string) {
 	words = append(words, c.installFlags()...)
 	if len(c.Require) > 0 {
 		words = append(words, "--require", c.list(component.Join(component.Shorten(c.Require))))
+	}
+	if c.forcesLoaderPath {
+		words = append(words, "--ld-path=always")
 	}
 	return words
 }

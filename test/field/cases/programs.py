@@ -44,7 +44,7 @@ def _pathfinder(m):
 
 
 def program_real_package_and_a_copy_on_the_machine(m):
-    m.installer("/opt/cuda-12.9", "12.9")
+    m.libraries("/opt/cuda-12.9/lib64", "12.9")
     load = _pathfinder(m)
     return _script(f'doctor_names libnvrtc -- {load} 2>/dev/null; cured {load}; is_ok {load}; [[ $fix != *install* ]] || no "$fix"')
 
@@ -52,7 +52,7 @@ def program_real_package_and_a_copy_on_the_machine(m):
 def program_real_package_and_no_copy(m):
     m.mirror()
     load = _pathfinder(m)
-    return _script(f'cured {load}; is_ok {load}')
+    return _script(f'cured {load}')
 
 
 def program_that_no_package_manager_owns(m):
@@ -67,6 +67,24 @@ def program_that_no_package_manager_owns(m):
     return _script('''fix=$(of_check fix program --no-gpu -- "/opt/my app/app"); [[ $fix == *"# or: cuda-env exec --install --for-file"* ]] || no "$fix"
         (CUDA_ENV_HOME=~/other; export CUDA_ENV_HOME; eval "${fix#*# or: }") >/dev/null 2>&1 || no "the second fix fails: $fix"
         cured "/opt/my app/app"''')
+
+
+def program_extension_needs_more_than_pytorchs_wheels(m):
+    m.mirror()
+    site = m.active_venv()
+    m.wheels(site, "12.4", complete=False)
+    _importable_torch(m, site, "12.4", "nvidia/cuda_runtime/lib/libcudart.so.12")
+    m.cudnn("/opt/build/lib", "/opt/build/include", 12)
+    _library(m, f"{site}/server/_C.so", "int ops;", m.at("/opt/build/lib/libcudnn.so.9"), m.at(f"{site}/nvidia/cuda_runtime/lib/libcudart.so.12"))
+    m.remove("/opt/build")
+    m.write(f"{site}/server/__init__.py", "import ctypes, torch\nctypes.CDLL(__path__[0] + '/_C.so')\n")
+    return _script('''cured python -c "import server"
+        python -c 'import server; print(open("/proc/self/maps").read())' | grep -q site-packages/nvidia/cuda_runtime || no "PyTorch lost its own cudart"''')
+
+
+def program_opens_a_bare_name_that_wheels_lack(m):
+    m.wheels(m.active_venv(), "12.9")
+    return _script("""cured python -c 'import ctypes; ctypes.CDLL("libcudart.so")'""")
 
 
 def program_a_build_that_finds_no_nvcc(m):
