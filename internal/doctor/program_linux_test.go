@@ -82,6 +82,11 @@ func TestAProgramsLibraries(t *testing.T) {
 			s.shell(s.program(opensCuBLAS) + " && true")
 			s.says(s.cures("program", Failure), "perhaps because libcublas.so.12")
 		},
+		"a program reports only the last name that it tried": func(s *staged) {
+			s.toolkitLibrary("libcublas.so.12", "int a;")
+			s.program(`int main(void) { return !dlopen("libcublas.so.12", RTLD_NOW) && !dlopen("libcublas.so", RTLD_NOW) && puts(dlerror()); }`)
+			s.cures("program", Failure)
+		},
 		"a silent fallback": func(s *staged) {
 			s.toolkitLibrary("libcublas.so.12", "int a;")
 			s.program(`int main(void) { dlopen("libcublas.so.13", RTLD_NOW) || dlopen("libcublas.so.12", RTLD_NOW); }`)

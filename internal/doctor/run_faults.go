@@ -100,12 +100,21 @@ func (r *run) unloaded(process trace.Process) []fault {
 		// The loader gives no message for a file that ends early: the process gets SIGBUS when it touches the missing part.
 		isTruncated := library.Outcome != trace.NotMapped && errors.Is(problem, binfile.ErrTruncated)
 		stoppedProgram := library.Outcome != trace.Loaded && !rootOf(process, library).Opened && !r.isPreloaded(library)
-		f.certain = isTruncated || stoppedProgram || slices.Contains(r.output.unloadable, name)
+		f.certain = isTruncated || stoppedProgram || r.complainsOf(library)
 		if r.matters(f, lostCUDA) {
 			faults = append(faults, f)
 		}
 	}
 	return faults
+}
+
+// complainsOf reports whether the output says that a library did not load. A program that
+// tries several names for one CUDA library usually reports only the last.
+func (r *run) complainsOf(library trace.Library) bool {
+	return slices.ContainsFunc(r.output.unloadable, func(name string) bool {
+		isAnotherTry := library.Opened && isCUDA(name) && needs.Identify(name).Stem == needs.Identify(library.Name).Stem
+		return isAnotherTry || name == r.paths.Base(library.Name)
+	})
 }
 
 func verbOf(library trace.Library) string {
