@@ -153,9 +153,11 @@ func (h *history) step() {
 	case event == "install":
 		h.checkInstall(o)
 	case event == "reinstall":
-		h.forgetEdits()
+		replaceable := h.replaceable()
 		o.Reinstall = true
 		h.checkInstall(o)
+		present := contents(h.t, h.dir)
+		maps.DeleteFunc(h.files, func(name, content string) bool { return replaceable(name) && present[name] != content })
 	case event == "uninstall":
 		o.Uninstall = true
 		if err := o.run(h.t); !errors.Is(err, errNotInstalled) {
@@ -192,27 +194,28 @@ func (h *history) step() {
 	}
 }
 
-// forgetEdits gives up the files that Reinstall is meant to replace.
-func (h *history) forgetEdits() {
+// replaceable returns a test for the files that Reinstall is meant to replace.
+func (h *history) replaceable() func(name string) bool {
 	h.tidy(h.t.Context())
 	t, err := tree.Open(h.dir)
 	require.NoError(h.t, err)
-	maps.DeleteFunc(h.files, func(name, _ string) bool {
+	return func(name string) bool {
 		isListed := slices.ContainsFunc(t.Parts, func(p tree.Part) bool { return slices.Contains(p.Files, name) })
 		return isListed || !t.HasReceipt && path.Dir(name) == "include" && name != "include/mine.h"
-	})
+	}
 }
 
-// checkInstall requires that an installation either names a file that is in its way, or leaves a whole toolkit.
+// checkInstall requires that an installation either names a file of the user's that is in its way, or leaves a whole toolkit.
 func (h *history) checkInstall(o operation) {
 	if err := o.run(h.t); err != nil {
-		require.ErrorContains(h.t, err, "include/libcublas.h is in the way", h.events)
+		file, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "nothing was installed: "+h.dir+"/"), " is in the way")
+		require.Contains(h.t, h.files, file, h.events)
 		return
 	}
 	h.requireNoLeftovers()
 	present := contents(h.t, h.dir)
 	catalog := h.catalog(store.Toolkit{Release: "12.4", Source: h.source})
-	for _, part := range catalog.Missing(o.Order.Require, nil) {
+	for _, part := range catalog.Needed(o.Order.Require, nil) {
 		require.NotEmpty(h.t, present["include/"+part+".h"], "%s after %v", part, h.events)
 	}
 	plan, err := h.Plan(h.t.Context(), o.Order)
