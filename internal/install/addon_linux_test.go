@@ -11,6 +11,7 @@ import (
 
 	"github.com/cudaenv/cudaenv/internal/install/tree"
 	"github.com/cudaenv/cudaenv/internal/resolve"
+	"github.com/cudaenv/cudaenv/internal/testing/mirror"
 )
 
 func TestChoiceOfAddOn(t *testing.T) {
@@ -71,6 +72,7 @@ func TestTwoVersionsOfAnAddOn(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "12.4.1")
 	f.addCuDNN("9.10.2", "9.14.0")
+	f.mirror.Add("12.4.1", "libcublas", mirror.File("lib/large", strings.Repeat("x", 1<<20)))
 	first := f.install("12.4", "cudnn", "cusparse").Toolkit
 	before := contents(t, first.Dir)
 	plan := f.install("12.4", "cudnn=9.10")
@@ -78,6 +80,10 @@ func TestTwoVersionsOfAnAddOn(t *testing.T) {
 	assert.Equal(t, before, contents(t, first.Dir))
 	before["include/cudnn.h"] = "9.10.2"
 	assert.Equal(t, withoutReceipt(before), withoutReceipt(contents(t, plan.Toolkit.Dir)))
+
+	_, sizes, err := f.Sizes()
+	require.NoError(t, err)
+	assert.EqualValues(t, 1<<20, sizes[0]-sizes[1], "a large file is on the disk once")
 
 	f.site = nil
 	assert.Equal(t, first, f.install("12", "cudnn").Toolkit)

@@ -148,16 +148,15 @@ func (in *Installer) stage(ctx context.Context, u *update, plan Plan) (staged []
 	return staged, nil
 }
 
-// Sizes returns the bytes that each toolkit in the store takes, in the order of Store.Installed. It is 0 for one whose receipt cannot be read.
+// Sizes returns the store's toolkits, and the bytes that each takes. That is 0 for one whose receipt cannot be read.
 func (in *Installer) Sizes() (toolkits []store.Toolkit, sizes []int64, err error) {
 	toolkits, err = in.Store.Installed()
-	sizes = make([]int64, len(toolkits))
+	trees := make([]*tree.Tree, len(toolkits))
 	for i, toolkit := range toolkits {
-		if t, err := tree.Open(toolkit.Dir); err == nil {
-			sizes[i] = t.Size()
-		}
+		t, _ := tree.Open(toolkit.Dir)
+		trees[i] = cmp.Or(t, new(tree.Tree))
 	}
-	return toolkits, sizes, err
+	return toolkits, tree.Sizes(trees), err
 }
 
 // Releases returns the releases of a source that fit an order's version and hardware, the newest first.

@@ -152,6 +152,13 @@ func (r *Request) ExportsCommand(installed *discover.Installation) string {
 			return c.exports()
 		}
 	}
+	// The store may have the release twice, and only the GPUs then rule out the one with the newer cuDNN.
+	hardware, _ := r.Hardware("install")
+	withGPUs := choice{Options: withComponents}
+	withGPUs.GPUs = hardware.GPUs
+	if installed.Is(withGPUs.find()) {
+		return withGPUs.exports()
+	}
 	return ""
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"syscall"
 )
 
@@ -68,14 +69,26 @@ func (t *Tree) stateOf(name string) state {
 	return changed
 }
 
-// Size returns the bytes in the listed files.
-func (t *Tree) Size() (total int64) {
-	for _, name := range t.files() {
-		if info, err := os.Lstat(t.path(name)); err == nil && info.Mode().IsRegular() {
-			total += info.Size()
+// Sizes returns the bytes in each tree's listed files. A file that Share has linked counts only for the first tree that has it.
+func Sizes(trees []*Tree) []int64 {
+	sizes := make([]int64, len(trees))
+	var large []fs.FileInfo
+	for i, t := range trees {
+		for _, name := range t.files() {
+			info, err := os.Lstat(t.path(name))
+			if err != nil || !info.Mode().IsRegular() {
+				continue
+			}
+			if info.Size() >= minLinkedSize {
+				if slices.ContainsFunc(large, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+					continue
+				}
+				large = append(large, info)
+			}
+			sizes[i] += info.Size()
 		}
 	}
-	return total
+	return sizes
 }
 
 func isEmptyFile(info fs.FileInfo) bool { return info.Mode().IsRegular() && info.Size() == 0 }

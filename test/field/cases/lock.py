@@ -37,6 +37,7 @@ def lock_two_projects_with_two_cudnns(m):
           (cd $version; exports; gcc ../dnn.c -lcudnn -o dnn || no "no build"
            [[ $(realpath "$(ldd dnn | awk '/cudnn/ {print $3}')") == *.so.$version.* ]] || no "the project does not get cuDNN $version") || exit
         done
+        rm -r .local/share/cuda-env/toolkits/*-2; says 0 'eval .*--gpu 7.0' install 12.4 --require cudnn --gpu 7.0
         says 0 Removed uninstall 12.4; [ -z "$(find .local -type f -name '*.h')" ] || no "files are left"''')
 
 
