@@ -12,10 +12,15 @@ import (
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
 )
 
+// preloadFile lists libraries that the loader puts into every process, after those of LD_PRELOAD.
+const preloadFile = "/etc/ld.so.preload"
+
 // system is what glibc's loader takes from the machine.
 type system struct {
 	search.Distribution
-	cache map[string][]string // From a name to its file.
+	cache    map[string][]string // From a name to its files.
+	levels   []string            // See processorLevels.
+	preloads []string            // From preloadFile.
 }
 
 func readSystem(machine host.Machine) *system {
@@ -25,9 +30,15 @@ func readSystem(machine host.Machine) *system {
 	s := &system{Distribution: search.DistributionOf(machine.Arch(), multiarch), cache: map[string][]string{}}
 	entries, _ := machine.LoaderCache("") // The loader, too, goes on without a cache that it cannot read.
 	for _, entry := range entries {
-		if s.cache[entry.Name] == nil { // The loader tries only the first entry for a name.
-			s.cache[entry.Name] = []string{entry.Path}
-		}
+		s.cache[entry.Name] = append(s.cache[entry.Name], entry.Path)
+	}
+	s.levels = processorLevels()
+
+	const maxPreloadLines = 256
+	lines, _ := machine.Lines(preloadFile, maxPreloadLines, func(string) bool { return true }) // Few machines have the file.
+	for _, line := range lines {
+		names, _, _ := strings.Cut(line.Text, "#")
+		s.preloads = append(s.preloads, search.SplitPreload(strings.ReplaceAll(names, "\t", " "))...)
 	}
 	return s
 }
@@ -75,24 +86,38 @@ func (l *Loader) glibcLists(parent *Node) search.Glibc {
 	if !root.secure {
 		lists.LibraryPath = expand(search.SplitLibraryPath(l.machine.Getenv("LD_LIBRARY_PATH")), root)
 	}
-	lists.Cached = func(name string) []string { return system.cache[name] }
+	lists.Cached = system.cached
+	lists.TunedDirs = system.tunedDirs
 	lists.System = search.Dirs(system.Dirs...)
 	return lists
 }
 
-// preloads returns the libraries that the loader takes before those that root needs.
-func (l *Loader) preloads(root *Node) []string {
-	if root.File.OS != "linux" || !l.Native(root.File) || root.secure || len(root.File.Needed) == 0 {
+// preloads returns the libraries that the loader takes before those that root needs. Some may be missing.
+func (l *Loader) preloads(root *Node, override Override) []*Node {
+	if root.File.OS != "linux" || !l.Native(root.File) || len(root.File.Needed) == 0 {
 		return nil
 	}
-	return search.SplitPreload(l.machine.Getenv("LD_PRELOAD"))
+	var nodes []*Node
+	add := func(source search.Source, names []string) {
+		for _, name := range names {
+			node := l.Find(root, name, override)
+			node.Source = source
+			nodes = append(nodes, node)
+		}
+	}
+	if !root.secure {
+		add(search.Preload, search.SplitPreload(l.machine.Getenv("LD_PRELOAD")))
+	}
+	add(search.PreloadFile, l.system().preloads)
+	return nodes
 }
 
 func (l *Loader) windowsLists(parent *Node) search.Windows {
 	windows := cmp.Or(l.machine.Getenv("SystemRoot"), `C:\Windows`)
 	if parent.root().IsPYD() {
 		// Python 3.8 and later load a module with LOAD_LIBRARY_SEARCH_DEFAULT_DIRS and LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR,
-		// which shut out PATH and the working directory: https://docs.python.org/3/whatsnew/3.8.html#bpo-36085-whatsnew
+		// which shut out PATH and the working directory: see bpo-36085 in CPython's Python/dynload_win.c.
+		// The directory of python.exe is searched too. Only the caller knows which Python that is.
 		return search.Windows{Beside: search.Dirs(parent.root().origin), System: search.Dirs(filepath.Join(windows, "System32"))}
 	}
 	return search.Windows{

@@ -23,7 +23,11 @@ type Copy struct {
 }
 
 // Travels reports whether the loader would still find the copy after it was moved together with the file that needs it.
+// A build for a particular level of processor does not count, because the other machine's may be older.
 func (c Copy) Travels() bool {
+	if levelOf(c.Path) != "" {
+		return false
+	}
 	inOwnList := c.Source == search.RPath || c.Source == search.RunPath || c.Source == search.ByPath
 	return c.Source == search.Beside || inOwnList && strings.HasPrefix(c.Entry, "$") && search.TokenIn(c.Entry) == "ORIGIN"
 }
@@ -140,10 +144,8 @@ func (l *Loader) Load(path string, file *object.File, override Override) []*Node
 			nodes = append(nodes, node)
 		}
 	}
-	for _, name := range l.preloads(root) {
-		node := l.Find(root, name, override)
-		if node.File != nil && NodeFor(nodes, name) == nil { // The loader warns of a preload that fails, and goes on.
-			node.Source = search.Preload
+	for _, node := range l.preloads(root, override) {
+		if node.File != nil && NodeFor(nodes, node.Name) == nil { // The loader warns of a preload that fails, and goes on.
 			add(node)
 		}
 	}

@@ -58,7 +58,7 @@ func (tr tree) link(file string, options ...string) {
 }
 
 func (tr tree) build() {
-	for _, dir := range []string{"one", "two", "three", "deep/four", "lib64", "lib/x86_64-linux-gnu"} {
+	for _, dir := range []string{"one", "two", "three", "deep/four", "lib64", "lib/x86_64-linux-gnu", "two/glibc-hwcaps/x86-64-v" + fmt.Sprint(2+tr.IntN(3))} {
 		require.NoError(tr, os.MkdirAll(filepath.Join(tr.root, dir), 0o755))
 		for _, name := range names {
 			file := filepath.Join(tr.root, dir, name)

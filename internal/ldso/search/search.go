@@ -23,6 +23,7 @@ type Source string
 const (
 	ByPath      Source = "path" // The name has a slash, so there is no search.
 	Preload     Source = "LD_PRELOAD"
+	PreloadFile Source = "ld.so.preload"
 	RPath       Source = "RPATH"
 	LibraryPath Source = "LD_LIBRARY_PATH"
 	RunPath     Source = "RUNPATH"
