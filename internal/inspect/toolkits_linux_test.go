@@ -1,6 +1,7 @@
 package inspect_test
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,7 +69,10 @@ func TestTargetsAgreeWithCuobjdump(t *testing.T) {
 			prefix, lab := testenv.Conda(t, release), newLab(t)
 			major, _, _ := strings.Cut(release, ".")
 			lab.write("k.cu", kernelProgram)
-			nvcc := func(arguments string) { lab.run(filepath.Join(prefix, "bin/nvcc"), strings.Fields(arguments)...) }
+			// Most of nvcc's time goes into the C++ library's headers, which are much shorter for C++03.
+			nvcc := func(arguments string) {
+				lab.run(filepath.Join(prefix, "bin/nvcc"), strings.Fields("-std=c++03 "+arguments)...)
+			}
 			many, want := "-gencode=arch=compute_80,code=[sm_80,compute_80] -gencode=arch=compute_90a,code=sm_90a ", "sm_80 sm_90a compute_80"
 			newest := "sm_90a"
 			if release != "12.4" {
@@ -146,7 +150,7 @@ func refusesEveryCut(t *testing.T, path string) {
 		if size == len("!<arch>\n") {
 			continue // A whole archive, with no members.
 		}
-		_, err := object.Read(strings.NewReader(string(data[:size])), int64(size), path)
+		_, err := object.Read(bytes.NewReader(data[:size]), int64(size), path)
 		assert.ErrorIs(t, err, object.ErrDamaged, path+" cut to "+strconv.Itoa(size))
 	}
 }

@@ -55,33 +55,44 @@ func TestRunsOn(t *testing.T) {
 func TestRunsOnAgreesWithNVIDIAsTools(t *testing.T) {
 	t.Parallel()
 	for _, release := range []string{"12.9", "13.0"} {
-		bin, dir := filepath.Join(testenv.Conda(t, release), "bin"), t.TempDir()
-		accepts := func(tool string, args ...string) bool {
-			cmd := exec.Command(filepath.Join(bin, tool), args...)
-			cmd.Dir = dir
-			output, err := cmd.CombinedOutput()
-			return err == nil && len(output) == 0
-		}
 		known := compat.Toolkit{Version: v(release)}.Capabilities()
 		for _, from := range known {
 			for _, suffix := range []compat.Suffix{compat.NoSuffix, compat.FamilyWide} {
 				if suffix != "" && from.Major < 10 {
 					continue
 				}
-				cubin, ptx := compat.Code{Capability: from, Suffix: suffix}, compat.Code{Capability: from, Suffix: suffix, PTX: true}
-				source := fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n.visible .entry k() { ret; }\n", compat.ISAOf(v(release)), cubin)
-				require.NoError(t, os.WriteFile(filepath.Join(dir, "k.ptx"), []byte(source), 0o600))
-				require.True(t, accepts("ptxas", "-c", "-arch="+cubin.String(), "k.ptx", "-o", "k.cubin"), cubin)
-				for _, gpu := range known {
-					if gpu.Major != from.Major {
-						continue
-					}
-					arch := "-arch=" + compat.Code{Capability: gpu}.String()
-					assert.Equal(t, accepts("nvlink", arch, "k.cubin", "-o", "out"), cubin.RunsOn(gpu), "%s on %s", cubin, gpu)
-					assert.Equal(t, accepts("ptxas", arch, "k.ptx", "-o", "out"), ptx.RunsOn(gpu), "%s on %s", ptx, gpu)
-				}
+				cubin := compat.Code{Capability: from, Suffix: suffix}
+				t.Run(release+" "+cubin.String(), func(t *testing.T) {
+					t.Parallel()
+					agreesWithTools(t, release, cubin, known)
+				})
 			}
 		}
+	}
+}
+
+func agreesWithTools(t *testing.T, release string, cubin compat.Code, gpus []compat.Capability) {
+	bin, dir := filepath.Join(testenv.Conda(t, release), "bin"), t.TempDir()
+	accepts := func(tool string, args ...string) bool {
+		cmd := exec.Command(filepath.Join(bin, tool), args...)
+		cmd.Dir = dir
+		output, err := cmd.CombinedOutput()
+		return err == nil && len(output) == 0
+	}
+	// ptxas judges PTX by its .target, so it need not compile a kernel for each GPU.
+	header := fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n", compat.ISAOf(v(release)), cubin)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "empty.ptx"), []byte(header), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "k.ptx"), []byte(header+".visible .entry k() { ret; }\n"), 0o600))
+	require.True(t, accepts("ptxas", "-c", "-arch="+cubin.String(), "k.ptx", "-o", "k.cubin"), cubin)
+	ptx := cubin
+	ptx.PTX = true
+	for _, gpu := range gpus {
+		if gpu.Major != cubin.Capability.Major {
+			continue
+		}
+		arch := "-arch=" + compat.Code{Capability: gpu}.String()
+		assert.Equal(t, accepts("nvlink", arch, "k.cubin", "-o", "out"), cubin.RunsOn(gpu), "%s on %s", cubin, gpu)
+		assert.Equal(t, accepts("ptxas", arch, "empty.ptx", "-o", "out"), ptx.RunsOn(gpu), "%s on %s", ptx, gpu)
 	}
 }
 
