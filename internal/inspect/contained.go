@@ -51,12 +51,39 @@ func (c *checker) carries(path string) bool {
 	if !c.collection {
 		return true
 	}
-	if target, err := os.Readlink(path); err == nil && filepath.IsAbs(target) {
+	path = ldso.Absolute(path)
+	if !fileExists(path) { // It is a member of a wheel.
+		return needs.IsWithin(path, c.root) || needs.IsWithin(path, ldso.Absolute(c.input))
+	}
+	const separator = string(filepath.Separator)
+	for _, top := range []string{c.root, ldso.Absolute(c.input)} {
+		if inside, ok := strings.CutPrefix(path, strings.TrimSuffix(top, separator)+separator); ok {
+			return staysInside(top, strings.TrimLeft(inside, separator))
+		}
+	}
+	return needs.IsWithin(ldso.RealPath(path), c.root)
+}
+
+// staysInside reports whether a relative path leads to a file without ever leaving dir. An absolute link does
+// leave it, and so does "../dist/lib" in a directory called dist. Both break when the directory is renamed.
+func staysInside(dir, path string) bool {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
 		return false
 	}
-	resolved := ldso.RealPath(ldso.Absolute(path))
-	isInWheel := !fileExists(resolved)
-	return needs.IsWithin(resolved, c.root) || isInWheel && needs.IsWithin(resolved, ldso.Absolute(c.input))
+	defer root.Close()
+	_, err = root.Stat(path)
+	return err == nil
+}
+
+// checkCarriedDriver warns of a release or wheel that has its own copy of one of the driver's libraries.
+func (c *checker) checkCarriedDriver(u *unit, node *ldso.Node) {
+	if !needs.Identify(node.Name).FromDriver || !node.Travels() || !c.collection || !c.carries(node.Path) {
+		return
+	}
+	fix := func() string { return "leave it out, so that each machine's own " + node.Name + " is used" }
+	u.report(node, LibraryHidden, doubtful, fix, "gets the driver's library from %s, which works only with that release of the driver", c.shorten(node.Path))
+	u.findings[len(u.findings)-1].certain = true
 }
 
 func fileExists(path string) bool {

@@ -13,9 +13,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/needs"
 )
 
-// isFromVariable reports whether the loader takes a library because of the user's environment.
+// isFromVariable reports whether the loader takes a library because of the user's environment, or of the machine's list of preloads.
 func isFromVariable(node *ldso.Node) bool {
-	return node.Source == search.LibraryPath || node.Source == search.Path || node.Source == search.Preload
+	return slices.Contains([]search.Source{search.LibraryPath, search.Path, search.Preload, search.PreloadFile}, node.Source)
 }
 
 // isOwn reports whether a copy is the one that a file was meant to get: in its RPATH or RUNPATH, or in its Python environment.

@@ -15,7 +15,7 @@ type fit struct {
 	gpu                  compat.Capability
 	native, jit, blocked []fatbin.Module
 	ptxISA               version.Version // The newest ISA among the PTX that this GPU would need, even if the driver is too old for it.
-	ptxRefused           bool            // A blocked module has PTX for the GPU, which the driver is too old to read.
+	ptxRefused           bool            // Some module cannot run only because the driver is too old to compile its PTX.
 }
 
 // fitOf picks each module's image as the driver does: a cubin if one suits the GPU, and else PTX.

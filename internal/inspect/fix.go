@@ -175,6 +175,8 @@ func (c *checker) replaceFix(u *unit, node *ldso.Node, lacks []ldso.Unresolved) 
 	switch {
 	case node.Source == search.Preload:
 		return "remove it from LD_PRELOAD"
+	case node.Source == search.PreloadFile:
+		return "remove it from /etc/ld.so.preload"
 	case isFromVariable(node):
 		if fix := c.variableFix(u, node, lacks); fix != "" {
 			return fix

@@ -12,8 +12,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
-// A frameworkKind is a Python framework whose libraries other packages link. Those packages
-// import it first, by its own rules for extensions, so their files need no path to its libraries.
+// A frameworkKind is a Python framework whose libraries other packages link. Such a package
+// must import the framework before its own modules, so they need no path to the framework's libraries.
 type frameworkKind struct {
 	name      string   // Of its package, and of its directory in site-packages.
 	libraries []string // The names of its libraries start with these, after "lib" on Linux.
@@ -21,7 +21,8 @@ type frameworkKind struct {
 	global, local []string
 }
 
-// frameworkKinds follows torch/__init__.py and tensorflow/python/pywrap_tensorflow.py.
+// frameworkKinds follows torch/__init__.py and tensorflow/python/pywrap_tensorflow.py. The latter imports
+// _pywrap_tensorflow_internal, and uses RTLD_GLOBAL only in a build that has no libtensorflow_framework to link.
 var frameworkKinds = []frameworkKind{
 	{
 		name: "torch", libraries: []string{"torch.", "torch_cpu", "torch_cuda", "torch_python", "c10", "caffe2_nvrtc", "shm."},

@@ -19,7 +19,7 @@ func (c *checker) checkLibraries(u *unit) {
 		u.findings = append(u.findings, Finding{ID: LibraryStub, Status: Failure, File: u.path, Summary: "is a stub, which is only for linking"})
 	}
 	var lacking map[*ldso.Node][]ldso.Unresolved
-	if c.matters(u) {
+	if c.matters(u) || c.isOwnProgram(u) {
 		c.checkStart(u)
 		lacking = c.checkSymbols(u)
 	}
@@ -100,6 +100,9 @@ func (c *checker) judge(u *unit, node *ldso.Node, lacks []ldso.Unresolved) State
 	if hidden := c.hiddenCopy(u, node); hidden != "" {
 		u.report(node, LibraryHidden, harmless, replace, "gets %s from %s, which hides %s", describeCopy(path), node.Source, describeCopy(hidden))
 	}
+	if u.owner.isWheel || c.SelfContained {
+		c.checkCarriedDriver(u, node)
+	}
 	if u.owner.isWheel && c.isUndeclared(u, node) {
 		u.report(node, LibraryMissing, doubtful, func() string { return c.missingFix(u, node) },
 			"needs %s, which the wheel neither carries nor requires. This machine has %s, but others may not", node.Name, path)
@@ -117,7 +120,7 @@ func (c *checker) isUndeclared(u *unit, node *ldso.Node) bool {
 // judgeMissing is for a library of which the unit's package and environment have no copy either.
 func (c *checker) judgeMissing(u *unit, node *ldso.Node) State {
 	id := needs.Identify(node.Name)
-	isAPISet := strings.HasPrefix(node.Name, "api-ms-") || strings.HasPrefix(node.Name, "ext-ms-") // Names in Windows, and no files.
+	isAPISet := strings.HasPrefix(node.Name, "api-ms-") || strings.HasPrefix(node.Name, "ext-ms-") // Windows answers these names itself.
 	mustTravel := (c.SelfContained || u.owner.isWheel) && id.Component() != ""
 	switch {
 	case isAPISet, id.FromDriver && !c.needsDriver(), c.SelfContained && isBasic(node.Name):

@@ -12,8 +12,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
-// forgiveLinked drops a library's findings about its own libraries where another file of the input links it and does
-// not have them. That file makes up for what the library lacks: with its RPATH, or with a library that it loads first.
+// forgiveLinked drops a finding of a library if another file of the input links that library and does not get the finding.
+// For example, libengine.so alone cannot find libcudart, but the program that links it has an RPATH that serves both.
 func (c *checker) forgiveLinked() {
 	users := map[*object.File][]*unit{}
 	for _, u := range c.units {
@@ -40,19 +40,24 @@ func (c *checker) forgiveLinked() {
 	}
 }
 
-// findingsWithoutCUDA returns what is worth reporting of a directory's file that shows no use of CUDA. That is only
-// a library that a program or extension module cannot find, because the CUDA code may be in that library.
+// isOwnProgram reports whether a unit is a program of the input itself, and not one of a package in an environment.
+func (c *checker) isOwnProgram(u *unit) bool {
+	return u.file.Kind == object.Program && !u.owner.isPython() && !isCondaPrefix(c.input)
+}
+
+// findingsWithoutCUDA returns what is worth reporting of a directory's file that shows no use of CUDA. A program may
+// open CUDA with dlopen, so all that stops it counts. An extension module's CUDA code may be in a library that it cannot find.
 func (c *checker) findingsWithoutCUDA(u *unit) []Finding {
-	isOwnProgram := u.file.Kind == object.Program && !u.owner.isPython() && !isCondaPrefix(c.input)
-	if !isOwnProgram && !u.isModule() || !c.loader.Native(u.file) {
+	if !c.isOwnProgram(u) && !u.isModule() || !c.loader.Native(u.file) {
 		return nil
 	}
 	var findings []Finding
 	for _, f := range u.findings {
 		switch {
-		case f.ID != LibraryMissing && f.ID != Damaged, isPythonsOwn(f.Subject):
+		case u.isModule() && f.ID != LibraryMissing && f.ID != Damaged, isPythonsOwn(f.Subject):
 			continue
 		case isFailure(f) && c.wasInstalled(u, f.Subject): // The package is damaged.
+		case isFailure(f) && u.isOnlyEntry(): // The failure stands, because nothing else could be used instead.
 		case isFailure(f) && c.isSpareModule(u):
 			f.Status = Warning
 		default:
@@ -61,6 +66,13 @@ func (c *checker) findingsWithoutCUDA(u *unit) []Finding {
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// isOnlyEntry reports whether a unit is the only program or extension module of its package or directory.
+func (u *unit) isOnlyEntry() bool {
+	return !slices.ContainsFunc(u.owner.units, func(other *unit) bool {
+		return other != u && (other.isModule() || other.file.Kind == object.Program)
+	})
 }
 
 // isSpareModule reports whether a module that uses no CUDA is a small part of the input, and its package has
@@ -105,7 +117,7 @@ func (c *checker) excuseOptional() {
 	}
 }
 
-// standing is how the input's files fare before any is excused.
+// standing records the findings of all the input's files before any is excused, so that the order of the files does not matter.
 type standing struct {
 	findings   map[*unit][]Finding
 	works      map[*owner]bool // The Python package has a file with no failure.

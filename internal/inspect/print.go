@@ -141,6 +141,9 @@ func (p printer) finding(f Finding, others []Finding) {
 		var names []string
 		for _, other := range others[:min(len(others), maxNames)] {
 			name := filepath.Base(other.File)
+			if strings.HasPrefix(name, "_") { // Many packages have a _C.so.
+				name = p.relative(other.File)
+			}
 			if other.Subject != f.Subject {
 				name += " (" + other.Subject + ")"
 			}

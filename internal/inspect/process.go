@@ -46,6 +46,8 @@ func (c *checker) choose(u *unit, parent *ldso.Node, name string, found ldso.Cop
 		found = c.onAnotherMachine(parent, name)
 	} else if inherited := c.fromPythonsRPath(u, parent, name); inherited.Path != "" && found.Source != search.RPath {
 		found = inherited
+	} else if found.Path == "" {
+		found = besidePythonOnWindows(u, name)
 	}
 	if loaded := u.framework.loaded[strings.ToLower(name)]; loaded != nil {
 		if file, _ := c.loader.Read(found.Path); file != loaded.File {

@@ -45,6 +45,25 @@ func isPythonsOwn(library string) bool {
 	return strings.HasPrefix(strings.TrimPrefix(strings.ToLower(library), "lib"), "python3")
 }
 
+// besidePythonOnWindows returns the copy of a DLL that an installed package gets from its Python: one in the directory of
+// python.exe, or in Library\bin, which conda's Python adds to the search (conda-forge/python-feedstock issue 280).
+func besidePythonOnWindows(u *unit, name string) ldso.Copy {
+	if u.owner.site == "" || u.file.OS != "windows" || u.file.Kind != object.Library {
+		return ldso.Copy{}
+	}
+	prefix := filepath.Join(u.owner.site, "../..")
+	dirs := []string{prefix}
+	if isCondaPrefix(prefix) {
+		dirs = append(dirs, filepath.Join(prefix, "Library/bin"))
+	}
+	for _, dir := range dirs {
+		if path := filepath.Join(dir, name); fileExists(path) {
+			return ldso.Copy{Path: path, Source: search.Beside}
+		}
+	}
+	return ldso.Copy{}
+}
+
 // sitesOf returns the site-packages from which a unit's Python imports. For a module
 // outside any, such as one in a build directory, they are those of the active Python.
 func (c *checker) sitesOf(u *unit) []string {

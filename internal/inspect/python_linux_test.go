@@ -111,8 +111,11 @@ func TestAModulesOwnLibrary(t *testing.T) {
 
 	require.NoError(t, os.Remove(lab.path(own)))
 	lab.expect(module, "9.0", inspect.Fails, "needs libkernels.so")
-	lab.expect(site+"pkg", "9.0", inspect.MayRun, "needs libkernels.so")
-	lab.expect("venv", "9.0", inspect.MayRun, "needs libkernels.so")
+	lab.expect(site+"pkg", "9.0", inspect.Fails, "needs libkernels.so")
+	lab.expect("venv", "9.0", inspect.Fails, "needs libkernels.so")
+	elsewhere := lab.library(site+"other/libkernels.so", build{})
+	lab.expect("venv", "9.0", inspect.MayRun, "only if something has loaded other/libkernels.so")
+	require.NoError(t, os.Remove(lab.path(elsewhere)))
 	lab.library(site+"pkg/_core.so", build{modules: times(1, "sm_90")})
 	lab.expect("venv", "9.0", inspect.Runs, "warning", "needs libkernels.so")
 	lab.record("pkg-1.0", "", "pkg/_C.abi3.so", "pkg/bin/libkernels.so")

@@ -165,7 +165,7 @@ type Finding struct {
 	doubt     bool // A warning that the file may not load. It makes the verdict MayRun.
 	unreached bool // The library is at hand, but the loader does not look there.
 	certain   bool // Nothing excuses it.
-	// unversioned is set for a symbol with no version that a library lacks. The file that loads the importer could have it too.
+	// unversioned is the missing symbol, if it has no version. Any file of the process may supply such a symbol.
 	unversioned object.Import
 	// object is set for a finding about kernels. Two paths to the same library then give one finding.
 	object *object.File

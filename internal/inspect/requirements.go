@@ -24,6 +24,7 @@ func (list requirements) bring(library, goos string) (best pyenv.Requirement, ok
 	return best, ok
 }
 
+// brings reports whether pip gets a library when it installs one requirement.
 func brings(r pyenv.Requirement, library string) bool {
 	if kind := kindOfLibrary(library); kind != nil {
 		return r.Name == kind.name || kind.name == "torch" && requiresTorch(r)
@@ -67,8 +68,9 @@ func components(r pyenv.Requirement, major int) []component.Name {
 		return slices.ContainsFunc(r.Extras, func(extra string) bool { return slices.Contains(extras, extra) })
 	}
 	number := strconv.Itoa(major)
-	// These lists follow the packages' METADATA. The names of torch and tensorflow do not show which CUDA
-	// pip will take, so they count for any. cuSOLVER brings cuBLAS, cuSPARSE and nvJitLink with it.
+	// The lists follow jax_plugins/cuda/plugin_setup.py in jax-ml/jax, the extra "ctk" in CuPy's setup.py, and
+	// python/packaging/libs_wheel/setup.py in NVIDIA/TensorRT. The names of torch, tensorflow and tensorrt do not
+	// show which CUDA pip will take, so they count for any. cuSOLVER brings cuBLAS, cuSPARSE and nvJitLink with it.
 	common := []component.Name{component.CUDART, component.NVRTC, component.CuFFT, component.CuSOLVER}
 	switch {
 	case requiresTorch(r):

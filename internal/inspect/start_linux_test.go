@@ -112,6 +112,17 @@ func TestSelfContained(t *testing.T) {
 	lab.libraryPath = ""
 	assert.Empty(t, lab.check("dist", "").Outside)
 
+	app("$ORIGIN/../../dist/cuda/lib") // It works only until the directory is renamed.
+	lab.selfContained("dist", inspect.Fails, "although it is at")
+	app("$ORIGIN/../linked/lib")
+	require.NoError(t, os.Symlink(lab.path("dist/cuda"), lab.path("dist/linked")))
+	lab.selfContained("dist", inspect.Fails, "although it is at")
+
+	app("$ORIGIN/../cuda/lib")
+	lab.program("dist/cuda/lib/uses-driver", build{needs: []string{lab.library("dist/cuda/lib/libcuda.so.1", build{})}, runpath: "$ORIGIN"})
+	lab.selfContained("dist", inspect.MayRun, "gets the driver's library from cuda/lib/libcuda.so.1", "leave it out")
+	require.NoError(t, os.Remove(lab.path("dist/cuda/lib/libcuda.so.1")))
+
 	app(filepath.Dir(carried)) // It works only until the directory is moved.
 	fix := lab.selfContained("dist", inspect.Fails, "although it is at cuda/lib/libcudart.so.12").Findings[0].Fix
 	option := regexp.MustCompile(`-Wl,[^']*`).FindString(fix)
@@ -123,6 +134,22 @@ func TestSelfContained(t *testing.T) {
 	// The system has libcrypt, but not every system does.
 	lab.program("moved/tool", build{needs: []string{lab.library("absent/libcrypt.so.1", build{})}})
 	lab.selfContained("moved", inspect.Fails, "tool: needs libcrypt.so.1")
+}
+
+// The program links no CUDA library, as one that opens them with dlopen does not.
+func TestADirectorysProgramThatShowsNoCUDA(t *testing.T) {
+	t.Parallel()
+	lab := newLab(t)
+	lab.library("dist/libplugin.so", build{modules: times(1, "sm_90")})
+	own := lab.library("dist/libown.so", build{defines: "second"})
+	lab.program("dist/app", build{needs: []string{own}, calls: "second", runpath: "$ORIGIN"})
+	lab.expect("dist", "9.0", inspect.Runs)
+
+	lab.library(own, build{defines: "first"})
+	assert.False(t, lab.starts("dist/app"))
+	lab.expect("dist", "9.0", inspect.Fails, "libown.so lacks second")
+	lab.program("dist/tool", build{})
+	lab.expect("dist", "9.0", inspect.MayRun, "libown.so lacks second")
 }
 
 func TestAProgramLoadsItsLibrariesForEachOther(t *testing.T) {

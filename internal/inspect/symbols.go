@@ -11,8 +11,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
-// checkSymbols resolves the symbols of a unit's files. It returns those that are missing by the
-// library that should have them. For those of which it cannot tell the library, it adds a finding.
+// checkSymbols resolves the symbols of a unit's files. It returns the missing ones, grouped by the library that
+// should have them. If it cannot tell which library that is, it adds a finding about the symbol instead.
 func (c *checker) checkSymbols(u *unit) map[*ldso.Node][]ldso.Unresolved {
 	if !u.file.Kind.Loadable() {
 		return nil
@@ -76,11 +76,16 @@ func (c *checker) likelyProvider(u *unit, missing ldso.Unresolved) *ldso.Node {
 			candidates = append(candidates, node)
 		}
 	}
+	own := slices.DeleteFunc(slices.Clone(candidates), func(node *ldso.Node) bool { return needs.Identify(node.Name).IsCUDA() })
 	family := object.Family(missing.Name)
 	for _, isEvidence := range []func(*ldso.Node) bool{
 		func(node *ldso.Node) bool { return isNamedAfter(node.Name, family) },
 		func(node *ldso.Node) bool { return c.loader.Symbols(node).DefinesFamily(family) },
 		func(node *ldso.Node) bool { return c.laterCopyWith(u, node, []ldso.Unresolved{missing}) != "" },
+		// The linker demands every symbol of a program, so its only library besides CUDA's and the system's once had it.
+		func(node *ldso.Node) bool {
+			return missing.Importer.File.Kind == object.Program && len(own) == 1 && node == own[0]
+		},
 	} {
 		if index := slices.IndexFunc(candidates, isEvidence); index >= 0 {
 			return candidates[index]

@@ -36,6 +36,7 @@ func CondaPrefix(site string) string {
 var libraryPatterns = []string{
 	"nvidia/*/lib", "nvidia/*/lib64", "nvidia/*/*/lib", "nvidia/*/*/lib64", "nvidia/*/bin", "nvidia/*/bin/*", "nvidia/*/*/bin",
 	"*/lib", "*/lib64", "*_libs", "*.libs",
+	"*", // As in pyarrow/libarrow.so.2100.
 }
 
 // SharedLibraries returns the shared libraries of a site-packages directory's wheels and of its conda
