@@ -80,6 +80,8 @@ type addOnSearch struct {
 	disk    *disk.Disk
 	toolkit layout.Dirs // The zero value searches only outside toolkits.
 	release string      // The toolkit's, such as "12.8". Of cuDNN's bin\12.6 and bin\12.8, the matching one comes first.
+	// skipHeaders saves system calls for a caller that wants only each copy's CUDA major.
+	skipHeaders bool
 }
 
 // copies yields the copies of an add-on in the order of the search, including those for other CUDA majors and
@@ -136,7 +138,9 @@ func (s addOnSearch) describe(row *component.Row, file string, fault error, at p
 		return c
 	}
 	numbers := cudafile.RealName(d, file).Numbers
-	c.Include, c.Version = s.findHeaders(row, file, numbers, at)
+	if !s.skipHeaders {
+		c.Include, c.Version = s.findHeaders(row, file, numbers, at)
+	}
 	if d.Windows {
 		c.ImportDir = s.findImports(row, file)
 	}

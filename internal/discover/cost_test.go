@@ -64,8 +64,7 @@ func TestCallsOfAFreshFind(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, component.Names()[:16], result.Chosen.Components[:16])
 	t.Log(len(machine.calls), "calls")
-	const forAddOns = 3 // To see that the cuDNN and NCCL inside it are for its CUDA major.
-	assert.LessOrEqual(t, len(machine.calls), 60+forAddOns, strings.Join(machine.calls, "\n"))
+	assert.LessOrEqual(t, len(machine.calls), 60, strings.Join(machine.calls, "\n"))
 }
 
 // growing gives machines that are larger in one way, by a factor.

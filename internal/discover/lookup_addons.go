@@ -165,6 +165,7 @@ func (in *Installation) FindAddOns(everywhere bool) []AddOn {
 // a library, so a search does it only for the installations that it reports on.
 func (in *Installation) withoutForeignAddOns() *Installation {
 	search := lookup{in, in.read}.addOnSearch()
+	search.skipHeaders = true
 	result := in
 	for _, name := range in.Components {
 		row := name.Row()

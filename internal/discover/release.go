@@ -45,7 +45,7 @@ func (in *Installation) statedReleases(d *disk.Disk) []string {
 // releaseInVersionFile reads the version.json that NVIDIA's installers write, or returns "". Its entry for the whole
 // toolkit is `"cuda" : { "name" : "CUDA SDK", "version" : "12.4.1" }`, among others for each component.
 func releaseInVersionFile(d *disk.Disk, root string) string {
-	const maxLines = 256
+	const maxLines = 2048 // Each component takes four lines, and each release adds components.
 	lines, _ := d.Machine.Lines(d.Join(root, "version.json"), maxLines, func(string) bool { return true })
 	var text strings.Builder
 	for _, line := range lines {
