@@ -68,7 +68,10 @@ func (a *app) flagsCommand() *cobra.Command {
 		case !slices.Contains(formats, request.Format):
 			return usageError("unknown --format %q: use one of %s", request.Format, strings.Join(formats, ", "))
 		}
-		request.Libraries, request.GivenRoot = args[1:], a.root
+		request.GivenRoot = a.root
+		for _, library := range args[1:] {
+			request.Libraries = append(request.Libraries, a.requireVersion(library))
+		}
 		return a.printFlags(kinds[at], request, *asJSON)
 	}
 	return cmd

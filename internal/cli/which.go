@@ -36,7 +36,18 @@ func (a *app) whichCommand() *cobra.Command {
 	}
 }
 
+// requireVersion takes the version off a name such as "cudnn=9.10", and adds the whole name to --require.
+func (a *app) requireVersion(name string) string {
+	plain, _, hasVersion := strings.Cut(name, "=")
+	if !hasVersion || component.Name(strings.ToLower(plain)).Row() == nil {
+		return name
+	}
+	a.require = append(a.require, name)
+	return strings.ToLower(plain)
+}
+
 func (a *app) which(name string) (string, error) {
+	name = a.requireVersion(name)
 	request, err := a.request()
 	if err != nil {
 		return "", err
@@ -120,7 +131,7 @@ func copiesElsewhere(machine host.Machine, chosen *discover.Installation, name, 
 		if other.Is(chosen) {
 			continue
 		}
-		if file, err := findFile(other.Installation, name); err == nil && isNew(file) {
+		if file, err := findFile(other.Installation, name); err == nil && !strings.Contains(said, file) && isNew(file) {
 			text += fmt.Sprintf("\nThere is one for %s: %s", other.Installation, file)
 		}
 	}
