@@ -38,6 +38,7 @@ func TestAnNVCCThatCannotReachItsProgramsLoses(t *testing.T) {
 		"no link to nvvm":               {true, nvvmLink, "it cannot reach cicc, which it looks for only in /env/targets/x86_64-linux/nvvm/bin"},
 		"no link, but cicc is on PATH":  {false, nvvmLink, ""},
 		"only cuda-nvcc-tools":          {false, ownHeader, "its header fatbinary_section.h is missing"},
+		"no profile":                    {true, "profile", "its nvcc.profile, by which it finds cicc and its headers, is missing"},
 		"no cudafe++":                   {true, "binary bin/cudafe++\n", "it cannot reach cudafe++"},
 		"no fatbinary, on an older one": {false, "binary bin/fatbinary\n", "it cannot reach fatbinary"},
 	} {

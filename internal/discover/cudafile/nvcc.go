@@ -43,9 +43,15 @@ func Profile(d *disk.Disk, nvcc string) (nvccfile.Profile, bool) {
 }
 
 // CheckReach returns an error if nvcc would not find one of its own files. bins are the toolkit's directories on PATH,
-// and includes are those of its headers. The error is nil if nvcc has no profile that says where it looks.
+// and includes are those of its headers.
 func CheckReach(d *disk.Disk, nvcc string, bins, includes []string) error {
-	profile, _ := readProfile(d, nvcc)
+	// A real nvcc, unlike a launcher, has crt/link.stub beside it. Snapshots of formats 1 and 2 never recorded that
+	// file, and need not have the others that are checked only for a real nvcc, so their nvcc is not judged by them.
+	isReal := func() bool { return d.Exists(d.Join(d.Dir(nvcc), "crt/link.stub")) }
+	profile, hasProfile := readProfile(d, nvcc)
+	if !hasProfile && isReal() {
+		return errors.New("its nvcc.profile, by which it finds cicc and its headers, is missing or empty")
+	}
 	if len(profile.Tools) == 0 {
 		return nil
 	}
@@ -62,9 +68,7 @@ func CheckReach(d *disk.Disk, nvcc string, bins, includes []string) error {
 		return errors.New("it cannot reach cicc, which it runs")
 	}
 
-	// A real nvcc has crt/link.stub beside it. Snapshots of formats 1 and 2 never recorded
-	// that file, and need not have those below either, so their nvcc is not judged by them.
-	if !d.Exists(d.Join(d.Dir(nvcc), "crt/link.stub")) {
+	if !isReal() {
 		return nil
 	}
 	// `nvcc --dryrun k.cu` lists these for CUDA 12.4, 12.9 and 13.0, besides cicc, ptxas and the host compiler.
