@@ -9,10 +9,28 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 	"github.com/cudaenv/cudaenv/internal/install/tree"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/testing/mirror"
 )
+
+func TestCuDNNSuitsTheDriver(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "13.0.2")
+	for _, release := range []string{"9.25.1", "9.27.0"} {
+		f.mirror.AddVariant("cudnn", release, "cudnn", "cuda13")
+	}
+	for _, c := range []struct{ wanted, driver, want string }{
+		{"cudnn", "580", "9.25.1.7"}, {"cudnn", "", "9.25.1.7"}, {"cudnn", "615", "9.27.0.7"}, {"cudnn=9.27", "580", "9.27.0.7"},
+	} {
+		order := request("13.0", c.wanted)
+		order.Hardware.Driver, _ = compat.ParseDriver(c.driver)
+		plan, err := f.Plan(t.Context(), order)
+		require.NoError(t, err, c)
+		assert.True(t, slices.ContainsFunc(plan.Downloads, func(d Download) bool { return d.Version == c.want }), "%v: %v", c, plan.Downloads)
+	}
+}
 
 func TestChoiceOfAddOn(t *testing.T) {
 	t.Parallel()

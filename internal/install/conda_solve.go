@@ -55,8 +55,11 @@ func (c conda) choose(ctx context.Context, q question) ([]store.Part, error) {
 		specs[packageName(spec)] = spec
 	}
 	for _, name := range q.components {
-		// conda does not know which GPUs an add-on supports, so the version comes from our table.
+		// conda does not know which GPUs and drivers an add-on supports, so the version comes from our table.
 		suitable := compat.SuitableAddOn(name, version.Unknown(), q.Hardware.GPUs)
+		if suitable.Version() == "" {
+			suitable = name.WithVersion(compat.LastSeriesForDriver(name, catalog.CUDA, q.Hardware.Driver))
+		}
 		for _, pkg := range catalog.PartsOf(name.Base()) {
 			if _, isWanted := specs[pkg]; isWanted && name.Version() != "" {
 				specs[pkg] = pkg + "=" + name.Version()

@@ -47,8 +47,14 @@ func (n nvidia) chooseAddOn(ctx context.Context, q question, row *component.Row,
 	if err != nil {
 		return store.Part{}, err
 	}
+	lastSeries, hasLimit := version.Numbers(compat.LastSeriesForDriver(row.Name, catalog.CUDA, q.Hardware.Driver))
 	var refused, unsuitable error
 	for _, release := range releases {
+		numbers, _ := version.Numbers(release)
+		if hasLimit && wanted == "" && slices.Compare(numbers[:min(len(numbers), len(lastSeries))], lastSeries) > 0 {
+			unsuitable = fmt.Errorf("%s %s needs a newer driver", row.AddOn.Title, release)
+			continue
+		}
 		// Judging a release by its name saves reading dozens of cuDNN's manifests for an old GPU.
 		if err := compat.CheckAddOn(row.Name, release, catalog.CUDA, q.Hardware.GPUs); err != nil && kept.Version == "" {
 			unsuitable = fmt.Errorf("%s %s is unsuitable, because %w", row.AddOn.Title, release, err)

@@ -77,6 +77,22 @@ func (s addOnSeries) check(cuda version.Version, gpus []GPU) error {
 	return fmt.Errorf("%w (%s) than %s", ErrAddOnNeedsLaterMinor, s.cuda, cuda)
 }
 
+// LastSeriesForDriver returns the last series of an add-on that a driver can run, such as "9.25", or "" if no limit is known.
+// If the driver is unknown, it is taken to be the one that came with the CUDA release.
+//
+// The builds for CUDA 13 of cuDNN 9.26 and later need driver 615, which came with CUDA 13.4. Source: NVIDIA's support
+// matrix, as nixpkgs cites it in pkgs/development/cuda-modules/packages/cudnn.nix.
+func LastSeriesForDriver(name component.Name, cuda, driver version.Version) string {
+	if !driver.Known() {
+		driver = cuda
+	}
+	isTooOld := driver.Exact() && driver.Compare(version.Version{Major: 13, Minor: 4}) < 0
+	if name.Base() == component.CuDNN && cuda.Major == 13 && isTooOld {
+		return "9.25"
+	}
+	return ""
+}
+
 // SuitableAddOn returns the name under which to ask a package manager for an add-on. If the add-on's newest
 // versions do not suit the CUDA release or the GPUs, that name has a version: "cudnn=9.10" for a V100.
 // A name that has a version already, or that is not an add-on's, comes back unchanged.

@@ -9,6 +9,19 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 )
 
+func TestLastSeriesForDriver(t *testing.T) {
+	t.Parallel()
+	for pair, want := range map[[2]string]string{
+		{"13.0", "13.0"}: "9.25", {"13.5", "13.3"}: "9.25", {"13.0", ""}: "9.25",
+		{"13.0", "13.4"}: "", {"13.4", ""}: "", {"12.9", "12.9"}: "", {"13.0", "13"}: "", {"13.0", "14.0"}: "",
+	} {
+		cuda, _ := version.Parse(pair[0])
+		driver, _ := version.Parse(pair[1])
+		assert.Equal(t, want, LastSeriesForDriver("cudnn-dev", cuda, driver), pair)
+		assert.Empty(t, LastSeriesForDriver("nccl", cuda, driver), pair)
+	}
+}
+
 func TestAddOnLimits(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
