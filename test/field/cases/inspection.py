@@ -72,3 +72,17 @@ def inspect_names_a_command_that_installs_what_a_program_needs(m):
         gcc -w m.c /opt/build/libcudart.so.12 -o app && ! ./app 2>/dev/null || no "the case is at fault"
         fix=$(cuda-env inspect --no-gpu --json app | json 'j["inputs"][0]["findings"][0]["fix"]')
         [[ $fix == *"--install --for-file"* ]] && eval "$fix" | grep -q cudaSuccess || no "the fix does not work: $fix"''')
+
+
+def inspect_follows_hwcaps_and_the_preload_file(m):
+    for directory in ("/opt/x", "/opt/x/glibc-hwcaps/x86-64-v9", "/opt/x/glibc-hwcaps/x86-64-v2"):
+        m.stand_in(directory, "libown.so.1", "int fresh(void) { return 0; }" if directory.endswith("v2") else "int old;")
+    m.in_loader_cache("/opt/x")
+    m.stand_in("/opt/old", "libpre.so.1", "int old;")
+    m.stand_in("/opt/new", "libpre.so.1", "int fresh(void) { return 0; }")
+    m.write("/etc/ld.so.preload", "# A comment\n/opt/old/libpre.so.1\n")
+    return Passes('''echo 'int fresh(void); int main(void) { return fresh(); }' >m.c
+        gcc m.c /opt/x/glibc-hwcaps/x86-64-v2/libown.so.1 -o tuned && ./tuned || no "the case is at fault"
+        cuda-env inspect --no-gpu tuned || no "the build for this processor is not seen"
+        gcc m.c /opt/new/libpre.so.1 -Wl,-rpath,/opt/new -o hidden && ! ./hidden 2>/dev/null || no "the case is at fault"
+        inspect_fails ld.so.preload --no-gpu hidden''')

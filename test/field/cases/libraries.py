@@ -183,3 +183,13 @@ def advice_on_arch(m):
 
 def advice_on_a_bare_machine(m):
     return Passes('says 1 "cuda-env install 12.4" info --cuda 12.4; [ "$(wc -l <said)" -le 10 ] || no "the message is long"')
+
+
+def a_version_in_the_name_of_an_add_on(m):
+    m.default_on_path("12.9")
+    m.cudnn("/usr/lib/x86_64-linux-gnu", "/usr/include", 12)
+    m.cudnn("/opt/new/lib", "/opt/new/include", 12)
+    m.write("/opt/new/include/cudnn_version.h", "#define CUDNN_MAJOR 9\n#define CUDNN_MINOR 14\n#define CUDNN_PATCHLEVEL 0\n")
+    m.env["CUDNN_PATH"] = "/opt/new"
+    return Passes('''says 0 /opt/new which cudnn; says 0 /usr/lib which cudnn=9.10; says 1 'version 9.3' flags ldflags cudnn=9.3
+        [[ $(cuda-env flags ldflags cudnn=9.10) != */opt/new* ]] || no "9.14 is linked for 9.10"''')
