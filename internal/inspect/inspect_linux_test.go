@@ -208,6 +208,14 @@ func TestWindowsFilesOnLinux(t *testing.T) {
 	lab.write("alone/app.exe", string(lab.read("app.exe")))
 	lab.selfContained("alone", inspect.Fails, "needs cudart64_12.dll")
 	refusesEveryCut(t, lab.path("app.exe"))
+
+	const module = "env/Lib/site-packages/pkg/ops.pyd"
+	lab.run("x86_64-w64-mingw32-gcc", "-shared", "app.obj", "cuda/cudart64_12.dll", "-o", "ops.pyd")
+	lab.write(module, string(lab.read("ops.pyd")))
+	lab.write("env/Library/bin/cudart64_12.dll", string(lab.read("cuda/cudart64_12.dll")))
+	lab.expect(module, "9.0", inspect.Runs, "cudart64_12.dll  not checked")
+	lab.write("env/conda-meta/history", "")
+	lab.expect(module, "9.0", inspect.Runs, "Library/bin/cudart64_12.dll (beside)")
 }
 
 func TestWindowsLoaderUnderWine(t *testing.T) {
