@@ -27,7 +27,10 @@ func Go(tb testing.TB, env []string, args ...string) string {
 	tb.Helper()
 	cmd := exec.Command(Program(tb, "go"), args...)
 	cmd.Dir = ModuleRoot()
-	cmd.Env = append(append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS="+os.Getenv("GOFLAGS")+" -ldflags="+withoutSite), env...)
+	// go vet and debug information each take seconds for a target, and no test needs them.
+	flags := os.Getenv("GOFLAGS") + " -vet=off '-ldflags=-w " + withoutSite + "'"
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS="+flags)
+	cmd.Env = append(cmd.Env, env...)
 	return Run(tb, cmd)
 }
 
