@@ -121,7 +121,7 @@ func (a attempt) choiceOfNew(versions string, release version.Version, source st
 	switch {
 	case rival == nil, own.ForPython && len(a.lacks(rival)) > 0: // --for-python prefers a toolkit that lacks nothing.
 		return own
-	case rival.NVCC == "" && !a.runsOnly():
+	case rival.NVCC == "" && a.wantsCompiler():
 		own.Require = append(slices.Clone(a.Require), component.NVCC)
 		if own.find() == nil {
 			return own

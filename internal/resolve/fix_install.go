@@ -45,11 +45,14 @@ func (a attempt) install() Fix {
 	return fix
 }
 
+// wantsCompiler reports whether a new toolkit should have nvcc. A built program needs none, even if it opens NVRTC.
+func (a attempt) wantsCompiler() bool { return !a.runsOnly() && !a.need.ToRun }
+
 // howToInstall returns the way to install a toolkit of some versions, of which release is the best.
 func (a attempt) howToInstall(versions string, release version.Version) advice.Advice {
 	components := a.required()
 	// A list of components replaces install's default, which has the compiler.
-	if len(components) > 0 && !a.runsOnly() && !slices.Contains(components, component.NVCC) {
+	if len(components) > 0 && a.wantsCompiler() && !slices.Contains(components, component.NVCC) {
 		components = append(slices.Clone(components), component.NVCC)
 	}
 	system := advice.System{Installer: discover.SystemInstaller(a.Machine), Jetson: IsJetson(a.Machine)}
@@ -61,6 +64,8 @@ func (a attempt) howToInstall(versions string, release version.Version) advice.A
 	case way.Manager != advice.CUDAEnv:
 	case a.File != nil: // --for-file stands for the file's major and libraries.
 		way.CUDA, way.Packages = versions, asStrings(a.Require)
+	case a.need.ToRun && len(way.Packages) == 0: // The advice leaves out NVRTC as a part of the default, which also has nvcc.
+		way.Packages = asStrings(components)
 	case a.buildsExtensions() && a.namedOnly && len(way.Packages) == 0: // With no list, --for-python adds the headers.
 		way.Packages = asStrings([]component.Name{component.NVCC, component.NVRTC})
 	}
