@@ -37,7 +37,8 @@ func (e *exam) repair(in *discover.Installation, a advice.Advice, components []c
 func (e *exam) reinstall(components ...component.Name) string {
 	in := e.found.Chosen
 	a := in.Advice(components...)
-	a.Reinstall = a.Manager == in.Installer().Manager
+	// cuda-env install restores lost files by itself, and its --reinstall would also discard the user's edits.
+	a.Reinstall = a.Manager == in.Installer().Manager && a.Manager != advice.CUDAEnv
 	return e.repair(in, a, components)
 }
 

@@ -30,7 +30,11 @@ func (r *run) fixFaults(faults []fault) []string {
 	}
 	commands = slices.DeleteFunc(commands, func(command string) bool { return command == "" })
 	if needer := r.fileOf(first.needer); len(commands) == 0 && needer != "" {
-		return []string{commented("cuda-env inspect "+r.word(needer), "this machine has no library that suits it")}
+		reason := "this machine has no library that suits it"
+		if first.kind == mixed {
+			reason = "this file asked for the second release"
+		}
+		return []string{commented("cuda-env inspect "+r.word(needer), "%s", reason)}
 	}
 	return commands
 }
@@ -83,7 +87,7 @@ func byStem(faults []fault) [][]fault {
 func (r *run) supplyOne(tries []fault, earlierDirs []string) (dirs []string, lacking []fault) {
 	f, file := tries[0], ""
 	for _, try := range tries {
-		// No variable leads the loader elsewhere if the program gives a whole path.
+		// If the program opens a whole path, such as /opt/cuda/lib64/libcublas.so, LD_LIBRARY_PATH cannot supply a copy.
 		if try.library.Source != search.ByPath && file == "" {
 			f, file = try, r.copyFor(try)
 		}
@@ -117,7 +121,8 @@ func (r *run) supplyOne(tries []fault, earlierDirs []string) (dirs []string, lac
 	return dirs, lacking
 }
 
-// topFileOf returns the program, or the library that it opened, whose load a linked library is a part of.
+// topFileOf returns the file at the top of the chain of links that leads to a fault's library: the program
+// itself, or a library that it opened with dlopen.
 func (r *run) topFileOf(f fault) string {
 	root := rootOf(f.process, f.library)
 	if root.Opened {
@@ -157,11 +162,15 @@ func (r *run) replace(f fault) []string {
 	if isUsersEntry && r.worksWithout(entry, f) {
 		return []string{r.dropFromLoaderPath(entry)}
 	}
+	if repair := r.repairInStore(f); repair != "" {
+		return []string{repair}
+	}
 	var useCopy string
 	switch file := r.copyFor(f); {
 	case file == "":
 	case library.Source == search.RPath, library.Source == search.LibraryPath && !isUsersEntry, library.Source == search.ByPath && f.kind == outdated:
-		// The user's LD_LIBRARY_PATH does not beat these, but a library that is already loaded does.
+		// An RPATH, a launcher's own LD_LIBRARY_PATH and a whole path all win over the user's LD_LIBRARY_PATH.
+		// A preloaded library wins over them in turn.
 		useCopy = "export LD_PRELOAD=" + r.word(file) + `"${LD_PRELOAD:+:$LD_PRELOAD}"`
 	case library.Source != search.ByPath:
 		dirs := r.shielded([]string{r.paths.Dir(file)}, f)

@@ -2,11 +2,13 @@ package doctor
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
@@ -153,8 +155,8 @@ func (r *run) siteOf(f fault) string {
 	return ""
 }
 
-// byMerit orders the fix of a Python environment's package manager and another one. An environment should hold
-// what it needs, so the manager comes first, unless it is pip and the environment has no pip.
+// byMerit returns two fixes, the better first: that of a Python environment's package manager, and another one.
+// An environment should hold what it needs, so the manager comes first, unless it is pip and the environment has no pip.
 func (r *run) byMerit(withManager, other string, f fault) []string {
 	site := r.siteOf(f)
 	if withManager == "" {
@@ -165,6 +167,21 @@ func (r *run) byMerit(withManager, other string, f fault) []string {
 		return []string{other, withManager}
 	}
 	return []string{withManager, other}
+}
+
+// repairInStore returns the command that restores an empty or truncated library of a toolkit that cuda-env installed, or "".
+func (r *run) repairInStore(f fault) string {
+	problem := r.checkFile(f.library.Path)
+	if !errors.Is(problem, binfile.ErrTruncated) && !errors.Is(problem, binfile.ErrEmpty) {
+		return ""
+	}
+	row := needs.Identify(f.library.Name).Row
+	for _, owner := range r.survey.Owners(f.library.Path) {
+		if row != nil && owner.Installer().Manager == advice.CUDAEnv {
+			return r.add(owner, row.Name)
+		}
+	}
+	return ""
 }
 
 // reinstallWheel returns the command that restores the installed wheel that should have a fault's library, or "".

@@ -166,7 +166,7 @@ func (a *addition) planFile(s Staged, i int) (lists bool, err error) {
 		return false, nil
 	case !isOurs:
 		return false, inTheWay(destination, "a file of "+s.part.Name)
-	case isEmptyFile(info) || mayReinstall:
+	case isEmptyFile(info) || mayReinstall || isTruncatedBinary(destination, info):
 		return place(true)
 	case !a.listed[name] || a.tree.stateOf(name) != intact:
 		a.next.Marks[name] = staged // The file stays, and Check reports it as changed.

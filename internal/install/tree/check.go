@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"syscall"
+
+	"github.com/cudaenv/cudaenv/internal/base/binfile"
 )
 
 // state is the condition of a file that a receipt lists.
@@ -13,7 +15,7 @@ type state int
 
 const (
 	intact  state = iota
-	lost          // It is missing, or it is empty, as a power loss leaves files.
+	lost          // It is missing, empty or a truncated binary, as a power loss or a full disk leaves files.
 	changed       // The user has edited or replaced it.
 )
 
@@ -44,7 +46,7 @@ func (t *Tree) Check() Faults {
 	return faults
 }
 
-// HasLost reports whether one file is missing, or is empty although we did not install it so.
+// HasLost reports whether one file is missing, or is empty or truncated although we did not install it so.
 func (t *Tree) HasLost(name string) bool { return t.stateOf(name) == lost }
 
 func (t *Tree) stateOf(name string) state {
@@ -65,6 +67,8 @@ func (t *Tree) stateOf(name string) state {
 	case !isMarked && !info.IsDir() && !info.ModTime().After(t.written):
 		// The first release made no marks. It wrote the receipt last, so a file that is no newer is as it left it.
 		return intact
+	case isTruncatedBinary(path, info):
+		return lost
 	}
 	return changed
 }
@@ -92,6 +96,15 @@ func Sizes(trees []*Tree) []int64 {
 }
 
 func isEmptyFile(info fs.FileInfo) bool { return info.Mode().IsRegular() && info.Size() == 0 }
+
+// isTruncatedBinary reports whether a program or library ends before its headers say. Nobody edits a file into that.
+func isTruncatedBinary(path string, info fs.FileInfo) bool {
+	if !info.Mode().IsRegular() {
+		return false
+	}
+	binary, err := binfile.Inspect(path)
+	return err == nil && binary.Truncated
+}
 
 // isAbsent is also true when a parent of the path is a file.
 func isAbsent(err error) bool {

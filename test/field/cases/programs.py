@@ -69,6 +69,16 @@ def program_that_no_package_manager_owns(m):
         cured "/opt/my app/app"''')
 
 
+def program_whose_library_in_the_store_is_truncated(m):
+    m.mirror()
+    m.installer("/opt/build", "12.4")
+    return _script('''gcc app.c -I/opt/build/include -L/opt/build/lib64 -lcudart -o app; cuda-env install --for-file app; exports --for-file app
+        cuda-env doctor --no-gpu --for-file app >report || no "a toolkit of libraries alone fails: $(head -n 1 report)"
+        header=$CUDA_HOME/include/cuda.h library=$(realpath "$CUDA_HOME/lib64/libcudart.so.12")
+        chmod u+w "$header" "$library"; echo '// mine' >>"$header"; truncate -s 100000 "$library"
+        cured ./app; [ "$(tail -n 1 "$header")" = '// mine' ] || no "an edit is lost by: $fix"''')
+
+
 def program_extension_needs_more_than_pytorchs_wheels(m):
     m.mirror()
     site = m.active_venv()
