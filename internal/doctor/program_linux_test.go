@@ -111,6 +111,18 @@ func TestAProgramsLibraries(t *testing.T) {
 			s.program(`int main(void) { dlopen("libcuda.so.99", RTLD_NOW); }`)
 			s.expectHealthy()
 		},
+		"without a GPU, a stub is still the suspect in a failure": func(s *staged) {
+			s.options.NoGPU = true
+			s.library("driver/libcuda.so.1", "int cuInit(void) { return 0; }")
+			s.ahead(s.library("stubs/libcuda.so.1", `char mark[] = "using the stub version of"; int cuInit(void) { return 34; }`))
+			s.program(`int main(void) { int (*init)(void) = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuInit"); return init(); }`, runPath+"$ORIGIN/driver")
+			s.says(s.cures("program", Failure), "stub")
+		},
+		"a silent failure borrows the cause from the driver's checks": func(s *staged) {
+			s.set("CUDA_VISIBLE_DEVICES=")
+			s.program(`int main(void) { return 1; }`, s.library("own/libcuda.so.1", "int cuInit;"), runPath+"$ORIGIN/own")
+			assert.Equal(s.t, "unset CUDA_VISIBLE_DEVICES", s.finding("program").Fix)
+		},
 		"an older library on the path hides the program's own": func(s *staged) {
 			s.program(callsNCCL, newNCCL(s), runPath+"$ORIGIN/new")
 			s.ahead(oldNCCL(s, "old"))

@@ -29,7 +29,7 @@ type run struct {
 	output    *transcript
 	traced    bool            // The loader wrote a trace.
 	processes []trace.Process // Those that used CUDA or failed to load something.
-	kinds     map[string]bool // What the kept processes did, to tell a repeat.
+	kinds     map[string]bool // A hash of each kept process's libraries and errors, to recognize a repeat.
 }
 
 func (r *run) failed() bool { return r.failure != "" }
@@ -85,6 +85,7 @@ func (r *run) explainFailure() Finding {
 	certain := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !f.certain })
 	f := failure("%s fails (%s)", r.subject, r.failure)
 	known := r.output.knownMessage()
+	driverCheck, driverFails := r.failureOfLoadedDriver()
 	switch {
 	case len(certain) > 0:
 		faults = slices.Concat(certain, slices.DeleteFunc(faults, func(f fault) bool { return f.certain }))
@@ -96,6 +97,9 @@ func (r *run) explainFailure() Finding {
 	case len(faults) > 0:
 		f.Summary += ", perhaps because " + faults[0].summary
 		f = f.fixedBy(r.fixFaults(faults)...)
+	case driverFails:
+		f.Summary += ", perhaps because " + driverCheck.Summary
+		f = f.fixedBy(driverCheck.alternatives...)
 	default:
 		f.Summary += ", and doctor cannot tell why"
 		if r.traced {
@@ -107,6 +111,20 @@ func (r *run) explainFailure() Finding {
 	first := min(1, len(lines))
 	f.Evidence = slices.Concat(lines[:first], describeFaults(faults), f.Evidence, lines[first:])
 	return f
+}
+
+// failureOfLoadedDriver returns the first check of the driver that failed, if the run loaded the driver.
+// Many programs exit without printing the error that cuInit gave them.
+func (r *run) failureOfLoadedDriver() (Finding, bool) {
+	if !slices.ContainsFunc(r.loadedCUDA(), func(library trace.Library) bool { return isDriver(library.Name) }) {
+		return Finding{}, false
+	}
+	for _, id := range driverChecks {
+		if found := r.results[id]; found.Status == Failure {
+			return found, true
+		}
+	}
+	return Finding{}, false
 }
 
 // doubtSuccess returns a warning if a run that succeeded has probably not used the GPU, or has mixed two releases.

@@ -48,13 +48,20 @@ func (r *run) faults() []fault {
 	if r.failed() {
 		faults = append(faults, r.faultsInOutput(faults)...)
 	}
-	faults = slices.DeleteFunc(faults, func(f fault) bool {
-		isExcused := r.NoGPU && f.kind != outdated && needs.Identify(f.library.Name).FromDriver // A build machine may have the stub.
-		causedFailure := f.certain && r.failed()
-		return isExcused && !causedFailure
-	})
+	// If a command fails and nothing else is wrong, the driver is the best suspect even with --no-gpu.
+	commandFailed := r.failed() && r.framework == nil
+	if others := slices.DeleteFunc(slices.Clone(faults), r.isExcused); len(others) > 0 || !commandFailed {
+		faults = others
+	}
 	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.kind, b.kind) })
 	return faults
+}
+
+// isExcused reports whether --no-gpu allows a fault: a machine that only builds may have no driver, or only its stub.
+func (r *run) isExcused(f fault) bool {
+	lacksDriver := f.kind != outdated && needs.Identify(f.library.Name).FromDriver
+	causedFailure := f.certain && r.failed()
+	return r.NoGPU && lacksDriver && !causedFailure
 }
 
 // usesStem reports whether a process loaded a sound library with the stem of a name, as libcudart.so.12 for libcudart.so.13.
@@ -124,7 +131,7 @@ func verbOf(library trace.Library) string {
 	return "needs"
 }
 
-// matters tells a missing or damaged library from a harmless try.
+// matters reports whether a missing or damaged library is worth reporting. Programs often try for libraries that they can do without.
 func (r *run) matters(f fault, lostCUDA bool) bool {
 	library := f.library
 	if !isCUDA(library.Name) {
