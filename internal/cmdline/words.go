@@ -16,7 +16,7 @@ type Syntax struct {
 	escapes          bool   // A backslash makes the next character ordinary.
 	substitutions    bool   // $NAME, ${...}, $(...) and `...` are single pieces of a word, even with spaces inside.
 	operators        bool   // The characters ;&|()<> end a word, and # starts a comment.
-	unbroken         bool   // Nothing separates words.
+	unbroken         bool   // The whole line is one word, even with spaces in it.
 	commaLists       bool   // One option may name several directories, as in -I/a,/b.
 	windowsPaths     bool   // A colon belongs to a drive letter, and does not separate directories.
 }

@@ -12,12 +12,12 @@ import (
 
 // Distribution is what pip installs: a directory NAME-VERSION.dist-info records it. The functions here read the real machine.
 type Distribution struct {
-	Name    string // As in Requirement.
+	Name    string // Normalized like Requirement's: in lower case, with "-" for "_" and ".".
 	Version string
 	dir     string
 }
 
-// Distributions returns those of a site-packages directory.
+// Distributions returns the distributions that are installed in a site-packages directory.
 func Distributions(site string) []Distribution {
 	names, _ := fs.Glob(os.DirFS(site), "*-*.dist-info") // The pattern is valid.
 	var list []Distribution
@@ -29,7 +29,7 @@ func Distributions(site string) []Distribution {
 	return list
 }
 
-// DistributionsOf returns those that have files in a package's top directory, as [PackageOf] returns it.
+// DistributionsOf returns the distributions that have files in a package's top directory, as [PackageOf] returns it.
 func DistributionsOf(dir string) []Distribution {
 	site, name := filepath.Split(dir)
 	return slices.DeleteFunc(Distributions(site), func(d Distribution) bool {

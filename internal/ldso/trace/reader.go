@@ -19,7 +19,7 @@ type reader struct {
 
 // load is the start of a program, or one dlopen. Its libraries succeed or fail together.
 type load struct {
-	libraries []Library // The loader is at work on the last one.
+	libraries []Library // In the order of the requests. The lines being read are about the last one.
 	errors    []Unresolved
 }
 

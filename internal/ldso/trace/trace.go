@@ -35,7 +35,7 @@ const (
 type Process struct {
 	Program   string // Its argv[0].
 	Libraries []Library
-	Errors    []Unresolved // Those that made a load fail. A dlsym that finds nothing is not among them.
+	Errors    []Unresolved // The unresolved symbols that made a load fail. A dlsym that finds nothing is not among them.
 }
 
 // Library is one request for a library. A request that is repeated with the same result is listed once.
