@@ -14,15 +14,16 @@
 //	[linux-amd64 gxx13]
 //	NAME VERSION SIZE SHA256 BUILD    a conda package, here of the host compiler
 //
-//	end 8
+//	end CRC
 //
-// The last line counts the lines before it, without comments and empty lines. It exposes a file that was cut short, and
-// a merge that has dropped a package.
+// The last line has a checksum of the others (see Lock.seal). It exposes a file that was cut short, an edited release,
+// and a merge that has dropped a package or mixed the rows of two releases.
 package lockfile
 
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 
@@ -97,7 +98,8 @@ func (l *Lock) CompilerDirs(home store.Store) []string {
 	return []string{}
 }
 
-// holding returns the variant of first that has some parts, or else first and false.
+// holding searches all for a directory of the same release and source as first that has every one of parts.
+// If there is none, it returns first and false.
 func holding(home store.Store, all []store.Toolkit, first store.Toolkit, parts []store.Part) (store.Toolkit, bool) {
 	for _, toolkit := range all {
 		if toolkit.Source == first.Source && toolkit.Release == first.Release && home.Holds(toolkit, parts) {
@@ -109,25 +111,41 @@ func holding(home store.Store, all []store.Toolkit, first store.Toolkit, parts [
 
 // Text returns the file's content, in sorted order.
 func (l *Lock) Text() string {
-	blocks := [][]string{{fmt.Sprint("format ", format), "source " + string(l.Source), "release " + l.Release, "require " + strings.Join(l.Require, " ")}}
+	var text strings.Builder
+	text.WriteString("# Written by \"cuda-env lock\". Commit this file, and do not edit it.\n")
+	for _, lines := range l.blocks(func(part store.Part) string { return part.SHA256 }) {
+		text.WriteString(strings.Join(lines, "\n") + "\n\n")
+	}
+	text.WriteString("end " + l.seal() + "\n")
+	return text.String()
+}
+
+// seal returns the value of the line "end": the CRC-32 of the other lines in sorted order, with "-" for each SHA-256.
+// Those are left out because install compares each with its download, and can then name the archive at fault.
+func (l *Lock) seal() string {
+	lines := slices.Concat(l.blocks(func(store.Part) string { return "-" })...)
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(strings.Join(lines, "\n"))))
+}
+
+// blocks returns the lines of the header, and then those of each section, in sorted order.
+func (l *Lock) blocks(checksumOf func(store.Part) string) [][]string {
+	header := []string{
+		fmt.Sprint("format ", format),
+		"source " + string(l.Source),
+		"release " + l.Release,
+		"require " + strings.Join(l.Require, " "),
+	}
+	blocks := [][]string{header}
 	sections := slices.SortedFunc(slices.Values(l.Sections), func(a, b Section) int {
 		return cmp.Or(cmp.Compare(a.Platform.String(), b.Platform.String()), cmp.Compare(a.Compiler, b.Compiler))
 	})
 	for _, section := range sections {
 		var rows []string
 		for _, part := range section.Parts {
-			rows = append(rows, fmt.Sprintf("%s %s %d %s %s", part.Name, part.Version, part.Size, part.SHA256, cmp.Or(part.Path, part.Build)))
+			rows = append(rows, fmt.Sprintf("%s %s %d %s %s", part.Name, part.Version, part.Size, checksumOf(part), cmp.Or(part.Path, part.Build)))
 		}
 		slices.Sort(rows)
 		blocks = append(blocks, append([]string{section.title()}, rows...))
 	}
-	var text strings.Builder
-	text.WriteString("# Written by \"cuda-env lock\". Commit this file, and do not edit it.\n")
-	count := 0
-	for _, lines := range blocks {
-		text.WriteString(strings.Join(lines, "\n") + "\n\n")
-		count += len(lines)
-	}
-	fmt.Fprintf(&text, "end %d\n", count)
-	return text.String()
+	return blocks
 }

@@ -44,7 +44,7 @@ _openmp_mutex 4.5 70 SUM 2_gnu
 [windows-amd64]
 cuda_nvcc 12.4.131 80 SUM cuda/redist/nvcc.zip
 
-end 15
+end fef2ce2d
 `, "SUM", sum)
 
 func read(t *testing.T, text string) (*Lock, error) {
@@ -79,8 +79,8 @@ func TestDamageGivesItsLineAndTheFix(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ old, new, want string }{
 		{sample, "", ":1: the file stops"},
-		{"end 15\n", "", ":19: the file stops"},
-		{"end 15\n", "end 15\nmore\n", ":22: there is text after"},
+		{"end fef2ce2d\n", "", ":19: the file stops"},
+		{"end fef2ce2d\n", "end fef2ce2d\nmore\n", ":22: there is text after"},
 		{"\n", "\r", ":1: a line ends with a bare carriage return"},
 		{"format 1", "format one", ":2: a lock file starts"},
 		{"nvidia", "https://host", ":3: expected"},
@@ -89,7 +89,11 @@ func TestDamageGivesItsLineAndTheFix(t *testing.T) {
 		{"[linux-amd64]\n", "", ":7: expected a line like"},
 		{"gxx13", "../gxx", ":15: expected a line like"},
 		{"[windows-amd64]", "[linux-amd64]", ":18: this platform is in the file twice"},
-		{"libcublas", "#", ":21: the number here does not match"},
+		{"libcublas", "#", ":21: the checksum here does not match"},
+		{"12.4.1\n", "12.4.0\n", ":21: the checksum here does not match"},
+		{"12.4.5.8", "12.9.1.4", ":21: the checksum here does not match"},
+		{"cublas.tar", "cufft.tar", ":21: the checksum here does not match"},
+		{"windows-amd64", "windows-arm64", ":21: the checksum here does not match"},
 		{"libcublas", "cudnn", ":13: cudnn is locked twice"},
 		{" 10 ", " ", ":8: expected 5 fields"},
 		{" 10 ", " -1 ", ":8: the size"},
@@ -156,7 +160,7 @@ func TestCheck(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(sample)
-	f.Add("format 1\nsource conda-forge\nrelease 12.4\nrequire nvcc\n[linux-amd64]\ncuda-version 12.4 1 " + sum + " h1_3\nend 6")
+	f.Add("format 1\nsource conda-forge\nrelease 12.4\nrequire nvcc\n[linux-amd64]\ncuda-version 12.4 1 " + sum + " h1_3\nend bb2a618e")
 	f.Add("<<<<<<<\nformat 1\n=======\n[\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		lock, err := parseText(Name, text)

@@ -81,7 +81,8 @@ func parseText(file, text string) (*Lock, error) {
 	return parse(file, lines)
 }
 
-// hasContent keeps a comment that ends in a bare carriage return, because other lines may hide behind that.
+// hasContent is false for empty lines and comments. A file whose lines end in CR alone reads as one long comment, so a
+// comment that contains a CR counts as content, and parseLine reports it.
 func hasContent(line string) bool {
 	return line != "" && (!strings.HasPrefix(line, "#") || strings.Contains(line, "\r"))
 }
@@ -197,9 +198,9 @@ func (p *parser) setRequire(fields []string) error {
 	return nil
 }
 
-func (p *parser) checkEnd(count string) error {
-	if count != strconv.Itoa(p.count) {
-		return fmt.Errorf("the number here does not match the %d lines before it, so lines were added or removed", p.count)
+func (p *parser) checkEnd(seal string) error {
+	if !strings.EqualFold(seal, p.lock.seal()) {
+		return errors.New("the checksum here does not match the lines before it, so an edit or a merge has changed them")
 	}
 	isEmpty := func(s Section) bool { return len(s.Parts) == 0 }
 	if len(p.lock.Sections) == 0 || slices.ContainsFunc(p.lock.Sections, isEmpty) {
@@ -237,7 +238,8 @@ func (p *parser) addPart(fields []string) error {
 	if slices.ContainsFunc(section.Parts, func(other store.Part) bool { return other.Name == part.Name }) {
 		return fmt.Errorf("%s is locked twice for this platform", part.Name)
 	}
-	// Otherwise an edit of the line "release" would put one release's files into the store under the name of another.
+	// The seal notices only accidents. A lock that a program has made up must not put one release's files into the
+	// store under the name of another either, because other projects share that directory.
 	if part.Name == "cuda_cudart" || part.Name == "cuda-version" {
 		if minorOf(part.Version) != minorOf(p.lock.Release) {
 			return fmt.Errorf("%s %s does not belong to CUDA %s", part.Name, part.Version, p.lock.Release)
