@@ -89,6 +89,17 @@ func TestStoreOfFormat1(t *testing.T) {
 	assert.Equal(t, []string{"include/cuda_nvcc.h"}, f.uninstall("12.4").Kept)
 }
 
+func TestAnEditBetweenTwoInstallationsOfFormat1IsKept(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "12.4.1")
+	dir := oldNVIDIAToolkit(f)
+	testenv.WriteFile(t, dir+"/include/cuda_nvcc.h", "mine", 0o644)
+	for file, age := range map[string]time.Duration{"licenses/cuda_nvcc/LICENSE": time.Hour, "include/cuda_nvcc.h": time.Minute} {
+		require.NoError(t, os.Chtimes(dir+"/"+file, time.Time{}, time.Now().Add(-age)))
+	}
+	assert.Equal(t, []string{"include/cuda_nvcc.h"}, f.uninstall("12.4").Kept)
+}
+
 func TestCondaToolkitOfFormat1(t *testing.T) {
 	useFakeConda(t)
 	f := newFixture(t)

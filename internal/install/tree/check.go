@@ -64,9 +64,8 @@ func (t *Tree) stateOf(name string) state {
 		return intact
 	case isEmptyFile(info):
 		return lost
-	case !isMarked && !info.IsDir() && !info.ModTime().After(t.written):
-		// The first release made no marks. It wrote the receipt last, so a file that is no newer is as it left it.
-		return intact
+	case !isMarked && !info.IsDir() && !info.ModTime().After(t.written) && !t.edited[name]:
+		return intact // The first release made no marks: see unmarked.go.
 	case isTruncatedBinary(path, info):
 		return lost
 	}

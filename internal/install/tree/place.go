@@ -38,7 +38,7 @@ func sortForPlacing(moves []move) {
 // ranking maps the base name of a file that proves a component to a rank above 0.
 type ranking map[string]int
 
-// rankOf grows with the number of components that one needs, directly or not, so it is higher than each of theirs.
+// rankOf grows with the number of a component's dependencies, direct or not. So cuDNN ranks above cuBLAS, which it needs.
 func rankOf(name component.Name) int { return len(component.WithNeeds(name)) }
 
 func proofRanks() ranking {

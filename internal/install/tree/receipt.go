@@ -58,7 +58,8 @@ type Tree struct {
 	// HasReceipt is false if the receipt is missing or damaged. Receipt is then empty.
 	HasReceipt bool
 
-	written time.Time // The modification time of the receipt.
+	written time.Time       // The modification time of the receipt.
+	edited  map[string]bool // The result of earlierEdits, if the receipt has no marks.
 }
 
 // Open reads the receipt of a directory. Neither needs to exist.
@@ -87,6 +88,9 @@ func open(dir, receiptName string) (*Tree, error) {
 	var receipt Receipt
 	if json.Unmarshal(data, &receipt) == nil && receipt.isValid() {
 		t.Receipt, t.HasReceipt, t.written = receipt, true, info.ModTime()
+	}
+	if len(t.Marks) == 0 {
+		t.edited = t.earlierEdits()
 	}
 	return t, nil
 }
