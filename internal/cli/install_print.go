@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -40,10 +41,7 @@ type releaseRecord struct {
 
 // listReleases prints the releases of one source, and then the other toolkits in the store that fit the order.
 func (a *app) listReleases(ctx context.Context, installer *install.Installer, order resolve.Order, asJSON bool) error {
-	releases, err := installer.Releases(ctx, order)
-	if err != nil {
-		return err
-	}
+	releases, sourceErr := installer.Releases(ctx, order)
 	installed, sizes, err := installer.Sizes()
 	if err != nil {
 		return err
@@ -63,6 +61,12 @@ func (a *app) listReleases(ctx context.Context, installer *install.Installer, or
 			records = append(records, releaseRecord{toolkit.Release, toolkit.Source, true, sizes[i]})
 		}
 	}
+	if sourceErr != nil {
+		if len(records) == 0 || ctx.Err() != nil || errors.Is(sourceErr, discover.ErrInvalid) {
+			return sourceErr
+		}
+		a.warn("only the installed toolkits are listed: " + sourceErr.Error())
+	}
 	if asJSON {
 		return a.printJSON(records)
 	}
@@ -73,7 +77,9 @@ func (a *app) listReleases(ctx context.Context, installer *install.Installer, or
 			if record.Source != source {
 				line += " from " + string(record.Source)
 			}
-			line += ", " + install.FormatSize(record.Size)
+			if record.Size > 0 { // It is unknown if the receipt is damaged.
+				line += ", " + install.FormatSize(record.Size)
+			}
 		}
 		a.printLines(line)
 	}

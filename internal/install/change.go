@@ -77,7 +77,8 @@ func (in *Installer) planChange(ctx context.Context, s spec, has inventory, from
 	return c, nil
 }
 
-// inherit makes a new variant as useful as the first one: it gets that one's parts too, unless they conflict with the order.
+// inherit adds the parts of a release's first directory to the names for a new variant, except those that conflict with
+// the order. So a variant made for another cuDNN still has nvcc. keep are the parts whose versions must stay the same.
 func inherit(s spec, names []string, first inventory) (all []string, keep []store.Part) {
 	for _, part := range first.parts {
 		isDependency := part.Build != "" && !isComponentPackage(part.Name, first.catalog)

@@ -42,8 +42,8 @@ const (
 	useCondaForge = "Or add --from conda-forge."
 )
 
-// explain adds to an error what the user can do about it.
-func (in *Installer) explain(err error) error {
+// explain adds to an error what the user can do about it. The order is the one that has failed.
+func (in *Installer) explain(s spec, err error) error {
 	var anyone, command string
 	switch {
 	case errors.Is(err, fetch.ErrRefused):
@@ -53,6 +53,12 @@ func (in *Installer) explain(err error) error {
 		anyone, command = "Check the network and HTTPS_PROXY. "+useAMirror, useCondaForge
 	case errors.Is(err, fetch.ErrMissing):
 		anyone, command = useAMirror, useCondaForge
+	case errors.Is(err, fetch.ErrMismatch) && s.Lock != nil:
+		anyone = "Either the source has changed the file, or " + s.Lock.File + " was edited."
+		command = "If you trust the source's file, run: cuda-env lock --upgrade"
+	}
+	if s.Lock != nil && command == useCondaForge { // The lock decides the source.
+		command = ""
 	}
 	if a, ok := errors.AsType[advised](err); ok {
 		command = a.advice

@@ -74,7 +74,7 @@ func (in *Installer) Plan(ctx context.Context, order resolve.Order) (Plan, error
 		return Plan{}, err
 	}
 	plan, err := in.plan(ctx, s)
-	return plan, in.explain(err)
+	return plan, in.explain(s, err)
 }
 
 // Install adds what the store lacks of an order, restores what the toolkit has lost, and returns what it did.
@@ -96,10 +96,10 @@ func (in *Installer) Install(ctx context.Context, order resolve.Order) (Plan, er
 	// Plan only now: the process that held the lock before us may have installed the same toolkit.
 	plan, err := in.plan(ctx, s)
 	if err != nil {
-		return Plan{}, in.explain(cancelledOr(ctx, err))
+		return Plan{}, in.explain(s, cancelledOr(ctx, err))
 	}
 	if err := in.carryOut(ctx, u, plan); err != nil {
-		return Plan{}, err
+		return Plan{}, in.explain(s, err)
 	}
 	if after, err := in.takeInventory(plan.Toolkit); err == nil {
 		plan.Changed = after.changed
@@ -117,7 +117,7 @@ func (in *Installer) carryOut(ctx context.Context, u *update, plan Plan) error {
 		err = plan.changes[i].tree.Add(ctx, staged[i], in.Reinstall)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", outcome, in.explain(cancelledOr(ctx, err)))
+		return fmt.Errorf("%s: %w", outcome, cancelledOr(ctx, err))
 	}
 	return nil
 }
@@ -171,11 +171,11 @@ func (in *Installer) Releases(ctx context.Context, order resolve.Order) ([]strin
 	}
 	all, err := from.releases(ctx, s, true)
 	if err != nil {
-		return nil, in.explain(err)
+		return nil, in.explain(s, err)
 	}
 	fitting, err := s.Rank(all)
 	if err == nil && len(fitting) == 0 {
-		err = in.explain(noRelease(s, from))
+		err = in.explain(s, noRelease(s, from))
 	}
 	return slices.DeleteFunc(all, func(release string) bool { return !slices.Contains(fitting, release) }), err
 }

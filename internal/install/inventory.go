@@ -55,7 +55,7 @@ func (in *Installer) takeInventory(toolkit store.Toolkit) (inventory, error) {
 
 // names returns the names of all the parts that are present, damaged or not.
 func (has inventory) names() []string {
-	if !has.tree.HasReceipt { // Then theirs may hold packages of ours that have lost files.
+	if !has.tree.HasReceipt { // Without a receipt, has.theirs may include damaged packages that we installed.
 		return store.NamesOf(has.parts)
 	}
 	return store.NamesOf(slices.Concat(has.parts, has.theirs))

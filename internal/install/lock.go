@@ -64,7 +64,7 @@ func (in *Installer) Lock(ctx context.Context, pin *resolve.Pin, source store.So
 	}
 	result, err := l.lock(ctx, in)
 	if err != nil {
-		return Locked{}, in.explain(cancelledOr(ctx, err))
+		return Locked{}, in.explain(s, cancelledOr(ctx, err))
 	}
 	if readErr != nil {
 		result.Warnings = append(result.Warnings, lockfile.Name+" was damaged or had a merge conflict. The versions that could be read were preferred: check the difference")
@@ -103,8 +103,8 @@ func (l locker) lock(ctx context.Context, in *Installer) (result Locked, err err
 type locker struct {
 	spec
 	old      *lockfile.Lock
-	trusted  bool           // Whether the rows of old may be copied.
-	platform store.Platform // The one that the lock must cover.
+	trusted  bool           // Whether old is undamaged and of the same source, so that its checksums may be copied.
+	platform store.Platform // The lock must cover this platform. Others are added where the source has them.
 	from     source
 	conda    source // For the host compiler.
 	// anyHardware means that the GPUs do not limit the release. They still limit the add-ons.
@@ -120,8 +120,8 @@ func (l locker) requirements() []string {
 	return slices.Compact(names)
 }
 
-// chooseRelease returns a lock that covers l.platform. It keeps the old release if that can meet the order, and else
-// its minor, which is all that two sources have in common.
+// chooseRelease returns a lock that covers l.platform. It keeps the old lock's release if that can meet the order.
+// When the source changes it keeps only the minor, such as 12.4, because conda-forge's releases have no patch number.
 func (l locker) chooseRelease(ctx context.Context) (*lockfile.Lock, error) {
 	try := func(release string) (*lockfile.Lock, error) {
 		sections, err := l.sections(ctx, release, l.platform)
@@ -141,7 +141,9 @@ func (l locker) chooseRelease(ctx context.Context) (*lockfile.Lock, error) {
 			sameMinor.Version = strings.TrimPrefix(l.Version+","+minorOf(l.old.Release).String(), ",")
 			lock, err = bestRelease(ctx, sameMinor, l.from, l.platform, try)
 		}
-		if !errors.Is(err, ErrUnavailable) {
+		// The release of a damaged lock is only a hint, and may never have existed.
+		isBadHint := !l.trusted && errors.Is(err, errNoRelease)
+		if !errors.Is(err, ErrUnavailable) && !isBadHint {
 			return lock, err
 		}
 	}

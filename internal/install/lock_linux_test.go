@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
 	"github.com/cudaenv/cudaenv/internal/install/tree"
@@ -116,6 +117,8 @@ func TestLockMendsADamagedFile(t *testing.T) {
 		testenv.WriteFile(t, first.File, text, 0o644)
 		assert.Equal(t, first, p.lock("12", "", false))
 	}
+	testenv.WriteFile(t, first.File, strings.Replace(first.Text(), "release 12.4.1", "release 12.4.7", 1), 0o644)
+	assert.Equal(t, first, p.lock("12.4", "", false))
 	testenv.WriteFile(t, first.File, "format 2\n", 0o644)
 	_, err := p.tryLock("12", "", true)
 	require.ErrorIs(t, err, lockfile.ErrNewer)
@@ -166,10 +169,16 @@ func TestInstallFromALock(t *testing.T) {
 	_, err := p.Install(t.Context(), resolve.Order{Lock: lock, Source: store.CondaForge})
 	require.ErrorContains(t, err, "cuda-env lock --from conda-forge")
 
+	_, err = p.Install(t.Context(), resolve.Order{Lock: lock, Require: []component.Name{"nvcc", "cublas"}})
+	require.ErrorContains(t, err, "it has no cublas")
+	_, err = p.Install(t.Context(), resolve.Order{Lock: lock, Require: []component.Name{"nvcc"}})
+	require.NoError(t, err)
+
 	p.site = site
 	lock.Sections[0].Parts[0].SHA256 = strings.Repeat("0", 64)
 	_, err = p.Install(t.Context(), resolve.Order{Lock: lock})
 	require.ErrorIs(t, err, fetch.ErrMismatch, "the installed toolkit does not pass for other bytes")
+	require.ErrorContains(t, err, "run: cuda-env lock --upgrade")
 	p.requireNoLeftovers()
 }
 

@@ -49,6 +49,7 @@ func (n nvidia) chooseAddOn(ctx context.Context, q question, row *component.Row,
 	}
 	lastSeries, hasLimit := version.Numbers(compat.LastSeriesForDriver(row.Name, catalog.CUDA, q.Hardware.Driver))
 	var refused, unsuitable error
+	lacksSuitable := false // Whether a release would suit, but the site has no manifest for it.
 	for _, release := range releases {
 		numbers, _ := version.Numbers(release)
 		if hasLimit && wanted == "" && slices.Compare(numbers[:min(len(numbers), len(lastSeries))], lastSeries) > 0 {
@@ -62,6 +63,7 @@ func (n nvidia) chooseAddOn(ctx context.Context, q question, row *component.Row,
 		}
 		manifest, err := n.index.Load(ctx, product, release)
 		if errors.Is(err, redist.ErrNoManifest) {
+			lacksSuitable = true
 			if errors.Is(err, fetch.ErrRefused) {
 				refused = err
 			}
@@ -90,6 +92,9 @@ func (n nvidia) chooseAddOn(ctx context.Context, q question, row *component.Row,
 	case unsuitable != nil:
 		text += fmt.Sprintf(" that can be used here: %v", unsuitable)
 		advice = "Ask for another version of it or of CUDA. To build for other GPUs, name them with --gpu."
+		if lacksSuitable {
+			text += ". The site has no manifest of a release that would suit. " + useAMirror
+		}
 	case wanted != "" && !isNumberedLikeItsProduct(row):
 		text += fmt.Sprintf(" with that number. NVIDIA ships it inside %s, which is numbered differently: leave the version out", product)
 	default:

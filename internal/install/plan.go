@@ -20,7 +20,7 @@ type Plan struct {
 	// Compiler is the directory of the g++ that the plan installs or repairs, if any.
 	Compiler string
 
-	changes []change // Those that are not empty. The toolkit's is last, so that it is never found without its compiler.
+	changes []change // Only changes that do something. The toolkit's is last, so that the search never finds it without its compiler.
 }
 
 func planOf(toolkit change, compiler ...change) Plan {

@@ -46,7 +46,21 @@ func (in *Installer) parse(order resolve.Order) (spec, error) {
 			return spec{}, invalid("%s has no %s. To ignore the lock, add --no-pin", lock.File, entry)
 		}
 	}
+	if problem := in.lockLacks(s); problem != nil {
+		return spec{}, invalid("%s does not cover the request: %v. Add that to the \"require:\" line of %s, and run: cuda-env lock\n"+
+			"To ignore the lock, add --no-pin", lock.File, problem, resolve.PinName)
+	}
 	return s, nil
+}
+
+// lockLacks returns a clause such as "it has no cudnn" if an order names a component that its lock does not have.
+// Only the locked parts get installed, so such an order must not succeed. gxx is exempt, as it is no part of the toolkit.
+func (in *Installer) lockLacks(s spec) error {
+	named := slices.DeleteFunc(slices.Clone(s.components), func(name component.Name) bool { return name == component.GXX })
+	if len(s.Require) == 0 || len(named) == 0 {
+		return nil
+	}
+	return s.Lock.Lacks(in.platform, "", named, nil)
 }
 
 func parseOrder(order resolve.Order) (spec, error) {

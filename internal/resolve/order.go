@@ -79,6 +79,7 @@ func (r *Request) plainOrder(source store.Source) Order {
 	}
 	if r.Lock != nil {
 		order.Version, order.Lock = r.Lock.Release, r.Lock
+		return order // Nothing can be added to the locked parts.
 	}
 	if headers := r.extensionHeaders(); len(headers) > 0 {
 		if len(r.Require) == 0 { // A list replaces the default, so repeat that.

@@ -129,6 +129,8 @@ func (d *download) accept(response *http.Response) error {
 		return io.EOF
 	case code == http.StatusRequestedRangeNotSatisfiable && d.size != unknownSize:
 		return backoff.Permanent(wrongSize(d.offset, d.size))
+	case code == http.StatusNotFound && d.site.address.Scheme == "file": // The status comes from http.NewFileTransport.
+		return backoff.Permanent(ErrMissing)
 	case code == http.StatusNotFound, code == http.StatusGone:
 		return backoff.Permanent(fmt.Errorf("%w (%s)", ErrMissing, status))
 	case code == http.StatusForbidden:

@@ -46,6 +46,7 @@ def lock_says_what_is_wrong_with_it(m):
     return Passes('''says 0 . pin 12.4 --require nvcc; says 0 Locked lock; cp cuda-env.lock good; says 1 'cuda-env install' info
         cp -r /opt/mirror bare; rm bare/*/redist/*.json; CUDA_ENV_MIRROR=file://$HOME/bare says 0 Installed install
         { printf '\\xef\\xbb\\xbf'; sed 's/$/\\r/' good; } >cuda-env.lock; CUDA_ENV_MIRROR=file:///none says 0 already install
+        says 2 'no cudnn.*cuda-env lock' install --require cudnn; CUDA_ENV_MIRROR=file:///none says 0 '12.4.1 +installed, .*MB' install --list
         { echo '<<<<<<< HEAD'; cat good; echo =======; echo '>>>>>>> other'; } >cuda-env.lock
         says 2 'cuda-env.lock:1: .*conflict.*cuda-env lock' info; says 0 12.4 info --no-pin; says 0 Locked lock; cmp good cuda-env.lock || exit
         says 0 'cuda-env lock' pin 12.9; says 2 'cuda-env lock' install; says 0 12.9.1 lock''')
