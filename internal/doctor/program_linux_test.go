@@ -77,6 +77,26 @@ func TestAProgramsLibraries(t *testing.T) {
 			s.program("int main(void) {}", s.toolkitLibrary("libcublas.so.12", "int a;"), s.library("cudnn/lib/libcudnn.so.9", "int b;"))
 			s.says(s.cures("program", Failure), "libcublas.so.12 was not found")
 		},
+		"the first copy on the machine is too old": func(s *staged) {
+			s.set("NCCL_ROOT=" + s.root + "/nccl")
+			oldNCCL(s, "lib")
+			s.program(callsNCCL, s.library("nccl/lib/libnccl.so.2", "int ncclMemFree(void) { return 0; }"))
+			s.says(s.cures("program", Failure), "/nccl/lib")
+		},
+		"the first NVRTC on the machine has no builtins": func(s *staged) {
+			s.library("lib/libnvrtc.so.12", "int a;")
+			s.program(`int main(void) { return !dlopen("libnvrtc.so.12", RTLD_NOW); }`)
+			s.says(s.finding("program").Fix, s.conda("12.9"))
+		},
+		"builtins come only with their own release": func(s *staged) {
+			s.program(`int main(void) { return !dlopen("libnvrtc-builtins.so.12.6", RTLD_NOW); }`)
+			s.says(s.finding("program").Fix, "cuda-env install 12.6 --require nvrtc")
+		},
+		"an older copy of the program's own library lacks a function": func(s *staged) {
+			s.program("int f(void); int main(void) { return f(); }", s.library("new/libmine.so", "int f(void) { return 0; }"), runPath+"$ORIGIN/new")
+			s.ahead(s.library("old/libmine.so", "int a;"))
+			s.says(s.cures("program", Failure), "libmine.so lacks f")
+		},
 		"a child opens a library by name": func(s *staged) {
 			s.toolkitLibrary("libcublas.so.12", "int a;")
 			s.shell(s.program(opensCuBLAS) + " && true")

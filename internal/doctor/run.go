@@ -44,7 +44,9 @@ func (r *run) record(process trace.Process) {
 		failedToLoad := library.Outcome == trace.Mapped || library.Outcome == trace.NotMapped && !library.Opened
 		return !isCUDA(library.Name) && !failedToLoad
 	})
-	if len(notable) == 0 && len(process.Errors) == 0 {
+	// A function that is bound at its first call fails without a mark in the trace. Only the output names it.
+	isNamedInOutput := slices.ContainsFunc(r.output.unresolved, func(unresolved trace.Unresolved) bool { return hasFile(process, unresolved.NeededBy) })
+	if len(notable) == 0 && len(process.Errors) == 0 && !isNamedInOutput {
 		return
 	}
 	kind := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, notable, process.Errors)))
@@ -63,6 +65,11 @@ func (r *run) record(process trace.Process) {
 	}
 	r.kinds[kind] = true
 	r.processes = append(r.processes, process)
+}
+
+// hasFile reports whether a path, as the loader writes it, is a process's program or one of its libraries.
+func hasFile(process trace.Process, path string) bool {
+	return process.Program == path || slices.ContainsFunc(process.Libraries, func(library trace.Library) bool { return library.Path == path })
 }
 
 func loadedAll(process trace.Process) bool {

@@ -1,16 +1,20 @@
 package doctor
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
+	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
 	"github.com/cudaenv/cudaenv/internal/ldso/trace"
 	"github.com/cudaenv/cudaenv/internal/needs"
+	"github.com/cudaenv/cudaenv/internal/object"
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
@@ -41,10 +45,7 @@ func (r *run) unreachable(machine host.Machine, file string, process trace.Proce
 	_, nodes := load(machine, file)
 	var names []string
 	for _, node := range nodes {
-		wasFound := slices.ContainsFunc(process.Libraries, func(library trace.Library) bool {
-			return library.Outcome != trace.NotMapped && r.paths.Base(library.Name) == node.Name
-		})
-		if node.Path == "" && !wasFound {
+		if node.Path == "" && !r.wasFound(node.Name, process) {
 			names = append(names, node.Name)
 		}
 	}
@@ -82,13 +83,62 @@ func (r *run) copyFor(f fault) string {
 		candidates = slices.Concat(candidates, r.survey.Copies(name), r.survey.LooseCopies(name))
 	}
 	majors := r.majorsOf(f.process)
+	lastResort := ""
 	for _, file := range disk.Unique(candidates) {
 		isOther := file != "" && (f.kind == missing || !host.SamePath(r.machine, file, f.library.Path))
-		if isOther && r.checkFile(file) == nil && r.suits(file, majors) && !r.wouldMix(file, f.process) && (f.cures == nil || f.cures(file)) {
+		if !isOther || r.checkFile(file) != nil {
+			continue
+		}
+		fits := r.suits(file, majors) && !r.wouldMix(file, f.process) && !r.isTooOld(file, f)
+		if !fits || f.cures != nil && !f.cures(file) {
+			continue
+		}
+		if !r.lacksBuiltins(file) && !r.lacksUnversionedSymbol(file, f) {
 			return file
 		}
+		lastResort = cmp.Or(lastResort, file)
 	}
-	return ""
+	return lastResort
+}
+
+// lacksBuiltins reports whether a file is an NVRTC with no libnvrtc-builtins beside it. It loads, but compiles nothing.
+func (r *run) lacksBuiltins(file string) bool {
+	return needs.Identify(file).Stem == cudalib.NVRTC && len(cudafile.Libraries(r.files, r.paths.Dir(file), cudalib.Builtins)) == 0
+}
+
+// lacksUnversionedSymbol is isTooOld for a library like NCCL, whose symbols have no versions. Only its name
+// then suggests that ncclMemFree must come from libnccl.so.2, so the answer is not certain.
+func (r *run) lacksUnversionedSymbol(file string, f fault) bool {
+	if f.library.Opened {
+		return false
+	}
+	asker, askerErr := object.OpenSymbols(r.fileOf(f.library.AskedBy))
+	offered, offeredErr := object.OpenSymbols(file)
+	stem := needs.Identify(file).Stem
+	return askerErr == nil && offeredErr == nil && slices.ContainsFunc(asker.Imports, func(wanted object.Import) bool {
+		return wanted.Version == "" && object.Family(wanted.Name) == stem && !offered.Defines(wanted)
+	})
+}
+
+// isTooOld reports whether a copy lacks a symbol that the file which links it needs: libcudart.so.12 of CUDA 12.4 has no
+// cudaLibraryUnload. A fix supplies the copy's whole directory, so this also checks the other libraries that would come from there.
+func (r *run) isTooOld(file string, f fault) bool {
+	if f.library.Opened {
+		return false
+	}
+	linked, err := needs.Of(r.machine, r.fileOf(f.library.AskedBy), nil)
+	return err == nil && slices.ContainsFunc(linked.Libraries, func(library needs.Library) bool {
+		offered := r.paths.Join(r.paths.Dir(file), library.Name)
+		isTaken := offered == file || !r.wasFound(library.Name, f.process) && r.checkFile(offered) == nil
+		return isTaken && library.CheckCopy(offered) != nil
+	})
+}
+
+// wasFound reports whether the loader found a library of some name for a process.
+func (r *run) wasFound(name string, process trace.Process) bool {
+	return slices.ContainsFunc(process.Libraries, func(library trace.Library) bool {
+		return library.Outcome != trace.NotMapped && r.paths.Base(library.Name) == name
+	})
 }
 
 // wouldMix reports whether a copy of one part of a library, such as cuDNN, is of another release than the parts

@@ -185,8 +185,7 @@ func (r *run) faultsInOutput(traced []fault) []fault {
 		}
 		var process trace.Process
 		for _, candidate := range r.processes {
-			hasNeeder := slices.ContainsFunc(candidate.Libraries, func(library trace.Library) bool { return library.Path == unresolved.NeededBy })
-			if hasNeeder || candidate.Program == unresolved.NeededBy {
+			if hasFile(candidate, unresolved.NeededBy) {
 				process = candidate
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
+	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
@@ -112,6 +113,9 @@ func (r *run) needOf(faults []fault) libraryNeed {
 	first := faults[0]
 	need.majors = need.majors.Narrow(r.majorsOf(first.process)...)
 	need.Version = needs.CUDA{Majors: need.majors}.Versions()
+	if id := needs.Identify(first.library.Name); id.Stem == cudalib.Builtins && id.Release().Exact() {
+		need.Version = id.Release().String() // Only CUDA 12.4 has libnvrtc-builtins.so.12.4.
+	}
 	if owners := r.survey.Owners(first.library.Path); first.kind != missing && len(owners) > 0 {
 		need.Instead = owners[0]
 		if first.kind == outdated && owners[0].Version.Exact() && !needs.Identify(first.library.Name).IsAddOn() {

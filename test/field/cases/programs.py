@@ -69,6 +69,14 @@ def program_that_no_package_manager_owns(m):
         cured "/opt/my app/app"''')
 
 
+def program_needs_a_newer_release_than_the_default(m):
+    m.installer("/usr/local/cuda-12.4", "12.4")
+    m.link("/usr/local/cuda", "/usr/local/cuda-12.4")
+    m.libraries("/opt/cuda-12.9/lib64", "12.9", ["cudart"])
+    return _script('''echo 'int cudaLibraryUnload(void *); int main(void) { cudaLibraryUnload(0); }' >new.c
+        gcc new.c /opt/cuda-12.9/lib64/libcudart.so.12 -o new; cured ./new''')
+
+
 def program_whose_library_in_the_store_is_truncated(m):
     m.mirror()
     m.installer("/opt/build", "12.4")
