@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,21 +52,50 @@ func (a *app) execCommand() *cobra.Command {
 
 // environToRun returns the command's environment, and prints the warnings about it.
 func (a *app) environToRun(options exports.Options) ([]string, error) {
-	_, plan, err := a.plan(options)
-	if errors.Is(err, discover.ErrNotFound) && a.resolved.NeedsNothing() {
-		return os.Environ(), nil
+	request, err := a.request()
+	if err != nil {
+		return nil, err
 	}
-	// The exports spare a Python environment's wheels, but the point of --for-file is that this file loads.
+	var loadFirst []string
+	if request.File != nil && options.LDPath != exports.LDNever {
+		loadFirst = request.File.CarriedDirs()
+	}
+	_, plan, err := a.plan(options)
+	if errors.Is(err, discover.ErrNotFound) && request.NeedsNothing() {
+		return withLoadedFirst(os.Environ(), loadFirst), nil
+	}
+	// The exports leave a toolkit off the loader's path if it would hide a Python environment's wheels.
+	// The point of --for-file is that this file loads, so put the toolkit there, after the wheels.
 	isUnloadable := func(warning exports.Warning) bool { return warning.Kind == exports.Unloadable }
-	if a.forFile != "" && options.LDPath == exports.LDAuto && slices.ContainsFunc(plan.Warnings, isUnloadable) {
+	if request.File != nil && options.LDPath == exports.LDAuto && slices.ContainsFunc(plan.Warnings, isUnloadable) {
 		options.LDPath = exports.LDAlways
+		loadFirst = append(loadFirst, request.WheelDirs()...)
 		_, plan, err = a.plan(options)
 	}
 	if err != nil {
 		return nil, err
 	}
 	a.warnAll(plan.Warnings.Texts())
-	return plan.Environ, nil
+	return withLoadedFirst(plan.Environ, loadFirst), nil
+}
+
+// withLoadedFirst puts directories at the front of LD_LIBRARY_PATH, except those that the loader would misread.
+func withLoadedFirst(environ, dirs []string) []string {
+	const assignment = "LD_LIBRARY_PATH="
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return exports.CheckRPath(dir) != nil || strings.Contains(dir, ";") })
+	if len(dirs) == 0 || runtime.GOOS != "linux" {
+		return environ
+	}
+	var others []string
+	for _, variable := range environ {
+		value, isLoaderPath := strings.CutPrefix(variable, assignment)
+		if !isLoaderPath {
+			others = append(others, variable)
+		} else if value != "" {
+			dirs = append(dirs, value)
+		}
+	}
+	return append(others, assignment+strings.Join(dirs, ":"))
 }
 
 func noCommand(name string) error {

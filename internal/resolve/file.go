@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -112,6 +113,29 @@ func (r *Request) newerThanTooOld() string {
 // carries its own libraries, or uses the driver alone.
 func (r *Request) NeedsNothing() bool {
 	return r.File != nil && len(r.required()) == 0 && r.Framework == nil && r.Root == ""
+}
+
+// CarriedDirs returns the directories of the CUDA libraries that come with the file. They must precede a toolkit's on
+// LD_LIBRARY_PATH, because the loader searches that variable before the file's own RUNPATH.
+func (f *File) CarriedDirs() (dirs []string) {
+	for _, library := range f.Libraries {
+		dir, err := filepath.Abs(filepath.Dir(library.Carried))
+		if library.Carried != "" && err == nil && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// WheelDirs returns the library directories of the active Python's wheels, unless those are too old for the request's
+// file. With them first on LD_LIBRARY_PATH, PyTorch keeps its own libraries, and a toolkit supplies only the others.
+func (r *Request) WheelDirs() (dirs []string) {
+	for _, wheels := range discover.NewSurvey(r.Machine).ActiveWheels() {
+		if r.File.checkSymbols(wheels) == nil {
+			dirs = append(dirs, wheels.LibraryPaths...)
+		}
+	}
+	return dirs
 }
 
 // required returns the components that the options or the pin name, and those that the file needs.

@@ -14,6 +14,7 @@ NO_SITE = "-ldflags=-X=github.com/cudaenv/cudaenv/internal/install/origin.
 def _program(m, name, release, source):
     """A program in the home directory that links a release's cudart, and has no rpath."""
     toolkit = cached(f"conda-{release}") / TARGET
+    m.at(f"{HOME}/{name}").parent.mkdir(exist_ok=True)
     subprocess.run(["gcc", "-w", "-xc", "-", f"-L{toolkit}/lib", "-lcudart", "-o", m.at(f"{HOME}/{name}")],
                    input=source, text=True, check=True)
 
@@ -60,3 +61,18 @@ def ship_a_program_that_provides_its_own_toolkit(m):
         grep -q 'CUDA 12.9 at' out || no "not the driver's release: $(cat out)"; grep -q 100% said || no "no progress"
         CUDA_ENV_MIRROR=file:///opt/none ./jit -compile-only 2>said || no "a second run needs the site"
         [ ! -s said ] || no "a second run prints: $(cat said)"''')
+
+
+def ship_with_its_own_libraries_or_pythons_first(m):
+    m.mirror()
+    m.wheels(m.active_venv(), "12.4", complete=False)
+    _program(m, "dist/app", "12.9", "int main(int count) { return count > 1 && cudaLibraryUnload(0); }")
+    m.libraries(f"{HOME}/dist/lib", "12.9", ["cudart"])
+    m.stand_in("/opt/build", "libcublas.so.12", "int cublasCreate_v2(void **handle) { return 0; }")
+    m.library(f"{HOME}/libplugin.so", "int plugin;",
+              m.at("/opt/build/libcublas.so.12"), cached("conda-12.4") / TARGET / "lib/libcudart.so.12")
+    m.remove("/opt/build")
+    return Passes('''cuda-env exec --for-file dist -- dist/app || no "an older toolkit hides the directory's own cudart"
+        cuda-env exec --install --for-file libplugin.so -- ldd libplugin.so >said
+        grep -q 'libcublas.so.12 => .*/toolkits/' said || no "the plug-in does not get cuBLAS: $(cat said)"
+        grep -q 'libcudart.so.12 => .*/site-packages/' said || no "the toolkit hides the wheels' cudart: $(cat said)"''')
