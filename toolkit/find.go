@@ -3,11 +3,11 @@
 // A JIT compiler needs only [IncludePaths]. A [Finder] can ask for a version or for components.
 // Every path in an answer is absolute, exists, and is of the same installation.
 //
-// The search goes through, in order: Finder.Root; the variables CUDA_BIN_PATH, CUDA_HOME, CUDA_PATH
-// and their like; each nvcc on PATH; a cudart that the process has loaded, and the active Python
-// and conda environments; what the loader would load; the usual places; other Python and conda
-// environments; and the toolkits that "cuda-env install" put in place. An installation that a
-// variable names wins if it has headers. Otherwise the first that can compile a kernel wins, else
+// The search goes through, in order: Finder.Root; a bundle beside the running program; the variables
+// CUDA_BIN_PATH, CUDA_HOME, CUDA_PATH and their like; each nvcc on PATH; a cudart that the process
+// has loaded, and the active Python and conda environments; what the loader would load; the usual
+// places; other Python and conda environments; and the toolkits that "cuda-env install" put in place.
+// An installation that a variable names wins if it has headers. Otherwise the first that can compile a kernel wins, else
 // the first with headers, else the first.
 //
 // A search writes no file, and starts no process but getent for a "~" while HOME is unset.

@@ -158,7 +158,8 @@ func (p *plan) fill(target *target, file *resolve.File, options Options) (err er
 		return err
 	}
 	// NVRTC may have come in only because cuDNN opens it. The program can use it all the same.
-	if wantsHeaders || p.has(component.NVRTC) && p.toolkit.Has(component.Headers) {
+	hasHeaders := len(p.toolkit.Check(headerComponents...)) == 0
+	if wantsHeaders || p.has(component.NVRTC) && hasHeaders {
 		if err := p.addHeaders(options.AllHeaders); err != nil {
 			return err
 		}
@@ -170,7 +171,7 @@ func (p *plan) fill(target *target, file *resolve.File, options Options) (err er
 func (p *plan) chooseToolkit(target *target, file *resolve.File, options resolve.Options, wantsHeaders bool) error {
 	options.File = file
 	if wantsHeaders {
-		options.Require = slices.Concat(options.Require, []component.Name{component.Headers, component.CRT, component.CCCL})
+		options.Require = slices.Concat(options.Require, headerComponents)
 	}
 	options.Accept = func(in *discover.Installation) error {
 		if needs.IsWithin(in.Root, target.path(bundlefile.Dir)) {
@@ -188,7 +189,7 @@ func (p *plan) chooseToolkit(target *target, file *resolve.File, options resolve
 	}
 	p.warnings = slices.Clone(request.Warnings)
 	for _, warning := range p.toolkit.Warnings {
-		if warning.Kind != discover.Incomplete { // All that the bundle needs was required.
+		if warning.Kind != discover.Incomplete { // The toolkit need not compile. The search has checked the components to copy.
 			p.warnings = append(p.warnings, warning.String())
 		}
 	}

@@ -337,3 +337,21 @@ func TestWindowsBuildUnderWine(t *testing.T) {
 	customer.Env = append(customer.Env, "CUDA_PATH="+testenv.WinePath(p.toolkit))
 	assert.Equal(t, "bundle 12 [] "+testenv.WinePath(filepath.Join(moved, "bin/cublas64_12.dll")), strings.TrimSpace(testenv.Run(t, customer)))
 }
+
+// runningProgram is a machine on which the search runs inside another program.
+type runningProgram struct {
+	host.Machine
+	file string
+}
+
+func (m runningProgram) Executable() string { return m.file }
+
+func TestALackingBundleSendsTheCustomerToTheSupplier(t *testing.T) {
+	p := newProject(t)
+	p.make(component.NVRTC)
+	machine := runningProgram{host.Real(), filepath.Join(p.dist, "app")}
+	result, err := discover.Find(discover.Query{Machine: machine, InLibrary: true})
+	require.NoError(t, err)
+	_, err = result.Chosen.Library("cufft")
+	assert.ErrorContains(t, err, "ask its supplier for a release whose bundle has cufft")
+}

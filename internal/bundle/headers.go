@@ -24,6 +24,9 @@ var carriedHeaders = strings.Fields(`
 	cuda_awbarrier.h cuda_awbarrier_helpers.h cuda_awbarrier_primitives.h
 	cuda_pipeline.h cuda_pipeline_helpers.h cuda_pipeline_primitives.h`)
 
+// headerComponents are useful only together: cuda_fp16.h includes crt/host_defines.h, and CCCL's nv/target.
+var headerComponents = []component.Name{component.Headers, component.CRT, component.CCCL}
+
 // ccclDirs are the directories of CCCL, which is open source: CUB, libcu++ and Thrust.
 var ccclDirs = []string{"cub", "cuda", "nv", "thrust"}
 
@@ -54,7 +57,7 @@ func (p *plan) allHeadersIn(dir string) ([]string, error) {
 	isToolkitsOwn := !p.toolkit.Traits.SharedRoot && needs.IsWithin(dir, p.toolkit.Root)
 	return p.toolkit.Machine.List(dir, func(name string) bool {
 		if slices.Contains(p.toolkit.IncludePaths, filepath.Join(dir, name)) {
-			return false // include/cccl has its own turn.
+			return false // An include directory of its own, such as include/cccl, which addHeaders visits too.
 		}
 		return isToolkitsOwn || exports.IsCUDAHeader(name)
 	})

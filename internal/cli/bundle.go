@@ -89,6 +89,7 @@ func (a *app) checkBundle(dir string, options inspect.Options) error {
 	a.printLines("")
 	report.Print(a.stdout, false)
 	if !report.Verdict.OK() {
+		a.note("the bundle is made, and stays in " + dir + ". Apply the fixes above, and run this command again")
 		return exitError{status: statusFailed}
 	}
 	return nil

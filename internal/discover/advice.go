@@ -48,6 +48,9 @@ func (in *Installation) InstallCommand(components ...component.Name) string {
 
 // Fix is a sentence that tells the user how to get components.
 func (in *Installation) Fix(components ...component.Name) string {
+	if in.Source == SourceBundle { // Installing a toolkit would not help, because the bundle comes first in the search.
+		return "These files came with the program: ask its supplier for a release whose bundle has " + component.Join(components)
+	}
 	return in.Advice(components...).Sentence()
 }
 

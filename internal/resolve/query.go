@@ -124,7 +124,11 @@ func (r *Request) origin() string {
 	if r.Framework != nil {
 		origins = append(origins, fmt.Sprintf("--for-python: %s was built for CUDA %s", r.Framework, r.Framework.CUDA))
 	}
-	if r.File != nil {
+	switch {
+	case r.File == nil, r.File.ToShip && len(r.File.Majors) == 0:
+	case r.File.ToShip || r.InLibrary: // Nobody typed --for-file.
+		origins = append(origins, "the files: "+r.File.String())
+	default:
 		origins = append(origins, "--for-file: "+r.File.String())
 	}
 	return strings.Join(origins, ", and by ")
