@@ -46,7 +46,7 @@ func (m *Modules) load(context *driver.Context, program *Program, shared map[jit
 	}
 	loaded := loadedProgram{loweredNames: maps.Clone(program.LoweredNames)}
 	code := program
-	isShared := program.shared != nil && !program.shared.hasState
+	isShared := program.canShareModule()
 	if isShared {
 		code = &Program{PTX: program.shared.ptx, Cubin: program.shared.cubin}
 		loaded.module, loaded.suffix = shared[program.shared.key], batch.Suffix(program.index)

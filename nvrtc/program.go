@@ -1,6 +1,7 @@
 package nvrtc
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 
@@ -47,6 +48,18 @@ func (p *Program) Image() []byte {
 	default:
 		return []byte(p.PTX)
 	}
+}
+
+// canShareModule reports whether loading p.shared has the same effect as loading p.Image.
+func (p *Program) canShareModule() bool {
+	if p.shared == nil || p.shared.hasState {
+		return false
+	}
+	// The caller may have changed the code, as by removing the cubin so that the driver compiles the PTX.
+	if len(p.shared.cubin) > 0 {
+		return bytes.Equal(p.Cubin, batch.CubinOf(p.shared.cubin, p.index))
+	}
+	return len(p.Cubin) == 0 && p.PTX == batch.PTXOf(p.shared.ptx, p.index)
 }
 
 // forCaller returns a copy that the caller may change. For a program that was compiled with others, it makes the PTX and

@@ -52,7 +52,9 @@ func (r *request) start(tasks []*task) {
 	// A name expression is looked up at global scope. Debugging information and relocatable code would show our namespaces.
 	rdc := flags.Last("relocatable-device-code")
 	isRelocatable := flags.Has("device-c", "dlink-time-opt", "extensible-whole-program") || rdc != "" && rdc != "false"
-	if len(tasks) < 2 || len(r.job.names) > 0 || flags.RecordsPaths() || isRelocatable {
+	// In a joined program NVRTC does not warn about an unused constant or static function, and --diag-error may make that an error.
+	mustBeAlone := len(r.job.names) > 0 || flags.RecordsPaths() || isRelocatable || flags.Has("diag-error")
+	if len(tasks) < 2 || mustBeAlone {
 		r.startAlone(tasks...)
 		return
 	}
@@ -197,8 +199,10 @@ func (r *request) runJoined(parts []*batch.Part) (program *Program, log string) 
 		return nil, err.Error() // It has the log.
 	case !isAboutOptions(program.Log) || batch.CheckOutput(program.PTX) != nil:
 		return nil, program.Log
+	case rtc.ParseFlags(j.flags).Has("device-as-default-execution-space") && batch.HasOwnVariable(program.PTX):
+		return nil, "" // That flag makes every constant a __device__ variable, which the caller may look up by name.
 	case empty != nil:
-		program.Log = empty.Log // The warnings about the caller's options, and not about ours.
+		program.Log = empty.Log // It has the warnings about the caller's architecture, and not about the one that we put in.
 	}
 	return program, ""
 }

@@ -21,7 +21,8 @@ import (
 // tagStart begins every name that we add.
 const tagStart = "cudaenv_part"
 
-// tag is part of the namespace, of the file name and of the kernels' suffix of one source. So it shows whose a message is.
+// tag returns a text such as "cudaenv_part3_". It is in the namespace, the file name and the kernels' suffix of the part at
+// index, so that [Blamed] can tell which part a message is about.
 func tag(index int) string { return fmt.Sprintf("%s%d_", tagStart, index) }
 
 var tagInLog = regexp.MustCompile(tagStart + `(\d+)_`)
@@ -34,12 +35,13 @@ type Part struct {
 	// Prologue is the directives up to the last #include, without the comments between them.
 	Prologue string
 
+	comments   string   // The comments that Prologue leaves out. The compiler may warn about them.
 	body       []string // The rest of the source, cut after each kernel's name.
 	firstLine  int      // The number of the body's first line.
-	macros     []string // What the body defines or undefines.
-	plain      []string // Words that Parse took for ordinary ones, and that therefore must not be macros of a header.
-	declared   []string // What it declares at namespace scope.
-	namespaces []string // Those of its using-directives, in any scope.
+	macros     []string // The macros that the body defines or undefines.
+	plain      []string // Words in its declarations that Parse assumed are not macros. Join checks that no header defines them.
+	declared   []string // The names that it declares at namespace scope.
+	namespaces []string // The "a::b" of each "using namespace a::b;", in any scope.
 }
 
 // Size returns the number of bytes that the part adds to a program.
@@ -65,11 +67,12 @@ func (p *Part) write(text *strings.Builder, index int) {
 	fmt.Fprintf(text, "#line 1 \"%sfile\"\n", name)
 	for _, words := range [][]string{p.macros, p.plain} {
 		for _, word := range words {
-			// An ordinary error, unlike #error, lets the compiler go on and report the other parts too.
-			fmt.Fprintf(text, "#ifdef %s\nstatic_assert(false, \"a header has this macro\");\n#endif\n", word)
+			// An undeclared type is an error after which the compiler goes on and reports the other parts too, unlike
+			// #error. static_assert would not do either, because headers that support old compilers define it as nothing.
+			fmt.Fprintf(text, "#ifdef %s\ntypedef %[2]sheader_has_this_macro %[2]serror;\n#endif\n", word, name)
 		}
 	}
-	fmt.Fprintf(text, "namespace %sspace {\n#line %d\n", name, p.firstLine)
+	fmt.Fprintf(text, "namespace %sspace {\n%s\n#line %d\n", name, p.comments, p.firstLine)
 	text.WriteString(strings.Join(p.body, Suffix(index)))
 	text.WriteString("\n\n}\n") // The empty line ends a last line that ends in a backslash.
 	for _, macro := range p.macros {

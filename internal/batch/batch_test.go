@@ -50,6 +50,7 @@ func TestParseRefuses(t *testing.T) {
 		"#define END }", "#define JOIN(a, b) a##b", "void f() { assert(1); }", "#line 7", "#pragma once", "#pragma unroll",
 		"const int a = 1;\n#include <b>", "#if 0\n{\n#endif\n}", "void f() {\n#if 0\n} {\n#endif\n}", "#endif", "#if 1", "}", "( ]", "/*",
 		"#if A\nstatic\n#endif\nvoid f() {}", "template <class T> void f(T t) { g(t); } void g(float4) {}",
+		"using enum E;", "// \xff", "void f(float4) {} void g() { using a::f; }",
 		"#include <a>\nvoid swap(float4 &, float4 &) {}", "\ufeff" + kernel, "// cudaenv_part",
 		strings.Repeat("(", 1000) + strings.Repeat(")", 1000),
 	} {
@@ -57,14 +58,21 @@ func TestParseRefuses(t *testing.T) {
 		assert.Error(t, err, source)
 	}
 	for header, source := range map[string]string{
-		"#define HERE __FILE__":          kernel,
-		`#define PACK _Pragma("pack()")`: kernel,
-		"template <class T> void f(T);":  "struct A {};",
-		"void f() { hook(); }":           "void hook(float4) {}",
+		"#define HERE __FILE__":                    kernel,
+		`#define PACK _Pragma("pack()")`:           kernel,
+		"template <class T> void f(T);":            "struct A {};",
+		"template <class T> void g(T);":            "void f() { struct A {} a; g(a); }",
+		"template <class T> void h(T);":            "void f() { h([] {}); }",
+		"template <class T> void i(T);":            "#define L [] {}\nvoid f() { i(L); }",
+		"#define L [] {}\nvoid j(auto);":           "void f() { j(L); }",
+		"void f(const char * = __builtin_FILE());": kernel,
+		"void f() { hook(); }":                     "void hook(float4) {}",
 	} {
 		_, err := parse(source, header)
 		assert.Error(t, err, header)
 	}
+	_, err := parse("template <class T, class U> void g(T a[2], U) { f(a[0][1], (a)[1]); }", "template <class T> void f(T);")
+	assert.NoError(t, err, "it defines no type")
 }
 
 func TestJoin(t *testing.T) {
@@ -84,7 +92,9 @@ func TestOutput(t *testing.T) {
 	for _, ptx := range []string{
 		".global .align 1 .b8 $str[20] = {99, 117, 100, 97, 101, 110, 118, 95, 112, 97, 114, 116, 48};",
 		"prototype_0 : .callprototype ()_ ();",
-		".extern .shared .align 16 .b8 a[];\n.extern .shared .align 1024 .b8 b[];",
+		".extern .shared .align 16 .b8 a[];\n.extern .shared .align 8 .b8 b[];",
+		".extern .shared .align 1024 .b8 a[];",
+		".extern .shared .align 16 .b8 a[];\n.visible .entry a" + Suffix(1) + "()",
 	} {
 		assert.Error(t, CheckOutput(ptx))
 	}

@@ -27,7 +27,7 @@ const maxDepth = 256
 
 // nest groups tokens by their brackets.
 func nest(tokens []cxx.Token) ([]item, error) {
-	open := []item{{}} // The first stands for the whole.
+	open := []item{{}} // The brackets that are open, after one item that collects the top level.
 	for _, token := range tokens {
 		next := item{Token: token}
 		switch last := len(open) - 1; {

@@ -3,6 +3,7 @@ package batch
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,7 +11,8 @@ import (
 
 // The forms of PTX are from NVIDIA's "Parallel Thread Execution ISA", chapter 5.4, "Variables".
 var (
-	dynamicShared = regexp.MustCompile(`^\.extern \.shared \.align (\d+)`)
+	// dynamicShared matches ".extern .shared .align 16 .b8 tile[];", and captures the alignment and the name.
+	dynamicShared = regexp.MustCompile(`(?m)^\.extern \.shared \.align (\d+) \S+ ([\w$]+)`)
 	// variable matches the declaration of a variable that outlives a launch, and captures its name.
 	variable = regexp.MustCompile(`^\s*(?:\.\w+ )*\.(?:global|const) (?:\S+ )*?\.[a-z]+\d* ([\w$]+)(?:[\[;]| =)`)
 	// literalData matches the names that NVRTC gives to strings, to the initializers of local arrays and to libdevice's tables.
@@ -27,21 +29,43 @@ func CheckOutput(ptx string) error {
 	if strings.Contains(ptx, strings.Join(numbers, ", ")) {
 		return errors.New("a string holds the name of a part's file, namespace or kernel")
 	}
-	// ptxas gives a kernel the registers and the stack for every function that such a call might reach, in any part.
+	// A kernel that calls through a pointer gets registers and stack for every function that the call might reach, in any part.
 	if strings.Contains(ptx, ".callprototype") {
 		return errors.New("a function is called through a pointer")
 	}
-	// A stricter alignment in one part would pad the shared memory of the kernels of others.
-	alignments := map[string]bool{}
-	for line := range strings.Lines(ptx) {
-		if match := dynamicShared.FindStringSubmatch(line); match != nil {
-			alignments[match[1]] = true
+	return checkDynamicShared(ptx)
+}
+
+// checkDynamicShared looks at the extern __shared__ arrays. One that is declared inside an extern "C" kernel has C linkage,
+// so no namespace keeps it to its part.
+func checkDynamicShared(ptx string) error {
+	const usualAlignment = 16 // That of float4.
+	alignments := map[int]bool{}
+	for _, match := range dynamicShared.FindAllStringSubmatch(ptx, -1) {
+		alignment, _ := strconv.Atoi(match[1]) // It is all digits.
+		name := match[2]
+		// A stricter alignment in one part would pad the shared memory of the kernels of others. Arrays of the same name
+		// become one, with the strictest alignment, so a single large one may also hide a difference.
+		alignments[alignment] = true
+		if len(alignments) > 1 || alignment > usualAlignment {
+			return errors.New("the parts may align dynamic shared memory differently")
+		}
+		// Without its suffix, that kernel would have the array's symbol.
+		if strings.Contains(ptx, ".entry "+name+"_"+tagStart) {
+			return fmt.Errorf("%s is a kernel in one part, and an array in another", name)
 		}
 	}
-	if len(alignments) > 1 {
-		return errors.New("the parts align dynamic shared memory differently")
-	}
 	return nil
+}
+
+// HasOwnVariable reports whether the PTX defines a variable in a part's namespace, which has changed the variable's symbol.
+func HasOwnVariable(ptx string) bool {
+	for line := range strings.Lines(ptx) {
+		if strings.Contains(line, tagStart) && variable.MatchString(line) {
+			return true
+		}
+	}
+	return false
 }
 
 // HasState reports whether code in the PTX uses a variable that may change, such as a __device__ variable of a header.

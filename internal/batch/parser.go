@@ -30,10 +30,11 @@ type parser struct {
 	macros      map[string]*macro
 	headers     *Headers
 	hasIncludes bool
+	imported    map[string]bool // The names in using-declarations.
 
 	declared   map[string]bool // Each name, and whether it is a kernel's.
 	defined    map[string]bool // Each function's name, and whether it has a body.
-	plain      map[string]bool // The words that we took for no macros.
+	plain      map[string]bool // The words that we assumed are not macros.
 	inTemplate map[string]bool // The words of the templates so far.
 	kernelEnds []int           // The offset after each kernel's name.
 }
@@ -57,7 +58,7 @@ func (p *parser) parse(items []item) error {
 	return nil
 }
 
-// declarations parses a sequence of them. isC is set inside extern "C" { ... }.
+// declarations parses a sequence of declarations. isC is set inside extern "C" { ... }.
 func (p *parser) declarations(items []item, isC bool) error {
 	rest, err := p.expand(items)
 	for err == nil && len(rest) > 0 {
@@ -246,10 +247,8 @@ func (p *parser) skipRest(c *cursor) error {
 }
 
 func (p *parser) class(c *cursor, h head) error {
-	// A header's template may call a function that the header declares further down. The compiler finds that function only in
-	// the namespace of an argument's type (argument-dependent lookup), which for this type would no longer be the global one.
-	if p.headers.hasTemplates {
-		return errors.New("it declares a type, and its headers have templates")
+	if h.has["using"] {
+		return errors.New("it has a using enum")
 	}
 	if name := h.back(0); !classKeys[name.Text] {
 		if err := p.declare(name, false); err != nil {
@@ -313,6 +312,9 @@ func (p *parser) function(c *cursor, h head, isC bool) error {
 		return fmt.Errorf(`%s is extern "C", so it is the same function in every namespace`, name.Text)
 	case isWantedByTemplate:
 		return fmt.Errorf("an earlier template may call %s", name.Text)
+	case p.imported[name.Text]:
+		// After "using a::f;" in a block, a call finds the source's own f only through the namespace of an argument's type.
+		return fmt.Errorf("a using-declaration hides %s", name.Text)
 	}
 
 	c.next()                             // The parameters.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/cudaenv/cudaenv/internal/base/cxx"
 )
@@ -18,14 +19,17 @@ func set(words string) map[string]bool {
 	return members
 }
 
+// callerWords holds the words with which a header's function can learn the file or the name of its caller, in a default argument.
+var callerWords = set(`__builtin_FILE __builtin_FILE_NAME __builtin_FUNCTION __builtin_source_location source_location`)
+
 // revealing holds the words that give the name of the file or of a function, which differ in a joined program, or that have an
 // effect beyond their part. assert is a macro that uses __FILE__ and __PRETTY_FUNCTION__.
 var revealing = set(`__FILE__ __FILE_NAME__ __BASE_FILE__ __INCLUDE_LEVEL__ __func__ __FUNCTION__ __PRETTY_FUNCTION__ __FUNCSIG__
-	__builtin_FILE __builtin_FILE_NAME __builtin_FUNCTION source_location assert typeid __COUNTER__ _Pragma __pragma`)
+	assert typeid __COUNTER__ _Pragma __pragma`)
 
 func checkWords(tokens []cxx.Token) error {
 	for i, token := range tokens {
-		if revealing[token.Text] || token.Kind == cxx.Word && cxx.TestsForFile(token.Text) {
+		if revealing[token.Text] || callerWords[token.Text] || token.Kind == cxx.Word && cxx.TestsForFile(token.Text) {
 			return fmt.Errorf("it uses %s", token.Text)
 		}
 		// Even inside a function, "extern int n;" would mean a variable of the part's namespace, and no longer a header's.
@@ -49,6 +53,37 @@ func isInSharedDeclaration(tokens []cxx.Token, i int) bool {
 	return false
 }
 
+// definesType reports whether the tokens may define a class, an enumeration or a lambda, in any scope.
+func definesType(tokens []cxx.Token) bool {
+	for i, token := range tokens {
+		if classKeys[token.Text] && !isTemplateParameter(tokens, i) {
+			return true
+		}
+		// A "[" is a subscript or an array's bound if it follows an operand or a name. Any other may start a lambda.
+		if token.Text == "[" && (i == 0 || !endsOperand(tokens[i-1])) {
+			return true
+		}
+		// That misses a lambda after a cast, or after the name or the parameters of a macro.
+		if after := cxx.TextAt(tokens, i+1); token.Text == "]" && (after == "(" || after == "{") {
+			return true
+		}
+	}
+	return false
+}
+
+// isTemplateParameter reports whether tokens[i] is the "class" of a parameter, as in "template <class T, class U>".
+func isTemplateParameter(tokens []cxx.Token, i int) bool {
+	before := cxx.TextAt(tokens, i-1)
+	return before == "<" || before == "," && cxx.TextAt(tokens, i+2) != "{"
+}
+
+func endsOperand(token cxx.Token) bool {
+	if token.Kind == cxx.Word {
+		return token.Text != "return"
+	}
+	return token.Kind == cxx.Literal || token.Text == ")" || token.Text == "]"
+}
+
 // checkMacro returns nil if a use of the macro inside a function cannot affect what is outside it.
 func checkMacro(definition []cxx.Token) error {
 	for _, token := range definition {
@@ -64,6 +99,7 @@ func checkMacro(definition []cxx.Token) error {
 type Headers struct {
 	words        map[string]bool
 	hasTemplates bool
+	hasTypeMacro bool // A macro may define a type where a source uses it.
 }
 
 // ReadHeaders returns an error if the sources that include these headers must be compiled alone.
@@ -72,9 +108,13 @@ func ReadHeaders(texts []string) (*Headers, error) {
 	for _, text := range texts {
 		err := cxx.Read(text, func(line cxx.Line) error {
 			for _, token := range line.Tokens {
+				if callerWords[token.Text] {
+					return fmt.Errorf("a header uses %s", token.Text)
+				}
 				headers.words[token.Text] = true
 			}
 			if line.Directive == "#define" {
+				headers.hasTypeMacro = headers.hasTypeMacro || definesType(line.Tokens)
 				return checkMacro(line.Tokens)
 			}
 			return nil
@@ -108,16 +148,19 @@ func Parse(source, options string, headers *Headers) (*Part, error) {
 	if strings.Contains(source, tagStart) || strings.HasPrefix(source, "\ufeff") {
 		return nil, errors.New("it holds one of our names, or a byte order mark")
 	}
+	if !utf8.ValidString(source) { // NVRTC takes the byte 0xff for the end of the program, even in a comment.
+		return nil, errors.New("it is not UTF-8")
+	}
 	r := &reader{macros: map[string]*macro{}}
-	if _, err := r.readPrologue(options); err != nil {
+	if _, _, err := r.readPrologue(options); err != nil {
 		return nil, err
 	}
 	prologue := cxx.Prologue(source)
-	directives, err := r.readPrologue(prologue)
+	directives, comments, err := r.readPrologue(prologue)
 	if err != nil {
 		return nil, err
 	}
-	part := &Part{Prologue: directives, firstLine: strings.Count(prologue, "\n") + 1}
+	part := &Part{Prologue: directives, comments: comments, firstLine: strings.Count(prologue, "\n") + 1}
 
 	body := source[len(prologue):]
 	err = cxx.Read(body, func(line cxx.Line) error {
@@ -132,11 +175,18 @@ func Parse(source, options string, headers *Headers) (*Part, error) {
 	if len(r.conditions) > 0 {
 		return nil, errors.New("an #if does not end")
 	}
+	// A header's template may call a function that the header declares further down. The compiler finds that function only in
+	// the namespace of an argument's type (argument-dependent lookup). For a type of the source, even a lambda or a
+	// class inside a function, that would no longer be the global namespace.
+	if headers.hasTemplates && (headers.hasTypeMacro || r.definesType()) {
+		return nil, errors.New("it defines a type, and its headers have templates")
+	}
 	items, err := nest(r.tokens)
 	if err != nil {
 		return nil, err
 	}
 	p := newParser(r.macros, headers, prologue != "")
+	p.imported = importedNames(r.tokens)
 	if err := p.parse(items); err != nil {
 		return nil, err
 	}
@@ -152,18 +202,30 @@ func Parse(source, options string, headers *Headers) (*Part, error) {
 	return part, nil
 }
 
-// readPrologue takes in the macros of text, which has only directives. It returns those without the comments between them.
-func (r *reader) readPrologue(text string) (string, error) {
-	var directives strings.Builder
-	err := cxx.Read(text, func(line cxx.Line) error {
-		directives.WriteString(text[line.Start:line.End])
+// definesType reports whether the code or a macro may define a type.
+func (r *reader) definesType() bool {
+	for _, defined := range r.macros {
+		if definesType(defined.tokens) {
+			return true
+		}
+	}
+	return definesType(r.tokens)
+}
+
+// readPrologue records the macros of text, which has only directives and comments. It returns the two apart.
+func (r *reader) readPrologue(text string) (directives, comments string, err error) {
+	end := 0
+	err = cxx.Read(text, func(line cxx.Line) error {
+		comments += text[end:line.Start]
+		directives += text[line.Start:line.End]
+		end = line.End
 		if line.Directive == "#include" {
 			return nil
 		}
 		line.End = 0 // The macro is defined from the start of the body.
 		return r.readLine(line)
 	})
-	return directives.String(), err
+	return directives, comments, err
 }
 
 func (r *reader) readLine(line cxx.Line) error {
@@ -187,7 +249,7 @@ func (r *reader) readLine(line cxx.Line) error {
 	return fmt.Errorf("it uses %s %s", line.Directive, cxx.TextAt(line.Tokens, 0))
 }
 
-// errBranch keeps us from having to know which branch of an #if is taken.
+// errBranch refuses an #if whose branches open or close brackets. With the rest, we need not know which branch is taken.
 var errBranch = errors.New("a branch of an #if has a bracket without its partner")
 
 func (r *reader) readCode(tokens []cxx.Token) error {
@@ -230,10 +292,21 @@ func (r *reader) readMacro(line cxx.Line) error {
 	isOnlyDefinition := line.Directive == "#define" && r.macros[name] == nil && len(r.conditions) == 0
 	defined.isSimple = isOnlyDefinition && !cxx.IsMacroWithParameters(line.Tokens)
 	if earlier := r.macros[name]; earlier != nil {
-		defined.tokens = append(defined.tokens, earlier.tokens...) // The parser wants every word that the macro may give.
+		defined.tokens = append(defined.tokens, earlier.tokens...) // noteTemplate needs the words of every definition.
 	}
 	r.macros[name] = defined
 	return checkMacro(line.Tokens)
+}
+
+// importedNames returns the "c" of each "using a::b::c;", in any scope.
+func importedNames(tokens []cxx.Token) map[string]bool {
+	names := map[string]bool{}
+	for i, token := range tokens {
+		if token.Kind == cxx.Word && cxx.TextAt(tokens, i-1) == "::" && cxx.TextAt(tokens, i+1) == ";" {
+			names[token.Text] = true
+		}
+	}
+	return names
 }
 
 // usedNamespaces returns the "a::b" of each "using namespace a::b;". It replaces an alias of the source by what it stands for.
