@@ -89,29 +89,33 @@ func TestRealCompilers(t *testing.T) {
 			assert.Equal(t, version, c.Version().String())
 			assert.Contains(t, c.File(), "-"+version+"/")
 			assert.Contains(t, c.Capabilities(), driver.Capability{Major: 8, Minor: 9})
-			t.Run("headers and names", func(t *testing.T) { compilesEverything(t, c) })
 			t.Run("outputs", func(t *testing.T) { givesEachOutput(t, c) })
 			t.Run("errors", func(t *testing.T) { reportsErrors(t, c) })
-			if version == "12.4" || version == "13.0" { // These test our own logic, with an NVRTC that can be cancelled and one that cannot.
-				t.Run("cache", func(t *testing.T) { cachesResults(t, c) })
-				t.Run("once", func(t *testing.T) { compilesOnce(t, c) })
-			}
-			t.Run("changed headers", func(t *testing.T) { seesChangedHeaders(t, c) })
-			t.Run("precompiled headers", func(t *testing.T) { precompilesHeaders(t, c) })
-			if version >= "12.8" {
-				t.Run("precompiled headers change nothing", func(t *testing.T) { precompiledHeadersChangeNothing(t, c) })
-			}
 			t.Run("together", func(t *testing.T) { compilesTogether(t, c) })
-			t.Run("together with halves", func(t *testing.T) { joinsSourcesWithHalves(t, c) })
-			t.Run("together as PTX", func(t *testing.T) { keepsFaultsOutOfSharedPTX(t, c) })
-			t.Run("one of a hundred", func(t *testing.T) { cachesEachSource(t, c) })
 			t.Run("no linker", func(t *testing.T) { explainsMissingLinker(t, c) })
 			t.Run("cancellation", func(t *testing.T) { cancels(t, c) })
-			t.Run("missing headers", func(t *testing.T) { explainsMissingHeaders(t, c) })
 			t.Run("devices", func(t *testing.T) { suitsDevices(t, c) })
-			t.Run("unresolved symbols", func(t *testing.T) { namesUnresolvedSymbols(t, c, doubleDevice(t, "13000", "8.6")) })
-			t.Run("example", func(t *testing.T) { assert.Equal(t, "_Z5twiceI6__halfEvPT_\n", outputOf(t, Example)) })
-			t.Run("close", func(t *testing.T) { closesUnderUse(t, c) })
+			if version == "11.8" || version == "13.0" { // The oldest and the newest layout of the headers.
+				t.Run("headers and names", func(t *testing.T) { compilesEverything(t, c) })
+				t.Run("together with halves", func(t *testing.T) { joinsSourcesWithHalves(t, c) })
+			}
+			if version == "12.9" { // It has precompiled headers, and warns about its oldest architectures.
+				t.Run("precompiled headers change nothing", func(t *testing.T) { precompiledHeadersChangeNothing(t, c) })
+				t.Run("together as PTX", func(t *testing.T) { keepsFaultsOutOfSharedPTX(t, c) })
+			}
+			if version == "12.4" || version == "13.0" { // One has neither cancellation nor precompiled headers, and one has both.
+				t.Run("once", func(t *testing.T) { compilesOnce(t, c) })
+				t.Run("precompiled headers", func(t *testing.T) { precompilesHeaders(t, c) })
+				t.Run("missing headers", func(t *testing.T) { explainsMissingHeaders(t, c) })
+			}
+			if version == "13.0" { // These test our own logic, which is the same for every NVRTC.
+				t.Run("cache", func(t *testing.T) { cachesResults(t, c) })
+				t.Run("changed headers", func(t *testing.T) { seesChangedHeaders(t, c) })
+				t.Run("one of a hundred", func(t *testing.T) { cachesEachSource(t, c) })
+				t.Run("unresolved symbols", func(t *testing.T) { namesUnresolvedSymbols(t, c, doubleDevice(t, "13000", "8.6")) })
+				t.Run("example", func(t *testing.T) { assert.Equal(t, "_Z5twiceI6__halfEvPT_\n", outputOf(t, Example)) })
+				t.Run("close", func(t *testing.T) { closesUnderUse(t, c) })
+			}
 		})
 	}
 }

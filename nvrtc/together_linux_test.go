@@ -1,15 +1,16 @@
 package nvrtc_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -76,6 +77,7 @@ var traps = []fragment{
 	{"} namespace {", "1"},
 	{"/* never closed", "1"},
 	{"#if 1", "1"},
+	{"/* /* */\n#include \"mine.h\"", "1"},
 }
 
 // withHeaders holds sources that start with an #include. The first four may be compiled together.
@@ -100,7 +102,8 @@ var clashOptions = nvrtc.Options{Architecture: "sm_80", Flags: []string{"-DOPTIO
 	inline __device__ int twice(int x) { return 2 * x; }
 	namespace base { inline __device__ int level(int x) { return x; } }`}}
 
-var seed = flag.Uint64("seed", 0, "added to the seed of the sources that CompileAll and Compile are compared on")
+// seedVariable chooses other sources to compare CompileAll and Compile on. A flag would not reach the child processes.
+const seedVariable = "CUDAENV_TEST_SEED"
 
 // clashingSources uses every fragment, in random order. Each source has a kernel called k, and some have one called other.
 func clashingSources(random *rand.Rand) (sources []string, mustJoin []bool) {
@@ -153,9 +156,10 @@ func errorOf(err error, index int) error {
 
 // agreesWithCompile returns the programs that compiled: together, and alone.
 func agreesWithCompile(t *testing.T, c *nvrtc.Compiler, options nvrtc.Options) (together, alone []*nvrtc.Program) {
-	sources, mustJoin := clashingSources(rand.New(rand.NewPCG(*seed, uint64(100*c.Version().Major+c.Version().Minor))))
-	if c.Version().Major == 11 { // It takes five times as long for each program. Other seeds give it the other sources.
-		sources = sources[:len(sources)/3]
+	seed := must(strconv.ParseUint(cmp.Or(os.Getenv(seedVariable), "0"), 10, 64))
+	sources, mustJoin := clashingSources(rand.New(rand.NewPCG(seed, uint64(100*c.Version().Major+c.Version().Minor))))
+	if c.Version().Major < 13 { // Each takes a different sample, to save time. Other seeds give it the other sources.
+		sources = sources[:len(sources)/4]
 	}
 	programs, allErr := c.CompileAll(t.Context(), sources, options)
 	require.Len(t, programs, len(sources))
@@ -256,6 +260,10 @@ func cachesEachSource(t *testing.T, c *nvrtc.Compiler) {
 	assert.NotEqual(t, must(modules.Function(0, "k")).Handle(), must(modules.Function(1, "k")).Handle())
 	_, err := modules.Function(100, "k")
 	require.ErrorIs(t, err, nvrtc.ErrArgument)
+	require.NoError(t, modules.Close())
+	second[0].Cubin = nil // The caller wants the PTX of this one to be loaded.
+	modules = must(nvrtc.LoadAll(context, second[:2]))
+	assert.NotSame(t, modules.Module(0), modules.Module(1))
 	require.NoError(t, modules.Close())
 	_, err = nvrtc.LoadAll(context, append(second, nil))
 	require.ErrorContains(t, err, "source 100")
