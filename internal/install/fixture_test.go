@@ -58,14 +58,6 @@ func fixtureAt(t *testing.T, dir, address string) *fixture {
 	return f
 }
 
-func (f *fixture) uninstall(version string) Removal {
-	f.t.Helper()
-	removals, err := f.Uninstall(f.t.Context(), version, "")
-	require.NoError(f.t, err)
-	require.Len(f.t, removals, 1)
-	return removals[0]
-}
-
 // serve puts the mirror behind a loopback server. intercept reports whether it has answered a request.
 func (f *fixture) serve(intercept func(http.ResponseWriter, *http.Request) bool) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

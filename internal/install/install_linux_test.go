@@ -260,3 +260,11 @@ func TestApproval(t *testing.T) {
 	require.ErrorIs(t, err, errDeclined)
 	assert.Nil(t, f.visible())
 }
+
+func (f *fixture) uninstall(version string) Removal {
+	f.t.Helper()
+	removals, err := f.Uninstall(f.t.Context(), version, "")
+	require.NoError(f.t, err)
+	require.Len(f.t, removals, 1)
+	return removals[0]
+}
