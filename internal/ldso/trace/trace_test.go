@@ -122,6 +122,7 @@ func TestARepeatedRequestDoesNotUseUpTheLimit(t *testing.T) {
 	assert.Equal(t, "liblast.so", libraries[1].Name)
 }
 
+// Run it with -fuzzminimizetime 1x: by default the fuzzer spends its first minute shortening one variant of the long sample.
 func FuzzRead(f *testing.F) {
 	f.Add(sample)
 	f.Fuzz(func(t *testing.T, trace string) {
