@@ -71,3 +71,9 @@ func TestActivePythonIsTheOneThatTheShellWouldRun(t *testing.T) {
 	}
 	assert.Zero(t, pyenv.ActivePython(sketch.Machine(t, "linux", machine)).Prefix)
 }
+
+func TestTheSystemsPython3DoesNotHideAnEnvironmentsPython(t *testing.T) {
+	const machine = "dir /conda/conda-meta\nbinary /conda/bin/python\nbinary /usr/bin/python3\n"
+	python := pyenv.ActivePython(sketch.Machine(t, "linux", machine, "env CONDA_PREFIX=/conda\nenv PATH=/conda/bin:/usr/bin"))
+	assert.Equal(t, "/conda/bin/python", python.Program)
+}

@@ -49,9 +49,7 @@ func activePrefix(d *disk.Disk) (prefix, program string) {
 		}
 	}
 	if prefix := cmp.Or(venv, existingDir(d, "CONDA_PREFIX")); prefix != "" {
-		program := programIn(d, prefix)
-		isHidden := first != "" && program != "" && isOnPath(d, prefix) && !d.Equal(prefixOfProgram(d, first), prefix)
-		if !isHidden {
+		if program := programIn(d, prefix); !isHidden(d, prefix, program) {
 			return prefix, program
 		}
 	}
@@ -64,6 +62,16 @@ func activePrefix(d *disk.Disk) (prefix, program string) {
 		return prefix, programIn(d, prefix)
 	}
 	return pathPrefix(d), first
+}
+
+// isHidden reports whether an environment is on PATH, but the shell would take another program of its interpreter's name.
+// The name matters: /usr/bin/python3 does not hide an environment that has only bin/python.
+func isHidden(d *disk.Disk, prefix, program string) bool {
+	if program == "" || !isOnPath(d, prefix) {
+		return false
+	}
+	match, _ := d.OnPath().First(d.Base(program))
+	return match.File != "" && !d.Equal(prefixOfProgram(d, match.File), prefix)
 }
 
 // existingDir returns the directory that a variable names, or "" if it does not exist.
