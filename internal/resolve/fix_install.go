@@ -76,12 +76,14 @@ func (a attempt) howToInstall(versions string, release version.Version) advice.A
 func (a attempt) versionsToInstall(order Order, good []string) string {
 	allowed, _ := a.plainOrder("").Rank(knownReleases())
 	needed, _ := order.withHardware(compat.Hardware{}).Rank(knownReleases())
+	// A built program works with any release in its range, and the source may lack the newest that we know.
+	isForProgram := order.RuntimeOnly || a.need.ToRun
 	switch {
 	case len(good) == len(allowed) && a.overrides == "" && (a.Version != "" || a.need.Instead == nil || a.Framework != nil):
 		return a.Version // The request itself leads to a good release.
-	case order.RuntimeOnly && order.Version != "" && len(good) == len(needed):
+	case isForProgram && order.Version != "" && len(good) == len(needed):
 		return order.Version
-	case a.Framework == nil && !order.RuntimeOnly || len(good) == 1:
+	case a.Framework == nil && !isForProgram || len(good) == 1:
 		return good[0]
 	}
 	// Name the whole span, so that install takes the best of those that its source really has.

@@ -146,7 +146,7 @@ func TestAFixForABuiltProgramInstallsNoCompiler(t *testing.T) {
 	assert.Equal(t, "cuda-env install 12 --require cufft && cuda-env exec --cuda 12 --require cufft -- app", fix.ExecCommand("app"))
 
 	fix = request.Fix(resolve.Need{ToRun: true, Version: "12", Require: []component.Name{component.NVRTC}})
-	assert.Equal(t, "cuda-env install 12.9 --require nvrtc", fix.InstallCommand())
+	assert.Equal(t, "cuda-env install 12 --require nvrtc", fix.InstallCommand())
 }
 
 func TestRank(t *testing.T) {
