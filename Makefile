@@ -30,6 +30,9 @@ test-field: build
 	test/field/advice bin/cuda-env
 	test/field/host-compiler bin/cuda-env
 
+# Each checkout has its own cache. With -trimpath, all checkouts would share golangci-lint's entries, which hold absolute
+# paths. A finding cached by another checkout then escapes the exclusions that look at its source line or its nolint comment.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: lint-scripts
 	golangci-lint run ./...
 	GOOS=windows golangci-lint run ./...
