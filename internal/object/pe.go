@@ -44,7 +44,7 @@ func readPE(r io.ReaderAt, size int64) (*File, error) {
 	if bytes.HasPrefix(head, []byte("MZ")) && isForOtherMachine(r) {
 		return readWithoutCUDA(r, size)
 	}
-	f, err := pe.NewFile(r)
+	f, err := pe.NewFile(&readAhead{file: r})
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 // The tables are described at https://learn.microsoft.com/windows/win32/debug/pe-format
 
 func readPESymbols(r io.ReaderAt) (*Symbols, error) {
-	f, err := pe.NewFile(r)
+	f, err := pe.NewFile(&readAhead{file: r})
 	if err != nil {
 		return nil, err
 	}
