@@ -50,7 +50,7 @@ lint-scripts:
 
 bench: build
 	bench/startup/run bin/cuda-env
-	go run ./bench/install bin/cuda-env "$$(test/field/setup conda >/dev/null && test/field/mirror)"
+	go run ./bench/install bin/cuda-env "$$(test/field/setup conda >/dev/null && test/field/mirror --compress-all)"
 	go test -run '^$$' -bench . ./internal/discover ./provide
 
 dist:
