@@ -34,7 +34,7 @@ func TestOpenCLOnWindows(t *testing.T) {
 	program := filepath.Join(dir, "compute.test.exe")
 	cmd := testenv.Wine(t, program, "-test.v", "-test.timeout=2m", "-test.run", "^Test(Buffer|Launch|Device|KernelOptions|KernelIsBuiltOnce)")
 	cmd.Env = append(cmd.Env, "LD_PRELOAD="+testenv.SharedLibrary(t, filepath.Join(dir, "signals.so"), keepWineSignals, "-ldl"))
-	testenv.Go(t, []string{"GOOS=windows"}, "test", "-vet=off", "-c", "-o", program, "./compute")
+	testenv.BuildTests(t, program, []string{"GOOS=windows"}, "./compute")
 	output := testenv.Run(t, cmd)
 	assert.Contains(t, output, "--- PASS: TestLaunchFromManyGoroutines/opencl-0")
 	assert.NotContains(t, output, "--- SKIP")

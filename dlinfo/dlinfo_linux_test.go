@@ -127,7 +127,7 @@ func TestUnderWine(t *testing.T) {
 	testenv.DLL(t, filepath.Join(dir, "beside.dll"), source)
 	long := testenv.DLL(t, filepath.Join(dir, strings.Repeat("long näme/", 30), "far.dll"), source)
 	program := filepath.Join(dir, "dlinfo.exe")
-	testenv.Go(t, []string{"GOOS=windows", "GOARCH=amd64"}, "test", "-c", "-o", program, "./dlinfo")
+	testenv.BuildTests(t, program, []string{"GOOS=windows", "GOARCH=amd64"}, "./dlinfo")
 	cmd := testenv.Wine(t, program, "-test.v")
 	cmd.Env = append(cmd.Env, "DLL_BESIDE="+testenv.WinePath(filepath.Join(dir, "beside.dll")), "DLL_FAR="+testenv.WinePath(long))
 	assert.Contains(t, testenv.Run(t, cmd), "--- PASS: TestModuleFileName")

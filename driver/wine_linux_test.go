@@ -14,7 +14,7 @@ func TestWindowsBuildUnderWine(t *testing.T) {
 	t.Parallel()
 	dll := cudadouble.Options{Kernels: echoEmulation}.DLL(t)
 	program := filepath.Join(t.TempDir(), "driver.test.exe")
-	testenv.Go(t, []string{"GOOS=windows", "GOARCH=amd64"}, "test", "-c", "-o", program, "./driver")
+	testenv.BuildTests(t, program, []string{"GOOS=windows", "GOARCH=amd64"}, "./driver")
 	cmd := testenv.Wine(t, program, "-test.v", "-test.run=OnDouble|Direct3D|OpenFinds")
 	cmd.Env = append(cmd.Env, dllVariable+"="+testenv.WinePath(dll))
 	output := testenv.Run(t, cmd)

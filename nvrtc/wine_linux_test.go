@@ -38,7 +38,7 @@ func TestWindowsBuildUnderWine(t *testing.T) {
 	writeHeader(t, filepath.Join(root, "include/cuda_runtime_api.h"), "#define CUDART_VERSION 12040\n")
 	writeHeader(t, filepath.Join(root, "include/cuda_runtime.h"), "\n")
 	program := filepath.Join(root, "nvrtc.test.exe")
-	testenv.Go(t, []string{"GOOS=windows", "GOARCH=amd64"}, "test", "-vet=off", "-c", "-o", program, "./nvrtc")
+	testenv.BuildTests(t, program, []string{"GOOS=windows", "GOARCH=amd64"}, "./nvrtc")
 	cmd := testenv.Wine(t, program, "-test.v", "-test.run=CtrlC")
 	cmd.Env = append(cmd.Env, "CUDAENV_TEST_STAND_IN=1", "CUDA_PATH="+testenv.WinePath(root))
 	assert.Contains(t, testenv.Run(t, cmd), "--- PASS: TestCtrlCReachesTheProgram")

@@ -169,6 +169,7 @@ func TestFindIsKeptAndCopied(t *testing.T) {
 
 func TestWindowsBuildUnderWine(t *testing.T) {
 	t.Parallel()
+	testenv.WineAlone(t)
 	dir := t.TempDir()
 	program, root := dir+"/cuda-env.exe", dir+"/NVIDIA GPU Computing Toolkit/CUDA/v12.9"
 	writeHeaders(t, root)
@@ -176,6 +177,7 @@ func TestWindowsBuildUnderWine(t *testing.T) {
 		testenv.DLL(t, filepath.Join(root, name), "int x;")
 	}
 	testenv.Command(t, program)
+	onLinux := testenv.Command(t, dir+"/cuda-env")
 	run := func(env string, args ...string) string {
 		cmd := testenv.Wine(t, program, args...)
 		cmd.Env = append(cmd.Env, env)
@@ -188,7 +190,7 @@ func TestWindowsBuildUnderWine(t *testing.T) {
 			assert.Contains(t, info, line+"\n")
 		}
 		testenv.WriteFile(t, dir+"/snapshot", run(env, "snapshot"), 0o755)
-		assert.Equal(t, info, testenv.Go(t, nil, "run", "./cmd/cuda-env", "info", "--replay", dir+"/snapshot"), "Linux replays it")
+		assert.Equal(t, info, testenv.Run(t, exec.Command(onLinux, "info", "--replay", dir+"/snapshot")), "Linux replays it")
 	}
 	expect("CUDA_PATH", "Cuda_Path="+strings.ToUpper(windowsRoot))
 	expect("CUDA_PATH_V12_9", "CUDA_PATH_V12_9="+windowsRoot)

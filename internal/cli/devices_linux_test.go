@@ -73,8 +73,7 @@ func TestDevices(t *testing.T) {
 		assert.Contains(t, none.run("cuda-env", "devices", "--json").stdout, `"devices": []`)
 	})
 	t.Run("a static build says why it has none", func(t *testing.T) {
-		static := filepath.Join(t.TempDir(), "cuda-env")
-		testenv.Go(t, nil, "build", "-tags", "nodlopen", "-o", static, "./cmd/cuda-env")
+		static := testenv.Build(t, filepath.Join(t.TempDir(), "cuda-env"), nil, "-tags", "nodlopen", "./cmd/cuda-env")
 		got := term.run(static, "devices")
 		assert.Equal(t, 1, got.status)
 		assert.Regexp(t, `(?s)\ncuda: .*nodlopen.*\nopencl: .*nodlopen`, got.stderr)

@@ -35,7 +35,7 @@ func TestKillingTheParentEndsAllThatItStarted(t *testing.T) {
 	for _, system := range []string{"linux", "windows"} {
 		t.Run(system, func(t *testing.T) {
 			program := filepath.Join(t.TempDir(), "parent.exe")
-			testenv.Go(t, []string{"GOOS=" + system}, "build", "-o", program, "./internal/base/child/testdata/parent")
+			testenv.Build(t, program, []string{"GOOS=" + system}, "./internal/base/child/testdata/parent")
 			for _, mode := range []string{"task", "run"} {
 				t.Run(mode, func(t *testing.T) {
 					beats, temporary := heartbeat(filepath.Join(t.TempDir(), "beats")), t.TempDir()

@@ -41,8 +41,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/cudaenv/cudaenv/internal/testing/testenv"
 )
@@ -91,22 +92,21 @@ func (o Options) Source(tb testing.TB) string {
 	return source.String() + "#line 1 \"kernels\"\n" + o.Kernels
 }
 
-// built maps a library's name and source to its bytes, so that the compiler runs once for each variant.
-var built sync.Map
-
+// build compiles each variant once for all packages. Each caller gets a copy, because the loader takes two links to one
+// file for the same library, and they would share its state.
 func (o Options) build(tb testing.TB, name string, compile func(testing.TB, string, string, ...string) string) string {
 	tb.Helper()
-	file, source := filepath.Join(tb.TempDir(), name), o.Source(tb)
-	cached, _ := built.Load(name + source)
-	content, ok := cached.([]byte)
-	var err error
-	if ok {
-		err = os.WriteFile(file, content, 0o755)
-	} else if content, err = os.ReadFile(compile(tb, file, source, "-O1", "-Wall", "-Werror", "-static-libgcc")); err == nil {
-		built.Store(name+source, content)
-	}
-	if err != nil {
-		tb.Fatal(err)
-	}
+	source := o.Source(tb)
+	shared := testenv.Shared(tb, name+source, func(shared string) {
+		if _, err := os.Stat(shared); err == nil {
+			return
+		}
+		compiled := compile(tb, filepath.Join(tb.TempDir(), name), source, "-Wall", "-Werror", "-static-libgcc")
+		require.NoError(tb, os.Rename(compiled, shared))
+	})
+	content, err := os.ReadFile(shared)
+	require.NoError(tb, err)
+	file := filepath.Join(tb.TempDir(), name)
+	require.NoError(tb, os.WriteFile(file, content, 0o755))
 	return file
 }

@@ -5,15 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/gofrs/flock"
 )
-
-// builtPrograms maps the go command's variables and arguments to the program that this process has built with them.
-var builtPrograms sync.Map
 
 // Command puts cuda-env at file, and returns file. A name that ends in .exe gets the Windows build.
 // The file is a hard link to a program that all tests share, so do not write to it.
@@ -29,36 +27,55 @@ func Command(tb testing.TB, file string) string {
 // Build is like Command for any program of the checkout. The arguments are those of go build, without -o.
 func Build(tb testing.TB, file string, env []string, args ...string) string {
 	tb.Helper()
+	return buildWithGo(tb, file, env, []string{"build"}, args)
+}
+
+// BuildTests is like Build for the tests of a package, such as "./driver".
+func BuildTests(tb testing.TB, file string, env []string, pkg string) string {
+	tb.Helper()
+	return buildWithGo(tb, file, env, []string{"test", "-c"}, []string{pkg})
+}
+
+// buildWithGo relies on the go command, which does not link an output that is up to date. So the tests of all packages
+// share one link, which takes seconds.
+func buildWithGo(tb testing.TB, file string, env, subcommand, args []string) string {
+	tb.Helper()
+	key := fmt.Sprintf("%q %q %q %q", ModuleRoot(), env, subcommand, args)
+	program := Shared(tb, key, func(program string) {
+		Go(tb, env, slices.Concat(subcommand, []string{"-o", program}, args)...)
+	})
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		tb.Fatal(err)
 	}
-	if err := os.Link(buildOnce(tb, env, args), file); err != nil {
+	if err := os.Link(program, file); err != nil {
 		tb.Fatal(err)
 	}
 	return file
 }
 
-// buildOnce builds into a file whose name depends only on the checkout and the arguments. go build does not link
-// an output that is up to date, so the test programs of all packages share one link, which takes seconds.
-func buildOnce(tb testing.TB, env, args []string) string {
+// Shared returns a file that belongs to key, and that the tests of all packages share. Each process calls update once,
+// under a lock, to make the file. The file may be there already, from another package or an earlier run.
+func Shared(tb testing.TB, key string, update func(file string)) string {
 	tb.Helper()
-	key := fmt.Sprintf("%q %q %q", ModuleRoot(), env, args)
-	if program, isBuilt := builtPrograms.Load(key); isBuilt {
-		return program.(string)
-	}
 	dir := filepath.Join(os.TempDir(), fmt.Sprintf("cudaenv-programs-%d", os.Getuid()))
+	file := filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(key))))
+	if _, isUpdated := updatedFiles.Load(file); isUpdated {
+		return file
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		tb.Fatal(err)
 	}
-	program := filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(key))))
-	lock := flock.New(program + ".lock")
+	lock := flock.New(file + ".lock")
 	if err := lock.Lock(); err != nil {
 		tb.Fatal(err)
 	}
 	defer func() { _ = lock.Unlock() }()
-	if _, isBuilt := builtPrograms.Load(key); !isBuilt { // A parallel test may have built it while we waited.
-		Go(tb, env, append([]string{"build", "-o", program}, args...)...)
-		builtPrograms.Store(key, program)
+	if _, isUpdated := updatedFiles.Load(file); !isUpdated { // A parallel test may have made it while we waited.
+		update(file)
+		updatedFiles.Store(file, true)
 	}
-	return program
+	return file
 }
+
+// updatedFiles has the files of Shared that this process has brought up to date.
+var updatedFiles sync.Map

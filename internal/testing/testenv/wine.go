@@ -6,7 +6,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+
+	"github.com/gofrs/flock"
 )
 
 // Go's runtime needs ProcessPrng, which Wine 8 lacks.
@@ -21,8 +24,43 @@ __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE buffer, SIZE_T size) {
 func Wine(tb testing.TB, program string, args ...string) *exec.Cmd {
 	tb.Helper()
 	cmd := exec.Command(Program(tb, "wine"), append([]string{program}, args...)...)
-	cmd.Env = wineEnvironment(winePrefix(tb))
+	prefix := winePrefix(tb)
+	holdPrefix(tb, (*flock.Flock).RLock)
+	cmd.Env = wineEnvironment(prefix)
+	startWine.Do(func() {
+		// Wine's server and its services take seconds to start, and by default they end 3 seconds after the last program.
+		// They also inherit the output of the program that starts them, so a test that reads it would wait for their end.
+		// Both commands fail harmlessly if another package's tests have started the server.
+		for _, start := range []*exec.Cmd{exec.Command(Program(tb, "wineserver"), "-p30"), exec.Command(cmd.Path, "cmd", "/c", "exit")} {
+			start.Env = wineEnvironment(prefix)
+			_ = start.Run()
+		}
+	})
 	return cmd
+}
+
+var startWine sync.Once
+
+// WineAlone keeps all other tests out of Wine until this one ends. A test that changes the registry must call it first,
+// because all packages share one registry.
+func WineAlone(tb testing.TB) {
+	tb.Helper()
+	holdPrefix(tb, (*flock.Flock).Lock)
+}
+
+// prefixHolders has the tests of this process that hold a lock on Wine's prefix.
+var prefixHolders sync.Map
+
+func holdPrefix(tb testing.TB, take func(*flock.Flock) error) {
+	tb.Helper()
+	if _, isHeld := prefixHolders.LoadOrStore(tb, true); isHeld {
+		return
+	}
+	lock := flock.New(winePrefix(tb) + ".lock")
+	if err := take(lock); err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = lock.Unlock() })
 }
 
 // WinePath returns the name under which Windows programs see an absolute Unix path.
@@ -32,7 +70,7 @@ func WinePath(path string) string {
 
 func wineEnvironment(prefix string) []string {
 	return []string{
-		"WINEPREFIX=" + prefix, "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml=",
+		"WINEPREFIX=" + prefix, "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe=",
 		"LANG=C.UTF-8", "PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"),
 	}
 }
