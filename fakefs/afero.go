@@ -134,7 +134,8 @@ func (n *aferoNode) Info() fs.FileInfo { return n.info }
 func (n *aferoNode) Child(name string) (snapshot.Node, error) {
 	info, err := n.lstat(path.Join(n.path, name))
 	if errors.Is(err, fs.ErrNotExist) && n.paths.Windows {
-		names, _ := n.Names() // If it cannot be listed, the name stays not found.
+		// Windows ignores letter case, so look for another spelling. If the directory cannot be listed, keep err.
+		names, _ := n.Names()
 		if at := slices.IndexFunc(names, func(other string) bool { return n.paths.Equal(other, name) }); at >= 0 {
 			name = names[at]
 			info, err = n.lstat(path.Join(n.path, name))

@@ -34,8 +34,9 @@ func (s Syntax) paths() ospath.Syntax {
 
 // Split returns the entries of a list, including empty ones. An empty list has none.
 //
-// In Windows syntax it removes quotes. A stray quote does not swallow later entries: a ";" is
-// protected only if a closing quote follows, and never just before another absolute path.
+// In Windows syntax it removes quotes, and a ";" between two quotes is part of the entry. A stray quote does not join
+// the entries after it: a ";" still separates if no closing quote follows, or if an absolute path such as C:\bin
+// comes right after it.
 func (s Syntax) Split(list string) []string {
 	paths := s.paths()
 	if list == "" {

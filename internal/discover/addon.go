@@ -31,7 +31,7 @@ type AddOn struct {
 	// Fault says what is wrong with Library, or is "". A damaged copy has no version and no headers.
 	Fault string
 
-	byVariable bool // Source is one of the add-on's own variables, which build systems read too.
+	byVariable bool // Source is a variable such as CUDNN_PATH, which build systems read too.
 }
 
 // Fits reports whether the copy can be used with a CUDA major. It does if either major is unknown (0).
@@ -79,13 +79,13 @@ func sameSeries(d *disk.Disk, a, b string) bool {
 type addOnSearch struct {
 	disk    *disk.Disk
 	toolkit layout.Dirs // The zero value searches only outside toolkits.
-	release string      // The toolkit's, such as "12.8". Of cuDNN's bin\12.6 and bin\12.8, the matching one comes first.
+	release string      // The toolkit's CUDA release, such as "12.8". It decides between cuDNN's bin\12.6 and bin\12.8.
 	// skipHeaders saves system calls for a caller that wants only each copy's CUDA major.
 	skipHeaders bool
 }
 
-// copies yields the copies of an add-on in the order of the search, including those for other CUDA majors and
-// damaged ones. Without everywhere, it looks only in the toolkit's own directories.
+// copies yields each installed copy of an add-on, in the order of the search. That includes copies for other CUDA
+// majors, and damaged ones. If everywhere is false, it looks only in the toolkit's own directories.
 func (s addOnSearch) copies(row *component.Row, everywhere bool) iter.Seq[AddOn] {
 	type seriesInDir struct {
 		dir    string
@@ -94,7 +94,8 @@ func (s addOnSearch) copies(row *component.Row, everywhere bool) iter.Seq[AddOn]
 	return func(yield func(AddOn) bool) {
 		d := s.disk
 		seenFiles := map[string]bool{}
-		// Wheels and zip files have plain copies in place of links, so one copy can be several files.
+		// Wheels and zip files cannot hold links, so libcudnn.so and libcudnn.so.9 may be two regular files with the
+		// same content. Files of one series in one directory therefore count as one copy.
 		seenSeries := map[seriesInDir]bool{}
 		for place := range s.places(row, everywhere) {
 			for _, file := range cudafile.Libraries(d, place.dir, row.Stem()) {
@@ -117,7 +118,9 @@ func (s addOnSearch) copies(row *component.Row, everywhere bool) iter.Seq[AddOn]
 	}
 }
 
-// seriesOf returns the 9 of libcudnn.so.9.1.0, or -1. A bare libcudnn.so counts as the newest series beside it.
+// seriesOf returns the series of a library, which is the add-on's own major version: 9 for libcudnn.so.9.1.0. A name
+// without a number, such as libcudnn.so, gets the newest series in its directory. The result is -1 if no file there
+// has a number.
 func seriesOf(d *disk.Disk, file string) int {
 	name := cudafile.RealName(d, file)
 	if len(name.Numbers) == 0 {
@@ -133,7 +136,14 @@ func seriesOf(d *disk.Disk, file string) int {
 // describe reads the versions of the copy whose main library is file, and finds its headers.
 func (s addOnSearch) describe(row *component.Row, file string, fault error, at place) AddOn {
 	d := s.disk
-	c := AddOn{Name: row.Name, Source: at.source, Library: file, Inside: at.inside, Fault: disk.Reason(fault), byVariable: at.byVariable}
+	c := AddOn{
+		Name:       row.Name,
+		Source:     at.source,
+		Library:    file,
+		Inside:     at.inside,
+		Fault:      disk.Reason(fault),
+		byVariable: at.byVariable,
+	}
 	if fault != nil {
 		return c
 	}
@@ -148,7 +158,8 @@ func (s addOnSearch) describe(row *component.Row, file string, fault error, at p
 	if bundle := s.toolkit.Bundle; bundle != nil && at.inside {
 		record.version = bundle.AddOns[string(row.Name)]
 	}
-	if len(numbers) < 2 { // A wheel has only libcudnn.so.9, so its record says more than the file's name.
+	// A wheel's file is named only libcudnn.so.9, so take the full version from the package's record.
+	if len(numbers) < 2 {
 		c.Version = cmp.Or(c.Version, record.version)
 	}
 	c.Version = cmp.Or(c.Version, joinNumbers(numbers))

@@ -11,20 +11,26 @@ import (
 	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
-// splitLibraryDir cuts /usr/lib/x86_64-linux-gnu/nvshmem/12 into the prefix /usr and the build "nvshmem/12".
+// splitLibraryDir splits a directory of libraries at its lib, lib64 or bin. prefix is the directory above that one.
+// build is the elements below it, without the one that names the processor. For example,
+// /usr/lib/x86_64-linux-gnu/nvshmem/12 gives "/usr" and ["nvshmem", "12"]. prefix is "" if there is no such
+// directory.
 func splitLibraryDir(d *disk.Disk, dir string) (prefix string, build []string) {
 	const maxDepth = 4
+	namesProcessor := func(name string) bool {
+		return name == d.Base(ldso.MultiarchDir(d)) || name == cudafile.WindowsArch(d)
+	}
 	for at := dir; len(build) < maxDepth && d.Dir(at) != at; at = d.Dir(at) {
 		if d.Named(at, "lib", "lib64", "bin") {
-			return d.Dir(at), slices.DeleteFunc(build, func(name string) bool { return name == d.Base(ldso.MultiarchDir(d)) || name == cudafile.WindowsArch(d) })
+			return d.Dir(at), slices.DeleteFunc(build, namesProcessor)
 		}
 		build = slices.Insert(build, 0, d.Base(at))
 	}
 	return "", nil
 }
 
-// findHeaders returns the directory of the headers that go with a library, and the version that they define.
-// numbers are those in the library's real name.
+// findHeaders returns the directory of the headers that go with a library, and the version that they define. numbers
+// is the version in the library's file name after links are resolved: [9, 1, 0] for libcudnn.so.9.1.0.
 func (s addOnSearch) findHeaders(row *component.Row, library string, numbers []int, at place) (dir, version string) {
 	d := s.disk
 	var candidates []string
@@ -37,7 +43,9 @@ func (s addOnSearch) findHeaders(row *component.Row, library string, numbers []i
 		if prefix == "" || inPython {
 			continue
 		}
-		if _, sticky := d.IsShared(prefix); sticky { // For a library in /tmp/lib, any user could have made /tmp/include.
+		// For a library in /tmp/lib, any user could have made /tmp/include.
+		_, sticky := d.IsShared(prefix)
+		if sticky {
 			continue
 		}
 		include := d.Join(prefix, "include")
@@ -46,7 +54,8 @@ func (s addOnSearch) findHeaders(row *component.Row, library string, numbers []i
 			candidates = append(candidates, d.Join(include, d.Base(ldso.MultiarchDir(d))))
 		}
 	}
-	// If the toolkit has the same directory under another name, through a link, report that name.
+	// Use the toolkit's own name for a directory that is reached through a link. For example, report ROOT/include
+	// instead of ROOT/targets/x86_64-linux/include, so that IncludePaths does not list one directory twice.
 	for i, candidate := range candidates {
 		if same := indexOfDir(d, at.includes, candidate); same >= 0 {
 			candidates[i] = at.includes[same]
@@ -65,6 +74,7 @@ func (s addOnSearch) findHeaders(row *component.Row, library string, numbers []i
 	return "", ""
 }
 
+// headerVersion returns the version that an add-on's headers in dir define, such as [9, 10, 2], or none.
 func headerVersion(d *disk.Disk, addOn *component.AddOn, dir string) (numbers []int) {
 	for _, header := range addOn.VersionHeaders {
 		for _, macro := range addOn.VersionMacros {

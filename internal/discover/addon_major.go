@@ -19,7 +19,8 @@ func cudaMajor(d *disk.Disk, row *component.Row, library string, record record) 
 	if major := majorInPath(d, dir); major > 0 {
 		return major
 	}
-	// With records for two majors, one package has overwritten the other's files, and we cannot tell which.
+	// If packages for two majors are recorded, such as nvidia-cudnn-cu11 and nvidia-cudnn-cu12, the later one has
+	// overwritten the files of the earlier. The records do not say which came later, so they cannot be used.
 	if len(record.majors) == 1 {
 		return record.majors[0]
 	}
@@ -27,8 +28,10 @@ func cudaMajor(d *disk.Disk, row *component.Row, library string, record record) 
 		return major
 	}
 	// An unpacked archive has a name like cudnn-linux-x86_64-8.9.7.29_cuda12-archive.
-	if prefix, _ := splitLibraryDir(d, dir); strings.Contains(strings.ToLower(d.Base(prefix)), string(row.Name)) {
-		return majorInName(nameFields(d.Base(prefix)))
+	prefix, _ := splitLibraryDir(d, dir)
+	archive := d.Base(prefix)
+	if strings.Contains(strings.ToLower(archive), string(row.Name)) {
+		return majorInName(nameFields(archive))
 	}
 	return 0
 }
@@ -43,7 +46,8 @@ func releaseMajor(name string) int {
 	return 0
 }
 
-// majorInPath reads lib/12, bin\12.8, nvidia/cu13/lib and comm_libs/12.4/nccl/lib.
+// majorInPath returns the CUDA major in the path of a library directory, or 0. It knows the forms lib/12, bin\12.8,
+// nvidia/cu13/lib and comm_libs/12.4/nccl/lib.
 func majorInPath(d *disk.Disk, dir string) int {
 	prefix, build := splitLibraryDir(d, dir)
 	names := build
@@ -61,12 +65,14 @@ func majorInPath(d *disk.Disk, dir string) int {
 	return 0
 }
 
-// mentions are texts in an add-on's library that the CUDA major follows: the name of a library
-// that it opens, as in "libcublasLt.so.13", or NCCL's version, as in "2.28.9+cuda13.0".
+// mentions are strings to look for in an add-on's library. The number after such a string is the CUDA major that the
+// add-on was built for. Most are the names of libraries that it opens, as in "libcublasLt.so.13". "+cuda" is from
+// NCCL's version string, as in "2.28.9+cuda13.0".
 var mentions = []string{
 	"+cuda", "libcublasLt.so.", "libcublas.so.", "libcudart.so.", "libnvrtc.so.", "cublasLt64_", "cublas64_", "cudart64_", "nvrtc64_",
 }
 
+// majorInContents returns the CUDA major that follows one of mentions in an add-on's libraries, or 0.
 func majorInContents(d *disk.Disk, row *component.Row, library string) int {
 	var files []string
 	for _, stem := range row.AddOn.Evidence {
@@ -90,26 +96,34 @@ func majorInContents(d *disk.Disk, row *component.Row, library string) int {
 
 // record is what a package manager recorded about the package that a library came from.
 type record struct {
-	version string
-	majors  []int
+	version string // The add-on's own version, or "".
+	majors  []int  // The CUDA majors of the matching packages. There are several if one has overwritten another.
 }
 
-// readRecords reads names like nvidia_cudnn_cu12-9.1.0.70.dist-info, libcudnn-9.10.2.21-hf7e9902_0.json and libcudnn9-cuda-12.
-// numbers are those in the library's real name.
+// readRecords finds the package that a library came from. It reads the names of the records of pip, conda and dpkg,
+// such as nvidia_cudnn_cu12-9.1.0.70.dist-info, libcudnn-9.10.2.21-hf7e9902_0.json and libcudnn9-cuda-12. numbers is
+// the version in the library's file name after links are resolved.
 func readRecords(d *disk.Disk, row *component.Row, library string, numbers []int) record {
 	var found record
 	dir := recordsDir(d, row, d.Dir(d.Real(library)))
 	if dir == "" {
 		return found
 	}
-	for _, path := range d.Children(dir, func(name string) bool { return isRecordOf(row, strings.Join(nameFields(name), "-")) }) {
+	isRecord := func(name string) bool { return isRecordOf(row, strings.Join(nameFields(name), "-")) }
+	isVersion := func(field string) bool {
+		numbers, _ := version.Numbers(field)
+		return len(numbers) > 2
+	}
+	for _, path := range d.Children(dir, isRecord) {
 		name := nameFields(strings.TrimSuffix(d.Base(path), ".dist-info"))
 		release := ""
-		if at := slices.IndexFunc(name, func(field string) bool { n, ok := version.Numbers(field); return ok && len(n) > 2 }); at >= 0 {
+		if at := slices.IndexFunc(name, isVersion); at >= 0 {
 			release = name[at]
 		}
-		// cuDNN 8 and 9 can be installed side by side, each for another CUDA. dpkg has the series in the name: libcudnn9.
-		series, _, _ := strings.Cut(cmp.Or(release, strings.TrimLeftFunc(name[0], unicode.IsLetter)), ".")
+		// cuDNN 8 and 9 can be installed side by side, each for another CUDA, so skip the records of another series.
+		// dpkg's records have no version, but the package's name ends in the series, as libcudnn9 does.
+		numberInName := strings.TrimLeftFunc(name[0], unicode.IsLetter)
+		series, _, _ := strings.Cut(cmp.Or(release, numberInName), ".")
 		if series != "" && len(numbers) > 0 && numbers[0] > 0 && series != strconv.Itoa(numbers[0]) {
 			continue
 		}
@@ -129,16 +143,18 @@ func nameFields(name string) []string {
 	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '-' || r == '_' || r == '+' })
 }
 
-// isRecordOf excludes other packages that start alike, such as cudnn-frontend.
+// isRecordOf reports whether a record's name, with "_" written as "-", is that of one of an add-on's packages. The
+// package's name must be followed by a version or by "-cu", so that cudnn-frontend is not taken for cudnn.
 func isRecordOf(row *component.Row, name string) bool {
 	return slices.ContainsFunc(row.AddOn.Records, func(prefix string) bool {
 		rest, ok := strings.CutPrefix(name, prefix)
 		rest = strings.TrimLeft(rest, "0123456789")
-		return ok && len(rest) > 1 && rest[0] == '-' && (strings.HasPrefix(rest, "-cu") || '0' <= rest[1] && rest[1] <= '9')
+		versionFollows := len(rest) > 1 && rest[0] == '-' && '0' <= rest[1] && rest[1] <= '9'
+		return ok && (versionFollows || strings.HasPrefix(rest, "-cu"))
 	})
 }
 
-// dpkgRecords has a directory for each of the system's packages.
+// dpkgRecords has a subdirectory that is named after each installed Debian package, such as libcudnn9-cuda-12.
 const dpkgRecords = "/usr/share/doc"
 
 // recordsDir returns the directory in which the manager that installed a library keeps its records, or "".
@@ -178,7 +194,8 @@ func trimWheelDir(d *disk.Disk, dir, pattern string) (site string, ok bool) {
 	return dir, true
 }
 
-// majorInName reads the fields "cu12", "cuda12" or "cuda", "12".
+// majorInName returns the CUDA major in the fields of a name, or 0. It may be written as "cu12", as "cuda12", or as
+// the two fields "cuda" and "12".
 func majorInName(fields []string) int {
 	for i, field := range fields {
 		number, ok := strings.CutPrefix(field, "cu")
@@ -193,12 +210,13 @@ func majorInName(fields []string) int {
 	return 0
 }
 
-// condaDependency reads the line `"cuda-version >=12,<13.0a0"` of a package's record.
+// condaDependency returns the CUDA major that a conda package depends on, or 0. The package's record has a line such
+// as `"cuda-version >=12,<13.0a0"`.
 func condaDependency(d *disk.Disk, record string) int {
 	lines, _ := d.Machine.Lines(record, 1, disk.HasPrefix(`"cuda-version `, `"cudatoolkit `))
 	for _, line := range lines {
 		numbers := strings.FieldsFunc(line.Text, func(r rune) bool { return r < '0' || r > '9' })
-		// A package without an upper limit on CUDA says nothing about what it was built for.
+		// A dependency such as "cuda-version >=11" allows several majors, so it does not tell which one is meant.
 		isOpen := strings.Contains(line.Text, ">") && !strings.Contains(line.Text, "<")
 		if len(numbers) > 0 && !isOpen {
 			major, _ := strconv.Atoi(numbers[0])

@@ -21,9 +21,9 @@ import (
 type place struct {
 	dir        string
 	source     string
-	inside     bool     // dir is one of the toolkit's own.
-	byVariable bool     // source is one of the add-on's variables.
-	includes   []string // More directories to try for the headers, after the include beside dir.
+	inside     bool     // dir is one of the toolkit's own library directories.
+	byVariable bool     // source is a variable such as CUDNN_PATH.
+	includes   []string // Where to look for the headers if they are not in the include directory beside dir.
 }
 
 // The endings of the variables that build systems read, as in CUDNN_PATH and NCCL_INCLUDE_DIR.
@@ -39,7 +39,8 @@ type placeWalk struct {
 	yield func(place) bool
 }
 
-// libraries yields the good files of any component's library that are in the places of add-ons, for any CUDA major.
+// libraries yields the usable files of a library in all the places where add-ons are looked for, whatever their CUDA
+// major. The library need not be an add-on's: this also finds a cuBLAS that pip installed without a toolkit.
 func (s addOnSearch) libraries(row *component.Row, stem string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		asAddOn := *row
@@ -53,12 +54,20 @@ func (s addOnSearch) libraries(row *component.Row, stem string) iter.Seq[string]
 	}
 }
 
-// places is the whole order of the search for an add-on.
+// places yields the directories that may hold an add-on, in the order of the search. If everywhere is false, it
+// yields only the toolkit's own directories.
 func (s addOnSearch) places(row *component.Row, everywhere bool) iter.Seq[place] {
 	return func(yield func(place) bool) {
 		w := placeWalk{s, row, yield}
-		_ = w.inToolkit() && everywhere &&
-			w.besideToolkit() && w.inVariables() && w.inEnvironments() && w.inLoaderLists() && w.inUsualPlaces() && w.inOtherSites()
+		if !w.inToolkit() || !everywhere {
+			return
+		}
+		_ = w.besideToolkit() &&
+			w.inVariables() &&
+			w.inEnvironments() &&
+			w.inLoaderLists() &&
+			w.inUsualPlaces() &&
+			w.inOtherSites()
 	}
 }
 
@@ -153,7 +162,7 @@ func (w placeWalk) inLoaderLists() bool {
 	}
 	entries, _ := ldso.Cached(d, "lib"+w.row.Libraries[0].Name+".so")
 	for _, entry := range entries {
-		// The cache says /lib where that is a link to /usr/lib.
+		// Resolve the links, because the cache says /lib/... on systems where /lib is a link to /usr/lib.
 		if !w.yield(place{dir: d.Real(d.Dir(entry.Path)), source: ldso.SourceCache}) {
 			return false
 		}
@@ -162,13 +171,18 @@ func (w placeWalk) inLoaderLists() bool {
 }
 
 func (w placeWalk) inUsualPlaces() bool {
-	d, name, at := w.disk, string(w.row.Name), place{source: ldso.SourceUsual}
+	d := w.disk
+	at := place{source: ldso.SourceUsual}
 	if d.Windows {
 		title := w.row.AddOn.Title
-		return w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA/"+title+"*/v*")...) && w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA "+title+"*/v*")...)
+		return w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA/"+title+"*/v*")...) &&
+			w.inPrefixes(at, d.Glob(d.ProgramFiles(), "NVIDIA "+title+"*/v*")...)
 	}
-	return w.inDirs(at, ldso.DefaultDirs(d)...) && w.inPrefixes(at, "/usr/local") &&
-		w.inPrefixes(at, slices.Concat(d.Glob("/usr/local", name+"*"), d.Glob("/opt", name+"*"))...) &&
+	name := string(w.row.Name)
+	return w.inDirs(at, ldso.DefaultDirs(d)...) &&
+		w.inPrefixes(at, "/usr/local") &&
+		w.inPrefixes(at, d.Glob("/usr/local", name+"*")...) &&
+		w.inPrefixes(at, d.Glob("/opt", name+"*")...) &&
 		w.inPrefixes(place{source: "NVHPC_ROOT"}, d.Glob(d.VariableDir("NVHPC_ROOT", "comm_libs"), "1*/"+name)...) &&
 		w.inPrefixes(at, d.Glob(layout.HPCHome(d), "2*/comm_libs/1*/"+name)...)
 }
@@ -187,7 +201,7 @@ func (w placeWalk) inSites(source string, sites ...string) bool {
 	for _, site := range sites {
 		for _, pattern := range wheelDirs(w.row) {
 			for _, dir := range d.Glob(site, strings.ReplaceAll(pattern, "{major}", "1*")) {
-				// TensorRT's wheel has no lib directory.
+				// Try the wheel's directory itself too, because TensorRT's wheel has no lib directory.
 				at.dir = dir
 				if !w.yield(at) || !w.inPrefixes(at, dir) {
 					return false
@@ -218,8 +232,8 @@ func (w placeWalk) inPrefixes(at place, prefixes ...string) bool {
 	return true
 }
 
-// inDirs offers directories, and those below them that hold a build for one CUDA:
-// lib/12, bin\12.8\x64, /usr/lib/x86_64-linux-gnu/libcutensor/12.
+// inDirs yields each directory, and then its subdirectories that may hold the add-on's build for one CUDA version.
+// Examples of those are lib/12, bin\12.8\x64 and /usr/lib/x86_64-linux-gnu/libcutensor/12.
 func (w placeWalk) inDirs(at place, dirs ...string) bool {
 	const maxDepth = 2
 	var walk func(dir string, depth int) bool
@@ -251,7 +265,9 @@ func (w placeWalk) inDirs(at place, dirs ...string) bool {
 func (w placeWalk) builds(dir string) []string {
 	d := w.disk
 	children := d.Children(dir, func(name string) bool {
-		return releaseMajor(name) > 0 || d.Windows && name == cudafile.WindowsArch(d) || !strings.Contains(name, ".") && w.row.OwnsFile(name)
+		namesRelease := releaseMajor(name) > 0
+		namesProcessor := d.Windows && name == cudafile.WindowsArch(d)
+		return namesRelease || namesProcessor || !strings.Contains(name, ".") && w.row.OwnsFile(name)
 	})
 	rank := func(child string) []int {
 		numbers, _ := version.Numbers(d.Base(child))

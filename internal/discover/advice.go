@@ -30,6 +30,8 @@ func (in *Installation) installer(d *disk.Disk) advice.Installer {
 	return installer
 }
 
+// inStore returns the store's entry for an installation that "cuda-env install" made. It judges by the directory's
+// name alone, such as 12.4.1-nvidia-linux-amd64, because the user may have moved the toolkit and left a link.
 func (in *Installation) inStore() (store.Toolkit, bool) {
 	home, err := store.Locate(in.Machine)
 	if err != nil {
@@ -38,15 +40,16 @@ func (in *Installation) inStore() (store.Toolkit, bool) {
 	if toolkit, ok := home.ParseName(in.read.Base(in.Root)); ok {
 		return toolkit, true
 	}
-	return home.ParseName(in.read.Base(in.read.Dir(in.Root))) // On Windows a conda toolkit's root is its Library.
+	// On Windows, the root of a toolkit from conda-forge is the subdirectory Library, so try its parent.
+	return home.ParseName(in.read.Base(in.read.Dir(in.Root)))
 }
 
-// InstallCommand is the text of Advice.
+// InstallCommand returns the command that adds the components, or the address of a page to download them from.
 func (in *Installation) InstallCommand(components ...component.Name) string {
 	return in.Advice(components...).String()
 }
 
-// Fix is a sentence that tells the user how to get components.
+// Fix returns a sentence that tells the user how to get components, such as "To fix this, run: COMMAND".
 func (in *Installation) Fix(components ...component.Name) string {
 	if in.Source == SourceBundle { // Installing a toolkit would not help, because the bundle comes first in the search.
 		return "These files came with the program: ask its supplier for a release whose bundle has " + component.Join(components)
@@ -59,7 +62,8 @@ func (in *Installation) Fix(components ...component.Name) string {
 func (in *Installation) Advice(components ...component.Name) advice.Advice {
 	l := lookup{in, in.read.Clone()}
 	wanted := l.toInstall(components)
-	if len(wanted) == 0 { // All that was asked for comes with the driver.
+	// If only the driver's libraries were asked for, such as nvml, the advice is the driver's download page.
+	if len(wanted) == 0 {
 		return advice.Toolkit(advice.Installer{}, "", components...)
 	}
 	way, ok := l.adviceToAdd(wanted)
@@ -72,7 +76,8 @@ func (in *Installation) Advice(components ...component.Name) advice.Advice {
 	return way
 }
 
-// toInstall returns what a package manager must be asked for, so that the components then work.
+// toInstall returns the list to give to a package manager, so that the components work afterwards. It leaves out the
+// driver's libraries, gives add-ons a version where they need one, and may add nvcc.
 func (l lookup) toInstall(components []component.Name) []component.Name {
 	var wanted []component.Name
 	for _, name := range components {
@@ -87,7 +92,8 @@ func (l lookup) toInstall(components []component.Name) []component.Name {
 	}
 	// Someone who adds the headers is about to build. If the nvcc on their PATH is broken, mend it in the same command.
 	forBuilding := []component.Name{component.Headers, component.CRT, component.CCCL, component.Libdevice}
-	if l.in.hasBrokenNVCC && slices.ContainsFunc(wanted, func(c component.Name) bool { return slices.Contains(forBuilding, c) }) {
+	isForBuilding := func(c component.Name) bool { return slices.Contains(forBuilding, c) }
+	if l.in.hasBrokenNVCC && slices.ContainsFunc(wanted, isForBuilding) {
 		wanted = disk.Unique(append(wanted, component.NVCC))
 	}
 	return wanted
@@ -98,10 +104,10 @@ func (l lookup) withAddOnVersion(name component.Name) component.Name {
 	if name.Version() != "" {
 		return name
 	}
-	if required := slices.IndexFunc(l.in.Required, func(c component.Name) bool {
-		return c.Base() == name.Base() && c.Version() != ""
-	}); required >= 0 {
-		return name.WithVersion(l.in.Required[required].Version())
+	for _, required := range l.in.Required {
+		if required.Base() == name.Base() && required.Version() != "" {
+			return name.WithVersion(required.Version())
+		}
 	}
 	// Headers must be of the library's own series: cuDNN 9's do not go with an installed cuDNN 8.
 	if name.IsDev() {
@@ -111,7 +117,8 @@ func (l lookup) withAddOnVersion(name component.Name) component.Name {
 			return name.WithVersion(strconv.Itoa(numbers[0]))
 		}
 	}
-	// Package advice adds the limits by CUDA release, because they depend on the package manager.
+	// Apply only the limits that the GPUs set. The limits that the CUDA release sets depend on the package manager,
+	// so advice.Installer.Add applies those.
 	return compat.SuitableAddOn(name, version.Unknown(), l.in.gpus)
 }
 
@@ -132,7 +139,8 @@ func (l lookup) adviceToAdd(components []component.Name) (advice.Advice, bool) {
 	}
 	if way, ok := in.installer(l.disk).Add(in.Version, components...); ok {
 		if stored, ok := in.inStore(); ok {
-			way.CUDA = stored.Release // cuda-env install repairs by itself.
+			// "cuda-env install" restores missing and empty files by itself, so it needs no --reinstall.
+			way.CUDA = stored.Release
 		} else {
 			way.Reinstall = reinstall || l.lostFilesOfNVCC(components)
 			way.Holders = condaHolders(l.disk, in.dirs.Records, way)
@@ -146,7 +154,7 @@ func (l lookup) adviceToAdd(components []component.Name) (advice.Advice, bool) {
 // adviceForAnother returns the way to install a second toolkit of the same version, which has the components.
 func (l lookup) adviceForAnother(components []component.Name) advice.Advice {
 	in := l.in
-	// The other toolkit must also have what this one was chosen for.
+	// The new toolkit replaces this one, so it must also have the required components, and nvcc if this one has it.
 	wanted := slices.Concat(in.Required, components)
 	if in.Has(component.NVCC) {
 		wanted = slices.Insert(wanted, 0, component.NVCC)
@@ -156,7 +164,8 @@ func (l lookup) adviceForAnother(components []component.Name) advice.Advice {
 	}
 	another := advice.Toolkit(manager.System(l.disk), in.Version.String(), wanted...)
 	if another.Manager == "" && onlyAddOns(components) {
-		// We cannot install this add-on, but its wheel is easier to get than a download from NVIDIA's page.
+		// "cuda-env install" does not have this add-on. Advise its wheel, which is easier than a download from
+		// NVIDIA's page.
 		pip := advice.Installer{Manager: advice.Pip, Windows: l.disk.Windows}
 		if way, ok := pip.Add(in.Version, components...); ok {
 			return way
@@ -171,8 +180,9 @@ func onlyAddOns(components []component.Name) bool {
 	return len(filter(components, isAddOn)) == len(components)
 }
 
-// faultyFiles returns the library of each add-on that is installed, but is damaged or lacks its
-// headers. It also counts the components whose package is installed with a damaged library.
+// faultyFiles looks for components that are installed, but do not work. addOns has the library file of each such
+// add-on: one that is damaged, or that lacks the headers that were asked for. damaged is the number of components,
+// add-ons or not, whose library is damaged. Their packages must be installed again.
 func (l lookup) faultyFiles(components []component.Name) (addOns []string, damaged int) {
 	for _, name := range components {
 		row := name.Row()
@@ -202,7 +212,7 @@ func (l lookup) faultyFiles(components []component.Name) (addOns []string, damag
 type environment struct {
 	prefix    string
 	installer advice.Installer
-	cuda      version.Version // The CUDA version to ask for there. A conda environment keeps its own minor.
+	cuda      version.Version // The CUDA version to ask for. In a conda environment it is that of the package cuda-version.
 }
 
 // holds reports whether all of the files are inside the environment.

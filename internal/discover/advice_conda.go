@@ -11,8 +11,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// lostFilesOfNVCC reports whether nvcc is asked for, and is broken although its conda package is installed.
-// Without that package, nvcc came from cuda-nvcc-tools alone, and a plain install completes it.
+// lostFilesOfNVCC reports whether nvcc is among the components, and has lost some of its files, so that its conda
+// packages must be installed again. That is the case if nvcc is broken although cuda-nvcc-impl is installed. Without
+// cuda-nvcc-impl, the missing files were never installed, and a plain install adds them.
 func (l lookup) lostFilesOfNVCC(components []component.Name) bool {
 	in := l.in
 	if !in.hasBrokenNVCC || !slices.Contains(components, component.NVCC) || in.Layout != layout.Conda {
@@ -21,8 +22,9 @@ func (l lookup) lostFilesOfNVCC(components []component.Name) bool {
 	return slices.Contains(condaPackages(l.disk, in.dirs.Records, "cuda-nvcc-"), "cuda-nvcc-impl")
 }
 
-// condaHolders returns the installed packages that have the files of the packages in conda's advice.
-// conda-forge splits most of them: cuda-cudart's library is in cuda-cudart_linux-64, and cudnn's in libcudnn.
+// condaHolders returns the installed conda packages that really contain the files of way.Packages. Reinstalling only
+// way.Packages would restore nothing, because conda-forge splits most packages: the library of cuda-cudart is in
+// cuda-cudart_linux-64, and that of cudnn is in libcudnn.
 func condaHolders(d *disk.Disk, records string, way advice.Advice) []string {
 	if !way.Manager.IsConda() {
 		return nil

@@ -16,7 +16,7 @@ import (
 type catalog struct {
 	disk     *disk.Disk
 	byRoot   map[identity]*entry
-	byAnchor map[identity]*Installation // See verified.anchor.
+	byAnchor map[identity]*Installation // By the file in verified.anchor, to recognize a second root of one installation.
 }
 
 // identity is a key of the catalog. One site-packages directory can hold the wheels of several CUDA majors.
@@ -31,15 +31,15 @@ type entry struct {
 	installation *Installation // Nil if there is a problem.
 	problem      problem
 	roots        []string // The paths that are accepted as its root.
-	compilers    []string // The programs that are its nvcc, or run it.
+	compilers    []string // The installation's nvcc, and the wrappers and launchers that run it.
 	libraryDirs  []string // Where its libraries may be.
 }
 
-// finding is what a path led to.
+// finding is the result of asking which installations a path belongs to.
 type finding struct {
 	installations []*Installation
-	problem       problem // Why there are none.
-	isRoot        bool    // The path is a root, and not something inside one.
+	problem       problem // Why installations is empty.
+	isRoot        bool    // The path is an installation's root, and not a file or directory inside one.
 	isEnvironment bool    // The path is a conda or virtual environment, and has wheels in it.
 }
 
@@ -64,14 +64,15 @@ func (c *catalog) identify(path string) finding {
 	dir = d.Real(dir)
 	climbed := c.climb(dir, isDir)
 	if len(climbed.entries) == 0 {
-		if target := d.Real(path); !isDir && !d.Equal(target, path) { // It may be a link to a toolkit's file.
+		if target := d.Real(path); !isDir && !d.Equal(target, path) { // The file may be a link into a toolkit.
 			return c.identify(target)
 		}
 		if _, err := d.List(dir); err != nil {
 			return finding{problem: problemOf(err)}
 		}
 	}
-	// A conda prefix leads both to its own toolkit and to the wheels in it. The one whose root it is comes first.
+	// A conda prefix can hold a conda toolkit and pip wheels. The conda toolkit comes first, because the prefix is
+	// its root, while the root of the wheels is in site-packages.
 	var rootedHere, others []*Installation
 	for _, entry := range climbed.entries {
 		isItsRoot := climbed.view == dir || slices.ContainsFunc(entry.roots, func(root string) bool { return d.Equal(root, dir) })
@@ -112,7 +113,7 @@ func (c *catalog) wheels(sites []string) []*Installation {
 	return newestFirst(found)
 }
 
-// enter verifies a layout's directories, unless that was done before.
+// enter returns the catalog's entry for a layout's directories. It verifies them on the first call.
 func (c *catalog) enter(dirs layout.Dirs) *entry {
 	key := identity{c.disk.Fold(dirs.Root), dirs.Major, dirs.Layout}
 	if known, ok := c.byRoot[key]; ok {
@@ -134,11 +135,12 @@ func (c *catalog) enter(dirs layout.Dirs) *entry {
 	return e
 }
 
-// behindLinks returns the real installation if a root holds only links into it and adds no component, as
-// Debian's /usr/lib/cuda does. Otherwise it returns the installation that was verified.
+// behindLinks recognizes a root that only has links into another installation, and no component of its own, such as
+// Debian's /usr/lib/cuda. It then returns that other installation. Otherwise it returns result.installation.
 func (c *catalog) behindLinks(result verified) *Installation {
 	d, in := c.disk, result.installation
-	// A cudart that really lies in this root settles the question, and its links have been resolved already.
+	// If cudart's real file is in this root, the root is not just links. Test that first, because verification has
+	// already resolved cudart's links, so that it costs no system call.
 	anchor := in.Libraries[cudalib.Runtime]
 	if anchor == "" || !c.isOwnFile(in.Root, d.Real(anchor)) {
 		anchor = result.anchor

@@ -12,14 +12,17 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
+// climbResult is the installations at the nearest root above a directory, or why there are none.
 type climbResult struct {
 	entries []*entry
 	problem problem
-	view    string // The view through which the entries were reached, or "".
+	view    string // If the root was a view (see throughView), the view's directory. Otherwise "".
 }
 
-// climb goes up from a directory, whose links are resolved, to the nearest root. named means that
-// the user or the system gave this directory itself, and not a file in it.
+// climb goes up from the directory start, whose links must be resolved, to the nearest root of an installation.
+//
+// named is true if start itself was given, as in CUDA_HOME=/scratch. It is false if start is only the directory of a
+// file that was found, such as an nvcc on PATH. A named directory is used even if every user can write to it.
 func (c *catalog) climb(start string, named bool) climbResult {
 	d := c.disk
 	result := c.climbToRoot(start, start, named)
@@ -47,12 +50,12 @@ func (c *catalog) climb(start string, named bool) climbResult {
 	return result
 }
 
-// climbToRoot asks the layouts about the directory first, and then about each one above it, until one is a root.
-// start is where the search began: first itself, or a directory below it.
+// climbToRoot tests the directory first, and then each of its parents, until a layout recognizes one as a root. start
+// is the directory at which the search began. It is equal to first, or lies below it.
 func (c *catalog) climbToRoot(start, first string, named bool) climbResult {
 	d := c.disk
 	result := climbResult{problem: noToolkit}
-	// The first problem that says more than noToolkit is the one to report.
+	// Keep the first specific problem, such as a damaged file. It tells the user more than noToolkit does.
 	report := func(p problem) {
 		if result.problem.kind == nothingThere {
 			result.problem = p
@@ -90,16 +93,20 @@ func (c *catalog) climbToRoot(start, first string, named bool) climbResult {
 	}
 }
 
-// isUntrusted reports whether another user could have put a toolkit into dir. inside is the path below dir from
-// which the search climbed. A directory like /tmp, which has the sticky bit, is never trusted. One that is merely
-// writable, as after "chmod -R 777", is trusted if the path was in its own bin or lib: the user meant that toolkit.
+// isUntrusted reports whether the search must not take dir for a root, because another user could have put files
+// there. inside is the path, relative to dir, from which the search climbed.
+//
+// A directory with the sticky bit, such as /tmp, is never trusted. A directory that every user can write to without
+// that bit, as after "chmod -R 777", is trusted if inside starts with a name such as bin or lib. The user has then
+// pointed into that very toolkit.
 func (c *catalog) isUntrusted(dir, inside string) bool {
 	writable, sticky := c.disk.IsShared(dir)
 	first, _, _ := strings.Cut(inside, "/")
 	return sticky || writable && !layout.IsMarker(first)
 }
 
-// throughView returns the installation behind a view, which is a tree of links that our exports made.
+// throughView returns the installation that a view stands for. A view is a tree of links that "cuda-env env" makes
+// for wheels, so that they look like a usual toolkit. Its link store.ViewOrigin leads to the real root.
 func (c *catalog) throughView(view string) climbResult {
 	d := c.disk
 	origin, err := d.Resolve(d.Join(view, store.ViewOrigin))
@@ -109,7 +116,8 @@ func (c *catalog) throughView(view string) climbResult {
 		return climbResult{view: view, problem: problem{unusable, "is a view of an installation that " + reason}}
 	}
 	result := c.climb(origin, true)
-	// If origin is a conda prefix, climbing also finds the wheels in it. The view shows only the one whose root it is.
+	// If origin is a conda prefix, climb also returns the pip wheels in it. The view was made for the installation
+	// whose root is origin, so keep only that one.
 	at := slices.IndexFunc(result.entries, func(e *entry) bool { return d.Equal(e.installation.Root, origin) })
 	if at >= 0 {
 		result.entries = result.entries[at : at+1]
@@ -118,8 +126,15 @@ func (c *catalog) throughView(view string) climbResult {
 	return result
 }
 
-// compareEntries orders the installations of one place: an environment's own before its wheels, and then the newest.
+// compareEntries orders the installations of one directory. A conda environment's own toolkit comes before the pip
+// wheels in that environment. Otherwise the newest comes first.
 func compareEntries(a, b *entry) int {
 	x, y := a.installation, b.installation
-	return cmp.Or(falseFirst(x.Traits.InEnvironment, y.Traits.InEnvironment), y.Version.Compare(x.Version))
+	switch {
+	case x.Traits.InEnvironment == y.Traits.InEnvironment:
+		return y.Version.Compare(x.Version)
+	case x.Traits.InEnvironment:
+		return 1
+	}
+	return -1
 }

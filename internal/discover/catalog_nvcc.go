@@ -41,7 +41,8 @@ func (c *catalog) withCompiler(file string) []*Installation {
 	d := c.disk
 	start := d.Dir(file)
 	first := start
-	if d.Named(start, "bin") { // A bin is never a root, and one like /usr/bin is slow to list.
+	// Start above a directory called bin. It is never a root, and testing it would mean listing all of /usr/bin.
+	if d.Named(start, "bin") {
 		first = d.Dir(start)
 	}
 	isFile := func(own string) bool { return d.Equal(own, file) || d.Equal(inRealDir(d, own), file) }

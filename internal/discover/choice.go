@@ -1,7 +1,6 @@
 package discover
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -14,8 +13,8 @@ type Candidate struct {
 	Eligible bool // It meets the query.
 	Verdict  string
 
-	// verified is the catalog's Installation, before the query's requirements were added to a copy of it.
-	// Findings hold that pointer, so it identifies the candidate in them.
+	// verified is the pointer that the catalog has for this installation. The embedded Installation is a copy, with
+	// the query's requirements added. Compare verified with finding.installations to see whether a path led here.
 	verified *Installation
 	step     int
 	// incidental is true for wheels that were found through a variable such as CUDA_HOME=$CONDA_PREFIX.
@@ -25,28 +24,29 @@ type Candidate struct {
 	preference int              // From Query.Prefer.
 }
 
-// rank is how good a candidate is. The lowest wins, and among equals the one that was found first.
+// rank says how good a candidate is. The lowest rank wins. Of two candidates with one rank, the earlier wins.
 type rank int
 
 const (
-	rankRoot       rank = iota // The query names it, by Root or Locked.
-	rankBundle                 // The program carries it.
-	rankNamed                  // A variable names it, and it has headers.
+	rankRoot       rank = iota // It is Query.Root or Query.Locked.
+	rankBundle                 // It is the bundle beside the running program.
+	rankNamed                  // A variable such as CUDA_HOME names it, and it has headers.
 	rankComplete               // It can compile a kernel.
-	rankBrokenNVCC             // It can compile with NVRTC, but builds would meet its broken nvcc.
+	rankBrokenNVCC             // It can compile with NVRTC, but it also has an nvcc that does not work.
 	rankHeaders                // It has headers.
 	rankAny
 )
 
 func (c Candidate) rank() rank {
+	isWhole := c.Complete() && !c.hasBrokenNVCC
 	switch {
 	case c.step == stepRoot:
 		return rankRoot
 	case c.Source == SourceBundle:
 		return rankBundle
-	case c.step == stepVariables && c.Has(component.Headers) && (c.Complete() && !c.hasBrokenNVCC || !c.incidental):
+	case c.step == stepVariables && c.Has(component.Headers) && (isWhole || !c.incidental):
 		return rankNamed
-	case c.Complete() && !c.hasBrokenNVCC:
+	case isWhole:
 		return rankComplete
 	case c.Complete():
 		return rankBrokenNVCC
@@ -60,28 +60,19 @@ func (c Candidate) rank() rank {
 // belongs to another project, so even an incomplete installation from any other source is preferred to it.
 func (c Candidate) isInactive() bool { return c.Source == sourceInactive }
 
-// compareCandidates is the rule of choice. The lesser candidate wins.
-func compareCandidates(a, b Candidate) int {
-	return cmp.Or(
-		cmp.Compare(a.preference, b.preference),
-		falseFirst(a.isInactive(), b.isInactive()),
-		cmp.Compare(a.rank(), b.rank()),
-	)
-}
-
-// falseFirst compares two booleans, for sorting.
-func falseFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
+// beats reports whether c is a better choice than other. This is the whole rule by which the search chooses.
+func (c Candidate) beats(other Candidate) bool {
+	if c.preference != other.preference {
+		return c.preference < other.preference
 	}
-	return 1
+	if c.isInactive() != other.isInactive() {
+		return other.isInactive()
+	}
+	return c.rank() < other.rank()
 }
 
-// isUnbeatable reports whether no candidate that is found later can win against this one.
-// The steps that give the ranks up to rankNamed come first, so a later candidate has rankComplete at best.
+// isUnbeatable reports whether the search can stop, because no later candidate can beat this one. The sources of
+// rankRoot, rankBundle and rankNamed run first, so a later candidate has rankComplete at best, and loses a tie.
 func (c Candidate) isUnbeatable() bool {
 	return c.Eligible && c.preference == 0 && !c.isInactive() && c.rank() <= rankComplete
 }
@@ -90,7 +81,7 @@ func (c Candidate) isUnbeatable() bool {
 func (s *search) best(keep func(Candidate) bool) int {
 	best := -1
 	for i, candidate := range s.candidates {
-		if keep(candidate) && (best < 0 || compareCandidates(candidate, s.candidates[best]) < 0) {
+		if keep(candidate) && (best < 0 || candidate.beats(s.candidates[best])) {
 			best = i
 		}
 	}
@@ -185,7 +176,8 @@ func (s *search) conclude() (*Result, error) {
 	winner := s.candidates[best]
 	winner.Verdict = s.whyItWon(winner)
 	var ofVariables, ofPath []Warning
-	if winner.rank() != rankBundle { // The variables of a customer's machine were not meant for a program with a bundle.
+	// A program with a bundle does not use CUDA_HOME or PATH, so its user gets no warnings about them.
+	if winner.rank() != rankBundle {
 		ofVariables = s.variableWarnings(winner.verified)
 		ofPath = slices.Concat(s.strayQuoteWarning(), s.pathWarning(winner.verified))
 	}

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,8 +14,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
-// Driver returns the driver's library: the first good file that the loader would
-// take, else the first in a place where some system keeps it.
+// Driver returns the file of libcuda.so.1, or on Windows of nvcuda.dll. That is the first usable file that the loader
+// would take. If the loader has none, it is the first in a directory where some systems keep the driver, such as
+// WSL's /usr/lib/wsl/lib.
 func Driver(machine host.Machine) (string, error) { return DriverLibrary(machine, cudalib.Driver) }
 
 // IsDriverLibrary reports whether a library, named as Installation.Library takes it, comes with the driver.
@@ -24,7 +26,7 @@ func IsDriverLibrary(name string) bool {
 	return stem == cudalib.Driver || stem == "nvcuda" || row != nil && row.FromDriver
 }
 
-// DriverLibrary is Driver for any of the driver's libraries, such as "nvml".
+// DriverLibrary returns the file of one of the driver's libraries, such as "nvml". It searches as Driver does.
 func DriverLibrary(machine host.Machine, name string) (string, error) {
 	if err := checkSystem(machine); err != nil {
 		return "", err
@@ -32,19 +34,20 @@ func DriverLibrary(machine host.Machine, name string) (string, error) {
 	return driverLibrary(layout.NewDisk(machine), LibraryStem(name))
 }
 
-// DriverFiles returns every file with the driver's name, good or bad, in the order in which a program in
-// the working directory would meet them. Unlike Driver, it includes those that are Conditional.
+// DriverFiles returns every file that is named like the driver's library, usable or not, in the order in which the
+// loader would try them. Unlike Driver, it also follows the entries of LD_LIBRARY_PATH that depend on the working
+// directory, such as ".". Those files are marked as Conditional.
 func DriverFiles(machine host.Machine) []ldso.DriverFile {
 	d := layout.NewDisk(machine)
 	return slices.Collect(ldso.DriverFiles(d, cudalib.DriverName(d.Windows), ldso.AsPrograms))
 }
 
-// driverLibrary returns one of the driver's libraries by its stem: the first good file that
-// the loader would take, else the first in a place where some system keeps the driver.
+// driverLibrary returns the file of the driver's library with this stem, such as "cuda" or "nvidia-ml".
 func driverLibrary(d *disk.Disk, stem string) (string, error) {
 	names := []string{cudalib.DriverName(d.Windows)}
-	if _, library := component.OfStem(stem); library != nil && d.Windows {
-		names = []string{library.DLL + ".dll"}
+	_, library := component.OfStem(stem)
+	if library != nil && d.Windows {
+		names = []string{cmp.Or(library.DLL, library.Name) + ".dll"}
 	} else if library != nil {
 		names = []string{"lib" + library.Name + ".so.1", "lib" + library.Name + ".so"}
 	}
@@ -57,10 +60,11 @@ func driverLibrary(d *disk.Disk, stem string) (string, error) {
 			fmt.Fprintf(&ignored, "\nIgnored %s (from %s): %s", file.Path, file.Source, file.Problem())
 		}
 	}
-	fix, places := "Install the NVIDIA driver. A container gets it from its host: start it with --gpus all.",
-		"LD_LIBRARY_PATH, ld.so.cache, the loader's own directories, "+strings.Join(ldso.DriverDirs(d), ", ")
+	fix := "Install the NVIDIA driver. A container gets it from its host: start it with --gpus all."
+	places := "LD_LIBRARY_PATH, ld.so.cache, the loader's own directories, " + strings.Join(ldso.DriverDirs(d), ", ")
 	if d.Windows {
-		fix, places = "Install the NVIDIA driver.", ldso.System32(d)+", the loader's own directories, PATH"
+		fix = "Install the NVIDIA driver."
+		places = ldso.System32(d) + ", the loader's own directories, PATH"
 	} else if d.Machine.Arch() == "arm64" && d.Exists("/etc/nv_tegra_release") {
 		fix = "On a Jetson the driver is part of JetPack. A container gets it from its host: start it with --runtime nvidia."
 	}

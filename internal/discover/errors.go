@@ -13,7 +13,8 @@ var (
 	ErrStrict   = errors.New("a CUDA variable is wrong")
 )
 
-// Error is a message that errors.Is matches with each of its causes, without showing them.
+// Error is an error whose text is exactly Message. errors.Is matches it with each of Causes, but their texts are not
+// added to the message.
 type Error struct {
 	Message string
 	Causes  []error

@@ -10,17 +10,19 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// HostCompilers returns the rules for the host compiler of the installation's nvcc. machine must have the
-// same files as the installation's, but may have another environment.
+// HostCompilers returns a description of the installation's nvcc that can tell which host compilers it accepts.
+// machine must have the same files as in.Machine, but may have other environment variables.
 func (in *Installation) HostCompilers(machine host.Machine) hostcc.NVCC {
 	paths := host.Paths(machine)
 	nvcc := hostcc.NVCC{Machine: machine, Version: in.Version, Dir: paths.Dir(in.NVCC)}
 	if debian := layout.DebianHome + "/bin"; in.NVCC == "/usr/bin/nvcc" && host.Exists(machine, debian+"/nvcc") {
-		nvcc.Dir = debian // /usr/bin/nvcc is a script that runs this one.
+		// On Debian and Ubuntu, /usr/bin/nvcc is a script that runs the real nvcc in this directory.
+		nvcc.Dir = debian
 	}
 	nvcc.Installed = in.lockedCompilers
 	if home, err := store.Locate(machine); err == nil && in.lockedCompilers == nil {
-		nvcc.Installed, _ = home.Compilers() // The search has reported a store that it cannot read.
+		// Ignore the error: if the store cannot be read, offerStore puts that into the search's trace.
+		nvcc.Installed, _ = home.Compilers()
 	}
 	parse, limit := hostcc.ParseLimit, &nvcc.NewestGCC
 	if paths.Windows {
@@ -40,13 +42,14 @@ func (in *Installation) HostCompilers(machine host.Machine) hostcc.NVCC {
 	return nvcc
 }
 
-// hasHostCompiler reports whether the component gxx is present: a g++ that the installation's nvcc accepts.
-// On Windows nothing can be installed for it, so there the exports check Visual Studio instead.
+// hasHostCompiler reports whether the component gxx is present, which means a g++ that the installation's nvcc
+// accepts. On Windows, any installation with an nvcc has it. We cannot install Visual Studio, and package exports
+// checks its version.
 func (in *Installation) hasHostCompiler() bool {
 	if in.NVCC == "" || host.Paths(in.Machine).Windows {
 		return in.NVCC != ""
 	}
-	// Earlier exports may have named a compiler for another toolkit.
+	// Undo the changes of an earlier "cuda-env env", which may have set a host compiler for another toolkit.
 	original := undo.NewEditor(host.Lists(in.Machine), in.Machine.Environ()).Environ()
 	nvcc := in.HostCompilers(host.WithEnviron(in.Machine, original))
 	nvcc.FilesOnly = true // The search starts no process.
@@ -57,5 +60,5 @@ func (in *Installation) whyNoHostCompiler() string {
 	if limit := in.HostCompilers(in.Machine).NewestGCC; in.NVCC != "" && limit > 0 {
 		return fmt.Sprintf("its nvcc needs g++ %d or older, and none is installed", limit)
 	}
-	return "gxx needs both nvcc and a g++"
+	return "the component gxx needs both nvcc and a g++"
 }

@@ -44,12 +44,12 @@ type Installation struct {
 
 	Machine host.Machine
 
-	dirs layout.Dirs // Where its files were looked for.
+	dirs layout.Dirs // The directories in which its layout keeps files.
 	read *disk.Disk  // The cache of what the search read. Use a clone, so that this stays unchanged.
 
-	hasBrokenNVCC bool // It has an nvcc of its own, which cannot find one of its own files. NVCC is then "".
+	hasBrokenNVCC bool // Its nvcc exists, but lacks a file that it needs, such as cicc. The field NVCC is then "".
 
-	// From the query, so that later lookups and advice agree with it.
+	// These are copies of the query's GPUs, InLibrary and LockedCompilers. Lookups and advice need them later.
 	gpus            []compat.GPU
 	inLibrary       bool
 	lockedCompilers []string
@@ -68,8 +68,8 @@ func (in *Installation) clone() *Installation {
 	return &c
 }
 
-// Has reports whether a component is among Components. A name with a version,
-// such as "cudnn=9.10", also needs the query to have required that add-on, and found that version.
+// Has reports whether a component is among Components. For a name with a version, such as "cudnn=9.10", it is true
+// only if the query required that add-on, and the chosen copy has that version.
 func (in *Installation) Has(c component.Name) bool {
 	if !slices.Contains(in.Components, c.Plain()) {
 		return false

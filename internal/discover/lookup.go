@@ -27,8 +27,8 @@ func (in *Installation) newLookup() lookup {
 // shown, because working out the fix reads files, and most failed lookups are only tests.
 type missingError struct {
 	in     *Installation
-	what   string         // As in "has no header cublas_v2.h".
-	detail string         // What follows that: where we looked.
+	what   string         // What is missing, such as "header cublas_v2.h".
+	detail string         // The rest of the sentence, which says where we looked.
 	add    component.Name // The component that has the file, or "".
 }
 
@@ -77,7 +77,8 @@ func (l lookup) header(name string) (string, error) {
 		return l.addOnHeader(name, add)
 	}
 	if l.in.Has(add) && !slices.Contains(row.Headers, name) {
-		// OfHeader guessed from a prefix, as for "cuda_typo.h". Installing the component again would not help.
+		// The component is installed, and OfHeader matched the name only by a prefix, as it would match
+		// "cuda_typo.h". Advise no installation, because it would not add the header.
 		add = ""
 	}
 	return l.firstIn(headerFile, name, slices.Concat(l.in.IncludePaths, l.places(row)), add)
@@ -118,7 +119,8 @@ func (l lookup) tool(name string) (string, error) {
 		}
 	}
 	dirs := in.ToolPaths
-	if row.Name != component.NVCC { // BinPaths leaves out a bin that has neither nvcc nor ptxas.
+	// Add in.dirs.Bin, because ToolPaths has a bin directory only if nvcc or ptxas is in it.
+	if row.Name != component.NVCC {
 		dirs = disk.Unique(slices.Concat(l.expand(row.FirstPlaces), dirs, in.dirs.Bin, l.addOnBin(row), l.places(row)))
 	}
 	return l.firstIn(toolFile, d.Program(name), dirs, row.Name)
@@ -141,7 +143,8 @@ func (l lookup) addOnBin(row *component.Row) []string {
 func (l lookup) expand(patterns []string) (dirs []string) {
 	d, in := l.disk, l.in
 	roots := []string{in.Root}
-	if in.Traits.Rootless { // Each wheel has a root of its own.
+	// The wheels before CUDA 13 have no common root, so try the directory of each wheel.
+	if in.Traits.Rootless {
 		for _, bin := range in.dirs.Bin {
 			roots = append(roots, d.Dir(bin))
 		}
@@ -165,12 +168,14 @@ func (l lookup) places(row *component.Row) []string {
 	d, in := l.disk, l.in
 	dirs := l.expand(row.Places)
 	if row.AddOn == nil && len(row.Headers) > 0 && !in.Traits.SharedRoot {
-		// IncludePaths leaves out a wheel that has only this component's headers. A directory
-		// that was left out although it has a cuda.h is of another CUDA version.
-		dirs = append(dirs, filter(in.dirs.Include, func(dir string) bool {
+		// IncludePaths leaves out a wheel that has only this component's headers, so try the include directories that
+		// it left out. Skip those with a cuda.h: they were left out because they are of another CUDA version.
+		for _, dir := range in.dirs.Include {
 			_, err := cudafile.HeaderVersion(d, dir)
-			return disk.IsAbsent(err) && d.IsDir(dir) && !slices.Contains(in.IncludePaths, dir)
-		})...)
+			if disk.IsAbsent(err) && d.IsDir(dir) && !slices.Contains(in.IncludePaths, dir) {
+				dirs = append(dirs, dir)
+			}
+		}
 	}
 	return dirs
 }

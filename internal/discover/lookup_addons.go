@@ -44,7 +44,8 @@ func (l lookup) addOn(name component.Name) addOnChoice {
 	for c := range copies {
 		reason := l.objectionTo(c, name)
 		if reason == "" && toolkitHasCopy && !c.Inside {
-			// The linker would take the toolkit's own library, and pair it with this copy's headers.
+			// The toolkit has a copy without headers. A build would link that copy's library, because the toolkit's
+			// directories come first, but compile with the headers of c. So c cannot be used either.
 			reason = c.String() + " has headers, but is not used until the toolkit's own copy is removed"
 		}
 		if reason == "" {
@@ -73,8 +74,8 @@ func (l lookup) objectionTo(c AddOn, name component.Name) string {
 	case name.IsDev() && c.Include == "":
 		return c.String() + " has no headers"
 	}
-	// A copy that only wants a later minor gets a warning instead, because it may well work: it
-	// has the right sonames, and a framework's wheels may have brought it along on purpose.
+	// Accept a copy that is only meant for a later minor release of this CUDA major. addOnWarnings warns about it. It
+	// may well work, because it has the right sonames, and a framework's wheels may have installed it on purpose.
 	if err := l.checkLimits(c); err != nil && !errors.Is(err, compat.ErrAddOnNeedsLaterMinor) {
 		return fmt.Sprintf("%s cannot be used: %v", c, err)
 	}
@@ -97,8 +98,8 @@ func (in *Installation) requiredAddOn(row *component.Row) (AddOn, bool) {
 	return in.AddOns[at], true
 }
 
-// AddOnWarnings returns the warnings that the query would have got by requiring an add-on.
-// If it did require the add-on, they are in Warnings already, and the result is empty.
+// AddOnWarnings returns the warnings about the copy of an add-on that Library would give, such as that its CUDA
+// version is unknown. If the query required the add-on, the result is empty, because Warnings has them already.
 func (in *Installation) AddOnWarnings(row *component.Row) []Warning {
 	if _, required := in.requiredAddOn(row); required {
 		return nil
@@ -160,9 +161,12 @@ func (in *Installation) FindAddOns(everywhere bool) []AddOn {
 	return found
 }
 
-// withoutForeignAddOns returns the installation without a cuDNN or NCCL that lies inside it, but was built for another
-// CUDA major. Verification counts those by their file names, which do not tell. Finding out may read megabytes of
-// a library, so a search does it only for the installations that it reports on.
+// withoutForeignAddOns returns the installation without each cuDNN or NCCL that lies inside it, but cannot be used
+// with it, for example because it was built for another CUDA major.
+//
+// verify counts those libraries by their file names, and a name like libcudnn.so.9 does not show the CUDA major.
+// Finding the major may mean reading megabytes of the library. So a search calls this only for the installations that
+// it returns to its caller.
 func (in *Installation) withoutForeignAddOns() *Installation {
 	search := lookup{in, in.read}.addOnSearch()
 	search.skipHeaders = true

@@ -32,8 +32,9 @@ func (in *Installation) LoadOrder(name string) ([]string, error) {
 	return append(files, file), nil
 }
 
-// dependencies returns the stems of the libraries that one needs, each after those that it is known to need itself.
-// For cuDNN they include every part that lies beside it, since each release may add parts.
+// dependencies returns the stems of the libraries to load before the library with this stem, in the order of loading.
+// For cuDNN they include every libcudnn_* in its directory, because a new release may have parts that the table of
+// components does not list.
 func (l lookup) dependencies(stem string) []string {
 	stems := component.LoadFirst(stem)
 	row, _ := component.OfStem(stem)
@@ -106,7 +107,9 @@ func (l lookup) library(name string) (string, error) {
 		if file := l.in.Libraries[stem]; file != "" {
 			return file, nil
 		}
-		if stem == row.Stem() { // The search has rejected any file of this name, for instance for its CUDA version.
+		// verify has already rejected every file of this library, for example for its CUDA version. Do not look
+		// again.
+		if stem == row.Stem() {
 			return "", missingError{l.in, "library " + quote(name), describeSearch(dirs.shared, nil), row.Name}
 		}
 	}
@@ -162,7 +165,8 @@ func (l lookup) libraryIn(dirs libraryDirs, name string, add component.Name) (st
 		}
 		fault = cmp.Or(fault, err)
 	}
-	// On Windows, cublas.lib must not pass for the missing DLL that it imports.
+	// Do not fall back to a static library for one that the table lists as shared. On Windows, that would return the
+	// import library cublas.lib when the DLL is missing.
 	if _, shared := component.OfStem(stem); shared == nil {
 		if file, err := l.firstIn(staticFile, cudafile.StaticName(l.disk, name), dirs.all, ""); err == nil {
 			return file, nil

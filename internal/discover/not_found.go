@@ -54,7 +54,7 @@ func (s *search) isExported(name string) bool {
 
 // notFound says what was wanted, then how to get it, and then what was seen.
 func (s *search) notFound() error {
-	// With Root or Locked, FindAll searches the other places too, but they are no answer to the query.
+	// With Root or Locked, FindAll still searches the other places. Leave those out, because none could be chosen.
 	isRelevant := func(step int) bool { return !s.query.namesOne() || step == stepRoot }
 	var installed, ignored []string
 	for _, candidate := range s.candidates {
@@ -141,7 +141,8 @@ func (s *search) fixes() []string {
 		fix = q.Advise()
 	}
 	if q.Locked != "" && q.Root == "" {
-		// Only our command can install from a lock. Whoever has a project with a lock file knows it.
+		// Name the command even if InLibrary is set. Only it can install from a lock file, and a project that has a
+		// lock file already uses it.
 		return []string{cmp.Or(fix, "To install the locked toolkit, run: cuda-env install")}
 	}
 	if at := s.best(func(c Candidate) bool { return len(c.lacking) > 0 }); at >= 0 {
@@ -151,7 +152,7 @@ func (s *search) fixes() []string {
 	if q.Root != "" {
 		return []string{cmp.Or(fix, "Give the directory that holds the toolkit's bin and include, or give no root to search the whole machine.")}
 	}
-	// If Query.Accept refused an installation, it might refuse the one that we would advise too.
+	// If Query.Accept refused an installation, advise none: it might refuse the toolkit that we would name too.
 	if fix == "" && len(s.refusals) == 0 {
 		fix = s.adviceToInstall().Sentence()
 	}

@@ -14,9 +14,10 @@ const (
 	noProblem problemKind = iota
 	// nothingThere is the ordinary outcome for most places: they do not exist, or hold nothing of CUDA.
 	nothingThere
-	// unusable means that the path or the files there are faulty. The text describes the path: "is not a path".
+	// unusable means that the path or the files there are faulty. The text is the end of a sentence whose subject is
+	// the path, such as "is a bundle that was not finished".
 	unusable
-	// failed means that reading failed. The text is a clause by itself: "permission denied".
+	// failed means that reading failed. The text needs no subject, as in "permission denied".
 	failed
 )
 

@@ -12,7 +12,8 @@ import (
 // the patch number, it returns the Version alone, such as "12.4".
 func (in *Installation) Release() string { return in.release(in.read.Clone()) }
 
-// release cannot use the headers or the libraries: they have no patch number, or a build number of their own.
+// release implements Release. The patch number must come from the installer's records. The headers state none, and
+// the third number of a library's name is a build number, as in libcudart.so.12.4.127.
 func (in *Installation) release(d *disk.Disk) string {
 	for _, stated := range in.statedReleases(d) {
 		v, _ := version.Parse(stated)
@@ -45,7 +46,7 @@ func (in *Installation) statedReleases(d *disk.Disk) []string {
 // releaseInVersionFile reads the version.json that NVIDIA's installers write, or returns "". Its entry for the whole
 // toolkit is `"cuda" : { "name" : "CUDA SDK", "version" : "12.4.1" }`, among others for each component.
 func releaseInVersionFile(d *disk.Disk, root string) string {
-	const maxLines = 2048 // Each component takes four lines, and each release adds components.
+	const maxLines = 2048 // Far more than a real file has: it takes four lines for each component.
 	lines, _ := d.Machine.Lines(d.Join(root, "version.json"), maxLines, func(string) bool { return true })
 	var text strings.Builder
 	for _, line := range lines {

@@ -42,13 +42,14 @@ func (l lookup) has(name component.Name) bool {
 	return found(l.tool(row.Tools[0]))
 }
 
-// isVerified reports whether every search checks a component's files, so that Installation.Has is the final answer.
+// isVerified reports whether every search checks the component's files. If so, Installation.Has is always right about
+// it, and no more files need to be read.
 func isVerified(row *component.Row) bool { return row.AlwaysVerified || component.IsCore(row.Name) }
 
-// shortfall is what keeps an installation from meeting a query's Require.
+// shortfall lists the required components that an installation lacks.
 type shortfall struct {
 	lacking    []component.Name
-	rejections []string // Why files that would have provided them were not accepted.
+	rejections []string // For each file that was found but not accepted, a sentence that says why.
 }
 
 // requiring looks for the components that a query requires. It returns a copy of the installation that
@@ -83,7 +84,7 @@ func (in *Installation) requiring(components []component.Name) (*Installation, s
 	}
 	lacking := filter(components, func(name component.Name) bool { return !slices.Contains(found, name.Plain()) })
 	result.Components = componentsWhere(func(name component.Name) bool {
-		// Verification counts some libraries by their file names alone, and a closer look may have refuted that.
+		// verify counts some libraries by their file names alone. Drop one if l.has has now found it unusable.
 		refuted := slices.ContainsFunc(lacking, func(c component.Name) bool { return c.Plain() == name || c.Plain() == name.Base() })
 		return slices.Contains(found, name) || in.Has(name) && !refuted
 	})

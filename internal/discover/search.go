@@ -27,15 +27,15 @@ import (
 // Query is what is wanted, and on which machine.
 type Query struct {
 	Machine host.Machine
-	Root    string // If set, no installation elsewhere is chosen.
+	Root    string // If set, only the installation in this directory can be chosen.
 	Version string // A range, as version.ParseRange reads it.
 	Require []component.Name
 	Strict  bool // Warnings about RootVariables become errors.
 
 	// GPUs are those that the code must run on, if they are known. A required add-on must support them.
 	GPUs []compat.GPU
-	// Locked is the directory of a toolkit in the store, which need not exist. If set, only that toolkit is chosen.
-	// Unlike Root, it is not the user's own choice of a directory, so the not-found error advises installing.
+	// Locked is the directory in the store of the toolkit that a lock file names. If it is set, only that toolkit can
+	// be chosen. The directory need not exist: the not-found error then advises installing the toolkit.
 	Locked string
 	// LockedCompilers, unless nil, are the only host compilers of the store that may be used.
 	LockedCompilers []string
@@ -76,8 +76,8 @@ const (
 	stepUsualPlaces
 )
 
-// sources is the whole order of the search. To add a source, add a line here: at the
-// end, so that it does not change what an earlier release chose.
+// sources lists the places of the search, in order. A source "offers" each path that may lead to an installation by
+// calling search.offer. Add a new source at the end, so that machines keep the toolkit that they get today.
 var sources = []struct {
 	step  int
 	offer func(*search)
@@ -118,7 +118,7 @@ type search struct {
 	candidates   []Candidate
 	seen         map[*Installation]bool
 	certain      bool            // No later place can change the choice.
-	runtimeNames map[string]bool // The file names of cudart that the loader's lists had, such as libcudart.so.12.
+	runtimeNames map[string]bool // The names of cudart that LD_LIBRARY_PATH or ld.so.cache had, such as libcudart.so.12.
 	refusals     []error         // From Query.Accept.
 }
 
@@ -142,8 +142,13 @@ func run(query Query, exhaustive bool) (*Result, error) {
 	}
 	d := layout.NewDisk(query.Machine)
 	s := &search{
-		disk: d, catalog: newCatalog(d), query: query, versions: versions, exhaustive: exhaustive,
-		seen: map[*Installation]bool{}, runtimeNames: map[string]bool{},
+		disk:         d,
+		catalog:      newCatalog(d),
+		query:        query,
+		versions:     versions,
+		exhaustive:   exhaustive,
+		seen:         map[*Installation]bool{},
+		runtimeNames: map[string]bool{},
 	}
 	s.readSettings()
 	for _, source := range sources {
@@ -181,10 +186,11 @@ func (s *search) done() bool {
 	return s.certain || s.query.namesOne() && s.step > stepRoot
 }
 
-// namesOne reports whether only the installation that stepRoot offers can be chosen.
+// namesOne reports whether the query names one installation, by Root or Locked, so that no other can be chosen.
 func (q Query) namesOne() bool { return q.Root != "" || q.Locked != "" }
 
-// offer records what a place led to, and reports whether the source should go on to its next place.
+// offer adds a place to the trace, and makes candidates of the installations that were found there. It returns false
+// if the search is over, in which case the source must stop.
 func (s *search) offer(source, place string, found finding) bool {
 	attempt := Attempt{Step: s.step, Source: source, Place: place, Installations: found.installations}
 	if len(found.installations) == 0 {
@@ -226,7 +232,7 @@ func (s *search) offerNewest(source, place string, paths []string) bool {
 		found := s.catalog.identify(path)
 		all = append(all, found.installations...)
 		if len(found.installations) == 0 {
-			s.offer(source, path, found) // Only so that the trace says why.
+			s.offer(source, path, found) // This adds no candidate, but the trace then says why the path failed.
 		}
 	}
 	return len(all) == 0 || s.offer(source, place, finding{installations: newestFirst(all)})

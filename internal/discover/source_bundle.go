@@ -10,8 +10,8 @@ import (
 // SourceBundle is the source of the CUDA files that the running program carries with it.
 const SourceBundle = "bundle"
 
-// offerBundle adds nothing to the trace unless there is a bundle. Most programs have none, and cuda-env's own
-// directory would mean nothing in its explanations.
+// offerBundle offers the bundle beside the running program. Without a bundle it adds nothing to the trace. Otherwise
+// "cuda-env explain" would list the directory of cuda-env itself, which does not matter to the user.
 func (s *search) offerBundle() {
 	d := s.disk
 	for _, dir := range bundlesBesideProgram(d) {
@@ -33,7 +33,8 @@ func HasBundle(machine host.Machine) bool {
 	return len(bundlesBesideProgram(layout.NewDisk(machine))) > 0
 }
 
-// bundlesBesideProgram returns those of DIR/cuda and, for a program in DIR/bin, DIR/bin/cuda that are bundles.
+// bundlesBesideProgram returns the running program's bundles. For DIR/app it tests DIR/cuda. For DIR/bin/app it tests
+// DIR/bin/cuda, and then DIR/cuda.
 func bundlesBesideProgram(d *disk.Disk) []string {
 	program := d.Machine.Executable()
 	if program == "" {

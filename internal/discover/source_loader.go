@@ -13,7 +13,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
-// offerLoaderLists reads the loader's lists itself, which runs no foreign code.
+// offerLoaderLists offers each cudart that is in LD_LIBRARY_PATH (on Windows, PATH) or in ld.so.cache. It reads those
+// lists instead of asking the loader, so no library is loaded and none of its code runs.
 func (s *search) offerLoaderLists() {
 	d, variable := s.disk, host.LoaderVariable(s.disk.Machine)
 	none := true
@@ -41,8 +42,9 @@ func (s *search) offerLoaderCache() {
 		s.offerNothing(ldso.SourceCache, "no libcudart")
 	}
 	// The bare libcudart.so goes first: it belongs to the toolkit that the system has made its default.
-	isNumbered := func(entry ldcache.Entry) bool { return !strings.HasSuffix(entry.Name, ".so") }
-	slices.SortStableFunc(entries, func(a, b ldcache.Entry) int { return falseFirst(isNumbered(a), isNumbered(b)) })
+	isBare := func(entry ldcache.Entry) bool { return strings.HasSuffix(entry.Name, ".so") }
+	isNumbered := func(entry ldcache.Entry) bool { return !isBare(entry) }
+	entries = slices.Concat(filter(entries, isBare), filter(entries, isNumbered))
 	offered := map[string]bool{}
 	for _, entry := range entries {
 		s.runtimeNames[entry.Name] = true
@@ -55,7 +57,7 @@ func (s *search) offerLoaderCache() {
 	}
 }
 
-// offerRuntimes offers the directory of some files of cudart, if one of them is good.
+// offerRuntimes offers the installation of the first usable file among some files of cudart in one directory.
 func (s *search) offerRuntimes(source string, files []string) bool {
 	d := s.disk
 	for _, file := range files {
@@ -65,7 +67,7 @@ func (s *search) offerRuntimes(source string, files []string) bool {
 	for _, file := range files {
 		err := d.CheckLibrary(file)
 		if err == nil {
-			// The file may be a link into a toolkit, from a directory that has libraries of its own.
+			// The file may be a link. Then both its own directory and that of its target can be installations.
 			found := s.catalog.identify(d.Dir(file))
 			behindLink := s.catalog.identify(d.Dir(d.Real(file)))
 			found.installations = disk.Unique(slices.Concat(found.installations, behindLink.installations))
@@ -76,8 +78,9 @@ func (s *search) offerRuntimes(source string, files []string) bool {
 	return s.offer(source, files[0], finding{problem: problemOf(fault)})
 }
 
-// offerLoaderAnswers asks the loader itself for cudart, which finds a copy in a place such as this program's RUNPATH.
-// It skips each name that the loader's lists had, even as a damaged file, because the loader would open that file.
+// offerLoaderAnswers asks the system's loader for cudart. That finds a copy in a place that only the loader knows,
+// such as this program's RUNPATH. It does not ask for a name that offerLoaderLists has seen: the loader would only
+// open that same file, which may be damaged.
 func (s *search) offerLoaderAnswers() {
 	none := true
 	for _, name := range cudalib.RuntimeNames(s.disk.Windows) {

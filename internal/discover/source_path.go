@@ -21,7 +21,8 @@ func (s *search) offerPathCompilers() {
 	}
 }
 
-// offerDisplaced offers what our own exports removed from the environment, so that a user can switch back to it.
+// offerDisplaced offers the toolkits that an earlier "cuda-env env" removed from PATH and the other variables, and
+// noted in CUDA_ENV_UNDO. Without this, a user could not switch back to such a toolkit.
 func (s *search) offerDisplaced() {
 	s.offerEach(undo.Variable, s.disk.Absolute(undo.Displaced(s.disk.Machine.Getenv(undo.Variable))))
 }
@@ -38,7 +39,8 @@ func (s *search) pathWarning(chosen *Installation) []Warning {
 	return []Warning{{Kind: PathDisagrees, Text: text}}
 }
 
-// strayQuoteWarning is needed because our search tolerates a stray quote on Windows, and cmd.exe and nvcc do not.
+// strayQuoteWarning warns of an unmatched quote in PATH. Our own search ignores such a quote on Windows, but cmd.exe
+// and nvcc do not, so a build may fail although we found the toolkit.
 func (s *search) strayQuoteWarning() []Warning {
 	d, path := s.disk, s.disk.Machine.Getenv("PATH")
 	warn := func(entry, effect string) []Warning {
@@ -57,11 +59,13 @@ func (s *search) strayQuoteWarning() []Warning {
 		if strings.Count(entries[i], `"`)%2 == 0 {
 			continue
 		}
-		// A pair of quotes may protect a ";" in a name, as in "C:\a;b". Then the closing quote
-		// comes before the next absolute path. end is the entry that has it, or i if there is none.
+		// This entry has an unmatched quote. That is correct if a directory's name contains ";", as in "C:\a;b". The
+		// closing quote is then in a later entry, before the next absolute path. end is the index of the first later
+		// entry that has a quote or is absolute. It is i if there is none.
 		endsName := func(entry string) bool { return strings.Contains(entry, `"`) || d.IsAbs(entry) }
 		end := i + 1 + slices.IndexFunc(entries[i+1:], endsName)
-		if end == i || strings.Count(entries[end], `"`)%2 == 0 || d.IsAbs(strings.Trim(entries[end], `"`)) {
+		hasClosingQuote := end > i && strings.Count(entries[end], `"`)%2 == 1
+		if !hasClosingQuote || d.IsAbs(strings.Trim(entries[end], `"`)) {
 			return warn(entries[i], "cmd.exe and other programs miss the entries after it")
 		}
 		i = end

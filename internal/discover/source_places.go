@@ -23,7 +23,7 @@ func (s *search) offerUsualPlaces() {
 		s.offerPatterns(layout.HPCHome(s.disk)+"/*", "/usr")
 }
 
-// offerPatterns offers places in turn. A last element may end in "*".
+// offerPatterns offers each path in turn. A path may end in "*", as /opt/cuda-* does.
 func (s *search) offerPatterns(patterns ...string) bool {
 	for _, pattern := range patterns {
 		if !s.offerPattern(pattern) {

@@ -42,7 +42,8 @@ func (s *search) offerLocked() {
 		return
 	}
 	found := s.catalog.identify(dir)
-	if !found.isRoot { // The search climbed out of the directory, to some other installation.
+	// If dir is not a root, identify has found some other installation in a parent of dir.
+	if !found.isRoot {
 		found.installations = nil
 	}
 	// A conda prefix also leads to any wheels that were installed into it, which are not locked.

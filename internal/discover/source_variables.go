@@ -19,7 +19,7 @@ type rootVariable struct {
 	name, value string
 	found       finding
 	flaws       []flaw
-	ignored     bool // It is unset, or is validly set to something other than NVIDIA's toolkit.
+	ignored     bool // It gets no warning: it is unset, or is a CUDACXX that names another compiler, such as clang.
 }
 
 func (s *search) offerRoot() {
@@ -59,7 +59,8 @@ func (s *search) readRootVariable(name, value string) rootVariable {
 	}
 	// CMake takes a list in CUDAToolkit_ROOT, and Nix's hook puts each of a toolkit's outputs in it.
 	isCMakeList := name == "CUDAToolkit_ROOT" && strings.Contains(value, ";")
-	// CMake documents CUDA_BIN_PATH as a root, but its name invites the bin directory.
+	// CMake documents CUDA_BIN_PATH as a root. Because of its name, many users set it to ROOT/bin, so accept that
+	// too.
 	isBin := name == "CUDA_BIN_PATH" && s.disk.Named(s.disk.Clean(disk.Unquote(value)), "bin")
 	switch {
 	case isCMakeList:

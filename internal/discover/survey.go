@@ -52,12 +52,12 @@ func (s Survey) DriverFiles() []ldso.DriverFile {
 	return slices.Collect(ldso.DriverFiles(s.disk, cudalib.DriverName(s.disk.Windows), ldso.Fixed))
 }
 
-// RealPath is host.RealPath, cached.
+// RealPath resolves the links in a path. It returns a path that does not exist unchanged.
 func (s Survey) RealPath(path string) string { return s.disk.Real(path) }
 
-// Owners returns the installations that an existing absolute path is the root of, or lies
-// inside. An nvcc is followed through links and wrappers. The directory may hold much else:
-// /usr/bin and a conda prefix's bin have an owner too. Compare the results with Is.
+// Owners returns the installations that an existing absolute path is the root of, or lies inside. For an nvcc, it
+// follows links and wrapper scripts. A directory that also holds other software has an owner too: /usr/bin belongs to
+// Debian's toolkit. Compare the results with Installation.Is, and not with ==.
 func (s Survey) Owners(path string) []*Installation {
 	if !s.disk.IsAbs(path) {
 		return nil
@@ -77,14 +77,16 @@ func (s Survey) LoaderTakes(name string) (file, source string) {
 	return hit.Path, hit.Source
 }
 
-// Copies returns the good files with a CUDA library's file name, in every installation and add-on on the machine.
+// Copies returns every usable file with this exact name, such as "libcudnn.so.9", in the installations and add-ons on
+// the machine.
 func (s Survey) Copies(name string) []string {
 	d := s.disk
 	var dirs []string
 	toolkits := []layout.Dirs{{}}
 	if result, _ := FindAll(Query{Machine: d.Machine}); result != nil {
 		for _, candidate := range result.Candidates {
-			dirs, toolkits = append(dirs, candidate.LibraryPaths...), append(toolkits, candidate.dirs)
+			dirs = append(dirs, candidate.LibraryPaths...)
+			toolkits = append(toolkits, candidate.dirs)
 		}
 	}
 	if row := component.OfLibraryFile(name); row != nil && row.AddOn != nil {
@@ -142,14 +144,15 @@ type Shadow struct {
 	Conditional bool   // Entry depends on the working directory, or on where the program is.
 }
 
-// Shadows returns, for each installation that hides one of in's libraries, the first file with which it does.
+// Shadows returns the libraries of other CUDA versions that the loader would take instead of those of in. It has one
+// Shadow for each other installation.
 func (s Survey) Shadows(in *Installation) []Shadow {
 	d := s.disk
 	var shadows []Shadow
 	for _, stem := range slices.Sorted(maps.Keys(in.Libraries)) {
 		names := []string{d.Base(in.Libraries[stem])}
 		if stem == cudalib.Runtime && !d.Windows {
-			names = append(names, "libcudart.so") // Programs that load it at run time ask for this name.
+			names = append(names, "libcudart.so") // Programs that call dlopen often ask for this name.
 		}
 		for i, name := range names {
 			hit := ldso.Takes(d, name, ldso.AsPrograms)
@@ -159,8 +162,12 @@ func (s Survey) Shadows(in *Installation) []Shadow {
 				continue
 			}
 			owners := s.Owners(hit.Path)
-			if len(owners) > 0 && !slices.ContainsFunc(owners, func(owner *Installation) bool { return owner.Version.Agrees(in.Version) }) &&
-				!slices.ContainsFunc(shadows, func(shadow Shadow) bool { return shadow.Owner == owners[0] }) {
+			hasSameVersion := func(owner *Installation) bool { return owner.Version.Agrees(in.Version) }
+			if len(owners) == 0 || slices.ContainsFunc(owners, hasSameVersion) {
+				continue
+			}
+			isListed := slices.ContainsFunc(shadows, func(shadow Shadow) bool { return shadow.Owner == owners[0] })
+			if !isListed {
 				shadows = append(shadows, Shadow{hit.Path, hit.Source, owners[0], hit.Entry, hit.Conditional})
 			}
 		}

@@ -8,7 +8,7 @@ type Attempt struct {
 	Source        string
 	Place         string // Empty if the source had no place to offer, as when a variable is unset.
 	Installations []*Installation
-	Problem       string // Why there are none.
+	Problem       string // Why Installations is empty.
 
 	problemKind problemKind
 }

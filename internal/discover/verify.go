@@ -19,8 +19,8 @@ type verified struct {
 	// anchor is a file that no other installation has: its cuda.h, else its cudart, NVRTC or nvcc.
 	// Two roots whose anchors are the same file are two ways to one installation.
 	anchor string
-	// compilers are its own nvcc, and the programs that this runs if it is a wrapper script.
-	// They are listed even if that nvcc cannot compile, so that PATH still leads to the installation.
+	// compilers has the installation's nvcc first. If that is a wrapper script, the programs that it runs follow. An
+	// nvcc that cannot compile is listed too, so that its directory on PATH still leads to the installation.
 	compilers []string
 }
 
@@ -154,7 +154,8 @@ func (v *verifier) addWarnings() {
 	}
 	for _, f := range v.openFaults() {
 		var add []component.Name
-		if f.component == component.NVCC && v.in.hasBrokenNVCC && v.in.Complete() { // Otherwise the warning above has the fix.
+		// For an incomplete installation, the fix of the Incomplete warning already repairs nvcc: see lookup.toInstall.
+		if f.component == component.NVCC && v.in.hasBrokenNVCC && v.in.Complete() {
 			add = []component.Name{component.NVCC}
 		}
 		v.warnOfDamage(f.component, "ignored "+f.text, add...)

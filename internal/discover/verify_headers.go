@@ -24,12 +24,15 @@ func (v *verifier) findHeaders() {
 		if adds || addsCRT || addsCCCL || v.addsLibraryHeader(dir) {
 			v.in.IncludePaths = append(v.in.IncludePaths, dir)
 		}
-		if v.findHeader(component.CCCL, dir, "cccl/") { // From CUDA 13 on.
+		// From CUDA 13 on, CCCL's headers are in include/cccl.
+		if v.findHeader(component.CCCL, dir, "cccl/") {
 			v.in.IncludePaths = append(v.in.IncludePaths, d.Join(dir, "cccl"))
 		}
 	}
 }
 
+// findMainHeaders looks for cuda.h and cuda_runtime_api.h in dir. adds is true if dir is the first to have them.
+// isOtherVersion is true if they are of another CUDA version, in which case nothing in dir may be used.
 func (v *verifier) findMainHeaders(dir string) (adds, isOtherVersion bool) {
 	found, err := cudafile.HeaderVersion(v.disk, dir)
 	switch {
@@ -59,7 +62,8 @@ func (v *verifier) findHeader(c component.Name, dir, subdir string) bool {
 	}
 	header := c.Row().Headers[0]
 	if c == component.CRT && v.dirs.Traits.Carried {
-		header = "crt/host_defines.h" // NVIDIA's licence lets a program carry no other header of crt/.
+		// A bundle has no crt/host_config.h. NVIDIA's licence lets a program carry only this one header of crt/.
+		header = "crt/host_defines.h"
 	}
 	for _, file := range v.disk.Below(dir, subdir+header) {
 		if err := v.disk.CheckFile(file); err != nil {
@@ -71,7 +75,8 @@ func (v *verifier) findHeader(c component.Name, dir, subdir string) bool {
 	return v.found[c]
 }
 
-// isPartOfToolkit reports whether a library counts without being required.
+// isPartOfToolkit reports whether a search lists the component even if the query does not require it. That is true
+// for the toolkit's own libraries, and for cuDNN and NCCL.
 func isPartOfToolkit(row *component.Row) bool { return row.AddOn == nil || row.AddOn.Bundled }
 
 // listsHeader reports whether a directory's cached listing has a component's first header, or the directory that holds it.
@@ -107,7 +112,7 @@ func (v *verifier) addsLibraryHeader(dir string) bool {
 	return false
 }
 
-// findTwins counts the "-dev" component of each library whose header is listed.
+// findTwins adds a component such as "cublas-dev" for each library whose header is in IncludePaths.
 func (v *verifier) findTwins() {
 	for i := range component.Table {
 		row := &component.Table[i]

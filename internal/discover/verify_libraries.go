@@ -71,8 +71,9 @@ func (v *verifier) pickLibrary(dir string, row *component.Row) string {
 		return file
 	}
 	for _, file := range cudafile.Libraries(d, dir, row.Stem()) {
-		// The file is not opened, so a name without a number does not count: a development
-		// package installs libnvjpeg.so as a link, which dangles until the library is installed.
+		// To keep the search fast, this library is judged by its name alone. So a name without a number does not
+		// count: a development package installs libnvjpeg.so as a link, which is broken until the library is
+		// installed.
 		name, _ := cudalib.Parse(d.Base(file))
 		if len(name.Numbers) > 0 && component.Fits(name, major) {
 			return file
@@ -81,7 +82,7 @@ func (v *verifier) pickLibrary(dir string, row *component.Row) string {
 	return ""
 }
 
-// presence says which version of a library a directory holds.
+// presence says whether a directory has a library, and whether that is of the installation's CUDA version.
 type presence uint8
 
 const (
@@ -120,9 +121,11 @@ func (v *verifier) findNVRTC(dir string) presence {
 	return thisVersion
 }
 
-// keepVersioned records cudart or NVRTC. Their file names give the installation's version if it has no headers.
+// keepVersioned adds cudart or NVRTC to the installation. release is the CUDA version in the file's name. It becomes
+// the installation's version if no headers have given one.
 func (v *verifier) keepVersioned(c component.Name, file string, release version.Version) {
-	v.in.Libraries[c.Row().Stem()], v.found[c] = file, true
+	v.in.Libraries[c.Row().Stem()] = file
+	v.found[c] = true
 	v.anchor = cmp.Or(v.anchor, file)
 	switch {
 	case !release.Agrees(v.in.Version):

@@ -12,9 +12,11 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover/layout"
 )
 
-// checkRelease guards files that state no version, such as libdevice. It fails if path, through a link or
-// nvcc.profile, really lies in a toolkit whose headers are of another release. place is where a toolkit keeps
-// such a file, as in "bin/nvcc". It tells how many directories above the file that toolkit's root is.
+// checkRelease returns an error if path really lies in a toolkit of another CUDA release, because a link or
+// nvcc.profile leads there. It is for files that state no version themselves, such as libdevice.
+//
+// place is where a toolkit keeps such a file, such as "bin/nvcc". The other toolkit's root is as many directories
+// above the file as place has elements, and the headers there give its release.
 func (v *verifier) checkRelease(path, place string) error {
 	root := v.disk.Real(path)
 	_, inside := v.disk.Within(v.dirs.Root, path)
@@ -32,8 +34,8 @@ func (v *verifier) checkRelease(path, place string) error {
 	return nil
 }
 
-// checkRuntimeLinks warns where two releases share a directory, and a name that the
-// linker or the loader asks for gives the other's cudart.
+// checkRuntimeLinks warns if dir has the cudart of two releases, and a link such as libcudart.so or libcudart.so.12
+// leads to the wrong one. The linker and the loader use those links.
 func (v *verifier) checkRuntimeLinks(dir string, ours version.Version) {
 	files := cudafile.Libraries(v.disk, dir, cudalib.Runtime)
 	namesOther := func(file string) bool {
@@ -53,8 +55,9 @@ func (v *verifier) checkRuntimeLinks(dir string, ours version.Version) {
 	}
 }
 
-// checkCompilerPackage warns of an nvcc that conda or pip took from another release, as they do
-// unless it is pinned. Only the package's record tells that without running the compiler.
+// checkCompilerPackage warns if conda or pip installed the nvcc of another CUDA release than the headers. They do
+// that unless the user pins nvcc's version. The release comes from the name of the package's record, because a search
+// must not run nvcc.
 func (v *verifier) checkCompilerPackage() {
 	if v.dirs.Records == "" {
 		return

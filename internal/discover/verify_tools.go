@@ -28,7 +28,7 @@ func (v *verifier) findTools() {
 		}
 	}
 	v.findLibdevice()
-	// cicc and libdevice are both in nvvm. If libdevice passed checkRelease, nvvm is of the right release.
+	// Drop an nvvm/bin of another release. libdevice is in nvvm too, so if it has passed checkRelease, skip the test.
 	if !v.found[component.Libdevice] {
 		v.dirs.Tools = filter(v.dirs.Tools, func(dir string) bool { return v.checkRelease(dir, "nvvm/bin") == nil })
 	}
@@ -38,7 +38,10 @@ func (v *verifier) findTools() {
 	}
 	if v.disk.Windows { // Windows finds DLLs on PATH, and CUDA 13 moved them below bin.
 		for _, dir := range v.in.LibraryPaths {
-			inBin := slices.ContainsFunc(bins, func(bin string) bool { _, ok := v.disk.Within(bin, dir); return ok })
+			inBin := slices.ContainsFunc(bins, func(bin string) bool {
+				_, inside := v.disk.Within(bin, dir)
+				return inside
+			})
 			if inBin && !slices.Contains(v.in.BinPaths, dir) {
 				v.in.BinPaths = append(v.in.BinPaths, dir)
 			}
@@ -144,7 +147,8 @@ func (v *verifier) findLibdevice() {
 			err = v.checkRelease(file, "nvvm/libdevice/libdevice.10.bc")
 		}
 		if err == nil {
-			v.in.Libdevice, v.found[component.Libdevice] = file, true
+			v.in.Libdevice = file
+			v.found[component.Libdevice] = true
 			return
 		}
 		v.addError(component.Libdevice, file, err)

@@ -31,12 +31,13 @@ type Warning struct {
 
 	Variable string // For the three Variable kinds: the variable's name.
 
-	// Add are the components whose installation would remove the warning, and Fix says how to install them.
-	// Working that out reads files, so a search sets Fix only in the installations that it reports on.
+	// Add lists the components to install so that the warning goes away. Fix is the command or page for that. Finding
+	// it reads files, so a search sets Fix only in the installations that it returns to its caller.
 	Add []component.Name
 	Fix *advice.Advice
-	// WantsNVCC means that the user needs an nvcc, which the installation lacks, and that Text says how to get one.
-	// No other warning then gets a Fix: the wheels that would complete NVRTC, for example, have no nvcc.
+	// WantsNVCC means that the user needs an nvcc, that the installation has none, and that Text says how to get
+	// another toolkit. The other warnings then get no Fix, because following it would be wasted work. For example, it
+	// would add wheels that complete NVRTC, and still give no nvcc.
 	WantsNVCC bool
 }
 

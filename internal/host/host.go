@@ -1,7 +1,7 @@
-// Package host defines what discovery may ask of a machine, and implements it for the real one.
+// Package host defines the operations by which the search reads a machine, and implements them for the real one.
 //
-// Each question names just what it needs (a filter on a directory's entries, on a file's lines),
-// so that a recording of the answers holds nothing else.
+// The operations that list a directory or read a file take a filter. A snapshot records only the entries and lines
+// that pass it, and so holds nothing that the search does not need.
 package host
 
 import (
@@ -17,8 +17,8 @@ import (
 // Limits on what is read, well above real use.
 const (
 	MaxTextSize   = 256 << 10 // Of a text file, only this many bytes from the start are read.
-	MaxDirEntries = 1 << 20   // A Nix store can hold some hundred thousand.
-	MaxLinkDepth  = 40        // Linux's own limit.
+	MaxDirEntries = 1 << 20   // A Nix store can have several hundred thousand entries.
+	MaxLinkDepth  = 40        // The most links that are followed in one path. Linux has the same limit.
 )
 
 // Machine is a computer, real or recorded. It is safe to use from many goroutines.
@@ -27,8 +27,9 @@ type Machine interface {
 	Arch() string // As GOARCH.
 	Live() bool   // True for the machine that this process runs on, and false for a recorded one.
 
-	// RootOnly is true while a snapshot records what is read about one installation. A search then
-	// looks only at its query's Root. Trying every place again for each installation would take quadratic time.
+	// RootOnly reports whether a search must look only at Query.Root, even with FindAll. It is true only while a
+	// snapshot is taken. That runs the commands once for each installation, and would take quadratic time if each run
+	// searched the whole machine.
 	RootOnly() bool
 
 	// Executable returns the file of the running program, with every link resolved, or "" if it is not known.
@@ -36,8 +37,8 @@ type Machine interface {
 	Getenv(name string) string
 	Environ() []string
 	Getwd() (string, error)
-	// Home returns what a "~" that a user typed stands for. With HOME unset, finding out may start a
-	// process such as getent. A search must not, so use disk.Disk.Home for every other purpose.
+	// Home returns the user's home directory. Call it only to expand a "~" that the user typed: if HOME is unset, it
+	// may start a process such as getent. For any other purpose use disk.Disk.Home, which reads only variables.
 	Home() (string, error)
 
 	Files
@@ -46,7 +47,7 @@ type Machine interface {
 	LoaderCache(prefix string) ([]ldcache.Entry, error)
 	// Loaded returns the files of the libraries in this process whose base names pass keep.
 	Loaded(keep func(name string) bool) []string
-	// Probe returns the file that the system's loader gives for a bare name, or "".
+	// Probe returns the file that the system's loader would open for a name such as "libcudart.so.12", or "".
 	Probe(name string) string
 	// Registry returns the directories of the toolkits in the Windows registry.
 	Registry() []string
@@ -64,7 +65,7 @@ type Files interface {
 	Lines(path string, limit int, keep func(line string) bool) ([]Line, error)
 	// Binary reads the headers of a regular file.
 	Binary(path string) (binfile.Info, error)
-	// Mention searches a library's constants, as binfile.Mention does.
+	// Mention returns the first string in a library's read-only data that starts with one of the prefixes, or "".
 	Mention(path string, prefixes []string) (string, error)
 }
 
@@ -125,14 +126,15 @@ func (w withEnviron) Getenv(name string) string {
 	return value
 }
 
-// Provider is a Machine as other modules see it: they can pass one on, but neither
-// implement nor call it, so Machine is free to grow.
+// Provider holds a Machine for the public API, where it is called toolkit.Host. Its one method is unexported, so
+// users can pass a Provider on, but can neither implement one nor reach the Machine. Adding a method to Machine
+// therefore breaks no program.
 type Provider interface{ machine() Machine }
 
-// Seal makes the struct that embeds it a Provider.
+// Seal is the implementation of Provider. A public type such as fakefs.Machine becomes a Provider by embedding it.
 type Seal struct{ sealed Machine }
 
-// NewSeal hides m.
+// NewSeal returns a Provider that holds m.
 func NewSeal(m Machine) Seal { return Seal{m} }
 
 func (s Seal) machine() Machine { return s.sealed }
@@ -151,7 +153,8 @@ func Of(p Provider) (Machine, error) {
 	return nil, fmt.Errorf("the Host is an empty %T: get one from package fakefs", p)
 }
 
-// unsealOrNil tolerates a nil pointer, which a user's own type may embed at any depth.
+// unsealOrNil returns a provider's machine, or nil if the provider is a nil *fakefs.Machine or a user's struct that
+// embeds one. Calling the method then panics, and recovering is simpler than searching the struct for nil pointers.
 func unsealOrNil(p Provider) Machine {
 	defer func() { _ = recover() }()
 	return p.machine()

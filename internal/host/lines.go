@@ -9,7 +9,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// ScanLines is Files.Lines on a file's content, which is UTF-8, or UTF-16 with a byte order mark.
+// ScanLines returns the first lines of a text that pass keep, at most limit of them. The text is UTF-8, or UTF-16
+// with a byte order mark. Each implementation of Files.Lines calls this.
 func ScanLines(content io.Reader, limit int, keep func(line string) bool) ([]Line, error) {
 	decoded := transform.NewReader(io.LimitReader(content, MaxTextSize), unicode.BOMOverride(transform.Nop))
 	scanner := bufio.NewScanner(decoded)

@@ -112,8 +112,9 @@ func (realMachine) Loaded(keep func(name string) bool) []string {
 	return files
 }
 
-// Probe loads the library only where the loader's own search path does not show its file.
-// So a stub or a damaged file is named, for the caller to refuse, and never loaded.
+// Probe first predicts the file from the loader's search path, without loading it. So a stub or a damaged file there
+// is returned, for the caller to refuse, and its code never runs. Probe loads the library only if the prediction
+// finds no file.
 func (realMachine) Probe(name string) string {
 	file := dl.Preview(name)
 	if file == "" {
@@ -126,7 +127,8 @@ func (realMachine) Probe(name string) string {
 			return ""
 		}
 	}
-	if !filepath.IsAbs(file) { // The working directory may hold anyone's files.
+	// A relative result depends on the working directory, which may hold untrusted files.
+	if !filepath.IsAbs(file) {
 		return ""
 	}
 	return file

@@ -19,14 +19,14 @@ type anonymizer struct {
 	anonymizeOptions
 	paths    ospath.Syntax
 	home     string   // What the home directory becomes.
-	homes    []string // The spellings of the real one, longest first.
+	homes    []string // The real home directory, with and without links resolved. The longest comes first.
 	names    []string // The user's names, to be replaced wherever they occur.
-	profiles []string // The names of the Windows home directories that WSL shows.
+	profiles []string // Under WSL, each NAME of a path like /mnt/c/Users/NAME.
 }
 
 type anonymizeOptions struct {
 	hideName      bool // Replace the user's name outside the home directory too.
-	moveOtherHome bool // Rename another person's /home/user, so that the two do not merge.
+	moveOtherHome bool // If a real /home/user exists, rename it to /home/user-other, so that it stays apart.
 }
 
 const plainName = "user"
@@ -64,8 +64,10 @@ func (a anonymizer) text(text string) string {
 	var out strings.Builder
 	for i := 0; i < len(text); {
 		before, _ := utf8.DecodeLastRuneInString(text[:i])
-		// A path can also start right after other text: in -I/home/ada, and in a script's ${CUDA_HOME:-/home/ada}.
-		startsPath := !isName(before) || strings.HasSuffix(text[:i], "-I") || strings.HasSuffix(text[:i], "-L") || strings.HasSuffix(text[:i], ":-")
+		// The home directory counts only at the start of a path. That can be right after other text, as in
+		// -I/home/ada and in a script's ${CUDA_HOME:-/home/ada}.
+		lastTwo := text[max(i-2, 0):i]
+		startsPath := !isName(before) || lastTwo == "-I" || lastTwo == "-L" || lastTwo == ":-"
 		if length := match(text[i:], a.homes, a.paths.Windows, isName); length > 0 && startsPath {
 			out.WriteString(a.home)
 			i += length
@@ -93,10 +95,12 @@ func (a anonymizer) text(text string) string {
 func profileAt(text string, i int) string {
 	const users = "/users/"
 	start := i - len(users)
-	if start < 2 || text[start] != '/' && text[start] != '\\' || !strings.EqualFold(strings.ReplaceAll(text[start:i], `\`, "/"), users) {
+	if start < 2 || text[start] != '/' && text[start] != '\\' {
 		return ""
 	}
-	if isDrive := text[start-1] == ':' || text[start-2] == '/'; !isDrive {
+	followsUsers := strings.EqualFold(strings.ReplaceAll(text[start:i], `\`, "/"), users)
+	followsDrive := text[start-1] == ':' || text[start-2] == '/' // As in "C:" and "/mnt/c".
+	if !followsUsers || !followsDrive {
 		return ""
 	}
 	// Windows allows none of these characters in a name, and " -" starts the next option in a list of flags.
@@ -112,7 +116,10 @@ func windowsProfiles(s *Snapshot) []string {
 	texts := []string{s.cwd}
 	for _, setting := range s.environ {
 		if record, ok := strings.CutPrefix(setting, undo.Variable+"="); ok {
-			undo.MapValues(record, func(_, text string) string { texts = append(texts, text); return text })
+			undo.MapValues(record, func(_, text string) string {
+				texts = append(texts, text)
+				return text
+			})
 		} else {
 			texts = append(texts, setting)
 		}
@@ -131,10 +138,13 @@ func windowsProfiles(s *Snapshot) []string {
 	return names
 }
 
-// match returns the length of the word that text starts with, if nothing that continues it follows.
+// match returns the length of the first of words that text starts with, or 0. A word does not match if continues
+// accepts the character after it: with unicode.IsLetter, "ada" matches "ada/bin" but not "adam".
 func match(text string, words []string, anyCase bool, continues func(rune) bool) int {
 	for _, word := range words {
-		if len(text) < len(word) || text[:len(word)] != word && (!anyCase || !strings.EqualFold(text[:len(word)], word)) {
+		start := text[:min(len(text), len(word))]
+		isWord := start == word || anyCase && len(start) == len(word) && strings.EqualFold(start, word)
+		if !isWord {
 			continue
 		}
 		if after, _ := utf8.DecodeRuneInString(text[len(word):]); !continues(after) {
@@ -162,14 +172,21 @@ func (a anonymizer) answers(answers []ldcache.Entry) []ldcache.Entry {
 
 func (a anonymizer) apply(s *Snapshot) *Snapshot {
 	hidden := &Snapshot{
-		os: s.os, arch: s.arch, cwd: a.text(s.cwd), home: a.text(s.home),
-		executable: a.text(s.executable),
-		cache:      a.answers(s.cache), cacheDamaged: s.cacheDamaged, probes: a.answers(s.probes),
-		loaded: a.all(s.loaded), registry: a.all(s.registry),
+		os:           s.os,
+		arch:         s.arch,
+		cwd:          a.text(s.cwd),
+		home:         a.text(s.home),
+		executable:   a.text(s.executable),
+		cache:        a.answers(s.cache),
+		cacheDamaged: s.cacheDamaged,
+		probes:       a.answers(s.probes),
+		loaded:       a.all(s.loaded),
+		registry:     a.all(s.registry),
 	}
 	for _, setting := range s.environ {
 		name, value, _ := strings.Cut(setting, "=")
-		if name == undo.Variable { // The paths in this record are escaped, so a plain replacement would miss them.
+		// The paths in CUDA_ENV_UNDO are escaped, so a plain replacement would miss them.
+		if name == undo.Variable {
 			value = undo.MapValues(value, func(_, text string) string { return a.text(text) })
 		} else {
 			value = a.text(value)
@@ -201,7 +218,8 @@ func (a anonymizer) entry(e entry) *entry {
 		}
 	}
 	e.path, e.target = path, a.text(e.target)
-	if !e.checksummed { // A user called "ada" must not change the checksum 3ada7f.
+	// Leave checksums alone. For a user called "ada", the checksum 3ada7f would become 3user7f.
+	if !e.checksummed {
 		e.lines = a.all(e.lines)
 	}
 	return &e

@@ -25,7 +25,8 @@ type Node interface {
 	Mention(prefixes []string) (string, error)
 }
 
-// Files is a host.Files over nodes. It resolves links itself, so no path or link leads out of them.
+// Files implements host.Files on a tree of Nodes. It resolves links itself, so that no path or link can lead out of
+// the tree into the real file system.
 type Files struct {
 	Paths ospath.Syntax
 	// Root returns the top directory of a volume, and the volume's name as that file system spells it.
@@ -104,7 +105,8 @@ func (f Files) walk(path string, followLast bool) (at location, err error) {
 
 func isLink(node Node) bool { return node.Info().Mode()&fs.ModeSymlink != 0 }
 
-// visit applies do to the end of a path. Errors name the path as the caller wrote it.
+// visit calls do with the file that a path names. An error names the path as the caller wrote it, and not as
+// resolved.
 func visit[T any](f Files, path string, followLast bool, do func(location) (T, error)) (result T, err error) {
 	at, err := f.walk(path, followLast)
 	if err == nil {

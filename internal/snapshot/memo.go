@@ -11,7 +11,8 @@ type memoAnswer[T any] struct {
 	err   error
 }
 
-// once calls ask for the first question with this key, while holding the recorder's lock.
+// once returns the remembered answer for a key. The first call with that key gets the answer from ask, which runs
+// with the recorder's lock held.
 func once[T any](r *recorder, key memoKey, ask func() (T, error)) (T, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -36,7 +35,8 @@ func parse(text string) (*Snapshot, error) {
 	}
 	switch {
 	case !p.started:
-		return nil, &FormatError{Line: p.line, Problem: fmt.Sprintf(`a snapshot starts with a line like "%s %d": make one with cuda-env snapshot`, header, formatVersion)}
+		problem := fmt.Sprintf(`a snapshot starts with a line like "%s %d": make one with cuda-env snapshot`, header, formatVersion)
+		return nil, &FormatError{Line: p.line, Problem: problem}
 	case !p.ended:
 		return nil, &FormatError{Line: p.line, Problem: `the snapshot stops here without its last line, "end": copy all of it`}
 	}
@@ -83,7 +83,8 @@ func (p *parser) parseLine(line string) error {
 func (p *parser) setting(keyword, rest string) (err error) {
 	switch keyword {
 	case "os":
-		err = setOnce(&p.os, rest, rest == "linux" || rest == "windows" || rest == "darwin" || rest == "freebsd", "linux, windows or darwin")
+		isKnown := rest == "linux" || rest == "windows" || rest == "darwin" || rest == "freebsd"
+		err = setOnce(&p.os, rest, isKnown, "linux, windows or darwin")
 	case "arch":
 		err = setOnce(&p.arch, rest, isArch(rest), "a GOARCH value, such as amd64 or arm64")
 	case "env":
@@ -110,7 +111,8 @@ func (p *parser) setting(keyword, rest string) (err error) {
 		if rest != "" {
 			err = errors.New(`"cache-damaged" takes no value`)
 		}
-	case "end": // parseLine has taken every "end" that stands alone.
+	// An "end" alone on its line never gets here, because parseLine handles it.
+	case "end":
 		err = errors.New(`"end" takes no value`)
 	default:
 		err = fmt.Errorf("%.40q is not a keyword of the format (was a long line wrapped?)", keyword)
@@ -185,7 +187,7 @@ func (p *parser) path(path string) (string, error) {
 	return paths.Clean(path), nil
 }
 
-var errTooManyEntries = errors.New("there are more than " + strconv.Itoa(maxEntries) + " files")
+var errTooManyEntries = fmt.Errorf("there are more than %d files", maxEntries)
 
 func (p *parser) entry(k kind, attributes, rest string) (err error) {
 	e := &entry{kind: k, access: k.defaultAccess(), line: p.line}
@@ -222,13 +224,20 @@ func (p *parser) entry(k kind, attributes, rest string) (err error) {
 	return nil
 }
 
+// set applies an attribute such as "mode=r-x" or "truncated". It reports false if the entry cannot have it.
 func (e *entry) set(attribute string) bool {
 	name, value, _ := strings.Cut(attribute, "=")
 	switch {
 	case name == "mode" && e.kind != kindLink && len(value) == 3:
 		isDir := e.kind == kindDir
-		e.access = access{read: value[0] == 'r', worldWritable: value[1] == 'w' && isDir, execute: value[2] != '-', sticky: value[2] == 't' && isDir}
-		return strings.Trim(value[:1], "r-")+strings.Trim(value[1:2], "w-")+strings.Trim(value[2:], "xt-") == ""
+		read, write, execute := value[:1], value[1:2], value[2:]
+		e.access = access{
+			read:          read == "r",
+			worldWritable: write == "w" && isDir,
+			execute:       execute != "-",
+			sticky:        execute == "t" && isDir,
+		}
+		return strings.Contains("r-", read) && strings.Contains("w-", write) && strings.Contains("xt-", execute)
 	case e.kind != kindBinary:
 		return false
 	case name == "arch" && (isArch(value) || value == ""):

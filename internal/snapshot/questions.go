@@ -47,8 +47,9 @@ func choices(machine host.Machine, root string) []Choice {
 	return all
 }
 
-// readComponents reads all that a lookup in an installation, or the advice for a missing component, may read. The
-// recorder keeps that. It returns the add-ons outside the toolkit that the installation gets if they are required.
+// readComponents looks up every component of an installation, and asks for the advice for the missing ones. It
+// ignores the answers: the purpose is that the recorder sees the files that are read. It returns the add-ons that
+// were found outside the toolkit.
 func readComponents(in *discover.Installation) []component.Name {
 	lacking := in.Check(component.Names()...)
 	in.Advice(lacking...)
@@ -65,7 +66,8 @@ func readComponents(in *discover.Installation) []component.Name {
 		if name.IsDev() {
 			continue
 		}
-		// Check has read only the one file that proves the component. A replay may be asked for any of them.
+		// in.Check has read only one file of the component. Read the others too, because a replay may be asked for
+		// them.
 		for _, library := range row.Libraries {
 			_, _ = in.LoadOrder(library.Name)
 		}
@@ -103,12 +105,16 @@ func libraryQuestion(choice Choice, projectDir string) Question {
 	}
 }
 
+// onlyIn returns the sorted elements of list that other lacks.
 func onlyIn(list, other []string) []string {
-	return slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(list), func(s string) bool { return slices.Contains(other, s) })))
+	rest := slices.DeleteFunc(slices.Clone(list), func(s string) bool { return slices.Contains(other, s) })
+	slices.Sort(rest)
+	return rest
 }
 
-// foundPaths returns the paths that a search finds, and a "+" for each component. Hiding the user's name has
-// broken nothing if the anonymous snapshot gives these same paths, with that name replaced.
+// foundPaths returns the paths that a search finds. anonymize compares them before and after it hides the user's
+// name, to see that it has broken nothing. The number of each installation's components is included as a row of "+"
+// signs, because replacing a name cannot change those.
 func foundPaths(machine host.Machine, root string) []string {
 	var found []string
 	for _, in := range candidates(machine, root) {

@@ -33,7 +33,11 @@ func Read(r io.Reader) (*Snapshot, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("%w: it is larger than %d MiB", ErrFormat, MaxSize>>20)
 	}
-	s, err := parse(decodeText(data))
+	text, err := decodeText(data)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
+	}
+	s, err := parse(text)
 	if err != nil {
 		return nil, err
 	}

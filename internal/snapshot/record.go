@@ -31,12 +31,12 @@ type Choice struct {
 func Record(machine host.Machine, finder toolkit.Finder, more func(Choice) []Question) (*Snapshot, error) {
 	r := newRecorder(machine)
 	all := choices(r, finder.Root)
-	// A search with a pin records the working directory, so make none unless there is a pin to record.
+	// Looking for a pin file records the working directory, which is private. So record that only if there is a pin.
 	if hasPin(machine, finder.ProjectDir) {
 		all = append(all, Choice{Pinned: true})
 	}
-	// Asking a question records what it reads. The one exception is a variable that it takes from
-	// the list that Environ returns, so keep the questions that call Environ for a closer look.
+	// Asking a question records the files and variables that it reads. But if it calls Environ, the recorder cannot
+	// see which variables of that list it uses. Collect those questions, so that neededSettings can find out.
 	var listEnviron []Question
 	for _, choice := range all {
 		for _, question := range questionsAbout(choice, finder, more) {
@@ -50,7 +50,7 @@ func Record(machine host.Machine, finder toolkit.Finder, more func(Choice) []Que
 	found := foundPaths(r, finder.Root)
 
 	recorded := r.snapshot()
-	// If the recording cannot be read back, as when it is too large, anonymize fails too, and reports why.
+	// Reading the recording back can fail, for example if it is too large. anonymize then reports the same error.
 	if whole, err := Read(bytes.NewReader(recorded.Text())); err == nil {
 		recorded.environ = append(recorded.environ, neededSettings(whole.Machine(), r.unreadSettings(), listEnviron)...)
 		slices.Sort(recorded.environ)
@@ -66,7 +66,8 @@ func questionsAbout(choice Choice, finder toolkit.Finder, more func(Choice) []Qu
 	if choice.Root == "" || choice.Root == finder.Root {
 		return questions
 	}
-	// Commands such as doctor also look at all other installations. The other choices have recorded those.
+	// Commands such as doctor also search for all other installations. The default Choice has already recorded that
+	// search, so do not repeat it for each installation.
 	for i, question := range questions {
 		questions[i] = func(machine host.Machine) string { return question(rootOnly{machine}) }
 	}
@@ -100,11 +101,12 @@ func answers(machine host.Machine, questions []Question) []string {
 	return texts
 }
 
-// neededSettings returns the candidates without which some answer would change.
+// neededSettings returns those of the candidates, which are NAME=value settings, that some question's answer depends
+// on. Only those go into the snapshot.
 //
-// The exports take the whole environment as a list, so the recorder cannot see which variables they
-// use. This finds out by bisection, on a replay: a real machine might change in between, which
-// would make every variable look needed.
+// A question that calls Environ gets the whole environment, so the recorder cannot see which variables it uses. This
+// finds out by bisection. It asks a replay, because the real machine might change between two runs, which would make
+// every variable look needed.
 func neededSettings(replay host.Machine, candidates []string, questions []Question) []string {
 	if len(candidates) == 0 {
 		return nil

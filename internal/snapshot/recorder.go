@@ -15,10 +15,10 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-// recorder passes questions to a machine, and keeps the answers.
+// recorder is a host.Machine that forwards each call to another machine, and records the result.
 //
-// It looks like a replay to its callers, so that they ask what they will ask then: it is not live,
-// and its variables are already redacted.
+// To its callers it behaves as the replay will: Live is false, and the variables are already redacted. So they read
+// the same files now as they will read from the snapshot.
 type recorder struct {
 	host.Machine
 	paths   ospath.Syntax
@@ -26,7 +26,7 @@ type recorder struct {
 
 	mu       sync.Mutex
 	kept     Snapshot
-	entries  map[string]*entry // By folded path, with its links resolved. Nil means that there is no such file.
+	entries  map[string]*entry // The key is the path after Resolve and Fold. Nil means that there is no such file.
 	texts    map[*entry]*recordedText
 	mentions map[*entry][]string
 	memo     map[memoKey]any
@@ -34,11 +34,16 @@ type recorder struct {
 
 func newRecorder(machine host.Machine) *recorder {
 	r := &recorder{
-		Machine: machine, paths: host.Paths(machine), kept: Snapshot{os: machine.OS(), arch: machine.Arch()},
-		entries: map[string]*entry{}, texts: map[*entry]*recordedText{}, mentions: map[*entry][]string{},
-		memo: map[memoKey]any{},
+		Machine:  machine,
+		paths:    host.Paths(machine),
+		kept:     Snapshot{os: machine.OS(), arch: machine.Arch()},
+		entries:  map[string]*entry{},
+		texts:    map[*entry]*recordedText{},
+		mentions: map[*entry][]string{},
+		memo:     map[memoKey]any{},
 	}
-	if discover.HasBundle(machine) { // Otherwise the program's place does not matter, and stays private.
+	// The path of the running program is private, and matters only if the program has a bundle.
+	if discover.HasBundle(machine) {
 		r.kept.executable = machine.Executable()
 	}
 	for _, setting := range machine.Environ() {
@@ -61,7 +66,8 @@ func (r *recorder) Executable() string { return r.kept.executable }
 
 func (r *recorder) Live() bool { return false }
 
-// Environ records no variable, because the caller may use only a few. neededSettings finds out which.
+// Environ returns the redacted environment, and records none of it, because the caller may use only a few variables.
+// neededSettings finds out later which ones those are.
 func (r *recorder) Environ() []string { return slices.Clone(r.environ) }
 
 // unreadSettings returns the variables that Getenv has not recorded.
@@ -243,11 +249,12 @@ func (r *recorder) touch(path string) *entry {
 
 // start returns the root of a path's volume, and the path's elements.
 func (r *recorder) start(path string) (*entry, []string) {
-	volume, rest := r.paths.CutVolume(path)
-	return r.look(nil, volume+r.paths.Separator()), strings.FieldsFunc(rest, func(c rune) bool { return c == '/' })
+	volume, elements := splitPath(r.paths, path)
+	return r.look(nil, volume+r.paths.Separator()), elements
 }
 
-// look records the entry at a path whose directory, parent, has no link in it.
+// look records the file at a path, and returns its entry, or nil if there is no such file. parent is the entry of its
+// directory, whose path must contain no link.
 func (r *recorder) look(parent *entry, path string) *entry {
 	if e, ok := r.entries[r.paths.Fold(path)]; ok {
 		return e
@@ -263,7 +270,8 @@ func (r *recorder) look(parent *entry, path string) *entry {
 			return nil
 		}
 		e.path = resolved // With the letter case that it has on disk.
-		e.kind, e.access = kindOf(info), access{read: true, execute: info.IsDir() || info.Mode()&0o111 != 0}
+		e.kind = kindOf(info)
+		e.access = access{read: true, execute: info.IsDir() || info.Mode()&0o111 != 0}
 		if info.IsDir() && info.Mode()&0o002 != 0 && !r.paths.Windows { // Windows reports every directory as writable.
 			e.access.worldWritable, e.access.sticky = true, info.Mode()&fs.ModeSticky != 0
 		}

@@ -27,10 +27,11 @@ func (r *recorder) Lines(path string, limit int, keep func(string) bool) ([]host
 	text.keepsNumbers = text.keepsNumbers || name == lockfile.Name || name == resolve.PinName
 	for _, line := range lines {
 		switch {
-		case name == resolve.PinName: // A comment may say anything.
+		case name == resolve.PinName: // Drop comments, which may be private.
 			line.Text, _, _ = strings.Cut(line.Text, "#")
 		case name == lockfile.Name && strings.ContainsAny(line.Text[:1], "<|>#"):
-			// A merge conflict's marker is followed by a branch's name or a commit's subject.
+			// Keep only the marker of a comment or a merge conflict. The text after it, such as a branch's name, may
+			// be private.
 			line.Text = strings.Fields(line.Text)[0]
 		}
 		text.lines[line.Number] = line.Text

@@ -4,14 +4,23 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/base/undo"
 	"github.com/cudaenv/cudaenv/internal/cmdline"
 )
 
+var webAddress = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(?P<scheme>https?://)(?:\S*@)?(?P<host>[^/?#\s]*)\S*`)
+})
+
+// firstOption matches the start of "-x" or "@file", with the separator before it. CMake's lists use ";" for that.
+var firstOption = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\s;](-[^\s]|@)`) })
+
 // redact removes from a variable's value the parts that may be secrets, and that no answer needs.
 func redact(name, value string, windows bool) string {
-	// conda's activation scripts save a variable such as CFLAGS under these names, secrets included.
+	// conda's activation scripts copy a variable such as CFLAGS, with any secrets in it, to a name that ends in
+	// _BACKUP or _CONDA_NVCC_BACKUP. Treat such a copy as the variable itself.
 	name = strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(name), "_BACKUP"), "_CONDA_NVCC")
 	endsWith := func(suffixes ...string) bool {
 		return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
@@ -30,7 +39,7 @@ func redact(name, value string, windows bool) string {
 		return redactCommand(name, value, windows)
 	case strings.Contains(value, "://"):
 		// A mirror's token may be in its user information, its path or its query.
-		return regexp.MustCompile(`(?i)(https?://)(?:\S*@)?([^/?#\s]*)\S*`).ReplaceAllString(value, "$1$2")
+		return webAddress().ReplaceAllString(value, "${scheme}${host}")
 	}
 	return value
 }
@@ -38,7 +47,7 @@ func redact(name, value string, windows bool) string {
 // redactCommand keeps the programs of a compiler's command line, such as "ccache nvcc", and its relevant options.
 func redactCommand(name, value string, windows bool) string {
 	command, options := value, ""
-	if start := regexp.MustCompile(`[\s;](-[^\s]|@)`).FindStringIndex(value); start != nil { // CMake's lists use ";".
+	if start := firstOption().FindStringIndex(value); start != nil {
 		command, options = value[:start[0]], value[start[0]+1:]
 	}
 	isAssignment := func(word string) bool {

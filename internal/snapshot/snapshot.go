@@ -10,7 +10,7 @@ import (
 
 const (
 	header        = "cudaenv snapshot"
-	formatVersion = 3 // The one that is written. Every earlier one is read too.
+	formatVersion = 3 // The format that Text writes. Read also accepts every earlier format.
 )
 
 // Snapshot is the content of the text format, as plain data.
@@ -32,7 +32,8 @@ type Snapshot struct {
 
 func (s *Snapshot) paths() ospath.Syntax { return ospath.Syntax{Windows: s.os == "windows"} }
 
-// nativeBinary is what an entry of kind binary is, unless its attributes say otherwise.
+// nativeBinary returns the format and processor of the recorded machine's own programs. They are the default for an
+// entry of kindBinary.
 func (s *Snapshot) nativeBinary() binfile.Info {
 	if s.os == "windows" {
 		return binfile.Info{Format: binfile.PE, Arch: s.arch}
@@ -56,7 +57,7 @@ const (
 // access is what the user of the machine may do with an entry.
 type access struct {
 	read, execute         bool
-	worldWritable, sticky bool // Of directories only. /tmp is both.
+	worldWritable, sticky bool // Recorded only for directories. /tmp has both.
 }
 
 func (k kind) defaultAccess() access {
@@ -68,10 +69,13 @@ type entry struct {
 	kind   kind
 	path   string
 	access access
-	binary binfile.Info // Of kindBinary.
-	target string       // Of kindLink.
-	lines  []string     // Of kindFile and kindScript, where "" stands for a line that was left out. Of kindBinary, the markers found in it.
-	// checksummed means that lines are those of a lock file or a receipt. They name no user, and must stay as they are.
+	binary binfile.Info // Only for kindBinary.
+	target string       // Only for kindLink.
+	// lines has the recorded lines of a kindFile or kindScript. "" stands for a line that was left out.
+	// For kindBinary, it has the strings that Mention found.
+	lines []string
+	// checksummed means that the file is a lock file or a store's receipt. Its lines have checksums and no user's
+	// name, so the anonymizer must not change them.
 	checksummed bool
-	line        int // Where it was read, for errors.
+	line        int // The entry's line number in the snapshot, for error messages.
 }

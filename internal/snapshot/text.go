@@ -1,41 +1,37 @@
 package snapshot
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"strconv"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// decodeText undoes what Windows programs do to a file: UTF-16 of either byte order, and a BOM.
-func decodeText(data []byte) string {
-	var order binary.ByteOrder
+// decodeText returns a file's content as UTF-8 with "\n" line ends. Windows programs may have
+// saved it as UTF-16 of either byte order, with or without a byte order mark.
+func decodeText(data []byte) (string, error) {
+	// Without a mark, the zero byte of the first character shows UTF-16, because snapshots are ASCII.
+	var withoutMark transform.Transformer = transform.Nop
 	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), len(data) > 1 && data[0] != 0 && data[1] == 0:
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), len(data) > 1 && data[0] == 0 && data[1] != 0:
-		order = binary.BigEndian
+	case len(data) > 1 && data[0] != 0 && data[1] == 0:
+		withoutMark = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	case len(data) > 1 && data[0] == 0 && data[1] != 0:
+		withoutMark = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
 	}
-	text := string(data)
-	if order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		text = string(utf16.Decode(units))
-	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimLeft(text, "\ufeff"))
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(withoutMark), data)
+	text := strings.TrimLeft(string(decoded), "\ufeff")
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
 }
 
 const arrow = " -> "
 
 // quote writes a value unchanged if it would read back the same, and as a quoted string otherwise.
 func quote(value string) string {
-	plain := value != "" && value == strings.TrimSpace(value) && value[0] != '"' && !strings.Contains(value, "->") &&
-		!strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' })
-	if plain {
+	isPrintableASCII := !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' })
+	looksLikeSyntax := strings.HasPrefix(value, `"`) || strings.Contains(value, "->")
+	if value != "" && value == strings.TrimSpace(value) && isPrintableASCII && !looksLikeSyntax {
 		return value
 	}
 	return strconv.QuoteToASCII(value)

@@ -39,7 +39,8 @@ func buildTree(s *Snapshot) (*treeNode, error) {
 	return volumes, nil
 }
 
-// add puts an entry in its place below the volumes, and returns how many nodes that took.
+// add inserts an entry into the tree, with any parent directories that are missing. n is the node whose children are
+// the volumes. It returns the number of new nodes.
 func (n *treeNode) add(e *entry) (added int, err error) {
 	volume, elements := splitPath(n.paths, e.path)
 	at := n
@@ -79,7 +80,7 @@ func (n *treeNode) attach(name string, e *entry) *treeNode {
 	return child
 }
 
-// root is Files.Root, on the node that holds the volumes.
+// root returns the top directory of a volume, as Files.Root requires. n is the node whose children are the volumes.
 func (n *treeNode) root(volume string) (Node, string, error) {
 	if root, ok := n.children[n.paths.Fold(volume)]; ok {
 		return root, root.name, nil

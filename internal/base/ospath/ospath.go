@@ -65,7 +65,7 @@ func (s Syntax) Clean(name string) string {
 	return s.withVolume(volume, path.Clean(rest))
 }
 
-// Join is path.Join in this syntax. Elements may hold forward slashes in either.
+// Join is path.Join in this syntax. An element may contain forward slashes on Windows too, as "include/cuda.h" does.
 func (s Syntax) Join(first string, elements ...string) string {
 	volume, rest := s.CutVolume(first)
 	for _, element := range elements {
@@ -89,7 +89,8 @@ func (s Syntax) Base(name string) string {
 	return path.Base(rest)
 }
 
-// Fold returns a key that is equal for names that differ only in ways that the system ignores.
+// Fold returns a form of name for comparisons and map keys. On Windows it is in lower case and has only backslashes.
+// On Unix it is name itself.
 func (s Syntax) Fold(name string) string {
 	if s.Windows {
 		return strings.ToLower(strings.ReplaceAll(name, "/", `\`))
@@ -100,8 +101,8 @@ func (s Syntax) Fold(name string) string {
 // Equal reports whether two clean names are the same. It follows no link.
 func (s Syntax) Equal(a, b string) bool { return s.Fold(a) == s.Fold(b) }
 
-// Within reports whether the clean name is dir or lies below it. The rest that it
-// returns is folded, and uses forward slashes.
+// Within reports whether name, which must be clean, is dir or lies below it. rest is the path from dir to name, with
+// forward slashes, and on Windows in lower case.
 func (s Syntax) Within(dir, name string) (rest string, ok bool) {
 	separator := s.Separator()
 	rest, ok = strings.CutPrefix(s.Fold(name), strings.TrimSuffix(s.Fold(dir), separator))

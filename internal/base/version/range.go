@@ -77,8 +77,9 @@ func parseComparison(text string) (comparison, bool) {
 	return comparison{operator, spanOf(v, PatchOf(operand))}, ok
 }
 
-// Contains reports whether v is in the range. An unknown minor counts against it: a 12 is in "12", but not in "12.4".
-// Its unknown patch does not: 12.4 is in "12.4.1", because some release of it is.
+// Contains reports whether v is in the range. If v has no minor, the range must hold the whole major: 12 is in "12",
+// but not in "12.4". A Version has no patch number, so it is enough that one of its patches is in the range: 12.4 is
+// in "12.4.1".
 func (r Range) Contains(v Version) bool {
 	if !r.HasPatch() || !v.Exact() {
 		return r.holds(v, UnknownPatch)
@@ -91,8 +92,8 @@ func (r Range) Contains(v Version) bool {
 	return false
 }
 
-// Allows reports whether a release, such as "12.4.1" or "12.4", is in the range.
-// A patch number in the range excludes only a release that states another.
+// Allows reports whether a release, such as "12.4.1" or "12.4", is in the range. Unlike Contains, it compares patch
+// numbers: the range "12.4.0" allows "12.4.0" and "12.4", but not "12.4.1".
 func (r Range) Allows(release string) bool {
 	v, _ := Parse(release)
 	if patch := PatchOf(release); patch != UnknownPatch {
@@ -106,7 +107,8 @@ func (r Range) HasPatch() bool {
 	return slices.ContainsFunc(r, func(c comparison) bool { return c.operand.isOnePatch() })
 }
 
-// holds reports whether every release that v can be is in the range.
+// holds reports whether the range has every release that v and patch may stand for. For example, 12.4 with
+// UnknownPatch stands for every 12.4.x.
 func (r Range) holds(v Version, patch int) bool {
 	for _, c := range r {
 		if !v.Known() || !c.holds(spanOf(v, patch)) {

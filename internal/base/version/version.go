@@ -15,8 +15,9 @@ const UnknownPatch = -1
 
 const (
 	maxMajor = 99
-	// maxPatch tells a release such as 12.4.1 from the build number of one of its parts, such as nvcc's 12.4.131.
-	// In NVIDIA's manifests from 11.4 to 13.0, no patch number is above 4, and no build of nvcc or cudart is below 20.
+	// maxPatch is the largest third number that counts as a patch number, as in the release 12.4.1. A larger one is
+	// the build number of a component, as in nvcc 12.4.131. In NVIDIA's manifests from 11.4 to 13.0, no patch number
+	// is above 4, and no build number of nvcc or cudart is below 20.
 	maxPatch = 19
 )
 
@@ -51,9 +52,14 @@ func (v Version) Compare(other Version) int {
 	return cmp.Or(cmp.Compare(v.Major, other.Major), cmp.Compare(v.Minor, other.Minor))
 }
 
-// Agrees reports whether the two can be the same release: they are equal in every part that is known of both.
+// Agrees reports whether two versions can be the same release. 12 agrees with 12.4, and 12.4 does not agree with
+// 12.9. An unknown version agrees with every version.
 func (v Version) Agrees(other Version) bool {
-	return !v.Known() || !other.Known() || v.Major == other.Major && (!v.Exact() || !other.Exact() || v.Minor == other.Minor)
+	if !v.Known() || !other.Known() {
+		return true
+	}
+	minorsAgree := !v.Exact() || !other.Exact() || v.Minor == other.Minor
+	return v.Major == other.Major && minorsAgree
 }
 
 // Numbers reads numbers with dots between them, such as "12.9.79".

@@ -27,20 +27,21 @@ const (
 	UV         Manager = "uv"
 	CUDAEnv    Manager = "cuda-env"
 
-	UbuntuDrivers Manager = "ubuntu-drivers" // It chooses the driver's package itself.
+	UbuntuDrivers Manager = "ubuntu-drivers" // Ubuntu's tool that picks and installs the right driver package.
 )
 
 // IsConda reports whether the manager installs conda packages.
 func (m Manager) IsConda() bool { return m == Conda || m == Mamba || m == Micromamba || m == Pixi }
 
-// Repository says whose packages are meant, for a manager that has a choice.
+// Repository says where a manager takes its packages from. For example, apt can get CUDA from NVIDIA's repository or
+// from Debian's own, and the packages have different names.
 type Repository uint8
 
 // The repositories.
 const (
-	NVIDIA       Repository = iota // For Apt, DNF, Zypper and CUDAEnv.
+	NVIDIA       Repository = iota // NVIDIA's repositories for Apt, DNF and Zypper, or its archives for CUDAEnv.
 	Distribution                   // For Apt and DNF: Debian's and Ubuntu's own packages, or negativo17's for Fedora.
-	CondaForge                     // For CUDAEnv.
+	CondaForge                     // For CUDAEnv: "cuda-env install --from conda-forge".
 )
 
 // Installer is a manager, and the place that it installs into.
@@ -68,13 +69,13 @@ type Advice struct {
 	CUDA string
 	// Reinstall asks for packages again that the manager believes to be installed.
 	Reinstall bool
-	// Holders are the installed packages that hold the files of Packages, where those are only
-	// metapackages, as conda-forge's cudnn is for libcudnn. Reinstall asks for them too.
+	// Holders are the installed packages that really contain the files, if Packages are metapackages. For example,
+	// the files of conda-forge's cudnn are in libcudnn. With Reinstall, the command names Holders too.
 	Holders []string
 	// Page is where to download by hand. It is set if, and only if, there is no Manager.
 	Page string
 
-	what string // What to download from Page, if the message that the advice ends does not say.
+	what string // If set, Sentence says to install this from Page, such as "NVIDIA's CUDA Toolkit 12.4".
 }
 
 // Install returns the advice to install packages that the caller names in the manager's syntax.
@@ -127,7 +128,8 @@ func (a Advice) words() []string {
 		add(!a.Reinstall, "pixi", "add")
 		add(a.Reinstall, "pixi", "reinstall")
 		add(elsewhere, "--manifest-path", a.Environment)
-		if a.Reinstall { // pixi reinstall takes no versions. Without packages, it restores all of them from the lock file.
+		// "pixi reinstall" does not accept versions, so name no package. It then restores all from its lock file.
+		if a.Reinstall {
 			return words
 		}
 	case Pip:

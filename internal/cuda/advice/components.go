@@ -11,7 +11,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 )
 
-// Pages for what no manager has.
+// The pages that are advised if no package manager can install something.
 const (
 	toolkitPage = "https://developer.nvidia.com/cuda-downloads"
 	driverPage  = "https://www.nvidia.com/drivers"
@@ -74,7 +74,8 @@ func (i Installer) packages(name component.Name, v version.Version) []string {
 	if notInToolkit(name) || row.LinuxOnly && i.Windows {
 		return nil
 	}
-	if name == component.GXX { // cuda-env gets it from conda-forge, whatever the toolkit's source.
+	// Only "cuda-env install" has gxx. It takes the compiler from conda-forge, even for a toolkit from NVIDIA.
+	if name == component.GXX {
 		if i.Manager != CUDAEnv {
 			return nil
 		}
@@ -101,8 +102,9 @@ func (i Installer) packages(name component.Name, v version.Version) []string {
 	return nil
 }
 
-// forRelease gives an add-on the newest version that suits a CUDA release. apt, dnf and pip need that, because their
-// packages tell only the CUDA major. conda's packages state their own limits, and cuda-env install knows them.
+// forRelease adds a version to an add-on's name, if the add-on's newest version does not suit the CUDA release v.
+// apt, dnf and pip need that, because their package names have only the CUDA major. conda does not, because its
+// packages state their limits, and "cuda-env install" applies the limits itself.
 func forRelease(name component.Name, v version.Version) component.Name {
 	if v.Major < 12 { // The packages for CUDA 11 get no new versions, so the newest of them is right.
 		return name
@@ -126,6 +128,7 @@ func (i Installer) distributionPackages(name component.Name, v version.Version) 
 		return nil
 	case i.Manager == Apt:
 		return name.PackagesFrom(component.Debian, v)
+	// These are the names in negativo17's repository for Fedora. Unconfirmed: that they bring every component.
 	case i.Manager == DNF && name.Row().AddOn == nil:
 		return []string{"cuda-" + v.String() + ".*", "cuda-devel-" + v.String() + ".*"}
 	}
@@ -140,7 +143,8 @@ func (i Installer) repositoryPackages(name component.Name, v version.Version) []
 	case v.Major < 11 && !component.IsCore(name.Base()):
 		return nil // Before CUDA 11, the libraries' packages had other names than those in our table.
 	case i.Manager == Zypper && name.Row().AddOn != nil:
-		return nil // An add-on is held to a CUDA major by a wildcard in its version, which only apt and dnf take.
+		// Keeping an add-on at one CUDA major needs a wildcard in its version, which zypper does not accept.
+		return nil
 	}
 	source, separator := component.Source(component.DNF), "-"
 	if i.Manager == Apt {
@@ -203,11 +207,13 @@ func pipRequirements(name component.Name, v version.Version) []string {
 	return requirements
 }
 
+// nixPackages returns attributes of nixpkgs. Source: pkgs/development/cuda-modules in NixOS/nixpkgs.
 func nixPackages(name component.Name, v version.Version) []string {
 	row := name.Row()
 	set := "cudaPackages_" + strings.ReplaceAll(v.String(), ".", "_")
 	switch {
-	case name.Version() != "": // Each set has one version of an add-on.
+	// A package set such as cudaPackages_12_4 has one version of each add-on, so none can be chosen.
+	case name.Version() != "":
 		return nil
 	case row.AddOn == nil:
 		return []string{set + ".cudatoolkit"}
@@ -249,8 +255,9 @@ func Toolkit(system Installer, versions string, components ...component.Name) Ad
 	return Advice{Page: ArchivePage}
 }
 
-// forRange rewrites the advice for one release v into advice for the whole range that the user gave as text,
-// so that the installer chooses within it. Nix takes no range, but has a default release.
+// forRange turns the advice for the release v into advice for the user's whole range, so that "cuda-env install"
+// chooses the release. text is that range as the user wrote it. Nix accepts no range, so it keeps v. If the user gave
+// no range, it gets cudaPackages, which is its default release.
 func (a Advice) forRange(v version.Version, allowed version.Range, text string) Advice {
 	a.CUDA = strings.ReplaceAll(version.Normalize(text), " ", "")
 	if a.Manager == Nix && len(allowed) == 0 {
@@ -261,7 +268,8 @@ func (a Advice) forRange(v version.Version, allowed version.Range, text string) 
 	return a
 }
 
-// releases yields the versions in a range, oldest first, well past the newest that exists.
+// releases yields the versions in a range, the oldest first. It counts up to 29.29 without asking which releases
+// exist, so that a release which is newer than our tables gets advice too.
 func releases(allowed version.Range) iter.Seq[version.Version] {
 	const limit = 30
 	return func(yield func(version.Version) bool) {

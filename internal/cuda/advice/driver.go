@@ -15,8 +15,8 @@ type System struct {
 // jetPackPage has Jetson's system images. A Jetson's driver is a part of one, and the desktop driver breaks it.
 const jetPackPage = "https://developer.nvidia.com/embedded/jetpack"
 
-// Toolkit returns the advice to get another toolkit on this system. A Jetson's toolkits
-// come from JetPack's repository. Elsewhere the result is that of the function Toolkit.
+// Toolkit returns the advice to get another toolkit on this system. A Jetson gets its toolkits from JetPack's apt
+// repository. Any other system gets "cuda-env install", Nix's packages, or a page to download from.
 func (s System) Toolkit(versions string, components ...component.Name) Advice {
 	if !s.Jetson {
 		return Toolkit(s.Installer, versions, components...)
@@ -31,8 +31,11 @@ func (s System) Toolkit(versions string, components ...component.Name) Advice {
 	return Advice{Page: jetPackPage}
 }
 
-// Driver returns the advice to install the NVIDIA driver. It names a package only for the
-// distributions that have one name for it in all their releases, and otherwise gives a page.
+// Driver returns the advice to install the NVIDIA driver. It names a package only for the distributions that have one
+// name for it in all their releases, and otherwise gives a page.
+//
+// The names are those of each distribution's own repository: JetPack, Debian's non-free and Arch's extra. For dnf,
+// NVIDIA's repository and negativo17's both have nvidia-driver-cuda. Unconfirmed: no test runs these commands.
 func (s System) Driver() Advice {
 	switch {
 	case s.Jetson && s.Manager == Apt:
@@ -42,7 +45,7 @@ func (s System) Driver() Advice {
 	case s.Jetson:
 	case s.Manager == Apt && s.ID == "debian":
 		return s.Install("nvidia-driver", "libcuda1")
-	case s.Manager == DNF: // Both NVIDIA's repository and negativo17's have it.
+	case s.Manager == DNF:
 		return s.Install("nvidia-driver-cuda")
 	case s.Manager == Pacman && s.ID == "arch":
 		return s.Install("nvidia-open")

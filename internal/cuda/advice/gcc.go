@@ -2,8 +2,11 @@ package advice
 
 import "strconv"
 
-// GCC returns the advice to install gcc with its C++ compiler, and the name of that program.
-// A major of 0 asks for the default version. It reports false if the installer has no such package.
+// GCC returns the advice to install gcc with its C++ compiler, and the name of that program. A major of 0 asks for
+// the default version. It reports false if the installer has no such package.
+//
+// The names are those of each manager's own repository: g++-13 in Debian and Ubuntu, gcc13-c++ in Fedora and
+// openSUSE, gcc13 in nixpkgs, and gxx on conda-forge. A release of a distribution has only some of the majors.
 func (i Installer) GCC(major int) (advice Advice, program string, ok bool) {
 	numbered := func(before string) string {
 		if major == 0 {

@@ -16,8 +16,8 @@ type addOnSeries struct {
 	first     string
 	cuda      string     // The range of CUDA releases that it works with. Empty means any that it has a build for.
 	oldestGPU Capability // Zero means any.
-	// advised is the version to ask a package manager for, if this is the newest series that suits. It is
-	// empty for an add-on's last series, where the manager's own choice, the newest version, is right.
+	// advised is the version to ask a package manager for, if the later series do not suit the machine. It is empty
+	// for an add-on's last series, because the manager takes the newest version by itself.
 	advised string
 }
 
@@ -43,11 +43,13 @@ var addOnLimits = []addOnSeries{
 // CUDA major, and suits the GPUs, but NVIDIA supports it only with a later release of that major.
 var ErrAddOnNeedsLaterMinor = errors.New("it needs a later CUDA release")
 
-// CheckAddOn returns an error if a version of an add-on, such as "9.14.0", is known not to work with a CUDA
-// release or with one of the GPUs. What is unknown never counts against it. The error is a clause about "it", the add-on.
+// CheckAddOn returns an error if a version of an add-on, such as "9.14.0", is known not to work with a CUDA release
+// or with one of the GPUs. An unknown version or release gives no error. The error calls the add-on "it", as in "it
+// needs CUDA >=12, not 11.8", so the caller must name the add-on first.
 func CheckAddOn(name component.Name, addOnVersion string, cuda version.Version, gpus []GPU) error {
 	numbers, _ := version.Numbers(addOnVersion)
-	if len(numbers) < 2 { // A soname's 9 alone spans several series.
+	// A version such as "9", from libcudnn.so.9, is too vague: 9.10 and 9.11 have different limits.
+	if len(numbers) < 2 {
 		return nil
 	}
 	for _, series := range slices.Backward(addOnLimits) {
@@ -65,7 +67,7 @@ func (s addOnSeries) check(cuda version.Version, gpus []GPU) error {
 			return fmt.Errorf("it does not run on %s: it needs %s or later", gpu, s.oldestGPU)
 		}
 	}
-	releases, _ := version.ParseRange(s.cuda) // A test checks the table.
+	releases, _ := version.ParseRange(s.cuda) // This cannot fail: a test parses every range of addOnLimits.
 	switch {
 	case !cuda.Known() || releases.Contains(cuda):
 		return nil

@@ -1,7 +1,7 @@
 // Package compat holds the rules that say which toolkits, drivers, GPUs and compiled code work together.
 //
-// A driver is described by the newest CUDA version that it supports, which is what cuDriverGetVersion
-// and nvidia-smi report. A version that is unknown never counts against anything.
+// A driver is described by the newest CUDA version that it supports, which is what cuDriverGetVersion and nvidia-smi
+// report. Every rule passes if a version that it needs is unknown.
 package compat
 
 import (
@@ -87,7 +87,8 @@ func (c Code) Gencode() string {
 }
 
 // RunsOn reports whether a GPU can run the code. PTX also needs a driver that can read it: see LoadsWith.
-// The tests hold this rule to what nvlink and ptxas accept.
+//
+// The source of this rule is what the real nvlink and ptxas accept, and the tests compare it with them.
 func (c Code) RunsOn(gpu Capability) bool {
 	switch {
 	case c.Capability == gpu:

@@ -13,10 +13,11 @@ type release struct {
 	linux, windows string
 }
 
-// releases is in rising order. Where only the driver's branch is known, a row has that.
+// releases is in rising order. Where the exact number of a driver is not known, a row has only its first number, the
+// "branch", such as "615". Those branches are unconfirmed for Windows from CUDA 13.1 on.
 //
-// The drivers are from https://docs.nvidia.com/cuda/cuda-toolkit-release-notes/, and the
-// PTX ISA versions from compatibility.jl in JuliaGPU/CUDA.jl.
+// The drivers are from https://docs.nvidia.com/cuda/cuda-toolkit-release-notes/, and the PTX ISA versions from
+// compatibility.jl in JuliaGPU/CUDA.jl.
 var releases = [...]release{
 	{[2]int{11, 0}, [2]int{7, 0}, "450.51.05", "451.48"},
 	{[2]int{11, 1}, [2]int{7, 1}, "455.23", "456.38"},
@@ -72,7 +73,8 @@ func ISAOf(cuda version.Version) version.Version {
 	switch {
 	case !cuda.Exact():
 		return version.Unknown()
-	case cuda.Major == 10: // 10.0 to 10.2 have 6.3 to 6.5.
+	// CUDA 9.0 to 9.2 write PTX 6.0 to 6.2, and CUDA 10.0 to 10.2 write PTX 6.3 to 6.5.
+	case cuda.Major == 10:
 		return version.Version{Major: 6, Minor: cuda.Minor + 3}
 	case cuda.Major == 9:
 		return version.Version{Major: 6, Minor: cuda.Minor}
@@ -161,7 +163,8 @@ func releaseOfBranch(branch int) version.Version {
 // estimateRelease is for a driver that is newer than our table. The result has no minor, so it admits every
 // release of its major. That major is a guess from the past: CUDA 11, 12 and 13 began at branches 450, 525 and 580.
 func estimateRelease(branch int) version.Version {
-	const branchesPerMajor = 50 // Less than the past gaps, so that a new toolkit is rather accepted than refused.
+	// The real gaps were 75 and 55. A smaller number guesses a newer major, so a doubtful toolkit is accepted.
+	const branchesPerMajor = 50
 	major := releases[len(releases)-1].cuda[0]
 	first := slices.IndexFunc(releases[:], func(r release) bool { return r.cuda[0] == major })
 	major += (branch - releases[first].branch()) / branchesPerMajor

@@ -9,7 +9,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 )
 
-// GPU is one device. An assumed one has no name, and may say which code to build for it.
+// GPU is one device. A GPU that the user gave with --gpu has no Name, and only such a GPU can have Suffix or WithPTX.
 type GPU struct {
 	Name       string
 	Capability Capability
@@ -97,8 +97,8 @@ func cutSuffix(name string) (rest string, suffix Suffix) {
 	return name, NoSuffix
 }
 
-// introduced returns the oldest capability that can have the suffix, and the first release that accepts it.
-// The tests compare these with the real nvcc.
+// introduced returns the oldest capability that can have the suffix, and the first release that accepts it. The
+// source is what the real nvcc accepts, and the tests compare these values with it.
 func (s Suffix) introduced() (Capability, version.Version) {
 	switch s {
 	case ArchSpecific:

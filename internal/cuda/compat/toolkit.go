@@ -46,8 +46,8 @@ const (
 // Target is what a toolkit should compile for one GPU.
 type Target struct {
 	Fit GPUFit
-	// Capability is the best that the toolkit knows and the GPU runs.
-	// For a dropped GPU it is the oldest that the toolkit knows, or zero if we cannot tell.
+	// Capability is the newest capability that the toolkit compiles for and whose code runs on the GPU. With
+	// GPUDropped there is none. It is then the oldest that the toolkit compiles for, or zero if that is unknown.
 	Capability Capability
 }
 
@@ -76,9 +76,11 @@ func (t Toolkit) FitGPU(gpu Capability) Target {
 	return Target{GPUDropped, known[0]}
 }
 
-// Check returns an error if the driver is too old for the toolkit, or if the toolkit's fit for some GPU is worse than
-// worst. Pass GPUOnlyPTX to accept anything that runs. The error calls the toolkit "it", as in "it no longer supports
-// compute capability 7.0", so the caller must name the toolkit first.
+// Check returns an error if the driver is too old for the toolkit, or if some GPU has a GPUFit that is worse than the
+// argument worst. Pass GPUOnlyPTX to accept anything that runs.
+//
+// The error calls the toolkit "it", as in "it no longer supports compute capability 7.0", so the caller must name the
+// toolkit first.
 func (t Toolkit) Check(hardware Hardware, worst GPUFit) error {
 	driverFit := FitDriver(t.Version, hardware.Driver)
 	if driverFit == DriverTooOld {
@@ -107,7 +109,8 @@ func (t Toolkit) Check(hardware Hardware, worst GPUFit) error {
 // JITCode returns what NVRTC should compile for one GPU and driver. For a GPU that the toolkit does not know, that is
 // PTX if the driver reads it, because the driver then optimizes for the real GPU.
 func (t Toolkit) JITCode(driver version.Version, gpu Capability) (Code, error) {
-	target, driverFit := t.FitGPU(gpu), FitDriver(t.Version, driver)
+	target := t.FitGPU(gpu)
+	driverFit := FitDriver(t.Version, driver)
 	makesCubins := t.Version.Compare(version.Version{Major: 11, Minor: 1}) >= 0 // nvrtcGetCUBIN came with 11.1.
 	switch {
 	case target.Fit == GPUDropped:

@@ -10,8 +10,10 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 )
 
-// Name is a component as users type it. It is a row's name, such as "cublas", or that row's "twin", such as
-// "cublas-dev", which asks for the library's headers too. An add-on's name may end in a version: "cudnn-dev=9.10".
+// Name is a component as users type it, such as "cublas". Each Row of Table has one.
+//
+// A library with headers has a second name that ends in "-dev", which this package calls its "twin". "cublas-dev"
+// asks for the library and its headers. The name of an add-on may also end in a version, as in "cudnn-dev=9.10".
 type Name string
 
 // The components that code refers to. The table has more.
@@ -58,9 +60,10 @@ func (n Name) WithVersion(wanted string) Name {
 	return n.Plain() + Name("="+wanted)
 }
 
-// Accepts reports whether a copy of an add-on can be of the version that the name asks for. "cudnn=9.10" accepts
-// "9.10.2.21", and not "9.1.0". As with a toolkit, the major and the minor must be known if they are asked for,
-// while later numbers need only not differ: "cudnn=9.10.2" accepts "9.10", and "cudnn=9.10" does not accept "9".
+// Accepts reports whether an installed version of an add-on satisfies the version in the name. The numbers that both
+// have must be equal. If the name has a major and a minor, installed must have them too.
+//
+// So "cudnn=9.10" accepts "9.10.2.21", but neither "9.1.0" nor "9". "cudnn=9.10.2" accepts "9.10".
 func (n Name) Accepts(installed string) bool {
 	wanted, _ := version.Numbers(n.Version())
 	has, _ := version.Numbers(installed)
@@ -82,7 +85,7 @@ func (n Name) Base() Name { return Name(strings.TrimSuffix(string(n.Plain()), de
 // IsDev reports whether the name asks for a library's headers.
 func (n Name) IsDev() bool { return strings.HasSuffix(string(n.Plain()), devSuffix) }
 
-// Row returns the row of a component or of its twin, or nil if there is no such component.
+// Row returns the component's row in Table, or nil if there is none. "cublas" and "cublas-dev" have the same row.
 func (n Name) Row() *Row {
 	row := rowsByName()[n.Base()]
 	if row == nil || n.IsDev() && !row.HasTwin() {

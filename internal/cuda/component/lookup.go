@@ -136,9 +136,12 @@ func Fits(name cudalib.Name, major int) bool {
 	}
 	number := name.Numbers[0]
 	if library.FollowsMajor {
-		withoutDot := number/10 == major                    // nvfatbin_120_0.dll is for 12.0.
-		dated := number > 2000                              // libcupti.so.2025.2.1 says nothing about CUDA.
-		beforeRule := major < 11 && !name.Release().Known() // Before CUDA 11, only cudart and NVRTC followed the major.
+		// Some DLLs have the release without its dot: nvfatbin_120_0.dll is for 12.0.
+		withoutDot := number/10 == major
+		// The number in libcupti.so.2025.2.1 is a year, and says nothing about CUDA.
+		dated := number > 2000
+		// Before CUDA 11, only the sonames of cudart and NVRTC reliably had the CUDA major.
+		beforeRule := major < 11 && !name.Release().Known()
 		return number == major || withoutDot || dated || beforeRule
 	}
 	return slices.Contains(library.Sonames, Soname{major, number}) ||

@@ -42,10 +42,11 @@ func parseOne(typed Name) ([]Name, error) {
 	plain, wanted, hasVersion := strings.Cut(strings.ToLower(version.Trim(string(typed))), "=")
 	name := Name(strings.TrimSpace(plain))
 	row := name.Row()
+	withoutOperator := Name(strings.TrimRight(string(name), "<>!~ ")) // For "cudnn>=9", name is "cudnn>".
 	switch {
 	case name == Libraries && !hasVersion:
 		return libraries, nil
-	case hasVersion && Name(strings.TrimRight(string(name), "<>!~ ")).Row() != nil && row == nil:
+	case hasVersion && row == nil && withoutOperator.Row() != nil:
 		return nil, fmt.Errorf("%.64q is a range, but a component takes one version, as in cudnn=9.10 or cudnn=9", typed)
 	case row == nil && name != Libraries:
 		return nil, fmt.Errorf(`unknown component %.64q: the components are %s. Add "-dev" to a library to ask for its headers too, `+
@@ -53,12 +54,13 @@ func parseOne(typed Name) ([]Name, error) {
 	case !hasVersion:
 		return []Name{name}, nil
 	case row == nil || row.AddOn == nil:
-		return nil, fmt.Errorf("%.64q cannot have a version: %s comes with the toolkit, so choose the toolkit's version. Add-ons such as cudnn can", typed, name)
+		return nil, fmt.Errorf("%.64q cannot have a version: %s comes with the toolkit, so choose the toolkit's version. "+
+			"Only add-ons such as cudnn have versions of their own", typed, name)
 	}
 	// People also write pip's "cudnn==9.10.*", and "cudnn=v9.x".
 	wanted = strings.TrimPrefix(version.Trim(strings.TrimPrefix(wanted, "=")), "v")
 	wanted = strings.TrimSuffix(strings.TrimSuffix(wanted, ".*"), ".x")
-	const maxNumbers = 5 // As in NVIDIA's manifests.
+	const maxNumbers = 5 // The longest versions in NVIDIA's manifests have five numbers.
 	if numbers, ok := version.Numbers(wanted); !ok || len(numbers) > maxNumbers {
 		return nil, fmt.Errorf("%.64q does not end in a version: write numbers with dots, as in cudnn=9.10", typed)
 	}
@@ -70,7 +72,8 @@ func numbersOf(name Name) []int {
 	return numbers
 }
 
-// withVersionFrom gives a name the most precise version that a list has for its add-on. Of equally precise ones, the first counts.
+// withVersionFrom returns name with the longest version that list has for the same add-on: "9.10" rather than "9". Of
+// two equally long versions, it takes the first.
 func withVersionFrom(list []Name, name Name) Name {
 	best := name.Plain()
 	for _, other := range list {

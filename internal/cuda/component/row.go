@@ -12,8 +12,9 @@ import (
 type Row struct {
 	Name Name
 
-	// The first library proves that the component is present. Without libraries, the first
-	// static library, header or tool does. The first header proves the "-dev" twin.
+	// These are the component's files. The search takes the component to be present if it finds the first of
+	// Libraries. If Libraries is empty, it looks for the first of Static, else of Headers, else of Tools. The "-dev"
+	// name also needs the first of Headers.
 	Libraries []Library
 	Static    []string // As -l takes them.
 	Headers   []string
@@ -24,7 +25,8 @@ type Row struct {
 	// Places are more directories in which to look for its headers or tools, after the toolkit's include and bin.
 	// Each is relative to the toolkit's root, or starts with "/" or "{ProgramFiles}/". An element may end in "*".
 	Places []string
-	// FirstPlaces are like Places, but come before the toolkit's bin, whose program of that name does not work.
+	// FirstPlaces are like Places, but come before the toolkit's bin. They are for a tool whose file in bin is a
+	// wrapper that may not work.
 	FirstPlaces []string
 
 	Needs []Name
@@ -41,9 +43,11 @@ type Row struct {
 	// AlwaysVerified means that every search checks its library's file. Another library counts by its
 	// name until it is required or asked for, which keeps a plain search cheap.
 	AlwaysVerified bool
-	// FromDriver means that its library comes with the driver. Its twin is then the headers alone.
+	// FromDriver means that the library comes with the driver, as NVML does. The "-dev" name then means the headers
+	// alone.
 	FromDriver bool
-	// HeadersSuffice means that newer releases have no library.
+	// HeadersSuffice means that the headers alone count as the component, because newer releases have no library, as
+	// with NVTX.
 	HeadersSuffice bool
 	// LinuxOnly means that NVIDIA does not make it for Windows.
 	LinuxOnly bool
@@ -73,21 +77,22 @@ type AddOn struct {
 	// Series is the first number of its newest version, which is also in the names of its apt and dnf packages: the 9 of
 	// libcudnn9-cuda-12. Those names have followed one pattern since OldestSeries. Both are 0 if no name has a series.
 	Series, OldestSeries int
-	// PartPrefix starts the stems of the libraries that its first library opens at run time. New releases
-	// add such parts, so any library with this prefix counts as one, whether Libraries lists it or not.
-	// The second of Libraries is the part that all others link.
+	// PartPrefix is set for an add-on whose main library opens other libraries, its "parts", at run time. It is the
+	// start of their stems, such as "cudnn_". New releases add parts, so any library with this prefix counts as one,
+	// even if Row.Libraries does not list it. Every part is taken to need Row.Libraries[1], such as cudnn_graph.
 	PartPrefix string
 	// Variables start the names of the variables that point at it: CUDNN for CUDNN_PATH, CUDNN_HOME and the like.
 	Variables []string
 	// VersionHeaders define its version in VersionMacros: major, minor and patch.
 	VersionHeaders []string
 	VersionMacros  [3]string
-	// Evidence lists the libraries to search for a text like "libcublasLt.so.13", which shows the CUDA major that
-	// the add-on was built for. It is empty if the first library has such a text itself.
+	// Evidence has the stems of the add-on's libraries that contain a string such as "libcublasLt.so.13", which shows
+	// the CUDA major that the add-on was built for. The main library is searched last, and need not be listed.
 	Evidence []string
 	// Records are the starts of its package names in pip, conda and dpkg, with "_" written as "-".
 	Records []string
-	// Bundled means that its wheel counts as a part of the CUDA wheels beside it.
+	// Bundled means that a search lists the add-on among an installation's components even if it was not required, if
+	// it lies in the toolkit or its wheel is beside the CUDA wheels. This has nothing to do with "cuda-env bundle".
 	Bundled bool
 	// AnyCUDA means that it does not use CUDA, so every toolkit fits.
 	AnyCUDA bool
@@ -183,11 +188,14 @@ func (n Name) PackagesFrom(source Source, v version.Version) []string {
 		return nil
 	}
 	pattern := source(row.Packages)
-	if headers := source(row.DevPackages); n.IsDev() && headers == none {
+	headers := source(row.DevPackages)
+	if n.IsDev() && headers == none {
 		return nil
-	} else if n.IsDev() && headers != "" {
-		// If a package is held to a version, as "libnccl-dev=*+cuda12.*" is, name its library too.
-		// Otherwise apt picks the library's newest version, and then refuses the two as conflicting.
+	}
+	if n.IsDev() && headers != "" {
+		// The package of the headers depends on that of the library, so it is usually enough. But if it has a
+		// version, as "libnccl-dev=*+cuda12.*" does, name the library's package too. Otherwise apt picks the
+		// library's newest version, and then refuses the two as conflicting.
 		isHeld := strings.Contains(string(pattern), "*") || n.Version() != ""
 		if !isHeld {
 			pattern = ""

@@ -14,8 +14,10 @@ const (
 //     NixOS/nixpkgs keeps copies in pkgs/development/cuda-modules/_cuda/manifests.
 //   - The Conda names: conda-forge's feedstocks, such as cuda-nvcc-impl-feedstock and cuda-cudart-feedstock.
 //   - The Apt and DNF names: NVIDIA's repositories. The Debian names: Debian 12's nvidia-cuda-toolkit.
+//   - Headers, Static, Tools, Places and VersionMacros: the files of those same packages and archives.
+//   - Evidence and Records: the strings in cuDNN's and NCCL's libraries, and the names of the installed packages.
 //
-// A comment marks each name that is unconfirmed, and follows the pattern of its neighbours.
+// A name that no source confirms has a comment that says so. It is a guess from the names of similar packages.
 var Table = []Row{
 	{
 		Name:        CUDART,
@@ -74,7 +76,8 @@ var Table = []Row{
 		WheelDirs: []string{"nvidia/cuda_nvcc"},
 		Packages: Packages{
 			Apt: "cuda-nvcc-{release}", Conda: "cuda-nvcc", Debian: debianToolkit,
-			// The wheel nvidia-cuda-nvcc-cu12 has ptxas, but no nvcc. From CUDA 13 on, nvcc needs the other two wheels at its own release.
+			// Before CUDA 13, pip has no nvcc: nvidia-cuda-nvcc-cu12 has only ptxas. From CUDA 13 on, nvidia-cuda-crt
+			// and nvidia-nvvm must be of the same release as nvcc.
 			Pip: "nvidia-cuda-nvcc=@>=13 nvidia-cuda-crt=@>=13 nvidia-nvvm=@>=13",
 		},
 		Archive: Archive{Keys: "cuda_nvcc libnvvm@>=13"},
@@ -84,7 +87,8 @@ var Table = []Row{
 		WheelDirs: []string{"nvidia/cuda_nvcc"},
 		Packages: Packages{
 			Apt: "cuda-nvcc-{release}@<12.2 cuda-nvvm-{release}@>=12.2,<13 libnvvm-{release}@>=13",
-			// Before 12.2 it is in cuda-nvcc-tools, but that package alone would leave an nvcc that cannot compile.
+			// Before 12.2, libdevice is in cuda-nvcc-tools. Advise cuda-nvcc instead, because cuda-nvcc-tools alone
+			// installs an nvcc that cannot compile.
 			Conda: "cuda-nvcc@<12.2 cuda-nvvm-tools@>=12.2",
 			Pip:   "nvidia-cuda-nvcc-cu{major}=@<13 nvidia-nvvm=@>=13", Debian: debianToolkit,
 		},
@@ -177,11 +181,12 @@ var Table = []Row{
 		AlwaysVerified: true,
 		Libraries: []Library{
 			{Name: "cudnn", LoadFirst: []string{"cublas", "nvrtc"}},
-			// Load finds the parts by AddOn.PartPrefix. These rows only put them in order.
+			// cuDNN's parts are found by AddOn.PartPrefix. They are listed here only to give the order of loading,
+			// which is unconfirmed.
 			{Name: "cudnn_graph"},
 			{Name: "cudnn_cnn", LoadFirst: []string{"cudnn_ops"}},
 			{Name: "cudnn_adv", LoadFirst: []string{"cudnn_ops"}},
-			// cuDNN 8.
+			// The parts of cuDNN 8.
 			{Name: "cudnn_ops_infer"},
 			{Name: "cudnn_cnn_infer", LoadFirst: []string{"cudnn_ops_infer"}},
 			{Name: "cudnn_adv_infer", LoadFirst: []string{"cudnn_ops_infer"}},
@@ -456,7 +461,8 @@ var Table = []Row{
 		LinuxOnly: true,
 		Libraries: []Library{{Name: "nvshmem_host"}},
 		Static:    []string{"nvshmem_device"},
-		// All but the first are directories of headers. Their names do not start with "nvshmem", so Prefixes cannot match them.
+		// The entries after nvshmem.h are directories of headers. They are listed because their names do not start
+		// with "nvshmem", so Prefixes does not match them.
 		Headers:     []string{"nvshmem.h", "device", "host", "device_host", "device_host_transport", "bootstrap_device_host", "non_abi"},
 		Prefixes:    []string{"nvshmem"},
 		WheelDirs:   []string{"nvidia/nvshmem"},

@@ -9,7 +9,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/version"
 )
 
-// Stems that need special handling.
+// The stems of the libraries that other packages refer to. A stem is a library's name without "lib", its version and
+// its extension: see Name.
 const (
 	Driver   = "cuda"
 	Runtime  = "cudart"
@@ -20,7 +21,7 @@ const (
 // Name is the parsed file name of a shared library.
 type Name struct {
 	Stem    string // In lower case: "cublaslt" for libcublasLt.so.12 and cublasLt64_12.dll.
-	Numbers []int  // None for a bare ".so".
+	Numbers []int  // The version in the name: [12, 4, 127] for libcudart.so.12.4.127. Empty for libcudart.so.
 }
 
 // Parse parses a Linux or a Windows file name.
@@ -72,7 +73,8 @@ func cutBeforeNumber(base string) (before, after string, found bool) {
 	return base, "", false
 }
 
-// splitRelease splits a release that is written without its dot: 92, 12, 128, 1210.
+// splitRelease reads a CUDA release that is written without its dot. "92" is 9.2, "12" is 12, "128" is 12.8 and
+// "1210" is 12.10.
 func splitRelease(digits string) []int {
 	split := 2
 	if digits[0] >= '6' {

@@ -45,12 +45,12 @@ func Lookup(major, minor int) (Architecture, bool) {
 	return Architecture{}, false
 }
 
-// All returns every known architecture, in rising order. Where sources differ on the first release
-// (5.2, 5.3 and 7.2), it has the latest that they name.
+// All returns every known architecture, in rising order.
 //
-// The cores are from Common/helper_cuda.h of NVIDIA's cuda-samples. The releases are from CUDA.jl's
-// compatibility.jl and CMake's CMakeCUDAArchitecturesAll.cmake, and agree with `nvcc --list-gpu-code`
-// of CUDA 11.8, 12.4, 12.9 and 13.0.
+// The names and the cores are from Common/helper_cuda.h of NVIDIA's cuda-samples. The releases are from CUDA.jl's
+// compatibility.jl and CMake's CMakeCUDAArchitecturesAll.cmake, and agree with `nvcc --list-gpu-code` of CUDA 11.8,
+// 12.4, 12.9 and 13.0. Those sources differ on the first release for the capabilities 5.2, 5.3 and 7.2, and the table
+// has the latest that they name. Tegra is from the cubins that the real nvlink refuses to mix.
 func All() []Architecture {
 	return []Architecture{
 		{3, 5, "Kepler", 192, 5000, 11080, false},
@@ -67,7 +67,9 @@ func All() []Architecture {
 		{8, 0, "Ampere", 64, 11000, 0, false},
 		{8, 6, "Ampere", 128, 11010, 0, false},
 		{8, 7, "Ampere", 128, 11040, 0, true},
-		{8, 8, "Ampere", 128, 13000, 0, true}, // Unconfirmed: the name and the cores are those of 8.7. nvlink refuses to mix it with 8.6 or 8.9, as for a Jetson.
+		// Unconfirmed: the name and the cores of 8.8 are copied from 8.7. It counts as Tegra because nvlink refuses
+		// to mix it with 8.6 or 8.9.
+		{8, 8, "Ampere", 128, 13000, 0, true},
 		{8, 9, "Ada", 128, 11080, 0, false},
 		{9, 0, "Hopper", 128, 11080, 0, false},
 		{10, 0, "Blackwell", 128, 12080, 0, false},

@@ -66,7 +66,8 @@ func (c Compiler) IsGCC() bool {
 // optionVariables hold options that nvcc adds to every command line, in that order.
 func optionVariables() []string { return []string{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"} }
 
-// ReadsCCBIN reports whether nvcc reads the variable NVCC_CCBIN.
+// ReadsCCBIN reports whether nvcc reads the variable NVCC_CCBIN. The real nvcc of CUDA 12.9 and 13.0 does, and that
+// of 12.4 does not. Unconfirmed: the releases in between are taken to read it.
 func (n NVCC) ReadsCCBIN() bool { return n.Version.Compare(version.Version{Major: 12, Minor: 4}) > 0 }
 
 // Current returns the compiler that nvcc runs when its command line names none.
@@ -93,9 +94,10 @@ func (n NVCC) Current() Compiler {
 	return named
 }
 
-// Spelling returns the value of -ccbin that names a compiler in NVCC_PREPEND_FLAGS or NVCC_APPEND_FLAGS.
-// Those variables cannot hold a path with a space, even in quotes, so such a compiler gets its bare name.
-// needsPath is true if that name leads to the compiler only once its directory is put first on PATH.
+// Spelling returns the value to give -ccbin in NVCC_PREPEND_FLAGS or NVCC_APPEND_FLAGS. That is usually the
+// compiler's path. But nvcc splits those variables at spaces even inside quotes, so for a path with a space it is
+// only the file's name, such as "g++-13". needsPath then says whether the caller must put the compiler's directory
+// first on PATH, so that nvcc finds that name.
 func (n NVCC) Spelling(compiler string) (value string, needsPath bool) {
 	if !strings.ContainsAny(compiler, cmdline.WhiteSpace+`"`) {
 		return compiler, false
@@ -123,8 +125,9 @@ func (n NVCC) HasUsable() bool {
 	return !n.IsMissing(current) && n.TooNew(current) == 0 || n.Fitting() != ""
 }
 
-// TooNew returns the major version of a gcc if nvcc refuses it, and otherwise 0. It judges by files
-// where they are enough: if every gcc in that prefix fits, it does not matter which one this is.
+// TooNew returns the major version of a gcc if nvcc refuses it, and otherwise 0. It avoids running the compiler if it
+// can. For example, if /usr/lib/gcc has only the versions 12 and 13, and nvcc accepts both, it does not matter which
+// of them /usr/bin/gcc is.
 func (n NVCC) TooNew(c Compiler) int {
 	if n.NewestGCC == 0 || !c.IsGCC() || n.AllowsUnsupported() || n.isSelector(c.File) {
 		return 0
@@ -138,7 +141,8 @@ func (n NVCC) TooNew(c Compiler) int {
 	return 0
 }
 
-// isSelector recognises Debian's script beside nvcc, which picks an installed gcc that fits.
+// isSelector reports whether a file is Debian's /usr/lib/nvidia-cuda-toolkit/bin/gcc. That is a script which runs an
+// installed gcc that nvcc accepts, so it is never too new.
 func (n NVCC) isSelector(file string) bool {
 	return path.Dir(file) == n.Dir && strings.HasSuffix(n.Dir, "/nvidia-cuda-toolkit/bin")
 }
@@ -192,7 +196,8 @@ func CondaTriplet(goarch string) string {
 	return "x86_64-conda-linux-gnu"
 }
 
-// IsCondas reports whether a compiler is one of conda-forge's. Those build against their own sysroot, and not /usr.
+// IsCondas reports whether a compiler is from conda-forge. Such a compiler uses its own copy of the C library's
+// headers, and does not search /usr/include.
 func IsCondas(compiler string) bool {
 	return strings.Contains(path.Base(compiler), "-conda-linux-gnu-")
 }

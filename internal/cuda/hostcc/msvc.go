@@ -28,7 +28,7 @@ func ParseMSVCLimit(line string) (limit int, ok bool) {
 type Toolset struct {
 	Dir     string // As in C:\Program Files\Microsoft Visual Studio\2022\Community\VC\Tools\MSVC\14.44.35207.
 	Version string // "14.44.35207".
-	minor   int    // The 44. The compiler's _MSC_VER is 1900 more.
+	minor   int    // The second number of Version, such as 44. The compiler's _MSC_VER is then 1944.
 }
 
 func toolsetAt(dir string) (Toolset, bool) {
@@ -43,8 +43,8 @@ func toolsetAt(dir string) (Toolset, bool) {
 // Studio returns the directory of the Visual Studio that holds the toolset.
 func (t Toolset) Studio() string { return windowsPaths.Join(t.Dir, "../../../..") }
 
-// generators has CMake's generator for each Visual Studio, the oldest first, with the name of its
-// directory below "Microsoft Visual Studio".
+// generators has CMake's generator for each Visual Studio, the oldest first, with the name of its directory below
+// "Microsoft Visual Studio". The generators' names are from cmake-generators(7).
 var generators = []struct{ dir, name string }{
 	{"2017", "Visual Studio 15 2017"},
 	{"2019", "Visual Studio 16 2019"},
@@ -73,11 +73,12 @@ func (t Toolset) Platform() string {
 
 // A ToolsetChoice compares the toolset that a build would use with nvcc's limit.
 type ToolsetChoice struct {
-	Default  Toolset // What a build would use. It is zero if no Visual Studio was found.
-	Chosen   Toolset // Default if nvcc accepts it, or else the newest that it accepts. It is zero if there is none.
+	Default  Toolset // The toolset that a build uses by default. It is zero if no Visual Studio was found.
+	Chosen   Toolset // The same as Default if nvcc accepts that. Otherwise the newest that it accepts, or zero.
 	InPrompt bool    // Default's cl.exe is on PATH, as in a developer prompt.
 
-	// CMakeFields select Chosen in CMake's -T, as in "v143" and "version=14.39". They are empty if Chosen is Default.
+	// CMakeFields are the values for CMake's option -T that select Chosen, such as "v143" and "version=14.39". There
+	// are none if Chosen is the same as Default.
 	CMakeFields []string
 }
 
@@ -117,7 +118,7 @@ func (n NVCC) ChooseToolset(generator string) ToolsetChoice {
 	}
 	choice.Chosen = candidates[at]
 	choice.CMakeFields = []string{choice.Chosen.Platform()}
-	// The family's name alone gives its newest toolset.
+	// A name such as "v143" selects the newest toolset of that family. If Chosen is an older one, add its version.
 	if at > 0 && candidates[at-1].Studio() == choice.Chosen.Studio() && candidates[at-1].Platform() == choice.Chosen.Platform() {
 		choice.CMakeFields = append(choice.CMakeFields, "version=14."+strconv.Itoa(choice.Chosen.minor))
 	}
@@ -148,7 +149,7 @@ func (n NVCC) toolsetOnPath() (Toolset, bool) {
 func (n NVCC) installedToolsets() (toolsets []Toolset) {
 	programFiles := []string{
 		cmp.Or(n.Machine.Getenv("ProgramFiles"), `C:\Program Files`),
-		cmp.Or(n.Machine.Getenv("ProgramFiles(x86)"), `C:\Program Files (x86)`), // The Build Tools, and all before 2022.
+		cmp.Or(n.Machine.Getenv("ProgramFiles(x86)"), `C:\Program Files (x86)`), // For the Build Tools, and for every Visual Studio before 2022.
 	}
 	for _, generator := range slices.Backward(generators) {
 		for _, parent := range programFiles {

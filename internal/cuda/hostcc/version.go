@@ -46,7 +46,9 @@ func (n NVCC) possibleMajors(file string) []int {
 	if major, ok := versionSuffix(path.Base(program)); ok { // Debian's x86_64-linux-gnu-gcc-12.
 		return []int{major}
 	}
-	if major, ok := versionSuffix(path.Base(prefix)); ok && strings.Contains(path.Base(prefix), "-gcc-wrapper-") { // Nix names the store path, as in HASH-gcc-wrapper-14.2.1.
+	// Nix has the version in the name of the prefix, as in HASH-gcc-wrapper-14.2.1.
+	isNixWrapper := strings.Contains(path.Base(prefix), "-gcc-wrapper-")
+	if major, ok := versionSuffix(path.Base(prefix)); ok && isNixWrapper {
 		return []int{major}
 	}
 	if info, _ := n.Machine.Binary(program); info.Format == binfile.Script { // A wrapper script may run a gcc from anywhere.
@@ -56,7 +58,10 @@ func (n NVCC) possibleMajors(file string) []int {
 	var majors []int
 	targets, _ := n.Machine.List(prefix+"/lib/gcc", func(name string) bool { return strings.Contains(name, "linux") })
 	for _, target := range targets {
-		versions, _ := n.Machine.List(prefix+"/lib/gcc/"+target, func(name string) bool { _, ok := leadingNumber(name); return ok })
+		versions, _ := n.Machine.List(prefix+"/lib/gcc/"+target, func(name string) bool {
+			_, isVersion := leadingNumber(name)
+			return isVersion
+		})
 		for _, name := range versions {
 			if major, _ := leadingNumber(name); !slices.Contains(majors, major) {
 				majors = append(majors, major)

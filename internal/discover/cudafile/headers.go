@@ -10,7 +10,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// ErrMixedHeaders is the fault of an include directory whose two main headers disagree.
+// ErrMixedHeaders is the error for a directory whose cuda.h and cuda_runtime_api.h state different versions.
 var ErrMixedHeaders = errors.New("its headers are from two CUDA versions")
 
 // HeaderVersion verifies cuda.h and cuda_runtime_api.h in a directory, and reads their version.

@@ -11,14 +11,15 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// Libraries returns the files in a directory that are named like one library, best first: the newest
-// soname, then its longer names, and last the bare name, which may be stale.
+// Libraries returns the files of one library in a directory, the best first. For the stem "cudart", the order is
+// libcudart.so.13, libcudart.so.13.0.96, libcudart.so.12, and last libcudart.so, which may be a stale link.
 func Libraries(d *disk.Disk, dir, stem string) []string {
 	row, _ := component.OfStem(stem)
 	var files []string
 	if row != nil {
 		files = d.Entries(dir)
-	} else { // The cached listing keeps only the libraries that the table of components knows.
+	} else {
+		// d.Entries has only the libraries that the table of components knows, so list the directory again.
 		files, _ = d.Machine.List(dir, func(file string) bool {
 			_, ok := numbersOf(d, file, stem)
 			return ok
@@ -30,7 +31,8 @@ func Libraries(d *disk.Disk, dir, stem string) []string {
 		first   int // The first number, or -1 for the bare name.
 	}
 	var candidates []candidate
-	sonames := map[int]bool{} // The first numbers of the names that are short enough to be a soname.
+	// sonames[12] is true if some file's name could be the soname of series 12: it has at most two numbers.
+	sonames := map[int]bool{}
 	for _, file := range files {
 		numbers, ok := numbersOf(d, file, stem)
 		if !ok {
@@ -52,7 +54,12 @@ func Libraries(d *disk.Disk, dir, stem string) []string {
 		return c.first
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(series(b)-series(a), b.first-a.first, len(a.numbers)-len(b.numbers), slices.Compare(b.numbers, a.numbers))
+		return cmp.Or(
+			series(b)-series(a),
+			b.first-a.first,
+			len(a.numbers)-len(b.numbers), // The soname before the longer names.
+			slices.Compare(b.numbers, a.numbers),
+		)
 	})
 	paths := make([]string, len(candidates))
 	for i, c := range candidates {
@@ -91,8 +98,9 @@ func RealName(d *disk.Disk, file string) cudalib.Name {
 	return name
 }
 
-// PickLibrary returns the first good file of a library in a directory that can belong to a CUDA major, which
-// may be 0. If there is none, the error is the fault of the first bad file, or nil.
+// PickLibrary returns the first usable file of a library in a directory whose name fits a CUDA major. A major of 0
+// accepts every name. If no file is usable, the error says what is wrong with the first. If there is no file at all,
+// it returns "" and no error.
 func PickLibrary(d *disk.Disk, dir, stem string, major int) (string, error) {
 	var fault error
 	for _, file := range Libraries(d, dir, stem) {
@@ -115,7 +123,8 @@ func PickLibrary(d *disk.Disk, dir, stem string, major int) (string, error) {
 	return "", fault
 }
 
-// LibraryFault describes what is wrong with a file that a listing showed.
+// LibraryFault returns an error that names a file and says what is wrong with it. The file's name must come from a
+// directory listing, so that "does not exist" can only mean a broken link.
 func LibraryFault(file string, err error) error {
 	if disk.IsAbsent(err) {
 		return errors.New(file + ": the link is broken")

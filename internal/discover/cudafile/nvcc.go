@@ -42,11 +42,12 @@ func Profile(d *disk.Disk, nvcc string) (nvccfile.Profile, bool) {
 	return profile, ok
 }
 
-// CheckReach returns an error if nvcc would not find one of its own files. bins are the toolkit's directories on PATH,
-// and includes are those of its headers.
+// CheckReach returns an error if nvcc would not find a program or header that it needs to compile. bins are the
+// toolkit's bin directories, and includes are its include directories.
 func CheckReach(d *disk.Disk, nvcc string, bins, includes []string) error {
-	// A real nvcc, unlike a launcher, has crt/link.stub beside it. Snapshots of formats 1 and 2 never recorded that
-	// file, and need not have the others that are checked only for a real nvcc, so their nvcc is not judged by them.
+	// A real nvcc has crt/link.stub beside it, and a launcher does not. Some checks below apply only to a real nvcc.
+	// That also exempts snapshots of formats 1 and 2. They never recorded link.stub, and may lack the other files
+	// too.
 	isReal := func() bool { return d.Exists(d.Join(d.Dir(nvcc), "crt/link.stub")) }
 	profile, hasProfile := readProfile(d, nvcc)
 	if !hasProfile && isReal() {
@@ -112,8 +113,8 @@ func MayBeScript(info binfile.Info) bool {
 	return info.Format == binfile.Script || info.Format == binfile.Other
 }
 
-// wrapperReader is a machine that reads wrappers itself. The snapshot recorder does, so that it can keep
-// where a script leads without keeping the script's lines and variables.
+// wrapperReader is implemented by the snapshot recorder. A wrapper script may contain secrets, so the recorder reads
+// the script itself, and records only the compilers that it runs.
 type wrapperReader interface {
 	ReadWrapper(script string) []string
 }
@@ -123,17 +124,19 @@ func ReadWrapper(machine host.Machine, script string) []string {
 	if reader, ok := machine.(wrapperReader); ok {
 		return reader.ReadWrapper(script)
 	}
-	return nvccfile.Wrapper{File: script, Getenv: machine.Getenv, Lines: func(keep func(string) bool) map[int]string {
+	readLines := func(keep func(string) bool) map[int]string {
 		lines, _ := machine.Lines(script, maxScriptLines, keep)
 		byNumber := make(map[int]string, len(lines))
 		for _, line := range lines {
 			byNumber[line.Number] = line.Text
 		}
 		return byNumber
-	}}.Targets()
+	}
+	return nvccfile.Wrapper{File: script, Getenv: machine.Getenv, Lines: readLines}.Targets()
 }
 
-// WrapperTargets returns the programs called nvcc that a script may run. The script is broken if all that it names are missing.
+// WrapperTargets returns the existing programs called nvcc that a script may run. broken is true if the script names
+// some, and none of them exists.
 func WrapperTargets(d *disk.Disk, script string) (targets []string, broken bool) {
 	script = d.Real(script)
 	named := ReadWrapper(d.Machine, script)

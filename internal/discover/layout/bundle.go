@@ -5,8 +5,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// matchBundle recognizes the directory that "cuda-env bundle" fills. It also claims one that cannot be used,
-// so that no other layout takes half a bundle for a toolkit.
+// matchBundle recognizes the directory that "cuda-env bundle" fills. It also matches an unfinished or damaged bundle,
+// and sets Problem. Otherwise another layout would take those files for a toolkit.
 func matchBundle(d *disk.Disk, dir, _ string) []Dirs {
 	if !d.Has(dir, bundlefile.Marker) && !d.Has(dir, bundlefile.Unfinished) {
 		return nil
@@ -24,7 +24,8 @@ func matchBundle(d *disk.Disk, dir, _ string) []Dirs {
 		dirs.Libdevice = d.Below(dir, "nvvm/libdevice")
 		dirs.Lib = []string{d.Join(d.Dir(dir), record.Libraries)}
 		if !d.Windows {
-			dirs.Lib = d.Below(dir, "lib") // This still holds if the user renames the directory.
+			// On Linux the libraries are always in lib. Unlike record.Libraries, this stays right if dir is renamed.
+			dirs.Lib = d.Below(dir, "lib")
 		}
 	}
 	return []Dirs{dirs}

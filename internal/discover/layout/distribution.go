@@ -25,16 +25,18 @@ func matchDistribution(d *disk.Disk, dir, inside string) []Dirs {
 		Bin:       []string{"/usr/bin"},
 		Tools:     []string{DebianHome + "/bin", "/usr/nvvm/bin", "/usr/libexec/cuda"},
 		Libdevice: []string{DebianHome + "/libdevice", "/usr/share/cuda", "/usr/share/libdevice", "/usr/nvvm/libdevice"},
-		AddOns:    []string{"/usr/lib/cuda"}, // Ubuntu's users are told to copy cuDNN there.
+		AddOns:    []string{"/usr/lib/cuda"}, // Many guides for Ubuntu say to copy cuDNN into this directory.
 	}}
 }
 
-// distributionOwns excludes the rest of /usr: an empty /usr/local/cuda must not lead to Debian's toolkit.
+// distributionOwns reports whether a distribution's CUDA packages put files into dir, which must end in "/". It is
+// false for the rest of /usr, so that an empty /usr/local/cuda does not lead to Debian's toolkit.
 func distributionOwns(dir, multiarch string) bool {
-	return dir == "/usr//" || dir == "/usr/lib/" || disk.HasPrefix(
+	isInOwnDir := disk.HasPrefix(
 		"/usr/bin/", "/usr/include/", "/usr/lib64/", "/usr/nvvm/", "/usr/share/cuda/", "/usr/libexec/cuda/",
 		"/usr/lib/cuda/", DebianHome+"/", multiarch+"/",
-	)(dir) && !strings.Contains(dir, "/ccache/")
+	)
+	return dir == "/usr//" || dir == "/usr/lib/" || isInOwnDir(dir) && !strings.Contains(dir, "/ccache/")
 }
 
 func distributionInstaller(d *disk.Disk, _ Dirs) advice.Installer {

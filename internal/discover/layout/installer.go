@@ -49,8 +49,9 @@ func (dirs *Dirs) addTargets(d *disk.Disk, prefix string) {
 	}
 }
 
-// Unclaimed tries a directory that no layout claims as NVIDIA's own layout, which Arch, Gentoo, Spack,
-// modules, Jetson and containers keep. Any directory with a bin or a lib looks like that.
+// Unclaimed is for a directory for which Claim found no layout. It assumes the layout of NVIDIA's installer, which
+// Arch, Gentoo, Spack, environment modules, Jetson and containers also use. That layout is tried last, because any
+// directory with a bin or a lib looks like it.
 func Unclaimed(d *disk.Disk, dir, inside string) []Dirs {
 	first, _, _ := strings.Cut(inside, "/")
 	switch {
@@ -59,7 +60,8 @@ func Unclaimed(d *disk.Disk, dir, inside string) []Dirs {
 	case dir == "/usr/local" && inside != "" && !IsMarker(first):
 		return nil // A path in an empty /usr/local/cuda-11.8 must not lead to a toolkit whose root is /usr/local.
 	case d.Named(dir, "stubs", "compat") || d.Named(d.Dir(dir), "targets"):
-		return nil // These have a lib or an include, as a root does, but are parts of the toolkit above them.
+		// Directories such as stubs and targets/x86_64-linux may look like a root, but are parts of a toolkit.
+		return nil
 	}
 	dirs := Prefix(d, dir, Installer)
 	if len(dirs.Bin)+len(dirs.Include)+len(dirs.Lib) == 0 {

@@ -32,21 +32,32 @@ const (
 
 // Traits are what other code needs to know about a layout. It tests these, and not the layout's name.
 type Traits struct {
-	SharedRoot    bool // The root's bin, include and lib hold other software too.
-	SystemPaths   bool // Compilers and the loader search its directories by default.
-	SonamesOnly   bool // It lacks bare .so names and the tree that build systems expect.
-	InEnvironment bool // It lies inside a Python or conda environment, which has a root of its own.
-	MixesMinors   bool // Its package manager may take its parts from different minor releases.
-	LinkTree      bool // A root that holds only links, as Nix's merged toolkit does, stays the root. Others give way to their target.
-	OwnRunpath    bool // Its libraries find each other by RUNPATH, which comes before the loader's cache.
-	Rootless      bool // No one directory holds the whole of it, as with the wheels before CUDA 13.
-	Carried       bool // A program carries it, so it has only the parts that this program needs.
+	// SharedRoot means that the root's bin, include and lib hold other software too, as in /usr.
+	SharedRoot bool
+	// SystemPaths means that compilers and the loader search the installation's directories by default.
+	SystemPaths bool
+	// SonamesOnly means that there is a libcudart.so.12 but no libcudart.so, so that -lcudart fails.
+	// Directories that build systems expect, such as lib64, are missing too.
+	SonamesOnly bool
+	// InEnvironment means that the installation lies inside a Python or conda environment, as pip's wheels do.
+	InEnvironment bool
+	// MixesMinors means that the package manager may install components of different minor releases together.
+	MixesMinors bool
+	// LinkTree means that a root which holds only links is an installation, as Nix's merged toolkit is.
+	// In other layouts, such a root stands for the installation that the links lead to.
+	LinkTree bool
+	// OwnRunpath means that the libraries find each other by RUNPATH, which comes before the loader's cache.
+	OwnRunpath bool
+	// Rootless means that no single directory holds the whole installation, as with the wheels before CUDA 13.
+	Rootless bool
+	// Carried means that the installation is a program's bundle, so it has only the parts which that program needs.
+	Carried bool
 }
 
 // definition is one layout.
 type definition struct {
 	name    Name
-	markers []string // The directory entries that match looks for. Listing them once is cheaper than testing each.
+	markers []string // The names that show this layout, such as conda-meta. Cached listings keep them: see NewDisk.
 	traits  Traits
 	// match returns the installations that dir may be the root of. inside is the path below dir at which the search began.
 	match func(d *disk.Disk, dir, inside string) []Dirs
@@ -66,7 +77,7 @@ var layouts = []definition{
 	{name: Conda, markers: []string{"conda-meta"}, traits: Traits{SharedRoot: true}, match: matchConda, installer: condaInstaller},
 	{name: Distribution, traits: Traits{SharedRoot: true, SystemPaths: true}, match: matchDistribution, installer: distributionInstaller},
 
-	// These two have no match, because they are the fallbacks. Unclaimed and LibraryDir produce them.
+	// These two are the fallbacks, and have no match function. The functions Unclaimed and LibraryDir produce them.
 	{name: Installer, markers: []string{"bin", "include", "lib", "lib64", "targets", "nvvm", "extras", "stubs"}, installer: systemInstaller},
 	{name: Libraries, traits: Traits{Rootless: true}},
 }
@@ -81,7 +92,7 @@ type Dirs struct {
 	Tools             []string // The directories of the programs that only nvcc runs, such as cicc.
 	Libdevice         []string
 	Imports           []string // On Windows, the directories of the import libraries.
-	AddOns            []string // The prefixes in which it keeps add-ons apart from the toolkit.
+	AddOns            []string // Directories outside Root, with their own lib and include, where add-ons may be.
 
 	Alias     string   // Another path that is accepted as its root: on Windows, the conda prefix above Library.
 	Launchers []string // Programs outside it that run its nvcc.
@@ -89,10 +100,11 @@ type Dirs struct {
 	Major     int      // For wheels, the CUDA major of this installation, because one site-packages can hold several. Otherwise 0.
 
 	Bundle  *bundlefile.Record // For a bundle, what its marker says, without the list of files.
-	Problem string             // Why the layout, though it claims the directory, cannot be used.
+	Problem string             // If set, the directory has this layout but cannot be used, and this says why.
 }
 
-// Claim returns what the first layout that recognizes a directory sees there.
+// Claim returns the installations that dir may be the root of, according to the first layout that recognizes dir.
+// inside is the path, relative to dir, at which the search began.
 func Claim(d *disk.Disk, dir, inside string) []Dirs {
 	for _, layout := range layouts {
 		if layout.match == nil {

@@ -9,7 +9,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// matchNix recognizes a path in a Nix store: a merged tree of links, or one of a toolkit's split outputs.
+// matchNix recognizes a directory in a Nix store. Nix has toolkits in two forms. A "merged" one is a single tree of
+// links. A "split" one has a directory in the store, called an output, for each package such as cuda_nvcc.
 func matchNix(d *disk.Disk, dir, _ string) []Dirs {
 	if d.Windows || !d.Named(d.Dir(dir), "store") || !strings.Contains(d.Base(dir), "-") {
 		return nil
@@ -35,8 +36,8 @@ func matchNix(d *disk.Disk, dir, _ string) []Dirs {
 	return []Dirs{dirs}
 }
 
-// outputRank orders a split toolkit's store paths. The first becomes the root, so the one with nvcc comes first.
-// If the store has several builds of nvcc, that is the one in which the search began.
+// outputRank orders the outputs of a split toolkit, the lowest first. The first becomes the root, so an output with
+// nvcc leads. If the store has several builds of nvcc, the one at start, where the search began, leads.
 func outputRank(d *disk.Disk, output, start string) int {
 	name, _ := parseStoreName(d.Base(output))
 	switch {
@@ -50,8 +51,8 @@ func outputRank(d *disk.Disk, output, start string) int {
 	return 3
 }
 
-// parseStoreName reads HASH-cuda_cudart-12.4.127-lib and HASH-cuda12.8-libcublas-12.8.4.1.
-// The release is "" for anything but a split output of a toolkit.
+// parseStoreName returns the package and the CUDA release in a name such as HASH-cuda_cudart-12.4.127-lib or
+// HASH-cuda12.8-libcublas-12.8.4.1. The release is "" if the name is not that of a split toolkit's output.
 func parseStoreName(base string) (name, release string) {
 	if !strings.Contains(base, "-cuda") || strings.HasSuffix(base, ".drv") {
 		return "", ""
@@ -63,7 +64,8 @@ func parseStoreName(base string) (name, release string) {
 	if len(fields) < 2 {
 		return "", ""
 	}
-	// A library's own version is not the toolkit's, so it counts only with a prefix like "cuda12.8-".
+	// A library such as libcufft has version numbers of its own. Its CUDA release is known only from a prefix such as
+	// "cuda12.8-".
 	isLibrary := release != "" && component.Name(strings.TrimPrefix(fields[0], "lib")).Row() != nil
 	if !strings.HasPrefix(fields[0], "cuda_") && !isLibrary {
 		return "", ""

@@ -47,7 +47,7 @@ func isWheelPart(name string) bool {
 	return unified || slices.Contains(wheelParts().split, name) || slices.Contains(wheelParts().bundled, name)
 }
 
-// wheelSet is the wheels that make up one "nvidia" package for Python.
+// wheelSet is the NVIDIA wheels that Python sees as its one package "nvidia".
 type wheelSet struct {
 	disk   *disk.Disk
 	site   string
@@ -55,8 +55,8 @@ type wheelSet struct {
 	majors map[string][]int    // The CUDA majors for which pip installed a part.
 }
 
-// readWheels reads the wheels of a site-packages directory. Bazel gives each wheel a directory of its own
-// and lists them all in PYTHONPATH. Those make one set, whichever of them the search came to.
+// readWheels reads the wheels of a site-packages directory. Bazel gives each wheel a site-packages directory of its
+// own, and lists them all in PYTHONPATH. If site is one of those, the result has the wheels of all of them.
 func readWheels(d *disk.Disk, site string) wheelSet {
 	set := readSite(d, site)
 	others := pyenv.PathSites(d)
@@ -94,15 +94,19 @@ func readSite(d *disk.Disk, site string) wheelSet {
 	for _, dir := range d.Children(nvidia, isWheelPart) {
 		set.parts[d.Fold(d.Base(dir))] = []string{dir}
 	}
-	for _, record := range d.Children(site, func(name string) bool { _, _, ok := parseRecord(name); return ok }) {
+	isRecord := func(name string) bool {
+		_, _, ok := parseRecord(name)
+		return ok
+	}
+	for _, record := range d.Children(site, isRecord) {
 		part, major, _ := parseRecord(d.Fold(d.Base(record)))
 		set.majors[part] = append(set.majors[part], major)
 	}
 	return set
 }
 
-// parseRecord reads a name like nvidia_cudnn_cu12-9.1.0.70.dist-info. That is the only sign of a
-// part's CUDA major where its file names do not follow CUDA's version.
+// parseRecord returns "cudnn" and 12 for nvidia_cudnn_cu12-9.1.0.70.dist-info. For a part such as cuDNN, whose file
+// names do not follow CUDA's version, only this name tells the CUDA major.
 func parseRecord(name string) (part string, major int, ok bool) {
 	project, _, _ := strings.Cut(name, "-")
 	project, isNVIDIAs := strings.CutPrefix(project, "nvidia_")

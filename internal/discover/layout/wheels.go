@@ -13,7 +13,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
-// matchWheels recognizes NVIDIA's pip wheels by their virtual environment, their site-packages, nvidia/, or one part in that.
+// matchWheels recognizes NVIDIA's pip wheels. dir may be a virtual environment, its site-packages,
+// site-packages/nvidia, or a directory in that, such as nvidia/cu13 or nvidia/cuda_runtime.
 func matchWheels(d *disk.Disk, dir, inside string) []Dirs {
 	part := d.Fold(d.Base(dir))
 	switch {
@@ -58,7 +59,7 @@ func environmentWheels(d *disk.Disk, prefix string) []Dirs {
 	return found
 }
 
-// siteWheels returns the newest major first.
+// siteWheels returns one installation for each CUDA major in a site-packages directory, the newest first.
 func siteWheels(d *disk.Disk, site string) []Dirs {
 	set := readWheels(d, site)
 	var found []Dirs
@@ -88,15 +89,18 @@ func (set wheelSet) addParts(dirs *Dirs, parts []string, overwritten bool) {
 			switch {
 			case !overwritten || len(majors) == 1:
 				dirs.addPrefix(set.disk, dir)
-			case part != "cuda_nvcc": // Its libnvvm.so.4 has the same name in every major, so it was replaced too.
+			// Skip cuda_nvcc. Its only library, libnvvm.so.4, has the same name in every major, so it was replaced
+			// too.
+			case part != "cuda_nvcc":
 				dirs.Lib = append(dirs.Lib, Prefix(set.disk, dir, Wheels).Lib...)
 			}
 		}
 	}
 }
 
-// splitToolkits returns each major of the wheels before CUDA 13. CUDA 11 and 12 install into the same directories:
-// their libraries lie side by side, and the other files of the later install replace those of the earlier.
+// splitToolkits returns one installation for each major among the wheels before CUDA 13. The wheels of CUDA 11 and 12
+// install into the same directories. Their libraries have different names, so both remain. Headers and programs have
+// the same names, so only those of the later install remain.
 func (set wheelSet) splitToolkits() []Dirs {
 	libraryDirs, owner := set.splitMajors()
 	if owner == 0 {
@@ -122,8 +126,9 @@ func (set wheelSet) splitToolkits() []Dirs {
 	return found
 }
 
-// splitMajors returns a directory of libraries for each major that has some, and the major
-// that owns the other files: the one whose headers are there, else the newest.
+// splitMajors finds the CUDA majors among the wheels before CUDA 13. libraryDirs has, for each major, a directory
+// with its cudart or NVRTC. owner is the major that the headers and programs belong to: the one that cuda.h states,
+// or without cuda.h the newest.
 func (set wheelSet) splitMajors() (libraryDirs map[int]string, owner int) {
 	d, newest := set.disk, 0
 	libraryDirs = map[int]string{}
