@@ -143,7 +143,6 @@ func TestAWrappersLinesAreNeverRecorded(t *testing.T) {
 	t.Parallel()
 	wrapper := "script /usr/bin/nvcc\n| KEY=secret exec /opt/cuda/bin/nvcc"
 	machine := sketch.Machine(t, "linux", sketch.Installer("/opt/cuda", "12.9"), wrapper, "env PATH=/usr/bin")
-	// A question that changes the environment reads the script's lines, because the recorder is hidden behind that change.
 	withOtherEnviron := func(m host.Machine) string {
 		_, err := discover.Find(discover.Query{Machine: host.WithEnviron(m, []string{"PATH=/usr/bin"})})
 		return fmt.Sprint(err)
@@ -152,6 +151,17 @@ func TestAWrappersLinesAreNeverRecorded(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, string(recorded.Text()), "| exec '/opt/cuda/bin/nvcc'\n")
 	assert.NotContains(t, string(recorded.Text()), "secret")
+}
+
+// No search finds the toolkit in /old. Only the exports look at it, to decide whether to remove it from CPATH.
+func TestAWrapperThatOnlyTheExportsReadIsNotRecorded(t *testing.T) {
+	t.Parallel()
+	old := "file /old/include/cuda.h\n| #define CUDA_VERSION 11080\nfile /old/include/cuda_runtime_api.h\n" +
+		"script /old/bin/nvcc\n| KEY=secret exec /old/libexec/nvcc"
+	machine := sketch.Machine(t, "linux", sketch.Installer("/opt/cuda", "12.9"), old, "env CPATH=/old/include")
+	text, _ := record(t, host.NewSeal(machine))
+	assert.Contains(t, text, "| exec '/old/libexec/nvcc'\n")
+	assert.NotContains(t, text, "secret")
 }
 
 func TestCondasCopiesOfFlagVariablesAreRedacted(t *testing.T) {

@@ -75,18 +75,25 @@ func (s addOnSearch) findHeaders(row *component.Row, library string, numbers []i
 }
 
 // headerVersion returns the version that an add-on's headers in dir define, such as [9, 10, 2], or none.
-func headerVersion(d *disk.Disk, addOn *component.AddOn, dir string) (numbers []int) {
+func headerVersion(d *disk.Disk, addOn *component.AddOn, dir string) []int {
 	for _, header := range addOn.VersionHeaders {
-		for _, macro := range addOn.VersionMacros {
-			number, _ := d.Macro(d.Join(dir, header), macro)
-			if number < 0 {
-				break
+		for _, macros := range addOn.VersionMacros {
+			if numbers := definedNumbers(d, d.Join(dir, header), macros); len(numbers) > 0 {
+				return numbers
 			}
-			numbers = append(numbers, number)
 		}
-		if len(numbers) > 0 {
+	}
+	return nil
+}
+
+// definedNumbers returns the values of the macros, up to the first that the header does not define as a number.
+func definedNumbers(d *disk.Disk, header string, macros [3]string) (numbers []int) {
+	for _, macro := range macros {
+		number, _ := d.Macro(header, macro)
+		if number < 0 {
 			break
 		}
+		numbers = append(numbers, number)
 	}
 	return numbers
 }

@@ -175,6 +175,21 @@ func TestHeadersAndLibraryAreOfOneCopy(t *testing.T) {
 	assert.Equal(t, []string{multiarch + "/libcudnn.so.9", "/usr/include/cudnn_version.h"}, []string{library, header})
 }
 
+func TestBothFormsOfTensorRTsVersionHeader(t *testing.T) {
+	t.Parallel()
+	const files = "env TENSORRT_ROOT=/trt\nin /trt\nbinary lib/libnvinfer.so.10\nfile include/NvInfer.h\nfile include/NvInferVersion.h\n"
+	for _, header := range []string{
+		"| #define NV_TENSORRT_MAJOR 10\n| #define NV_TENSORRT_MINOR 13",
+		"| #define TRT_MAJOR_ENTERPRISE 10\n| #define TRT_MINOR_ENTERPRISE 13\n| #define NV_TENSORRT_MAJOR TRT_MAJOR_ENTERPRISE",
+	} {
+		_, err := find(t, "linux", "tensorrt-dev=10.13", cuda12, files+header)
+		require.NoError(t, err, header)
+		otherSeries := strings.Replace(files, ".so.10", ".so.11", 1)
+		_, err = find(t, "linux", "tensorrt-dev", cuda12, otherSeries+header)
+		require.ErrorContains(t, err, "has no headers", header)
+	}
+}
+
 func TestTwoMajorsOfCuDNNInOneDirectory(t *testing.T) {
 	t.Parallel()
 	eight := func(lib string) string {

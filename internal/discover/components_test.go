@@ -162,6 +162,28 @@ func TestAdviceUsesTheManagerThatIsThere(t *testing.T) {
 	}
 }
 
+// Debian and Ubuntu have packages of dnf, zypper and pacman, and some vendors' RPMs create Debian's library directory.
+func TestOSReleaseOutweighsStrayFiles(t *testing.T) {
+	t.Parallel()
+	_, err := find(t, "linux", "cufft", cuda12, "file /etc/os-release\n| ID=ubuntu", "binary /usr/bin/dnf")
+	require.ErrorContains(t, err, "sudo apt install libcufft-12-9")
+
+	fedora := "file /etc/os-release\n| ID=fedora\ndir /usr/lib/x86_64-linux-gnu\nbinary /usr/lib64/libcudart.so.12.9.79"
+	_, err = find(t, "linux", "cufft", fedora)
+	require.ErrorContains(t, err, "sudo dnf install")
+}
+
+func TestAnIncompleteBundleIsNotAdvisedAToolkit(t *testing.T) {
+	t.Parallel()
+	in, err := find(t, "linux", "", "executable /app/run\nin /app/cuda",
+		"file cuda-env-bundle\n| cuda-env bundle 1\n| cuda 12.4\n| libraries cuda/lib",
+		"binary lib/libnvrtc.so.12\nbinary lib/libnvrtc-builtins.so.12.4")
+	require.NoError(t, err)
+	require.Len(t, in.Warnings, 1)
+	assert.Contains(t, in.Warnings[0].String(), "ask its supplier for a release whose bundle has headers")
+	assert.Nil(t, in.Warnings[0].Fix)
+}
+
 func TestAdviceThatWorksAndReplacesNoCUDA(t *testing.T) {
 	t.Parallel()
 	runfile := cuda12 + "binary /usr/local/cuda/bin/cuda-uninstaller"

@@ -140,7 +140,7 @@ func (l lookup) addOnWarnings(choice addOnChoice) (warnings []Warning) {
 // FindAddOns returns one copy of each add-on that goes with the installation: those that were required or
 // are inside it. With everywhere, it searches the whole machine for the other add-ons too.
 func (in *Installation) FindAddOns(everywhere bool) []AddOn {
-	search := lookup{in, in.read.Clone().KeepWholeListings()}.addOnSearch()
+	l := lookup{in, in.read.Clone().KeepWholeListings()}
 	var found []AddOn
 	for i := range component.Table {
 		row := &component.Table[i]
@@ -151,8 +151,8 @@ func (in *Installation) FindAddOns(everywhere bool) []AddOn {
 			found = append(found, required)
 			continue
 		}
-		for c := range search.copies(row, everywhere) {
-			if c.Fits(in.Version.Major) {
+		for c := range l.addOnSearch().copies(row, everywhere) {
+			if l.objectionTo(c, row.Name) == "" {
 				found = append(found, c)
 				break
 			}
@@ -168,7 +168,8 @@ func (in *Installation) FindAddOns(everywhere bool) []AddOn {
 // Finding the major may mean reading megabytes of the library. So a search calls this only for the installations that
 // it returns to its caller.
 func (in *Installation) withoutForeignAddOns() *Installation {
-	search := lookup{in, in.read}.addOnSearch()
+	l := lookup{in, in.read}
+	search := l.addOnSearch()
 	search.skipHeaders = true
 	result := in
 	for _, name := range in.Components {
@@ -178,7 +179,7 @@ func (in *Installation) withoutForeignAddOns() *Installation {
 		}
 		fits := false
 		for c := range search.copies(row, false) {
-			fits = fits || c.Fits(in.Version.Major)
+			fits = fits || l.objectionTo(c, name) == ""
 		}
 		if !fits {
 			result = result.clone()

@@ -126,6 +126,24 @@ func TestAnAddOnIsChosenByVersionAndByGPU(t *testing.T) {
 	}
 }
 
+func TestTheListedAddOnIsTheOneThatLookupsGive(t *testing.T) {
+	t.Parallel()
+	volta := discover.Query{GPUs: []compat.GPU{{Capability: compat.FromNumber(70)}}}
+	in, err := search(t, volta, cuda12, cudnnAt("/new", 14), "env CUDNN_PATH=/new", cudnnAt("/opt/cudnn", 10))
+	require.NoError(t, err)
+	library, err := in.Library("cudnn")
+	require.NoError(t, err)
+	listed := in.FindAddOns(true)
+	require.Len(t, listed, 1)
+	assert.Equal(t, library, listed[0].Library)
+
+	in, err = search(t, volta, cuda12, strings.ReplaceAll(cudnn("/usr/local/cuda/lib64", 12), "9.10.2", "9.14.2"))
+	require.NoError(t, err)
+	_, err = in.Library("cudnn")
+	require.Error(t, err)
+	assert.False(t, in.Has("cudnn"))
+}
+
 func TestTwoVersionsOfAnAddOnInOneStore(t *testing.T) {
 	t.Parallel()
 	older, first := stored("12.9.0-nvidia")

@@ -66,7 +66,11 @@ func (in *Installation) withWarnings(warnings []Warning) *Installation {
 		return result
 	}
 	for i, warning := range warnings {
-		if len(warning.Add) > 0 {
+		switch {
+		case len(warning.Add) == 0:
+		case in.Source == SourceBundle: // Nothing that the user can install would change a bundle.
+			result.Warnings[i].Text += ". " + in.Fix(warning.Add...)
+		default:
 			fix := in.Advice(warning.Add...)
 			result.Warnings[i].Fix = &fix
 		}

@@ -119,6 +119,9 @@ type withEnviron struct {
 	environ []string
 }
 
+// Unwrap returns the machine that w is based on. cudafile.ReadWrapper uses it to find the snapshot recorder.
+func (w withEnviron) Unwrap() Machine { return w.Machine }
+
 func (w withEnviron) Environ() []string { return w.environ }
 
 func (w withEnviron) Getenv(name string) string {

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
-	"github.com/cudaenv/cudaenv/internal/discover/cudafile"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/toolkit"
 )
@@ -79,8 +78,8 @@ type rootOnly struct{ host.Machine }
 
 func (rootOnly) RootOnly() bool { return true }
 
-// ReadWrapper lets the recorder behind m see the question. See recorder.ReadWrapper.
-func (m rootOnly) ReadWrapper(script string) []string { return cudafile.ReadWrapper(m.Machine, script) }
+// Unwrap lets cudafile.ReadWrapper find the recorder that m is based on.
+func (m rootOnly) Unwrap() host.Machine { return m.Machine }
 
 // environSpy notes whether the whole environment was read.
 type environSpy struct {

@@ -176,10 +176,13 @@ func (i Installer) CondaPackages(name component.Name, v version.Version) []strin
 		return nil
 	}
 	platform := "linux-64"
-	if i.Windows {
+	switch {
+	case i.Windows:
 		platform = "win-64"
-	} else if i.Arch == "arm64" {
+	case i.Arch == "arm64":
 		platform = "linux-aarch64"
+	case i.Arch == "ppc64le":
+		platform = "linux-ppc64le"
 	}
 	packages := name.PackagesFrom(component.Conda, v)
 	for at, p := range packages {

@@ -83,9 +83,10 @@ type AddOn struct {
 	PartPrefix string
 	// Variables start the names of the variables that point at it: CUDNN for CUDNN_PATH, CUDNN_HOME and the like.
 	Variables []string
-	// VersionHeaders define its version in VersionMacros: major, minor and patch.
+	// VersionHeaders are the headers that may define its version. VersionMacros are the names of the major,
+	// the minor and the patch number in them. There are several of either if releases differ.
 	VersionHeaders []string
-	VersionMacros  [3]string
+	VersionMacros  [][3]string
 	// Evidence has the stems of the add-on's libraries that contain a string such as "libcublasLt.so.13", which shows
 	// the CUDA major that the add-on was built for. The main library is searched last, and need not be listed.
 	Evidence []string

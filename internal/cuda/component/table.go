@@ -14,10 +14,13 @@ const (
 //     NixOS/nixpkgs keeps copies in pkgs/development/cuda-modules/_cuda/manifests.
 //   - The Conda names: conda-forge's feedstocks, such as cuda-nvcc-impl-feedstock and cuda-cudart-feedstock.
 //   - The Apt and DNF names: NVIDIA's repositories. The Debian names: Debian 12's nvidia-cuda-toolkit.
-//   - Headers, Static, Tools, Places and VersionMacros: the files of those same packages and archives.
-//   - Evidence and Records: the strings in cuDNN's and NCCL's libraries, and the names of the installed packages.
+//   - Headers, Static and Tools: the files of conda-forge's CUDA 12.4, 12.9 and 13.0, and of Debian 12's 11.8.
+//     Not compared with real files: those of the add-ons, cupti, nvfatbin, cufile, cudla, nvml, cuda-gdb and the
+//     profilers, and the Places of the profilers.
+//   - VersionMacros: the add-ons' own headers, which VersionHeaders names, and public build scripts that read them.
+//   - Evidence and Records: real installations of cuDNN and NCCL. For other add-ons they are unconfirmed.
 //
-// A name that no source confirms has a comment that says so. It is a guess from the names of similar packages.
+// A package name that no source confirms has a comment that says so. It is a guess from the names of similar packages.
 var Table = []Row{
 	{
 		Name:        CUDART,
@@ -202,7 +205,7 @@ var Table = []Row{
 		Archive:     Archive{Product: "cudnn", Keys: "cudnn"},
 		AddOn: &AddOn{
 			Title: "cuDNN", Series: 9, OldestSeries: 9, PartPrefix: "cudnn_", Variables: []string{"CUDNN"}, Bundled: true,
-			VersionHeaders: []string{"cudnn_version.h", "cudnn.h"}, VersionMacros: [3]string{"CUDNN_MAJOR", "CUDNN_MINOR", "CUDNN_PATCHLEVEL"},
+			VersionHeaders: []string{"cudnn_version.h", "cudnn.h"}, VersionMacros: [][3]string{{"CUDNN_MAJOR", "CUDNN_MINOR", "CUDNN_PATCHLEVEL"}},
 			Evidence: []string{"cudnn_engines_precompiled", "cudnn_ops_infer"}, Records: []string{"nvidia-cudnn", "libcudnn", "cudnn"},
 		},
 	},
@@ -220,7 +223,7 @@ var Table = []Row{
 		// two checksums. So there is no Archive, and NCCL is installed from conda-forge.
 		AddOn: &AddOn{
 			Title: "NCCL", Variables: []string{"NCCL"}, Bundled: true,
-			VersionHeaders: []string{"nccl.h"}, VersionMacros: [3]string{"NCCL_MAJOR", "NCCL_MINOR", "NCCL_PATCH"},
+			VersionHeaders: []string{"nccl.h"}, VersionMacros: [][3]string{{"NCCL_MAJOR", "NCCL_MINOR", "NCCL_PATCH"}},
 			Records: []string{"nvidia-nccl", "nccl"},
 		},
 	},
@@ -426,7 +429,7 @@ var Table = []Row{
 		Archive:     Archive{Product: "cutensor", Keys: "libcutensor"},
 		AddOn: &AddOn{
 			Title: "cuTENSOR", Series: 2, OldestSeries: 2, Variables: []string{"CUTENSOR"}, Records: []string{"cutensor", "libcutensor"},
-			VersionHeaders: []string{"cutensor.h"}, VersionMacros: [3]string{"CUTENSOR_MAJOR", "CUTENSOR_MINOR", "CUTENSOR_PATCH"},
+			VersionHeaders: []string{"cutensor.h"}, VersionMacros: [][3]string{{"CUTENSOR_MAJOR", "CUTENSOR_MINOR", "CUTENSOR_PATCH"}},
 		},
 	},
 	{
@@ -440,7 +443,7 @@ var Table = []Row{
 		Archive:     Archive{Product: "cusparselt", Keys: "libcusparse_lt"},
 		AddOn: &AddOn{
 			Title: "cuSPARSELt", Variables: []string{"CUSPARSELT"}, Records: []string{"nvidia-cusparselt", "libcusparselt", "cusparselt"},
-			VersionHeaders: []string{"cusparseLt.h"}, VersionMacros: [3]string{"CUSPARSELT_VER_MAJOR", "CUSPARSELT_VER_MINOR", "CUSPARSELT_VER_PATCH"},
+			VersionHeaders: []string{"cusparseLt.h"}, VersionMacros: [][3]string{{"CUSPARSELT_VER_MAJOR", "CUSPARSELT_VER_MINOR", "CUSPARSELT_VER_PATCH"}},
 		},
 	},
 	{
@@ -453,7 +456,7 @@ var Table = []Row{
 		Archive:     Archive{Product: "cudss", Keys: "libcudss"},
 		AddOn: &AddOn{
 			Title: "cuDSS", Series: 1, Variables: []string{"CUDSS"}, Records: []string{"nvidia-cudss", "libcudss"},
-			VersionHeaders: []string{"cudss.h"}, VersionMacros: [3]string{"CUDSS_VERSION_MAJOR", "CUDSS_VERSION_MINOR", "CUDSS_VERSION_PATCH"},
+			VersionHeaders: []string{"cudss.h"}, VersionMacros: [][3]string{{"CUDSS_VERSION_MAJOR", "CUDSS_VERSION_MINOR", "CUDSS_VERSION_PATCH"}},
 		},
 	},
 	{
@@ -472,7 +475,7 @@ var Table = []Row{
 		AddOn: &AddOn{
 			Title: "NVSHMEM", Variables: []string{"NVSHMEM"}, Records: []string{"nvidia-nvshmem", "libnvshmem"},
 			VersionHeaders: []string{"non_abi/nvshmem_version.h"},
-			VersionMacros:  [3]string{"NVSHMEM_VENDOR_MAJOR_VERSION", "NVSHMEM_VENDOR_MINOR_VERSION", "NVSHMEM_VENDOR_PATCH_VERSION"},
+			VersionMacros:  [][3]string{{"NVSHMEM_VENDOR_MAJOR_VERSION", "NVSHMEM_VENDOR_MINOR_VERSION", "NVSHMEM_VENDOR_PATCH_VERSION"}},
 		},
 	},
 	{
@@ -490,7 +493,12 @@ var Table = []Row{
 		DevPackages: Packages{Apt: "libnvinfer-dev=*+cuda{major}.* libnvinfer-headers-dev=*+cuda{major}.*", DNF: "libnvinfer-devel-*.cuda{major}.*", Pip: none},
 		AddOn: &AddOn{
 			Title: "TensorRT", Series: 11, OldestSeries: 10, Variables: []string{"TENSORRT", "TRT"}, Records: []string{"tensorrt"}, Evidence: []string{"nvinfer_plugin", "nvinfer"},
-			VersionHeaders: []string{"NvInferVersion.h"}, VersionMacros: [3]string{"NV_TENSORRT_MAJOR", "NV_TENSORRT_MINOR", "NV_TENSORRT_PATCH"},
+			VersionHeaders: []string{"NvInferVersion.h"},
+			VersionMacros: [][3]string{
+				{"NV_TENSORRT_MAJOR", "NV_TENSORRT_MINOR", "NV_TENSORRT_PATCH"},
+				// In newer releases, such as 10.13, the macros above are defined as these, and not as numbers.
+				{"TRT_MAJOR_ENTERPRISE", "TRT_MINOR_ENTERPRISE", "TRT_PATCH_ENTERPRISE"},
+			},
 		},
 	},
 	{

@@ -190,8 +190,11 @@ func (n NVCC) isCPlusPlusName(name string) bool {
 
 // CondaTriplet returns the start of the names of conda-forge's compilers and binutils for a GOARCH.
 func CondaTriplet(goarch string) string {
-	if goarch == "arm64" {
+	switch goarch {
+	case "arm64":
 		return "aarch64-conda-linux-gnu"
+	case "ppc64le":
+		return "powerpc64le-conda-linux-gnu"
 	}
 	return "x86_64-conda-linux-gnu"
 }

@@ -119,9 +119,20 @@ type wrapperReader interface {
 	ReadWrapper(script string) []string
 }
 
+// findWrapperReader also finds a wrapperReader that another machine is based on, as after host.WithEnviron.
+func findWrapperReader(machine host.Machine) (wrapperReader, bool) {
+	switch m := machine.(type) {
+	case wrapperReader:
+		return m, true
+	case interface{ Unwrap() host.Machine }:
+		return findWrapperReader(m.Unwrap())
+	}
+	return nil, false
+}
+
 // ReadWrapper returns the paths of the compilers that a script names, neither cleaned nor verified.
 func ReadWrapper(machine host.Machine, script string) []string {
-	if reader, ok := machine.(wrapperReader); ok {
+	if reader, ok := findWrapperReader(machine); ok {
 		return reader.ReadWrapper(script)
 	}
 	readLines := func(keep func(string) bool) map[int]string {

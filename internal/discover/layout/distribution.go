@@ -40,11 +40,15 @@ func distributionOwns(dir, multiarch string) bool {
 }
 
 func distributionInstaller(d *disk.Disk, _ Dirs) advice.Installer {
-	if d.IsDir(ldso.MultiarchDir(d)) || d.IsDir(DebianHome) {
+	if d.IsDir(DebianHome) {
 		return advice.Installer{Manager: advice.Apt, Repository: advice.Distribution}
 	}
-	if manager.System(d).Manager == advice.DNF {
+	switch system := manager.System(d).Manager; {
+	case system == advice.DNF:
 		return advice.Installer{Manager: advice.DNF, Repository: advice.Distribution}
+	case (system == advice.Apt || system == "") && d.IsDir(ldso.MultiarchDir(d)):
+		// Only Debian's family keeps libraries in a directory such as /usr/lib/x86_64-linux-gnu.
+		return advice.Installer{Manager: advice.Apt, Repository: advice.Distribution}
 	}
 	return advice.Installer{}
 }

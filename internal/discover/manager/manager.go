@@ -11,8 +11,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
-// families has, for each manager, the values of ID and ID_LIKE in os-release(5) that mean it,
-// and a file by which to recognize it if os-release names none of them.
+// families has, for each manager, the values of ID and ID_LIKE in os-release(5) that mean it, and a file by which to
+// recognize it if os-release names no family. The file alone proves little: Debian has packages of dnf and pacman.
 var families = []struct {
 	manager advice.Manager
 	ids     string
@@ -22,6 +22,7 @@ var families = []struct {
 	{advice.Zypper, "suse opensuse sles", "/usr/bin/zypper"},
 	{advice.Pacman, "arch", "/usr/bin/pacman"},
 	{advice.Nix, "nixos", "/etc/NIXOS"},
+	{advice.Apt, "debian ubuntu", ""},
 }
 
 // System returns the operating system's package manager. It has no Manager on a system that we do not know.
@@ -44,11 +45,11 @@ func System(d *disk.Disk) advice.Installer {
 		}
 	}
 	for _, family := range families {
-		if d.Exists(family.file) {
+		if family.file != "" && d.Exists(family.file) {
 			return advice.Installer{Manager: family.manager}
 		}
 	}
-	if len(ids) == 0 || is("debian ubuntu") { // Older snapshots record neither os-release nor apt.
+	if len(ids) == 0 { // Older snapshots record neither os-release nor apt.
 		return advice.Installer{Manager: advice.Apt}
 	}
 	return advice.Installer{}
