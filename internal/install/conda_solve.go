@@ -104,7 +104,8 @@ func (c conda) solve(ctx context.Context, q question, specs []string) ([]condaPa
 	unused := filepath.Join(c.Store.ToolkitsDir(), workPrefix+"-dry-run")
 	output, err := c.create(ctx, unused, q.release, environ, append([]string{"--dry-run"}, specs...))
 	if errors.Is(err, errNoFit) {
-		return nil, fmt.Errorf("%s has no packages for %s that give %s together\n%w", c, q.platform, strings.Join(q.names, ", "), err)
+		summary := fmt.Sprintf("%s has no packages for %s that give %s together", c, q.platform, strings.Join(q.names, ", "))
+		return nil, unsolvable{summary, err}
 	}
 	if err != nil {
 		return nil, err

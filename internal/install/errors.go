@@ -11,6 +11,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
 	"github.com/cudaenv/cudaenv/internal/install/redist"
+	"github.com/cudaenv/cudaenv/internal/install/tree"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
@@ -37,39 +38,64 @@ type advised struct {
 
 func (a advised) Unwrap() error { return a.error }
 
+// unsolvable is the error for packages that conda cannot install together. conda's own report may have many lines,
+// so a warning shows only the summary.
+type unsolvable struct {
+	summary string
+	report  error
+}
+
+func (u unsolvable) Error() string { return u.summary + "\n" + u.report.Error() }
+func (u unsolvable) Unwrap() error { return u.report }
+
+// summaryOf returns the text of an error, without conda's report if it is an unsolvable error.
+func summaryOf(err error) string {
+	if u, ok := errors.AsType[unsolvable](err); ok {
+		return u.summary
+	}
+	return err.Error()
+}
+
 const (
 	useAMirror    = "To get it elsewhere, set " + fetch.MirrorVariable + " to a mirror that has it."
 	useCondaForge = "Or add --from conda-forge."
 )
 
-// explain adds to an error what the user can do about it. The order is the one that has failed.
+// explain adds to an error what the user can do about it. s is the order that has failed. If in.InLibrary is set,
+// the advice names neither the cuda-env command nor its flags. explain returns nil for a nil error.
 func (in *Installer) explain(s spec, err error) error {
-	var anyone, command string
+	var forEveryone, forCommandUsers string
+	_, isPermission := errors.AsType[tree.PermissionError](err)
 	switch {
+	case isPermission:
+		forEveryone = "Or set " + in.Store.Setting + " to a directory of your own."
 	case errors.Is(err, fetch.ErrRefused):
-		anyone = "Check the user name and password, or the token, in " + fetch.MirrorVariable +
+		forEveryone = "Check the user name and password, or the token, in " + fetch.MirrorVariable +
 			". If they are right, the site may lack this file, or a proxy may block it."
 	case errors.Is(err, fetch.ErrUnreachable):
-		anyone, command = "Check the network and HTTPS_PROXY. "+useAMirror, useCondaForge
+		forEveryone = "Check the network and HTTPS_PROXY. " + useAMirror
+		forCommandUsers = useCondaForge
 	case errors.Is(err, fetch.ErrMissing):
-		anyone, command = useAMirror, useCondaForge
+		forEveryone = useAMirror
+		forCommandUsers = useCondaForge
 	case errors.Is(err, fetch.ErrMismatch) && s.Lock != nil:
-		anyone = "Either the source has changed the file, or " + s.Lock.File + " was edited."
-		command = "If you trust the source's file, run: cuda-env lock --upgrade"
+		forEveryone = "Either the source has changed the file, or " + s.Lock.File + " was edited."
+		forCommandUsers = "If you trust the source's file, run: cuda-env lock --upgrade"
 	}
-	if s.Lock != nil && command == useCondaForge { // The lock decides the source.
-		command = ""
+	if s.Lock != nil && forCommandUsers == useCondaForge {
+		forCommandUsers = "" // A lock file names its source, so --from would be refused.
 	}
-	if a, ok := errors.AsType[advised](err); ok {
-		command = a.advice
+	if own, ok := errors.AsType[advised](err); ok {
+		forCommandUsers = own.advice
 	}
 	if in.InLibrary {
-		command = ""
+		forCommandUsers = ""
 	}
-	if advice := strings.TrimSpace(anyone + " " + command); advice != "" {
-		return fmt.Errorf("%w\n%s", err, advice)
+	advice := strings.TrimSpace(forEveryone + " " + forCommandUsers)
+	if advice == "" {
+		return err
 	}
-	return err
+	return fmt.Errorf("%w\n%s", err, advice)
 }
 
 // cancelledOr prefers the reason for a cancellation to whatever error that caused.

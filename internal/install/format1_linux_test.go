@@ -152,8 +152,10 @@ func TestStoreOfALaterFormatIsLeftAlone(t *testing.T) {
 	testenv.WriteFile(t, f.Store.Dir+"/store-format", "2\n", 0o644)
 	testenv.WriteFile(t, f.Store.ToolkitsDir()+"/.work/file", "", 0o644)
 	before := contents(t, f.Store.Dir)
+	f.Store.Setting = "the option Dir"
 	_, err := f.Install(t.Context(), resolve.Order{})
 	require.ErrorIs(t, err, store.ErrFormat)
+	assert.ErrorContains(t, err, "set the option Dir to")
 	_, err = f.Uninstall(t.Context(), "12.4", "")
 	require.ErrorIs(t, err, store.ErrFormat)
 	assert.Equal(t, before, contents(t, f.Store.Dir))

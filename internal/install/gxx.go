@@ -47,7 +47,7 @@ func machineHasCompiler(cuda version.Version) bool {
 func checkCompilerHome(home store.Store) error {
 	if strings.ContainsAny(home.Dir, cmdline.WhiteSpace) {
 		return fmt.Errorf("%w %s: conda-forge's g++ cannot link from a directory with white space in its path, as %q has. Set %s to another directory",
-			ErrUnavailable, component.GXX, home.Dir, store.HomeVariable)
+			ErrUnavailable, component.GXX, home.Dir, home.Setting)
 	}
 	return nil
 }

@@ -71,7 +71,7 @@ func (in *Installer) report() Reporter {
 func (in *Installer) Plan(ctx context.Context, order resolve.Order) (Plan, error) {
 	s, err := in.parse(order)
 	if err != nil {
-		return Plan{}, err
+		return Plan{}, in.explain(s, err)
 	}
 	plan, err := in.plan(ctx, s)
 	return plan, in.explain(s, err)
@@ -81,8 +81,13 @@ func (in *Installer) Plan(ctx context.Context, order resolve.Order) (Plan, error
 func (in *Installer) Install(ctx context.Context, order resolve.Order) (Plan, error) {
 	s, err := in.parse(order)
 	if err != nil {
-		return Plan{}, err
+		return Plan{}, in.explain(s, err)
 	}
+	plan, err := in.install(ctx, s)
+	return plan, in.explain(s, err)
+}
+
+func (in *Installer) install(ctx context.Context, s spec) (Plan, error) {
 	in.tidy(ctx)
 	// This needs no lock, so it works in a read-only store, and while another toolkit is being installed.
 	if plan, done, err := in.alreadyInstalled(s); done || err != nil {
@@ -96,10 +101,10 @@ func (in *Installer) Install(ctx context.Context, order resolve.Order) (Plan, er
 	// Plan only now: the process that held the lock before us may have installed the same toolkit.
 	plan, err := in.plan(ctx, s)
 	if err != nil {
-		return Plan{}, in.explain(s, cancelledOr(ctx, err))
+		return Plan{}, cancelledOr(ctx, err)
 	}
 	if err := in.carryOut(ctx, u, plan); err != nil {
-		return Plan{}, in.explain(s, err)
+		return Plan{}, err
 	}
 	if after, err := in.takeInventory(plan.Toolkit); err == nil {
 		plan.Changed = after.changed
@@ -163,7 +168,7 @@ func (in *Installer) Sizes() (toolkits []store.Toolkit, sizes []int64, err error
 func (in *Installer) Releases(ctx context.Context, order resolve.Order) ([]string, error) {
 	s, err := in.parse(order)
 	if err != nil {
-		return nil, err
+		return nil, in.explain(s, err)
 	}
 	from, err := in.source(s.Source)
 	if err != nil {

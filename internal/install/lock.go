@@ -166,8 +166,7 @@ func (l locker) addOtherPlatforms(ctx context.Context, lock *lockfile.Lock) (lef
 			isOther := func(s lockfile.Section) bool { return s.Platform != platform }
 			lock.Sections = append(lock.Sections, slices.DeleteFunc(slices.Clone(l.old.Sections), isOther)...)
 		case !errors.Is(err, errNoPlatform) || len(l.old.Parts(platform)) > 0:
-			reason, _, _ := strings.Cut(err.Error(), "\n")
-			leftOut = append(leftOut, fmt.Sprintf("%s is left out: %s", platform, reason))
+			leftOut = append(leftOut, fmt.Sprintf("%s is left out: %s", platform, summaryOf(err)))
 		}
 	}
 	return leftOut, nil

@@ -171,6 +171,14 @@ func TestInstallFromALock(t *testing.T) {
 
 	_, err = p.Install(t.Context(), resolve.Order{Lock: lock, Require: []component.Name{"nvcc", "cublas"}})
 	require.ErrorContains(t, err, "it has no cublas")
+	library := *p.Installer
+	library.InLibrary = true
+	for _, order := range []resolve.Order{request("", "cublas"), request("", "cuda_opencl"), fromConda("")} {
+		order.Lock = lock
+		_, err = library.Install(t.Context(), order)
+		require.ErrorContains(t, err, lock.File)
+		assert.NotRegexp(t, `cuda-env | --`, err)
+	}
 	_, err = p.Install(t.Context(), resolve.Order{Lock: lock, Require: []component.Name{"nvcc"}})
 	require.NoError(t, err)
 

@@ -27,6 +27,8 @@ type spec struct {
 	packages []string     // conda's specifications for a host compiler.
 }
 
+const ignoreTheLock = "To ignore the lock, add --no-pin"
+
 // parse is parseOrder, and applies the order's lock to this platform.
 func (in *Installer) parse(order resolve.Order) (spec, error) {
 	s, err := parseOrder(order)
@@ -35,20 +37,23 @@ func (in *Installer) parse(order resolve.Order) (spec, error) {
 		return s, err
 	}
 	if s.Source != "" && s.Source != lock.Source {
-		return spec{}, invalid("%s takes CUDA from %s: leave out --from, or run: cuda-env lock --from %s", lock.File, lock.Source, s.Source)
+		err := invalid("%s takes CUDA from %s", lock.File, lock.Source)
+		return spec{}, advised{err, "Leave out --from, or run: cuda-env lock --from " + string(s.Source)}
 	}
 	s.Source, s.locked = lock.Source, lock.Parts(in.platform)
 	if len(s.locked) == 0 {
-		return spec{}, lock.Check(in.platform, "", nil, nil)
+		err := fmt.Errorf("%w CUDA: %s has nothing for %s", ErrUnavailable, lock.File, in.platform)
+		return spec{}, advised{err, "To update it, run: cuda-env lock"}
 	}
 	for _, entry := range s.entries {
 		if _, found := findPart(s.locked, entry); !found {
-			return spec{}, invalid("%s has no %s. To ignore the lock, add --no-pin", lock.File, entry)
+			return spec{}, advised{invalid("%s has no %s", lock.File, entry), ignoreTheLock}
 		}
 	}
 	if problem := in.lockLacks(s); problem != nil {
-		return spec{}, invalid("%s does not cover the request: %v. Add that to the \"require:\" line of %s, and run: cuda-env lock\n"+
-			"To ignore the lock, add --no-pin", lock.File, problem, resolve.PinName)
+		err := invalid("%s does not cover the request: %v", lock.File, problem)
+		advice := `Add that to the "require:" line of ` + resolve.PinName + ", and run: cuda-env lock\n" + ignoreTheLock
+		return spec{}, advised{err, advice}
 	}
 	return s, nil
 }

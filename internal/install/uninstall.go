@@ -45,7 +45,7 @@ func (in *Installer) Uninstall(ctx context.Context, text string, source store.So
 	}
 	u, err := in.beginUpdate(ctx)
 	if err != nil {
-		return nil, err
+		return nil, in.explain(spec{}, err)
 	}
 	defer u.end()
 	toolkits, err := in.toRemove(text, source)
@@ -56,7 +56,7 @@ func (in *Installer) Uninstall(ctx context.Context, text string, source store.So
 	for _, toolkit := range toolkits {
 		removal, err := in.remove(ctx, u, toolkit)
 		if err != nil {
-			return removals, err
+			return removals, in.explain(spec{}, err)
 		}
 		removals = append(removals, removal)
 	}

@@ -65,7 +65,7 @@ func (in *Installer) beginUpdate(ctx context.Context) (*update, error) {
 		return nil, fmt.Errorf("cannot lock the store: %w", tree.ExplainPermission(err))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot lock the store: %w: set %s to a writable directory", err, store.HomeVariable)
+		return nil, fmt.Errorf("cannot lock the store: %w: set %s to a writable directory", err, in.Store.Setting)
 	}
 	u.cleanUp(ctx)
 	return u, nil

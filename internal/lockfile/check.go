@@ -1,7 +1,6 @@
 package lockfile
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -11,9 +10,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// ErrStale is matched by the error for a lock that does not give what is asked for.
-var ErrStale = errors.New("outdated lock file")
-
 // Check returns an error unless the lock has, for a platform, all that a pin asks for. With no components, a pin asks
 // for store.DefaultComponents.
 func (l *Lock) Check(platform store.Platform, versions string, require []component.Name, gpus []compat.GPU) error {
@@ -21,7 +17,7 @@ func (l *Lock) Check(platform store.Platform, versions string, require []compone
 	if problem == nil {
 		return nil
 	}
-	return lockError{ErrStale, fmt.Sprintf("%s does not satisfy the pin: %v. To update it, run: cuda-env lock", l.File, problem)}
+	return lockError{ErrStale, fmt.Sprintf("%s does not satisfy the pin: %v", l.File, problem)}
 }
 
 // Lacks is Check, with an error that is only a clause, such as "it has no cublas".

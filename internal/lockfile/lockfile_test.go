@@ -108,6 +108,8 @@ func TestDamageGivesItsLineAndTheFix(t *testing.T) {
 		_, err := read(t, strings.ReplaceAll(sample, c.old, c.new))
 		require.ErrorIs(t, err, ErrDamaged, c.new)
 		assert.ErrorContains(t, err, Name+c.want)
+		assert.Contains(t, Problem(err), Name+c.want)
+		assert.NotContains(t, Problem(err), "cuda-env lock")
 		assert.ErrorContains(t, err, "run: cuda-env lock")
 	}
 	_, err := read(t, sample+strings.Repeat("#", maxSize))

@@ -19,23 +19,6 @@ import (
 // maxSize is far above real use: a lock for three platforms has some 20 kB.
 const maxSize = host.MaxTextSize
 
-// Errors of Read.
-var (
-	// ErrDamaged is matched by the error for a file that `cuda-env lock` must write again.
-	ErrDamaged = errors.New("damaged lock file")
-	// ErrNewer is matched by the error for a file of a later format.
-	ErrNewer = errors.New("lock file of a later format")
-)
-
-// lockError has its own text, and matches one of the package's errors.
-type lockError struct {
-	kind error
-	text string
-}
-
-func (e lockError) Error() string { return e.text }
-func (e lockError) Unwrap() error { return e.kind }
-
 // Read reads the lock file in a directory. With none, it returns nil and no error.
 //
 // With an error that matches ErrDamaged, it also returns all that it could read, with the first side of each merge
@@ -49,8 +32,8 @@ func Read(m host.Machine, dir string) (*Lock, error) {
 		return nil, nil
 	}
 	if err == nil && info.Size() > maxSize {
-		text := fmt.Sprintf("%s has %d bytes, and a lock file may have at most %d. To write it again, run: cuda-env lock", file, info.Size(), maxSize)
-		return &Lock{File: file}, lockError{ErrDamaged, text}
+		problem := fmt.Sprintf("%s has %d bytes, and a lock file may have at most %d", file, info.Size(), maxSize)
+		return &Lock{File: file}, lockError{ErrDamaged, problem}
 	}
 	// A cloned repository can make the file a link to one of the user's. So no error quotes a line, and a snapshot,
 	// which records the lines that we ask for, gets none of a file that has no line like "format 1".
@@ -98,7 +81,7 @@ func parse(file string, lines []host.Line) (*Lock, error) {
 	p := parser{lock: &Lock{File: file}}
 	var conflict, first error
 	damaged := func(number int, problem error) error {
-		return lockError{ErrDamaged, fmt.Sprintf("%s:%d: %v. To write the file again, run: cuda-env lock", file, number, problem)}
+		return lockError{ErrDamaged, fmt.Sprintf("%s:%d: %v", file, number, problem)}
 	}
 	last, inOtherSide := 1, false
 	for _, line := range lines {
@@ -115,7 +98,7 @@ func parse(file string, lines []host.Line) (*Lock, error) {
 		}
 		err := p.parseLine(line.Text)
 		if errors.Is(err, ErrNewer) {
-			return nil, lockError{ErrNewer, fmt.Sprintf("%s:%d: %v", file, line.Number, err)}
+			return nil, lockError{ErrNewer, fmt.Sprintf("%s:%d: %s", file, line.Number, Problem(err))}
 		}
 		if err != nil {
 			first = cmp.Or(first, damaged(line.Number, err))
@@ -164,7 +147,7 @@ func checkFormat(text string) error {
 	case err != nil || number < 1:
 		return fmt.Errorf(`a lock file starts with "format %d"`, format)
 	case number > format:
-		return lockError{ErrNewer, fmt.Sprintf("the file has format %d, and this cuda-env reads only format %d: upgrade cuda-env", number, format)}
+		return lockError{ErrNewer, fmt.Sprintf("the file has format %d, and this program reads only format %d", number, format)}
 	}
 	return nil
 }

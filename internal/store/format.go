@@ -38,10 +38,10 @@ func (s Store) readFormat() (recorded bool, err error) {
 	switch number, err := strconv.Atoi(lines[0].Text); {
 	case err != nil || number < 1:
 		return false, fmt.Errorf("%w: %s holds %.20q instead of a number: repair that file, or set %s to another directory",
-			ErrFormat, file, lines[0].Text, HomeVariable)
+			ErrFormat, file, lines[0].Text, s.Setting)
 	case number > format:
-		return false, fmt.Errorf("%w: %s has format %d, and this cuda-env reads only format %d: upgrade cuda-env, or set %s to another directory",
-			ErrFormat, s.Dir, number, format, HomeVariable)
+		return false, fmt.Errorf("%w: %s has format %d, and this program reads only format %d: upgrade the program, or set %s to another directory",
+			ErrFormat, s.Dir, number, format, s.Setting)
 	}
 	return true, nil
 }
@@ -58,7 +58,7 @@ func (s Store) Create(dir string) error {
 		return err
 	}
 	if err := s.create(dir, recorded); err != nil {
-		return fmt.Errorf("cannot create the store: %w: set %s to a writable directory", err, HomeVariable)
+		return fmt.Errorf("cannot create the store: %w: set %s to a writable directory", err, s.Setting)
 	}
 	return nil
 }

@@ -27,11 +27,15 @@ const HomeVariable = "CUDA_ENV_HOME"
 const ViewOrigin = "cuda-env-origin"
 
 // ErrNoHome is the error for an environment that names no place for the store.
-var ErrNoHome = errors.New("there is no directory for cuda-env's files: set " + HomeVariable + " to an absolute path")
+var ErrNoHome = errors.New("there is no directory for installed toolkits: set " + HomeVariable + " to an absolute path")
 
 // Store is the store of one machine. Its directory need not exist yet.
 type Store struct {
-	Dir     string
+	Dir string
+	// Setting names the variable or option that chooses Dir, for advice such as "set CUDA_ENV_HOME to a writable
+	// directory". At and Locate set it to HomeVariable.
+	Setting string
+
 	machine host.Machine
 	paths   ospath.Syntax
 }
@@ -57,7 +61,7 @@ func Locate(machine host.Machine) (Store, error) {
 
 // At returns the store in an absolute directory. It touches no file.
 func At(machine host.Machine, dir string) Store {
-	return Store{Dir: dir, machine: machine, paths: host.Paths(machine)}
+	return Store{Dir: dir, Setting: HomeVariable, machine: machine, paths: host.Paths(machine)}
 }
 
 // Platform returns that of the store's machine.

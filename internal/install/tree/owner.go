@@ -6,8 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/cudaenv/cudaenv/internal/store"
 )
 
 // CheckWritable returns an error that names the owner if a directory exists and we may not add files to it.
@@ -18,7 +16,13 @@ func CheckWritable(dir string) error {
 	return nil
 }
 
-// ExplainPermission adds the owner of the file at fault to a permission error. It returns other errors unchanged.
+// PermissionError is a permission error whose text says who owns the file, and what the user can do.
+type PermissionError struct{ error }
+
+// Unwrap returns an error that matches fs.ErrPermission.
+func (e PermissionError) Unwrap() error { return e.error }
+
+// ExplainPermission turns a permission error into a PermissionError. It returns other errors unchanged.
 func ExplainPermission(err error) error {
 	pathErr, hasPath := errors.AsType[*fs.PathError](err)
 	if !hasPath || !errors.Is(err, fs.ErrPermission) {
@@ -36,8 +40,8 @@ func ExplainPermission(err error) error {
 		owner = ownerOf(info)
 	}
 	if owner == "" {
-		return fmt.Errorf("%w. Close the programs that use it, or set %s to a directory of your own", err, store.HomeVariable)
+		return PermissionError{fmt.Errorf("%w. Close the programs that use it", err)}
 	}
-	return fmt.Errorf("%w: %s belongs to %s, with the mode %v. Have its owner run this command or give you access, or set %s to a directory of your own",
-		err, path, owner, info.Mode(), store.HomeVariable)
+	return PermissionError{fmt.Errorf("%w: %s belongs to %s, with the mode %v. Ask its owner to do this for you, or to give you access",
+		err, path, owner, info.Mode())}
 }
