@@ -100,7 +100,8 @@ func (d *download) connect() error {
 	}
 	response, err := d.site.client.Do(request) //nolint:bodyclose // Close does it.
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = redactedError{wrapper.Err} // The wrapper quotes the address, with its query.
+		// The text of a url.Error quotes the whole address, with any token, so keep only its cause.
+		err = redactedError{cause: wrapper.Err, sitePath: d.site.base.EscapedPath()}
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, errRedirect) {
 		return backoff.Permanent(err)
@@ -129,7 +130,7 @@ func (d *download) accept(response *http.Response) error {
 		return io.EOF
 	case code == http.StatusRequestedRangeNotSatisfiable && d.size != unknownSize:
 		return backoff.Permanent(wrongSize(d.offset, d.size))
-	case code == http.StatusNotFound && d.site.address.Scheme == "file": // The status comes from http.NewFileTransport.
+	case code == http.StatusNotFound && d.site.base.Scheme == "file": // The status comes from http.NewFileTransport.
 		return backoff.Permanent(ErrMissing)
 	case code == http.StatusNotFound, code == http.StatusGone:
 		return backoff.Permanent(fmt.Errorf("%w (%s)", ErrMissing, status))

@@ -197,7 +197,7 @@ func TestProxy(t *testing.T) {
 	proxy, proxied := serve(t, whole)
 	t.Setenv("HTTP_PROXY", proxy.URL(""))
 	// net/http never uses a proxy for 127.0.0.1 or "localhost", but it compares that name exactly.
-	_, err := get(t.Context(), open(t, "http://LocalHost:"+origin.address.Port()))
+	_, err := get(t.Context(), open(t, "http://LocalHost:"+origin.base.Port()))
 	require.NoError(t, err)
 	assert.Equal(t, [2]int32{0, 1}, [2]int32{direct.Load(), proxied.Load()})
 }
@@ -213,21 +213,42 @@ func TestReadHasALimit(t *testing.T) {
 }
 
 func TestCredentialsAreSentButNotShown(t *testing.T) {
-	for _, form := range []string{"//me:secret@HOST", "//secret@HOST", "//secret:@HOST", "//me:secret%2Fx@HOST", "//me:a@secret@HOST", "//HOST/?sig=secret"} {
-		for _, handler := range []http.HandlerFunc{status(403), status(404), status(502), cutAfter(1), func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Location", "http://localhost:port/?sig=secret")
+	t.Parallel()
+	badRedirect := func(location string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Location", strings.Replace(location, "PATH", r.URL.Path, 1))
 			w.WriteHeader(http.StatusFound)
-		}} {
+		}
+	}
+	handlers := []http.HandlerFunc{
+		status(403), status(404), status(502), cutAfter(1), badRedirect("http://localhost:portPATH?sig=secret"), badRedirect("PATH%zz"),
+	}
+	for _, form := range []string{
+		"//me:secret@HOST", "//secret@HOST", "//secret:@HOST", "//me:secret%2Fx@HOST", "//me:a@secret@HOST", "//HOST/?sig=secret",
+		"//HOST/secret", "//HOST/secret/compute/", "//HOST/t/secret/nvidia", "//HOST/compute;key=secret",
+	} {
+		for _, handler := range handlers {
 			server, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
 				user, password, _ := r.BasicAuth()
-				assert.Contains(t, user+password+r.URL.RawQuery, "secret", form)
+				assert.Contains(t, user+password+r.RequestURI, "secret", form)
 				handler(w, r)
 			})
-			site := open(t, "http:"+strings.Replace(form, "HOST", server.address.Host, 1))
+			site := open(t, "http:"+strings.Replace(form, "HOST", server.base.Host, 1))
 			_, err := get(t.Context(), site)
 			require.Error(t, err)
 			assert.NotContains(t, err.Error()+site.URL("file"), "secret", form)
 		}
+	}
+}
+
+func TestURL(t *testing.T) {
+	t.Parallel()
+	for address, want := range map[string]string{
+		"http://localhost:1/":          "http://localhost:1/cuda/redist/",
+		"http://localhost:1/compute/":  "http://localhost:1/compute/cuda/redist/",
+		"http://localhost:1/a/compute": "http://localhost:1/***/cuda/redist/",
+	} {
+		assert.Equal(t, want, open(t, address).URL("cuda/redist/"))
 	}
 }
 
@@ -255,12 +276,15 @@ func TestBadAddresses(t *testing.T) {
 
 func TestRedact(t *testing.T) {
 	for text, want := range map[string]string{
-		"get https://me:se/cr#et@host/a failed":   "get https://***@host/a failed",
-		"<https://secret@host/a>":                 "<https://***@host/a>",
-		"https://host/t/tk-secret/channel/a.json": "https://host/t/***/channel/a.json",
-		"'https://host/a?sig=secret&b=c' failed":  "'https://host/a?***' failed",
-		"proxy me:secret@host:3128 refused":       "proxy ***@host:3128 refused",
-		"is it down? https://host:8080/a: no":     "is it down? https://host:8080/a: no",
+		"get https://me:se/cr#et@host/a failed":    "get https://***@host/*** failed",
+		"<https://secret@host/a>":                  "<https://***@host/***>",
+		"https://host/t/tk-secret/channel/a.json":  "https://host/***/a.json",
+		"[https://host/secret/noarch/a.json.zst]":  "[https://host/***/a.json.zst]",
+		"channel HTTPS://host/secret/conda-forge.": "channel HTTPS://host/***",
+		"for url: /t/tk-secret/noarch":             "for url: /t/***/noarch",
+		"'https://host/a?sig=secret&b=c' failed":   "'https://host/***?***' failed",
+		"proxy me:secret@host:3128 refused":        "proxy ***@host:3128 refused",
+		"is it down? https://host:8080 said: no":   "is it down? https://host:8080 said: no",
 	} {
 		assert.Equal(t, want, Redact(text))
 	}

@@ -37,7 +37,7 @@ type Site struct {
 	Delay, Stall time.Duration
 	OnRetry      func() // Called before each pause.
 
-	address *url.URL // For messages. It has no user name, password or query, any of which may be a token.
+	address string   // For messages. It is the result of displayAddress, and so has no credentials.
 	base    *url.URL // For requests.
 	client  *http.Client
 }
@@ -52,7 +52,7 @@ func New(address string) (*Site, error) {
 	}
 	site := &Site{
 		Attempts: 4, Delay: 500 * time.Millisecond, Stall: 15 * time.Second, OnRetry: func() {},
-		address: &url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path, RawPath: parsed.RawPath, Opaque: parsed.Opaque},
+		address: displayAddress(parsed),
 		base:    parsed,
 		client:  &http.Client{CheckRedirect: checkRedirect},
 	}
@@ -105,8 +105,13 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// URL returns the address of a path on the site, without any credentials.
-func (s *Site) URL(path string) string { return s.address.JoinPath(path).String() }
+// URL returns the address of a path on the site, for messages and JSON. It shows no credentials: see displayAddress.
+func (s *Site) URL(path string) string {
+	if path == "" {
+		return s.address
+	}
+	return s.address + "/" + path
+}
 
 // Read returns a small file, or a directory's listing if path ends with a slash.
 func (s *Site) Read(ctx context.Context, path string, limit int64) ([]byte, error) {
