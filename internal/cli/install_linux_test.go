@@ -171,6 +171,7 @@ func TestInstallFromCondaForge(t *testing.T) {
 		cuda-env install 12.4 --from conda-forge --require nvtx,nvcc | grep already
 		cuda-env uninstall 12.4`)
 	assert.Equal(t, ".lock\n", term.sh(`ls -A "$CUDA_ENV_HOME/toolkits"`))
+	assert.NotContains(t, term.sh(`cat ~/.conda/environments.txt || true`), term.dir, "micromamba lists no temporary prefix")
 }
 
 func TestInstallOnWindows(t *testing.T) {

@@ -103,11 +103,19 @@ func reuseRecords(toolkitDir, prefix string, parts []tree.Part) error {
 	return nil
 }
 
-// stagingPrefix returns a new path beside a toolkit, whose name is as long as the toolkit's. conda writes the prefix into
-// text files and programs, and relocate can then replace it without moving a byte.
+// unregisteredMarker keeps a prefix out of the user's list of environments, ~/.conda/environments.txt. micromamba has no
+// setting for that (https://github.com/mamba-org/mamba/issues/2783). But it does not register a path that contains
+// this text, which conda-build uses for temporary environments.
+const unregisteredMarker = "skeleton_"
+
+// stagingPrefix returns a new path beside a toolkit's directory, in which conda can create an environment.
+//
+// Its name has the same length as the toolkit's name. conda writes the prefix into text files and programs, and with
+// equal lengths relocate can replace one name by the other without moving any other byte.
 func stagingPrefix(toolkitDir string) string {
 	length := len(filepath.Base(toolkitDir))
-	name := workPrefix + "-" + strings.Repeat(strings.ToLower(rand.Text()), length)
+	randomText := strings.Repeat(strings.ToLower(rand.Text()), length)
+	name := workPrefix + "-" + unregisteredMarker + randomText
 	return filepath.Join(filepath.Dir(toolkitDir), name[:length])
 }
 
