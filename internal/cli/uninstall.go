@@ -48,6 +48,9 @@ func (a *app) printRemoval(removal install.Removal) {
 	case removal.Unlisted != nil:
 		a.warn("its files are still there, because its receipt was damaged and they cannot be told from yours. " +
 			"Delete the directory if it holds nothing of yours. The receipt could not be restored: " + removal.Unlisted.Error())
+	case removal.Unverified != nil:
+		a.warn("kept these files, because we cannot tell whether you changed them: " + someFiles(removal.Kept) +
+			". Delete the directory if it holds nothing of yours. They could not be compared with a new download: " + removal.Unverified.Error())
 	case len(removal.Kept) > 0:
 		a.note("kept the files there that you added or changed: " + someFiles(removal.Kept))
 	}

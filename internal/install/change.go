@@ -162,7 +162,7 @@ func (c change) stage(ctx context.Context, u *update) (staged []tree.Staged, err
 // extras returns the files that we add to those of the archives or packages. One without a target is an empty file.
 func extras(catalog store.Catalog) []redist.Link {
 	if catalog.Source == store.CondaForge {
-		return []redist.Link{{Name: condaHistory}}
+		return []redist.Link{{Name: store.CondaHistory}}
 	}
 	return redist.Links(manifestPlatform(catalog.Platform))
 }

@@ -12,16 +12,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-const (
-	// condaMeta is the directory of a conda prefix that has one record for each package.
-	condaMeta = "conda-meta"
-	// condaHistory must exist for conda to accept the prefix as an environment, so that the user can add packages.
-	condaHistory = condaMeta + "/history"
-)
-
 // parseRecordFile is the inverse of store.Part.Record. A version and a build string never contain a hyphen.
 func parseRecordFile(file string) (store.Part, bool) {
-	base, inMeta := strings.CutPrefix(file, condaMeta+"/")
+	base, inMeta := strings.CutPrefix(file, store.CondaMeta+"/")
 	base, isJSON := strings.CutSuffix(base, ".json")
 	fields := strings.Split(base, "-")
 	last := len(fields) - 1
@@ -68,17 +61,16 @@ func groupByPackage(prefix string, files []string) (parts []tree.Part, rest []st
 // sortOutPackages tells our packages from those that the user has installed into the toolkit with conda.
 func (has *inventory) sortOutPackages() {
 	t := has.tree
-	// The first release recorded a whole prefix as one part, named after the channel.
-	if t.HasReceipt && t.Parts[0].Name == string(store.CondaForge) {
+	if t.IsWholePrefix() {
 		t.Parts, t.Extras = groupByPackage(t.Dir, t.Parts[0].Files)
 	}
 	ours := map[string]bool{}
 	for _, part := range t.Parts {
 		ours[part.Record()] = true
 	}
-	entries, _ := os.ReadDir(filepath.Join(t.Dir, condaMeta))
+	entries, _ := os.ReadDir(filepath.Join(t.Dir, store.CondaMeta))
 	for _, entry := range entries {
-		file := condaMeta + "/" + entry.Name()
+		file := store.CondaMeta + "/" + entry.Name()
 		part, isRecord := parseRecordFile(file)
 		switch {
 		case !isRecord || ours[file]:

@@ -43,7 +43,7 @@ func (c conda) stage(ctx context.Context, u *update, toolkit store.Toolkit, part
 	}
 	files = slices.DeleteFunc(files, func(file string) bool { // Such as the history, and the time of creation.
 		_, isRecord := parseRecordFile(file)
-		return strings.HasPrefix(file, condaMeta+"/") && !isRecord
+		return strings.HasPrefix(file, store.CondaMeta+"/") && !isRecord
 	})
 	for _, file := range files {
 		if err := relocate(filepath.Join(prefix, file), filepath.Base(prefix), filepath.Base(toolkit.Dir)); err != nil {

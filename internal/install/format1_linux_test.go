@@ -1,6 +1,7 @@
 package install
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,9 +47,22 @@ func oldToolkit(f *fixture, release string, source store.Source, content func(na
 			testenv.WriteFile(f.t, file, content(name), 0o644)
 		}
 	}
+	// All the archives were unpacked at once, an hour ago.
+	for _, part := range receipt.Parts {
+		for i, name := range part.Files {
+			setTime(f.t, filepath.Join(dir, name), time.Duration(len(part.Files)-i)*time.Millisecond)
+		}
+	}
 	testenv.WriteFile(f.t, dir+"/cuda-env.json", string(text), 0o644)
 	testenv.WriteFile(f.t, f.Store.Dir+"/store-format", "1\n", 0o644)
 	return dir
+}
+
+var anHourAgo = time.Now().Add(-time.Hour)
+
+// setTime sets a file's time to anHourAgo plus an offset.
+func setTime(t *testing.T, file string, offset time.Duration) {
+	require.NoError(t, os.Chtimes(file, time.Time{}, anHourAgo.Add(offset)))
 }
 
 func oldNVIDIAToolkit(f *fixture) string {
@@ -85,36 +99,80 @@ func TestStoreOfFormat1(t *testing.T) {
 	assert.Equal(t, []string{"include/cuda_cccl.h"}, plan.Changed)
 	assert.Equal(t, []string{"include/cuda_cccl.h"}, f.uninstall("12.4").Kept)
 
+	f.site = nil // The times of a single installation are evidence enough.
 	editLater(t, oldNVIDIAToolkit(f)+"/include/cuda_nvcc.h")
 	assert.Equal(t, []string{"include/cuda_nvcc.h"}, f.uninstall("12.4").Kept)
 }
 
-func TestAnEditBetweenTwoInstallationsOfFormat1IsKept(t *testing.T) {
+func TestAnEditThatIsOlderThanAReceiptOfFormat1IsKept(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, "12.4.1")
-	dir := oldNVIDIAToolkit(f)
-	testenv.WriteFile(t, dir+"/include/cuda_nvcc.h", "mine", 0o644)
-	for file, age := range map[string]time.Duration{"licenses/cuda_nvcc/LICENSE": time.Hour, "include/cuda_nvcc.h": time.Minute} {
-		require.NoError(t, os.Chtimes(dir+"/"+file, time.Time{}, time.Now().Add(-age)))
+	const header = "include/cuda_nvcc.h"
+	site := newFixture(t, "12.4.1").address
+	for history, setTimes := range map[string]func(dir string){
+		"a script edited it just before cuda_cccl was added": func(dir string) {
+			setTime(t, dir+"/"+header, 3*time.Millisecond)
+			setTime(t, dir+"/include/cuda_cccl.h", 4*time.Millisecond)
+			setTime(t, dir+"/licenses/cuda_cccl/LICENSE", 4*time.Millisecond)
+		},
+		"an old file was moved there": func(dir string) { setTime(t, dir+"/"+header, -time.Minute) },
+		"the toolkit was copied": func(dir string) {
+			setTime(t, dir+"/"+header, 2*time.Millisecond)
+			setTime(t, dir+"/targets", 0)
+		},
+	} {
+		for _, then := range []string{"uninstall", "add, then uninstall", "add, then uninstall offline", "uninstall offline"} {
+			f := fixtureAt(t, t.TempDir(), site)
+			dir := oldNVIDIAToolkit(f)
+			testenv.WriteFile(t, dir+"/"+header, "mine", 0o644)
+			setTimes(dir)
+			if strings.HasPrefix(then, "add") {
+				f.install("12.4", "cublas")
+			}
+			isOffline := strings.HasSuffix(then, "offline")
+			if isOffline {
+				f.address = "file:///no-mirror"
+			}
+			removal := f.uninstall("12.4")
+			assert.Equal(t, "mine", contents(t, dir)[header], "%s; %s", history, then)
+			assert.Nil(t, f.visible())
+			if isOffline {
+				assert.Error(t, removal.Unverified)
+			} else {
+				assert.Equal(t, Removal{Toolkit: removal.Toolkit, Kept: []string{header}}, removal, "%s; %s", history, then)
+			}
+		}
 	}
-	assert.Equal(t, []string{"include/cuda_nvcc.h"}, f.uninstall("12.4").Kept)
 }
 
 func TestCondaToolkitOfFormat1(t *testing.T) {
 	useFakeConda(t)
+	const header = "include/cuda-cccl.h"
+	oldCondaToolkit := func(f *fixture) string {
+		dir := oldToolkit(f, "12.4", store.CondaForge, func(name string) string {
+			if part, isRecord := parseRecordFile(name); isRecord {
+				const record = `{"files": [%[1]q], "paths_data": {"paths": [{"_path": %[1]q, "sha256_in_prefix": "%[2]x"}]}}`
+				return fmt.Sprintf(record, "include/"+part.Name+".h", sha256.Sum256([]byte("old")))
+			}
+			return "old"
+		})
+		testenv.WriteFile(t, dir+"/"+header, "own", 0o644)
+		setTime(t, dir+"/"+header, 0) // Only conda's checksum shows this edit.
+		return dir
+	}
 	f := newFixture(t)
-	dir := oldToolkit(f, "12.4", store.CondaForge, func(name string) string {
-		if part, isRecord := parseRecordFile(name); isRecord {
-			return `{"files": ["include/` + part.Name + `.h"]}`
-		}
-		return "old"
-	})
+	dir := oldCondaToolkit(f)
 	assert.Empty(t, f.installFromConda("12.4").Downloads)
 	require.NoError(t, os.Remove(dir+"/include/cuda-cudart.h"))
 	plan := f.installFromConda("12.4", "cublas")
 	assert.Equal(t, []string{"cuda-cudart", "libcublas"}, names(plan))
-	assert.Empty(t, plan.Changed)
-	assert.Empty(t, f.uninstall("12.4").Kept)
+	assert.Equal(t, []string{header}, plan.Changed)
+	assert.Equal(t, []string{header}, f.uninstall("12.4").Kept)
+
+	t.Setenv("PATH", "") // The records are evidence enough.
+	testenv.WriteFile(t, oldCondaToolkit(f)+"/conda-meta/zlib-1.3-0.json", "{}", 0o644)
+	removal := f.uninstall("12.4")
+	require.NoError(t, removal.Unverified)
+	assert.Equal(t, []string{store.CondaHistory, "conda-meta/zlib-1.3-0.json", header}, removal.Kept)
 }
 
 // These are the states in which a kill could leave the first release.

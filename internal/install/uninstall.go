@@ -31,6 +31,9 @@ type Removal struct {
 	Kept []string
 	// Unlisted is set if the receipt was damaged and could not be restored. It says why. All files were then kept.
 	Unlisted error
+	// Unverified is set if Kept includes files that the user may or may not have changed. Their receipt had no
+	// checksums, and Unverified says why they could not be compared with a new download.
+	Unverified error
 }
 
 // Uninstall removes the one release in the store that fits a version, and a source unless that is empty, with all its
@@ -72,9 +75,14 @@ func (in *Installer) remove(ctx context.Context, u *update, toolkit store.Toolki
 	if err != nil {
 		return removal, err
 	}
-	t, realDir := has.tree, host.RealPath(host.Real(), toolkit.Dir)
-	if !t.HasReceipt {
-		t, removal.Unlisted = in.restoreReceipt(ctx, u, has)
+	realDir := host.RealPath(host.Real(), toolkit.Dir)
+	if !has.tree.HasReceipt {
+		in.report().Status("The toolkit's receipt is damaged: fetching its parts, to learn which files to remove")
+		removal.Unlisted = in.learnFiles(ctx, u, has, store.NamesOf(has.parts))
+	} else if parts := has.tree.UnverifiedParts(); len(parts) > 0 {
+		in.report().Status("An earlier version installed this toolkit without checksums: fetching " + strings.Join(parts, ", ") +
+			" again, to learn whether you changed any file")
+		removal.Unverified = in.learnFiles(ctx, u, has, parts)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -82,7 +90,7 @@ func (in *Installer) remove(ctx context.Context, u *update, toolkit store.Toolki
 	case removal.Unlisted != nil:
 		err = os.Remove(filepath.Join(toolkit.Dir, store.ReceiptFile))
 	default:
-		err = t.Remove(ctx)
+		err = tree.Remove(ctx, toolkit.Dir)
 	}
 	if err == nil {
 		view.RemoveAll(in.Store, toolkit.Dir, realDir)
@@ -91,21 +99,20 @@ func (in *Installer) remove(ctx context.Context, u *update, toolkit store.Toolki
 	return removal, err
 }
 
-// restoreReceipt fetches a toolkit's parts again, because only they can tell our files from the user's.
-func (in *Installer) restoreReceipt(ctx context.Context, u *update, has inventory) (*tree.Tree, error) {
-	in.report().Status("The toolkit's receipt is damaged: fetching its parts, to learn which files to remove")
-	c, err := in.planChange(ctx, spec{Order: resolve.Order{RuntimeOnly: true}}, has, nil, nil)
+// learnFiles downloads some parts of a toolkit again, and records their files in its receipt. It changes no other file.
+// When the receipt cannot tell our files from the user's, only the archives or packages themselves can.
+func (in *Installer) learnFiles(ctx context.Context, u *update, has inventory, parts []string) error {
+	has.damaged = parts // planChange fetches the damaged parts.
+	nothingMore := spec{Order: resolve.Order{RuntimeOnly: true}}
+	c, err := in.planChange(ctx, nothingMore, has, nil, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	staged, err := c.stage(ctx, u)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := has.tree.Adopt(ctx, staged); err != nil {
-		return nil, err
-	}
-	return tree.Open(has.toolkit.Dir)
+	return has.tree.Adopt(ctx, staged)
 }
 
 func (in *Installer) toRemove(text string, source store.Source) ([]store.Toolkit, error) {

@@ -22,9 +22,17 @@ type Part struct {
 	SHA256 string `json:"sha256,omitempty"`
 }
 
+// Files of a conda prefix, relative to the prefix.
+const (
+	// CondaMeta is the directory in which conda keeps one JSON record for each installed package.
+	CondaMeta = "conda-meta"
+	// CondaHistory is conda's log of commands. Without this file, conda does not accept the prefix as an environment.
+	CondaHistory = CondaMeta + "/history"
+)
+
 // Record returns the file in which conda describes an installed package, relative to the prefix.
 func (p Part) Record() string {
-	return "conda-meta/" + p.Name + "-" + p.Version + "-" + p.Build + ".json"
+	return CondaMeta + "/" + p.Name + "-" + p.Version + "-" + p.Build + ".json"
 }
 
 // NamesOf returns the names of some parts.

@@ -21,6 +21,7 @@ type addition struct {
 	tree      *Tree
 	reinstall bool
 	listed    map[string]bool // The files of the present receipt.
+	compared  map[string]bool // The files for which a staged copy has shown what the content should be.
 
 	next  Receipt
 	moves []move
@@ -50,8 +51,8 @@ func (t *Tree) Add(ctx context.Context, staged []Staged, reinstall bool) error {
 	return err
 }
 
-// Adopt writes a receipt for staged parts, and puts none of their files in place. It lets Remove work after the
-// receipt was damaged.
+// Adopt adds staged parts to the receipt, but puts none of their files in place. It prepares for Remove when the
+// receipt is damaged or has unverified files: the staged files show which of the present ones are ours.
 func (t *Tree) Adopt(ctx context.Context, staged []Staged) error {
 	a, err := t.planAddition(staged, false)
 	if err != nil {
@@ -62,7 +63,7 @@ func (t *Tree) Adopt(ctx context.Context, staged []Staged) error {
 }
 
 func (t *Tree) planAddition(staged []Staged, reinstall bool) (*addition, error) {
-	a := &addition{tree: t, reinstall: reinstall, listed: setOf(t.files())}
+	a := &addition{tree: t, reinstall: reinstall, listed: setOf(t.files()), compared: map[string]bool{}}
 	a.next = Receipt{Parts: slices.Clone(t.Parts), Borrowed: slices.Clone(t.Borrowed), Marks: t.allMarks()}
 	owners := map[string]string{}
 	for _, part := range t.Parts {
@@ -94,6 +95,7 @@ func (t *Tree) planAddition(staged []Staged, reinstall bool) (*addition, error) 
 	}
 	slices.Sort(extras)
 	a.next.Extras = slices.DeleteFunc(slices.Compact(extras), func(name string) bool { return owners[name] != "" })
+	a.next.Unverified = slices.DeleteFunc(slices.Clone(t.Unverified), func(name string) bool { return a.compared[name] })
 	sortForPlacing(a.moves)
 	return a, nil
 }
@@ -108,7 +110,7 @@ func (t *Tree) allMarks() map[string]mark {
 		}
 		marks[name] = mark{}
 		info, err := os.Lstat(t.path(name))
-		if err != nil || t.stateOf(name) != intact {
+		if err != nil || t.stateOf(name) != intact || t.differsFromRecord(name, info) {
 			continue
 		}
 		if present, err := markOf(t.path(name), info); err == nil {
@@ -132,6 +134,7 @@ func (r *Receipt) setPart(part Part) {
 func (a *addition) planFile(s Staged, i int) (lists bool, err error) {
 	name, staged := s.files[i], s.marks[i]
 	destination := a.tree.path(name)
+	a.compared[name] = true
 	place := func(replaces bool) (bool, error) {
 		a.moves = append(a.moves, move{name, filepath.Join(s.dir, name), staged, replaces})
 		a.next.Marks[name] = staged
@@ -168,10 +171,18 @@ func (a *addition) planFile(s Staged, i int) (lists bool, err error) {
 		return false, inTheWay(destination, "a file of "+s.part.Name)
 	case isEmptyFile(info) || mayReinstall || isTruncatedBinary(destination, info):
 		return place(true)
-	case !a.listed[name] || a.tree.stateOf(name) != intact:
+	case !a.isKnownOriginal(name, s.part):
 		a.next.Marks[name] = staged // The file stays, and Check reports it as changed.
 	}
 	return true, nil
+}
+
+// isKnownOriginal reports whether a file is as we installed it, although its staged copy has other content.
+// That is normal for conda's records, which differ from run to run.
+func (a *addition) isKnownOriginal(name string, part store.Part) bool {
+	_, isMarked := a.tree.Marks[name]
+	isJudgedByTime := !isMarked && part.Path != "" // The archive's content is better evidence than a file's time.
+	return a.listed[name] && !isJudgedByTime && !a.tree.unverified[name] && a.tree.stateOf(name) == intact
 }
 
 func lostExecuteBit(installed fs.FileInfo, stagedPath string) bool {

@@ -62,11 +62,9 @@ func (t *Tree) stateOf(name string) state {
 	switch {
 	case isMarked && (installed.looksUntouched(info) || installed.matches(path, info)):
 		return intact
-	case isEmptyFile(info):
-		return lost
-	case !isMarked && !info.IsDir() && !info.ModTime().After(t.written) && !t.edited[name]:
-		return intact // The first release made no marks: see unmarked.go.
-	case isTruncatedBinary(path, info):
+	case !isMarked && t.looksOriginal(name, info):
+		return intact
+	case isEmptyFile(info), isTruncatedBinary(path, info):
 		return lost
 	}
 	return changed

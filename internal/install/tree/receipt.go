@@ -41,6 +41,9 @@ type Receipt struct {
 	// Borrowed are files that a part needs, but that the user had already put there, with the same content.
 	// They are restored if they get lost, and never removed.
 	Borrowed []string `json:"borrowed,omitempty"`
+	// Unverified are files from a receipt without marks that the user may have edited: see unmarked.go.
+	// They are never removed. A file leaves this list when it has been compared with a new download.
+	Unverified []string `json:"unverified,omitempty"`
 	// Marks describe each file as we installed it. Stores from the first release have none.
 	Marks map[string]mark `json:"marks,omitempty"`
 }
@@ -58,8 +61,9 @@ type Tree struct {
 	// HasReceipt is false if the receipt is missing or damaged. Receipt is then empty.
 	HasReceipt bool
 
-	written time.Time       // The modification time of the receipt.
-	edited  map[string]bool // The result of earlierEdits, if the receipt has no marks.
+	written    time.Time               // The modification time of the receipt.
+	unverified map[string]bool         // Receipt.Unverified as a set.
+	recorded   map[string]recordedFile // conda's own data for each file, if the receipt has no marks.
 }
 
 // Open reads the receipt of a directory. Neither needs to exist.
@@ -89,9 +93,10 @@ func open(dir, receiptName string) (*Tree, error) {
 	if json.Unmarshal(data, &receipt) == nil && receipt.isValid() {
 		t.Receipt, t.HasReceipt, t.written = receipt, true, info.ModTime()
 	}
-	if len(t.Marks) == 0 {
-		t.edited = t.earlierEdits()
+	if t.HasReceipt && len(t.Marks) == 0 {
+		t.judgeUnmarked()
 	}
+	t.unverified = setOf(t.Unverified)
 	return t, nil
 }
 

@@ -18,7 +18,11 @@ import (
 
 // Remove deletes the listed files that the user has not changed, the receipt, and the directories that this empties.
 // It writes nothing, so it works on a full disk. The search stops seeing the toolkit before its first file goes.
-func (t *Tree) Remove(ctx context.Context) error {
+func Remove(ctx context.Context, toolkitDir string) error {
+	t, err := Open(toolkitDir)
+	if err != nil {
+		return err
+	}
 	for _, dir := range directories(t.files()) {
 		if err := CheckWritable(t.path(dir)); err != nil {
 			return err
@@ -117,10 +121,15 @@ func (t *Tree) mayRemove(name string, isLinked bool) bool {
 	case isLinked && !installed.looksUntouched(info):
 		// The link may lead into another toolkit of the same release, whose files differ from ours only in their times.
 		return false
+	case isEmptyFile(info):
+		return true
+	case t.unverified[name]:
+		return false
 	case isMarked:
-		return isEmptyFile(info) || installed.matches(t.path(name), info)
+		return installed.matches(t.path(name), info)
 	}
-	return t.stateOf(name) != changed
+	condition := t.stateOf(name)
+	return condition == lost || condition == intact && !t.differsFromRecord(name, info)
 }
 
 // removeIfEmpty removes an empty directory, but neither a link to one nor a mount point.

@@ -2,64 +2,64 @@ package tree
 
 import (
 	"io/fs"
-	"os"
 	"slices"
-	"time"
+
+	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// The first release recorded no marks, so only the files' times can show which of them the user has edited.
-// It unpacked each archive in one go, and wrote the receipt last. An edit is therefore newer than the receipt, unless a
-// later installation has written the receipt again. Such an edit shows as a pause among the times of its archive's files.
-const (
-	minPause = time.Second
-	// A larger file, such as a library, takes long enough to download to explain the pause before its time. cuda.h has 1 MB.
-	maxEditedSize = 2 << 20
-	// If more than maxEdits files follow a pause, it was a download that stalled.
-	maxEdits = 16
-)
+// The first version of cuda-env wrote receipts that list the files, but have no marks. To tell which of those files the
+// user has edited, we need other evidence:
+//
+//   - For a toolkit from conda-forge, conda has recorded a checksum of each file (unmarked_conda.go).
+//   - For NVIDIA's archives, the modification times often show that nothing was edited (unmarked_times.go).
+//
+// A file that this evidence does not cover goes into Receipt.Unverified. It is not removed until Add or Adopt has
+// compared it with a new download.
 
-// datedFile is a regular file that a receipt lists.
-type datedFile struct {
-	name string
-	info fs.FileInfo
+// judgeUnmarked sets t.recorded and t.Unverified for a receipt that has no marks.
+func (t *Tree) judgeUnmarked() {
+	if t.IsWholePrefix() {
+		t.recorded, t.Unverified = t.readCondaRecords()
+		return
+	}
+	for _, part := range t.doubtfulArchives() {
+		t.Unverified = append(t.Unverified, part.Files...)
+	}
 }
 
-// earlierEdits returns the files that were probably edited between two installations by the first release.
-// A wrong guess only keeps a file that could have been removed.
-func (t *Tree) earlierEdits() map[string]bool {
-	var parts [][]datedFile
-	var lastStart time.Time // When the last archive began to be unpacked.
+// IsWholePrefix reports whether the receipt has a single part that stands for all the packages of a conda prefix.
+// The first version of cuda-env wrote such receipts, and named that part "conda-forge".
+func (t *Tree) IsWholePrefix() bool {
+	return t.HasReceipt && t.Parts[0].Name == string(store.CondaForge)
+}
+
+// UnverifiedParts returns the names of the parts that have a file in Receipt.Unverified.
+func (t *Tree) UnverifiedParts() (names []string) {
+	isUnverified := func(file string) bool { return t.unverified[file] }
 	for _, part := range t.Parts {
-		files := t.oldestFirst(part.Files)
-		if len(files) > 0 && files[0].info.ModTime().After(lastStart) {
-			lastStart = files[0].info.ModTime()
-		}
-		parts = append(parts, files)
-	}
-	edits := map[string]bool{}
-	for _, files := range parts {
-		afterPause := false
-		for i := max(1, len(files)-maxEdits); i < len(files); i++ {
-			previous, file := files[i-1].info, files[i].info
-			if file.Size() > maxEditedSize {
-				continue
-			}
-			afterPause = afterPause || file.ModTime().Sub(previous.ModTime()) > minPause
-			if afterPause && !file.ModTime().After(lastStart) {
-				edits[files[i].name] = true
-			}
+		if slices.ContainsFunc(part.Files, isUnverified) {
+			names = append(names, part.Name)
 		}
 	}
-	return edits
+	return names
 }
 
-// oldestFirst returns the regular files among names. Links are left out, because each installation made them again.
-func (t *Tree) oldestFirst(names []string) (files []datedFile) {
-	for _, name := range names {
-		if info, err := os.Lstat(t.path(name)); err == nil && info.Mode().IsRegular() {
-			files = append(files, datedFile{name, info})
-		}
+// looksOriginal reports whether a listed file without a mark shows no sign of an edit. It is quick, because it trusts
+// modification times. Before removing the file, also check t.unverified and differsFromRecord.
+func (t *Tree) looksOriginal(name string, info fs.FileInfo) bool {
+	hasContent := !info.IsDir() && !isEmptyFile(info)
+	recorded, isRecorded := t.recorded[name]
+	if !isRecorded {
+		return hasContent && !info.ModTime().After(t.written)
 	}
-	slices.SortFunc(files, func(a, b datedFile) int { return a.info.ModTime().Compare(b.info.ModTime()) })
-	return files
+	if hasContent && !info.ModTime().After(recorded.installed) {
+		return true
+	}
+	return recorded.matches(t.path(name), info)
+}
+
+// differsFromRecord reports whether conda has recorded a file, and the file now has other content.
+func (t *Tree) differsFromRecord(name string, info fs.FileInfo) bool {
+	recorded, isRecorded := t.recorded[name]
+	return isRecorded && !recorded.matches(t.path(name), info)
 }
