@@ -11,13 +11,15 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// change is what must be done to one directory of the store.
+// change describes what must be added to one directory of the store, which holds a toolkit or a host compiler.
 type change struct {
-	inventory
-	fetch  []store.Part
-	from   source // Nil if there is nothing to fetch.
+	inventory // What the directory has now.
+
+	fetch  []store.Part // The parts to download.
+	from   source       // Where to download them. It may be nil if fetch is empty.
 	shared []sharedPart
-	// lacksChecksums is set if a lock needs the receipt to be written again, because the first release wrote it.
+	// lacksChecksums is set if the order has a lock file, and the receipt does not list its checksums where store.Holds
+	// looks for them. Receipts from the first version of cuda-env do not, so they must be written again.
 	lacksChecksums bool
 }
 
@@ -35,29 +37,37 @@ func (in *Installer) lacksChecksums(s spec, has inventory) bool {
 	return s.locked != nil && !in.Store.Holds(has.toolkit, s.locked)
 }
 
-// planChange works out which parts a directory must get for an order. others are the other variants of its release.
-// If from is nil, it opens the directory's source, but only if something must be fetched.
+// planChange works out which parts a directory must get to satisfy the order s. has is that directory's inventory, and
+// others are those of the other variants of the same release.
+//
+// from may be nil. planChange then opens the directory's source itself, but only if a part must be downloaded.
 func (in *Installer) planChange(ctx context.Context, s spec, has inventory, from source, others []inventory) (c change, err error) {
 	c = change{inventory: has, from: from, lacksChecksums: in.lacksChecksums(s, has)}
 	q := question{spec: s, release: has.toolkit.Release, platform: in.platform, keep: has.parts}
 	names := s.missing(has.catalog, has.names())
 	for _, part := range has.parts {
-		if (in.Reinstall || slices.Contains(has.damaged, part.Name)) && !slices.Contains(names, part.Name) {
+		mustFetchAgain := in.Reinstall || slices.Contains(has.damaged, part.Name)
+		if mustFetchAgain && !slices.Contains(names, part.Name) {
 			names = append(names, part.Name)
 		}
 	}
-	if len(has.parts) == 0 && len(others) > 0 && s.locked == nil && s.packages == nil {
+	isNewVariant := len(has.parts) == 0 && len(others) > 0
+	if isNewVariant && s.locked == nil && s.packages == nil {
 		names, q.keep = inherit(s, names, others[0])
 	}
 	for _, name := range names {
 		locked, isLocked := findPart(s.locked, name)
 		known, _ := findPart(q.keep, name)
+		isKnownArchive := known.Path != ""
+		isKnownPackage := known.Build != "" && has.tree.HasReceipt
 		switch {
 		case isLocked:
 			c.fetch = append(c.fetch, locked)
-		case known.Path != "" || known.Build != "" && has.tree.HasReceipt:
+		case isKnownArchive, isKnownPackage:
 			c.fetch = append(c.fetch, known)
-		default: // It is new, or the first release installed it and did not record its address.
+		default:
+			// Ask the source. Either the part is new, or its receipt is from the first version of cuda-env, which did
+			// not record the paths of archives.
 			q.names = append(q.names, name)
 		}
 	}
@@ -67,36 +77,43 @@ func (in *Installer) planChange(ctx context.Context, s spec, has inventory, from
 		}
 	}
 	if len(q.names) > 0 {
-		if err := c.fetchAnswer(ctx, q); err != nil {
+		if err := c.askSource(ctx, q); err != nil {
 			return c, err
 		}
 	}
-	if has.toolkit.Source == store.NVIDIA && !in.Reinstall { // conda's files name their prefix, and it has a cache of its own.
+	// Only NVIDIA's archives can be shared. conda writes the directory's path into its files, and its own cache already
+	// saves a second download.
+	if has.toolkit.Source == store.NVIDIA && !in.Reinstall {
 		c.shareFrom(others)
 	}
 	return c, nil
 }
 
-// inherit adds the parts of a release's first directory to the names for a new variant, except those that conflict with
-// the order. So a variant made for another cuDNN still has nvcc. keep are the parts whose versions must stay the same.
+// inherit makes a new variant as complete as first, the release's first directory. For example, a variant that is made
+// for another cuDNN still gets nvcc.
+//
+// It returns names, followed by the names of first's parts, except for add-ons whose version conflicts with the order.
+// keep are the inherited parts whose versions must not change.
 func inherit(s spec, names []string, first inventory) (all []string, keep []store.Part) {
 	for _, part := range first.parts {
 		isDependency := part.Build != "" && !isComponentPackage(part.Name, first.catalog)
-		if isDependency || first.catalog.CheckAddOn(part, s.components, s.Hardware.GPUs) != nil {
+		conflicts := first.catalog.CheckAddOn(part, s.components, s.Hardware.GPUs) != nil
+		if isDependency || conflicts {
 			continue
 		}
 		if !slices.Contains(names, part.Name) {
 			names = append(names, part.Name)
 		}
-		if part.Build == "" { // conda must be free to choose other builds.
+		if part.Build == "" { // Keep only archives. conda may need other builds of its packages.
 			keep = append(keep, part)
 		}
 	}
 	return names, keep
 }
 
-// fetchAnswer asks the source for the parts whose addresses we do not know.
-func (c *change) fetchAnswer(ctx context.Context, q question) error {
+// askSource has the source choose exact archives or packages for q.names, and adds those that the directory needs to
+// c.fetch.
+func (c *change) askSource(ctx context.Context, q question) error {
 	chosen, err := c.from.choose(ctx, q)
 	for _, part := range chosen {
 		_, isPlanned := findPart(c.fetch, part.Name)
@@ -105,7 +122,8 @@ func (c *change) fetchAnswer(ctx context.Context, q question) error {
 		switch {
 		case isPlanned:
 		case isTheirs && !c.tree.HasReceipt:
-			// One of our packages depends on it, so it is ours after all. It must keep the version that its files have.
+			// Without a receipt, we guessed that the user had added this package. But one of our packages depends on
+			// it, so we installed it. Fetch the build that is present, so that its files match.
 			c.fetch = append(c.fetch, present)
 		case !isTheirs && (!isOurs || slices.Contains(q.names, part.Name)):
 			c.fetch = append(c.fetch, part)
@@ -114,6 +132,7 @@ func (c *change) fetchAnswer(ctx context.Context, q question) error {
 	return err
 }
 
+// shareFrom moves each part that another variant has intact from c.fetch to c.shared.
 func (c *change) shareFrom(others []inventory) {
 	c.fetch = slices.DeleteFunc(c.fetch, func(part store.Part) bool {
 		at := slices.IndexFunc(others, func(other inventory) bool { return other.tree.CanShare(part) })
@@ -124,7 +143,8 @@ func (c *change) shareFrom(others []inventory) {
 	})
 }
 
-// stage unpacks the parts that the directory is to get, and its extras.
+// stage prepares every file that the directory is to get, in temporary directories: the shared parts, the downloaded
+// parts, and the files from extras.
 func (c change) stage(ctx context.Context, u *update) (staged []tree.Staged, err error) {
 	for _, shared := range c.shared {
 		dir, err := u.workDir()
@@ -159,7 +179,8 @@ func (c change) stage(ctx context.Context, u *update) (staged []tree.Staged, err
 	return append(staged, ours), err
 }
 
-// extras returns the files that we add to those of the archives or packages. One without a target is an empty file.
+// extras returns the files that we create ourselves, because no archive or package has them. For NVIDIA's archives
+// these are links such as lib64. For conda it is the file conda-meta/history. An empty Target means an empty file.
 func extras(catalog store.Catalog) []redist.Link {
 	if catalog.Source == store.CondaForge {
 		return []redist.Link{{Name: store.CondaHistory}}

@@ -12,21 +12,23 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// alreadyInstalled returns the plan that does nothing, if the store has all that the order asks for, and has lost none of it.
+// alreadyInstalled reports whether an installed toolkit has everything for an order, and needs no repair. If so, plan
+// names that toolkit and has no changes.
 func (in *Installer) alreadyInstalled(s spec) (plan Plan, done bool, err error) {
 	has, found, err := in.covering(s)
 	if !found || in.Reinstall || strings.HasSuffix(has.toolkit.Dir, store.PreviousSuffix) {
 		return Plan{}, false, err
 	}
 	toolkit := change{inventory: has, lacksChecksums: in.lacksChecksums(s, has)}
-	return planOf(toolkit), toolkit.isEmpty() && in.compilerIsReady(s, has.catalog.CUDA), nil
+	done = toolkit.isEmpty() && in.compilerIsReady(s, has.catalog.CUDA)
+	return planOf(toolkit), done, nil
 }
 
 // covering returns the best installed toolkit that has every part for an order. It may need a repair.
 func (in *Installer) covering(s spec) (has inventory, found bool, err error) {
 	candidates, err := in.candidates(s)
 	for _, toolkit := range candidates {
-		// A toolkit that we cannot read is passed over here. The error comes if it turns out to be the one to change.
+		// Skip a toolkit whose receipt cannot be read. If no other toolkit fits, planRelease reports that error.
 		if has, err := in.takeInventory(toolkit); err == nil && has.covers(s) {
 			return has, true, nil
 		}
@@ -69,7 +71,8 @@ func (in *Installer) planToolkit(ctx context.Context, s spec) (change, error) {
 		return change{}, err
 	}
 	for _, toolkit := range candidates {
-		if _, lacks := in.catalog(toolkit).Lacks(s.components); lacks || toolkit.Source != s.Source {
+		_, lacks := in.catalog(toolkit).Lacks(s.components)
+		if lacks || toolkit.Source != s.Source {
 			continue
 		}
 		c, err := in.planRelease(ctx, s, from, toolkit.Release)
@@ -77,10 +80,12 @@ func (in *Installer) planToolkit(ctx context.Context, s spec) (change, error) {
 			return c, err
 		}
 	}
-	return bestRelease(ctx, s, from, in.platform, func(release string) (change, error) { return in.planRelease(ctx, s, from, release) })
+	try := func(release string) (change, error) { return in.planRelease(ctx, s, from, release) }
+	return bestRelease(ctx, s, from, in.platform, try)
 }
 
-// bestRelease calls try with the releases that fit an order, the best first, until one exists and has all that is needed.
+// bestRelease calls try with each release that fits an order, the best first, and returns the first result. It goes on
+// to the next release only if try's error matches errNoRelease or errNoFit.
 func bestRelease[T any](ctx context.Context, s spec, from source, platform store.Platform, try func(release string) (T, error)) (T, error) {
 	var none T
 	all, err := from.releases(ctx, s, false)
@@ -98,7 +103,8 @@ func bestRelease[T any](ctx context.Context, s spec, from source, platform store
 			lacking = cmp.Or(lacking, noComponent(name, catalog, release))
 			continue
 		}
-		switch result, err := try(release); {
+		result, err := try(release)
+		switch {
 		case errors.Is(err, errNoFit):
 			lacking = cmp.Or(lacking, err)
 		case !errors.Is(err, errNoRelease):
@@ -110,8 +116,9 @@ func bestRelease[T any](ctx context.Context, s spec, from source, platform store
 	return none, cmp.Or(lacking, refused, noRelease(s, from))
 }
 
-// planRelease adds to the first directory of a release that can take the order. If each has another version of some
-// part, it starts a new variant: replacing the part would break the projects that use it.
+// planRelease plans to add the order's parts to the first variant of a release that does not conflict with the order. A
+// variant conflicts if it has another version of a wanted part. If all do, planRelease plans a new variant, because
+// replacing that part would break the projects that use it.
 func (in *Installer) planRelease(ctx context.Context, s spec, from source, release string) (change, error) {
 	installed, err := in.variants(release, s.Source)
 	if err != nil {
@@ -121,12 +128,15 @@ func (in *Installer) planRelease(ctx context.Context, s spec, from source, relea
 		if has.conflictsWith(s) {
 			continue
 		}
-		c, err := in.planChange(ctx, s, has, from, slices.Concat(installed[:i], installed[i+1:]))
-		// conda may be unable to add packages to the builds that are installed, although it can solve for new ones.
+		others := slices.Concat(installed[:i], installed[i+1:])
+		c, err := in.planChange(ctx, s, has, from, others)
+		// conda may find no solution that keeps this variant's builds, although it has one for an empty directory. Then
+		// go on to another variant.
 		if s.Source != store.CondaForge || !errors.Is(err, errNoFit) {
 			return c, err
 		}
 	}
+	// Variants are numbered 0, 2, 3 and so on: see store.Toolkit.
 	for variant := 0; ; variant = max(variant+1, 2) {
 		place := in.Store.Variant(release, s.Source, variant)
 		if slices.ContainsFunc(installed, func(has inventory) bool { return has.toolkit.Variant == variant }) {
@@ -136,13 +146,14 @@ func (in *Installer) planRelease(ctx context.Context, s spec, from source, relea
 		if err != nil {
 			return change{}, err
 		}
-		if !has.conflictsWith(s) { // A directory without a receipt may still hold files.
+		if !has.conflictsWith(s) { // An uninstalled directory may still hold parts, which can conflict too.
 			return in.planChange(ctx, s, has, from, installed)
 		}
 	}
 }
 
-// variants returns the installed directories of one release, or of one compiler.
+// variants returns the inventories of all the installed directories of one release. The release may be that of a host
+// compiler, such as "gxx13".
 func (in *Installer) variants(release string, source store.Source) (variants []inventory, err error) {
 	list := in.Store.Installed
 	if store.IsCompilerRelease(release) {
@@ -173,22 +184,28 @@ func (in *Installer) candidates(s spec) ([]store.Toolkit, error) {
 		return nil, err
 	}
 	if s.Lock != nil {
-		return slices.DeleteFunc(all, func(t store.Toolkit) bool { return t.Source != s.Lock.Source || t.Release != s.Lock.Release }), nil
+		isNotLocked := func(t store.Toolkit) bool { return t.Source != s.Lock.Source || t.Release != s.Lock.Release }
+		return slices.DeleteFunc(all, isNotLocked), nil
 	}
 	wantedSource := s.Source
-	if s.release != "" { // conda-forge's toolkits have no patch number, so they are not known to be this release.
+	// The order names a patch release, such as 12.4.1. A toolkit from conda-forge is only known to be 12.4, so it
+	// counts only if the order asks for that source.
+	if s.release != "" {
 		wantedSource = cmp.Or(s.Source, store.NVIDIA)
 	}
 	all = slices.DeleteFunc(all, func(t store.Toolkit) bool {
-		// With PyTorch for 12.4, an installed 12.9 must not keep us from asking the source for 12.4.
+		// If the order is for a PyTorch built with CUDA 12.4, skip an installed 12.9, so that 12.4 gets downloaded.
 		isOtherMinor := s.within.Contains(s.Framework) && !minorOf(t.Release).Agrees(s.Framework)
-		return isOtherMinor || wantedSource != "" && t.Source != wantedSource
+		isOtherSource := wantedSource != "" && t.Source != wantedSource
+		return isOtherMinor || isOtherSource
 	})
 	releases := make([]string, len(all))
 	for i, toolkit := range all {
 		releases[i] = toolkit.Release
 	}
-	ranked, _ := s.Rank(releases) // If none suits the hardware, the source may have one that does.
+	// Rank fails if no installed release suits the hardware. That is no error here, because the source may have one
+	// that does.
+	ranked, _ := s.Rank(releases)
 	all = slices.DeleteFunc(all, func(t store.Toolkit) bool { return !slices.Contains(ranked, t.Release) })
 	slices.SortStableFunc(all, func(a, b store.Toolkit) int {
 		return cmp.Compare(slices.Index(ranked, a.Release), slices.Index(ranked, b.Release))

@@ -12,21 +12,27 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// A host compiler is a conda prefix of its own, which the store keeps like a toolkit. gxx.go says which one a toolkit needs.
+// The host compiler is the g++ that nvcc runs. "--require gxx" installs conda-forge's into a directory of its own in
+// the store, with a receipt like a toolkit's. gxx.go says which g++ a CUDA release needs.
 
-// compilerSpec returns the order for the host compiler of a toolkit, and its name in the store.
-// needed is false if no compiler was asked for, or if the machine has one that is not ours.
+// compilerSpec returns the order that installs the host compiler for a CUDA release, and the compiler's name in the
+// store, such as "gxx13". needed is false if s does not require gxx, or if the machine has a suitable g++ outside the
+// store.
 func (in *Installer) compilerSpec(s spec, cuda version.Version) (compiler spec, release string, needed bool, err error) {
 	if !slices.Contains(s.components, component.GXX) || machineHasCompiler(cuda) {
 		return spec{}, "", false, nil
 	}
 	compiler = spec{Order: resolve.Order{Source: store.CondaForge}}
-	if gccMajor, packages := compilerPackages(in.platform, cuda); gccMajor > 0 {
-		release, compiler.packages = store.CompilerRelease(gccMajor), packages
+	gccMajor, packages := compilerPackages(in.platform, cuda)
+	if gccMajor > 0 {
+		release = store.CompilerRelease(gccMajor)
+		compiler.packages = packages
 	}
 	if s.Lock != nil {
 		if locked, found := s.Lock.Compiler(in.platform); found {
-			release, compiler.locked, compiler.packages = locked.Compiler, locked.Parts, nil
+			release = locked.Compiler
+			compiler.locked = locked.Parts
+			compiler.packages = nil
 		}
 	}
 	if release == "" {
@@ -49,7 +55,7 @@ func (in *Installer) compilerIsReady(s spec, cuda version.Version) bool {
 	return slices.ContainsFunc(variants, func(has inventory) bool { return has.covers(compiler) && !has.needsRepair() })
 }
 
-// planCompiler returns the change that gives a toolkit its host compiler, or none.
+// planCompiler returns the change that installs or repairs the host compiler, or no change if none is needed.
 func (in *Installer) planCompiler(ctx context.Context, s spec, cuda version.Version) ([]change, error) {
 	compiler, release, needed, err := in.compilerSpec(s, cuda)
 	if !needed {
@@ -59,6 +65,8 @@ func (in *Installer) planCompiler(ctx context.Context, s spec, cuda version.Vers
 	return []change{c}, explainNoCondaForCompiler(err)
 }
 
+// explainNoCondaForCompiler replaces an error that matches errNoConda by one that says why gxx needs conda. It returns
+// other errors unchanged.
 func explainNoCondaForCompiler(err error) error {
 	if errors.Is(err, errNoConda) {
 		return fmt.Errorf("%w %s: it comes from conda-forge, so %w. Install one of them, or a g++ that this nvcc accepts",

@@ -45,7 +45,8 @@ func (conda) String() string { return string(store.CondaForge) }
 // address is empty because the channel's address comes from the user's configuration, and may hold a token.
 func (conda) address(store.Part) string { return "" }
 
-// releases lists the versions of the package cuda-cudart. Those of cuda-version would include releases without a toolkit.
+// releases lists the CUDA releases for which the channel has the package cuda-cudart. The package cuda-version would be
+// the wrong one to ask about: it also exists for releases that have no toolkit, such as 11.8.
 func (c conda) releases(ctx context.Context, s spec, _ bool) (releases []string, err error) {
 	if s.within.EndsBefore(firstCondaMajor) {
 		return nil, nil
@@ -63,19 +64,25 @@ func (c conda) releases(ctx context.Context, s spec, _ bool) (releases []string,
 func (c conda) create(ctx context.Context, prefix, release string, environ, args []string) ([]byte, error) {
 	command := []string{"create", "--yes", "--prefix", prefix}
 	if c.isConda() {
-		command = append(command, "--no-default-packages") // The user's .condarc may add some to every environment.
+		// The setting create_default_packages in .condarc would add packages to our environment.
+		command = append(command, "--no-default-packages")
 	}
-	// Without the override, the solver refuses a toolkit that is newer than this machine's driver.
-	return c.run(ctx, append(environ, "CONDA_OVERRIDE_CUDA="+minorOf(release).String()), append(command, args...)...)
+	// conda reports the driver's CUDA version to its solver as the virtual package __cuda. Override that, or the solver
+	// refuses a toolkit that is newer than this machine's driver.
+	environ = append(environ, "CONDA_OVERRIDE_CUDA="+minorOf(release).String())
+	return c.run(ctx, environ, append(command, args...)...)
 }
 
 func (c conda) name() string { return filepath.Base(c.program) }
 
-// isConda is false for mamba and micromamba.
+// isConda reports whether the program is conda itself, and not mamba or micromamba.
 func (c conda) isConda() bool { return strings.HasPrefix(strings.ToLower(c.name()), "conda") }
 
+// run runs the package manager with conda-forge as its only channel, and returns the JSON that it prints. environ is
+// added to this process's variables.
 func (c conda) run(ctx context.Context, environ []string, args ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, c.program, append(args, "--json", "--quiet", "--override-channels", "--channel", c.String())...)
+	args = append(args, "--json", "--quiet", "--override-channels", "--channel", c.String())
+	cmd := exec.CommandContext(ctx, c.program, args...)
 	var stderr bytes.Buffer
 	cmd.Env = append(os.Environ(), environ...)
 	cmd.Stderr = &stderr
@@ -93,8 +100,8 @@ func (c conda) run(ctx context.Context, environ []string, args ...string) ([]byt
 	return nil, cancelledOr(ctx, err)
 }
 
-// explainCondaFailure finds the explanation of a failure, for which conda and mamba each have their own key.
-// isUnsolvable means that the channel was read, and has no packages that meet the specifications.
+// explainCondaFailure extracts the explanation from the output of a failed command. conda and mamba put it under
+// different JSON keys. isUnsolvable means that the channel was read, but no set of its packages meets the request.
 func explainCondaFailure(output []byte, stderr string) (message string, isUnsolvable bool) {
 	var answer struct {
 		Message   string
@@ -106,7 +113,10 @@ func explainCondaFailure(output []byte, stderr string) (message string, isUnsolv
 	for _, entry := range answer.Log {
 		answer.Message += entry.Message + "\n"
 	}
-	message = strings.TrimSpace(cmp.Or(answer.Message, strings.Join(slices.Compact(answer.Problems), "\n"), stderr, string(output)))
-	isUnsolvable = len(answer.Problems) > 0 || strings.Contains(answer.Exception, "Unsatisfiable") || strings.HasPrefix(answer.Exception, "PackagesNotFound")
+	problems := strings.Join(slices.Compact(answer.Problems), "\n")
+	message = strings.TrimSpace(cmp.Or(answer.Message, problems, stderr, string(output)))
+	isUnsolvable = len(answer.Problems) > 0 ||
+		strings.Contains(answer.Exception, "Unsatisfiable") ||
+		strings.HasPrefix(answer.Exception, "PackagesNotFound")
 	return message, isUnsolvable
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// parseRecordFile is the inverse of store.Part.Record. A version and a build string never contain a hyphen.
+// parseRecordFile returns the package that a file like "conda-meta/cuda-cudart-12.4.127-he02047a_2.json" describes.
+// Such a file is the package's "record". A name may contain hyphens, but a version and a build string never do.
 func parseRecordFile(file string) (store.Part, bool) {
 	base, inMeta := strings.CutPrefix(file, store.CondaMeta+"/")
 	base, isJSON := strings.CutSuffix(base, ".json")
@@ -32,8 +33,9 @@ func readRecord(prefix string, part store.Part) (record condaPackage, err error)
 	return record, err
 }
 
-// groupByPackage gives each of a prefix's files to the first package whose record lists it, and returns the rest too.
-// A package whose record cannot be read gets only that record.
+// groupByPackage sorts the files of a conda prefix into packages, by reading the records among those files. If two
+// records list a file, the first gets it. If a record cannot be read, its package has only the record itself. rest are
+// the files that no record lists.
 func groupByPackage(prefix string, files []string) (parts []tree.Part, rest []string) {
 	free := map[string]bool{}
 	for _, file := range files {
@@ -58,7 +60,9 @@ func groupByPackage(prefix string, files []string) (parts []tree.Part, rest []st
 	return parts, slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !free[file] })
 }
 
-// sortOutPackages tells our packages from those that the user has installed into the toolkit with conda.
+// sortOutPackages puts the conda packages that the user has installed into the toolkit in has.theirs, and takes any
+// that those have replaced out of has.tree.Parts. If the receipt is lost, it guesses that the packages of CUDA
+// components are ours, and puts them in has.parts.
 func (has *inventory) sortOutPackages() {
 	t := has.tree
 	if t.IsWholePrefix() {
@@ -68,13 +72,14 @@ func (has *inventory) sortOutPackages() {
 	for _, part := range t.Parts {
 		ours[part.Record()] = true
 	}
+	isCompiler := store.IsCompilerRelease(has.toolkit.Release)
 	entries, _ := os.ReadDir(filepath.Join(t.Dir, store.CondaMeta))
 	for _, entry := range entries {
 		file := store.CondaMeta + "/" + entry.Name()
 		part, isRecord := parseRecordFile(file)
 		switch {
 		case !isRecord || ours[file]:
-		case !t.HasReceipt && (store.IsCompilerRelease(has.toolkit.Release) || isComponentPackage(part.Name, has.catalog)):
+		case !t.HasReceipt && (isCompiler || isComponentPackage(part.Name, has.catalog)):
 			has.parts = append(has.parts, part)
 		default:
 			has.theirs = append(has.theirs, part)
@@ -87,6 +92,8 @@ func (has *inventory) sortOutPackages() {
 	})
 }
 
+// isComponentPackage reports whether we install a package for some component, and not just as a dependency like libgcc.
 func isComponentPackage(name string, catalog store.Catalog) bool {
-	return slices.ContainsFunc(component.Names(), func(c component.Name) bool { return slices.Contains(catalog.PartsOf(c), name) })
+	hasPackage := func(c component.Name) bool { return slices.Contains(catalog.PartsOf(c), name) }
+	return slices.ContainsFunc(component.Names(), hasPackage)
 }

@@ -23,8 +23,8 @@ type condaPackage struct {
 	Name, Version, Build, SHA256 string
 	BuildString                  string `json:"build_string"` // conda's name for Build in the list of packages to link.
 	Size                         int64
-	Depends                      []string // Each starts with a package's name, as in "libgcc >=12".
-	Files                        []string // Only in a record.
+	Depends                      []string // The packages that this one needs, such as "libgcc >=12".
+	Files                        []string // The installed files. A record has them, but a plan does not.
 }
 
 func (p condaPackage) part() store.Part {
@@ -42,40 +42,19 @@ func packageName(spec string) string {
 	return spec
 }
 
-// choose lets conda solve for a new environment, so that the answer does not depend on the state of the toolkit's files.
+// choose asks conda which packages it would put into a new, empty environment. It does not ask about the toolkit's own
+// directory, because the answer must not depend on what the user has changed there.
 func (c conda) choose(ctx context.Context, q question) ([]store.Part, error) {
 	wanted := slices.Clone(q.names)
 	catalog := store.Catalog{Source: store.CondaForge, Platform: q.platform, CUDA: minorOf(q.release)}
 	if !store.IsCompilerRelease(q.release) {
 		wanted = append(wanted, "cuda-version="+q.release)
 	}
-	// conda gets one specification for each package: a later one here replaces an earlier one.
-	specs := map[string]string{}
-	for _, spec := range wanted {
-		specs[packageName(spec)] = spec
-	}
-	for _, name := range q.components {
-		// conda does not know which GPUs and drivers an add-on supports, so the version comes from our table.
-		suitable := compat.SuitableAddOn(name, version.Unknown(), q.Hardware.GPUs)
-		if suitable.Version() == "" {
-			suitable = name.WithVersion(compat.LastSeriesForDriver(name, catalog.CUDA, q.Hardware.Driver))
-		}
-		for _, pkg := range catalog.PartsOf(name.Base()) {
-			if _, isWanted := specs[pkg]; isWanted && name.Version() != "" {
-				specs[pkg] = pkg + "=" + name.Version()
-			} else if isWanted && suitable.Version() != "" {
-				specs[pkg] = pkg + "<=" + suitable.Version() + ".999" // The last of that series, or an older one.
-			}
-		}
-	}
-	for _, part := range q.keep {
-		specs[part.Name] = exactSpec(part)
-	}
-	solution, err := c.solve(ctx, q, slices.Sorted(maps.Values(specs)))
+	solution, err := c.solve(ctx, q, matchSpecs(wanted, q, catalog))
 	if err != nil {
 		return nil, err
 	}
-	if q.forLock { // The specifications in q.keep have also kept the packages that nothing needs any more.
+	if q.forLock { // The solution has every package of the old lock (q.keep). Drop those that the pin no longer needs.
 		solution = reachable(solution, wanted)
 	}
 	var parts []store.Part
@@ -88,11 +67,42 @@ func (c conda) choose(ctx context.Context, q question) ([]store.Part, error) {
 	return parts, nil
 }
 
+// matchSpecs returns the specifications to give to conda, one for each package. It starts from those in wanted, limits
+// the versions of add-ons, and holds each package in q.keep at its present build.
+func matchSpecs(wanted []string, q question, catalog store.Catalog) []string {
+	specs := map[string]string{} // By the package's name.
+	for _, spec := range wanted {
+		specs[packageName(spec)] = spec
+	}
+	for _, name := range q.components {
+		// conda does not know which GPUs and drivers an add-on supports, so the limit comes from package compat.
+		suitable := compat.SuitableAddOn(name, version.Unknown(), q.Hardware.GPUs)
+		if suitable.Version() == "" {
+			suitable = name.WithVersion(compat.LastSeriesForDriver(name, catalog.CUDA, q.Hardware.Driver))
+		}
+		for _, pkg := range catalog.PartsOf(name.Base()) {
+			_, isWanted := specs[pkg]
+			switch {
+			case isWanted && name.Version() != "":
+				specs[pkg] = pkg + "=" + name.Version()
+			case isWanted && suitable.Version() != "":
+				specs[pkg] = pkg + "<=" + suitable.Version() + ".999" // "cudnn<=9.10.999" allows every 9.10.x, and older.
+			}
+		}
+	}
+	for _, part := range q.keep {
+		specs[part.Name] = exactSpec(part)
+	}
+	return slices.Sorted(maps.Values(specs))
+}
+
+// solve returns the packages that conda would install for some specifications. It installs nothing.
 func (c conda) solve(ctx context.Context, q question, specs []string) ([]condaPackage, error) {
 	var environ []string
 	if q.forLock {
 		environ = lockEnviron(q.platform)
-		if c.isConda() { // With an empty cache, it lists every package as one to fetch.
+		// conda prints checksums only for the packages that it must download, so give it an empty cache.
+		if c.isConda() {
 			cache, err := os.MkdirTemp("", "cuda-env-lock")
 			if err != nil {
 				return nil, err
@@ -136,14 +146,18 @@ func lockEnviron(platform store.Platform) []string {
 	if platform.OS == "windows" {
 		return []string{"CONDA_SUBDIR=win-64", "CONDA_OVERRIDE_WIN=10"}
 	}
-	subdir := "linux-64"
-	if platform.Arch == "arm64" {
-		subdir = "linux-aarch64"
-	}
-	return []string{"CONDA_SUBDIR=" + subdir, "CONDA_OVERRIDE_GLIBC=2.28", "CONDA_OVERRIDE_LINUX=4.18"}
+	return []string{"CONDA_SUBDIR=" + linuxSubdir(platform), "CONDA_OVERRIDE_GLIBC=2.28", "CONDA_OVERRIDE_LINUX=4.18"}
 }
 
-// reachable returns the packages that some specifications name, and all that those depend on.
+// linuxSubdir returns conda's name for a Linux platform.
+func linuxSubdir(platform store.Platform) string {
+	if platform.Arch == "arm64" {
+		return "linux-aarch64"
+	}
+	return "linux-64"
+}
+
+// reachable returns the packages of a solution that specs name, together with their direct and indirect dependencies.
 func reachable(solution []condaPackage, specs []string) []condaPackage {
 	isNeeded := map[string]bool{}
 	for pending := slices.Clone(specs); len(pending) > 0; pending = pending[1:] {

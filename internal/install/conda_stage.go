@@ -1,13 +1,8 @@
 package install
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,8 +13,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// stage lets conda install the packages into an environment of their own. conda never touches the toolkit itself,
-// because it overwrites whatever is in its way.
+// stage lets conda install the packages into a temporary environment. conda must never work in the toolkit's own
+// directory, because it would overwrite the user's files there.
 func (c conda) stage(ctx context.Context, u *update, toolkit store.Toolkit, parts []store.Part) ([]tree.Staged, error) {
 	prefix := stagingPrefix(toolkit.Dir)
 	if err := tree.CheckWritable(u.store.ToolkitsDir()); err != nil {
@@ -29,7 +24,8 @@ func (c conda) stage(ctx context.Context, u *update, toolkit store.Toolkit, part
 	for _, part := range parts {
 		args = append(args, exactSpec(part))
 	}
-	// By default conda links files from its cache. A user's edit would then change the cache, and --reinstall would bring it back.
+	// By default conda makes hard links to the files in its cache. A user's edit would then change the cache too, and
+	// --reinstall would install the edited file again.
 	environ := []string{
 		"CONDA_ALWAYS_COPY=true", "MAMBA_ALWAYS_COPY=true", "CONDA_ALWAYS_SOFTLINK=false", "MAMBA_ALWAYS_SOFTLINK=false",
 		"CONDA_REGISTER_ENVS=false",
@@ -41,7 +37,9 @@ func (c conda) stage(ctx context.Context, u *update, toolkit store.Toolkit, part
 	if err != nil {
 		return nil, err
 	}
-	files = slices.DeleteFunc(files, func(file string) bool { // Such as the history, and the time of creation.
+	// Of conda-meta, keep only the records. Files such as "history" and "created_at" describe the temporary
+	// environment.
+	files = slices.DeleteFunc(files, func(file string) bool {
 		_, isRecord := parseRecordFile(file)
 		return strings.HasPrefix(file, store.CondaMeta+"/") && !isRecord
 	})
@@ -68,28 +66,33 @@ func (c conda) stage(ctx context.Context, u *update, toolkit store.Toolkit, part
 	return staged, nil
 }
 
-// verify checks that conda has installed the wanted files. conda itself has compared them with the checksums in its records.
+// verify checks that conda has installed each wanted package, with the wanted SHA-256. It relies on the checksum in the
+// package's record, which conda has compared with its download.
 func (c conda) verify(wanted []store.Part, installed []tree.Part) error {
 	for _, part := range wanted {
 		at := slices.IndexFunc(installed, func(p tree.Part) bool { return p.Record() == part.Record() })
 		if at < 0 {
 			return fmt.Errorf("%s did not install %s", c.name(), exactSpec(part))
 		}
-		if got := installed[at].SHA256; part.SHA256 != "" && !strings.EqualFold(got, part.SHA256) {
+		got := installed[at].SHA256
+		if part.SHA256 != "" && !strings.EqualFold(got, part.SHA256) {
 			return fmt.Errorf("the package %s %w: its SHA-256 checksum is %.64q instead of %s", exactSpec(part), fetch.ErrMismatch, got, part.SHA256)
 		}
 	}
 	return nil
 }
 
-// reuseRecords matters when a toolkit's receipt is lost. Two runs of conda never write quite the same record, so the
-// toolkit's sound records would look like edits of the user's. This copies them over the staged ones.
+// reuseRecords copies a toolkit's existing conda records over the staged ones in prefix, if the toolkit's receipt is
+// lost. Two runs of conda never write exactly the same record. Without this step, each existing record would differ
+// from its staged copy, and be reported as a file that the user has changed.
 func reuseRecords(toolkitDir, prefix string, parts []tree.Part) error {
-	if t, err := tree.Open(toolkitDir); err != nil || t.HasReceipt {
+	t, err := tree.Open(toolkitDir)
+	if err != nil || t.HasReceipt {
 		return err
 	}
 	for _, part := range parts {
-		if old, err := readRecord(toolkitDir, part.Part); err != nil || old.SHA256 != part.SHA256 {
+		old, err := readRecord(toolkitDir, part.Part)
+		if err != nil || old.SHA256 != part.SHA256 {
 			continue
 		}
 		data, err := os.ReadFile(filepath.Join(toolkitDir, part.Record()))
@@ -101,80 +104,4 @@ func reuseRecords(toolkitDir, prefix string, parts []tree.Part) error {
 		}
 	}
 	return nil
-}
-
-// unregisteredMarker keeps a prefix out of the user's list of environments, ~/.conda/environments.txt. micromamba has no
-// setting for that (https://github.com/mamba-org/mamba/issues/2783). But it does not register a path that contains
-// this text, which conda-build uses for temporary environments.
-const unregisteredMarker = "skeleton_"
-
-// stagingPrefix returns a new path beside a toolkit's directory, in which conda can create an environment.
-//
-// Its name has the same length as the toolkit's name. conda writes the prefix into text files and programs, and with
-// equal lengths relocate can replace one name by the other without moving any other byte.
-func stagingPrefix(toolkitDir string) string {
-	length := len(filepath.Base(toolkitDir))
-	randomText := strings.Repeat(strings.ToLower(rand.Text()), length)
-	name := workPrefix + "-" + unregisteredMarker + randomText
-	return filepath.Join(filepath.Dir(toolkitDir), name[:length])
-}
-
-// relocate replaces a name by another of the same length, in a file's content or a link's target.
-func relocate(path, from, to string) error {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return err
-	}
-	if info.Mode().Type() == fs.ModeSymlink {
-		target, err := os.Readlink(path)
-		if err != nil || !strings.Contains(target, from) {
-			return err
-		}
-		return errors.Join(os.Remove(path), os.Symlink(strings.ReplaceAll(target, from, to), path))
-	}
-	offsets, err := findInFile(path, []byte(from))
-	if err != nil || len(offsets) == 0 {
-		return err
-	}
-	if err := os.Chmod(path, info.Mode()|0o200); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	for _, offset := range offsets {
-		if _, err := file.WriteAt([]byte(to), offset); err != nil {
-			return errors.Join(err, file.Close())
-		}
-	}
-	return file.Close()
-}
-
-// findInFile returns the offsets of a text in a file, which may be too large to read at once.
-func findInFile(path string, text []byte) (offsets []int64, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	const step = 64 << 10
-	buffer := make([]byte, step+len(text)-1) // The pieces overlap, so a match that starts in one lies wholly in it.
-	for start := int64(0); ; start += step {
-		n, err := file.ReadAt(buffer, start)
-		for at := 0; ; at += len(text) {
-			found := bytes.Index(buffer[at:n], text)
-			if found < 0 {
-				break
-			}
-			at += found
-			offsets = append(offsets, start+int64(at))
-		}
-		if errors.Is(err, io.EOF) {
-			return offsets, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
 }

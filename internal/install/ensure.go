@@ -7,11 +7,13 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// Ensure installs what a request lacks, from a source that may be empty. It does nothing, and uses no network, if a
-// toolkit anywhere on the machine serves the request. It calls warn, before any download, with each warning for the user.
+// Ensure installs a toolkit for a request, unless one anywhere on the machine already satisfies it. In that case it
+// uses no network. An empty source means the default one. It calls warn with each warning for the user, before any
+// download.
 func (in *Installer) Ensure(ctx context.Context, request *resolve.Request, source store.Source, warn func(string)) error {
-	// A library that was just added to an installed toolkit may prove too old for the request's file.
-	// The next order then asks for a newer release.
+	// One installation may not be enough. For example, we add cuBLAS to an installed CUDA 12.0, and then find that the
+	// program given with --for-file needs a symbol of a later cuBLAS. request.Order then asks for a newer release. The
+	// loop ends when the version that it asks for stays the same.
 	var previous *resolve.Order
 	for {
 		if present, err := request.Present(); present != nil || err != nil {
@@ -23,7 +25,8 @@ func (in *Installer) Ensure(ctx context.Context, request *resolve.Request, sourc
 				warn(warning)
 			}
 		}
-		if err != nil || previous != nil && order.Version == previous.Version {
+		isRepeated := previous != nil && order.Version == previous.Version
+		if err != nil || isRepeated {
 			return err
 		}
 		if _, err := in.Install(ctx, order); err != nil {

@@ -20,17 +20,18 @@ func invalid(format string, args ...any) error {
 	return &discover.Error{Message: fmt.Sprintf(format, args...), Causes: []error{discover.ErrInvalid}}
 }
 
-// noManifest is the error of a download, and matches errNoRelease too.
+// noManifest wraps the error from downloading a manifest that the site does not have, so that it matches errNoRelease.
 type noManifest struct{ error }
 
 func (n noManifest) Unwrap() []error { return []error{n.error, errNoRelease} }
 
-// noFit is an error that matches errNoFit and ErrUnavailable too.
+// noFit wraps an error, so that it also matches errNoFit and ErrUnavailable.
 type noFit struct{ error }
 
 func (n noFit) Unwrap() []error { return []error{n.error, errNoFit, ErrUnavailable} }
 
-// advised is an error with a sentence of advice that only users of the command can follow. Installer.explain shows it.
+// advised attaches advice that names the cuda-env command or its flags to an error. The advice is not in the error's
+// text. Installer.explain appends it, unless Installer.InLibrary is set.
 type advised struct {
 	error
 	advice string
@@ -98,7 +99,8 @@ func (in *Installer) explain(s spec, err error) error {
 	return fmt.Errorf("%w\n%s", err, advice)
 }
 
-// cancelledOr prefers the reason for a cancellation to whatever error that caused.
+// cancelledOr returns the cause of ctx's cancellation if it is cancelled, and otherwise err. After Ctrl-C, err is only
+// a side effect, such as "signal: killed".
 func cancelledOr(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -127,7 +129,7 @@ func noRelease(s spec, from source) error {
 
 // noComponent is the error for a component that a release does not have.
 func noComponent(name component.Name, catalog store.Catalog, release string) error {
-	from := func(source store.Source) bool {
+	isOfferedBy := func(source store.Source) bool {
 		catalog.Source = source
 		return len(catalog.PartsOf(name)) > 0
 	}
@@ -137,9 +139,9 @@ func noComponent(name component.Name, catalog store.Catalog, release string) err
 		return fmt.Errorf("%w: it comes with the driver", err)
 	case row.LinuxOnly && catalog.Platform.OS == "windows":
 		return fmt.Errorf("%w: it exists only for Linux", err)
-	case catalog.CUDA.Major >= firstCondaMajor && from(store.CondaForge):
+	case catalog.CUDA.Major >= firstCondaMajor && isOfferedBy(store.CondaForge):
 		return advised{fmt.Errorf("%w: conda-forge has it", err), "Add --from conda-forge."}
-	case from(store.NVIDIA):
+	case isOfferedBy(store.NVIDIA):
 		return advised{fmt.Errorf("%w: NVIDIA has it", err), "Leave out --from."}
 	case row.Archive.Keys != "":
 		return fmt.Errorf("%w: it exists only for another version of CUDA", err)
@@ -147,10 +149,12 @@ func noComponent(name component.Name, catalog store.Catalog, release string) err
 	return fmt.Errorf("%w: install it with your package manager, or from NVIDIA's page for it", err)
 }
 
-// noEntry is the error for a name that a manifest lacks.
+// noEntry returns the error for a name that a manifest has no archive for, on this platform.
 func noEntry(s spec, name string, m *redist.Manifest, platform string) error {
 	offered := strings.Join(m.Names(platform), ", ")
-	if _, unknown := component.Parse([]component.Name{component.Name(name)}); slices.Contains(s.entries, name) && !m.Has(name) {
+	if slices.Contains(s.entries, name) && !m.Has(name) {
+		// The user typed a name that is neither a component nor an entry. Parse's error suggests components.
+		_, unknown := component.Parse([]component.Name{component.Name(name)})
 		return invalid("%v\nThe archives of CUDA %s can be named too: %s", unknown, m.Release, offered)
 	}
 	return fmt.Errorf("%w %s: the manifest of CUDA %s does not have it for %s. It has %s", ErrUnavailable, name, m.Release, platform, offered)

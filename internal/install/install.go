@@ -1,7 +1,22 @@
 // Package install puts CUDA toolkits into the store, and removes them. It needs no root, and prints nothing.
 //
-// An installation has four steps: choose a release (choose.go), compare its directory with the order (change.go),
-// let a source unpack what is missing outside the toolkit (nvidia_stage.go, conda_stage.go), and add that (package tree).
+// An installation has four steps:
+//
+//  1. Choose a CUDA release, and a directory of the store for it (choose.go).
+//  2. Compare what that directory has (inventory.go) with what is wanted (change.go).
+//  3. Download and unpack what is missing, outside the directory (nvidia_stage.go, conda_stage.go). This is "staging".
+//  4. Add the staged files to the directory (package tree).
+//
+// The comments of this package use these words:
+//
+//   - An order (resolve.Order) says what to install: a version, components, and the hardware that they must suit.
+//   - A component is what a user asks for, such as nvcc or cublas-dev.
+//   - A source is where the files come from: NVIDIA's download site, or the conda channel conda-forge.
+//   - A part (store.Part) is one archive from NVIDIA, or one conda package. A component needs one or more parts.
+//   - An entry is a key in NVIDIA's manifest, such as "cuda_nvcc". It is also the name of that part.
+//   - An add-on is a library with its own releases, apart from CUDA's, such as cuDNN.
+//   - A variant is one of several directories of the same CUDA release, which differ in the version of some part.
+//   - A receipt (tree.Receipt) is the file in each directory that lists what we installed there.
 package install
 
 import (
@@ -29,15 +44,17 @@ type Installer struct {
 	// Approve, unless nil, sees each plan that has downloads before the first one starts. An error from it ends the
 	// installation. The store is locked meanwhile, so concurrent installations of the same toolkit ask only once.
 	Approve func(Plan) error
-	// Report may be nil.
+	// Report gets status lines and the progress of downloads. It may be nil.
 	Report Reporter
 	// Reinstall makes Install fetch the whole toolkit again, and replace the files that the user has changed.
 	Reinstall bool
-	// InLibrary keeps the command and its flags out of errors, for people who do not have it.
+	// InLibrary means that errors go to the user of another program, through package provide. They then name neither
+	// the cuda-env command nor its flags.
 	InLibrary bool
 
 	platform store.Platform
-	// site gives NVIDIA's site or its mirror. It is called only when something must be fetched from there.
+	// site opens NVIDIA's download site or its mirror. It is a function so that an invalid CUDA_ENV_MIRROR is an error
+	// only when something must be downloaded. Tests replace it.
 	site func() (*fetch.Site, error)
 }
 
@@ -49,7 +66,8 @@ func New(home store.Store) *Installer {
 
 // Reporter tells the user what is happening.
 type Reporter interface {
-	// Status shows one line. The line never contains a path, which a CI service could take for a command.
+	// Status shows one line. The line never contains a path, because a path can hold text such as "##vso[...]", which a
+	// CI service would run as a command.
 	Status(line string)
 	// Progress starts a download of total bytes. Many goroutines may call advance.
 	Progress(total int64) (advance func(bytes int), finish func())
@@ -77,7 +95,8 @@ func (in *Installer) Plan(ctx context.Context, order resolve.Order) (Plan, error
 	return plan, in.explain(s, err)
 }
 
-// Install adds what the store lacks of an order, restores what the toolkit has lost, and returns what it did.
+// Install adds the parts that an order needs and the store does not have, and restores any files that the chosen
+// toolkit has lost. It returns the plan that it carried out.
 func (in *Installer) Install(ctx context.Context, order resolve.Order) (Plan, error) {
 	s, err := in.parse(order)
 	if err != nil {
@@ -89,7 +108,8 @@ func (in *Installer) Install(ctx context.Context, order resolve.Order) (Plan, er
 
 func (in *Installer) install(ctx context.Context, s spec) (Plan, error) {
 	in.tidy(ctx)
-	// This needs no lock, so it works in a read-only store, and while another toolkit is being installed.
+	// Check this before taking the store's lock, so that it works in a read-only store, and does not wait while another
+	// toolkit is being installed.
 	if plan, done, err := in.alreadyInstalled(s); done || err != nil {
 		return plan, err
 	}
@@ -127,7 +147,8 @@ func (in *Installer) carryOut(ctx context.Context, u *update, plan Plan) error {
 	return nil
 }
 
-// stage downloads and unpacks the parts for each of a plan's changes, once the plan is known to be possible and is approved.
+// stage checks that a plan's directories are writable, and asks in.Approve. It then downloads and unpacks the parts.
+// The result has one element for each of plan.changes.
 func (in *Installer) stage(ctx context.Context, u *update, plan Plan) (staged [][]tree.Staged, err error) {
 	for _, c := range plan.changes {
 		if err := u.prepare(ctx, c.toolkit); err != nil {
@@ -153,7 +174,8 @@ func (in *Installer) stage(ctx context.Context, u *update, plan Plan) (staged []
 	return staged, nil
 }
 
-// Sizes returns the store's toolkits, and the bytes that each takes. That is 0 for one whose receipt cannot be read.
+// Sizes returns the store's toolkits, and the size of each in bytes. The size is 0 if the toolkit's receipt cannot be
+// read.
 func (in *Installer) Sizes() (toolkits []store.Toolkit, sizes []int64, err error) {
 	toolkits, err = in.Store.Installed()
 	trees := make([]*tree.Tree, len(toolkits))

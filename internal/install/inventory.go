@@ -20,12 +20,13 @@ type inventory struct {
 
 	// parts are those that we installed. If the receipt is lost, they are inferred from the names of files.
 	parts []store.Part
-	// theirs are the conda packages that the user has added or replaced. They count as present, and we leave them alone.
+	// theirs are the conda packages that the user has added to the toolkit, or has put in place of ours. They satisfy
+	// an order like our own parts, but we never change or remove them.
 	theirs []store.Part
 
 	damaged   []string // The names of the parts that have lost files.
 	changed   []string // The files that the user has changed.
-	lostExtra bool     // Whether one of the files from extras is lost.
+	lostExtra bool     // Whether a file of the function extras is lost, such as the link lib64.
 }
 
 func (in *Installer) takeInventory(toolkit store.Toolkit) (inventory, error) {
@@ -55,7 +56,9 @@ func (in *Installer) takeInventory(toolkit store.Toolkit) (inventory, error) {
 
 // names returns the names of all the parts that are present, damaged or not.
 func (has inventory) names() []string {
-	if !has.tree.HasReceipt { // Without a receipt, has.theirs may include damaged packages that we installed.
+	// Without a receipt, has.theirs is a guess, and may include damaged packages that we installed. Leave it out, so
+	// that those are fetched again.
+	if !has.tree.HasReceipt {
 		return store.NamesOf(has.parts)
 	}
 	return store.NamesOf(slices.Concat(has.parts, has.theirs))
@@ -70,26 +73,34 @@ func (has inventory) covers(s spec) bool {
 // conflictsWith reports whether the toolkit has a part in another version than the order needs.
 func (has inventory) conflictsWith(s spec) bool {
 	for _, part := range slices.Concat(has.parts, has.theirs) {
-		locked, isLocked := findPart(s.locked, part.Name)
-		switch {
-		case s.locked == nil && part.Version != "" && has.catalog.CheckAddOn(part, s.components, s.Hardware.GPUs) != nil:
-			return true
-		case !isLocked:
-		case has.tree.HasReceipt && slices.Contains(has.theirs, part):
-			return true
-		case part.SHA256 != "" && part.SHA256 != locked.SHA256:
-			return true
-		case part.Build != locked.Build || !versionsAgree(part.Version, locked.Version):
+		if has.partConflicts(part, s) {
 			return true
 		}
 	}
 	return false
 }
 
+func (has inventory) partConflicts(part store.Part, s spec) bool {
+	if s.locked == nil {
+		return part.Version != "" && has.catalog.CheckAddOn(part, s.components, s.Hardware.GPUs) != nil
+	}
+	locked, isLocked := findPart(s.locked, part.Name)
+	if !isLocked {
+		return false
+	}
+	isUsersPackage := has.tree.HasReceipt && slices.Contains(has.theirs, part) // We never checked its bytes.
+	hasOtherChecksum := part.SHA256 != "" && part.SHA256 != locked.SHA256
+	hasOtherVersion := part.Build != locked.Build || !versionsAgree(part.Version, locked.Version)
+	return isUsersPackage || hasOtherChecksum || hasOtherVersion
+}
+
 func (has inventory) needsRepair() bool { return len(has.damaged) > 0 || has.lostExtra }
 
-// archivesIn infers the archives of a toolkit whose receipt is lost: each has left its licence. An add-on's version
-// is in the name of its library, except on Windows. The versions of the others follow from the release.
+// archivesIn infers which archives a toolkit has, when its receipt is lost. Every archive has left a file
+// licenses/NAME/LICENSE.
+//
+// For an add-on, it takes the version from the name of a library, such as libcudnn.so.9.10.2. DLLs have no such name.
+// Other parts get no version, because the manifest of the CUDA release determines it.
 func archivesIn(dir string, cuda version.Version) (parts []store.Part) {
 	licences, _ := os.ReadDir(filepath.Join(dir, "licenses"))
 	libraries, _ := os.ReadDir(filepath.Join(dir, "lib"))
@@ -98,10 +109,12 @@ func archivesIn(dir string, cuda version.Version) (parts []store.Part) {
 		if _, err := os.Lstat(filepath.Join(dir, "licenses", part.Name, "LICENSE")); err != nil {
 			continue
 		}
-		if row := addOnOf(part.Name, cuda); row != nil && isNumberedLikeItsProduct(row) {
+		row := addOnOf(part.Name, cuda)
+		if row != nil && isNumberedLikeItsProduct(row) {
 			for _, library := range libraries {
 				suffix, found := strings.CutPrefix(library.Name(), "lib"+row.Libraries[0].Name+".so.")
-				if _, isVersion := version.Numbers(suffix); found && isVersion && len(suffix) > len(part.Version) {
+				_, isVersion := version.Numbers(suffix)
+				if found && isVersion && len(suffix) > len(part.Version) { // Prefer "9.10.2" to the soname's "9".
 					part.Version = suffix
 				}
 			}

@@ -72,11 +72,13 @@ func (n nvidia) releases(ctx context.Context, s spec, onlyCertain bool) ([]strin
 	return present, nil
 }
 
-// visualStudioEntry has the MSBuild rules without which CMake's default generator on Windows cannot build CUDA.
+// visualStudioEntry is the archive with CUDA's rules for MSBuild. CMake's default generator on Windows cannot build
+// CUDA code without them.
 const visualStudioEntry = "visual_studio_integration"
 
 func (n nvidia) choose(ctx context.Context, q question) (parts []store.Part, err error) {
-	platform, cuda := manifestPlatform(q.platform), minorOf(q.release)
+	platform := manifestPlatform(q.platform)
+	cuda := minorOf(q.release)
 	if platform == "" {
 		return nil, fmt.Errorf("%w CUDA: NVIDIA has no toolkit for this system, only for Linux and Windows on 64-bit processors", ErrUnavailable)
 	}
@@ -87,11 +89,14 @@ func (n nvidia) choose(ctx context.Context, q question) (parts []store.Part, err
 	if err != nil {
 		return nil, err
 	}
-	offered, names := manifest.Names(platform), q.names
-	if !slices.Contains(offered, "cuda_cudart") { // Some releases have only the driver or the profilers for a platform.
+	offered := manifest.Names(platform)
+	// For some platforms, a release has only the driver or the profilers. Without the CUDA runtime there is no toolkit.
+	if !slices.Contains(offered, "cuda_cudart") {
 		return nil, noFit{fmt.Errorf("%w CUDA %s: %w %s", ErrUnavailable, q.release, errNoPlatform, platform)}
 	}
-	if slices.Contains(names, "cuda_nvcc") && slices.Contains(offered, visualStudioEntry) && !slices.Contains(names, visualStudioEntry) {
+	names := q.names
+	needsIntegration := slices.Contains(names, "cuda_nvcc") && slices.Contains(offered, visualStudioEntry)
+	if needsIntegration && !slices.Contains(names, visualStudioEntry) {
 		names = append(slices.Clip(names), visualStudioEntry)
 	}
 	for _, name := range names {
@@ -105,15 +110,17 @@ func (n nvidia) choose(ctx context.Context, q question) (parts []store.Part, err
 		}
 		archive, found, err := manifest.Archive(name, platform, cuda.Major)
 		kept, isKept := findPart(q.keep, name)
+		// After the loss of a receipt, archivesIn guesses names from the directories in licenses/. If the manifest lacks
+		// such a name, the directory is the user's own, and is skipped.
+		isGuess := isKept && kept.Version == "" && !slices.Contains(q.entries, name)
 		switch {
 		case err != nil:
 			return nil, err
 		case found:
 			parts = append(parts, partOf(archive))
-		case !isKept || kept.Version != "" || slices.Contains(q.entries, name):
+		case !isGuess:
 			return nil, noEntry(q.spec, name, manifest, platform)
 		}
-		// Otherwise archivesIn has taken a directory of the user's for an archive's licence.
 	}
 	return parts, nil
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// addOnOf returns the add-on whose manifests have an entry, or nil for an entry of the toolkit's own manifest.
+// addOnOf returns the add-on that an entry belongs to, such as cuSPARSELt for "libcusparse_lt". It returns nil for an
+// entry of CUDA's own manifest, such as "cuda_nvcc".
 func addOnOf(entry string, cuda version.Version) *component.Row {
 	for i := range component.Table {
 		if row := &component.Table[i]; row.Archive.Product != "" && slices.Contains(row.Archive.Keys.For(cuda), entry) {
@@ -26,7 +27,8 @@ func addOnOf(entry string, cuda version.Version) *component.Row {
 	return nil
 }
 
-// isNumberedLikeItsProduct is false for the libraries that NVIDIA ships in a collection with a date for a version:
+// isNumberedLikeItsProduct reports whether an add-on's version is also the version in its manifest's file name, as
+// cuDNN 9.10.2 is in redistrib_9.10.2.json. It is false for a library that NVIDIA ships inside a larger product:
 // cuStateVec 1.9 is in cuQuantum 25.06.
 func isNumberedLikeItsProduct(row *component.Row) bool {
 	return row.Archive.Product == string(row.Name)
@@ -47,16 +49,19 @@ func (n nvidia) chooseAddOn(ctx context.Context, q question, row *component.Row,
 	if err != nil {
 		return store.Part{}, err
 	}
+	// lastSeries is the newest version that the driver supports, such as [9, 25] for cuDNN 9.25.x.
 	lastSeries, hasLimit := version.Numbers(compat.LastSeriesForDriver(row.Name, catalog.CUDA, q.Hardware.Driver))
 	var refused, unsuitable error
 	lacksSuitable := false // Whether a release would suit, but the site has no manifest for it.
 	for _, release := range releases {
 		numbers, _ := version.Numbers(release)
-		if hasLimit && wanted == "" && slices.Compare(numbers[:min(len(numbers), len(lastSeries))], lastSeries) > 0 {
+		series := numbers[:min(len(numbers), len(lastSeries))]
+		if hasLimit && wanted == "" && slices.Compare(series, lastSeries) > 0 {
 			unsuitable = fmt.Errorf("%s %s needs a newer driver", row.AddOn.Title, release)
 			continue
 		}
-		// Judging a release by its name saves reading dozens of cuDNN's manifests for an old GPU.
+		// Check the release's number before downloading its manifest. For an old GPU, that skips dozens of cuDNN's
+		// manifests. A version that is already installed or locked is not checked again.
 		if err := compat.CheckAddOn(row.Name, release, catalog.CUDA, q.Hardware.GPUs); err != nil && kept.Version == "" {
 			unsuitable = fmt.Errorf("%s %s is unsuitable, because %w", row.AddOn.Title, release, err)
 			continue
@@ -76,7 +81,8 @@ func (n nvidia) chooseAddOn(ctx context.Context, q question, row *component.Row,
 		if err != nil {
 			return store.Part{}, err
 		}
-		// Since CUDA 13 came out, manifests have one archive for each major. An entry with a single archive is older.
+		// Manifests that were published after CUDA 13 have one archive for each CUDA major. So an entry with a single
+		// archive is not for CUDA 13 or later, unless the add-on does not use CUDA at all.
 		isForThisMajor := archive.HasVariants || catalog.CUDA.Major < 13 || row.AddOn.AnyCUDA
 		if found && isForThisMajor && versionsAgree(archive.Version, wanted) {
 			return partOf(archive), nil
@@ -110,9 +116,12 @@ func (n nvidia) addOnReleases(ctx context.Context, row *component.Row, wanted st
 	if err != nil || !isNumberedLikeItsProduct(row) {
 		return releases, err
 	}
-	// A mirror without a listing may have a release that we do not know. Its manifest is named by the first three numbers.
-	if numbers := strings.Split(wanted, "."); !listed && len(numbers) >= 2 {
-		if guess := strings.Join(append(numbers, "0")[:3], "."); !slices.Contains(releases, guess) {
+	// A mirror that does not list its directories may have a release that redist.KnownReleases lacks. Guess its name
+	// from the wanted version: "9.27" gives "9.27.0", and "9.27.1.4" gives "9.27.1".
+	numbers := strings.Split(wanted, ".")
+	if !listed && len(numbers) >= 2 {
+		guess := strings.Join(append(numbers, "0")[:3], ".")
+		if !slices.Contains(releases, guess) {
 			releases = append(releases, guess)
 		}
 	}

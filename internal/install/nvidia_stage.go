@@ -53,7 +53,7 @@ func (n nvidia) stage(ctx context.Context, u *update, toolkit store.Toolkit, par
 		group.Go(func() error {
 			dir := filepath.Join(work, part.Name)
 			err := n.unpack(ctx, part, dir, minorOf(toolkit.Release).Major, advance)
-			<-cores // Flushing only waits for the disk, so the next archive can start.
+			<-cores // What follows mostly waits for the disk, so let the next archive use this core.
 			if err != nil {
 				return err
 			}
@@ -93,15 +93,17 @@ func (n nvidia) unpack(ctx context.Context, part store.Part, dir string, major i
 	return relocatePkgConfig(dir)
 }
 
+// relocatePkgConfig rewrites the pkg-config files of an unpacked archive with redist.RelocatePkgConfig.
 func relocatePkgConfig(dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	names, _ := fs.Glob(root.FS(), redist.PkgConfigDir+"/*.pc") // The pattern is valid.
+	names, _ := fs.Glob(root.FS(), redist.PkgConfigDir+"/*.pc") // Glob fails only for a malformed pattern.
 	for _, name := range names {
-		if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > maxPkgConfig {
+		info, err := root.Lstat(name)
+		if err != nil || !info.Mode().IsRegular() || info.Size() > maxPkgConfig {
 			continue
 		}
 		text, err := root.ReadFile(name)

@@ -20,7 +20,9 @@ type Plan struct {
 	// Compiler is the directory of the g++ that the plan installs or repairs, if any.
 	Compiler string
 
-	changes []change // Only changes that do something. The toolkit's is last, so that the search never finds it without its compiler.
+	// changes are the directories to change, in order. The host compiler comes before the toolkit, so that no other
+	// process finds a new toolkit whose compiler is still missing.
+	changes []change
 }
 
 func planOf(toolkit change, compiler ...change) Plan {
@@ -63,7 +65,7 @@ func (p Plan) Size() (total int64) {
 	return total
 }
 
-// Summary gives "4 archives, 81.3 MB".
+// Summary returns the number and size of the downloads, such as "4 archives, 81.3 MB".
 func (p Plan) Summary() string {
 	noun := "archive"
 	if p.Toolkit.Source == store.CondaForge || p.Compiler != "" {
@@ -83,7 +85,7 @@ func FormatSize(bytes int64) string {
 	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
 }
 
-// Licence is one line that names the terms of the downloads.
+// Licence returns one line that tells the user which licences apply to the downloads.
 func (p Plan) Licence() string {
 	line := "By downloading, you accept NVIDIA's licence, the CUDA Toolkit EULA: https://docs.nvidia.com/cuda/eula/"
 	if p.Toolkit.Source == store.NVIDIA {
@@ -95,7 +97,7 @@ func (p Plan) Licence() string {
 	return line
 }
 
-// What gives "CUDA 12.4.1 from nvidia", and names the host compiler if that is installed too.
+// What returns a text such as "CUDA 12.4.1 from nvidia". It also names the host compiler if the plan installs one.
 func (p Plan) What() string {
 	what := fmt.Sprintf("CUDA %s from %s", p.Toolkit.Release, p.Toolkit.Source)
 	switch {

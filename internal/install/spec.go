@@ -12,24 +12,25 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// spec is an order that has been parsed.
+// spec is a resolve.Order whose version and components have been parsed.
 type spec struct {
 	resolve.Order
-	within version.Range
-	// release is set if the order names exactly one, with its patch number.
+	within version.Range // The order's Version.
+	// release is a text such as "12.4.1" if the order names one exact release. Otherwise it is empty.
 	release    string
 	components []component.Name
 	// entries are the names in Require that are not components. They are looked up in NVIDIA's manifest.
 	entries []string
 
-	// At most one of these is set, and it then takes the place of components and entries.
+	// At most one of locked and packages is set. It then says what to install, instead of components and entries.
 	locked   []store.Part // The exact parts, from a lock.
 	packages []string     // conda's specifications for a host compiler.
 }
 
 const ignoreTheLock = "To ignore the lock, add --no-pin"
 
-// parse is parseOrder, and applies the order's lock to this platform.
+// parse calls parseOrder. If the order has a lock file, it also takes the source and this platform's parts from the
+// lock, and checks that they satisfy the order.
 func (in *Installer) parse(order resolve.Order) (spec, error) {
 	s, err := parseOrder(order)
 	lock := order.Lock
@@ -58,8 +59,9 @@ func (in *Installer) parse(order resolve.Order) (spec, error) {
 	return s, nil
 }
 
-// lockLacks returns a clause such as "it has no cudnn" if an order names a component that its lock does not have.
-// Only the locked parts get installed, so such an order must not succeed. gxx is exempt, as it is no part of the toolkit.
+// lockLacks returns an error such as "it has no cudnn" if an order requires a component that its lock file does not
+// have. Only the locked parts get installed, so such an order must fail. gxx is exempt, because the host compiler has a
+// directory of its own, and can be installed without the lock.
 func (in *Installer) lockLacks(s spec) error {
 	named := slices.DeleteFunc(slices.Clone(s.components), func(name component.Name) bool { return name == component.GXX })
 	if len(s.Require) == 0 || len(named) == 0 {
@@ -74,7 +76,9 @@ func parseOrder(order resolve.Order) (spec, error) {
 		return spec{}, invalid("%v", err)
 	}
 	s := spec{Order: order, within: within}
-	if numbers, _ := version.Numbers(strings.TrimLeft(version.Normalize(order.Version), "=v ")); len(numbers) == 3 {
+	bareVersion := strings.TrimLeft(version.Normalize(order.Version), "=v ")
+	numbers, _ := version.Numbers(bareVersion)
+	if len(numbers) == 3 {
 		s.release = fmt.Sprintf("%d.%d.%d", numbers[0], numbers[1], numbers[2])
 	}
 	if len(order.Require) == 0 {
@@ -92,34 +96,37 @@ func parseOrder(order resolve.Order) (spec, error) {
 			s.entries = append(s.entries, entry)
 		}
 	}
-	// Each name was parsed alone. This refuses two versions of one add-on.
+	// Parse the names again as one list, which refuses two versions of one add-on.
 	if s.components, err = component.Parse(s.components); err != nil {
 		return spec{}, invalid("%v", err)
 	}
 	return s, nil
 }
 
+// minorOf returns a release's major and minor: 12.4 for "12.4.1".
 func minorOf(release string) version.Version {
 	v, _ := version.Parse(release)
 	return v
 }
 
-// missing returns the names of the parts that a toolkit needs for the order, besides those that it has.
+// missing returns the names of the parts that the order needs, except for the names in has.
 func (s spec) missing(catalog store.Catalog, has []string) []string {
 	if s.locked != nil || s.packages != nil {
 		isPresent := func(spec string) bool { return slices.Contains(has, packageName(spec)) }
 		return slices.DeleteFunc(append(store.NamesOf(s.locked), s.packages...), isPresent)
 	}
-	// An entry such as libcusparse stands for a component, whose dependencies must come too.
+	// If the user names the archive of a component, such as libcusparse, treat it as that component, so that its
+	// dependencies are installed too.
 	var components []component.Name
 	for _, row := range component.Table {
-		if keys := row.Archive.Keys.For(catalog.CUDA); len(keys) > 0 && slices.Contains(s.entries, keys[0]) {
+		keys := row.Archive.Keys.For(catalog.CUDA)
+		if len(keys) > 0 && slices.Contains(s.entries, keys[0]) {
 			components = append(components, row.Name)
 		}
 	}
 	components = append(components, s.components...)
 	missing := catalog.Missing(components, has)
-	if s.RuntimeOnly { // cudart always comes, because the search recognizes a toolkit by it.
+	if s.RuntimeOnly { // cudart is always installed, because package discover needs it to recognize a toolkit.
 		missing = catalog.Needed(append(components, component.CUDART), has)
 	}
 	for _, entry := range s.entries {

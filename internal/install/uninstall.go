@@ -27,23 +27,26 @@ const maxKept = 100
 // Removal is a toolkit that has been uninstalled.
 type Removal struct {
 	Toolkit store.Toolkit
-	// Kept are the first files that remain in its directory, because the user has added or changed them.
+	// Kept are up to maxKept files that remain in the toolkit's directory, because the user has added or changed them.
 	Kept []string
-	// Unlisted is set if the receipt was damaged and could not be restored. It says why. All files were then kept.
+	// Unlisted is set if the receipt was damaged and could not be restored, and says why not. We then had no list of
+	// our files, so only the receipt was removed.
 	Unlisted error
 	// Unverified is set if Kept includes files that the user may or may not have changed. Their receipt had no
 	// checksums, and Unverified says why they could not be compared with a new download.
 	Unverified error
 }
 
-// Uninstall removes the one release in the store that fits a version, and a source unless that is empty, with all its
-// variants and views. For the text "gxx" it removes the host compilers.
+// Uninstall removes one release from the store, with all its variants and their views (see package view). text is a
+// version that must match exactly one installed release, or "gxx" for all the host compilers. If source is not empty,
+// only toolkits from that source match.
 func (in *Installer) Uninstall(ctx context.Context, text string, source store.Source) ([]Removal, error) {
 	if version.Trim(text) == "" {
 		return nil, invalid("the version is empty")
 	}
 	in.tidy(ctx)
-	if _, err := in.toRemove(text, source); err != nil { // Do not create a store only to say that it is empty.
+	// Check this before beginUpdate too, because beginUpdate creates the store if there is none.
+	if _, err := in.toRemove(text, source); err != nil {
 		return nil, err
 	}
 	u, err := in.beginUpdate(ctx)
@@ -137,9 +140,12 @@ func (in *Installer) onlyRelease(s spec) ([]store.Toolkit, error) {
 		return nil, err
 	}
 	matches := slices.DeleteFunc(slices.Clone(installed), func(t store.Toolkit) bool {
-		return !s.Allows(t.Release) || s.release != "" && s.release != t.Release || s.Source != "" && t.Source != s.Source
+		isOtherPatch := s.release != "" && s.release != t.Release
+		isOtherSource := s.Source != "" && t.Source != s.Source
+		return !s.Allows(t.Release) || isOtherPatch || isOtherSource
 	})
-	switch releases := describe(matches); len(releases) {
+	releases := describe(matches)
+	switch len(releases) {
 	case 0:
 		has := "no toolkit"
 		if len(installed) > 0 {
@@ -154,7 +160,7 @@ func (in *Installer) onlyRelease(s spec) ([]store.Toolkit, error) {
 	}
 }
 
-// describe gives "12.4.1 from nvidia" for each release among some toolkits.
+// describe returns a text such as "12.4.1 from nvidia" for each release. The variants of a release get only one.
 func describe(toolkits []store.Toolkit) []string {
 	names := make([]string, len(toolkits))
 	for i, toolkit := range toolkits {

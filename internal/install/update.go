@@ -18,11 +18,12 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// workPrefix starts the names of the directories of unfinished files. They lie beside the toolkits, and so on the same
-// file system. Each has a name of its own, so one that another user has left behind is in nobody's way.
+// workPrefix starts the name of each temporary directory in which parts are unpacked. These directories are beside the
+// toolkits, so that files can be linked into place. Their names are random, so a directory that another user has left
+// behind, and that we cannot delete, does not block us.
 const workPrefix = ".work"
 
-// update holds the lock on the store's toolkits.
+// update is one installation or removal in progress. It holds the file lock toolkits/.lock, so only one runs at a time.
 type update struct {
 	store store.Store
 	lock  *flock.Flock
@@ -40,7 +41,8 @@ func (u *update) tryLock() (bool, error) {
 	// NFS gives an exclusive lock only on a file that is open for writing: see flock(2).
 	u.lock = flock.New(file, flock.SetFlag(os.O_RDWR|os.O_CREATE))
 	locked, err := u.lock.TryLock()
-	if errors.Is(err, fs.ErrPermission) { // Another user has made the file. A local file system locks it all the same.
+	// The file belongs to another user. Open it read-only, which is enough for a lock on a local file system.
+	if errors.Is(err, fs.ErrPermission) {
 		u.lock = flock.New(file)
 		return u.lock.TryLock()
 	}
@@ -99,7 +101,8 @@ func leftovers(home store.Store) (names []string) {
 	for _, entry := range entries {
 		name, isPrevious := strings.CutSuffix(entry.Name(), store.PreviousSuffix)
 		toolkit, isToolkit := home.ParseName(name)
-		if strings.HasPrefix(name, workPrefix) || isToolkit && (isPrevious || tree.IsInterrupted(toolkit.Dir)) {
+		isUnfinishedToolkit := isToolkit && (isPrevious || tree.IsInterrupted(toolkit.Dir))
+		if isUnfinishedToolkit || strings.HasPrefix(name, workPrefix) {
 			names = append(names, entry.Name())
 		}
 	}
@@ -124,7 +127,8 @@ func (u *update) cleanUp(ctx context.Context) {
 	}
 }
 
-// prepare fails, before any download, if we cannot change a toolkit. It reports what cleanUp has ignored about that toolkit.
+// prepare checks, before any download, that we can change a toolkit. cleanUp ignores its own failures, so prepare also
+// returns an error if an interrupted change to this toolkit cannot be undone.
 func (u *update) prepare(ctx context.Context, toolkit store.Toolkit) error {
 	dir := strings.TrimSuffix(toolkit.Dir, store.PreviousSuffix)
 	if err := tree.CheckWritable(dir); err != nil {

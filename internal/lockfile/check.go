@@ -10,8 +10,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// Check returns an error unless the lock has, for a platform, all that a pin asks for. With no components, a pin asks
-// for store.DefaultComponents.
+// Check returns an error that matches ErrStale unless the lock satisfies a pin file (.cuda-version) on a platform.
+// versions, require and gpus are the pin's. If require is empty, it means store.DefaultComponents.
 func (l *Lock) Check(platform store.Platform, versions string, require []component.Name, gpus []compat.GPU) error {
 	problem := l.Lacks(platform, versions, require, gpus)
 	if problem == nil {
@@ -20,7 +20,8 @@ func (l *Lock) Check(platform store.Platform, versions string, require []compone
 	return lockError{ErrStale, fmt.Sprintf("%s does not satisfy the pin: %v", l.File, problem)}
 }
 
-// Lacks is Check, with an error that is only a clause, such as "it has no cublas".
+// Lacks makes the same test as Check, but its error is only the reason, such as "it has no cublas". The caller puts
+// that into a sentence of its own.
 func (l *Lock) Lacks(platform store.Platform, versions string, require []component.Name, gpus []compat.GPU) error {
 	wanted, err := version.ParseRange(versions)
 	if err != nil {
@@ -42,11 +43,14 @@ func (l *Lock) Lacks(platform store.Platform, versions string, require []compone
 	}
 	for _, name := range require {
 		_, isUnavailable := catalog.Lacks([]component.Name{name})
-		if isUnavailable || len(catalog.Missing([]component.Name{name}, store.NamesOf(parts))) > 0 {
+		missing := catalog.Missing([]component.Name{name}, store.NamesOf(parts))
+		if isUnavailable || len(missing) > 0 {
 			return fmt.Errorf("it has no %s", name)
 		}
 	}
-	if _, hasCompiler := l.Compiler(platform); slices.Contains(require, component.GXX) && platform.OS == "linux" && !hasCompiler {
+	_, hasCompiler := l.Compiler(platform)
+	needsCompiler := slices.Contains(require, component.GXX) && platform.OS == "linux"
+	if needsCompiler && !hasCompiler {
 		return fmt.Errorf("it has no %s", component.GXX)
 	}
 	for _, part := range parts {
@@ -57,13 +61,15 @@ func (l *Lock) Lacks(platform store.Platform, versions string, require []compone
 	return nil
 }
 
-// checkGPUs objects to a release that cannot compile for the GPUs, but only if another of the wanted releases can.
+// checkGPUs returns an error if the locked release cannot compile for the GPUs, while another release in wanted can. If
+// none can, locking again would not help, so that is no error.
 func checkGPUs(locked version.Version, wanted version.Range, gpus []compat.GPU) error {
 	check := func(v version.Version) error {
 		return compat.Toolkit{Version: v}.Check(compat.Hardware{GPUs: gpus}, compat.GPUOnlyPTX)
 	}
 	err := check(locked)
-	if err != nil && slices.ContainsFunc(compat.Releases(), func(v version.Version) bool { return wanted.Contains(v) && check(v) == nil }) {
+	isBetter := func(v version.Version) bool { return wanted.Contains(v) && check(v) == nil }
+	if err != nil && slices.ContainsFunc(compat.Releases(), isBetter) {
 		return fmt.Errorf("it has CUDA %s, and %w", locked, err)
 	}
 	return nil

@@ -1,7 +1,7 @@
 // Package lockfile reads and writes cuda-env.lock, which names the exact archives or packages of a project's toolkit.
 //
-// The file comes with a cloned repository, so it holds no host, absolute path or command, and the reader refuses
-// anything that could be taken for one. Format 1 is:
+// The file comes with a cloned repository, so it is not trusted. It holds no host name, absolute path or command, and
+// the reader refuses any field that could be used as one. Format 1 is:
 //
 //	format 1
 //	source nvidia
@@ -45,7 +45,7 @@ type Lock struct {
 	Sections []Section
 }
 
-// Section is the content of one directory of the store, on one platform.
+// Section lists the parts of one platform's toolkit, or of its host compiler.
 type Section struct {
 	Platform store.Platform
 	// Compiler is empty for the toolkit. For conda-forge's g++ it is a result of store.CompilerRelease, such as "gxx13".
@@ -77,8 +77,8 @@ func (l *Lock) Compiler(platform store.Platform) (Section, bool) {
 	return Section{}, false
 }
 
-// Toolkit returns the toolkit in a store that has exactly the locked parts, perhaps among others.
-// If there is none, it returns the place of the locked release, and false.
+// Toolkit returns an installed toolkit that has every locked part, with the locked checksum. It may have other parts
+// too. If there is none, Toolkit returns the directory that the release would be installed in, and false.
 func (l *Lock) Toolkit(home store.Store) (toolkit store.Toolkit, installed bool) {
 	all, _ := home.Installed() // A store that cannot be read has no such toolkit, and install says why.
 	return holding(home, all, home.Toolkit(l.Release, l.Source), l.Parts(home.Platform()))
@@ -92,21 +92,23 @@ func (l *Lock) CompilerDirs(home store.Store) []string {
 		return nil
 	}
 	all, _ := home.InstalledCompilers()
-	if compiler, installed := holding(home, all, home.Toolkit(section.Compiler, store.CondaForge), section.Parts); installed {
+	compiler, installed := holding(home, all, home.Toolkit(section.Compiler, store.CondaForge), section.Parts)
+	if installed {
 		return []string{compiler.Dir}
 	}
 	return []string{}
 }
 
-// holding searches all for a directory of the same release and source as first that has every one of parts.
-// If there is none, it returns first and false.
-func holding(home store.Store, all []store.Toolkit, first store.Toolkit, parts []store.Part) (store.Toolkit, bool) {
+// holding returns a toolkit among all that has every one of parts, and the same release and source as fallback. If
+// there is none, it returns fallback and false.
+func holding(home store.Store, all []store.Toolkit, fallback store.Toolkit, parts []store.Part) (store.Toolkit, bool) {
 	for _, toolkit := range all {
-		if toolkit.Source == first.Source && toolkit.Release == first.Release && home.Holds(toolkit, parts) {
+		isSameRelease := toolkit.Source == fallback.Source && toolkit.Release == fallback.Release
+		if isSameRelease && home.Holds(toolkit, parts) {
 			return toolkit, true
 		}
 	}
-	return first, false
+	return fallback, false
 }
 
 // Text returns the file's content, in sorted order.
@@ -120,8 +122,11 @@ func (l *Lock) Text() string {
 	return text.String()
 }
 
-// seal returns the value of the line "end": the CRC-32 of the other lines in sorted order, with "-" for each SHA-256.
-// Those are left out because install compares each with its download, and can then name the archive at fault.
+// seal returns the checksum for the line "end". It is the CRC-32 of the lines that blocks returns, with "-" in place of
+// each part's SHA-256.
+//
+// The SHA-256 values are left out on purpose. install compares each with its download, so a wrong one gives an error
+// that names the archive, which is more useful than "the lock file is damaged".
 func (l *Lock) seal() string {
 	lines := slices.Concat(l.blocks(func(store.Part) string { return "-" })...)
 	return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(strings.Join(lines, "\n"))))

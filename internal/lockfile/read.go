@@ -35,8 +35,9 @@ func Read(m host.Machine, dir string) (*Lock, error) {
 		problem := fmt.Sprintf("%s has %d bytes, and a lock file may have at most %d", file, info.Size(), maxSize)
 		return &Lock{File: file}, lockError{ErrDamaged, problem}
 	}
-	// A cloned repository can make the file a link to one of the user's. So no error quotes a line, and a snapshot,
-	// which records the lines that we ask for, gets none of a file that has no line like "format 1".
+	// In a cloned repository, the lock file may be a link to a private file such as ~/.ssh/id_rsa. Its content must not
+	// leak, so no error quotes a line. Also, `cuda-env snapshot` records every line that m.Lines returns. So first ask
+	// only for a line like "format 1", and read a linked file whole only if it has one.
 	lines, err := m.Lines(file, 1, func(line string) bool {
 		fields := strings.Fields(line)
 		return len(fields) == 2 && fields[0] == "format"
@@ -73,7 +74,7 @@ func hasContent(line string) bool {
 // parser reads a lock line by line.
 type parser struct {
 	lock  *Lock
-	count int // Of the lines so far.
+	count int // The number of lines that were parsed, without comments and empty lines.
 	ended bool
 }
 
@@ -165,7 +166,10 @@ func (p *parser) setRelease(release string) error {
 	if p.lock.Source == store.CondaForge {
 		example = "12.4"
 	}
-	if _, ok := version.Parse(release); !ok || strings.Trim(release, "0123456789.") != "" || strings.Count(release, ".") != strings.Count(example, ".") {
+	_, isVersion := version.Parse(release)
+	hasOnlyNumbers := strings.Trim(release, "0123456789.") == ""
+	hasRightLength := strings.Count(release, ".") == strings.Count(example, ".")
+	if !isVersion || !hasOnlyNumbers || !hasRightLength {
 		return fmt.Errorf(`expected a line like "release %s"`, example)
 	}
 	p.lock.Release = release
@@ -193,15 +197,18 @@ func (p *parser) checkEnd(seal string) error {
 }
 
 func (p *parser) startSection(line string) error {
-	platform, compiler, _ := strings.Cut(strings.Join(strings.Fields(strings.Trim(line, "[]")), " "), " ")
+	words := strings.Fields(strings.Trim(line, "[]"))
+	platform, compiler, _ := strings.Cut(strings.Join(words, " "), " ")
 	system, processor, _ := strings.Cut(platform, "-")
 	section := Section{Platform: store.Platform{OS: system, Arch: processor}, Compiler: compiler}
 	isRepeated := slices.ContainsFunc(p.lock.Sections, func(s Section) bool {
 		return s.Platform == section.Platform && (s.Compiler == "") == (compiler == "")
 	})
 	p.lock.Sections = append(p.lock.Sections, section)
+	isValidPlatform := isWord(system, "") && isWord(processor, "")
+	isValidCompiler := compiler == "" || store.IsCompilerRelease(compiler)
 	switch {
-	case !strings.HasSuffix(line, "]") || !isWord(system, "") || !isWord(processor, "") || compiler != "" && !store.IsCompilerRelease(compiler):
+	case !strings.HasSuffix(line, "]") || !isValidPlatform || !isValidCompiler:
 		return errors.New(`expected a line like "[linux-amd64]" or "[linux-amd64 gxx13]"`)
 	case isRepeated:
 		return errors.New("this platform is in the file twice")
@@ -221,8 +228,9 @@ func (p *parser) addPart(fields []string) error {
 	if slices.ContainsFunc(section.Parts, func(other store.Part) bool { return other.Name == part.Name }) {
 		return fmt.Errorf("%s is locked twice for this platform", part.Name)
 	}
-	// The seal notices only accidents. A lock that a program has made up must not put one release's files into the
-	// store under the name of another either, because other projects share that directory.
+	// The checksum in the line "end" detects only accidents, because anyone can compute it. So also check that the
+	// parts belong to the release. Otherwise a forged lock could put CUDA 12.9 into the store's directory for 12.4,
+	// which other projects share.
 	if part.Name == "cuda_cudart" || part.Name == "cuda-version" {
 		if minorOf(part.Version) != minorOf(p.lock.Release) {
 			return fmt.Errorf("%s %s does not belong to CUDA %s", part.Name, part.Version, p.lock.Release)
@@ -270,7 +278,8 @@ func isArchivePath(text string) bool {
 func isWord(text, punctuation string) bool {
 	for i, r := range text {
 		isAlphanumeric := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
-		if !isAlphanumeric && (!strings.ContainsRune(punctuation, r) || i == 0 && r != '_') {
+		isAllowedPunctuation := strings.ContainsRune(punctuation, r) && (i > 0 || r == '_')
+		if !isAlphanumeric && !isAllowedPunctuation {
 			return false
 		}
 	}

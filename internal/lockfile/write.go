@@ -22,8 +22,11 @@ func (l *Lock) Write() (changed bool, err error) {
 	if present != nil && readErr == nil && present.Text() == l.Text() {
 		return false, nil
 	}
-	// The link may come with a cloned repository, and lead to any file of the user's.
-	if target, err := os.Readlink(l.File); err == nil && (present == nil || len(present.Sections) == 0) {
+	// A link in a cloned repository may lead to any of the user's files. Overwrite its target only if that is a lock
+	// file.
+	target, err := os.Readlink(l.File)
+	isLockFile := present != nil && len(present.Sections) > 0
+	if err == nil && !isLockFile {
 		return false, fmt.Errorf("%s is a link to %s, which is not a lock file: remove the link", l.File, target)
 	}
 	err = lockedfile.Transform(l.File, func(old []byte) ([]byte, error) {
@@ -39,7 +42,8 @@ func (l *Lock) Write() (changed bool, err error) {
 	})
 	if err != nil {
 		if present == nil && readErr == nil {
-			_ = os.Remove(l.File) // Transform may have created it, and an empty lock file is a damaged one.
+			// There was no file before, but Transform may have left an empty one, which would count as damaged.
+			_ = os.Remove(l.File)
 		}
 		return false, fmt.Errorf("cannot write %s: %w", l.File, err)
 	}

@@ -35,7 +35,8 @@ func (s Store) readFormat() (recorded bool, err error) {
 	case len(lines) == 0: // Another process is writing the file, or a kill or a power loss left it blank.
 		return false, nil
 	}
-	switch number, err := strconv.Atoi(lines[0].Text); {
+	number, err := strconv.Atoi(lines[0].Text)
+	switch {
 	case err != nil || number < 1:
 		return false, fmt.Errorf("%w: %s holds %.20q instead of a number: repair that file, or set %s to another directory",
 			ErrFormat, file, lines[0].Text, s.Setting)
@@ -46,9 +47,9 @@ func (s Store) readFormat() (recorded bool, err error) {
 	return true, nil
 }
 
-// Create makes the store's directory and one directory in it, and records the format, unless that is done already.
-// Call it before writing to the store. It changes nothing in a store of another format.
-// Several processes may call it at once.
+// Create makes the store's directory, its format file and the subdirectory dir, unless they exist. dir is ToolkitsDir
+// or ViewsDir. Call it before writing to the store. It changes nothing in a store of another format. Several processes
+// may call it at once.
 func (s Store) Create(dir string) error {
 	if !s.machine.Live() {
 		return errors.New("cannot write to the store of a recorded machine")

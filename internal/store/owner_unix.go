@@ -8,18 +8,21 @@ import (
 	"syscall"
 )
 
-// Inherit makes a file that we have just created as accessible as the directory that dir describes. Otherwise one
-// command under sudo, or with umask 077, would lock the other users out. It does what it can, and follows no link.
+// Inherit gives a file that we have just created the owner of a directory, and the directory's permissions for the
+// group and for others. Otherwise one command under sudo, or with umask 077, would lock the other users out. It only
+// adds permissions, ignores errors, and does not follow links.
 func Inherit(path string, dir fs.FileInfo) {
 	inheritOwner(path, dir)
 	info, err := os.Lstat(path)
 	if err != nil || info.Mode().Type() == fs.ModeSymlink {
 		return
 	}
-	shared := dir.Mode() & 0o075
-	if dir.Mode()&fs.ModeSticky != 0 { // As in /tmp, where users do not trust each other.
+	shared := dir.Mode() & 0o075 // rwx for the group and r-x for others. Never make a file writable for everyone.
+	// In a sticky directory, such as /tmp, users may not change each other's files. So add no write permission.
+	if dir.Mode()&fs.ModeSticky != 0 {
 		shared &^= 0o020
 	}
+	// Add the execute permission only to a directory or a program.
 	if info.Mode()&0o100 == 0 {
 		shared &^= 0o011
 	}
@@ -28,7 +31,8 @@ func Inherit(path string, dir fs.FileInfo) {
 	}
 }
 
-// inheritOwner gives a new file to the owner of a directory. Only root may do that, and only root needs to.
+// inheritOwner gives a new file to the owner of a directory, if this process runs as root. Other users cannot call
+// chown.
 func inheritOwner(path string, dir fs.FileInfo) {
 	if stat, ok := dir.Sys().(*syscall.Stat_t); ok && stat.Uid != 0 && os.Geteuid() == 0 {
 		_ = os.Lchown(path, int(stat.Uid), int(stat.Gid))

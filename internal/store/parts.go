@@ -75,8 +75,9 @@ func (c Catalog) PartsOf(name component.Name) []string {
 	}
 	packages := advice.Installer{Windows: isWindows, Arch: c.Platform.Arch}.CondaPackages(name, c.CUDA)
 	if at := slices.Index(packages, "cuda-nvcc"); at >= 0 {
-		// cuda-nvcc also brings gcc and a sysroot, several hundred MB that only an activated environment uses.
-		// These two packages are the CUDA parts of it. The second has the driver's stub, which Windows does not need.
+		// The package cuda-nvcc depends on gcc and a sysroot, which take several hundred MB and are used only in an
+		// activated conda environment. Install just its CUDA parts: cuda-nvcc-impl, and on Linux cuda-driver-dev, which
+		// has the stub libcuda.so for linking.
 		packages[at] = "cuda-nvcc-impl"
 		if !isWindows {
 			packages = append(packages, "cuda-driver-dev")
@@ -85,7 +86,8 @@ func (c Catalog) PartsOf(name component.Name) []string {
 	return packages
 }
 
-// Lacks returns the first of some components that the release does not have. The host compiler is no part of a release.
+// Lacks returns the first of some components that the release does not have, and whether there is one. It ignores gxx,
+// because the host compiler is installed apart from the toolkit.
 func (c Catalog) Lacks(components []component.Name) (component.Name, bool) {
 	for _, name := range components {
 		if name != component.GXX && len(c.PartsOf(name)) == 0 {
@@ -107,19 +109,22 @@ func (c Catalog) Needed(components []component.Name, has []string) (needed []str
 	return needed
 }
 
-// Missing is Needed, and adds the least that makes the toolkit able to compile a kernel.
+// Missing returns what Needed does, plus the parts without which a toolkit cannot compile a kernel: the runtime, the
+// basic headers, and one compiler.
 func (c Catalog) Missing(components []component.Name, has []string) []string {
 	components = append(slices.Clone(components), component.CUDART, component.Headers, component.CRT, component.CCCL)
 	all := slices.Concat(has, c.Needed(components, has))
-	// Either compiler will do. Before CUDA 13, nvcc is always there, because its archive has the crt headers.
+	// Add NVRTC, unless the toolkit will have nvcc. With NVIDIA's archives before CUDA 13 it always will, because the
+	// crt headers are in the archive of nvcc.
 	if slices.ContainsFunc(c.PartsOf(component.NVCC), func(part string) bool { return !slices.Contains(all, part) }) {
 		components = append(components, component.NVRTC)
 	}
 	return c.Needed(components, has)
 }
 
-// CheckAddOn returns an error if a part is an add-on that some components need, but has another version than they
-// name, or one that does not work with this CUDA release or these GPUs.
+// CheckAddOn checks the version of a part that belongs to an add-on, such as cuDNN. It returns an error if components
+// ask for another version (as in "cudnn=9.10"), or if this version does not work with the CUDA release or the GPUs. It
+// returns nil for any part that is not an add-on which components need.
 func (c Catalog) CheckAddOn(part Part, components []component.Name, gpus []compat.GPU) error {
 	for _, name := range component.WithNeeds(components...) {
 		addOn := name.Row().AddOn

@@ -1,12 +1,13 @@
-// Package store says where cuda-env keeps its own files: the toolkits that it installed, and views.
+// Package store says where cuda-env keeps its own files. These are the toolkits that it has installed, and "views":
+// trees of symbolic links that present a scattered installation, such as Python wheels, in the usual layout.
 //
-// Users keep a store across releases. Format 1 is:
+// Users keep their store when they upgrade cuda-env, so its layout has a format number. Format 1 is:
 //
 //	store-format                    the text "1"
 //	toolkits/NAME/                  a toolkit or a host compiler; see Toolkit for its name
-//	toolkits/NAME/cuda-env.json     its receipt, without which it does not count
+//	toolkits/NAME/cuda-env.json     its receipt, which lists the installed files; a directory without one is ignored
 //	toolkits/NAME/cuda-env.pending  its next receipt, while it is being changed
-//	toolkits/NAME.previous/         its old state, if the first release was killed while it changed the toolkit
+//	toolkits/NAME.previous/         its old state, if the first version of cuda-env was killed while changing it
 //	toolkits/.lock, toolkits/.work* the installer's lock and unfinished files
 //	views/                          trees of links, which can be made again
 package store
@@ -23,7 +24,8 @@ import (
 // HomeVariable names the store's directory.
 const HomeVariable = "CUDA_ENV_HOME"
 
-// ViewOrigin is the name of the link, at the top of a view, to the root of the installation behind it.
+// ViewOrigin is the name of a link at the top of each view. It leads to the root of the installation that the view
+// presents.
 const ViewOrigin = "cuda-env-origin"
 
 // ErrNoHome is the error for an environment that names no place for the store.
@@ -43,16 +45,19 @@ type Store struct {
 // Locate finds the store from a machine's environment. It touches no file.
 func Locate(machine host.Machine) (Store, error) {
 	paths := host.Paths(machine)
-	places := [][2]string{{HomeVariable, ""}, {"XDG_DATA_HOME", "cuda-env"}, {"HOME", ".local/share/cuda-env"}}
+	type place struct{ variable, subdirectory string }
+	perUser := place{"HOME", ".local/share/cuda-env"}
 	if paths.Windows {
-		places[2] = [2]string{"LOCALAPPDATA", "cuda-env"}
+		perUser = place{"LOCALAPPDATA", "cuda-env"}
 	}
-	for _, place := range places {
-		switch dir := strings.Trim(machine.Getenv(place[0]), "\r\n\""); {
-		case paths.IsAbs(dir):
-			return At(machine, paths.Join(dir, place[1])), nil
-		case dir != "" && place[0] == HomeVariable:
-			// A relative XDG_DATA_HOME is skipped, as its specification asks. Our own variable must not be ignored in silence.
+	for _, candidate := range []place{{HomeVariable, ""}, {"XDG_DATA_HOME", "cuda-env"}, perUser} {
+		dir := strings.Trim(machine.Getenv(candidate.variable), "\r\n\"")
+		if paths.IsAbs(dir) {
+			return At(machine, paths.Join(dir, candidate.subdirectory)), nil
+		}
+		// The XDG Base Directory Specification says to ignore a relative XDG_DATA_HOME. But a relative CUDA_ENV_HOME
+		// is an error, because the user would not notice that it is ignored.
+		if dir != "" && candidate.variable == HomeVariable {
 			return Store{}, fmt.Errorf("%w, not %.200q", ErrNoHome, dir)
 		}
 	}
@@ -64,7 +69,7 @@ func At(machine host.Machine, dir string) Store {
 	return Store{Dir: dir, Setting: HomeVariable, machine: machine, paths: host.Paths(machine)}
 }
 
-// Platform returns that of the store's machine.
+// Platform returns the operating system and processor of the machine that uses the store.
 func (s Store) Platform() Platform { return Platform{s.machine.OS(), s.machine.Arch()} }
 
 // ViewsDir holds one directory for each view.

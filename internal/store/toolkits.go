@@ -15,8 +15,9 @@ import (
 // ReceiptFile, at the top of a toolkit, lists what the installer put there.
 const ReceiptFile = "cuda-env.json"
 
-// PreviousSuffix ends the name of a directory that the first release left behind if it was killed while it changed a
-// toolkit. That directory holds the old state, and stands in for the toolkit until the next install repairs it.
+// PreviousSuffix ends the name of a directory that holds a toolkit's old state. The first version of cuda-env left one
+// behind if it was killed while changing the toolkit. That directory is used in place of the toolkit until the next
+// install or uninstall moves it back.
 const PreviousSuffix = ".previous"
 
 // Source is where a toolkit's files come from.
@@ -42,19 +43,19 @@ type Toolkit struct {
 
 const compilerPrefix = "gxx"
 
-// CompilerRelease gives "gxx13", which takes the place of the release in the name of conda-forge's g++ 13.
+// CompilerRelease returns the Toolkit.Release of a host compiler, such as "gxx13" for conda-forge's g++ 13.
 func CompilerRelease(gccMajor int) string { return compilerPrefix + strconv.Itoa(gccMajor) }
 
-// IsCompilerRelease reports whether CompilerRelease could have returned a text.
+// IsCompilerRelease reports whether a release is that of a host compiler, such as "gxx13".
 func IsCompilerRelease(release string) bool {
 	major, _ := strconv.Atoi(strings.TrimPrefix(release, compilerPrefix))
 	return major > 0 && release == CompilerRelease(major)
 }
 
-// Toolkit returns the first place of a release on this machine, whether or not it is installed.
+// Toolkit returns variant 0 of a release on this machine, whether or not it is installed.
 func (s Store) Toolkit(release string, source Source) Toolkit { return s.Variant(release, source, 0) }
 
-// Variant is Toolkit for any of a release's places.
+// Variant returns one variant of a release on this machine, whether or not it is installed.
 func (s Store) Variant(release string, source Source, variant int) Toolkit {
 	name := release + "-" + string(source) + "-" + s.Platform().String()
 	if variant > 0 {
@@ -63,21 +64,26 @@ func (s Store) Variant(release string, source Source, variant int) Toolkit {
 	return Toolkit{release, source, variant, s.paths.Join(s.ToolkitsDir(), name)}
 }
 
-// ParseName is the inverse of Variant. It fails for a directory that is not a toolkit or compiler of this machine.
+// ParseName parses a directory's name, such as "12.4.1-nvidia-linux-amd64-2". It returns false unless that is the name
+// of a toolkit or a host compiler for this machine's platform.
 func (s Store) ParseName(name string) (Toolkit, bool) {
 	front, back, _ := strings.Cut(name, "-"+s.Platform().String())
 	release, source, _ := strings.Cut(front, "-")
 	variant, _ := strconv.Atoi(strings.TrimPrefix(back, "-"))
 	_, isNumber := version.Numbers(release)
-	if !isNumber && !IsCompilerRelease(release) || Source(source) != NVIDIA && Source(source) != CondaForge {
+	isRelease := isNumber || IsCompilerRelease(release)
+	isSource := Source(source) == NVIDIA || Source(source) == CondaForge
+	if !isRelease || !isSource {
 		return Toolkit{}, false
 	}
 	toolkit := s.Variant(release, Source(source), variant)
 	return toolkit, s.paths.Base(toolkit.Dir) == name
 }
 
-// Holds reports whether a toolkit has exactly these parts, perhaps among others. It asks the receipt, whose first key
-// lists the checksums, one to a line.
+// Holds reports whether a toolkit has all of parts, with the same checksums. It may have other parts too.
+//
+// It does not parse the receipt's JSON, which is large. The receipt starts with the key "checksums", whose values stand
+// one to a line, and Holds looks for those lines.
 func (s Store) Holds(toolkit Toolkit, parts []Part) bool {
 	missing := map[string]bool{}
 	for _, part := range parts {
@@ -88,7 +94,8 @@ func (s Store) Holds(toolkit Toolkit, parts []Part) bool {
 		missing[part.SHA256] = true
 	}
 	checksum := func(line string) string { return strings.Trim(line, `",`) }
-	lines, _ := s.machine.Lines(s.paths.Join(toolkit.Dir, ReceiptFile), host.MaxTextSize, func(line string) bool { return missing[checksum(line)] })
+	isWanted := func(line string) bool { return missing[checksum(line)] }
+	lines, _ := s.machine.Lines(s.paths.Join(toolkit.Dir, ReceiptFile), host.MaxTextSize, isWanted)
 	for _, line := range lines {
 		delete(missing, checksum(line.Text))
 	}
@@ -114,7 +121,7 @@ func (s Store) list(compilers bool) ([]Toolkit, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	// A later format may keep its toolkits elsewhere, so check it even if there are none here.
+	// Check the format even if there are no toolkits here, because a later format may keep them elsewhere.
 	if err = cmp.Or(s.CheckFormat(), err); err != nil {
 		return nil, err
 	}
@@ -124,7 +131,8 @@ func (s Store) list(compilers bool) ([]Toolkit, error) {
 		if slices.Contains(toolkits, toolkit) {
 			continue
 		}
-		if toolkit.Dir = s.paths.Join(s.ToolkitsDir(), name); s.HasReceipt(toolkit.Dir) {
+		toolkit.Dir = s.paths.Join(s.ToolkitsDir(), name)
+		if s.HasReceipt(toolkit.Dir) {
 			toolkits = append(toolkits, toolkit)
 		}
 	}
@@ -136,7 +144,7 @@ func (s Store) list(compilers bool) ([]Toolkit, error) {
 	return toolkits, nil
 }
 
-// Toolkits returns the directories of Installed. That of a toolkit from conda-forge is a conda prefix.
+// Toolkits returns the directories of the installed toolkits. The directory of one from conda-forge is a conda prefix.
 func (s Store) Toolkits() ([]string, error) { return dirsOf(s.Installed()) }
 
 // Compilers returns the directories of InstalledCompilers. Each is a conda prefix.

@@ -28,7 +28,7 @@ type download struct {
 	skip     int64         // Bytes at the start of body that an earlier request already gave.
 	request  context.Context
 	cancel   context.CancelCauseFunc
-	watchdog *time.Timer // Cancels the request if the server stalls. It is stopped between reads.
+	watchdog *time.Timer // Cancels the request if the server stalls. It runs only while we wait for the server.
 }
 
 // Read returns an error only once Site.Attempts requests in a row have brought nothing new.
@@ -58,7 +58,7 @@ func (d *download) Read(buffer []byte) (int, error) {
 	return 0, fmt.Errorf("%w %s: %w", ErrUnreachable, d.site.URL(d.path), err)
 }
 
-// attempt returns 0 and no error at the end of the file.
+// attempt reads some new bytes, and first makes a request if none is open. At the end of the file it returns 0 and nil.
 func (d *download) attempt(buffer []byte) (n int, err error) {
 	if d.body == nil {
 		err = d.connect()
@@ -72,10 +72,11 @@ func (d *download) attempt(buffer []byte) (n int, err error) {
 			d.skip -= repeated
 		}
 	}
+	isComplete := d.body != nil && errors.Is(err, io.EOF) && d.offset >= d.size && d.skip == 0
 	switch {
-	case n > 0: // An error that came with the data can wait: body.Read returns it again.
+	case n > 0: // Return the data first. If there was an error too, the next body.Read returns it again.
 		return n, nil
-	case d.body != nil && errors.Is(err, io.EOF) && d.offset >= d.size && d.skip == 0:
+	case isComplete:
 		return 0, nil
 	case d.request.Err() != nil:
 		err = context.Cause(d.request)
@@ -103,9 +104,11 @@ func (d *download) connect() error {
 		// The text of a url.Error quotes the whole address, with any token, so keep only its cause.
 		err = redactedError{cause: wrapper.Err, sitePath: d.site.base.EscapedPath()}
 	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, errRedirect) {
+	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if isUntrusted || errors.Is(err, errRedirect) {
 		return backoff.Permanent(err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	d.body = response.Body
@@ -116,21 +119,25 @@ func (d *download) connect() error {
 func (d *download) accept(response *http.Response) error {
 	code := response.StatusCode
 	status := fmt.Sprintf("HTTP %d %s", code, http.StatusText(code))
+	resumesAtOffset := strings.HasPrefix(response.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", d.offset))
 	switch {
-	case code == http.StatusOK: // After a cut, a server that cannot resume starts again.
+	case code == http.StatusOK:
+		// The body is the whole file, even if we asked for a range. Skip the bytes that an earlier request gave us.
 		d.skip = d.offset
 		if d.size != unknownSize && response.ContentLength >= 0 && response.ContentLength != d.size {
 			return backoff.Permanent(wrongSize(response.ContentLength, d.size))
 		}
 		return nil
-	case code == http.StatusPartialContent && strings.HasPrefix(response.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", d.offset)):
+	case code == http.StatusPartialContent && resumesAtOffset:
 		d.skip = 0
 		return nil
-	case code == http.StatusRequestedRangeNotSatisfiable && d.offset == d.size: // The cut came after the last byte.
+	case code == http.StatusRequestedRangeNotSatisfiable && d.offset == d.size:
+		// The earlier connection broke after the last byte, so the file is complete.
 		return io.EOF
 	case code == http.StatusRequestedRangeNotSatisfiable && d.size != unknownSize:
 		return backoff.Permanent(wrongSize(d.offset, d.size))
-	case code == http.StatusNotFound && d.site.base.Scheme == "file": // The status comes from http.NewFileTransport.
+	case code == http.StatusNotFound && d.site.base.Scheme == "file":
+		// http.NewFileTransport reports a missing file as 404. Do not mention HTTP for a file: address.
 		return backoff.Permanent(ErrMissing)
 	case code == http.StatusNotFound, code == http.StatusGone:
 		return backoff.Permanent(fmt.Errorf("%w (%s)", ErrMissing, status))

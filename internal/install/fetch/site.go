@@ -31,11 +31,10 @@ var (
 
 // Site is a download site. It is safe to use from many goroutines.
 type Site struct {
-	// Attempts is how many requests in a row may bring no new data. Delay is the pause after
-	// the first of them, and doubles each time. Stall is how long a server may stay silent.
-	Attempts     uint
-	Delay, Stall time.Duration
-	OnRetry      func() // Called before each pause.
+	Attempts uint          // A download fails after this many requests in a row that bring no new data.
+	Delay    time.Duration // The pause after the first such request. It doubles after each further one.
+	Stall    time.Duration // How long a server may stay silent before we end the request.
+	OnRetry  func()        // Called before each pause.
 
 	address string   // For messages. It is the result of displayAddress, and so has no credentials.
 	base    *url.URL // For requests.
@@ -56,12 +55,14 @@ func New(address string) (*Site, error) {
 		base:    parsed,
 		client:  &http.Client{CheckRedirect: checkRedirect},
 	}
-	switch dir := localDir(parsed); {
+	dir := localDir(parsed)
+	switch {
 	case (parsed.Scheme == "https" || parsed.Scheme == "http") && parsed.Host != "":
 		// Without compression, the offset at which to resume is an offset in the file.
 		site.client.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, ForceAttemptHTTP2: true}
 	case parsed.Scheme == "file" && filepath.IsAbs(dir):
-		site.base, site.client.Transport = &url.URL{Scheme: "file", Path: "/"}, http.NewFileTransport(http.Dir(dir))
+		site.base = &url.URL{Scheme: "file", Path: "/"}
+		site.client.Transport = http.NewFileTransport(http.Dir(dir))
 	default:
 		return nil, fmt.Errorf("%s must look like https://HOST/PATH, http://HOST/PATH or file:///ABSOLUTE/PATH", MirrorVariable)
 	}
@@ -93,7 +94,7 @@ func localDir(address *url.URL) string {
 var errRedirect = errors.New("refused a redirect")
 
 func checkRedirect(next *http.Request, via []*http.Request) error {
-	next.Header.Del("Referer") // It would pass a token in the query on to another server.
+	next.Header.Del("Referer") // The Referer header would give our address, with any token in it, to the next server.
 	from, to := via[len(via)-1].URL.Scheme, next.URL.Scheme
 	isUpgrade := from == "http" && to == "https"
 	if to != from && !isUpgrade {

@@ -29,7 +29,7 @@ func (s *Site) Stream(ctx context.Context, file File, progress func(bytes int), 
 	reader := &verifier{body: body, want: file, sum: sha256.New(), progress: progress}
 	err := consume(reader)
 	if err == nil || errors.Is(err, badData) {
-		_, _ = io.Copy(io.Discard, reader) // The error is in reader.err.
+		_, _ = io.Copy(io.Discard, reader) // Any error is also stored in reader.err.
 	}
 	if reader.err != nil && reader.err != io.EOF { //nolint:errorlint // Only a bare EOF is the end.
 		return reader.err
@@ -37,7 +37,7 @@ func (s *Site) Stream(ctx context.Context, file File, progress func(bytes int), 
 	return err
 }
 
-// verifier returns io.EOF only at the end of the right content.
+// verifier reads a download, and checks its size and checksum. It returns io.EOF only if both are right.
 type verifier struct {
 	body     *download
 	want     File
@@ -58,7 +58,8 @@ func (v *verifier) Read(buffer []byte) (n int, err error) {
 	v.sum.Write(buffer[:n])
 	v.progress(n)
 	if v.err == io.EOF { //nolint:errorlint // Only a bare EOF is the end.
-		if got := hex.EncodeToString(v.sum.Sum(nil)); !strings.EqualFold(got, v.want.SHA256) {
+		got := hex.EncodeToString(v.sum.Sum(nil))
+		if !strings.EqualFold(got, v.want.SHA256) {
 			v.err = fmt.Errorf("%s %w: its SHA-256 checksum is %s instead of %s", v.body.site.URL(v.want.Path), ErrMismatch, got, v.want.SHA256)
 		}
 	}

@@ -17,7 +17,7 @@ const PkgConfigDir = "lib/pkgconfig"
 func (a Archive) Place(name string, major int) string {
 	top, rest, inDir := strings.Cut(name, "/")
 	switch {
-	case name == "LICENSE": // Every archive has a file of this name, so each needs a directory.
+	case name == "LICENSE": // Every archive has a LICENSE, so each gets a directory of its own.
 		return path.Join("licenses", a.Name, name)
 	case top == "visual_studio_integration": // CMake's Visual Studio generators look in extras/visual_studio_integration.
 		return path.Join("extras", name)
@@ -29,7 +29,8 @@ func (a Archive) Place(name string, major int) string {
 		return path.Join(dir, strings.TrimPrefix(name, dir+"/"))
 	case !a.merges():
 		return path.Join("extras", a.Name, name)
-	case !inDir && (top == "lib" || top == "lib64"): // This is a link between lib and lib64. Links has our own.
+	case !inDir && (top == "lib" || top == "lib64"):
+		// The archive's own link between lib and lib64. Leave it out: the function Links adds ours.
 		return ""
 	case !inDir: // Loose files, such as README, would clash between archives.
 		return path.Join("share", a.Name, name)
@@ -46,16 +47,18 @@ func (a Archive) Place(name string, major int) string {
 	return name
 }
 
-// merges reports whether the archive is laid out like a toolkit. The others are programs with
-// libraries of their own, such as the driver, and those must stay out of lib.
+// merges reports whether the archive's bin, include and lib are merged into those of the toolkit. Other archives, such
+// as the driver's, go below extras/, because their libraries must not be in the toolkit's lib.
 func (a Archive) merges() bool {
 	return a.Product != CUDA || a.Name == "cccl" || strings.HasPrefix(a.Name, "cuda_") || strings.HasPrefix(a.Name, "lib")
 }
 
 func (a Archive) placeLibrary(name string, major int) string {
-	// cuTENSOR up to 2.2 has one directory for each CUDA version, as in lib/11, lib/11.0 and lib/12. Keep only ours.
+	// cuTENSOR up to 2.2 has one directory for each CUDA version, as in lib/11, lib/11.0 and lib/12. Move the files for
+	// this toolkit's major up into lib, and leave the others out.
 	if dir, rest, inDir := strings.Cut(name, "/"); inDir {
-		if _, isVersion := version.Numbers(dir); dir == strconv.Itoa(major) {
+		_, isVersion := version.Numbers(dir)
+		if dir == strconv.Itoa(major) {
 			name = rest
 		} else if isVersion {
 			return ""
@@ -75,8 +78,8 @@ func (a Archive) placeLibrary(name string, major int) string {
 // Link is a symbolic link in a toolkit.
 type Link struct{ Name, Target string }
 
-// Links returns what NVIDIA's installer has and the archives lack. nvcc looks for libraries
-// in lib64, and Meson accepts a toolkit only if it has the directory for the target.
+// Links returns the links that a toolkit from NVIDIA's installer has, but the archives do not. nvcc looks for libraries
+// in lib64, and Meson accepts a toolkit only if it has a directory such as targets/x86_64-linux.
 func Links(platform string) []Link {
 	processor, isLinux := strings.CutPrefix(platform, "linux-")
 	if !isLinux {

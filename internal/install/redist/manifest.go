@@ -86,7 +86,8 @@ func (m *Manifest) Has(name string) bool { return m.entries[name] != nil }
 
 // Names returns the sorted keys of the entries that exist for a platform.
 func (m *Manifest) Names(platform string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.entries)), func(name string) bool { return m.lookup(name, platform) == nil })
+	names := slices.Sorted(maps.Keys(m.entries))
+	return slices.DeleteFunc(names, func(name string) bool { return m.lookup(name, platform) == nil })
 }
 
 func (m *Manifest) lookup(name, platform string) json.RawMessage {
@@ -107,8 +108,12 @@ func (m *Manifest) Archive(name, platform string, major int) (archive Archive, f
 		return archive, false, m.bad("%s: %w", name, err)
 	}
 	archive = Archive{Name: name, Product: m.Product}
-	if slices.ContainsFunc(slices.Collect(maps.Keys(fields)), func(key string) bool { return strings.HasPrefix(key, "cuda") }) {
-		if value, archive.HasVariants = fields["cuda"+strconv.Itoa(major)], true; value == nil {
+	for key := range fields {
+		archive.HasVariants = archive.HasVariants || strings.HasPrefix(key, "cuda") // Such as "cuda12" and "cuda13".
+	}
+	if archive.HasVariants {
+		value = fields["cuda"+strconv.Itoa(major)]
+		if value == nil {
 			return archive, false, nil
 		}
 	}
@@ -147,8 +152,10 @@ func parseFile(product string, value json.RawMessage) (fetch.File, error) {
 	return fetch.File{Path: path.Join(product, "redist", file.Path), Size: size, SHA256: hex.EncodeToString(sum)}, nil
 }
 
-// Platform returns the manifests' name for a GOOS and GOARCH, or "". On 64-bit Arm it is that of
-// servers: Jetson's toolkit must match its system image, and comes with JetPack.
+// Platform returns the name that NVIDIA's manifests use for a GOOS and GOARCH, or "" if they have none.
+//
+// For linux/arm64 it returns "linux-sbsa", which is for servers, and never "linux-aarch64", which is for Jetson. A
+// Jetson's toolkit must match its system image, and comes with JetPack.
 func Platform(goos, goarch string) string {
 	switch goos + "/" + goarch {
 	case "linux/amd64":

@@ -11,14 +11,18 @@ import (
 	"github.com/cudaenv/cudaenv/internal/install/fetch"
 )
 
-// CUDA is the product of the toolkit itself. Each add-on is a product of its own.
+// CUDA is the name of the toolkit's own product. A product is a top directory of NVIDIA's site, with its own manifests.
+// Each add-on, such as "cudnn", is another product.
 const CUDA = "cuda"
 
 // FirstRelease is the oldest release whose manifest holds a toolkit.
 const FirstRelease = "11.4.2"
 
-// KnownReleases returns the releases that are tried on a mirror that does not list its directories, the newest first.
-// The add-ons' are some of those whose manifests nixpkgs and nixos-cuda/cuda-legacy keep.
+// KnownReleases returns the releases of a product to try on a mirror that does not list its directories, the newest
+// first.
+//
+// The releases of the add-ons are a selection from the manifests that are kept in https://github.com/NixOS/nixpkgs
+// (pkgs/development/cuda-modules) and https://github.com/nixos-cuda/cuda-legacy.
 func KnownReleases(product string) []string {
 	var text string
 	switch product {
@@ -62,7 +66,7 @@ var ErrNoManifest = errors.New("no manifest")
 // Index reads a site's listings and manifests, each at most once. It is for one goroutine.
 type Index struct {
 	site      *fetch.Site
-	listings  map[string][]string // By product. A site that does not list its directories has empty ones.
+	listings  map[string][]string // The releases of each product. Empty if the site does not list its directories.
 	manifests map[string]*Manifest
 }
 
@@ -97,7 +101,8 @@ func parseListing(product string, page []byte) (releases []string) {
 	return slices.Compact(releases)
 }
 
-// isToolkitRelease is false for a label like NVPL's "25.5", which only add-ons have.
+// isToolkitRelease reports whether a release of the product CUDA has three numbers, and is new enough to hold a
+// toolkit.
 func isToolkitRelease(release string) bool {
 	return strings.Count(release, ".") == 2 && CompareReleases(release, FirstRelease) >= 0
 }
@@ -121,7 +126,7 @@ func (x *Index) Load(ctx context.Context, product, release string) (*Manifest, e
 	return x.manifests[path], err
 }
 
-// missingManifest is the error of a download, and matches ErrNoManifest too.
+// missingManifest wraps the error of a download, so that it also matches ErrNoManifest.
 type missingManifest struct{ error }
 
 func (m missingManifest) Unwrap() []error { return []error{m.error, ErrNoManifest} }

@@ -16,7 +16,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// addition is a change that has been worked out, but not yet made.
+// addition is the plan for one call of Add: the next receipt, and the files to put in place.
 type addition struct {
 	tree      *Tree
 	reinstall bool
@@ -29,9 +29,10 @@ type addition struct {
 
 // move puts one staged file in its place.
 type move struct {
-	name, from string
-	mark       mark
-	replaces   bool
+	name     string // The destination, relative to the toolkit.
+	from     string // The path of the staged file.
+	mark     mark
+	replaces bool // Whether the destination exists, and may be overwritten.
 }
 
 // Add puts staged parts into the tree, and restores the lost files of those that it has already. A file that the user
@@ -76,7 +77,7 @@ func (t *Tree) planAddition(staged []Staged, reinstall bool) (*addition, error) 
 		var files []string
 		for i, name := range s.files {
 			if owner, isOwned := owners[name]; isOwned && owner != s.part.Name {
-				continue // If two archives have a file, the first keeps it.
+				continue // If two parts have a file of the same name, install only that of the first.
 			}
 			owners[name] = s.part.Name
 			lists, err := a.planFile(s, i)
@@ -100,7 +101,8 @@ func (t *Tree) planAddition(staged []Staged, reinstall bool) (*addition, error) 
 	return a, nil
 }
 
-// allMarks returns a mark for every listed file, also if the receipt was written without marks.
+// allMarks returns a mark for every listed file. If the receipt has none for a file, the mark describes the file's
+// present content, or is the zero mark if the user has changed the file.
 func (t *Tree) allMarks() map[string]mark {
 	marks := map[string]mark{}
 	maps.Copy(marks, t.Marks)
@@ -110,7 +112,8 @@ func (t *Tree) allMarks() map[string]mark {
 		}
 		marks[name] = mark{}
 		info, err := os.Lstat(t.path(name))
-		if err != nil || t.stateOf(name) != intact || t.differsFromRecord(name, info) {
+		isOriginal := err == nil && t.stateOf(name) == intact && !t.differsFromRecord(name, info)
+		if !isOriginal {
 			continue
 		}
 		if present, err := markOf(t.path(name), info); err == nil {
@@ -148,11 +151,13 @@ func (a *addition) planFile(s Staged, i int) (lists bool, err error) {
 	if err != nil {
 		return false, ExplainPermission(err)
 	}
-	// Without a receipt we cannot know which files are ours, and assume it of those that the archives have.
+	// If the receipt is lost, assume that we installed every file whose name is in a staged part.
 	isOurs := a.listed[name] || !a.tree.HasReceipt
 	isExtra := s.part.Name == ""
-	// conda appends the user's commands to conda-meta/history, which is an extra.
-	mayReinstall := a.reinstall && !info.IsDir() && !slices.Contains(a.tree.Borrowed, name) && (!isExtra || staged.kind == markLink)
+	// --reinstall does not reset the extra conda-meta/history, to which conda appends the user's commands.
+	isResettable := !isExtra || staged.kind == markLink
+	isBorrowed := slices.Contains(a.tree.Borrowed, name)
+	mayReinstall := a.reinstall && isResettable && !isBorrowed && !info.IsDir()
 	switch {
 	case staged.matches(destination, info):
 		if isOurs && mayReinstall && lostExecuteBit(info, filepath.Join(s.dir, name)) {
@@ -194,7 +199,8 @@ func inTheWay(path, what string) error {
 	return fmt.Errorf("%s is in the way of %s: move it away, and try again", path, what)
 }
 
-// directories returns the parents of some files up to ".", each before its own parent.
+// directories returns all the directories that contain some files, children before parents. For "a/b/c" it returns
+// "a/b", "a" and ".".
 func directories(files []string) []string {
 	found := map[string]bool{}
 	for _, name := range files {
@@ -223,7 +229,8 @@ func (a *addition) checkDirectories() error {
 		getsEntry[path.Dir(m.name)] = true
 	}
 	for _, dir := range a.directories() {
-		// One archive's link must not redirect another archive's files. A link of the user's may, for example to a larger disk.
+		// Refuse to write through a link that came from an archive, because it could lead out of the toolkit. A link
+		// that the user has made is allowed: lib may have been moved to a larger disk.
 		if ours[dir] {
 			return fmt.Errorf("%q must be a directory of the toolkit, but an archive has it as a link or a file", dir)
 		}

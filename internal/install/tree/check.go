@@ -15,7 +15,7 @@ type state int
 
 const (
 	intact  state = iota
-	lost          // It is missing, empty or a truncated binary, as a power loss or a full disk leaves files.
+	lost          // The file is missing, empty or a truncated binary, as after a power loss or on a full disk.
 	changed       // The user has edited or replaced it.
 )
 
@@ -70,7 +70,8 @@ func (t *Tree) stateOf(name string) state {
 	return changed
 }
 
-// Sizes returns the bytes in each tree's listed files. A file that Share has linked counts only for the first tree that has it.
+// Sizes returns the total size of each tree's listed files. If Share has made a hard link of one file in several trees,
+// it counts only for the first of them.
 func Sizes(trees []*Tree) []int64 {
 	sizes := make([]int64, len(trees))
 	var large []fs.FileInfo
@@ -94,7 +95,8 @@ func Sizes(trees []*Tree) []int64 {
 
 func isEmptyFile(info fs.FileInfo) bool { return info.Mode().IsRegular() && info.Size() == 0 }
 
-// isTruncatedBinary reports whether a program or library ends before its headers say. Nobody edits a file into that.
+// isTruncatedBinary reports whether a program or library is shorter than its headers say. Such a file is damaged, and
+// not edited, so it is safe to replace.
 func isTruncatedBinary(path string, info fs.FileInfo) bool {
 	if !info.Mode().IsRegular() {
 		return false
@@ -103,7 +105,8 @@ func isTruncatedBinary(path string, info fs.FileInfo) bool {
 	return err == nil && binary.Truncated
 }
 
-// isAbsent is also true when a parent of the path is a file.
+// isAbsent reports whether an error means that a path does not exist. That includes ENOTDIR, for a path whose parent is
+// a file.
 func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }

@@ -12,15 +12,17 @@ import (
 	"time"
 )
 
-// A mark describes a file or a link well enough to tell later whether the user has changed it.
-// The zero mark matches nothing: it stands for a file that was already changed when it got its mark.
+// A mark describes a file or a link as we installed it, so that we can tell later whether the user has changed it.
+//
+// The zero mark matches no content. It is used when we know that the user has changed a file, but not what the original
+// was.
 type mark struct {
 	kind   markKind
-	target string // For markLink.
+	target string // Where a link leads. The other fields are for a regular file.
 
 	size int64
-	// crc is the CRC-32 of the content. It only has to notice edits, since the archive's SHA-256 guards against
-	// tampering, and it is ten times as fast.
+	// crc is the CRC-32 of the content. CRC-32 is much faster than SHA-256, and is enough to notice an edit. The
+	// protection against tampering is the SHA-256 of the download.
 	crc uint32
 	// modified is the modification time in nanoseconds since 1970. While it is unchanged, the file need not be read.
 	modified int64
@@ -32,7 +34,7 @@ const (
 	markFile markKind = "file"
 	markLink markKind = "link"
 
-	changedText = "changed" // How a receipt writes the zero mark.
+	changedText = "changed" // The text of the zero mark in a receipt.
 )
 
 // MarshalText gives "file SIZE CRC TIME", "link TARGET" or "changed".
@@ -67,7 +69,7 @@ func (m *mark) UnmarshalText(text []byte) error {
 	return fmt.Errorf("%.40q is not the mark of a file", text)
 }
 
-// markOf reads a file or a link. Anything else gets the zero mark.
+// markOf returns the mark of a regular file or a symbolic link. For anything else it returns the zero mark.
 func markOf(path string, info fs.FileInfo) (mark, error) {
 	if info.Mode().Type() == fs.ModeSymlink {
 		target, err := os.Readlink(path)

@@ -20,14 +20,19 @@ import (
 // partialSuffix ends the name of a file that is being copied to its place.
 const partialSuffix = ".cuda-env-partial"
 
-// sortForPlacing puts last the files by which the search recognizes a component, and a component after those that it
-// needs. So a search during an installation, or after a kill, never finds a component that cannot work. A library's
-// links go before its file, so that all its names start to work at once.
+// sortForPlacing orders files so that package discover never finds a component that cannot work yet, whether it looks
+// during an installation or after a kill:
+//
+//  1. Files that discover does not look for come first.
+//  2. Then comes each component's key file, after the key files of the components that it needs.
+//
+// A key file is the one by which discover recognizes a component, such as nvcc or libcublas.so.12. Within a rank, links
+// come before regular files, so that all the names of a library start to work at the same moment.
 func sortForPlacing(moves []move) {
 	ranks := make(map[string]int, len(moves))
-	proofs := proofRanks()
+	keyFiles := keyFileRanks()
 	for _, m := range moves {
-		ranks[m.name] = 2 * proofs.of(m.name)
+		ranks[m.name] = 2 * keyFiles.of(m.name)
 		if m.mark.kind != markLink {
 			ranks[m.name]++
 		}
@@ -35,13 +40,14 @@ func sortForPlacing(moves []move) {
 	slices.SortStableFunc(moves, func(a, b move) int { return cmp.Compare(ranks[a.name], ranks[b.name]) })
 }
 
-// ranking maps the base name of a file that proves a component to a rank above 0.
+// ranking maps the base name of a key file, other than a shared library, to its rank. A higher rank is placed later.
 type ranking map[string]int
 
-// rankOf grows with the number of a component's dependencies, direct or not. So cuDNN ranks above cuBLAS, which it needs.
+// rankOf returns the rank of a component's key file: 1, plus the number of its direct and indirect dependencies. So
+// cuDNN ranks above cuBLAS, which it needs.
 func rankOf(name component.Name) int { return len(component.WithNeeds(name)) }
 
-func proofRanks() ranking {
+func keyFileRanks() ranking {
 	ranks := ranking{}
 	for i := range component.Table {
 		row := &component.Table[i]
@@ -61,7 +67,7 @@ func proofRanks() ranking {
 	return ranks
 }
 
-// of returns the rank of a file, which is 0 unless it proves a component.
+// of returns the rank of a file. It is 0 unless the file is a key file.
 func (r ranking) of(file string) int {
 	base := path.Base(file)
 	if rank, found := r[strings.TrimSuffix(base, ".exe")]; found {
@@ -71,10 +77,11 @@ func (r ranking) of(file string) int {
 	if row == nil {
 		return 0
 	}
-	// cublasLt and cuDNN's parts belong to a component too, but only its first library proves it.
+	// Only a component's main library is its key file: libcublas.so.12 or cublas64_12.dll, but not libcublasLt.so.12.
 	stem := strings.TrimPrefix(strings.ToLower(base), "lib")
 	after, isFirst := strings.CutPrefix(stem, row.Stem())
-	if isFirst && (strings.HasPrefix(after, ".") || strings.HasPrefix(after, "64_") || strings.HasPrefix(after, "_1")) {
+	isVersionNext := strings.HasPrefix(after, ".") || strings.HasPrefix(after, "64_") || strings.HasPrefix(after, "_1")
+	if isFirst && isVersionNext {
 		return rankOf(row.Name)
 	}
 	return 0
@@ -99,7 +106,8 @@ func (m move) place(destination string, top fs.FileInfo) error {
 	return robustio.Rename(partial, destination)
 }
 
-// placeDirectly makes a new file with a link call, which fails instead of overwriting what the user has just saved there.
+// placeDirectly links or renames a staged file into place, without copying it. A new file is linked, because link(2)
+// fails if the destination exists. rename(2) would overwrite a file that the user has just saved there.
 func (m move) placeDirectly(destination string, top fs.FileInfo) error {
 	store.Inherit(m.from, top)
 	switch {

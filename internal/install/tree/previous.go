@@ -8,9 +8,11 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// MergePrevious recovers a toolkit that the first release left half changed. That release kept the old state beside
-// the toolkit, with store.PreviousSuffix in its name, as a renamed directory or as a tree of hard links.
-// Any file there that may be the only copy of the user's work stays.
+// MergePrevious repairs a toolkit after the first version of cuda-env was killed while changing it.
+//
+// That version kept the toolkit's old state in the directory dir+".previous", either by renaming dir or by making hard
+// links of its files. MergePrevious moves back what dir lacks, and removes the rest of the old state. A file that may
+// be the only copy of the user's work is never removed.
 func MergePrevious(dir string) error {
 	previous, err := Open(dir + store.PreviousSuffix)
 	if err != nil {
@@ -31,8 +33,10 @@ func MergePrevious(dir string) error {
 		files = append(slices.Delete(files, at, at+1), store.ReceiptFile)
 	}
 	for _, name := range files {
-		old, current := previous.path(name), filepath.Join(dir, name)
-		isOurs := name == store.ReceiptFile || listed[name] && previous.mayRemove(name, false)
+		old := previous.path(name)
+		current := filepath.Join(dir, name)
+		isUnchanged := listed[name] && previous.mayRemove(name, false)
+		isOurs := isUnchanged || name == store.ReceiptFile
 		_, err := os.Lstat(current)
 		switch {
 		case wasFinished && isOurs, isDuplicate(old, current):
@@ -63,5 +67,6 @@ func isDuplicate(a, b string) bool {
 	}
 	targetA, errA := os.Readlink(a)
 	targetB, errB := os.Readlink(b)
-	return os.SameFile(infoA, infoB) || errA == nil && errB == nil && targetA == targetB
+	haveSameTarget := errA == nil && errB == nil && targetA == targetB
+	return os.SameFile(infoA, infoB) || haveSameTarget
 }

@@ -3,6 +3,9 @@
 // Users keep files of their own in that directory, edit ours, and mount other directories inside it. So this package
 // creates, changes and removes only the files that a receipt lists, and never renames or re-creates a directory.
 //
+// The receipt, cuda-env.json, lists each installed archive or conda package (a "part") with its files. It also has a
+// "mark" for each file: its size, CRC and time, by which we notice the user's edits.
+//
 // A change has three steps:
 //
 //  1. The next receipt is written as pendingFile.
@@ -33,18 +36,19 @@ const pendingFile = "cuda-env.pending"
 // Receipt is the content of store.ReceiptFile. It is part of the store's format: add keys, but change none.
 // Every file name in it is relative to the toolkit, and uses slashes.
 type Receipt struct {
-	// Checksums repeats those of the parts. It comes first, so that store.Holds need not read the whole file.
+	// Checksums repeats the SHA-256 of each part. It is the first key, so that store.Holds can find the checksums at
+	// the start of the file, without parsing megabytes of file names.
 	Checksums []string `json:"checksums,omitempty"`
 	Parts     []Part   `json:"parts"`
 	// Extras are the files that belong to no archive or package, such as the link lib64.
 	Extras []string `json:"links,omitempty"`
-	// Borrowed are files that a part needs, but that the user had already put there, with the same content.
-	// They are restored if they get lost, and never removed.
+	// Borrowed are files of a part that the user had already copied there, with the same content, when we installed
+	// that part. We restore such a file if it gets lost. But it is the user's, so we never remove it.
 	Borrowed []string `json:"borrowed,omitempty"`
 	// Unverified are files from a receipt without marks that the user may have edited: see unmarked.go.
 	// They are never removed. A file leaves this list when it has been compared with a new download.
 	Unverified []string `json:"unverified,omitempty"`
-	// Marks describe each file as we installed it. Stores from the first release have none.
+	// Marks describe each file as we installed it. Receipts from the first version of cuda-env have none.
 	Marks map[string]mark `json:"marks,omitempty"`
 }
 

@@ -16,8 +16,11 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// Remove deletes the listed files that the user has not changed, the receipt, and the directories that this empties.
-// It writes nothing, so it works on a full disk. The search stops seeing the toolkit before its first file goes.
+// Remove uninstalls a toolkit. It deletes the listed files that the user has not changed, the receipt, and the
+// directories that become empty.
+//
+// It writes no data, so it works on a full disk. It first renames the receipt, so that no other process chooses a
+// toolkit that is half removed.
 func Remove(ctx context.Context, toolkitDir string) error {
 	t, err := Open(toolkitDir)
 	if err != nil {
@@ -60,10 +63,13 @@ func Recover(ctx context.Context, dir string) error {
 		return err
 	}
 	for _, name := range pending.files() {
-		_ = os.Remove(pending.path(name) + partialSuffix) // Usually there is none.
+		_ = os.Remove(pending.path(name) + partialSuffix) // A kill during move.place may have left this copy.
 	}
-	if _, err := os.Lstat(current.path(store.ReceiptFile)); err == nil && !current.HasReceipt && pending.HasReceipt {
-		// The change was to replace a damaged receipt. Keep the new one: Check finds the files that are still lost.
+	_, err = os.Lstat(current.path(store.ReceiptFile))
+	receiptIsDamaged := err == nil && !current.HasReceipt
+	if receiptIsDamaged && pending.HasReceipt {
+		// The interrupted change was repairing a damaged receipt, so there is no old state to go back to. Keep the
+		// pending receipt. Check will find any of its files that are still lost.
 		return ExplainPermission(current.commit())
 	}
 	stays := setOf(slices.Concat(current.files(), pending.Borrowed))
@@ -81,10 +87,11 @@ func Recover(ctx context.Context, dir string) error {
 // removeFiles removes listed files in the opposite order to that of placing them, and then their empty directories.
 func (t *Tree) removeFiles(ctx context.Context, files []string) error {
 	dirs := directories(files)
-	isLinked := map[string]bool{} // Whether the way to a directory passes a link that the user has made.
+	isLinked := map[string]bool{} // Whether a directory, or one of its parents, is a link that the user has made.
 	for _, dir := range slices.Backward(dirs[:len(dirs)-1]) {
 		info, err := os.Lstat(t.path(dir))
-		isLinked[dir] = isLinked[path.Dir(dir)] || err == nil && !info.IsDir()
+		isLink := err == nil && !info.IsDir()
+		isLinked[dir] = isLink || isLinked[path.Dir(dir)]
 	}
 	moves := make([]move, len(files))
 	for i, name := range files {
@@ -110,7 +117,8 @@ func (t *Tree) removeFiles(ctx context.Context, files []string) error {
 	return nil
 }
 
-// mayRemove reports whether a listed file holds nothing of the user's. Unlike Check, it always compares the content.
+// mayRemove reports whether a listed file can be deleted without losing any of the user's work. Unlike Check, it
+// compares the content even if the time is unchanged. isLinked says that the path passes through a link of the user's.
 func (t *Tree) mayRemove(name string, isLinked bool) bool {
 	info, err := os.Lstat(t.path(name))
 	if err != nil {
@@ -119,7 +127,8 @@ func (t *Tree) mayRemove(name string, isLinked bool) bool {
 	installed, isMarked := t.Marks[name]
 	switch {
 	case isLinked && !installed.looksUntouched(info):
-		// The link may lead into another toolkit of the same release, whose files differ from ours only in their times.
+		// The user's link may lead into another installation of the same release. Its files have the same content as
+		// ours, so only the time shows that we did not install this one.
 		return false
 	case isEmptyFile(info):
 		return true
@@ -129,7 +138,10 @@ func (t *Tree) mayRemove(name string, isLinked bool) bool {
 		return installed.matches(t.path(name), info)
 	}
 	condition := t.stateOf(name)
-	return condition == lost || condition == intact && !t.differsFromRecord(name, info)
+	if condition == intact {
+		return !t.differsFromRecord(name, info)
+	}
+	return condition == lost
 }
 
 // removeIfEmpty removes an empty directory, but neither a link to one nor a mount point.
@@ -139,8 +151,11 @@ func removeIfEmpty(dir string) {
 	}
 }
 
-// Discard deletes a directory of unfinished files as far as it can: Windows and NFS keep a file while a program uses it.
-// Unlike os.RemoveAll it stays out of mount points, for which rmdir(2) gives EBUSY, and it works under Wine.
+// Discard deletes a temporary directory with its content. It ignores errors, because Windows and NFS cannot delete a
+// file that a program has open.
+//
+// It does not use os.RemoveAll, which would empty a directory that is mounted inside path, and which fails under Wine.
+// A mount point is recognized by the error EBUSY from rmdir(2).
 func Discard(path string) {
 	err := os.Remove(path)
 	if err == nil || errors.Is(err, syscall.EBUSY) || errors.Is(err, fs.ErrNotExist) {

@@ -9,8 +9,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// minLinkedSize separates the files that are linked from those that are copied. People edit headers and scripts, and an
-// edit must not reach another toolkit. Libraries are what takes the space.
+// minLinkedSize is the size from which Share makes a hard link instead of a copy. Small files are copied, because
+// people edit headers and scripts, and an edit must not change another toolkit. Large files are libraries, which take
+// most of the space.
 const minLinkedSize = 1 << 20
 
 // CanShare reports whether the tree has a part, with every file known to be as it was installed.
@@ -22,9 +23,12 @@ func (t *Tree) CanShare(part store.Part) bool {
 
 // Share stages one of the tree's parts in an empty directory, so that another toolkit need not download it.
 func (t *Tree) Share(ctx context.Context, part store.Part, dir string) (Staged, error) {
-	files := t.Parts[slices.IndexFunc(t.Parts, func(p Part) bool { return p.Part == part })].Files
+	at := slices.IndexFunc(t.Parts, func(p Part) bool { return p.Part == part })
+	files := t.Parts[at].Files
 	for _, name := range files {
-		from, to, installed := t.path(name), filepath.Join(dir, name), t.Marks[name]
+		from := t.path(name)
+		to := filepath.Join(dir, name)
+		installed := t.Marks[name]
 		if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
 			return Staged{}, err
 		}

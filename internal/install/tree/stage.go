@@ -22,10 +22,11 @@ type Staged struct {
 	part  store.Part
 	dir   string
 	files []string
-	marks []mark // One for each file.
+	marks []mark // marks[i] describes files[i].
 }
 
-// Stage marks some files of dir, and flushes them to the disk. With the zero Part, they become extras.
+// Stage prepares some files of dir for Add: it computes their marks, and flushes them to the disk. If part is the zero
+// Part, the files will be listed in Receipt.Extras.
 func Stage(ctx context.Context, part store.Part, dir string, files []string) (Staged, error) {
 	staged := Staged{part: part, dir: dir, files: files, marks: make([]mark, len(files))}
 	group, ctx := errgroup.WithContext(ctx)

@@ -28,7 +28,8 @@ func TarXZ(archive io.Reader, dir string, options Options) error {
 	if err := extractTar(decoded, dir, options); err != nil {
 		return err
 	}
-	// xz's own checksum follows the padding at the end of the tar.
+	// Read the rest of the stream. The tar reader stops before the padding at its end, and the xz decoder verifies its
+	// checksum only when it gets there.
 	_, err = io.Copy(io.Discard, io.LimitReader(contentReader{decoded}, options.MaxBytes))
 	return err
 }

@@ -61,7 +61,7 @@ func extract(dir string, options Options, read func(add func(entry) error) error
 	if err := read(w.add); err != nil {
 		return err
 	}
-	// Links come last, when every directory exists. So no entry is written through a link.
+	// Create the symbolic links last, so that no file is written through one of them.
 	for _, link := range w.links {
 		if err := root.Symlink(filepath.FromSlash(link.target), link.name); err != nil {
 			return conflict(link.name, err)
@@ -74,7 +74,8 @@ func bad(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrBadArchive, fmt.Errorf(format, args...))
 }
 
-// conflict blames the archive for an error that comes from its having one name twice.
+// conflict turns a "file exists" error into ErrBadArchive, because the directory was empty, so the archive must have
+// the name twice. It returns other errors unchanged.
 func conflict(name string, err error) error {
 	if errors.Is(err, fs.ErrExist) {
 		return bad("it has %.200q twice", name)
@@ -125,7 +126,8 @@ func (w *writer) add(e entry) error {
 	return w.writeFile(name, e)
 }
 
-// locate checks an entry's name, and returns its place. Directories have none: they are made as needed.
+// locate checks an entry's name, and returns its name in the result, or "" if it is to be left out. Directories are
+// always left out: add creates the parents of each file itself.
 func (w *writer) locate(name string, isDir bool) (string, error) {
 	clean := strings.TrimSuffix(strings.TrimPrefix(name, "./"), "/")
 	if isDir && (name == "./" || name == ".") {
@@ -175,7 +177,8 @@ func (w *writer) writeFile(name string, e entry) error {
 	return errors.Join(err, file.Close())
 }
 
-// contentReader marks its errors, to tell them from those of writing.
+// contentReader wraps errors from reading an archive in ErrBadArchive. After io.Copy, that tells a damaged archive from
+// a failed write, such as a full disk.
 type contentReader struct{ io.Reader }
 
 func (c contentReader) Read(buffer []byte) (int, error) {

@@ -49,7 +49,8 @@ func (s *Site) Add(release, name string, entries ...Entry) string {
 	return s.AddVariant("cuda", release, name, "", entries...)
 }
 
-// AddVariant is Add for any product. A variant is "cuda12" or the like, or "".
+// AddVariant is like Add, but for any product, such as "cudnn". If the manifest is to have one archive for each CUDA
+// major, variant names this one, as in "cuda12". Otherwise it is empty.
 func (s *Site) AddVariant(product, release, name, variant string, entries ...Entry) string {
 	s.tb.Helper()
 	top := fmt.Sprintf("%s-%s-%s%s-archive", name, s.platform, release, variant)
