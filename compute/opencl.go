@@ -36,7 +36,7 @@ func openCLPlatforms() (platforms []Platform, problems []error) {
 		return nil, []error{err}
 	}
 	if openCLLoader.drivers == "" {
-		openCLLoader.drivers, _ = jitcache.Libraries(openCLLibraries) // If this fails, builds work without the cache.
+		openCLLoader.drivers, _ = jitcache.Libraries(openCLLibraries...) // If this fails, builds work without the cache.
 	}
 	for i, id := range ids {
 		info, err := cl.PlatformInfo(id)

@@ -8,18 +8,23 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/jitcache"
 	"github.com/cudaenv/cudaenv/internal/native/opencl"
 )
 
 var (
-	// openCLLibraries matches the loader, the known drivers and their compilers.
-	openCLLibraries = regexp.MustCompile(`(?i)opencl|ocl|llvm|clang|igdrcl|libigc|comgr`)
+	// openCLLibraries holds parts of the file names of the loader, the known drivers and their compilers.
+	openCLLibraries = []string{"opencl", "ocl", "llvm", "clang", "igdrcl", "libigc", "comgr"}
 	// plainOpenCLOption matches the options that name no file.
-	plainOpenCLOption = regexp.MustCompile(`^(?:\s*(?:-cl-[\w-]+(?:=[\w.]+)?|-w|-Werror|-O\d))+$`)
+	plainOpenCLOption = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:\s*(?:-cl-[\w-]+(?:=[\w.]+)?|-w|-Werror|-O\d))+$`)
+	})
 	// addsOptions matches a variable such as POCL_EXTRA_BUILD_FLAGS or AMD_OCL_BUILD_OPTIONS.
-	addsOptions = regexp.MustCompile(`^\w*(?:FLAGS|OPTIONS|Options)\w*=.`)
+	addsOptions = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\w*(?:FLAGS|OPTIONS|Options)\w*=.`)
+	})
 )
 
 // buildCached looks in the kernel cache, and stores what it had to compile.
@@ -55,7 +60,7 @@ func (e *openCLEngine) buildCached(unit unit, input *openCLInput, noCache bool) 
 // fingerprint returns nil if the result may depend on something that the key cannot cover.
 func (e *openCLEngine) fingerprint(unit unit) *jitcache.Fingerprint {
 	variables := jitcache.Variables("POCL_", "OCL_", "AMD_OCL_", "IGC_", "RUSTICL_", "CLOVER_", "CL_CONFIG_")
-	if slices.ContainsFunc(variables, addsOptions.MatchString) {
+	if slices.ContainsFunc(variables, addsOptions().MatchString) {
 		return nil
 	}
 	input := jitcache.Input{
@@ -67,7 +72,7 @@ func (e *openCLEngine) fingerprint(unit unit) *jitcache.Fingerprint {
 			input.IncludeDirs = append(input.IncludeDirs, directory)
 		} else if macro, found := strings.CutPrefix(option, "-D"); found {
 			input.Others = append(input.Others, jitcache.Source{Text: macroDefinition(macro)})
-		} else if !plainOpenCLOption.MatchString(option) {
+		} else if !plainOpenCLOption().MatchString(option) {
 			return nil
 		}
 	}

@@ -2,15 +2,11 @@ package nvrtc
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/jitcache"
 )
-
-// compilerLibraries matches the files of NVRTC and of its builtins.
-var compilerLibraries = regexp.MustCompile(`(?i)nvrtc`)
 
 // cacheInput returns nil if the result may depend on something that the key cannot cover.
 func (c *Compiler) cacheInput(j job) *jitcache.Input {

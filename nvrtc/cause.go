@@ -7,13 +7,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
-var missingHeader = regexp.MustCompile(`(?:cannot|could not) open source file "([^"]+)"`)
+var missingHeader = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:cannot|could not) open source file "([^"]+)"`)
+})
 
 // likelyCause explains a missing header. NVRTC, unlike nvcc, has no host compiler whose headers it could use.
 func (c *Compiler) likelyCause(log string) string {
-	match := missingHeader.FindStringSubmatch(log)
+	match := missingHeader().FindStringSubmatch(log)
 	if match == nil {
 		return ""
 	}

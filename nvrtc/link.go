@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -73,8 +72,6 @@ type linker struct {
 	identity string // Names this build of nvJitLink in the cache's keys. Empty if its file was deleted after loading.
 }
 
-var linkerLibrary = regexp.MustCompile(`(?i)nvjitlink`)
-
 func (l *linker) load(c *Compiler) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -89,7 +86,7 @@ func (l *linker) load(c *Compiler) error {
 		return fmt.Errorf("nvrtc: linking needs nvJitLink: %w", err)
 	}
 	l.library, l.api = library, jitlink.New(library, c.version.Major)
-	l.identity, _ = jitcache.Libraries(linkerLibrary) // If this fails, the linker works without the cache.
+	l.identity, _ = jitcache.Libraries("nvjitlink") // If this fails, the linker works without the cache.
 	return nil
 }
 

@@ -75,7 +75,8 @@ func OpenToolkit(t *toolkit.Toolkit) (*Compiler, error) {
 		_ = library.Close() // Report why it is unusable, rather than a failure to close it.
 		return nil, fmt.Errorf("nvrtc: %w", err)
 	}
-	c.identity, _ = jitcache.Libraries(compilerLibraries) // If this fails, the compiler works without the cache.
+	// The word matches the files of NVRTC and of its builtins. If this fails, the compiler works without the cache.
+	c.identity, _ = jitcache.Libraries("nvrtc")
 	return c, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/batch"
 	"github.com/cudaenv/cudaenv/internal/jitcache"
@@ -191,7 +192,7 @@ func (r *request) runJoined(parts []*batch.Part) (program *Program, log string) 
 		if empty == nil {
 			return nil, ""
 		}
-		j.flags = rtc.WithArchitecture(j.flags, ptxTarget.FindString(empty.PTX))
+		j.flags = rtc.WithArchitecture(j.flags, ptxTarget().FindString(empty.PTX))
 	}
 	program, err := r.compiler.run(r.ctx, j)
 	switch {
@@ -208,7 +209,9 @@ func (r *request) runJoined(parts []*batch.Part) (program *Program, log string) 
 }
 
 // ptxTarget finds the "sm_80" of ".target sm_80" in the PTX of an empty program.
-var ptxTarget = regexp.MustCompile(`\bsm_\w+`)
+var ptxTarget = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\bsm_\w+`)
+})
 
 // compileEmpty compiles a source with nothing in it, which shows NVRTC's default architecture. It returns nil on failure.
 func (r *request) compileEmpty() *Program {

@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // tagStart begins every name that we add.
@@ -25,7 +26,9 @@ const tagStart = "cudaenv_part"
 // index, so that [Blamed] can tell which part a message is about.
 func tag(index int) string { return fmt.Sprintf("%s%d_", tagStart, index) }
 
-var tagInLog = regexp.MustCompile(tagStart + `(\d+)_`)
+var tagInLog = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(tagStart + `(\d+)_`)
+})
 
 // Suffix returns what follows the names of the kernels of the part at index, in the joined program.
 func Suffix(index int) string { return "_" + tag(index) + "kernel" }
@@ -98,7 +101,7 @@ func (p *Part) write(text *strings.Builder, index int) {
 // Blamed returns the indices of the parts that the compiler's log names.
 func Blamed(log string) map[int]bool {
 	blamed := map[int]bool{}
-	for _, match := range tagInLog.FindAllStringSubmatch(log, -1) {
+	for _, match := range tagInLog().FindAllStringSubmatch(log, -1) {
 		if index, err := strconv.Atoi(match[1]); err == nil {
 			blamed[index] = true
 		}

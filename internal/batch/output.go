@@ -7,16 +7,23 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // The forms of PTX are from NVIDIA's "Parallel Thread Execution ISA", chapter 5.4, "Variables".
 var (
 	// dynamicShared matches ".extern .shared .align 16 .b8 tile[];", and captures the alignment and the name.
-	dynamicShared = regexp.MustCompile(`(?m)^\.extern \.shared \.align (\d+) \S+ ([\w$]+)`)
+	dynamicShared = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^\.extern \.shared \.align (\d+) \S+ ([\w$]+)`)
+	})
 	// variable matches the declaration of a variable that outlives a launch, and captures its name.
-	variable = regexp.MustCompile(`^\s*(?:\.\w+ )*\.(?:global|const) (?:\S+ )*?\.[a-z]+\d* ([\w$]+)(?:[\[;]| =)`)
+	variable = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\s*(?:\.\w+ )*\.(?:global|const) (?:\S+ )*?\.[a-z]+\d* ([\w$]+)(?:[\[;]| =)`)
+	})
 	// literalData matches the names that NVRTC gives to strings, to the initializers of local arrays and to libdevice's tables.
-	literalData = regexp.MustCompile(`^(?:\$str|__unnamed_|__const_|constinit|__cudart_)`)
+	literalData = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:\$str|__unnamed_|__const_|constinit|__cudart_)`)
+	})
 )
 
 // CheckOutput returns why the PTX of a joined program may differ from that of its parts compiled alone, or nil.
@@ -41,7 +48,7 @@ func CheckOutput(ptx string) error {
 func checkDynamicShared(ptx string) error {
 	const usualAlignment = 16 // That of float4.
 	alignments := map[int]bool{}
-	for _, match := range dynamicShared.FindAllStringSubmatch(ptx, -1) {
+	for _, match := range dynamicShared().FindAllStringSubmatch(ptx, -1) {
 		alignment, _ := strconv.Atoi(match[1]) // It is all digits.
 		name := match[2]
 		// A stricter alignment in one part would pad the shared memory of the kernels of others. Arrays of the same name
@@ -61,7 +68,7 @@ func checkDynamicShared(ptx string) error {
 // HasOwnVariable reports whether the PTX defines a variable in a part's namespace, which has changed the variable's symbol.
 func HasOwnVariable(ptx string) bool {
 	for line := range strings.Lines(ptx) {
-		if strings.Contains(line, tagStart) && variable.MatchString(line) {
+		if strings.Contains(line, tagStart) && variable().MatchString(line) {
 			return true
 		}
 	}
@@ -74,7 +81,7 @@ func HasState(ptx string) bool {
 	variables, used := map[string]bool{}, map[string]bool{}
 	for line := range strings.Lines(ptx) {
 		if strings.Contains(line, ".global ") || strings.Contains(line, ".const ") {
-			if match := variable.FindStringSubmatch(line); match != nil {
+			if match := variable().FindStringSubmatch(line); match != nil {
 				variables[match[1]] = true
 				continue
 			}
@@ -84,7 +91,7 @@ func HasState(ptx string) bool {
 		}
 	}
 	for name := range variables {
-		if used[name] && !literalData.MatchString(name) {
+		if used[name] && !literalData().MatchString(name) {
 			return true
 		}
 	}

@@ -23,7 +23,9 @@ const (
 )
 
 // isInCCCL matches the path of a header of libcu++, CUB or Thrust.
-var isInCCCL = regexp.MustCompile(`/(cuda/(std/|__\w+/|\w+$)|cub/|thrust/)`)
+var isInCCCL = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`/(cuda/(std/|__\w+/|\w+$)|cub/|thrust/)`)
+})
 
 // headerSet collects the files that a compilation can read. It takes a name from every directory that has it,
 // so neither the compiler's search order nor #include_next matters.
@@ -109,7 +111,7 @@ func (s *headerSet) follow(file string, includers []string, found *references) e
 	if found.err != nil {
 		return fmt.Errorf("%s: %w", file, found.err)
 	}
-	if (found.needsCCCL || len(found.macros) > 0) && !isInCCCL.MatchString(filepath.ToSlash(file)) {
+	if (found.needsCCCL || len(found.macros) > 0) && !isInCCCL().MatchString(filepath.ToSlash(file)) {
 		return fmt.Errorf("%s: cannot tell which files its macros name", file)
 	}
 	dir, _ := filepath.Split(file)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -113,12 +112,14 @@ func (in *Input) readHeaders(ofSource *references) (*Headers, error) {
 	return &Headers{Digest: Sum(slices.Concat(set.files, set.digests)...), Files: set.files, Bytes: set.size, times: sha256.Sum256(set.times)}, nil
 }
 
-// Libraries identifies the loaded libraries whose file names match. Hashing a compiler would take longer than
-// compiling a kernel, so each is known by its path, size and time, and by the build ID of the image in memory.
-func Libraries(names *regexp.Regexp) (string, error) {
+// Libraries returns a text that identifies the loaded libraries whose file names, in lower case, contain one of the words.
+// Hashing a compiler would take longer than compiling a kernel, so the text has each library's path, size and
+// modification time, and the build ID of its image in memory.
+func Libraries(words ...string) (string, error) {
 	var found []string
 	for _, object := range dl.Objects() {
-		if !names.MatchString(filepath.Base(object.File)) {
+		name := strings.ToLower(filepath.Base(object.File))
+		if !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) }) {
 			continue
 		}
 		file, err := filepath.EvalSymlinks(object.File)
@@ -132,7 +133,7 @@ func Libraries(names *regexp.Regexp) (string, error) {
 		found = append(found, fmt.Sprintf("%q %d %d %x", file, info.Size(), info.ModTime().UnixNano(), dl.BuildID(object.File)))
 	}
 	if len(found) == 0 {
-		return "", fmt.Errorf("no loaded library matches %s", names)
+		return "", fmt.Errorf("no loaded library has one of %q in its name", words)
 	}
 	slices.Sort(found)
 	return strings.Join(found, "\n"), nil

@@ -6,15 +6,18 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/native/rtc"
 )
 
 // ptxasNamesFile matches options of ptxas that name a file.
-var ptxasNamesFile = regexp.MustCompile(`[./\\@]|-optf|-file|-controls`)
+var ptxasNamesFile = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[./\\@]|-optf|-file|-controls`)
+})
 
 // PtxasNamesFile reports whether options that are passed on to ptxas may make it read or write a file.
-func PtxasNamesFile(options string) bool { return ptxasNamesFile.MatchString(options) }
+func PtxasNamesFile(options string) bool { return ptxasNamesFile().MatchString(options) }
 
 // NVRTCVariables returns the settings in the environment that NVRTC and nvJitLink read.
 func NVRTCVariables() []string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/base/cxx"
 )
@@ -33,7 +34,9 @@ const ccclWrapper = "_CCCL_HAS_INCLUDE"
 var (
 	clockMacros = []string{"__DATE__", "__TIME__", "__TIMESTAMP__"}
 	fileTests   = []string{"__has_include", "__has_embed"}
-	thrustMacro = regexp.MustCompile(`^(__THRUST_\w+)<__THRUST_(?:HOST|DEVICE)_SYSTEM_ROOT/([\w/.]+)>$`)
+	thrustMacro = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(__THRUST_\w+)<__THRUST_(?:HOST|DEVICE)_SYSTEM_ROOT/([\w/.]+)>$`)
+	})
 )
 
 func scan(text string) *references {
@@ -55,7 +58,7 @@ func (r *references) addLine(line cxx.Line) error {
 		}
 	case line.Directive == "#define" && strings.HasPrefix(first, "__THRUST_"):
 		r.needsCCCL = true
-		if match := thrustMacro.FindStringSubmatch(spell(line.Tokens, "")); match != nil {
+		if match := thrustMacro().FindStringSubmatch(spell(line.Tokens, "")); match != nil {
 			r.backEndPaths[match[1]] = match[2]
 		}
 	case line.Directive == "#define" && spell(line.Tokens, "") == ccclWrapper+"(_X)__has_include(_X)":

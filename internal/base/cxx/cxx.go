@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // Kind is a kind of token.
@@ -60,7 +61,9 @@ func Read(text string, visit func(Line) error) error {
 }
 
 // blankAfterBackslash joins two lines for GCC and Clang, but not in standard C++ before C++23.
-var blankAfterBackslash = regexp.MustCompile(`\\[ \t]+\r?\n`)
+var blankAfterBackslash = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\\[ \t]+\r?\n`)
+})
 
 func checkCharacters(text string) error {
 	// NUL is a sign of UTF-16. The rest are the trigraphs for # \ ^ { and }, which C++17 removed and OpenCL C has.
@@ -72,7 +75,7 @@ func checkCharacters(text string) error {
 	if strings.Count(text, "\r") != strings.Count(text, "\r\n") {
 		return errors.New("it holds a carriage return without a line feed")
 	}
-	if blankAfterBackslash.MatchString(text) {
+	if blankAfterBackslash().MatchString(text) {
 		return errors.New("a line ends in a backslash and a blank")
 	}
 	return nil

@@ -95,7 +95,7 @@ func (a *API) Link(inputs []Input, options []string, givesPTX bool) (code []byte
 	if err != nil { // For an undefined symbol, the log of 12.4 says only "finish".
 		return nil, strings.TrimSpace(log + "\n" + checkResolved(inputs)), err
 	}
-	if errorInLog.MatchString(log) { // As 13.0 does if LTO IR and a cubin define one function.
+	if errorInLog().MatchString(log) { // As 13.0 does if LTO IR and a cubin define one function.
 		return nil, log, ErrFaultyInput
 	}
 	if givesPTX { // nvJitLink looks for undefined symbols only when it makes a cubin.
@@ -119,7 +119,9 @@ var linkerThread = sync.OnceValue(func() chan<- func() {
 	return links
 })
 
-var errorInLog = regexp.MustCompile(`(?m)^error +: `)
+var errorInLog = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^error +: `)
+})
 
 func (a *API) link(inputs []Input, options []string, givesPTX bool) (code []byte, log string, err error) {
 	texts, err := ccall.CStrings(options)

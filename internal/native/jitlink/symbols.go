@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // symbol is a function or a variable that other inputs can see.
@@ -114,18 +115,24 @@ func cubinSymbols(cubin []byte) (symbols []symbol, err error) {
 //	.visible .func  (.param .b32 func_retval0) _Z2opi(.param .b32 _Z2opi_param_0)
 //	.extern .global .align 4 .b8 table[16];
 var (
-	ptxFunction = regexp.MustCompile(`(?m)^\.(visible|extern|weak) \.(?:func|entry)\s+(\([^)]*\))?\s*([\w$]+)\s*(\([^)]*\))?`)
-	ptxVariable = regexp.MustCompile(`(?m)^\.(visible|extern|weak) \.(global|const) .*?(\.[bsuf]\d+ ([\w$]+)(?:\[\d*\])?)`)
-	ptxValue    = regexp.MustCompile(`\.[bsuf](\d+) [\w$]+(?:\[(\d+)\])?`)
+	ptxFunction = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^\.(visible|extern|weak) \.(?:func|entry)\s+(\([^)]*\))?\s*([\w$]+)\s*(\([^)]*\))?`)
+	})
+	ptxVariable = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^\.(visible|extern|weak) \.(global|const) .*?(\.[bsuf]\d+ ([\w$]+)(?:\[\d*\])?)`)
+	})
+	ptxValue = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\.[bsuf](\d+) [\w$]+(?:\[(\d+)\])?`)
+	})
 )
 
 func ptxSymbols(ptx string) (symbols []symbol) {
-	for _, match := range ptxFunction.FindAllStringSubmatch(ptx, -1) {
+	for _, match := range ptxFunction().FindAllStringSubmatch(ptx, -1) {
 		result, name, parameters := match[2], match[3], match[4]
 		shape := fmt.Sprintf("a function from (%s) bytes to (%s)", sizes(parameters), sizes(result))
 		symbols = append(symbols, symbol{name: name, linkage: match[1], shape: shape})
 	}
-	for _, match := range ptxVariable.FindAllStringSubmatch(ptx, -1) {
+	for _, match := range ptxVariable().FindAllStringSubmatch(ptx, -1) {
 		space, value, name := match[2], match[3], match[4]
 		variable := symbol{name: name, linkage: match[1]}
 		if !strings.HasSuffix(value, "[]") {
@@ -139,7 +146,7 @@ func ptxSymbols(ptx string) (symbols []symbol) {
 // sizes lists the bytes of each value in PTX: "4, 16" for ".param .b32 a, .param .b8 b[16]".
 func sizes(declarations string) string {
 	var all []string
-	for _, match := range ptxValue.FindAllStringSubmatch(declarations, -1) {
+	for _, match := range ptxValue().FindAllStringSubmatch(declarations, -1) {
 		bits, _ := strconv.Atoi(match[1])
 		elements, _ := strconv.Atoi(cmp.Or(match[2], "1"))
 		all = append(all, strconv.Itoa(bits/8*elements))
