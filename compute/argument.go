@@ -9,11 +9,11 @@ import (
 
 // argument is a copy of one argument of a launch. A Kernel reuses these copies, so a launch allocates nothing.
 type argument struct {
-	checked reflect.Type // The type of the last value, which setType has accepted.
+	checked reflect.Type // The type of the last value. setType has checked that it can be an argument.
 	typeID  uintptr      // The type word of an interface that holds that type. It is quicker to compare than a reflect.Type.
 	buffer  *buffer      // Nil for a scalar.
 	bytes   []byte       // The bytes of a scalar. Nil for a buffer.
-	scalar  any          // An interface of type checked whose data is bytes, as package driver takes it.
+	scalar  any          // The scalar as a Go value, to pass to package driver. It shares its memory with bytes.
 }
 
 // set copies given. It reads the interface's type word and data word directly: if it stored the interface or called
@@ -49,6 +49,9 @@ func (a *argument) setType(t reflect.Type) error {
 
 // isBuffer reports whether t is *Buffer[T] for some T.
 func isBuffer(t reflect.Type) bool {
-	return t != nil && t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct &&
-		t.Elem().NumField() == 2 && t.Elem().Field(1).Type == reflect.TypeFor[*buffer]()
+	if t == nil || t.Kind() != reflect.Pointer {
+		return false
+	}
+	target := t.Elem()
+	return target.Kind() == reflect.Struct && target.NumField() == 2 && target.Field(1).Type == reflect.TypeFor[*buffer]()
 }

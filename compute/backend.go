@@ -15,7 +15,7 @@ const (
 	OpenCL Backend = "opencl"
 )
 
-// platforms lists the back end's platforms, and the reasons why others are missing.
+// platforms lists the back end's platforms, and an error for each platform or device that cannot be used.
 func (b Backend) platforms() ([]Platform, []error) {
 	switch b {
 	case CUDA:
@@ -40,7 +40,7 @@ func (b Backend) open(info DeviceInfo, profile bool) (engine, error) {
 type engine interface {
 	handles() (context, queue Handle)
 	allocate(size int, kind BufferKind) (memory, error) // The memory is zeroed.
-	fingerprint(unit unit) *jitcache.Fingerprint        // Of the files that a build would read. Nil if they are not known.
+	fingerprint(unit unit) *jitcache.Fingerprint        // The state of the headers that a build would read, or nil if that is not known.
 	build(unit unit, noCache bool) (module, error)
 	wait() error
 	close() error
@@ -56,10 +56,10 @@ type memory interface {
 	free() error
 }
 
-// module is built source.
+// module is the compiled and loaded code of one source.
 type module interface {
 	function(name string) (function, error) // The same name gives the same function. An unknown name gives ErrNoKernel.
-	equal(other module) bool                // Whether the two are known to hold the same code.
+	equal(other module) bool                // Reports whether both modules are known to hold the same code.
 	unload() error                          // Frees its functions too.
 }
 

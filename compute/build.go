@@ -6,7 +6,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/jitcache"
 )
 
-// build is one compilation of a unit. Its kernels share it.
+// build is one compilation of a unit, which is a source with its options. Every Kernel that was made from it uses its module.
 type build struct {
 	done   chan struct{} // Closed once module and err are set.
 	module module        // Nil if it failed.
@@ -15,11 +15,12 @@ type build struct {
 	// The device's lock guards these.
 	unit    unit
 	headers *jitcache.Fingerprint // The state of the included files that it was built from. Nil if that is not known.
-	users   int                   // Its open kernels, and the calls that are about to make one.
+	users   int                   // The number of open Kernels that use it, plus the calls of Device.Kernel that hold it.
 }
 
-// acquire returns a build of the unit from the present state of its included files. The caller releases it.
-// The caller also holds d.building, so the device cannot be closed meanwhile.
+// acquire returns a build of the unit. It reuses the device's last build if no included file has changed since, and
+// otherwise compiles. After a success, the caller must call d.release on the build when it no longer needs it.
+// The caller holds d.building, so the device cannot be closed meanwhile.
 func (d *Device) acquire(unit unit, noCache bool) (*build, error) {
 	if err := d.lock(); err != nil {
 		return nil, err
@@ -41,7 +42,7 @@ func (d *Device) acquire(unit unit, noCache bool) (*build, error) {
 		return previous, previous.err
 	}
 	if previous != nil {
-		previous.users++ // Keep it until we have compared its code with the new.
+		previous.users++ // Keep its module loaded until replace has compared it with the new one.
 	}
 	own := &build{done: make(chan struct{}), unit: unit, headers: headers, users: 1}
 	defer close(own.done)
@@ -57,7 +58,7 @@ func (d *Device) acquire(unit unit, noCache bool) (*build, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !isCurrent {
-		own.headers = nil // It failed, or a file changed while the compiler read it. The next call must build again.
+		own.headers = nil // The build failed, or a header changed during it. The next call must build again.
 	}
 	if previous == nil {
 		return own, d.forgetIfFailed(own)
@@ -76,7 +77,7 @@ func (d *Device) compile(own *build, unit unit, noCache bool) {
 	}
 }
 
-// forgetIfFailed returns the error of a build. The caller holds the device's lock.
+// forgetIfFailed removes a failed build from d.builds, and returns its error. The caller holds the device's lock.
 func (d *Device) forgetIfFailed(b *build) error {
 	if b.err != nil && d.builds[b.unit] == b {
 		delete(d.builds, b.unit)
@@ -85,8 +86,11 @@ func (d *Device) forgetIfFailed(b *build) error {
 }
 
 // replace chooses between two builds of one unit, both of which the caller holds, and releases the other.
-// If their code is the same, the previous one stays. So the kernels of a source whose includes we cannot follow, and which is
-// therefore built for each of them, still share their __device__ variables. The caller holds the device's lock.
+// The caller holds the device's lock.
+//
+// If both have the same code, it chooses previous. This matters when we cannot tell which headers a source reads, as with
+// "#include MACRO". Such a source is compiled again for each kernel, but its kernels must still share one module, so
+// that they see the same __device__ variables.
 func (d *Device) replace(previous, own *build) (*build, error) {
 	if own.err != nil || previous.err != nil || !own.module.equal(previous.module) {
 		return own, cmp.Or(d.forgetIfFailed(own), d.release(previous))
@@ -98,7 +102,7 @@ func (d *Device) replace(previous, own *build) (*build, error) {
 	return previous, d.release(own)
 }
 
-// release frees a build's code if it has no other user, and the device does not keep it for later calls.
+// release ends one use of a build. It unloads the module if that was the last use and the build is not in d.builds.
 // The caller holds the device's lock.
 func (d *Device) release(b *build) error {
 	b.users--

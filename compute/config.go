@@ -10,10 +10,10 @@ import (
 
 // Config chooses a device. The zero value chooses the best one.
 type Config struct {
-	// Backend and Type leave out all other devices. Empty means any.
+	// Backend and Type limit the choice to devices of that back end and that type. An empty value sets no limit.
 	Backend Backend
 	Type    DeviceType
-	// Vendor is a preference: it leaves out other vendors' devices only if one of its own remains.
+	// Vendor is only a preference. If a device of this vendor matches Backend and Type, other vendors' devices are left out.
 	Vendor Vendor
 	// Index picks from the list that [Devices] gives.
 	Index int
@@ -82,8 +82,10 @@ func Open(config Config) (*Device, error) {
 
 func openBest(config Config) (*Device, error) {
 	// Nothing outranks a working CUDA device, so OpenCL's drivers, which are slow to load, are not loaded.
-	if config.Type != CPU && (config.Vendor == "" || vendorOf(string(config.Vendor)) == NVIDIA) {
-		if matches, err := Devices(Config{Backend: CUDA, Type: config.Type}); err == nil && !matches[0].noCompiler {
+	acceptsNVIDIA := config.Vendor == "" || vendorOf(string(config.Vendor)) == NVIDIA
+	if config.Type != CPU && acceptsNVIDIA {
+		matches, err := Devices(Config{Backend: CUDA, Type: config.Type})
+		if err == nil && !matches[0].noCompiler {
 			if device, err := openDevice(matches[0], config.Profile); err == nil {
 				return device, nil
 			}

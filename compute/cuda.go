@@ -38,7 +38,7 @@ func cudaPlatforms() (platforms []Platform, problems []error) {
 	if count == 0 {
 		return []Platform{platform}, []error{cmp.Or(err, errors.New("the driver finds no device"))}
 	}
-	// Search for NVRTC once for each compute capability. The value is nil if there is one that suits it.
+	// compilers holds the error of findNVRTC for each compute capability, so that we search only once for equal GPUs.
 	compilers := map[driver.Capability]error{}
 	for ordinal := range count {
 		_, properties, err := cudaDevice(cuda, ordinal)
@@ -83,7 +83,7 @@ func cudaDevice(cuda *driver.Driver, ordinal int) (*driver.Device, driver.Proper
 type cudaEngine struct {
 	device     *driver.Device
 	properties driver.Properties
-	limits     groupLimits // Of the device. The field items is left 0, because it depends on the kernel.
+	limits     groupLimits // The device's limits. limits.items is left 0, because it depends on the kernel.
 	context    *driver.Context
 	// stream is a blocking stream: it and the default stream, on which driver.Copy runs, wait for each other.
 	// That keeps copies and launches in the order of the calls.

@@ -21,9 +21,10 @@ import (
 // findNVRTC chooses an installation whose output the driver and the GPU can take. It loads nothing.
 func findNVRTC(driverVersion toolkit.Version, gpu driver.Capability) (*toolkit.Toolkit, error) {
 	hardware := compat.Hardware{Driver: version.Version(driverVersion), GPUs: []compat.GPU{{Capability: compat.Capability(gpu)}}}
-	found, err := toolkit.Finder{Require: []toolkit.Component{toolkit.NVRTC}, Accept: func(t *toolkit.Toolkit) error {
+	suitsHardware := func(t *toolkit.Toolkit) error {
 		return compat.Toolkit{Version: version.Version(t.Version)}.Check(hardware, compat.GPUOnlyPTX)
-	}}.Find()
+	}
+	found, err := toolkit.Finder{Require: []toolkit.Component{toolkit.NVRTC}, Accept: suitsHardware}.Find()
 	if err != nil {
 		return nil, fmt.Errorf("cannot build kernels for compute capability %v without NVRTC: %w", gpu, err)
 	}
@@ -34,7 +35,7 @@ func findNVRTC(driverVersion toolkit.Version, gpu driver.Capability) (*toolkit.T
 var cudaCompiler struct {
 	sync.Mutex
 	loaded       *nvrtc.Compiler
-	includePaths []string // Of its installation. Set together with loaded.
+	includePaths []string // The include directories of the toolkit that loaded came from.
 }
 
 func (e *cudaEngine) compiler() (*nvrtc.Compiler, error) {
@@ -58,7 +59,7 @@ func (e *cudaEngine) compiler() (*nvrtc.Compiler, error) {
 
 func (e *cudaEngine) fingerprint(unit unit) *jitcache.Fingerprint {
 	if _, err := e.compiler(); err != nil {
-		return nil // The build reports it.
+		return nil // The build fails with the same error, and reports it.
 	}
 	flags := slices.Clip(unit.optionList())
 	for _, directory := range cudaCompiler.includePaths {
@@ -105,7 +106,13 @@ func (e *cudaEngine) build(unit unit, noCache bool) (module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &cudaModule{engine: e, loaded: loaded, symbols: program.LoweredNames, code: sha256.Sum256(program.Image()), functions: map[string]*cudaFunction{}}, nil
+	return &cudaModule{
+		engine:    e,
+		loaded:    loaded,
+		symbols:   program.LoweredNames,
+		code:      sha256.Sum256(program.Image()),
+		functions: map[string]*cudaFunction{},
+	}, nil
 }
 
 func (m *cudaModule) function(name string) (function, error) {

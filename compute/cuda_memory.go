@@ -42,7 +42,7 @@ func (e *cudaEngine) allocate(size int, kind BufferKind) (memory, error) {
 
 func (m *cudaMemory) handle() Handle { return Handle(m.onDevice.Pointer()) }
 
-// place is the memory as one end of a copy.
+// place returns the memory in the form that driver.Copy takes as its source or destination.
 func (m *cudaMemory) place() driver.Memory[byte] {
 	if m.onHost != nil {
 		return m.onHost

@@ -61,7 +61,7 @@ func (d *Device) lock() error {
 	return nil
 }
 
-// Info gives the device's name, memory, compute units and the like. It outlives Close.
+// Info gives the device's name, memory, compute units and the like. It works after Close too.
 func (d *Device) Info() DeviceInfo {
 	if d == nil {
 		return DeviceInfo{}
@@ -79,7 +79,7 @@ func (d *Device) Handles() (context, queue Handle) {
 	return d.engine.handles()
 }
 
-// Usage counts the bytes of the buffers that were made on d. It outlives Close.
+// Usage counts the bytes of the buffers that were made on d. It works after Close too.
 func (d *Device) Usage() Usage {
 	if d == nil {
 		return Usage{}

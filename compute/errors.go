@@ -78,7 +78,7 @@ func badArgument(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrArgument, fmt.Errorf(format, args...))
 }
 
-// alsoMatching adds one of this package's errors to a back end's, whose text already says the same.
+// alsoMatching wraps a back end's error so that errors.Is also matches kind, such as ErrArgument. The text stays the same.
 type alsoMatching struct {
 	error
 	kind error

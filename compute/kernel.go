@@ -50,7 +50,7 @@ func (d *Device) Kernel(program Program, name string) (*Kernel, error) {
 	case errors.Is(err, ErrNoKernel) && backend == CUDA:
 		unit.mangled = name
 		kernel, err = d.kernel(unit, name, program.NoCache)
-		// The same source has just been built without this name. So if the build fails now, the name is wrong.
+		// The first build of this source succeeded, and the second differs only in unit.mangled. So a failure means a wrong name.
 		if refused, isRefusal = errors.AsType[*BuildError](err); isRefusal {
 			err = fmt.Errorf("%w\n%s", ErrNoKernel, refused.Log)
 		}

@@ -15,8 +15,8 @@ import (
 var openCLLoader struct {
 	sync.Mutex
 	library *opencl.Library
-	// drivers names the drivers' libraries in the cache's keys. It is taken before any build, because a build
-	// may load more libraries, and the key must be the same in a process that builds nothing.
+	// drivers identifies the libraries of the OpenCL drivers, and is part of each cache key. It is computed before any build.
+	// A build may load more libraries, and a later process that has not loaded those must still get the same key.
 	drivers string
 }
 
@@ -112,7 +112,7 @@ type openCLEngine struct {
 	context  opencl.Context
 	queue    opencl.Queue
 	profile  bool
-	identity string // Of the compiler and the device, for the kernel cache. Empty if it is not known.
+	identity string // Identifies the compiler and the device in cache keys. If it is empty, nothing is cached.
 }
 
 func openOpenCL(device DeviceInfo, profile bool) (engine, error) {

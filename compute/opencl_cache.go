@@ -30,8 +30,9 @@ var (
 // buildCached looks in the kernel cache, and stores what it had to compile.
 func (e *openCLEngine) buildCached(unit unit, input *openCLInput, noCache bool) (module, error) {
 	before := e.fingerprint(unit)
-	// The driver has a cache of its own, whose key may be the source alone. It would then miss a changed header, unless
-	// the source changes too. If we do not know the headers, we make the source differ from every earlier one.
+	// The OpenCL driver has a cache of its own, whose key may be only the source text. It would then return old code after
+	// a header has changed. So we add a comment with the digest of the headers to the source, or with a random text
+	// if we cannot tell which headers it reads.
 	if before == nil {
 		input.comments += fmt.Sprintf("// %s\n", rand.Text())
 	} else if len(before.Headers.Files) > 0 {
@@ -57,7 +58,8 @@ func (e *openCLEngine) buildCached(unit unit, input *openCLInput, noCache bool) 
 	return built, nil
 }
 
-// fingerprint returns nil if the result may depend on something that the key cannot cover.
+// fingerprint returns the unit's cache key and the state of its headers. It returns nil if the build cannot be cached,
+// as when an option or an environment variable may name a file that we do not read.
 func (e *openCLEngine) fingerprint(unit unit) *jitcache.Fingerprint {
 	variables := jitcache.Variables("POCL_", "OCL_", "AMD_OCL_", "IGC_", "RUSTICL_", "CLOVER_", "CL_CONFIG_")
 	if slices.ContainsFunc(variables, addsOptions().MatchString) {

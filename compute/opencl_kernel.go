@@ -122,7 +122,9 @@ func (f *openCLFunction) launch(size *shape, arguments []argument) (elapsed time
 	call.Arguments = call.Arguments[:0]
 	for i := range arguments {
 		given, held := &arguments[i], &f.held[i]
-		if len(held.value) > 0 && held.buffer == given.buffer && (given.buffer != nil || bytes.Equal(held.value, given.bytes)) {
+		isSet := len(held.value) > 0
+		isSame := held.buffer == given.buffer && (given.buffer != nil || bytes.Equal(held.value, given.bytes))
+		if isSet && isSame {
 			continue
 		}
 		if err := checkOpenCLArgument(&f.parameters[i], given); err != nil {

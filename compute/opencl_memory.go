@@ -15,7 +15,8 @@ type openCLMemory struct {
 }
 
 func (e *openCLEngine) allocate(size int, kind BufferKind) (memory, error) {
-	// NVIDIA's driver makes buffers past its stated limit, so that limit only explains a refusal.
+	// Compare with the total memory, and not with info.MaxAllocation: NVIDIA's driver does allocate buffers larger than that.
+	// MaxAllocation is used below only to explain a failure.
 	if uint64(size) > e.info.Memory {
 		return nil, fmt.Errorf("%w: the device has %d bytes", ErrOutOfMemory, e.info.Memory)
 	}

@@ -9,8 +9,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/native/opencl"
 )
 
-// openCLInput turns a list of options into the one string that OpenCL takes. Drivers split that at spaces and
-// agree on no quoting, so macros go into the source, and a directory with spaces or quotes gets an alias.
+// openCLInput turns a list of options into the one string that clBuildProgram takes. Drivers split that string at spaces, and
+// each has its own rules for quotes. So each -D option becomes a #define in the source, and an -I directory whose name has
+// spaces or quotes is passed under another name (see addAlias).
 type openCLInput struct {
 	macros      string
 	comments    string // Put before the source, so that the driver's own cache tells apart builds whose headers differ.
@@ -64,7 +65,8 @@ func (in *openCLInput) addAlias(directory string) bool {
 		return false
 	}
 	in.words = append(in.words, "-I"+alias)
-	// The same /proc/PID/fd/N may be another directory next time, so show the driver's own cache the real name.
+	// In a later build, the same /proc/PID/fd/N may be another directory. Put the real name into a comment in the source,
+	// so that the driver's own cache does not take the two builds for one.
 	in.comments += fmt.Sprintf("// %q\n", directory)
 	return true
 }

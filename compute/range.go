@@ -31,13 +31,14 @@ func (s *shape) empty() bool { return s.groups[0] == 0 || s.groups[1] == 0 || s.
 
 // groupLimits bounds the launches of one kernel on one device.
 type groupLimits struct {
-	items    int    // In one group.
-	local    [3]int // Items of one group in each dimension.
-	groups   [3]int // Groups in each dimension.
+	items    int    // The most work items in one group.
+	local    [3]int // The most work items of one group along each dimension.
+	groups   [3]int // The most groups along each dimension.
 	required [3]int // The only size of group that the kernel takes, or zeros.
 }
 
-// planner turns a Range into a shape. It remembers the last pair, because finding a group size takes as long as a launch.
+// planner turns a Range into a shape. It remembers the last Range and its shape, because finding a group size takes as long
+// as a launch.
 type planner struct {
 	limits groupLimits
 	last   Range
@@ -149,7 +150,7 @@ func (l groupLimits) dividingGroup(global [3]int) [3]int {
 	return local
 }
 
-// used cuts sizes down to the request's dimensions, for a message.
+// used returns sizes without the dimensions that the request does not use, to show in a message.
 func (r request) used(sizes [3]int) []int { return slices.Clone(sizes[:r.dimensions]) }
 
 func largestDivisor(n, limit int) int {

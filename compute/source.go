@@ -34,7 +34,7 @@ type Source struct {
 // unit is a source with its options. It is the key under which a device keeps a build.
 type unit struct {
 	text    string
-	options string // Each one ends in NUL, which none may hold.
+	options string // The options, each followed by a NUL byte. A slice could not be part of a map's key.
 	// mangled is a kernel that is not extern "C", such as "scale<float>". The compiler must instantiate it and report its symbol.
 	mangled string
 }

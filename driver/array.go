@@ -101,7 +101,7 @@ func (a *Array[T]) Descriptor() ArrayDescriptor { return orZero(a).descriptor }
 func (a *Array[T]) Handle() Handle { return Handle(orZero(a).region.pointer()) }
 
 // Close waits for the context's queued work, and frees the array.
-// One from [MappedArray] is not closed: it lasts until its resource is unmapped.
+// For an array from [MappedArray] it returns an error: such an array is valid until [GraphicsResource.Unmap].
 func (a *Array[T]) Close() error {
 	if orZero(a).isView {
 		return refuse(ErrArgument, "a mapped array cannot be closed: unmap its resource")

@@ -51,13 +51,13 @@ type rawCall struct {
 	context   *Context
 	pinner    runtime.Pinner
 	held      []*resource
-	needs     []*resource // The memory and modules among held.
+	needs     []*resource // The memory and modules among held. A graph that captures the call needs them.
 	hasStream bool
 	capture   *capture // The capture that a stream among the arguments is part of.
 }
 
-// declareNeeds tells the capture what the call uses. A function that takes no stream queues nothing, so it may be
-// given even a graph's temporary, as cuTensorMapEncodeTiled is.
+// declareNeeds passes call.needs to capture.use. It skips that for a function without a stream argument, which queues
+// no work. Such a function, for example cuTensorMapEncodeTiled, may be given a buffer that AllocAsync made inside Capture.
 func (call *rawCall) declareNeeds() error {
 	if !call.hasStream {
 		return nil

@@ -16,11 +16,11 @@ type capture struct {
 	context *Context
 	thread  int64 // The thread that runs Capture's function.
 
-	// The mutex of the context's turns guards the rest.
+	// context.shared.turns.mutex guards the fields below.
 	began       time.Time
 	id          uint64             // The driver's number for the capture.
 	isRecording bool               // The driver is between cuStreamBeginCapture and cuStreamEndCapture.
-	hasEnded    bool               // Its turns have ended.
+	hasEnded    bool               // turns.endCapture has been called for this capture.
 	failure     error              // Set when the function makes a call that a capture does not allow.
 	needs       map[*resource]bool // What the recorded work uses, except for temporaries.
 	temporaries map[*resource]bool // The buffers from AllocAsync that have had no CloseAsync yet.
@@ -66,19 +66,20 @@ func (s *Stream) Capture(work func() error) (graph *Graph, err error) {
 	return k.record(s, work)
 }
 
-// takeTurn returns when nothing that would break a capture of s is running, and nothing such can start until k ends.
-// It is called for the stream that begins the capture, and for each that joins it.
+// takeTurn waits for the running calls that would break a capture of s, and blocks new ones until k ends (see turns.go).
+// It is called for the stream that begins the capture, and for each stream that joins the capture later.
 func (k *capture) takeTurn(s *Stream) {
 	wanted := turn{activity: capturingBlocking, stream: s.handle, capture: k}
 	if s.flags&StreamNonBlocking != 0 {
 		wanted.activity = capturingNonBlocking
 	}
-	// A quick launch takes no turn. None starts while captureCalls is above 0, but one may be under way.
+	// A quick launch (see quick.go) does not call turns.begin. No new one starts while captureCalls is above 0,
+	// but one that started earlier may still be running.
 	k.context.shared.awaitQuickLaunch(func(used *resource) bool {
 		isDefaultStream := used == &anyDefaultStream || used == used.context.own
 		return used == s.resource || isDefaultStream && wanted.activity == capturingBlocking
 	})
-	_ = k.context.shared.turns.begin(wanted) // It never fails for a capture.
+	_ = k.context.shared.turns.begin(wanted) // begin returns an error only for turns that are not captures.
 }
 
 // isActive reports whether the driver is recording k, which may be nil.
@@ -89,7 +90,8 @@ func (k *capture) isActive() (isActive bool) {
 	return isActive
 }
 
-// endTurn lets the calls go on that waited for k, and frees what was closed meanwhile.
+// endTurn unblocks the calls that wait for k to end. If k was the last capture, it also frees the resources that were
+// closed during the captures.
 func (k *capture) endTurn() error {
 	turns := &k.context.shared.turns
 	mustFreeBacklog := turns.endCapture(k)

@@ -16,15 +16,17 @@ type Context struct {
 	origin      origin
 	route       cu.Route
 	shared      *sharedContext
-	closeReason atomic.Pointer[string] // Why it was closed, for later errors. Set before own is shut.
-	pins        int                    // The calls of Do, Push and Capture that are using it. Guarded by contexts.
+	closeReason atomic.Pointer[string] // Why the context was closed, for later error messages. Stored before own.shut is called.
+	pins        int                    // The number of calls of Do, Push and Capture that use it. Guarded by the lock of the variable contexts.
 }
 
 // sharedContext is the state of one CUcontext. Several Contexts can stand for that, such as two from PrimaryContext.
 type sharedContext struct {
-	launching atomic.Pointer[Function] // The Function that is launching from its own frame. One at a time may.
+	// launching is the Function whose Launch is now using Function.frame, or nil. Other launches in this context
+	// meanwhile go through launchInSpareFrame.
+	launching atomic.Pointer[Function]
 	turns     turns
-	freeing   sync.Mutex // Held while resources are freed that queued work may use.
+	freeing   sync.Mutex // Held by freeAfterBacklog.
 }
 
 // origin says how a Context got its handle, and so what Close does with it.

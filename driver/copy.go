@@ -34,7 +34,7 @@ type transfer struct {
 	width, height int
 }
 
-// end is where a transfer starts in a region: x bytes into row y.
+// end is the source or the destination of a transfer. The copy starts x bytes into row y of the region.
 type end struct {
 	region
 	x, y int
@@ -94,8 +94,8 @@ func (t *transfer) isEmpty() bool { return t.width == 0 || t.height == 0 }
 
 // run does a synchronous copy. It calls onDevice unless both ends are in host memory.
 func (t *transfer) run(onDevice func(*cu.API) error) error {
-	// The copy runs in the context of first. That is the destination, unless the source is the better choice: it is
-	// when the destination is host memory, and the source is not Go's.
+	// The copy runs in the context of first. That is normally the destination. It is the source if the destination is
+	// a Go slice, which has no context, or if the destination is a HostBuffer and the source is not a Go slice.
 	first, second := t.dst.resource, t.src.resource
 	if first == nil || t.dst.onHost() && second != nil {
 		first, second = second, first

@@ -8,7 +8,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
-// Plane is memory seen as rows, and the corner in it at which a copy starts.
+// Plane is the source or the destination of a [Copy2D]: memory that is divided into rows. The copy starts at element X of row Y.
 type Plane[T any] struct {
 	Memory Memory[T]
 	X, Y   int

@@ -26,7 +26,8 @@ type backlog struct {
 
 func (b *backlog) isEmpty() bool { return len(b.resources) == 0 }
 
-// beginOrPostpone either begins a contextTurn and returns true, or adds closed to the backlog.
+// beginOrPostpone starts a contextTurn and returns true, if no capture is running or waiting. The caller can then free the
+// closed resources. Otherwise it adds them to the backlog, and returns false.
 func (t *turns) beginOrPostpone(closed []*resource) (hasTurn bool) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
@@ -42,7 +43,8 @@ func (t *turns) beginOrPostpone(closed []*resource) (hasTurn bool) {
 	return false
 }
 
-// awaitLargeBacklog waits until a backlog of more than maxBacklogBytes is freed, or until its patience ends.
+// awaitLargeBacklog waits until the backlog is freed, if it holds more than maxBacklogBytes. The constant patience limits the
+// wait. Inside the function of a Capture it does not wait, because the backlog cannot be freed until that function returns.
 func (t *turns) awaitLargeBacklog() {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
@@ -66,7 +68,7 @@ func totalSize(resources []*resource) (bytes int) {
 	return bytes
 }
 
-// dispose frees resources that have been shut, in the given order. During a capture it adds them to the backlog.
+// dispose frees resources on which shut has been called, in the given order. During a capture it adds them to the backlog.
 func (c *Context) dispose(closed []*resource) (err error) {
 	var others []*resource
 	for _, r := range closed {
@@ -82,7 +84,7 @@ func (c *Context) dispose(closed []*resource) (err error) {
 	}
 	defer c.shared.turns.end(contextTurn)
 	if !anyNeedsIdleContext(others) {
-		return cmp.Or(err, c.freeNow(others)) // Closing a stream or an event must not wait for another Close.
+		return cmp.Or(err, c.freeNow(others)) // Streams and events skip the lock in freeAfterBacklog, whose holder may be waiting for the GPU.
 	}
 	return cmp.Or(err, c.freeAfterBacklog(others))
 }

@@ -26,8 +26,9 @@
 // is not [StreamNonBlocking], they are also all calls that use the default stream, such as [Copy].
 //
 // Such a call gives [ErrBusy] if its turn cannot come: at once inside the capture's own function, and otherwise when
-// one capture has kept it waiting for two seconds. Close never fails so. It closes its object at once, and the end
-// of the capture frees it. Close waits for that only if more than 256 MiB are waiting to be freed.
+// one capture has kept it waiting for two seconds. Close never fails because of a capture. It marks its object as
+// closed at once, and the object is freed when the capture ends. Close waits for that only if more than 256 MiB are
+// waiting to be freed.
 //
 // # Units
 //

@@ -10,9 +10,11 @@ import (
 
 // Event marks a point in a stream, to wait for or to time.
 type Event struct {
-	resource   *resource
-	flags      EventFlags
-	users      atomic.Int32            // 1 until it is closed, plus the threads that sleep on it. The last one destroys it.
+	resource *resource
+	flags    EventFlags
+	// users is a reference count: 1 for the Event until it is closed, plus 1 for each running call of Event.sleep.
+	// Event.release destroys the CUevent when the count reaches 0.
+	users      atomic.Int32
 	capturedIn atomic.Pointer[capture] // The capture in which it was last recorded, if any.
 }
 
@@ -71,7 +73,8 @@ func (e *Event) observe(call func(*cu.API, cu.Handle) error) error {
 	return orZero(e).resource.do(call)
 }
 
-// checkNotCaptured keeps a call from the driver that would invalidate a capture, which is unsafe from another thread.
+// checkNotCaptured returns an error if the event was recorded in a capture that is still running. Waiting for such an event
+// or querying it would invalidate the capture, which can crash the driver if the call comes from another thread.
 func (e *Event) checkNotCaptured() error {
 	if orZero(e).capturedIn.Load().isActive() {
 		return refuse(ErrBusy, "the event was recorded inside Capture, so it stands for work that is not running")

@@ -20,7 +20,7 @@ const (
 // An old driver cannot report a kernel's parameters. The frame then has room for any kernel, and all its addresses
 // are valid: for missing arguments the driver reads stale values, and does not crash.
 type frame struct {
-	isChecked   bool                     // The slots hold arguments that suit the kernel, and the launch has no attributes.
+	isChecked   bool                     // The last launch had valid arguments and no attributes, so a quick launch may repeat it.
 	count       int                      // The number of slots in use.
 	quickStream atomic.Pointer[resource] // The stream of the last quick launch.
 	slots       []slot
@@ -30,7 +30,7 @@ type frame struct {
 	spill     []byte    // The values that are wider than a word.
 	spilled   int       // The number of bytes of spill in use.
 
-	// A launch that is not a quick one keeps these until release.
+	// Function.launch, the full path, holds these until frame.release. A quick launch does not use them.
 	held  []*resource
 	queue queue
 }
@@ -40,8 +40,8 @@ type slot struct {
 	word        uint64  // A narrower value is at its start: every processor that CUDA runs on is little-endian.
 	goType      uintptr // The type word of the argument's interface value.
 	size        int
-	isMemory    bool                     // The interface value points to a region, as a *Buffer does.
-	quickMemory atomic.Pointer[resource] // That region's resource, in the last quick launch.
+	isMemory    bool                     // The argument is a *Buffer or a *HostBuffer, whose first field is a region.
+	quickMemory atomic.Pointer[resource] // If isMemory is set, the resource that the last quick launch passed here.
 }
 
 func newFrame(arguments, size int) *frame {
@@ -101,7 +101,8 @@ func (f *frame) add(arg any, module *resource) (size int, err error) {
 			return 0, notMapped()
 		}
 		s.word = uint64(r.address)
-		// A user's struct that embeds a *Buffer has the method argument too, but it does not point to the region.
+		// A user's struct that embeds a *Buffer inherits the method "argument", and so gets here too. But its address is not
+		// that of the region, so a quick launch must not convert it to a *region.
 		s.isMemory = unsafe.Pointer(r) == box.Data
 		return int(unsafe.Sizeof(s.word)), f.queue.use(r.resource)
 	}

@@ -9,7 +9,7 @@ import (
 
 // Function is a kernel in a [Module].
 type Function struct {
-	// A quick launch reads only these, which share a cache line.
+	// A quick launch (see quick.go) reads only the first four fields. They come first, so that they share a cache line.
 	module  *resource
 	context *Context
 	shared  *sharedContext

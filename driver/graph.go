@@ -14,9 +14,9 @@ import (
 type Graph struct {
 	resource       *resource
 	needs          []*resource // The buffers and modules that its work uses.
-	temporaryBytes int         // The most memory from AllocAsync that its work holds at one time.
+	temporaryBytes int         // The peak size of its temporaries, which are the buffers from AllocAsync inside Capture.
 
-	mutex sync.Mutex // The driver does not synchronize the users of a graph.
+	mutex sync.Mutex // Held during Launch, because the driver's graph objects are not thread-safe.
 	// hasMemory is true once a launch has given the temporaries their memory. The driver keeps that memory for later
 	// launches until the next trim, so it is known to be there only while graphMemoryTrims equals trimsAtLaunch.
 	hasMemory     bool

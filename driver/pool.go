@@ -74,7 +74,7 @@ func AllocAsync[T any](pool *Pool, n int, stream *Stream) (*Buffer[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	made := new(struct { // Together, they cost one Go allocation instead of two.
+	made := new(struct { // One struct for both takes one allocation on Go's heap instead of two.
 		buffer   Buffer[T]
 		resource resource
 	})

@@ -2,13 +2,14 @@ package driver
 
 import "github.com/cudaenv/cudaenv/internal/native/cu"
 
-// queue is a stream on which one call is about to queue work. All such calls go through it, except a quick launch.
-// It keeps the stream open, takes the turn that the default stream needs, and tells a capture what the work uses.
+// queue is the state of one call, such as a launch or a copy, that puts work on a stream. Every such call except a quick
+// launch gets one from queueOn, and calls leave when it is done. In between, the stream cannot be closed. For the
+// default stream, no capture that forbids its use can begin either (see turns.go).
 type queue struct {
 	handle  cu.Handle
 	capture *capture  // The capture that records the work, or nil if the work will run.
 	stream  *resource // Held until leave. Nil if the caller passed a nil *Stream.
-	turns   *turns    // Set for the default stream, whose turn lasts until leave.
+	turns   *turns    // Set only for the default stream, so that leave ends the defaultStreamTurn.
 }
 
 // queueOn prepares stream for work on r, which the caller holds. A nil stream is the default stream of r's context.
@@ -48,7 +49,7 @@ func (q *queue) leave() {
 	}
 }
 
-// use declares that the work reads or writes resources. Nil stands for Go's memory.
+// use calls capture.use for each resource that the work reads or writes. A nil resource stands for a Go slice.
 func (q *queue) use(resources ...*resource) error {
 	for _, r := range resources {
 		if err := q.capture.use(r); err != nil {
@@ -58,7 +59,7 @@ func (q *queue) use(resources ...*resource) error {
 	return nil
 }
 
-// doOn is do for work that is queued on a stream.
+// doOn runs work as resource.do does, and also gives it a queue for stream.
 func (r *resource) doOn(stream *Stream, work func(*cu.API, queue) error) error {
 	return r.do(func(api *cu.API, _ cu.Handle) error {
 		q, err := r.queueOn(stream)

@@ -68,9 +68,10 @@ func (f *Function) prepareQuickLaunch(config *LaunchConfig, args []any) bool {
 	return true
 }
 
-// anyDefaultStream is what a launch with a nil stream announces.
+// anyDefaultStream is stored in frame.quickStream for a launch whose LaunchConfig.Stream is nil.
 var anyDefaultStream resource
 
+// announce stores r in a field of a frame, where Close can see that a quick launch uses r. That is step 2 above.
 func announce(place *atomic.Pointer[resource], r *resource) {
 	if place.Load() != r { // A load costs much less than a store.
 		place.Store(r)
@@ -79,10 +80,11 @@ func announce(place *atomic.Pointer[resource], r *resource) {
 
 func (f *Function) canUse(r *resource) bool { return r != nil && r.context == f.context && r.isOpen() }
 
-// forgetQuickLaunch clears what earlier quick launches announced, so that Close does not wait for an unrelated launch.
+// forgetQuickLaunch removes the resources of earlier quick launches from the frame. Otherwise closing one of them would
+// wait for a later launch that does not use it.
 func (f *frame) forgetQuickLaunch() {
 	if f.quickStream.Load() == nil {
-		return // The stream is announced first.
+		return // A quick launch sets quickStream before any slot, so no slot is set either.
 	}
 	f.quickStream.Store(nil)
 	for i := range f.count {

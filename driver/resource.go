@@ -96,7 +96,7 @@ func (r *resource) closedError() error {
 	}
 }
 
-// holdBeside is hold for a call that uses both r and other. It also fails if they belong to different CUcontexts.
+// holdBeside calls r.hold for a call that uses both r and other. It also fails if they belong to different CUcontexts.
 func (r *resource) holdBeside(other *resource) error {
 	if err := r.hold(); err != nil {
 		return err
@@ -126,7 +126,7 @@ func (r *resource) do(work func(*cu.API, cu.Handle) error) error {
 	return r.context.in(func(api *cu.API) error { return work(api, r.handle) })
 }
 
-// ask is do for a call that returns a value.
+// ask runs question as resource.do runs its work, and returns the answer.
 func ask[T any](r *resource, question func(*cu.API, cu.Handle) (T, error)) (answer T, err error) {
 	err = r.do(func(api *cu.API, handle cu.Handle) error {
 		answer, err = question(api, handle)
@@ -135,7 +135,7 @@ func ask[T any](r *resource, question func(*cu.API, cu.Handle) (T, error)) (answ
 	return answer, err
 }
 
-// doWhenIdle is do for work that must follow all the work that is queued in r's context.
+// doWhenIdle runs work as resource.do does, but first waits for all the GPU work that is queued in r's context.
 func (r *resource) doWhenIdle(work func(*cu.API, cu.Handle) error) error {
 	return r.do(func(api *cu.API, handle cu.Handle) error {
 		turns := &r.context.shared.turns
@@ -173,7 +173,7 @@ func (c *Context) create(d disposal, allocate func(*cu.API) (cu.Handle, error)) 
 
 // close frees r and all that it owns.
 func (r *resource) close() error {
-	if r == nil || !r.owner.enter() { // An owner that is closing frees r itself.
+	if r == nil || !r.owner.enter() { // If enter fails, the owner is being closed, and that frees r too.
 		return r.closedError()
 	}
 	if !r.shut() {

@@ -9,7 +9,7 @@ import (
 // Stream is a queue of launches and copies that run in order. Where a function takes a *Stream as an
 // argument, nil means the context's default stream.
 type Stream struct {
-	resource *resource // The default stream is never closed by itself, so it has the context's resource.
+	resource *resource // For the default stream this is Context.own, because it lasts as long as its context.
 	handle   cu.Handle
 	flags    StreamFlags
 }

@@ -15,7 +15,7 @@ import (
 // its whole context, and using the default stream while a blocking stream is captured. The driver should answer
 // such a call with an error, but driver 580 can crash if the call comes from another thread.
 
-// activity is something that has to wait for its turn.
+// activity is a kind of operation that the rule above covers.
 type activity int
 
 const (
@@ -26,7 +26,7 @@ const (
 	waitingForContext // cuCtxSynchronize, and freeing any resource.
 )
 
-// turn is one call's activity.
+// turn is the permission for one call to perform an activity. The call has it from turns.begin until turns.end.
 type turn struct {
 	activity activity
 	stream   cu.Handle // The stream that is captured or waited for, if any.
@@ -74,7 +74,7 @@ type turns struct {
 // waiter is a call that is waiting for its turn.
 type waiter struct {
 	turn
-	skipsQueue bool          // It waits for running turns only, not for earlier waiters or the backlog.
+	skipsQueue bool          // If set, it may start before earlier waiters, and before the backlog is freed.
 	started    chan struct{} // Closed when its turn has come.
 }
 
@@ -94,10 +94,12 @@ func (t *turns) begin(wanted turn) error {
 			enclosing.capture.failure = errInsideCapture(wanted.activity)
 			return enclosing.capture.failure
 		}
-		w.skipsQueue = true // The earlier waiters may be waiting for the caller's own capture.
+		// The caller is inside Capture. Earlier waiters may be waiting for that capture to end, so waiting for them would deadlock.
+		w.skipsQueue = true
 	}
 	if wanted.capture != nil && wanted.capture.isRecording {
-		w.skipsQueue = true // Likewise for a stream that joins a capture, on whichever goroutine.
+		// A stream is joining a capture that is already running. The same deadlock is possible, even from another goroutine.
+		w.skipsQueue = true
 	}
 	t.queue = append(t.queue, w)
 	t.admit()
@@ -124,11 +126,12 @@ func (t *turns) await(w *waiter) error {
 				t.admit()
 				return errCaptureTooLong(w.activity)
 			}
-			// This slow capture does not exclude w, but it may hold up something that is ahead of w.
+			// This slow capture does not exclude w, but it may block a waiter that is ahead of w in the queue. Let w pass that waiter.
 			w.skipsQueue = true
 		}
 		if w.skipsQueue && w.capture != nil && !t.backlog.isEmpty() {
-			// Double the next capture's wait. Otherwise a chain of slow captures could put the backlog off forever.
+			// w will start before the backlog is freed. Make the next capture wait twice as long. Otherwise slow captures
+			// that overlap each other could keep the backlog from ever being freed.
 			t.backlog.extraPatience = 2*limit - patience
 		}
 		t.admit()

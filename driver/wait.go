@@ -32,7 +32,7 @@ func (s *Stream) sleep() error {
 		if err != nil {
 			return err
 		}
-		// The turn that observe takes keeps the event out of any capture.
+		// observe waits until the stream is not being captured, so the event is really recorded, and not put into a graph.
 		err = s.observe(func(api *cu.API, stream cu.Handle) error { return api.EventRecord(event, stream) })
 		if err == nil {
 			err = api.EventSynchronize(event)
@@ -50,7 +50,8 @@ func (e *Event) SynchronizeContext(ctx context.Context) error {
 	return await(ctx, e.Done, e.sleep)
 }
 
-// sleep counts among the event's users, but does not hold it. So Event.Close need not wait for a cancelled wait.
+// sleep blocks in cuEventSynchronize. It keeps the CUevent alive through e.users and not through resource.hold, because
+// it goes on after SynchronizeContext was cancelled, and Event.Close must not have to wait for it.
 func (e *Event) sleep() error {
 	return e.resource.context.own.do(func(api *cu.API, _ cu.Handle) error {
 		if err := e.resource.hold(); err != nil {
@@ -62,8 +63,9 @@ func (e *Event) sleep() error {
 	})
 }
 
-// await waits until done reports true. If it may, it calls sleep on another goroutine instead, which must return when
-// the work is complete. Otherwise it polls, less and less often.
+// await waits until the GPU's work is complete or ctx is done. The function done reports whether the work is complete, and
+// sleep blocks until it is. await runs sleep on another goroutine. If sleep is nil, or maxSleepers threads are
+// asleep already, it polls done instead, at growing intervals.
 func await(ctx context.Context, done func() (bool, error), sleep func() error) error {
 	const longestPause = 20 * time.Millisecond
 	start := time.Now()

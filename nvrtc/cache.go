@@ -8,7 +8,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/jitcache"
 )
 
-// cacheInput returns nil if the result may depend on something that the key cannot cover.
+// cacheInput describes j for the kernel cache. It returns nil if the result cannot be cached, as when a flag names
+// a file that we do not read.
 func (c *Compiler) cacheInput(j job) *jitcache.Input {
 	var headers []jitcache.Source
 	for i, name := range j.headerNames {
@@ -21,16 +22,20 @@ func (c *Compiler) cacheInput(j job) *jitcache.Input {
 	return input
 }
 
-// store keeps the programs of one call in the kernel cache. An entry's first part says what the others are.
+// store reads and writes programs in the kernel cache, for one call of Compile, CompileAll or Link.
 type store struct {
-	cache  *jitcache.Cache // Nil if there is none.
-	images sync.Map        // From a key to the *sharedImage that this call has read or written.
+	cache  *jitcache.Cache // Nil if the cache is off.
+	images sync.Map        // Maps a jitcache.Digest to its *sharedImage, so that each is read or written only once.
 }
 
+// A cache entry is a list of strings. The first is one of these kinds, which says what the other strings are.
 const (
-	wholeEntry  = "whole"  // The PTX, the cubin, the LTO IR, the log, and each lowered name.
-	memberEntry = "member" // The key of an imageEntry, the program's index in it, and the log.
-	imageEntry  = "image"  // The PTX and the cubin of a sharedImage, and whether it has state.
+	// wholeEntry is a program that was compiled alone: its PTX, cubin, LTO IR and log, and then each lowered name.
+	wholeEntry = "whole"
+	// memberEntry is a program that was compiled in a batch: the key of the batch's imageEntry, Program.index and the log.
+	memberEntry = "member"
+	// imageEntry is the code of a batch: the fields ptx, cubin and hasState of a sharedImage.
+	imageEntry = "image"
 )
 
 func (s *store) put(key jitcache.Digest, j job, p *Program) {
@@ -51,15 +56,19 @@ func (s *store) put(key jitcache.Digest, j job, p *Program) {
 	}
 }
 
-// get returns nil for a miss.
+// get returns the program that is stored under key, or nil if there is none.
 func (s *store) get(key jitcache.Digest, j job) *Program {
 	if s.cache == nil {
 		return nil
 	}
 	p := &Program{Architecture: j.architecture, LoweredNames: map[string]string{}, Cached: true}
-	switch parts := s.cache.Get(key); {
+	parts := s.cache.Get(key)
+	switch {
 	case len(parts) == 5+len(j.names) && parts[0] == wholeEntry:
-		p.PTX, p.Cubin, p.LTOIR, p.Log = parts[1], bytesOrNil(parts[2]), bytesOrNil(parts[3]), parts[4]
+		p.PTX = parts[1]
+		p.Cubin = bytesOrNil(parts[2])
+		p.LTOIR = bytesOrNil(parts[3])
+		p.Log = parts[4]
 		for i, name := range j.names {
 			p.LoweredNames[name] = parts[5+i]
 		}

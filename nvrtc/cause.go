@@ -36,7 +36,7 @@ func (c *Compiler) likelyCause(log string) string {
 	case slices.Contains([]string{"cstdlib", "cstring"}, cxxName):
 		return fmt.Sprintf("%sremove #include <%s>, since malloc, free, memcpy and memset are built in", noHostHeaders, name)
 	case isFromCCCL && !c.hasHeader("cuda/std/cstdint"):
-		return noHostHeaders + "it uses those of CCCL (<cuda/std/cstdint> and the like), which this installation lacks: install its cccl package"
+		return noHostHeaders + "use those of CCCL (<cuda/std/cstdint> and the like), which this installation lacks: install its cccl package"
 	}
 	return fmt.Sprintf("%s is not in Options.Headers, an -I directory or the installation's headers (%s), and NVRTC does not search the host's",
 		name, strings.Join(c.includePaths, ", "))
@@ -49,8 +49,9 @@ func (c *Compiler) hasHeader(name string) bool {
 	})
 }
 
-// isAboutOptions reports whether a log says nothing about the source. It is empty, or has only warnings that every source gets
-// with these options, as NVRTC 12.9 gives for sm_70: "nvrtc: warning: Architectures prior to '<compute/sm>_75' are deprecated".
+// isAboutOptions reports whether a log is empty or has only warnings about the options, and so says nothing about the source.
+// For example, NVRTC 12.9 gives every source for sm_70 this warning:
+// "nvrtc: warning: Architectures prior to '<compute/sm>_75' are deprecated".
 func isAboutOptions(log string) bool {
 	for line := range strings.Lines(log) {
 		if strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "nvrtc: warning:") {

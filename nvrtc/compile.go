@@ -53,7 +53,7 @@ func (c *Compiler) CompileContext(ctx context.Context, source string, options Op
 	return tasks[0].program.forCaller(), tasks[0].err
 }
 
-// job is a compilation as NVRTC sees it.
+// job holds the arguments of the NVRTC calls that make one compilation.
 type job struct {
 	source, fileName     string
 	headerNames, headers []string
@@ -62,7 +62,7 @@ type job struct {
 	createsPCH           bool
 }
 
-// newJob leaves the source empty.
+// newJob checks the options, and turns them into a job. The caller sets job.source.
 func (c *Compiler) newJob(options Options) (j job, err error) {
 	j = job{fileName: cmp.Or(options.FileName, "kernel.cu"), names: options.Names}
 	j.headerNames = slices.Sorted(maps.Keys(options.Headers))
@@ -77,7 +77,7 @@ func (c *Compiler) newJob(options Options) (j job, err error) {
 	return j, err
 }
 
-// checkText refuses a text that C would cut short.
+// checkText refuses a text with a NUL byte, which NVRTC would take for the end of that text.
 func checkText(texts ...string) error {
 	for _, text := range texts {
 		if strings.Contains(text, "\x00") {
@@ -87,7 +87,7 @@ func checkText(texts ...string) error {
 	return nil
 }
 
-// run compiles with no cache.
+// run compiles j with NVRTC. It neither reads nor writes the kernel cache.
 func (c *Compiler) run(ctx context.Context, j job) (*Program, error) {
 	c.firstRun.Do(c.protectSignals)
 	handle, err := c.api.CreateProgram(j.source, j.fileName, j.headers, j.headerNames)
@@ -108,7 +108,7 @@ func (c *Compiler) run(ctx context.Context, j job) (*Program, error) {
 		return nil, err
 	}
 	if program.PTX == "" && len(program.Cubin) == 0 && len(program.LTOIR) == 0 {
-		return nil, fmt.Errorf("nvrtc: %w: the flags give no PTX, cubin or LTO IR: leave out -optix-ir", ErrArgument)
+		return nil, fmt.Errorf("nvrtc: %w: with these flags NVRTC makes no PTX, cubin or LTO IR: leave out -optix-ir", ErrArgument)
 	}
 	return program, nil
 }

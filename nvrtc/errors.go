@@ -63,7 +63,9 @@ func (e *Error) Unwrap() error {
 // SourceError says which element of a list of sources or programs is at fault.
 type SourceError struct {
 	Index int
-	Err   error // For a source, what [Compiler.Compile] returns for it, so a log has the source's own line numbers.
+	// Err is what is wrong with that element. After [Compiler.CompileAll] it is the error that [Compiler.Compile]
+	// returns for the same source, so its log has that source's own line numbers.
+	Err error
 }
 
 func (e *SourceError) Error() string {
@@ -84,7 +86,7 @@ func (e *SourceError) Unwrap() error {
 // LinkError reports programs or options that cannot be linked, such as a function that no program defines, or that two do.
 type LinkError struct {
 	Log string // What is wrong. It calls the inputs "program 0", "program 1" and so on.
-	Err error  // Names the call of nvJitLink that failed, if one did, and its result.
+	Err error  // If a function of nvJitLink failed, the text has its name and its result code.
 }
 
 func (e *LinkError) Error() string {

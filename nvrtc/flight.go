@@ -7,20 +7,25 @@ import (
 	"github.com/cudaenv/cudaenv/internal/jitcache"
 )
 
-// flights makes concurrent compilations of one source run once. The first call to ask for a key leads its flight, and
-// later ones wait for the outcome. Package singleflight would not do, because CompileAll leads many keys with one compilation.
+// flights lets concurrent calls that want the same cache key share one compilation or link.
+//
+// The first call that asks for a key is the "leader" for that key, and does the work. Later calls are "followers", which
+// wait for the leader's outcome. golang.org/x/sync/singleflight has the same purpose, but runs one function for each key,
+// and CompileAll produces the results for many keys in one compilation.
 type flights struct {
 	mutex sync.Mutex
 	byKey map[jitcache.Digest]*flight
 }
 
+// flight is the compilation or link that is in progress for one cache key.
 type flight struct {
 	key     jitcache.Digest
 	done    chan struct{}
 	outcome *outcome
 }
 
-// join returns the flight for key. A leader must finish it.
+// join returns the flight for key, and starts one if there is none. In that case isLeader is true, and the caller
+// must call finish later. Otherwise the caller can call wait.
 func (all *flights) join(key jitcache.Digest) (f *flight, isLeader bool) {
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
@@ -35,7 +40,8 @@ func (all *flights) join(key jitcache.Digest) (f *flight, isLeader bool) {
 	return f, true
 }
 
-// finish ends a flight. A nil outcome tells those who wait to start again.
+// finish gives the leader's result to the followers. If result is nil, as after the leader was cancelled,
+// the followers must call join again.
 func (all *flights) finish(f *flight, result *outcome) {
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
@@ -44,7 +50,7 @@ func (all *flights) finish(f *flight, result *outcome) {
 	close(f.done)
 }
 
-// wait returns the leader's outcome. It is nil if the leader has none to share, or if ctx is done first.
+// wait returns the leader's outcome. It returns nil if the leader passed nil to finish, or if ctx is done first.
 func (f *flight) wait(ctx context.Context) *outcome {
 	select {
 	case <-f.done:

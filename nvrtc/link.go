@@ -66,10 +66,12 @@ func (c *Compiler) Link(ctx context.Context, programs []*Program, options LinkOp
 
 // linker is the nvJitLink of a Compiler's installation. It is loaded at the first Link.
 type linker struct {
-	mutex    sync.Mutex
-	library  *dlinfo.Library
-	api      *jitlink.API
-	identity string // Names this build of nvJitLink in the cache's keys. Empty if its file was deleted after loading.
+	mutex   sync.Mutex
+	library *dlinfo.Library
+	api     *jitlink.API
+	// identity tells this build of nvJitLink from others, and is part of each cache key.
+	// It is empty if the library's file was deleted after loading. Nothing is cached then.
+	identity string
 }
 
 func (l *linker) load(c *Compiler) error {
@@ -97,7 +99,7 @@ func (l *linker) close() error {
 	return l.library.Close()
 }
 
-// link is a call of Link as nvJitLink sees it.
+// link holds the arguments of the nvJitLink calls that make one link.
 type link struct {
 	inputs       []jitlink.Input
 	flags        []string
@@ -128,12 +130,13 @@ func (c *Compiler) newLink(programs []*Program, options LinkOptions) (l link, er
 	l.givesPTX = strings.HasPrefix(l.architecture, "compute_")
 	isLTO := func(input jitlink.Input) bool { return input.Kind == jitlink.LTOIR }
 	isNotLTO := func(input jitlink.Input) bool { return !isLTO(input) }
+	choosesOutput := func(flag string) bool { return strings.HasPrefix(flag, "-arch") || flag == "-ptx" }
 	switch {
 	case l.architecture == "":
 		return l, fmt.Errorf("nvrtc: %w: linking needs an architecture: set Device or Architecture", ErrArgument)
 	case l.givesPTX && slices.ContainsFunc(l.inputs, isNotLTO):
 		return l, fmt.Errorf("nvrtc: %w: to link for %s, compile every program with -dlto, or else link for a real architecture such as sm_90", ErrArgument, l.architecture)
-	case slices.ContainsFunc(options.Flags, func(flag string) bool { return strings.HasPrefix(flag, "-arch") || flag == "-ptx" }):
+	case slices.ContainsFunc(options.Flags, choosesOutput):
 		return l, fmt.Errorf("nvrtc: %w: choose the output with Device or Architecture, and not with -arch or -ptx", ErrArgument)
 	}
 	l.flags = append([]string{"-arch=" + l.architecture}, options.Flags...)
@@ -147,7 +150,7 @@ func (c *Compiler) newLink(programs []*Program, options LinkOptions) (l link, er
 }
 
 func linkInput(program *Program) (jitlink.Input, error) {
-	const elfTypeAt, relocatable = 16, 1 // e_type and ET_REL of an ELF header.
+	const elfTypeAt, relocatable = 16, 1 // The offset of e_type in an ELF header, and its value ET_REL: see elf(5).
 	switch {
 	case program == nil || len(program.LTOIR)+len(program.Cubin)+len(program.PTX) == 0:
 		return jitlink.Input{}, fmt.Errorf("nvrtc: %w: the program is nil or empty", ErrArgument)
@@ -161,7 +164,8 @@ func linkInput(program *Program) (jitlink.Input, error) {
 	return jitlink.Input{}, fmt.Errorf("nvrtc: %w: the program is not relocatable: compile it with the flag -dlto or -rdc=true", ErrArgument)
 }
 
-// linkOnce returns nil if ctx was done while it waited for another call that links the same programs.
+// linkOnce takes the result from the kernel cache, from a concurrent call that links the same programs, or from nvJitLink.
+// It returns nil if ctx is done while it waits for such a concurrent call.
 func (c *Compiler) linkOnce(ctx context.Context, l link, noCache bool) *outcome {
 	namesFile := func(flag string) bool { return strings.HasPrefix(flag, "-X") && jitcache.PtxasNamesFile(flag) }
 	if noCache || c.linker.identity == "" || slices.ContainsFunc(l.flags, namesFile) {
@@ -176,7 +180,8 @@ func (c *Compiler) linkOnce(ctx context.Context, l link, noCache bool) *outcome 
 	if !isLeader {
 		return flight.wait(ctx)
 	}
-	cache, j := store{cache: jitcache.Default()}, job{architecture: l.architecture}
+	cache := store{cache: jitcache.Default()}
+	j := job{architecture: l.architecture}
 	result := &outcome{program: cache.get(key, j)}
 	if result.program == nil {
 		result = c.linker.run(l)

@@ -14,12 +14,12 @@ import (
 // Modules is a list of programs that are loaded into a context. [LoadAll] makes one. Any goroutine may use it.
 type Modules struct {
 	programs []loadedProgram
-	modules  []*driver.Module // Each one once.
+	modules  []*driver.Module // The distinct modules of the programs, for Close.
 }
 
 type loadedProgram struct {
 	module       *driver.Module
-	suffix       string // Follows its kernels' names in a shared module.
+	suffix       string // In a shared module, the program's kernel "k" is called "k" + suffix. Otherwise empty.
 	loweredNames map[string]string
 }
 
@@ -75,7 +75,8 @@ func (m *Modules) Function(index int, name string) (*driver.Function, error) {
 	program := m.programs[index]
 	function, err := module.Function(cmp.Or(program.loweredNames[name], name+program.suffix))
 	if program.suffix != "" && errors.Is(err, driver.ErrNotFound) {
-		return module.Function(name) // A kernel that a header defines has no suffix. Any error then shows the plain name.
+		// A kernel that a header defines has no suffix. If this lookup fails too, its error shows the name as the caller wrote it.
+		return module.Function(name)
 	}
 	return function, err
 }

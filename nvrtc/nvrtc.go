@@ -42,14 +42,16 @@ type Compiler struct {
 	version      toolkit.Version
 	capabilities []compat.Capability
 	includePaths []string
-	identity     string // Names this build of NVRTC in the cache's keys. Empty if its files were deleted after loading.
-	firstRun     sync.Once
-	precompiled  precompiledHeaders
-	flights      flights
-	linker       linker
+	// identity tells this build of NVRTC from others, and is part of each cache key.
+	// It is empty if the library's files were deleted after loading. Nothing is cached then.
+	identity    string
+	firstRun    sync.Once
+	precompiled precompiledHeaders
+	flights     flights
+	linker      linker
 }
 
-// Open loads the NVRTC of the installation that toolkit chooses among those that have one.
+// Open searches with [toolkit.Finder] for a CUDA installation that has NVRTC, and loads that NVRTC.
 func Open() (*Compiler, error) {
 	t, err := toolkit.Finder{Require: []toolkit.Component{toolkit.NVRTC}}.Find()
 	if err != nil {
@@ -58,7 +60,7 @@ func Open() (*Compiler, error) {
 	return OpenToolkit(t)
 }
 
-// OpenToolkit loads the NVRTC of t, after its builtins.
+// OpenToolkit loads the NVRTC of t, and the library nvrtc-builtins that NVRTC needs.
 func OpenToolkit(t *toolkit.Toolkit) (*Compiler, error) {
 	if t == nil {
 		return nil, fmt.Errorf("nvrtc: %w: the toolkit is nil", ErrArgument)
@@ -80,7 +82,7 @@ func OpenToolkit(t *toolkit.Toolkit) (*Compiler, error) {
 	return c, nil
 }
 
-// use keeps the compiler open until unlock is called.
+// use checks that c is open and ctx is not nil. If so, Close waits until the caller has called unlock.
 func (c *Compiler) use(ctx context.Context) (unlock func(), err error) {
 	if c == nil {
 		return nil, ErrClosed

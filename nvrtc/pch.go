@@ -20,12 +20,15 @@ import (
 // So we name each PCH by the digest of those headers, and do not use NVRTC's automatic mode, whose files
 // (170 MB for CUB) outlive a Go program.
 const (
-	// These are sizes of all the headers that a source can reach. Less than the first is parsed about as fast as a PCH is
-	// loaded. cuda_fp16.h lies between the two. From the second on, as for CUB, parsing twice costs more than a PCH that is never used.
+	// minPCHHeaderBytes is the least total size of a source's headers for which we make a PCH.
+	// NVRTC parses smaller headers about as fast as it loads a PCH.
 	minPCHHeaderBytes = 256 << 10
-	largeHeaderBytes  = 2 << 20
-	maxPCHs           = 4
-	maxSeenPrologues  = 1000
+	// largeHeaderBytes is the size from which we make a PCH for the first source already, as for CUB. Parsing such headers
+	// twice costs more than a PCH that is never used. Smaller headers, such as cuda_fp16.h, get one for the second source.
+	largeHeaderBytes = 2 << 20
+
+	maxPCHs          = 4
+	maxSeenPrologues = 1000
 )
 
 // firstWithPCH is the release of NVRTC that brought --create-pch and --use-pch.
@@ -34,8 +37,8 @@ var firstWithPCH = toolkit.Version{Major: 12, Minor: 8}
 // precompiledHeaders are the PCHs of one Compiler.
 type precompiledHeaders struct {
 	mutex sync.Mutex
-	kept  []*pch                   // The one that was used last comes last.
-	seen  map[jitcache.Digest]bool // The keys that were asked for once, and got no PCH.
+	kept  []*pch                   // Ordered by last use, the most recent at the end.
+	seen  map[jitcache.Digest]bool // The keys for which find has returned nil once. It makes a PCH the next time.
 }
 
 type pch struct {
@@ -47,7 +50,7 @@ type pch struct {
 	path  string
 }
 
-// runWithPCH is run, with a precompiled header where that is likely to save time.
+// runWithPCH compiles j as Compiler.run does, but uses a precompiled header if that is likely to save time.
 func (c *Compiler) runWithPCH(ctx context.Context, j job, cache *jitcache.Cache, headers *jitcache.Headers) (*Program, error) {
 	isSupported := c.version.Compare(firstWithPCH) >= 0 && !rtc.ParseFlags(j.flags).RecordsPaths()
 	if isSupported && cache != nil && headers.Bytes >= minPCHHeaderBytes {
@@ -61,7 +64,7 @@ func (c *Compiler) runWithPCH(ctx context.Context, j job, cache *jitcache.Cache,
 	return c.run(ctx, j) // A source that failed with a PCH is compiled again, so that an error never depends on a PCH.
 }
 
-// tryPCH returns nil if it did not compile, for whatever reason.
+// tryPCH compiles j with a PCH, which it creates if necessary. It returns nil if it has no PCH or the compilation fails.
 func (c *Compiler) tryPCH(ctx context.Context, j job, cache *jitcache.Cache, headers *jitcache.Headers) *Program {
 	prologue := cxx.Prologue(j.source)
 	if prologue == "" {
@@ -75,9 +78,11 @@ func (c *Compiler) tryPCH(ctx context.Context, j job, cache *jitcache.Cache, hea
 		return nil
 	}
 	body := j.source[len(prologue):]
-	// The PCH ends at this pragma. Otherwise it would take in the macros that follow the last #include.
+	// "#pragma nv_hdrstop" marks the end of the PCH. Without it, NVRTC would also precompile the macros that follow the
+	// last #include. The #line directive restores the source's own line numbers.
 	j.source = fmt.Sprintf("%s#pragma nv_hdrstop\n#line %d\n", prologue, strings.Count(prologue, "\n")+1)
-	// Warning 20283 objects to that #line, although it is not in the PCH. Warning 639 says that NVRTC's heap is too small for a PCH.
+	// Suppress two warnings that only our use of a PCH causes. Warning 20283 is about the #line directive above.
+	// Warning 639 says that NVRTC's heap is too small for a PCH.
 	j.flags = append(slices.Clip(j.flags), "--pch-messages=false", "--diag-suppress=639,20283")
 	if isNew {
 		c.createPCH(ctx, j, cache, p)
@@ -98,15 +103,17 @@ func (c *Compiler) tryPCH(ctx context.Context, j job, cache *jitcache.Cache, hea
 	return program
 }
 
-// createPCH fills in p, which is locked. The job's source is the prologue alone, so any warning is the headers' own.
-// A PCH does not repeat those warnings, so headers that have any are not precompiled.
+// createPCH precompiles j.source, which is only the prologue, and sets p.file and p.path. The caller holds p.mutex.
+//
+// It leaves p.file nil if the headers cause a warning. A compilation that uses a PCH does not print the headers'
+// warnings again, so the user would never see them.
 func (c *Compiler) createPCH(ctx context.Context, j job, cache *jitcache.Cache, p *pch) {
 	temp, err := cache.CreateTemp()
 	if err != nil {
 		return
 	}
 	name := temp.Name()
-	_ = temp.Close() // It is empty, and only reserves the name for NVRTC.
+	_ = temp.Close() // The empty file only reserves a name. NVRTC writes the PCH to it.
 	j.names = nil
 	j.flags = append(slices.Clip(j.flags), "--create-pch="+name)
 	j.createsPCH = true
@@ -120,14 +127,16 @@ func (c *Compiler) createPCH(ctx context.Context, j job, cache *jitcache.Cache, 
 		p.path = name
 		return
 	}
-	// On Linux, NVRTC reads the open file through /proc. Once it has no name, its space is freed however the process ends.
+	// On Linux we keep the file open and remove its name, so that the system frees it even if the process is killed.
+	// NVRTC can still read it as /proc/self/fd/N.
 	if p.file != nil {
 		p.path = fmt.Sprintf("/proc/self/fd/%d", p.file.Fd())
 	}
 	_ = os.Remove(name) // If this fails, the cache removes the file later, as an abandoned one.
 }
 
-// find returns the PCH for key, or nil if making one is not worthwhile. A new one is locked.
+// find returns the PCH for key, or nil if making one is not worthwhile. If isNew is true, p is empty and p.mutex is
+// locked: the caller must call createPCH and then unlock it.
 func (all *precompiledHeaders) find(key jitcache.Digest, headers *jitcache.Headers) (p *pch, isNew bool) {
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
@@ -149,7 +158,7 @@ func (all *precompiledHeaders) find(key jitcache.Digest, headers *jitcache.Heade
 	}
 	delete(all.seen, key)
 	if len(all.kept) == maxPCHs {
-		go all.kept[0].remove() // It waits for the compilations that use it.
+		go all.kept[0].remove() // In the background, because remove waits for the compilations that use the PCH.
 		all.kept = all.kept[1:]
 	}
 	p = &pch{key: key, headers: headers.Digest}

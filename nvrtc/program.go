@@ -19,13 +19,14 @@ type Program struct {
 	Log          string            // The compiler's warnings.
 	Cached       bool              // It was read from the kernel cache.
 
-	shared *sharedImage // Nil unless it was compiled together with others.
-	index  int          // Its place among those.
+	shared *sharedImage // The code of the batch in which CompileAll compiled the program. Nil if it was compiled alone.
+	index  int          // The position of the program's source in that batch.
 }
 
-// sharedImage is the code of several sources, in which each kernel's name has the suffix of its source.
+// sharedImage is the code of a batch: several sources that were compiled as one program. In it, the kernel "k" of the
+// source at index i is called "k" + batch.Suffix(i).
 type sharedImage struct {
-	key      jitcache.Digest // Of the code.
+	key      jitcache.Digest // A digest of ptx and cubin, under which the kernel cache stores them.
 	ptx      string
 	cubin    []byte
 	hasState bool // The code uses a variable, so each program needs a module of its own.
@@ -33,8 +34,10 @@ type sharedImage struct {
 
 func newSharedImage(joined *Program) *sharedImage {
 	return &sharedImage{
-		key: jitcache.Key("image", joined.PTX, string(joined.Cubin)),
-		ptx: joined.PTX, cubin: joined.Cubin, hasState: batch.HasState(joined.PTX),
+		key:      jitcache.Key("image", joined.PTX, string(joined.Cubin)),
+		ptx:      joined.PTX,
+		cubin:    joined.Cubin,
+		hasState: batch.HasState(joined.PTX),
 	}
 }
 

@@ -17,21 +17,21 @@ const maxWorkers = 8
 type request struct {
 	compiler     *Compiler
 	ctx          context.Context
-	job          job // Without a source.
+	job          job // What all sources have in common. job.source is empty.
 	noCache      bool
-	input        *jitcache.Input // Nil if the headers cannot be known.
+	input        *jitcache.Input // What goes into each cache key beside the source. Nil if nothing can be cached.
 	store        store
-	emptyProgram func() *Program // Calls compileEmpty once.
+	emptyProgram func() *Program // Returns the result of compileEmpty, which it calls only the first time.
 
-	workers chan struct{} // Holds a token for each compilation that runs.
+	workers chan struct{} // A semaphore: its capacity is the number of compilations that may run at once.
 	group   sync.WaitGroup
 }
 
 // task is one source of a request.
 type task struct {
 	source      string
-	fingerprint *jitcache.Fingerprint // Nil if its headers are not known.
-	flight      *flight               // Nil unless it leads or follows one.
+	fingerprint *jitcache.Fingerprint // Nil if we cannot tell which headers the source reads.
+	flight      *flight               // Shares the compilation with concurrent calls. Nil if the task does not use the cache.
 	outcome
 }
 
@@ -41,7 +41,8 @@ type outcome struct {
 	err     error
 }
 
-// compile is what Compile and CompileAll share. Its error is about the call as a whole, and a task's about one source.
+// compile implements both Compile and CompileAll, and returns a finished task for each source. The error is for a failure
+// of the whole call, such as bad options. A source that does not compile has its error in task.err.
 func (c *Compiler) compile(ctx context.Context, sources []string, options Options) ([]*task, error) {
 	unlock, err := c.use(ctx)
 	if err != nil {
@@ -53,8 +54,12 @@ func (c *Compiler) compile(ctx context.Context, sources []string, options Option
 		return nil, err
 	}
 	r := &request{
-		compiler: c, ctx: ctx, job: j, noCache: options.NoCache, input: c.cacheInput(j),
-		workers: make(chan struct{}, min(maxWorkers, runtime.GOMAXPROCS(0))),
+		compiler: c,
+		ctx:      ctx,
+		job:      j,
+		noCache:  options.NoCache,
+		input:    c.cacheInput(j),
+		workers:  make(chan struct{}, min(maxWorkers, runtime.GOMAXPROCS(0))),
 	}
 	r.emptyProgram = sync.OnceValue(r.compileEmpty)
 	if !options.NoCache && c.identity != "" {
@@ -79,11 +84,11 @@ func (c *Compiler) compile(ctx context.Context, sources []string, options Option
 }
 
 // attempt gives each task its outcome: from the cache, from a call that is compiling the same source, or by compiling it.
-// It returns the tasks that waited for another call in vain.
+// It returns the tasks that need another attempt, because the call that they waited for had no result to share.
 func (r *request) attempt(tasks []*task) (again []*task) {
 	var own, following []*task
 	if r.noCache && len(tasks) == 1 {
-		r.input = nil // Nothing would use the fingerprint.
+		r.input = nil // Do not read the headers: only the cache and the joining of sources need a fingerprint.
 	}
 	for i, fingerprint := range r.fingerprints(tasks) {
 		t := tasks[i]
@@ -92,7 +97,8 @@ func (r *request) attempt(tasks []*task) (again []*task) {
 			own = append(own, t)
 			continue
 		}
-		// Join first, and read the cache second. The other way round, a leader could store its result and leave in between.
+		// Call join before reading the cache. In the opposite order, another call could store its result and finish its
+		// flight between the two steps, and we would compile the source again.
 		flight, isLeader := r.compiler.flights.join(fingerprint.Key)
 		t.flight = flight
 		if !isLeader {
@@ -109,7 +115,8 @@ func (r *request) attempt(tasks []*task) (again []*task) {
 	r.start(own)
 	r.group.Wait()
 
-	// Wait for other calls only now. Two calls that each lead a source of the other would otherwise wait for ever.
+	// Wait for other calls only after our own compilations. Otherwise two calls could deadlock, each waiting for
+	// a source that the other has yet to compile.
 	for _, t := range following {
 		if shared := t.flight.wait(r.ctx); shared != nil {
 			t.outcome = *shared
@@ -166,7 +173,7 @@ func (r *request) publish(tasks ...*task) {
 		case !t.fingerprint.Equal(after): // A header changed during the compilation, and NVRTC may have read either content.
 			r.compiler.precompiled.forget(t.fingerprint.Headers)
 			r.compiler.flights.finish(t.flight, nil)
-		case t.err != nil && r.ctx.Err() != nil: // This call was cancelled, but the others were not.
+		case t.err != nil && r.ctx.Err() != nil: // This call was cancelled. The calls that wait for it were not, so they try again.
 			r.compiler.flights.finish(t.flight, nil)
 		default:
 			if t.err == nil {

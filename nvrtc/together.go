@@ -32,7 +32,7 @@ func (c *Compiler) CompileAll(ctx context.Context, sources []string, options Opt
 	for i, t := range tasks {
 		programs[i] = t.program.forCaller()
 		switch {
-		case errors.Is(t.err, ErrInvalidOption): // It is no fault of the source, and all others have it too.
+		case errors.Is(t.err, ErrInvalidOption): // The options are wrong, so every source has this same error.
 			return nil, t.err
 		case t.err != nil:
 			failures = append(failures, &SourceError{Index: i, Err: t.err})
@@ -47,7 +47,8 @@ type member struct {
 	part *batch.Part
 }
 
-// start begins to compile tasks: together those that may be and that have the same includes, and the others alone.
+// start begins to compile the tasks. Sources that package batch accepts, and that start with the same #include lines, are
+// compiled together. Each other source is compiled alone.
 func (r *request) start(tasks []*task) {
 	flags := rtc.ParseFlags(r.job.flags)
 	// A name expression is looked up at global scope. Debugging information and relocatable code would show our namespaces.
@@ -92,7 +93,8 @@ func (r *request) start(tasks []*task) {
 	r.startAlone(alone...)
 }
 
-// readOwnHeaders reads the headers that are not the installation's. It returns nil if their sources must be compiled alone.
+// readOwnHeaders reads the user's headers: those in Options.Headers, and the files outside the toolkit's include directories.
+// It returns nil if a source that includes these headers must be compiled alone.
 func (r *request) readOwnHeaders(headers *jitcache.Headers) *batch.Headers {
 	texts := slices.Clone(r.job.headers)
 	for _, file := range headers.Files {
@@ -114,35 +116,44 @@ func (r *request) readOwnHeaders(headers *jitcache.Headers) *batch.Headers {
 
 // split divides sources with the same includes into batches of about the same size.
 //
-// NVRTC parses a program under a lock, and generates code outside it. With the locked part taking as long as the code for f
-// kernels, b batches of n kernels take b*f + n/b, which is least for b = sqrt(n/f).
+// NVRTC parses one program at a time, under a lock, but generates code for several at once. Take the time to generate one
+// kernel's code as the unit, and let f be the time that each batch spends under the lock. Then n kernels in b batches take
+// b*f + n/b, which is least for b = sqrt(n/f).
 func split(group []member, workers int) [][]member {
 	const (
-		fixedCost            = 6         // f without headers. With NVRTC 13.0 on 16 cores, 100 small kernels were fastest in 4 batches.
-		headerBytesPerKernel = 256 << 10 // So many bytes of headers add 1 to f.
-		// Each Program holds the code of its whole batch, so memory grows with the square of a batch's size. A batch therefore
-		// has about bytesPerBatch of source, in which each source counts bytesPerSource more than it has. Large headers make
-		// a further batch expensive, so they raise the limit by their size over headerDivisor.
+		// fixedCost is f for sources without headers. With NVRTC 13.0 on 16 cores, 100 small kernels were fastest in 4 batches.
+		fixedCost = 6
+		// headerBytesPerKernel is the size of the headers that NVRTC parses in one unit of time.
+		headerBytesPerKernel = 256 << 10
+		// bytesPerBatch limits the size of a batch's sources. Each Program holds the code of its whole batch, so the
+		// memory of all the programs grows with the square of that size.
+		bytesPerBatch = 32 << 10
+		// bytesPerSource is added to the size of each source, because even an empty kernel takes room in a cubin.
 		bytesPerSource = 1 << 10
-		bytesPerBatch  = 32 << 10
-		headerDivisor  = 64
+		// headerDivisor raises the limit for sources with large headers, which each further batch must parse again.
+		headerDivisor = 64
 	)
 	headerBytes := group[0].fingerprint.Headers.Bytes
 	size := 0
 	for _, m := range group {
 		size += bytesPerSource + m.part.Size()
 	}
-	forSpeed := int(math.Round(math.Sqrt(float64(len(group)) / float64(fixedCost+headerBytes/headerBytesPerKernel))))
-	forMemory := 1 + size/(bytesPerBatch+headerBytes/headerDivisor)
+	timeUnderLock := fixedCost + headerBytes/headerBytesPerKernel
+	forSpeed := int(math.Round(math.Sqrt(float64(len(group)) / float64(timeUnderLock))))
+	sizeLimit := bytesPerBatch + headerBytes/headerDivisor
+	forMemory := 1 + size/sizeLimit
 	batches := max(min(forSpeed, workers), forMemory)
-	return slices.Collect(slices.Chunk(group, (len(group)+batches-1)/batches))
+	sourcesPerBatch := (len(group) + batches - 1) / batches
+	return slices.Collect(slices.Chunk(group, sourcesPerBatch))
 }
 
-// maxAttempts bounds the time that is lost if the log names only a few of a batch's faulty sources each time.
+// maxAttempts is how often we try to compile a batch, each time without the sources that the last log named. It limits the
+// time that is lost if a batch has many faulty sources and each log names only a few.
 const maxAttempts = 3
 
-// startTogether compiles members as one program. Only a result without a message about a source is kept. Sources that the log names are
-// compiled alone, which gives each exactly its own errors and warnings, and the others are tried together again.
+// startTogether compiles members as one program. If the compiler prints an error or a warning about any source, the result is
+// discarded. The sources that the log names are then compiled alone, so each gets exactly the messages that Compile gives.
+// The other sources are tried together again.
 func (r *request) startTogether(members []member, attempts int) {
 	var tasks []*task
 	var parts []*batch.Part
@@ -177,7 +188,8 @@ func (r *request) startTogether(members []member, attempts int) {
 	})
 }
 
-// runJoined returns the program of the joined parts if it can be kept, and otherwise the log, if there is one.
+// runJoined compiles the parts as one program. If that fails, or the result may differ from compiling each part alone, it
+// returns a nil program and the compiler's log, which may be empty.
 func (r *request) runJoined(parts []*batch.Part) (program *Program, log string) {
 	if r.ctx.Err() != nil {
 		return nil, ""
@@ -197,13 +209,16 @@ func (r *request) runJoined(parts []*batch.Part) (program *Program, log string) 
 	program, err := r.compiler.run(r.ctx, j)
 	switch {
 	case err != nil:
-		return nil, err.Error() // It has the log.
+		return nil, err.Error() // The error's text includes the log.
 	case !isAboutOptions(program.Log) || batch.CheckOutput(program.PTX) != nil:
 		return nil, program.Log
 	case rtc.ParseFlags(j.flags).Has("device-as-default-execution-space") && batch.HasOwnVariable(program.PTX):
-		return nil, "" // That flag makes every constant a __device__ variable, which the caller may look up by name.
+		// The flag -default-device makes every constant a __device__ variable. The caller may look that up by its name,
+		// which our namespace has changed.
+		return nil, ""
 	case empty != nil:
-		program.Log = empty.Log // It has the warnings about the caller's architecture, and not about the one that we put in.
+		// We replaced the caller's architecture above. The empty program has the warnings about the caller's own options.
+		program.Log = empty.Log
 	}
 	return program, ""
 }
@@ -215,6 +230,6 @@ var ptxTarget = sync.OnceValue(func() *regexp.Regexp {
 
 // compileEmpty compiles a source with nothing in it, which shows NVRTC's default architecture. It returns nil on failure.
 func (r *request) compileEmpty() *Program {
-	program, _ := r.compiler.run(r.ctx, r.job) // Each source then reports the error.
+	program, _ := r.compiler.run(r.ctx, r.job) // After a failure, each source is compiled alone, and reports the error itself.
 	return program
 }

@@ -1,4 +1,5 @@
-// Package batch joins CUDA sources into one program for NVRTC, so that its fixed cost is paid once, without changing what any means.
+// Package batch joins CUDA sources into one program, so that NVRTC's fixed cost for a program is paid only once. Each source
+// must mean the same in the joined program as it does alone. A source that is ready to be joined is a [Part].
 //
 // Sources that start with the same #include lines share those lines. The rest of each goes into a namespace of its own, its
 // kernels get a suffix, and its macros are undefined after it. Three checks make sure that this changes nothing:
@@ -39,7 +40,7 @@ type Part struct {
 	Prologue string
 
 	comments   string   // The comments that Prologue leaves out. The compiler may warn about them.
-	body       []string // The rest of the source, cut after each kernel's name.
+	body       []string // The source after the prologue, split after each kernel's name, where Join inserts the suffix.
 	firstLine  int      // The number of the body's first line.
 	macros     []string // The macros that the body defines or undefines.
 	plain      []string // Words in its declarations that Parse assumed are not macros. Join checks that no header defines them.
@@ -61,6 +62,7 @@ func Join(parts []*Part) string {
 	text.WriteString(parts[0].Prologue)
 	for index, part := range parts {
 		part.write(&text, index)
+		part.writeNameCheck(&text, index)
 	}
 	return text.String()
 }
@@ -70,8 +72,9 @@ func (p *Part) write(text *strings.Builder, index int) {
 	fmt.Fprintf(text, "#line 1 \"%sfile\"\n", name)
 	for _, words := range [][]string{p.macros, p.plain} {
 		for _, word := range words {
-			// An undeclared type is an error after which the compiler goes on and reports the other parts too, unlike
-			// #error. static_assert would not do either, because headers that support old compilers define it as nothing.
+			// If a header or an option has defined this word as a macro, cause an error by naming an undeclared type.
+			// #error would stop the compiler before it reports the other parts. static_assert is no choice either,
+			// because headers that support old compilers define it as an empty macro.
 			fmt.Fprintf(text, "#ifdef %s\ntypedef %[2]sheader_has_this_macro %[2]serror;\n#endif\n", word, name)
 		}
 	}
@@ -81,9 +84,17 @@ func (p *Part) write(text *strings.Builder, index int) {
 	for _, macro := range p.macros {
 		fmt.Fprintf(text, "#undef %s\n", macro)
 	}
+}
 
-	// Declare each of the part's names as a class template, and look it up as if it were global. The lookup is
-	// ambiguous, which is an error, if anything else of that name is global or in a namespace that the part uses.
+// writeNameCheck writes code that fails to compile if a name that the part declares is also declared globally, or in
+// a namespace that the part has a using-directive for. For a part that declares f, the code is:
+//
+//	namespace names { template <int> struct f; }
+//	namespace check { using namespace names; typedef f<0> *unused; }
+//
+// The using-directive makes names::f visible as if it were global, so any other f makes the lookup ambiguous.
+func (p *Part) writeNameCheck(text *strings.Builder, index int) {
+	name := tag(index)
 	fmt.Fprintf(text, "namespace %snames {\n", name)
 	for _, declared := range p.declared {
 		fmt.Fprintf(text, "template <int> struct %s;\n", declared)

@@ -27,17 +27,19 @@ const maxDepth = 256
 
 // nest groups tokens by their brackets.
 func nest(tokens []cxx.Token) ([]item, error) {
-	open := []item{{}} // The brackets that are open, after one item that collects the top level.
+	// open is a stack of the brackets that are not closed yet. open[0] is no bracket: it collects the items of the top level.
+	open := []item{{}}
 	for _, token := range tokens {
 		next := item{Token: token}
-		switch last := len(open) - 1; {
+		last := len(open) - 1
+		switch {
 		case closerOf[token.Text] != "" && last == maxDepth:
 			return nil, errors.New("its brackets are nested too deeply")
 		case closerOf[token.Text] != "":
 			open = append(open, next)
 			continue
 		case closers[token.Text] && closerOf[open[last].Text] != token.Text:
-			return nil, fmt.Errorf("a %s has no partner", token.Text)
+			return nil, fmt.Errorf("a %s has no matching opening bracket", token.Text)
 		case closers[token.Text]:
 			next, open = open[last], open[:last]
 		}
@@ -45,7 +47,7 @@ func nest(tokens []cxx.Token) ([]item, error) {
 		parent.inner = append(parent.inner, next)
 	}
 	if len(open) > 1 {
-		return nil, fmt.Errorf("a %s has no partner", open[1].Text)
+		return nil, fmt.Errorf("a %s is not closed", open[1].Text)
 	}
 	return open[0].inner, nil
 }
@@ -81,8 +83,8 @@ func (c *cursor) next() item {
 	return first
 }
 
-// skipAngles takes the template arguments or parameters that start here. A "<" that means "less" makes it run into
-// the end of the declaration, and fail.
+// skipAngles advances past the template arguments or parameters at the cursor, from "<" to the matching ">". If they contain
+// the operator "less than", as in "S<a < b>", it reaches the end of the declaration first, and returns an error.
 func (c *cursor) skipAngles() error {
 	for depth := 0; ; {
 		switch c.next().Text {
@@ -91,7 +93,7 @@ func (c *cursor) skipAngles() error {
 		case ">":
 			depth--
 		case "", ";", "{", condition:
-			return errors.New("a < has no partner")
+			return errors.New("a < has no matching >")
 		}
 		if depth == 0 {
 			return nil

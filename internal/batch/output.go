@@ -43,21 +43,22 @@ func CheckOutput(ptx string) error {
 	return checkDynamicShared(ptx)
 }
 
-// checkDynamicShared looks at the extern __shared__ arrays. One that is declared inside an extern "C" kernel has C linkage,
-// so no namespace keeps it to its part.
+// checkDynamicShared returns an error if the extern __shared__ arrays of one part may affect another part. An array that
+// is declared inside an extern "C" kernel has C linkage, so the parts' namespaces do not separate such arrays.
 func checkDynamicShared(ptx string) error {
 	const usualAlignment = 16 // That of float4.
 	alignments := map[int]bool{}
 	for _, match := range dynamicShared().FindAllStringSubmatch(ptx, -1) {
 		alignment, _ := strconv.Atoi(match[1]) // It is all digits.
 		name := match[2]
-		// A stricter alignment in one part would pad the shared memory of the kernels of others. Arrays of the same name
-		// become one, with the strictest alignment, so a single large one may also hide a difference.
+		// If one part asks for a larger alignment, the kernels of the other parts get more padding in their shared memory.
+		// The compiler merges arrays of the same name, and keeps the largest alignment. So even if the PTX has only one
+		// alignment, an unusually large one may come from only some of the parts.
 		alignments[alignment] = true
 		if len(alignments) > 1 || alignment > usualAlignment {
 			return errors.New("the parts may align dynamic shared memory differently")
 		}
-		// Without its suffix, that kernel would have the array's symbol.
+		// If a kernel has the array's name plus a suffix, PTXOf would give both the same symbol when it removes the suffix.
 		if strings.Contains(ptx, ".entry "+name+"_"+tagStart) {
 			return fmt.Errorf("%s is a kernel in one part, and an array in another", name)
 		}
@@ -78,6 +79,7 @@ func HasOwnVariable(ptx string) bool {
 // HasState reports whether code in the PTX uses a variable that may change, such as a __device__ variable of a header.
 // The parts must then not share a loaded module, in which they would all have one copy of it.
 func HasState(ptx string) bool {
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\n,;[](){}+-", r) }
 	variables, used := map[string]bool{}, map[string]bool{}
 	for line := range strings.Lines(ptx) {
 		if strings.Contains(line, ".global ") || strings.Contains(line, ".const ") {
@@ -86,7 +88,7 @@ func HasState(ptx string) bool {
 				continue
 			}
 		}
-		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\n,;[](){}+-", r) }) {
+		for word := range strings.FieldsFuncSeq(line, isSeparator) {
 			used[word] = true
 		}
 	}
@@ -101,8 +103,10 @@ func HasState(ptx string) bool {
 // PTXOf returns the joined PTX with the kernels of one part under their own names.
 func PTXOf(ptx string, index int) string { return strings.ReplaceAll(ptx, Suffix(index), "") }
 
-// CubinOf returns a copy of the joined cubin with the kernels of one part under their own names. A cubin is an ELF file, whose
-// symbols and sections (".text.NAME", ".nv.info.NAME") point to names that end in NUL. Ending those earlier moves nothing.
+// CubinOf returns a copy of the joined cubin with the kernels of one part under their own names.
+//
+// A cubin is an ELF file. The names of its symbols and sections (".text.NAME", ".nv.info.NAME") are strings that end in NUL.
+// Overwriting the suffix with NUL bytes shortens those names, and changes no offset in the file.
 func CubinOf(cubin []byte, index int) []byte {
 	suffix := Suffix(index) + "\x00"
 	return bytes.ReplaceAll(cubin, []byte(suffix), make([]byte, len(suffix)))

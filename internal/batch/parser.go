@@ -20,22 +20,23 @@ var (
 	keywords = set(`auto bool char const constexpr double extern float inline int long short signed static template typedef
 		typename unsigned void volatile struct class union enum`)
 	classKeys = set(`struct class union enum`)
-	// customizationPoints are the functions that templates in libcu++ look for beside the type of an argument.
+	// customizationPoints are the functions that templates in libcu++ look up in the namespace of an argument's type
+	// (argument-dependent lookup), so that a user can define them.
 	customizationPoints = set(`swap iter_swap iter_move get begin end rbegin rend size data get_property`)
 )
 
-// parser finds what a source declares at namespace scope. It knows types, constants, extern __shared__ arrays, functions,
-// and kernels that are extern "C". It refuses all else, such as operators, namespaces and __device__ variables.
+// parser finds the names that a source declares at namespace scope. It accepts types, constants, extern __shared__ arrays,
+// functions, and kernels that are extern "C". It returns an error for anything else, such as operators, namespaces and __device__ variables.
 type parser struct {
 	macros      map[string]*macro
 	headers     *Headers
 	hasIncludes bool
 	imported    map[string]bool // The names in using-declarations.
 
-	declared   map[string]bool // Each name, and whether it is a kernel's.
-	defined    map[string]bool // Each function's name, and whether it has a body.
-	plain      map[string]bool // The words that we assumed are not macros.
-	inTemplate map[string]bool // The words of the templates so far.
+	declared   map[string]bool // The declared names. The value is true for a kernel.
+	defined    map[string]bool // The names of functions. The value is true once the function has a body.
+	plain      map[string]bool // The words that we assumed are not macros of a header. See Part.plain.
+	inTemplate map[string]bool // Every word that occurs in a template that we have parsed so far.
 	kernelEnds []int           // The offset after each kernel's name.
 }
 
@@ -51,7 +52,7 @@ func (p *parser) parse(items []item) error {
 		return err
 	}
 	for name, hasBody := range p.defined {
-		if !hasBody { // It may also be a variable, as in "__device__ Vector v(1, 2);".
+		if !hasBody { // What looked like a function may be a variable, as in "__device__ Vector v(1, 2);".
 			return fmt.Errorf("%s is declared and not defined", name)
 		}
 	}
@@ -69,7 +70,8 @@ func (p *parser) declarations(items []item, isC bool) error {
 	return err
 }
 
-// expand replaces the source's own macros, outside brackets. checkMacro has shown that those inside do no harm.
+// expand replaces each macro of the source or the options by its definition. It does not look inside brackets, such as a
+// function's body: checkMacro has made sure that a macro which is used there cannot affect the code outside.
 func (p *parser) expand(items []item) (expanded cursor, err error) {
 	for _, next := range items {
 		used := p.macros[next.Text]
@@ -77,7 +79,7 @@ func (p *parser) expand(items []item) (expanded cursor, err error) {
 			expanded = append(expanded, next)
 			continue
 		}
-		replacement, _ := nest(used.tokens) // checkMacro has checked its brackets.
+		replacement, _ := nest(used.tokens) // This cannot fail, because checkMacro has made the same call.
 		isNested := slices.ContainsFunc(replacement, func(part item) bool { return p.macros[part.Text] != nil })
 		if !used.isSimple || isNested || next.fromMacro || next.End < used.from {
 			return nil, fmt.Errorf("cannot tell what the macro %s declares", next.Text)
@@ -90,7 +92,8 @@ func (p *parser) expand(items []item) (expanded cursor, err error) {
 	return expanded, nil
 }
 
-// noteTemplate records the words of a declaration if it has a template or a generic lambda, perhaps through a macro.
+// noteTemplate adds the words of a declaration to p.inTemplate, if the declaration may contain a template or a generic
+// lambda. Any macro may be used in the declaration, so the words of all macros count too.
 func (p *parser) noteTemplate(declaration []item) {
 	words := map[string]bool{}
 	addWords(words, declaration)
@@ -122,7 +125,7 @@ func (p *parser) declaration(c *cursor, isC bool) error {
 	case first == "namespace" && c.peek(2) == "=":
 		return errors.Join(p.declare((*c)[1], false), p.skipRest(c))
 	case first == "using" && c.peek(1) == "namespace":
-		return p.skipRest(c) // Join's check of the names covers that namespace.
+		return p.skipRest(c) // Part.writeNameCheck detects a clash with a name in that namespace.
 	}
 
 	h, err := p.head(c)
@@ -149,7 +152,8 @@ func (p *parser) declaration(c *cursor, isC bool) error {
 	return fmt.Errorf("it declares the variable %s", h.back(0).Text)
 }
 
-// head is the start of a declaration, up to its name, without attributes and without what is between < and >.
+// head is the start of a declaration, up to and including its name. It leaves out attributes and all that is between < and >.
+// For "template <class T> __device__ T f(T x)", the items are: template __device__ T f.
 type head struct {
 	items []item
 	has   map[string]bool
@@ -299,7 +303,8 @@ func (p *parser) function(c *cursor, h head, isC bool) error {
 	if err := p.declare(name, isKernel); err != nil {
 		return err
 	}
-	// A template finds a later function only in the namespace of an argument's type. For a float4 that is the global one.
+	// A template can call a function that is declared after it, but only by argument-dependent lookup: the function must be
+	// in the namespace of an argument's type. For a float4 that is the global namespace, which the function would leave.
 	isWantedByTemplate := p.inTemplate[name.Text] || p.headers.words[name.Text] || p.hasIncludes && customizationPoints[name.Text]
 	switch {
 	case h.back(1).Text == "::":
@@ -313,7 +318,7 @@ func (p *parser) function(c *cursor, h head, isC bool) error {
 	case isWantedByTemplate:
 		return fmt.Errorf("an earlier template may call %s", name.Text)
 	case p.imported[name.Text]:
-		// After "using a::f;" in a block, a call finds the source's own f only through the namespace of an argument's type.
+		// "using a::f;" in a block hides the source's own f. A call can then find it only by argument-dependent lookup, as above.
 		return fmt.Errorf("a using-declaration hides %s", name.Text)
 	}
 

@@ -19,11 +19,13 @@ func set(words string) map[string]bool {
 	return members
 }
 
-// callerWords holds the words with which a header's function can learn the file or the name of its caller, in a default argument.
+// callerWords holds the built-ins that tell a function the file or the name of its caller, as in
+// "void log(const char *file = __builtin_FILE());". Both are different in a joined program.
 var callerWords = set(`__builtin_FILE __builtin_FILE_NAME __builtin_FUNCTION __builtin_source_location source_location`)
 
-// revealing holds the words that give the name of the file or of a function, which differ in a joined program, or that have an
-// effect beyond their part. assert is a macro that uses __FILE__ and __PRETTY_FUNCTION__.
+// revealing holds the words that a source must not use if it is to be joined. Most give the name of the file, a function or
+// a type, which is different in a joined program; assert is a macro that uses two of them. __COUNTER__ and the
+// pragmas would affect the parts that follow.
 var revealing = set(`__FILE__ __FILE_NAME__ __BASE_FILE__ __INCLUDE_LEVEL__ __func__ __FUNCTION__ __PRETTY_FUNCTION__ __FUNCSIG__
 	assert typeid __COUNTER__ _Pragma __pragma`)
 
@@ -32,7 +34,8 @@ func checkWords(tokens []cxx.Token) error {
 		if revealing[token.Text] || callerWords[token.Text] || token.Kind == cxx.Word && cxx.TestsForFile(token.Text) {
 			return fmt.Errorf("it uses %s", token.Text)
 		}
-		// Even inside a function, "extern int n;" would mean a variable of the part's namespace, and no longer a header's.
+		// "extern int n;" refers to a variable of the enclosing namespace, even inside a function. Alone, that may be
+		// a header's global n. In a joined program it would be another n, in the part's namespace.
 		if token.Text == "extern" && cxx.TextAt(tokens, i+1) != `"C"` && !isInSharedDeclaration(tokens, i) {
 			return errors.New("it has an extern declaration")
 		}
@@ -63,7 +66,7 @@ func definesType(tokens []cxx.Token) bool {
 		if token.Text == "[" && (i == 0 || !endsOperand(tokens[i-1])) {
 			return true
 		}
-		// That misses a lambda after a cast, or after the name or the parameters of a macro.
+		// The test above misses a lambda that follows a cast or a macro, as in "(F)[]() {}". So look at what follows "]" too.
 		if after := cxx.TextAt(tokens, i+1); token.Text == "]" && (after == "(" || after == "{") {
 			return true
 		}
@@ -95,11 +98,12 @@ func checkMacro(definition []cxx.Token) error {
 	return errors.Join(err, checkWords(definition))
 }
 
-// Headers describes the user's own headers. Those of the toolkit are trusted to keep to themselves.
+// Headers describes the user's own headers. The toolkit's headers are not examined: we assume that they do not depend on
+// the namespace of the code that uses them.
 type Headers struct {
 	words        map[string]bool
 	hasTemplates bool
-	hasTypeMacro bool // A macro may define a type where a source uses it.
+	hasTypeMacro bool // One of the headers' macros may expand to the definition of a class, an enumeration or a lambda.
 }
 
 // ReadHeaders returns an error if the sources that include these headers must be compiled alone.
@@ -131,7 +135,7 @@ func ReadHeaders(texts []string) (*Headers, error) {
 type macro struct {
 	tokens []cxx.Token // What follows the name.
 	from   int         // The offset in the body at which it is defined.
-	// isSimple is set if it has no parameters, and has one meaning from its definition to the end of the source.
+	// isSimple is set if the macro has no parameters, is defined outside any #if, and is never redefined or undefined.
 	isSimple bool
 }
 
@@ -146,7 +150,7 @@ type reader struct {
 // Parse returns an error if the source must be compiled alone. options holds the compiler's -D and -U as directives.
 func Parse(source, options string, headers *Headers) (*Part, error) {
 	if strings.Contains(source, tagStart) || strings.HasPrefix(source, "\ufeff") {
-		return nil, errors.New("it holds one of our names, or a byte order mark")
+		return nil, errors.New("it contains " + tagStart + ", or starts with a byte order mark")
 	}
 	if !utf8.ValidString(source) { // NVRTC takes the byte 0xff for the end of the program, even in a comment.
 		return nil, errors.New("it is not UTF-8")
@@ -249,8 +253,9 @@ func (r *reader) readLine(line cxx.Line) error {
 	return fmt.Errorf("it uses %s %s", line.Directive, cxx.TextAt(line.Tokens, 0))
 }
 
-// errBranch refuses an #if whose branches open or close brackets. With the rest, we need not know which branch is taken.
-var errBranch = errors.New("a branch of an #if has a bracket without its partner")
+// errBranch is the error for an #if that has a branch with unbalanced brackets. If each branch is balanced, we can parse
+// all branches one after another, and need not know which one the compiler takes.
+var errBranch = errors.New("a branch of an #if has unbalanced brackets")
 
 func (r *reader) readCode(tokens []cxx.Token) error {
 	for _, token := range tokens {
@@ -292,7 +297,8 @@ func (r *reader) readMacro(line cxx.Line) error {
 	isOnlyDefinition := line.Directive == "#define" && r.macros[name] == nil && len(r.conditions) == 0
 	defined.isSimple = isOnlyDefinition && !cxx.IsMacroWithParameters(line.Tokens)
 	if earlier := r.macros[name]; earlier != nil {
-		defined.tokens = append(defined.tokens, earlier.tokens...) // noteTemplate needs the words of every definition.
+		// Keep the tokens of the earlier definition too, because noteTemplate must see every word that the macro can expand to.
+		defined.tokens = append(defined.tokens, earlier.tokens...)
 	}
 	r.macros[name] = defined
 	return checkMacro(line.Tokens)
@@ -321,7 +327,7 @@ func usedNamespaces(tokens []cxx.Token) (used []string) {
 		if aliases[first] == nil {
 			return []string{first + rest}
 		}
-		for _, meaning := range aliases[first] { // Two functions may each have an alias of this name.
+		for _, meaning := range aliases[first] { // There may be several, because each function can define this alias differently.
 			paths = append(paths, meaning+rest)
 		}
 		return paths

@@ -54,7 +54,8 @@ func Locate() (*Cache, error) {
 
 // IsOff reports whether the environment turns the cache off.
 func IsOff() bool {
-	return !slices.Contains([]string{"", "0", "false", "no"}, strings.ToLower(strings.TrimSpace(os.Getenv(OffVariable))))
+	value := strings.ToLower(strings.TrimSpace(os.Getenv(OffVariable)))
+	return !slices.Contains([]string{"", "0", "false", "no"}, value)
 }
 
 // Default returns the cache to use, or nil if there is none.
@@ -98,7 +99,8 @@ func (c *Cache) Get(key Digest) (parts []string) {
 		body = body[size:]
 	}
 	if now := time.Now(); now.Sub(info.ModTime()) > time.Hour {
-		_ = os.Chtimes(c.file(key), now, now) // The time says when it was last used, which decides what is evicted.
+		// evict removes the entries with the oldest modification times first, so record that this one was used.
+		_ = os.Chtimes(c.file(key), now, now)
 	}
 	return parts
 }

@@ -9,7 +9,8 @@ import (
 
 var errIrregular = errors.New("not a regular file of a reasonable size")
 
-// readFile reads a regular file of at most limit bytes. It takes a directory for absent, as a compiler does.
+// readFile reads a regular file of at most limit bytes. For a directory it returns fs.ErrNotExist,
+// because a compiler skips a directory that has the name of a header.
 func readFile(name string, limit int64) ([]byte, fs.FileInfo, error) {
 	file, err := os.OpenFile(name, os.O_RDONLY|nonBlocking, 0)
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// nonBlocking keeps a FIFO from hanging open.
+// nonBlocking is the flag with which opening a FIFO returns at once, and does not wait for the other end.
 const nonBlocking = syscall.O_NONBLOCK
 
 // isPrivate reports whether only this user, or root, can have written a file. An entry is code that we run.

@@ -27,22 +27,24 @@ var isInCCCL = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`/(cuda/(std/|__\w+/|\w+$)|cub/|thrust/)`)
 })
 
-// headerSet collects the files that a compilation can read. It takes a name from every directory that has it,
-// so neither the compiler's search order nor #include_next matters.
+// headerSet collects the files that a compilation can read. If several include directories have a header of the same name,
+// it collects all of them. So it need not know the compiler's search order, or what #include_next would choose.
 type headerSet struct {
 	dirs    []string
 	tried   map[string]bool
 	pending []lookup
 	files   []string
-	digests []string // Of each file's content.
-	times   []byte   // When each was modified.
+	digests []string // The digest of each file's content, in the order of files.
+	times   []byte   // The modification time of each file, as a varint.
 	size    int
 }
 
 // lookup is a path at which there may be a header.
 type lookup struct {
-	file      string
-	includers []string // The directories of the files that included it, directly or not. A compiler on Windows searches them.
+	file string
+	// includers holds the directories of the chain of files that included this one. On Windows, a compiler
+	// searches those too for this file's own #include "..." lines.
+	includers []string
 	header    *header
 	err       error
 }
@@ -63,7 +65,8 @@ func (s *headerSet) complete() error {
 		round := s.pending
 		s.pending = nil
 		var group sync.WaitGroup
-		for part := range slices.Chunk(round, max(8, len(round)/runtime.GOMAXPROCS(0)+1)) {
+		lookupsPerWorker := max(8, len(round)/runtime.GOMAXPROCS(0)+1)
+		for part := range slices.Chunk(round, lookupsPerWorker) {
 			group.Go(func() {
 				for i := range part {
 					part[i].header, part[i].err = readHeader(part[i].file)
@@ -99,7 +102,8 @@ func (s *headerSet) record(l lookup) error {
 	return s.follow(l.file, l.includers, l.header.references)
 }
 
-// join does not clean the path: "link/../name" need not be "name".
+// join returns the path of name in dir. Unlike filepath.Join it keeps "..", because "link/../name" is not the same
+// file as "name" if link is a symbolic link.
 func join(dir, name string) string {
 	if dir == "" || filepath.IsAbs(name) || name != "" && os.IsPathSeparator(name[0]) {
 		return name
@@ -142,12 +146,16 @@ func (s *headerSet) follow(file string, includers []string, found *references) e
 	return nil
 }
 
-// addComputed handles "#include MACRO" in Thrust, which has the only ones in CUDA's own headers. Such a macro names a header
-// of the back end that other macros select, like thrust/system/cuda/detail/fill.h. We add that header of every back end.
-// backEndPath is "detail/fill.h" in this example, or empty if another file defines the macro.
+// addComputed adds the files that "#include MACRO" may read. Among CUDA's headers, only Thrust's have such lines.
+//
+// There the macro expands to a header of one of Thrust's back ends (cuda, cpp, omp and so on), such as
+// thrust/system/cuda/detail/fill.h. We do not know which back end is selected, so we add that header of each of them.
+// backEndPath is "detail/fill.h" in this example. It is empty if the macro is defined in another file: we then add all
+// headers of each back end.
 func (s *headerSet) addComputed(file, macro, backEndPath string) error {
 	switch {
-	case macro == "THRUST_MR_STD_MR_HEADER": // It is <memory_resource>, which the same file also names in __has_include.
+	case macro == "THRUST_MR_STD_MR_HEADER":
+		// This macro expands to <memory_resource>. That header is added already, because the same file tests for it with __has_include.
 		return nil
 	case !strings.HasPrefix(macro, "__THRUST_"):
 		return fmt.Errorf("%s: cannot tell what #include %s reads", file, macro)

@@ -35,7 +35,7 @@ func appendParts(to []byte, parts []string) []byte {
 type Input struct {
 	Settings    []string // The compiler, the target and the options.
 	FileName    string   // The source's name. Its directory is searched first for #include "...".
-	Others      []Source // Headers from memory, and what the options add to the source.
+	Others      []Source // Headers from memory, and the options -D, -U and -include written as directives.
 	IncludeDirs []string
 }
 
@@ -53,10 +53,12 @@ type Fingerprint struct {
 
 // Headers is the state of the files on disk that a compilation can read.
 type Headers struct {
-	Digest Digest // Of their names and contents.
+	Digest Digest // The digest of the files' names and contents.
 	Files  []string
 	Bytes  int
-	times  Digest // Tells two states apart if a header was changed between them, and then changed back.
+	// times is the digest of the files' modification times. With it, Fingerprint.Equal notices a header that was
+	// changed during a compilation and then changed back.
+	times Digest
 }
 
 // Equal reports whether no header changed between two fingerprints of one source. It is false if either is nil.
@@ -64,8 +66,9 @@ func (f *Fingerprint) Equal(other *Fingerprint) bool {
 	return f != nil && other != nil && f.Key == other.Key && f.Headers.times == other.Headers.times
 }
 
-// Fingerprints reads every header that the compiler could read for each source. Sources with the same #include lines share
-// that work. A fingerprint is nil if its set of headers is not known, and all are nil if the Input is.
+// Fingerprints returns a fingerprint for each source. It reads every header that the compiler could read, once for all
+// sources that have the same #include lines. A source's fingerprint is nil if we cannot tell which headers it reads.
+// If in is nil, all fingerprints are nil.
 //
 // Take a fingerprint before compiling and one after, and store the result only if they are equal.
 func (in *Input) Fingerprints(sources ...string) []*Fingerprint {
@@ -85,7 +88,7 @@ func (in *Input) Fingerprints(sources ...string) []*Fingerprint {
 		summary := fmt.Sprintf("%#v %q %v %v", found.names, found.macros, found.needsCCCL, found.err)
 		headers, isRead := headersByReferences[summary]
 		if !isRead {
-			headers, _ = in.readHeaders(found) // Whatever the reason, the source is then compiled each time.
+			headers, _ = in.readHeaders(found) // After an error, the source is not cached. The user need not know why.
 			headersByReferences[summary] = headers
 		}
 		if headers != nil {
@@ -109,7 +112,12 @@ func (in *Input) readHeaders(ofSource *references) (*Headers, error) {
 	if err := set.complete(); err != nil {
 		return nil, err
 	}
-	return &Headers{Digest: Sum(slices.Concat(set.files, set.digests)...), Files: set.files, Bytes: set.size, times: sha256.Sum256(set.times)}, nil
+	return &Headers{
+		Digest: Sum(slices.Concat(set.files, set.digests)...),
+		Files:  set.files,
+		Bytes:  set.size,
+		times:  sha256.Sum256(set.times),
+	}, nil
 }
 
 // Libraries returns a text that identifies the loaded libraries whose file names, in lower case, contain one of the words.

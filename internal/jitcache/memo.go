@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// header is what one reading of a file found.
+// header describes the content of a header file at the time when readHeader read it.
 type header struct {
 	digest     Digest
 	size       int
@@ -17,11 +17,15 @@ type header struct {
 
 // These maps remember headers for the life of the process, so that it reads the 6 MB that CUB can reach only once.
 var (
-	headerByStamp      sync.Map
-	referencesByDigest sync.Map // A file without a reliable stamp must be read again, but need not be scanned again.
+	// headerByStamp maps a file's stamp (its inode, size and times) to its *header.
+	headerByStamp sync.Map
+	// referencesByDigest maps the digest of a file's content to its *references. It saves the call of scan for a
+	// file that must be read again because its stamp is not reliable.
+	referencesByDigest sync.Map
 )
 
-// settleTime is longer than any file system's clock tick. A write within a tick of the last leaves the stamp as it is.
+// settleTime is how long a file must have been unchanged before we trust its stamp. File systems round times, FAT to two
+// seconds, so a second write soon after the first may leave the stamp the same.
 const settleTime = 3 * time.Second
 
 func readHeader(file string) (h *header, err error) {

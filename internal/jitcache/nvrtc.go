@@ -30,7 +30,7 @@ func NVRTCInput(commandLine []string, fileName string, headers []Source) *Input 
 	variables := NVRTCVariables()
 	for _, setting := range variables {
 		name, value, _ := strings.Cut(setting, "=")
-		if strings.HasSuffix(name, "_FLAGS") && value != "" { // NVRTC_APPEND_FLAGS, for one, adds options that we do not see.
+		if strings.HasSuffix(name, "_FLAGS") && value != "" { // A variable such as NVRTC_APPEND_FLAGS adds options, which may name files.
 			return nil
 		}
 	}
@@ -52,7 +52,8 @@ func NVRTCInput(commandLine []string, fileName string, headers []Source) *Input 
 		}
 		input.Settings = append(input.Settings, dir)
 	}
-	// The file of an -include may be beside the source, or in the working directory, which the name "options" stands for.
+	// The file of an -include option may be beside the source or in the working directory. A Source's includes are searched
+	// for in the directory of its Name, so list the directives twice: "options" is an arbitrary name without a directory.
 	directives := flags.Directives()
 	input.Others = append([]Source{{Name: fileName, Text: directives}, {Name: "options", Text: directives}}, headers...)
 	return input

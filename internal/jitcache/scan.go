@@ -11,14 +11,16 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/cxx"
 )
 
-// references is what one file can make the preprocessor read. It covers every branch of every #if, so it may hold
-// too much, but never too little. Its strings are copies, so that the text of the file can be freed.
+// references lists the headers that one file includes or tests for. It covers every branch of every #if, so it may list
+// headers that the compiler does not read, but never misses one.
+// Its strings are copies, so that the text of the file can be freed.
 type references struct {
 	names  []headerName
 	macros []string // The operands of computed includes: #include MACRO.
 	// backEndPaths holds, for "#define __THRUST_X <__THRUST_HOST_SYSTEM_ROOT/detail/x.h>", "detail/x.h" under "__THRUST_X".
 	backEndPaths map[string]string
-	// needsCCCL is set if the file uses macros whose effect we know only as CCCL's own headers use them.
+	// needsCCCL is set if the file uses _CCCL_HAS_INCLUDE or defines a __THRUST_ macro. We know which files those name only in
+	// the headers of CCCL (libcu++, CUB and Thrust). If any other file has this set, the compilation is not cached.
 	needsCCCL bool
 	err       error // Why the file's effect is not known.
 }
@@ -62,7 +64,7 @@ func (r *references) addLine(line cxx.Line) error {
 			r.backEndPaths[match[1]] = match[2]
 		}
 	case line.Directive == "#define" && spell(line.Tokens, "") == ccclWrapper+"(_X)__has_include(_X)":
-		return nil // addFileTest sees each use of the wrapper.
+		return nil // This is CCCL's definition of the wrapper. It reads no file, and addFileTest handles each use.
 	case line.Directive == "#pragma" && (first == "include_alias" || cxx.TextAt(line.Tokens, 1) == "dependency"):
 		return unknownEffect(line)
 	}
@@ -80,7 +82,8 @@ func (r *references) addLine(line cxx.Line) error {
 	return nil
 }
 
-// isPieceOf reports whether word is one of names, or enough of one that ## might make the whole, as "__TI" ## "ME__" does.
+// isPieceOf reports whether word is one of names, or a long enough start or end of one. A macro can paste such pieces
+// together: __TI ## ME__ gives __TIME__.
 func isPieceOf(word string, names []string) bool {
 	const shortestStart = 4
 	for _, name := range names {
@@ -93,19 +96,20 @@ func isPieceOf(word string, names []string) bool {
 	return false
 }
 
-// addFileTest handles line.Tokens[i], which is __has_include or the like, and reports whether its effect is known.
-// It is not known inside a #define: the operand's words may be macros, and "name" is looked up beside the file that uses the macro.
+// addFileTest adds the header that line.Tokens[i] tests for. That token is __has_include or a similar word. It returns false
+// if we cannot tell which file is meant. That is so in the body of a #define: the words of the operand may be macros
+// themselves, and a "name" is looked up beside whichever file uses the macro.
 func (r *references) addFileTest(line cxx.Line, i int) bool {
 	word := line.Tokens[i].Text
 	switch line.Directive {
 	case "#ifdef", "#ifndef", "#elifdef", "#elifndef", "#undef", "#define":
-		return i == 0 // It is the name of the macro.
+		return i == 0 // As in "#ifdef __has_include", the word is only the name of a macro, and tests for no file.
 	case "#if", "#elif":
 		before := cxx.TextAt(line.Tokens, i-1)
 		if before == "defined" || before == "(" && cxx.TextAt(line.Tokens, i-2) == "defined" {
 			return true
 		}
-		// A wrapper expands macros in its operand, so that <DIR/a.h> may mean any file.
+		// Unlike __has_include, CCCL's wrapper expands macros in its operand. If DIR is a macro, <DIR/a.h> may mean any file.
 		r.needsCCCL = r.needsCCCL || word == ccclWrapper
 		return (word == ccclWrapper || strings.HasPrefix(word, "__has_")) && r.addName(line.Tokens, i+2)
 	}

@@ -18,7 +18,8 @@ const (
 	blockSize = 4096
 )
 
-// slack is the most that may be written between two evictions, and the size of the largest entry.
+// slack returns the number of bytes that evict leaves free below c.Limit. So that many can be written before the next
+// eviction. It is also the limit on the size of one entry.
 func (c *Cache) slack() int64 { return c.Limit / 8 }
 
 func blocks(size int64) int64 { return (size + blockSize - 1) / blockSize }
@@ -49,7 +50,7 @@ func (c *Cache) evict() {
 			room -= blocks(file.Size()) * blockSize
 		}
 		if isAbandoned || room < 0 {
-			_ = os.Remove(filepath.Join(c.Dir, file.Name())) // Another process may have been faster.
+			_ = os.Remove(filepath.Join(c.Dir, file.Name())) // This fails if another process has just removed the file.
 		}
 	}
 }

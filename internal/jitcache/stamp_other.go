@@ -6,5 +6,6 @@ import "io/fs"
 
 type stamp struct{ changed int64 }
 
-// stampOf has no change time here, so headers are read for every compilation.
+// stampOf reports no reliable stamp, because we read a file's change time (ctime) only on Linux. On other systems, headers
+// are therefore read again for every compilation.
 func stampOf(fs.FileInfo) (s stamp, isReliable bool) { return s, false }

@@ -32,7 +32,7 @@ type Token struct {
 type Line struct {
 	// Directive is "#" and the name, such as "#include". It is "#" alone if no name follows, and empty for a line of code.
 	Directive  string
-	Tokens     []Token // Without those of Directive.
+	Tokens     []Token // The tokens after the directive's name, or all tokens of a line of code.
 	Start, End int     // The offsets of its first token, and just past its newline.
 }
 
@@ -60,13 +60,15 @@ func Read(text string, visit func(Line) error) error {
 	return nil
 }
 
-// blankAfterBackslash joins two lines for GCC and Clang, but not in standard C++ before C++23.
+// blankAfterBackslash matches a backslash that only blanks separate from the end of its line. GCC and Clang then join the
+// two lines, but standard C++ before C++23 does not.
 var blankAfterBackslash = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\\[ \t]+\r?\n`)
 })
 
 func checkCharacters(text string) error {
-	// NUL is a sign of UTF-16. The rest are the trigraphs for # \ ^ { and }, which C++17 removed and OpenCL C has.
+	// A NUL byte suggests that the text is UTF-16. The other strings are the trigraphs for # \ ^ { and }.
+	// OpenCL C replaces trigraphs, but C++17 does not.
 	for _, unusual := range []string{"\x00", "??=", "??/", "??'", "??<", "??>"} {
 		if strings.Contains(text, unusual) {
 			return fmt.Errorf("it holds %q", unusual)

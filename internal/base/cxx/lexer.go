@@ -7,13 +7,13 @@ import (
 )
 
 type lexer struct {
-	text    string // Without its splices.
-	at      int
-	splices []splice // Those that lie ahead.
-	removed int      // The bytes of those that lie behind.
+	text    string   // The input, with each splice removed.
+	at      int      // The position in text.
+	splices []splice // The splices that offset has not passed yet.
+	removed int      // The total size of the splices that offset has passed.
 }
 
-// splice is a backslash and a newline that were removed before text[at].
+// splice is a line continuation: a backslash and a newline, of size bytes, that were removed just before lexer.text[at].
 type splice struct{ at, size int }
 
 func newLexer(text string) *lexer {
@@ -186,7 +186,8 @@ func headerNameLength(text string) (int, error) {
 	return end + 2, nil
 }
 
-// quotedLength takes a quote without a partner, as in "#error don't", to reach to the end of its line.
+// quotedLength returns the length of the string or character literal at the start of text. If the quote is not closed, as in
+// "#error don't", the literal reaches to the end of the line.
 func quotedLength(text string) (int, error) {
 	line := restOfLine(text)
 	for i := 1; i < len(line); i++ {
@@ -218,8 +219,8 @@ func isRawPrefix(word string) bool {
 	return word == "R" || word == "LR" || word == "uR" || word == "UR" || word == "u8R"
 }
 
-// rawStringLength reads R"delimiter(text)delimiter". C has no raw strings, so it refuses one in which C would see a
-// directive or a comment.
+// rawStringLength returns the length of the R"delimiter(content)delimiter" at the start of text. The text may also be
+// OpenCL C, which has no raw strings. So it returns an error if a C compiler could see a directive or a comment in the content.
 func rawStringLength(text string) (int, error) {
 	_, afterQuote, _ := strings.Cut(text, `"`)
 	delimiter, rest, _ := strings.Cut(afterQuote, "(")
@@ -246,7 +247,7 @@ func punctuation(text string) (spelling string, length int) {
 	case ":>":
 		return "]", 2
 	case "<:":
-		if !strings.HasPrefix(text, "<::") { // As in vector<::Name>.
+		if !strings.HasPrefix(text, "<::") { // In "vector<::Name>", the characters "<:" are no digraph.
 			return "[", 2
 		}
 	}

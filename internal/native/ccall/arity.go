@@ -1,7 +1,7 @@
 package ccall
 
-// There is a method for each arity that the bindings use, because go:uintptrescapes would move the slice
-// of a variadic call to the heap.
+// There is one method for each number of arguments that the bindings use. A single variadic method would allocate at each
+// call, because the directive go:uintptrescapes makes the compiler put its slice of arguments on the heap.
 
 // Call0 calls the function with no arguments.
 func (f *Func) Call0() (uintptr, error) { return f.call() }

@@ -28,7 +28,7 @@ type API struct {
 
 	initTried atomic.Bool
 
-	// Hot paths need these, so they are not looked up in the table.
+	// Every launch or pooled allocation calls some of these functions, so they are kept here to save the lookup in table.
 	push, pop, launch, launchEx, allocAsync, freeAsync, graphLaunch function
 }
 

@@ -50,7 +50,7 @@ func (l *Launch) SetKernel(route *Route, kernel Handle) {
 	if l.call.route.api != route.api {
 		l.call.target = 0
 		if route.getCurrent != 0 {
-			l.call.target, _ = route.api.launchEx.Address() // An old driver lacks it. Try then fails, and Finish launches.
+			l.call.target, _ = route.api.launchEx.Address() // A driver before 11.8 lacks cuLaunchKernelEx. Try then returns false, and Finish launches.
 		}
 	}
 	l.call.route = *route
@@ -68,7 +68,7 @@ func (l *Launch) AddAttribute(id uint32, values ...int) {
 	l.Config.Attrs, l.Config.NumAttrs = uintptr(unsafe.Pointer(&l.attributes)), l.Config.NumAttrs+1
 }
 
-// Try launches through the assembly, and reports whether that was possible and succeeded.
+// Try launches through the assembly code in route_linux_amd64.s, and reports whether that was possible and succeeded.
 func (l *Launch) Try() bool { return l.call.run() }
 
 // Finish must be called when Try has returned false. If the driver failed the launch, it returns the driver's error.

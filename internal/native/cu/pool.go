@@ -58,7 +58,8 @@ func (a *API) MemPoolTrimTo(pool Handle, keep uint64) error {
 	return f.check(f.Call2(uintptr(pool), uintptr(keep)))
 }
 
-// MemAllocFromPoolAsync calls cuMemAllocFromPoolAsync. It writes through address, which saves an allocation.
+// MemAllocFromPoolAsync calls cuMemAllocFromPoolAsync. It stores the result in *address and does not
+// return it, because a local variable that C writes to would be allocated on Go's heap.
 func (r *Route) MemAllocFromPoolAsync(address *Handle, size int, pool, stream Handle) error {
 	return r.invoke(r.api.allocAsync, uintptr(unsafe.Pointer(address)), uintptr(size), uintptr(pool), uintptr(stream))
 }

@@ -43,7 +43,8 @@ func Open(name string) (Handle, error) {
 	return load(name)
 }
 
-// OpenUnseen loads a bare name for which Preview found no file, because the loader may know places that Preview does not.
+// OpenUnseen asks the loader for a bare name, such as "libcuda.so.1", for which Preview found no file. That is worth trying,
+// because the loader may search places that Preview does not know.
 // It refuses if the search path has a relative entry: the loader could then load a file from the working directory.
 func OpenUnseen(name string) (Handle, error) {
 	dirs := reportedSearchDirs()

@@ -48,7 +48,7 @@ func DisableImport(file, function string) (done bool) {
 		for _, entry := range plt {
 			imported := (*symbol)(unsafe.Add(library.table(symbolsTag), uintptr(entry.symbol)*unsafe.Sizeof(symbol{})))
 			if unix.BytePtrToString((*byte)(unsafe.Add(library.table(stringsTag), imported.name))) == function {
-				*(*uintptr)(ccall.Pointer(library.base + entry.offset)) = returnZero // It faults if the library was linked with -z now.
+				*(*uintptr)(ccall.Pointer(library.base + entry.offset)) = returnZero // With -z now the table is read-only. withLoaded then recovers from the fault.
 				done = true
 			}
 		}
@@ -60,7 +60,8 @@ func DisableImport(file, function string) (done bool) {
 // file may have been replaced since.
 func BuildID(file string) (id []byte) {
 	withLoaded(file, func(library *linkMap) {
-		// Linkers put the note right after the program headers. Its type, 3, and its owner follow the ID's size.
+		// Linkers put the ID's note right after the program headers, so it is in the first page. A note holds, in this order:
+		// the size of the ID, the type NT_GNU_BUILD_ID (3), the name "GNU", and the ID. See elf(5).
 		page := unsafe.Slice((*byte)(ccall.Pointer(library.base)), 4096)
 		if before, after, found := bytes.Cut(page, []byte("\x03\x00\x00\x00GNU\x00")); found {
 			id = bytes.Clone(after[:binary.LittleEndian.Uint32(before[len(before)-4:])])

@@ -25,8 +25,9 @@ func Preview(name string) string {
 	if len(files) == 0 {
 		return ""
 	}
-	// We cannot tell whether the loader would take a build for a particular processor. If one of those is unsafe to load,
-	// return it, so that the caller refuses the name. Otherwise return the last file, which suits the most processors.
+	// All files but the last are builds for particular processors, as in glibc-hwcaps/x86-64-v3, and we cannot tell whether
+	// the loader would choose one. If one of them is unsafe to load, return it, so that the caller refuses the name.
+	// Otherwise return the last file, which suits the most processors.
 	for _, file := range files[:len(files)-1] {
 		if !filepath.IsAbs(file) || checkFile(file) != nil {
 			return file
@@ -44,8 +45,8 @@ func loadedFile(soname string) string {
 	return ""
 }
 
-// candidates returns the files that the loader may take for a bare name, in its order. The last is the first one
-// that suits every processor. Any before it are builds for particular processors (see search.TunedDirs).
+// candidates returns the files that the loader may take for a bare name, in the loader's order. The list ends at the
+// first file that suits every processor. Any files before it are builds for particular processors (see search.TunedDirs).
 func candidates(name string) []string {
 	canEnter := func(dir string) bool { return unix.Access(dir, unix.X_OK) == nil }
 	own, system := searchDirs()

@@ -29,7 +29,7 @@ const (
 type Input struct {
 	Kind InputKind
 	Data []byte // Not empty. PTX ends in NUL.
-	PTX  string // For a cubin, what it was made from, if that is known. It tells more about the symbols.
+	PTX  string // For a cubin, the PTX that it was compiled from, or "". Only PTX has the sizes of parameters.
 	Name string // What the log calls it.
 }
 
@@ -92,10 +92,12 @@ func (a *API) Link(inputs []Input, options []string, givesPTX bool) (code []byte
 		code, log, err = a.link(inputs, options, givesPTX)
 	}
 	<-done
-	if err != nil { // For an undefined symbol, the log of 12.4 says only "finish".
+	if err != nil {
+		// For an undefined symbol, the log of nvJitLink 12.4 says only "finish", so we add the symbol's name.
 		return nil, strings.TrimSpace(log + "\n" + checkResolved(inputs)), err
 	}
-	if errorInLog().MatchString(log) { // As 13.0 does if LTO IR and a cubin define one function.
+	if errorInLog().MatchString(log) {
+		// nvJitLink 13.0 logs an error and yet reports success if LTO IR and a cubin define the same function.
 		return nil, log, ErrFaultyInput
 	}
 	if givesPTX { // nvJitLink looks for undefined symbols only when it makes a cubin.
@@ -167,7 +169,8 @@ func (a *API) complete(handle uintptr, inputs []Input, givesPTX bool) ([]byte, e
 	return a.fetch(handle, "nvJitLinkGetLinkedCubin")
 }
 
-// fetch calls the function of that name, after the one that ends in "Size".
+// fetch returns an output of the linker. For the name "nvJitLinkGetErrorLog", it calls nvJitLinkGetErrorLogSize, and then
+// nvJitLinkGetErrorLog with a buffer of that size.
 func (a *API) fetch(handle uintptr, name string) ([]byte, error) {
 	var size uintptr
 	measure, get := a.bind(name+"Size"), a.bind(name)

@@ -16,14 +16,19 @@ import (
 
 // symbol is a function or a variable that other inputs can see.
 type symbol struct {
-	name    string
-	linkage string // As in PTX: "extern", "visible" for a definition, or "weak" for one that may be repeated, as a template's.
+	name string
+	// linkage is PTX's word: "extern" for a declaration, "visible" for a definition, or "weak" for a definition that
+	// several inputs may have, such as an instance of a template.
+	linkage string
 	// shape is what all declarations must agree on, such as "a global variable of 4 bytes". It is empty if it is not known.
 	shape string
 }
 
-// checkSymbols returns what is wrong with the cubins and the PTX among inputs, or "". We look before nvJitLink does, because
-// for these faults it prints to standard error instead of its log, and 13.0 then reports success. A truncated cubin crashes it.
+// checkSymbols describes the first fault in the cubins and the PTX among inputs, or returns "". It finds a symbol that is
+// defined twice, declarations that disagree, and a damaged cubin.
+//
+// We check this before calling nvJitLink. For the first two faults, nvJitLink prints to standard error and not to its log,
+// and release 13.0 then reports success. A truncated cubin crashes it.
 func checkSymbols(inputs []Input) string {
 	definedIn, shapes := map[string]string{}, map[string]string{}
 	for _, input := range inputs {
@@ -52,7 +57,8 @@ func checkSymbols(inputs []Input) string {
 // systemCalls are the functions that the driver defines for printf, malloc, free and assert.
 var systemCalls = []string{"vprintf", "malloc", "free", "__assertfail"}
 
-// checkResolved names what the inputs use and do not define, or returns "". It cannot tell if one of them is LTO IR.
+// checkResolved returns a message that names the symbols which the inputs use and do not define, or "" if there are none.
+// It also returns "" if an input is LTO IR, whose symbols we cannot read.
 func checkResolved(inputs []Input) string {
 	isDefined := map[string]bool{}
 	for _, input := range inputs {
@@ -79,13 +85,16 @@ func (input Input) symbols() ([]symbol, error) {
 	case PTX:
 		return ptxSymbols(string(input.Data)), nil
 	}
-	return nil, nil // For LTO IR, nvJitLink's own checks fail as they should.
+	return nil, nil // We cannot read LTO IR. For that kind of input, nvJitLink reports faults properly itself.
 }
 
 func cubinSymbols(cubin []byte) (symbols []symbol, err error) {
 	const (
-		versionAt      = 20   // e_version. Before CUDA 13 it is the toolkit's, which debug/elf refuses.
-		inSharedMemory = 0x40 // In st_other. An extern __shared__ array needs no definition.
+		// versionAt is the offset of e_version in the ELF header. Before CUDA 13, a cubin has the toolkit's version
+		// there, and debug/elf refuses any value but EV_CURRENT.
+		versionAt = 20
+		// inSharedMemory is the bit of st_other that marks an extern __shared__ array, which needs no definition.
+		inSharedMemory = 0x40
 	)
 	cubin = slices.Clone(cubin)
 	if len(cubin) >= versionAt+4 {
@@ -97,7 +106,8 @@ func cubinSymbols(cubin []byte) (symbols []symbol, err error) {
 	}
 	all, err := file.Symbols()
 	for _, s := range all {
-		switch binding := elf.ST_BIND(s.Info); {
+		binding := elf.ST_BIND(s.Info)
+		switch {
 		case binding == elf.STB_LOCAL || s.Other&inSharedMemory != 0:
 		case binding == elf.STB_WEAK:
 			symbols = append(symbols, symbol{name: s.Name, linkage: "weak"})

@@ -10,7 +10,7 @@ import (
 type Launch struct {
 	Queue  Queue
 	Kernel Kernel
-	// Arguments are set first. The kernel keeps its other ones from earlier launches.
+	// Arguments are passed to clSetKernelArg before the launch. A parameter that is not listed keeps its earlier value.
 	Arguments     []Argument
 	Dimensions    uint32
 	Global, Local [3]uint // In work items.

@@ -12,8 +12,10 @@ var stackLimit struct {
 	before       unix.Rlimit
 }
 
-// preserveStackLimit restores RLIMIT_STACK after the last of overlapping compilations. Each one raises the limit
-// and restores what it saw, so the second would leave it raised, for child processes too.
+// preserveStackLimit returns a function that restores RLIMIT_STACK once no compilation is running any more.
+//
+// NVRTC raises that limit at the start of a compilation, and sets it back to the value that it found at the end. If two
+// compilations overlap, the second finds the raised value, and so leaves the limit raised, for child processes too.
 func preserveStackLimit() (restore func()) {
 	stackLimit.Lock()
 	defer stackLimit.Unlock()
