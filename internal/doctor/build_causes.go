@@ -15,8 +15,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
-// buildCauses lists the known causes of a failed build. The first that matches is reported, so the order
-// matters: an nvcc that is started through a link finds no header, so noProfile must come before missingHeader.
+// buildCauses lists the known causes of a failed build. Each function reports whether its cause applies, and the first
+// that does is reported. So the order matters: an nvcc that is started through a symbolic link also finds no header,
+// and noProfile must therefore come before missingHeader.
 func buildCauses() []func(*build) (Finding, bool) {
 	return []func(*build) (Finding, bool){
 		(*build).badTempDir,
@@ -35,7 +36,7 @@ func buildCauses() []func(*build) (Finding, bool) {
 	}
 }
 
-// captures returns what a pattern's groups match in the compiler's output, without repeats.
+// captures returns the texts that the groups of a regular expression match in the compiler's output, without repeats.
 func (b *build) captures(pattern string) []string {
 	var texts []string
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(b.result.Output), -1) {
@@ -48,6 +49,7 @@ func (b *build) captures(pattern string) []string {
 	return texts
 }
 
+// printed reports whether the compiler's output contains any of the parts.
 func (b *build) printed(parts ...string) bool { return containsAny(string(b.result.Output), parts...) }
 
 func (b *build) badTempDir() (Finding, bool) {
@@ -56,8 +58,10 @@ func (b *build) badTempDir() (Finding, bool) {
 	case b.printed("No space left on device", "Disk quota exceeded"):
 		problem = "it is full"
 	case problem == "" && strings.ContainsAny(b.machine.Getenv("TMPDIR"), ",$`\"\\") && b.printed("tmpxft"):
-		// nvcc puts the path in shell commands and in comma-separated options.
-		return warning("nvcc cannot use TMPDIR=%s, because of a special character in it", b.machine.Getenv("TMPDIR")).fixedBy(b.unset("TMPDIR")), true
+		// nvcc writes TMPDIR unquoted into shell commands and comma-separated options. Its temporary files are named
+		// tmpxft_*.
+		f := warning("nvcc cannot use TMPDIR=%s, because of a special character in it", b.machine.Getenv("TMPDIR"))
+		return f.fixedBy(b.unset("TMPDIR")), true
 	case problem == "" || !b.result.NoWorkDir && !b.printed("tmpxft", "temporary"):
 		return Finding{}, false
 	}
@@ -66,7 +70,8 @@ func (b *build) badTempDir() (Finding, bool) {
 		return warning("nvcc cannot write to its temporary directory, TEMP=%s: %s", b.machine.Getenv("TEMP"), problem).
 			fixedBy("$env:TEMP = $env:TMP = " + usual), true
 	}
-	if dir, isSet := host.Lists(b.machine).LookupEnv(b.machine.Environ(), "TMPDIR"); isSet && b.paths.Clean(dir) != "/tmp" {
+	dir, isSet := host.Lists(b.machine).LookupEnv(b.machine.Environ(), "TMPDIR")
+	if isSet && b.paths.Clean(dir) != "/tmp" {
 		return warning("nvcc cannot write to TMPDIR=%s: %s", dir, problem).fixedBy(b.unset("TMPDIR")), true
 	}
 	return warning("nvcc cannot write to /tmp, and TMPDIR names no other directory: %s", problem).
@@ -107,20 +112,26 @@ func (b *build) noVisualStudio() (Finding, bool) {
 const installBuildTools = "winget install Microsoft.VisualStudio.2022.BuildTools " +
 	"--override '--passive --add Microsoft.VisualStudio.Workload.VCTools --includeRecommended'"
 
-// noProfile finds an nvcc that is apart from its toolkit. nvcc learns where everything is from the
-// nvcc.profile in the directory that it was started from, and does not follow links to get there.
+// noProfile detects an nvcc that is a link or a copy outside its toolkit's bin directory. nvcc finds its headers and
+// tools through the file nvcc.profile. It looks for that file in the directory of the path by which it was started, and
+// does not resolve symbolic links first.
 func (b *build) noProfile() (Finding, bool) {
 	dir, target := b.paths.Dir(b.nvcc), host.RealPath(b.machine, b.nvcc)
 	info, err := b.machine.Binary(target)
-	isWrapper := err != nil || info.Format == binfile.Script || info.Format == binfile.Other || !strings.Contains(b.paths.Base(target), "nvcc")
+	isBinary := err == nil && info.Format != binfile.Script && info.Format != binfile.Other
+	if !isBinary || !strings.Contains(b.paths.Base(target), "nvcc") {
+		return Finding{}, false // It is a wrapper, such as a script or ccache, which needs no profile.
+	}
 	// A link to nvcc.profile beside the link to nvcc does not help: the profile's paths are relative to where nvcc was started.
 	profile := b.paths.Join(dir, "nvcc.profile")
-	_, notLink := b.machine.Readlink(profile)
-	if isWrapper || host.Exists(b.machine, profile) && (notLink != nil || !b.printed("cuda_runtime.h: No such", "cicc: ")) {
+	_, err = b.machine.Readlink(profile)
+	isUselessLink := err == nil && b.printed("cuda_runtime.h: No such", "cicc: ")
+	if host.Exists(b.machine, profile) && !isUselessLink {
 		return Finding{}, false
 	}
 	if b.in.NVCC == "" || host.SamePath(b.machine, dir, b.paths.Dir(b.in.NVCC)) {
-		return warning("%s has no nvcc.profile beside it, so it cannot find its headers and tools", b.nvcc).fixedBy(b.reinstall(component.NVCC)), true
+		f := warning("%s has no nvcc.profile beside it, so it cannot find its headers and tools", b.nvcc)
+		return f.fixedBy(b.reinstall(component.NVCC)), true
 	}
 	f := warning("%s is a copy of nvcc outside its toolkit, so it cannot find its headers and tools", b.nvcc)
 	if _, err := b.machine.Readlink(b.nvcc); err == nil {
@@ -129,10 +140,12 @@ func (b *build) noProfile() (Finding, bool) {
 	if b.named {
 		return f.fixedBy(b.set(compilerVariable, b.in.NVCC)), true
 	}
-	return f.because("nvcc looks for nvcc.profile in " + dir + ": the toolkit's own bin must come first on PATH").fixedBy(b.setUp(b.in)), true
+	f = f.because("nvcc looks for nvcc.profile in " + dir + ": the toolkit's own bin must come first on PATH")
+	return f.fixedBy(b.setUp(b.in)), true
 }
 
-// rejectedHostCompiler covers the compilers that the host-compiler check does not know. The message is crt/host_config.h's.
+// rejectedHostCompiler detects the #error with which the toolkit's crt/host_config.h rejects a host compiler. It covers
+// compilers such as clang, which checkHostCompiler does not examine.
 func (b *build) rejectedHostCompiler() (Finding, bool) {
 	names := b.captures(`unsupported (GNU|clang|Microsoft Visual Studio|ICC|ICX|nvc\+\+) (?:version|configuration)`)
 	if len(names) == 0 {
@@ -150,7 +163,8 @@ func (b *build) missingProgram() (Finding, bool) {
 	if len(names) == 0 {
 		return Finding{}, false
 	}
-	return warning("nvcc cannot run %s, which is a part of the compiler", names[0]).fixedBy(b.reinstall(component.NVCC, component.Libdevice)), true
+	f := warning("nvcc cannot run %s, which is a part of the compiler", names[0])
+	return f.fixedBy(b.reinstall(component.NVCC, component.Libdevice)), true
 }
 
 func (b *build) missingHeader() (Finding, bool) {
@@ -161,7 +175,8 @@ func (b *build) missingHeader() (Finding, bool) {
 	if file, err := b.in.Header(name); err == nil {
 		return warning("%s is installed, but is not on nvcc's include path", name).because("it is " + file).fixedBy(b.setUp(b.in)), true
 	}
-	switch top, _, _ := strings.Cut(name, "/"); {
+	top, _, _ := strings.Cut(name, "/")
+	switch {
 	case slices.Contains([]string{"nv", "cuda", "cub", "thrust"}, top):
 		return warning("the CCCL header %s is missing", name).fixedBy(b.reinstall(component.CCCL)), true
 	case top == "crt" || name == "fatbinary_section.h":
@@ -173,23 +188,31 @@ func (b *build) missingHeader() (Finding, bool) {
 	return Finding{}, false
 }
 
-// newGlibc finds the C library's headers at odds with the toolkit.
+// newGlibc detects a build that fails because the system's glibc headers are newer than the toolkit supports.
 func (b *build) newGlibc() (Finding, bool) {
 	f := warning("this system's glibc is too new for CUDA %s", b.in.Version)
-	// glibc 2.41 declares sinpi and cospi, and 2.42 rsqrt, as noexcept. Earlier toolkits declare them without.
+	// glibc 2.41 declares sinpi and cospi as noexcept, and glibc 2.42 does the same for rsqrt. Older toolkits declare
+	// these functions without noexcept. The compiler tolerates that conflict only in system headers (-isystem).
 	functions := b.captures(`exception specification is incompatible with that of previous function "(\w+)"`)
 	if len(functions) > 0 && b.printed("mathcalls") {
 		slices.Sort(functions)
-		return f.because("glibc now declares " + strings.Join(functions, ", ") + " as noexcept. The exports make CUDA's headers system headers, which may disagree").
-			fixedBy(b.setUp(b.in)), true
+		f = f.because("glibc now declares " + strings.Join(functions, ", ") + " as noexcept, and CUDA's headers do not. " +
+			"The exports mark CUDA's headers as system headers, in which the compiler allows that")
+		return f.fixedBy(b.setUp(b.in)), true
 	}
 	// Otherwise glibc uses a type, built-in function or attribute that nvcc's front end does not know yet.
-	if len(b.captures(`(/bits/[\w-]+\.h|/(?:stdlib|stdio|wchar|math)\.h)\(\d+\): error.*(?:_Float\d|__Float\d|__SV|__builtin_|__malloc__|floating-point|combination of type)`)) == 0 {
+	const (
+		inGlibcHeader = `(/bits/[\w-]+\.h|/(?:stdlib|stdio|wchar|math)\.h)\(\d+\): error.*`
+		unknownSyntax = `(?:_Float\d|__Float\d|__SV|__builtin_|__malloc__|floating-point|combination of type)`
+	)
+	if len(b.captures(inGlibcHeader+unknownSyntax)) == 0 {
 		return Finding{}, false
 	}
 	newer := resolve.Need{Version: ">" + b.in.Version.String(), Require: []component.Name{component.NVCC}}
 	fix := b.fix(newer)
-	if fix.Kind != resolve.Use { // Of the releases to download, one of the same major changes the least for the user's code.
+	if fix.Kind != resolve.Use {
+		// No newer toolkit is installed. Prefer to download one of the same major, which needs the fewest changes to
+		// the user's code.
 		newer.Version += "," + strconv.Itoa(b.in.Version.Major)
 		if sameMajor := b.fix(newer); sameMajor.Kind != resolve.Impossible {
 			fix = sameMajor
@@ -198,8 +221,9 @@ func (b *build) newGlibc() (Finding, bool) {
 	return b.withToolkit(f, fix), true
 }
 
-// mixedNVVM finds a cicc of another release than ptxas, as pip gives unless both wheels are pinned. The symptoms vary:
-// PTX that ptxas cannot read, an option that cicc does not know, or stubs that the headers do not match.
+// mixedNVVM detects that nvcc's tools cicc (from the package nvvm) and ptxas are of different CUDA releases. pip
+// installs such a pair unless both wheels are pinned. The symptoms vary: ptxas cannot read the PTX, cicc does not know
+// an option, or the generated host code does not match the headers.
 func (b *build) mixedNVVM() (Finding, bool) {
 	release := func(tool string) string {
 		const banner = "Cuda compilation tools, release "
@@ -225,7 +249,8 @@ func (b *build) missingLibrary() (Finding, bool) {
 	}
 	var missing []string
 	var dir string
-	for _, name := range append(names, "cudart") { // libcudart.so tells the libraries' directory, even if the static ones are all missing.
+	// Look up the shared cudart too: it gives the directory of the libraries even if all the static ones are missing.
+	for _, name := range append(names, "cudart") {
 		if file, err := b.in.Library(name); err == nil {
 			dir = cmp.Or(dir, b.paths.Dir(file))
 		} else if name != "cudart" {
@@ -237,7 +262,8 @@ func (b *build) missingLibrary() (Finding, bool) {
 	lacksLib64 := b.paths.Base(dir) == "lib" && !host.Exists(b.machine, lib64)
 	switch {
 	case len(missing) > 0:
-		static := warning("the static run-time library is missing: %s", strings.Join(missing, ", ")).fixedBy(b.reinstall(component.CUDARTStatic))
+		static := warning("the static run-time library is missing: %s", strings.Join(missing, ", "))
+		static = static.fixedBy(b.reinstall(component.CUDARTStatic))
 		if lacksLib64 && b.in.Traits.SonamesOnly && b.paths.Equal(b.nvcc, b.in.NVCC) && b.onPath {
 			static = static.because("also: " + f.Summary).fixedBy(b.then(static.Fix, b.setUp(b.in)))
 		}
@@ -245,7 +271,9 @@ func (b *build) missingLibrary() (Finding, bool) {
 	case !lacksLib64:
 		return warning("the linker does not search %s", dir).fixedBy(b.setUp(b.in)), true
 	}
-	if b.in.Traits.SonamesOnly { // Do not add a link inside a wheel, where pip would leave it behind. The exports' view has lib64.
+	if b.in.Traits.SonamesOnly {
+		// The toolkit is a set of wheels. Do not add a lib64 link there, because "pip uninstall" would leave it behind.
+		// The exports point to a directory of links to the wheels' files, which has lib64.
 		return f.fixedBy(b.setUp(b.in)), true
 	}
 	return f.fixedBy(b.asOwnerOf(b.paths.Dir(dir), "ln -sfn lib "+b.word(lib64))), true

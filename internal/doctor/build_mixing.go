@@ -25,15 +25,16 @@ func (b *build) checkFilesUsed() Finding {
 		f.Status = b.nvccStatus()
 		return f
 	}
-	// Another copy of an add-on is never a failure: it may suit the toolkit just as well.
+	// Using another copy of an add-on such as cuDNN is only a warning, because that copy may suit the toolkit too.
 	for _, addOn := range b.in.AddOns {
 		if !addOn.Name.Row().HasTwin() {
 			continue
 		}
 		header := addOn.Name.Row().Headers[0]
-		at := slices.IndexFunc(files, func(file string) bool { return b.paths.Equal(b.paths.Base(file), header) })
-		if at >= 0 && addOn.Include != "" && !host.SamePath(b.machine, files[at], b.paths.Join(addOn.Include, header)) {
-			return warning("builds take another copy of %s", header).because(files[at] + " hides that of " + addOn.String()).fixedBy(b.setUp(b.in))
+		used := b.fileNamed(header, files)
+		if used != "" && addOn.Include != "" && !host.SamePath(b.machine, used, b.paths.Join(addOn.Include, header)) {
+			f := warning("builds take another copy of %s", header)
+			return f.because(used + " hides that of " + addOn.String()).fixedBy(b.setUp(b.in))
 		}
 	}
 	if f := b.checkExtensionHeaders(files); f.isProblem() {
@@ -45,14 +46,25 @@ func (b *build) checkFilesUsed() Finding {
 	return ok("%s builds a kernel that includes %s", b.nvcc, strings.Join(b.headers, ", "))
 }
 
+// fileNamed returns the first of files that has a base name, or "".
+func (b *build) fileNamed(name string, files []string) string {
+	for _, file := range files {
+		if b.paths.Equal(b.paths.Base(file), name) {
+			return file
+		}
+	}
+	return ""
+}
+
 // checkExtensionHeaders warns if the build did not find the headers that an extension of the active framework includes.
 func (b *build) checkExtensionHeaders(files []string) Finding {
 	var lacking []string
 	var components []component.Name
 	for _, name := range b.forExtensions {
 		header := name.Row().Headers[0]
-		if !slices.ContainsFunc(files, func(file string) bool { return b.paths.Equal(b.paths.Base(file), header) }) {
-			lacking, components = append(lacking, header), append(components, name)
+		if b.fileNamed(header, files) == "" {
+			lacking = append(lacking, header)
+			components = append(components, name)
 		}
 	}
 	if len(lacking) == 0 {
@@ -66,16 +78,19 @@ func (b *build) checkExtensionHeaders(files []string) Finding {
 func (b *build) borrowsStaticRuntime(files []string) bool {
 	_, err := b.in.Library("cudart_static")
 	_, isOtherNVCC := b.otherToolkitsNVCC()
-	linksIt := slices.ContainsFunc(files, func(file string) bool { return b.paths.Base(file) == "libcudart_static.a" })
+	linksIt := b.fileNamed("libcudart_static.a", files) != ""
 	return err != nil && linksIt && !isOtherNVCC
 }
 
-// foreignFiles takes the files that a build read, and describes each that took the place of one of the chosen toolkit's.
+// foreignFiles goes through the headers and libraries that a build read. It returns a line of evidence for each one
+// that came from elsewhere than the chosen toolkit, such as /usr/include/cuda_fp16.h of an older CUDA.
 func (b *build) foreignFiles(files []string) []string {
 	const ccclHeader = "nv/target"
-	headers := slices.DeleteFunc(append([]string{"cuda_runtime_api.h", "crt/host_config.h", ccclHeader}, b.headers...), func(header string) bool {
+	headers := append([]string{"cuda_runtime_api.h", "crt/host_config.h", ccclHeader}, b.headers...)
+	headers = slices.DeleteFunc(headers, func(header string) bool {
 		row := component.OfHeader(header)
-		return row != nil && row.AddOn != nil // An add-on such as cuDNN has its own version, so any toolkit's directory may hold it.
+		// Skip add-ons: cuDNN has its own version, so it may be installed in any toolkit's directory.
+		return row != nil && row.AddOn != nil
 	})
 	var foreign []string
 	for _, used := range files {
@@ -83,7 +98,9 @@ func (b *build) foreignFiles(files []string) []string {
 			return strings.HasSuffix(b.paths.Fold(filepath.ToSlash(used)), b.paths.Fold("/"+name))
 		}
 		var own string
-		switch i, name := slices.IndexFunc(headers, isNamed), b.paths.Base(used); {
+		name := b.paths.Base(used)
+		i := slices.IndexFunc(headers, isNamed)
+		switch {
 		case strings.HasPrefix(name, "libcudart"):
 			own, _ = b.in.Library(name)
 		case i < 0:
@@ -98,7 +115,8 @@ func (b *build) foreignFiles(files []string) []string {
 	return foreign
 }
 
-// describeForeign says whose file a build used in place of own, or returns "" if it is of the chosen release.
+// describeForeign returns a line of evidence about the file used, which a build read in place of the chosen toolkit's
+// file own. It returns "" if used is of the chosen CUDA release. own is "" if there is no such file to compare with.
 func (b *build) describeForeign(used, own string) string {
 	resolved, err := filepath.EvalSymlinks(used) // nvcc reports paths like bin/../include. EvalSymlinks resolves bin before it applies the "..".
 	if err != nil || own != "" && host.SamePath(b.machine, resolved, own) {
@@ -120,7 +138,7 @@ func (b *build) isChosenRelease(other *discover.Installation) bool {
 	return other.Version.Agrees(b.in.Version)
 }
 
-// otherToolkitsNVCC finds that the nvcc that ran is of another release than the chosen one.
+// otherToolkitsNVCC detects that the build ran the nvcc of another CUDA release than the chosen toolkit's.
 func (b *build) otherToolkitsNVCC() (Finding, bool) {
 	owners := b.survey.Owners(b.nvcc)
 	if len(owners) == 0 || slices.ContainsFunc(owners, b.isChosenRelease) {
@@ -130,7 +148,8 @@ func (b *build) otherToolkitsNVCC() (Finding, bool) {
 		because(fmt.Sprintf("%s belongs to %s", b.nvcc, owners[0])).fixedBy(b.reconcile()...), true
 }
 
-// otherToolkitsFiles finds that a failed build read another toolkit's headers, or that nvcc's variables lead to them.
+// otherToolkitsFiles detects that a failed build read another toolkit's headers, or that NVCC_PREPEND_FLAGS or
+// NVCC_APPEND_FLAGS has an -I or -L option for another toolkit.
 func (b *build) otherToolkitsFiles() (Finding, bool) {
 	foreign := b.foreignFiles(includedFiles(string(b.result.OutputFile)))
 	for _, rival := range exports.RivalOptions(b.in) {
@@ -149,19 +168,22 @@ func (b *build) mixedBuild(foreign []string) Finding {
 		return f
 	}
 	f := warning("nvcc mixes other files into builds with %s", b.in).because(foreign...)
-	// The exports remove the options that lead to another toolkit. The user must remove any others.
+	// The exports remove an -I or -L option that names another toolkit. Any other option must be removed by the user.
 	if variable := b.nvccVariable(); variable != "" && !b.exportsCleanFlags(variable) {
 		return f.because(variable + "=" + b.machine.Getenv(variable)).fixedBy(b.unsetOptions(variable))
 	}
 	return f.fixedBy(b.reconcile()...)
 }
 
-// nvccVariable returns a variable that gives nvcc more options than a host compiler, or "".
+// nvccVariable returns the name of the first of nvcc's flag variables that holds an option other than -ccbin, or "".
 func (b *build) nvccVariable() string {
+	isOtherOption := func(word string) bool {
+		namesHostCompiler := strings.HasPrefix(word, "-ccbin") || strings.HasPrefix(word, "--compiler-bindir")
+		return strings.HasPrefix(word, "-") && !namesHostCompiler
+	}
 	for _, name := range []string{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"} {
-		if slices.ContainsFunc(cmdline.NVCC.Split(b.machine.Getenv(name)), func(word string) bool {
-			return strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "-ccbin") && !strings.HasPrefix(word, "--compiler-bindir")
-		}) {
+		words := cmdline.NVCC.Split(b.machine.Getenv(name))
+		if slices.ContainsFunc(words, isOtherOption) {
 			return name
 		}
 	}

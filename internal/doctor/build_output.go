@@ -16,7 +16,8 @@ func includedFiles(rule string) []string {
 	unescape := strings.NewReplacer(`\ `, " ", `\#`, "#", "$$", "$")
 	var files []string
 	for line := range strings.Lines(rule) {
-		files = append(files, unescape.Replace(strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(line), `\`))))
+		withoutContinuation := strings.TrimSuffix(strings.TrimSpace(line), `\`)
+		files = append(files, unescape.Replace(strings.TrimSpace(withoutContinuation)))
 	}
 	return files
 }
@@ -103,7 +104,7 @@ func missingHeaderIn(output string) string {
 	return cmp.Or(match[1:]...)
 }
 
-// withHeaders returns the name that asks for a component together with its headers.
+// withHeaders returns the name that asks for a component together with its headers, such as "cublas-dev" for cuBLAS.
 func withHeaders(row *component.Row) component.Name {
 	if row.HasTwin() {
 		return row.Name.Dev()

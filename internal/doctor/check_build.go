@@ -14,7 +14,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
-// buildKernel follows the #include lines. cuda_fp16.h makes the build reach CCCL's headers too.
+// buildKernel is the source of the trial build, without the #include lines that build.command puts before it. It uses
+// cuda_fp16.h because that header includes CCCL's nv/target, so the build tests those headers too.
 const buildKernel = `__global__ void twice(__half *x) { *x = __float2half(2 * __half2float(*x)); }
 int main() { twice<<<1, 1>>>(0); }
 `
@@ -24,14 +25,16 @@ const noNVCC = "this toolkit has no nvcc"
 // build is one trial run of nvcc.
 type build struct {
 	*exam
-	in           *discover.Installation
-	nvcc         string
-	onPath       bool     // False if neither CUDACXX nor PATH has an nvcc, so that the build uses the chosen toolkit's.
-	named        bool     // CUDACXX names the compiler.
-	namedOptions []string // Those that follow the compiler in CUDACXX.
-	// forExtensions are the components whose headers the kernel includes if the compiler finds them.
+	in   *discover.Installation // The chosen toolkit.
+	nvcc string                 // The compiler to run.
+	// onPath is true if CUDACXX or PATH gave the compiler. Otherwise it is the chosen toolkit's nvcc.
+	onPath       bool
+	named        bool     // CUDACXX gave the compiler.
+	namedOptions []string // The options that follow the compiler in CUDACXX.
+	// forExtensions are the components whose headers an extension of the active framework includes, such as cuSPARSE.
+	// The trial source includes each of them only if it exists, so that one build reveals all that are missing.
 	forExtensions []component.Name
-	headers       []string // What the kernel includes.
+	headers       []string // The headers that the trial source always includes.
 	result        child.Result
 }
 
@@ -40,15 +43,18 @@ func (e *exam) checkBuild() Finding {
 	b := &build{exam: e, in: e.found.Chosen, headers: []string{"cuda_fp16.h"}}
 	b.nvcc, b.onPath = e.nvccToRun()
 	if words := e.namedCompiler(); len(words) > 0 {
-		b.nvcc, b.namedOptions, b.named, b.onPath = words[0], words[1:], true, true
+		b.nvcc, b.namedOptions = words[0], words[1:]
+		b.named, b.onPath = true, true
 	}
 	if b.nvcc == "" {
 		return skipped(noNVCC)
-	} else if e.results["host-compiler"].isProblem() && !b.isClang() {
+	}
+	if e.results["host-compiler"].isProblem() && !b.isClang() {
 		return skipped("fix host-compiler first")
 	}
-	// With a toolkit of another major, no extension builds at all, and the check python says so.
-	if _, refuses := e.refusingFramework(); len(e.frameworks) > 0 && !refuses && b.listsIncludes() {
+	// If the toolkit's CUDA major is not the framework's, no extension builds, whatever headers exist. checkPython reports that.
+	_, refuses := e.refusingFramework()
+	if len(e.frameworks) > 0 && !refuses && b.listsIncludes() {
 		b.forExtensions = e.frameworks[0].ExtensionHeaders()
 	}
 	for _, name := range e.required() {
@@ -56,7 +62,8 @@ func (e *exam) checkBuild() Finding {
 			b.headers = append(b.headers, name.Row().Headers[0])
 		}
 	}
-	command, done := b.command(), make(chan error, 1)
+	command := b.command()
+	done := make(chan error, 1)
 	go func() {
 		var err error
 		b.result, err = e.runChild(command, e.machine.Environ(), e.Limit)
@@ -87,23 +94,25 @@ func (e *exam) namedCompiler() []string {
 // isClang reports whether CUDACXX names clang, which compiles CUDA without nvcc and takes other options.
 func (b *build) isClang() bool { return b.named && strings.Contains(b.paths.Base(b.nvcc), "clang") }
 
-// listsIncludes reports whether the compiler knows -MD. The nvcc of CUDA 10 may not.
+// listsIncludes reports whether the compiler can list the headers that it read, with -MD. The nvcc of CUDA 10 may not.
 func (b *build) listsIncludes() bool { return b.in.Version.Major >= 11 }
 
 // nvccToRun returns the nvcc that the user's shell would run or, with none on PATH, the one that the exports would add.
 func (e *exam) nvccToRun() (nvcc string, onPath bool) {
 	in := e.found.Chosen
 	match, err := e.onPath().First("nvcc")
-	switch {
-	case err != nil:
+	if err != nil {
 		return in.NVCC, false
-	case in.NVCC == "" && slices.ContainsFunc(e.survey.Owners(match.File), func(owner *discover.Installation) bool { return !in.Is(owner) }):
+	}
+	isOtherToolkit := func(owner *discover.Installation) bool { return !in.Is(owner) }
+	if in.NVCC == "" && slices.ContainsFunc(e.survey.Owners(match.File), isOtherToolkit) {
 		return "", false // The chosen toolkit has no nvcc, and building with another toolkit's would say nothing about it.
 	}
 	return match.File, true
 }
 
-// nvccStatus is the status of a problem that stops only nvcc.
+// nvccStatus is the status of a problem that affects only nvcc. It is a warning if NVRTC can still compile kernels and
+// the user did not require nvcc.
 func (e *exam) nvccStatus() Status {
 	if slices.Contains(e.required(), component.NVCC) || !e.found.Chosen.Has(component.NVRTC) {
 		return Failure
@@ -125,9 +134,11 @@ func (b *build) command() child.Command {
 		Inputs: map[string]string{source: text.String() + buildKernel},
 	}
 	if b.listsIncludes() {
-		command.Args, command.OutputFile = append(command.Args, "-MD", "-MF", dependencies), dependencies
+		command.Args = append(command.Args, "-MD", "-MF", dependencies)
+		command.OutputFile = dependencies
 	}
-	if b.isClang() { // Unlike nvcc, it does not link the run-time library by itself.
+	if b.isClang() {
+		// Unlike nvcc, clang does not link cudart by itself, so only compile.
 		command.Args = append(command.Args, "-c")
 		return command
 	}
@@ -138,20 +149,22 @@ func (b *build) command() child.Command {
 	return command
 }
 
-// options returns what a user would have to add for this build.
+// options returns the compiler options that a user would also have to give for this build.
 func (b *build) options() []string {
 	options := slices.Clone(b.namedOptions)
 	if b.isClang() {
-		return append(options, "--cuda-gpu-arch=sm_75", "--cuda-path="+b.in.Root) // Every release from CUDA 10 to 13 has that GPU.
+		// clang's default GPU is too old for recent toolkits. Every release from CUDA 10 to 13 supports sm_75.
+		return append(options, "--cuda-gpu-arch=sm_75", "--cuda-path="+b.in.Root)
 	}
 	if len(b.headers) > 1 && b.in.Version.Major >= 10 && b.in.Version.Major < 13 {
-		options = append(options, "-arch=sm_75") // NVSHMEM's header does not compile for these releases' default GPU.
+		// An add-on's header may not compile for the default GPU of these releases. NVSHMEM's does not.
+		options = append(options, "-arch=sm_75")
 	}
 	if b.onPath {
 		return options
 	}
-	// With no nvcc on PATH, the user would apply the exports first. Doctor must change nothing, and the exports
-	// can create a view in the store, so it passes their directories as options instead.
+	// With no nvcc on PATH, the user would apply the exports first. Computing the exports can write a directory of
+	// links into the store, and doctor must change nothing. So pass the toolkit's directories as options instead.
 	for _, dir := range b.in.IncludePaths {
 		if len(b.headers) > 1 || len(b.forExtensions) > 0 {
 			options = append(options, "-I"+dir)
@@ -193,7 +206,8 @@ func (b *build) explainFailure() Finding {
 	}
 	for _, cause := range buildCauses() {
 		if f, found := cause(b); found {
-			// One line of the compiler's comes first, so that the text form has room for the explanation.
+			// The text report shows only maxEvidence lines. Put the explanation after the compiler's first line, so
+			// that it is shown.
 			f.Evidence = slices.Concat(messages[:1], f.Evidence, messages[1:])
 			return f
 		}

@@ -28,7 +28,8 @@ func (e *exam) checkHostCompiler() Finding {
 	}
 	var f Finding
 	_, cPlusPlusErr := nvcc.Run(compiler.File, "-x", "c++", "-E", os.DevNull) // A gcc can be installed without g++.
-	major, tooNew := nvcc.Major(compiler.File), nvcc.TooNew(compiler) > 0
+	major := nvcc.Major(compiler.File)
+	tooNew := nvcc.TooNew(compiler) > 0
 	switch {
 	case major == 0 && cPlusPlusErr != nil:
 		f = failure("nvcc needs gcc %d or older, and %s does not run", limit, compiler.File)
@@ -44,15 +45,18 @@ func (e *exam) checkHostCompiler() Finding {
 	if compiler.NamedBy != "" {
 		f = f.because(compiler.NamedBy + " names it")
 	}
-	if f.Status = e.nvccStatus(); f.Status == Warning {
+	f.Status = e.nvccStatus()
+	if f.Status == Warning {
 		f = f.because("only nvcc is affected: NVRTC needs no host compiler")
 	}
-	// Debian puts a script named gcc beside nvcc. It looks only for names like g++-11, so the default g++ would not help it.
+	// Debian puts a wrapper script named gcc beside nvcc. That script looks only for versioned names such as g++-11, so
+	// installing the distribution's default g++ would not help.
 	isDefault := compiler.NamedBy == "" && e.paths.Dir(compiler.File) != nvcc.Dir
 	return e.withFittingGCC(f, isDefault && !tooNew)
 }
 
-// checkToolset compares Visual Studio's compilers with nvcc's limit. The check build finds that there is none at all.
+// checkToolset compares the installed versions of Visual Studio's compiler with the newest that nvcc supports. If
+// Visual Studio is not installed, checkBuild reports that.
 func (e *exam) checkToolset() Finding {
 	in, nvcc := e.found.Chosen, e.hostCompilers()
 	choice := nvcc.ChooseToolset(e.machine.Getenv("CMAKE_GENERATOR"))
@@ -63,7 +67,8 @@ func (e *exam) checkToolset() Finding {
 	case choice.IsRefused():
 		f = warning("nvcc supports no installed toolset of Visual Studio").because(exports.ToolsetRefusal(in, nvcc, choice).Error()).
 			fixedBy(installBuildTools, e.allowAnyCompiler())
-	case choice.IsSwitch() && choice.InPrompt: // Outside a developer prompt, the check build names the one to start.
+	case choice.IsSwitch() && choice.InPrompt:
+		// This case is for a developer prompt only. Outside one, checkBuild says which prompt to start.
 		f = warning("nvcc does not support Visual Studio's toolset %s", choice.Default.Version).
 			because(choice.Chosen.Dir + " is installed, and fits").fixedBy(e.setUp(in))
 	default:
@@ -73,10 +78,12 @@ func (e *exam) checkToolset() Finding {
 	return f
 }
 
-// withFittingGCC sets the fix to an installed g++ that nvcc supports, or else to installing one.
+// withFittingGCC sets the finding's fix: to use an installed g++ that nvcc supports, or else to install one.
+// defaultMayFit means that the distribution's default g++ is not known to be too new.
 func (e *exam) withFittingGCC(f Finding, defaultMayFit bool) Finding {
 	nvcc := e.hostCompilers()
-	if named := exports.HostCompiler(e.found.Chosen); named != "" { // The exports name it for CMake too.
+	if named := exports.HostCompiler(e.found.Chosen); named != "" {
+		// Prefer the exports, because they give this compiler to CMake as well as to nvcc.
 		return f.because(named + " is installed, and fits").fixedBy(e.setUp(e.found.Chosen))
 	}
 	if fitting := nvcc.Fitting(); fitting != "" {

@@ -15,7 +15,8 @@ func (e *exam) warningsOf(kind discover.WarningKind) (texts []string, add []comp
 	in := e.found.Chosen
 	for _, w := range in.Warnings {
 		if w.Kind == kind {
-			texts, add = append(texts, w.Text), append(add, w.Add...)
+			texts = append(texts, w.Text)
+			add = append(add, w.Add...)
 		}
 	}
 	return texts, add
@@ -33,10 +34,12 @@ func (e *exam) checkComponents() Finding {
 		if slices.Contains(faulty, component.NVCC) { // nvcc's part cicc is in the same package as libdevice.
 			faulty = append(faulty, component.Libdevice)
 		}
-		return warning("the toolkit can compile kernels, but some of its files are faulty").because(damage...).fixedBy(e.reinstall(faulty...))
+		f := warning("the toolkit can compile kernels, but some of its files are faulty")
+		return f.because(damage...).fixedBy(e.reinstall(faulty...))
 	}
-	if texts, twins := e.warningsOf(discover.HeadersMissing); len(twins) > 0 {
-		return warning("a required library has no headers: it lacks %s", component.Join(twins)).because(texts...).fixedBy(e.add(in, twins...))
+	if texts, devComponents := e.warningsOf(discover.HeadersMissing); len(devComponents) > 0 {
+		f := warning("a required library has no headers: it lacks %s", component.Join(devComponents))
+		return f.because(texts...).fixedBy(e.add(in, devComponents...))
 	}
 	return e.listComponents()
 }
@@ -45,7 +48,8 @@ func (e *exam) checkComponents() Finding {
 func (e *exam) withCompletion(f Finding, isDamaged bool) Finding {
 	in := e.found.Chosen
 	if len(e.frameworks) > 0 && len(e.frameworks[0].ExtensionHeaders()) > 0 && in.NVCC == "" {
-		// Whoever compiles beside PyTorch builds an extension. That takes nvcc, which the wheels of CUDA 12 cannot supply.
+		// With PyTorch active, the user most likely wants to build an extension. That needs nvcc, and NVIDIA's wheels
+		// for CUDA 12 have none, so completing the wheels would not be enough.
 		if fix := e.fix(resolve.Need{ForPython: true}); fix.Kind != resolve.Impossible {
 			return e.withToolkit(f, fix)
 		}
@@ -62,26 +66,32 @@ func (e *exam) withCompletion(f Finding, isDamaged bool) Finding {
 	return f.fixedBy(e.add(in, in.Missing()...))
 }
 
-// listComponents also names the libraries that have no headers. That is usual for a toolkit that only runs programs.
+// listComponents returns an ok finding that lists the toolkit's components. Its evidence names the libraries whose
+// headers are not installed, which is normal for a toolkit that is only used to run programs.
 func (e *exam) listComponents() Finding {
 	in := e.found.Chosen
-	var present, twins []component.Name
+	var present, missingDev []component.Name
 	for _, name := range in.Components {
-		if row := name.Row(); !name.IsDev() {
-			present = append(present, name)
-			if row.HasTwin() && row.AddOn == nil && !row.FromDriver && !in.Has(name.Dev()) {
-				twins = append(twins, name.Dev())
-			}
+		if name.IsDev() {
+			continue
+		}
+		present = append(present, name)
+		row := name.Row()
+		isToolkitLibrary := row.HasTwin() && row.AddOn == nil && !row.FromDriver
+		if isToolkitLibrary && !in.Has(name.Dev()) {
+			missingDev = append(missingDev, name.Dev())
 		}
 	}
-	twins = in.Check(twins...)
-	if len(twins) == 0 {
-		return ok("%s", component.Join(present))
+	f := ok("%s", component.Join(present))
+	missingDev = in.Check(missingDev...)
+	if len(missingDev) == 0 {
+		return f
 	}
-	return ok("%s", component.Join(present)).because("missing headers: "+component.Join(twins), "to build against those libraries: "+e.add(in, twins...))
+	return f.because("missing headers: "+component.Join(missingDev), "to build against those libraries: "+e.add(in, missingDev...))
 }
 
-// checkAddOns lists the add-ons. One for another CUDA major is a problem only if builds would take it.
+// checkAddOns lists the add-ons, such as cuDNN. An add-on for another CUDA major is a problem only if it lies inside
+// the toolkit, because the compiler then finds it first.
 func (e *exam) checkAddOns() Finding {
 	in := e.found.Chosen
 	var names, evidence []string

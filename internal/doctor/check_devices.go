@@ -28,7 +28,8 @@ func (e *exam) checkVisibleDevices() Finding {
 	environ := slices.DeleteFunc(slices.Clone(e.machine.Environ()), func(setting string) bool {
 		return strings.HasPrefix(e.paths.Fold(setting), e.paths.Fold(visibleDevices+"="))
 	})
-	if unhidden, _ := e.newProber(environ).Driver(e.driver.Path, nil); unhidden.Started {
+	unhidden, _ := e.newProber(environ).Driver(e.driver.Path, nil)
+	if unhidden.Started {
 		return failure("%s=%s hides every GPU", visibleDevices, value).
 			because("without it, the driver sees " + describeGPUs(unhidden.GPUs)).fixedBy(e.unset(visibleDevices))
 	}
@@ -67,7 +68,11 @@ func (e *exam) deviceNodes() []string {
 		_, err := strconv.ParseUint(strings.TrimPrefix(name, "nvidia"), 10, 16)
 		return err == nil && strings.HasPrefix(name, "nvidia")
 	})
-	return []string{"/dev/nvidiactl", "/dev/" + append(gpus, "nvidia0")[0], "/dev/nvidia-uvm"}
+	firstGPU := "nvidia0"
+	if len(gpus) > 0 {
+		firstGPU = gpus[0]
+	}
+	return []string{"/dev/nvidiactl", "/dev/" + firstGPU, "/dev/nvidia-uvm"}
 }
 
 func (e *exam) missingNode(node string) Finding {
@@ -84,22 +89,25 @@ func (e *exam) closedNode(node string) Finding {
 		return e.missingNode(node)
 	}
 	id := strconv.FormatUint(uint64(groupOf(info)), 10)
-	group, _, _ := strings.Cut(e.firstLine("/etc/group", func(line string) bool {
+	groupLine := e.firstLine("/etc/group", func(line string) bool {
 		fields := strings.Split(line, ":")
 		return len(fields) > 2 && fields[2] == id
-	}), ":")
+	})
+	group, _, _ := strings.Cut(groupLine, ":")
 	group = cmp.Or(group, id)
 	f := failure("this user may not open %s: it has mode %04o, and belongs to the group %s", node, info.Mode().Perm(), group)
 	openToAll := "/dev/nvidia*"
 	if e.isJetson() {
 		openToAll = node
 	}
+	joiningHelps := id != "0" && info.Mode()&0o060 == 0o060 // The group is not root's, and may read and write.
 	switch {
-	case id == "0" || info.Mode()&0o060 != 0o060, e.containerEngine() == kubernetes:
+	case !joiningHelps, e.containerEngine() == kubernetes:
 		return f.fixedBy(e.onHost("sudo chmod a+rw " + openToAll))
 	case e.containerEngine() == docker:
 		return f.fixedBy(e.startWithGPUs(" --group-add " + id))
-	case e.containerEngine() == podman: // Without root, the container's group numbers are not the host's.
+	case e.containerEngine() == podman:
+		// Rootless podman maps the container's group IDs to other IDs on the host, so the number would not work.
 		return f.fixedBy(e.startWithGPUs(" --group-add keep-groups"))
 	}
 	return f.fixedBy(commented("sudo usermod -aG "+e.word(group)+` "$USER"`, "then log in again"))

@@ -16,7 +16,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/probe"
 )
 
-// probe starts the driver in a child, once. The test kernel runs in the same child, because starting takes most of the time.
+// probe starts the driver in a child process, and remembers the report for later calls. The child also runs the test
+// kernel of checkKernel, so that the slow start of the driver happens only once.
 func (e *exam) probe() probe.Report {
 	if !e.hasProbed {
 		in := e.found.Chosen
@@ -62,7 +63,9 @@ func (e *exam) isCompat(file string) bool {
 
 // checkDriverMatch compares the library with the kernel module. If the driver starts, differing numbers do not matter.
 func (e *exam) checkDriverMatch() Finding {
-	report, library, module := e.probe(), e.releaseOf(e.driver.Path), e.moduleRelease()
+	report := e.probe()
+	library := e.releaseOf(e.driver.Path)
+	module := e.moduleRelease()
 	if e.isCompat(e.driver.Path) {
 		return e.checkCompat(library, module)
 	}
@@ -76,20 +79,24 @@ func (e *exam) checkDriverMatch() Finding {
 		if bothKnown {
 			f = f.because(fmt.Sprintf("the library is %s, and the module is %s", library.text, module.text))
 		}
-		if e.driver.Source == "LD_LIBRARY_PATH" && slices.ContainsFunc(e.drivers, func(file ldso.DriverFile) bool {
+		matchesModule := func(file ldso.DriverFile) bool {
 			return file.Fault == nil && module.text != "" && e.releaseOf(file.Path).text == module.text
-		}) {
+		}
+		if e.driver.Source == "LD_LIBRARY_PATH" && slices.ContainsFunc(e.drivers, matchesModule) {
 			return f.fixedBy(e.avoidDriver())
 		}
 		return f.fixedBy(e.restart())
 	case report.Code == driver.ErrCompatNotSupportedOnDevice:
-		return failure("the driver's library is newer than the kernel module, which this GPU does not allow").because(report.Problem).fixedBy(e.restart())
+		f := failure("the driver's library is newer than the kernel module, which this GPU does not allow")
+		return f.because(report.Problem).fixedBy(e.restart())
 	case bothKnown && library.text == module.text:
 		return ok("the library and the kernel module are both %s", module.text)
 	}
 	return ok("no sign of a mismatch with the kernel module")
 }
 
+// checkCompat examines the libcuda of NVIDIA's forward-compatibility package, cuda-compat. That library is meant to be
+// newer than the kernel module.
 func (e *exam) checkCompat(library, module release) Finding {
 	system := module
 	for _, file := range e.drivers {
@@ -100,7 +107,8 @@ func (e *exam) checkCompat(library, module release) Finding {
 	var f Finding
 	switch code := e.report.Code; {
 	case library.text != "" && slices.Compare(library.numbers, system.numbers) < 0:
-		if f = warning("a compat library, %s, hides the newer driver %s", library.text, system.text); !e.report.Started {
+		f = warning("a compat library, %s, hides the newer driver %s", library.text, system.text)
+		if !e.report.Started {
 			f.Status = Failure
 		}
 	case code == driver.ErrCompatNotSupportedOnDevice:
@@ -110,7 +118,8 @@ func (e *exam) checkCompat(library, module release) Finding {
 	default:
 		return ok("a compat library is used instead of the system's driver")
 	}
-	if f = f.because(fmt.Sprintf("%s, by %s", e.driver.Path, e.driver.Source)); e.report.Problem != "" {
+	f = f.because(fmt.Sprintf("%s, by %s", e.driver.Path, e.driver.Source))
+	if e.report.Problem != "" {
 		f = f.because(e.report.Problem)
 	}
 	return f.fixedBy(e.avoidDriver())
@@ -139,7 +148,7 @@ func (e *exam) checkDriverStart() Finding {
 	return f
 }
 
-// unexplained completes a finding about a driver's error whose cause we do not know.
+// unexplained adds to a finding that the cause of the driver's error is unknown, and makes the kernel's log its fix.
 func (e *exam) unexplained(f Finding) Finding {
 	return f.because("doctor cannot tell the cause. The kernel's log often has it").fixedBy(e.kernelLog())
 }
@@ -162,14 +171,19 @@ func (e *exam) fixesForCode(code driver.Code) []string {
 	return nil
 }
 
+// describeGPUs lists each kind of GPU once, with how many of that kind there are.
 func describeGPUs(gpus []compat.GPU) string {
+	counts := map[compat.GPU]int{}
+	for _, gpu := range gpus {
+		counts[gpu]++
+	}
 	var kinds []string
 	for i, gpu := range gpus {
-		if gpu.Name == "" { // A GPU of --gpu stands for any number of that kind.
+		if gpu.Name == "" {
+			// It comes from --gpu, which gives a compute capability and no count.
 			kinds = append(kinds, gpu.String())
 		} else if slices.Index(gpus, gpu) == i {
-			count := len(gpus) - len(slices.DeleteFunc(slices.Clone(gpus), func(other compat.GPU) bool { return other == gpu }))
-			kinds = append(kinds, fmt.Sprintf("%d x %s", count, gpu))
+			kinds = append(kinds, fmt.Sprintf("%d x %s", counts[gpu], gpu))
 		}
 	}
 	return strings.Join(kinds, ", ")

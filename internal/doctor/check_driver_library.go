@@ -14,8 +14,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
 )
 
-// checkDriverLibrary examines the libcuda that the system's loader gives to programs. Package driver steps over
-// a stub or a damaged file and takes the next one, but the system's loader stops at it.
+// checkDriverLibrary examines the libcuda that the system's loader gives to programs. That may not be the file that our
+// package driver uses: package driver skips a stub or a damaged file and tries the next one, but the loader does not.
 func (e *exam) checkDriverLibrary() Finding {
 	e.drivers = discover.DriverFiles(e.machine)
 	first := slices.IndexFunc(e.drivers, func(file ldso.DriverFile) bool {
@@ -33,7 +33,8 @@ func (e *exam) checkDriverLibrary() Finding {
 	case e.driver.Conditional:
 		return e.conditionalDriver()
 	}
-	// A relative entry such as $ORIGIN/../stubs may lead nowhere from here, and still give a stub to a program elsewhere.
+	// The meaning of an entry such as $ORIGIN/../stubs depends on the program. It may name no directory here, and still
+	// give the stub to a program in another directory.
 	for _, entry := range search.SplitLibraryPath(e.machine.Getenv("LD_LIBRARY_PATH")) {
 		if !e.paths.Windows && !e.paths.IsAbs(entry) && e.paths.Base(entry) == "stubs" {
 			return warning("some programs may get a stub instead of the driver, through %s", foundThrough("LD_LIBRARY_PATH", entry, true)).
@@ -83,7 +84,9 @@ func (e *exam) badDriver() Finding {
 	if good := slices.IndexFunc(e.drivers, func(file ldso.DriverFile) bool { return file.Fault == nil }); good >= 0 {
 		f = f.because("it hides " + e.drivers[good].Path)
 	} else if !errors.Is(file.Fault, disk.ErrStub) {
-		if e.inContainer() { // An image that was saved from a container with GPUs keeps the empty mount points.
+		if e.inContainer() {
+			// NVIDIA's container runtime mounts the driver over empty files. An image that was saved from such a
+			// container keeps the empty files.
 			return f.fixedBy(e.startWithGPUs(""))
 		}
 		return f.fixedBy(e.installDriver())
@@ -91,8 +94,9 @@ func (e *exam) badDriver() Finding {
 	return f.fixedBy(e.avoidDriver())
 }
 
-// conditionalDriver reports a sound file that only some programs get. Doctor does not run code from
-// the working directory, so the later checks use the driver that all other programs get.
+// conditionalDriver reports an intact libcuda that the loader finds through a relative or $ORIGIN entry of
+// LD_LIBRARY_PATH, so that only some programs get it. Doctor never runs code from the working directory. It therefore
+// sets e.driver to the file that all other programs get, for the later checks.
 func (e *exam) conditionalDriver() Finding {
 	f := warning("which driver a program gets depends on its directory").
 		because(fmt.Sprintf("%s, by %s", e.driver.Path, foundThrough(e.driver.Source, e.driver.Entry, true)))

@@ -21,10 +21,12 @@ func (e *exam) hardware() compat.Hardware {
 }
 
 func (e *exam) checkToolkitDriver() Finding {
-	toolkit, supported := e.found.Chosen.Version, e.hardware().Driver
+	toolkit := e.found.Chosen.Version
+	supported := e.hardware().Driver
 	if !supported.Known() {
 		return skipped("no --driver is given")
-	} else if !toolkit.Known() {
+	}
+	if !toolkit.Known() {
 		return skipped("the toolkit's version is unknown")
 	}
 	switch compat.FitDriver(toolkit, supported) {
@@ -55,7 +57,8 @@ func (e *exam) withAnotherToolkit(f Finding) Finding {
 	}
 	hardware := e.hardware()
 	_, err := compat.BestRelease(compat.Releases(), compat.Hardware{GPUs: hardware.GPUs})
-	if err == nil && hardware.Driver.Known() { // Some release supports the GPUs, so the driver is what is in the way.
+	if err == nil && hardware.Driver.Known() {
+		// A CUDA release for these GPUs exists, so only the old driver rules it out.
 		return f.fixedBy(e.updateDriver())
 	}
 	return f.fixedBy(commented(e.browse(advice.ArchivePage), "for a release that supports %s", describeGPUs(hardware.GPUs)))
@@ -67,6 +70,7 @@ func (e *exam) checkToolkitGPU() Finding {
 		return skipped("no --gpu is given")
 	}
 	compiler := e.prober.Toolkit(in)
+	// Judge by the GPU that the toolkit suits least. A higher GPUFit is a worse one.
 	gpu := slices.MaxFunc(hardware.GPUs, func(a, b compat.GPU) int {
 		return int(compiler.FitGPU(a.Capability).Fit) - int(compiler.FitGPU(b.Capability).Fit)
 	})
@@ -119,7 +123,8 @@ func (e *exam) checkKernel() Finding {
 		if proof.Problem == "" {
 			continue
 		}
-		f = f.because(strings.Split(strings.TrimSpace(fmt.Sprintf("GPU %d: %s", i, proof.Problem)), "\n")...)
+		problem := strings.TrimSpace(fmt.Sprintf("GPU %d: %s", i, proof.Problem))
+		f = f.because(strings.Split(problem, "\n")...)
 		switch {
 		case !proof.Compiled:
 			fix = e.reinstall(component.Headers, component.CRT, component.NVRTC)

@@ -60,13 +60,16 @@ func (e *exam) runCommand() *commandRun {
 		cmd := &exec.Cmd{Path: file, Args: argv, Env: environ, Stdin: e.Command.Stdin}
 		cmd.Stdout, cmd.Stderr = io.MultiWriter(stdout, e.Command.Stdout), io.MultiWriter(stderr, e.Command.Stderr)
 		if e.Command.Stdout == e.Command.Stderr {
-			cmd.Stdout = cmd.Stderr // One pipe then keeps the order of the lines.
+			// With the same writer for both streams, package exec uses one pipe, which keeps the lines in order.
+			cmd.Stdout = cmd.Stderr
 		}
 		return child.Attend(cmd, e.Command.Limit)
 	}
 	r.ending, r.startErr = start(r.file, argv)
-	if info, _ := e.machine.Binary(r.file); errors.Is(r.startErr, syscall.ENOEXEC) && info.Format == binfile.Other {
-		r.ending, r.startErr = start("/bin/sh", slices.Concat([]string{"sh", "--", r.file}, argv[1:])) // As a shell runs a script that has no "#!".
+	info, _ := e.machine.Binary(r.file)
+	if errors.Is(r.startErr, syscall.ENOEXEC) && info.Format == binfile.Other {
+		// It is a script with no "#!" line. The kernel refuses those, and a shell then runs them with sh.
+		r.ending, r.startErr = start("/bin/sh", slices.Concat([]string{"sh", "--", r.file}, argv[1:]))
 	}
 	stdout.flush()
 	stderr.flush()
@@ -89,14 +92,16 @@ func (e *exam) findCommand(name string) (string, error) {
 			return match.File, nil
 		}
 	}
-	file, err := exec.LookPath(name) // This also follows the relative entries of PATH, and gives the reason for a refusal.
+	// Unlike onPath, LookPath also searches the relative entries of PATH, and its error says why a file cannot be run.
+	file, err := exec.LookPath(name)
 	if err != nil && !errors.Is(err, exec.ErrDot) {
 		return "", errors.Unwrap(err)
 	}
 	return ldso.Absolute(file), nil
 }
 
-// checkProgram judges the command, which has run before all other checks. The verdict waits for them, because it may borrow a fix.
+// checkProgram judges the user's command, which Examine ran before all the checks. The verdict is computed after the
+// other checks have finished, because it may reuse the fix of one of them.
 func (e *exam) checkProgram() Finding {
 	if e.command == nil {
 		return skipped("no command is given")
@@ -123,7 +128,8 @@ func (r *commandRun) judge() Finding {
 	return f
 }
 
-// explainEarlyEnd judges a command that doctor or the user ended. Its libraries may still tell why it was slow.
+// explainEarlyEnd judges a command that reached the time limit, or that the user interrupted. The trace may still show
+// why it was slow: without a library, it may have fallen back to the CPU.
 func (r *commandRun) explainEarlyEnd() Finding {
 	f := r.explainFailure()
 	switch {
@@ -158,7 +164,7 @@ func (r *commandRun) confirm() Finding {
 func (r *commandRun) whyUntraced() string {
 	switch {
 	case r.machine.OS() != "linux":
-		return "only Linux has a trace"
+		return "only Linux's loader can write a trace"
 	case r.traceErr != nil:
 		return r.traceErr.Error()
 	}

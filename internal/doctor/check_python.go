@@ -13,8 +13,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
-// checkPython runs the active Python's frameworks. Their files only explain a failure, and tell what
-// no run here can: whether they suit assumed hardware, and whether the toolkit can build extensions for them.
+// checkPython runs the active Python's frameworks, such as PyTorch. The run decides whether a framework works here. The
+// framework's files are read to explain a failure, and to answer two questions that a run cannot: whether it suits the
+// hardware of --gpu and --driver, and whether the toolkit can build extensions for it.
 func (e *exam) checkPython() Finding {
 	if len(e.frameworks) == 0 {
 		return e.noFramework()
@@ -34,7 +35,8 @@ func (e *exam) checkPython() Finding {
 			names = append(names, framework.String())
 		}
 		hardware := e.hardware()
-		if r != nil && onGPU && !r.failed() { // It runs on the real hardware, whatever our tables predict.
+		if r != nil && onGPU && !r.failed() {
+			// The framework has just worked on the real GPUs, so compare our tables only with the assumed hardware.
 			hardware = e.assumed
 		}
 		misfit := e.frameworkAndDriver(framework, hardware)
@@ -75,7 +77,8 @@ func (e *exam) noFramework() Finding {
 	if !e.report.Started {
 		return skipped(summary)
 	}
-	return warning(summary).because("so it cannot use " + describeGPUs(e.report.GPUs)).fixedBy(e.installFramework(pyenv.Framework{Name: pyenv.PyTorch}))
+	f := warning(summary).because("so it cannot use " + describeGPUs(e.report.GPUs))
+	return f.fixedBy(e.installFramework(pyenv.Framework{Name: pyenv.PyTorch}))
 }
 
 func (e *exam) frameworkAndDriver(framework pyenv.Framework, hardware compat.Hardware) Finding {
@@ -126,7 +129,8 @@ func (e *exam) frameworkAndToolkit(framework pyenv.Framework) Finding {
 	return f.fixedBy(e.setUpForPython(framework))
 }
 
-// refusingFramework returns the framework that --for-python follows, if the chosen toolkit is of another major.
+// refusingFramework returns the active framework that --for-python would use. refuses is true if it was built for
+// another CUDA major than the chosen toolkit's, so that it refuses to build extensions with that toolkit.
 func (e *exam) refusingFramework() (framework pyenv.Framework, refuses bool) {
 	in := e.found.Chosen
 	if len(e.frameworks) == 0 || in == nil || !in.Version.Known() {
@@ -144,8 +148,9 @@ func (e *exam) setUpForPython(framework pyenv.Framework) string {
 	return cmp.Or(e.commandOf(fix), e.installFramework(framework))
 }
 
-// installFramework names a build of a framework that suits the driver and the GPUs, and opens the page that
-// has its command. That depends on the framework's release, and on how it was installed.
+// installFramework returns a command that opens the framework's installation page, with a comment that says which build
+// suits the driver and the GPUs. We cannot give the install command itself, because it depends on the framework's
+// release and on the package manager.
 func (e *exam) installFramework(framework pyenv.Framework) string {
 	page := map[string]string{
 		pyenv.PyTorch:    "https://pytorch.org/get-started/locally/",
@@ -153,9 +158,12 @@ func (e *exam) installFramework(framework pyenv.Framework) string {
 		pyenv.CuPy:       "https://docs.cupy.dev/en/stable/install.html",
 		pyenv.TensorFlow: "https://www.tensorflow.org/install/source#gpu",
 	}[framework.Name]
-	// These are the releases in PyTorch's RELEASE.md. Its 12.6 build has the most old GPUs.
-	for _, release := range []version.Version{{Major: 12, Minor: 6}, {Major: 12, Minor: 8}, {Major: 13}, {Major: 11, Minor: 8}} {
-		if release != framework.CUDA && (compat.Toolkit{Version: release}).Check(e.hardware(), compat.GPUOlderCubin) == nil {
+	// PyTorch has builds for these CUDA releases: see RELEASE.md in pytorch/pytorch. 12.6 comes first, because that
+	// build supports the most old GPUs.
+	releases := []version.Version{{Major: 12, Minor: 6}, {Major: 12, Minor: 8}, {Major: 13}, {Major: 11, Minor: 8}}
+	for _, release := range releases {
+		suitsHardware := compat.Toolkit{Version: release}.Check(e.hardware(), compat.GPUOlderCubin) == nil
+		if release != framework.CUDA && suitsHardware {
 			if framework.Name != pyenv.PyTorch {
 				release = version.Version{Major: release.Major, Minor: version.UnknownMinor}
 			}

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -17,8 +18,6 @@ import (
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
-import _ "embed"
-
 //go:embed frameworks/check.py
 var frameworkScript string
 
@@ -27,7 +26,8 @@ func (e *exam) runnableFrameworks() []pyenv.Framework {
 	if e.NoRun || !e.machine.Live() || e.python.Program == "" {
 		return nil
 	}
-	// JAX is recognized by its plugin, which may have outlived it.
+	// A framework may be listed although its package is gone: we recognize JAX by its CUDA plugin, which stays when jax
+	// is uninstalled.
 	return slices.DeleteFunc(slices.Clone(e.frameworks), func(framework pyenv.Framework) bool {
 		return e.python.Package(e.machine, framework.Module()) == ""
 	})
@@ -45,7 +45,8 @@ func (e *exam) runFrameworks(onGPU bool) map[string]*run {
 	byName := map[string]*run{}
 	for i, r := range runs {
 		// A GPU in exclusive mode, or a nearly full one, may have refused this framework only because of the others.
-		if known := r.output.knownMessage(); len(runs) > 1 && r.failed() && known != nil && known.isContention {
+		known := r.output.knownMessage()
+		if len(runs) > 1 && r.failed() && known != nil && known.isContention {
 			r = e.runFramework(frameworks[i], onGPU)
 		}
 		byName[frameworks[i].Name] = r
@@ -65,12 +66,17 @@ func (e *exam) runFramework(framework pyenv.Framework, onGPU bool) *run {
 		command.Args = append(command.Args, "gpu")
 	}
 	if !e.paths.Windows {
-		command.Variables, command.OutputVariable, command.OutputFile = []string{trace.Setting}, trace.OutputVariable, "trace"
+		command.Variables = []string{trace.Setting}
+		command.OutputVariable = trace.OutputVariable
+		command.OutputFile = "trace"
 	}
 	result, err := e.runChild(command, e.machine.Environ(), e.FrameworkLimit)
 
-	r := &run{exam: e, subject: framework.String(), file: e.python.Program, framework: &framework, failure: result.Failure, output: newTranscript()}
-	if r.hung = errors.Is(err, child.ErrHung); err != nil {
+	r := &run{
+		exam: e, subject: framework.String(), file: e.python.Program, framework: &framework,
+		failure: result.Failure, hung: errors.Is(err, child.ErrHung), output: newTranscript(),
+	}
+	if err != nil {
 		r.failure = err.Error()
 	}
 	output := r.output.stream()
@@ -88,12 +94,14 @@ func (r *run) judgeFramework(onGPU bool) Finding {
 			because("the machine may be overloaded, or the environment may be on a slow network file system").
 			fixedBy(fmt.Sprintf("cuda-env doctor --timeout %v", 10*r.FrameworkLimit))
 	case !r.failed() && onGPU:
-		// It gave the right results on the GPU, so whatever it did not find was optional. A damaged file is never meant to be there.
+		// The framework gave the right results on the GPU, so any library that it did not find is optional. A damaged
+		// library is still worth a warning, because no healthy installation has one.
 		faults := slices.DeleteFunc(r.faults(), func(f fault) bool { return f.kind != damaged })
 		if len(faults) == 0 {
 			return Finding{}
 		}
-		return warning("%s passes a short test, but %s", r.subject, faults[0].summary).because(describeFaults(faults)...).fixedBy(r.fixFaults(faults)...)
+		f := warning("%s passes a short test, but %s", r.subject, faults[0].summary)
+		return f.because(describeFaults(faults)...).fixedBy(r.fixFaults(faults)...)
 	case !r.failed():
 		f, _ := r.doubtSuccess()
 		return f
@@ -101,7 +109,9 @@ func (r *run) judgeFramework(onGPU bool) Finding {
 		return skipped("%s cannot be imported without a driver", r.subject)
 	}
 	f := r.explainFailure()
-	if platforms := r.machine.Getenv("JAX_PLATFORMS"); r.framework.Name == pyenv.JAX && onGPU && platforms != "" && !containsAny(platforms, "cuda", "gpu") {
+	platforms := r.machine.Getenv("JAX_PLATFORMS")
+	excludesGPU := platforms != "" && !containsAny(platforms, "cuda", "gpu")
+	if r.framework.Name == pyenv.JAX && onGPU && excludesGPU {
 		f.Summary = fmt.Sprintf("JAX_PLATFORMS=%s keeps %s off the GPU", platforms, r.subject)
 		return f.fixedBy(r.unset("JAX_PLATFORMS"))
 	}
@@ -124,8 +134,9 @@ func (r *run) lacksOnlyTheDriver() bool {
 	return !slices.ContainsFunc(certain, func(f fault) bool { return !needs.Identify(f.library.Name).FromDriver })
 }
 
-// hiddenLibraries warns of libraries that LD_LIBRARY_PATH would put in the place of a framework's own. A short run
-// cannot clear those: the frameworks open many libraries only when an operation first needs them.
+// hiddenLibraries warns if LD_LIBRARY_PATH has another release of a library that the framework comes with. A successful
+// short run does not show that this is harmless, because a framework opens many libraries only when an operation first
+// needs them.
 func (e *exam) hiddenLibraries(framework pyenv.Framework, r *run) Finding {
 	if e.paths.Windows || !e.machine.Live() || e.machine.Getenv("LD_LIBRARY_PATH") == "" { // On Windows, Python does not search PATH for DLLs.
 		return Finding{}
@@ -138,9 +149,12 @@ func (e *exam) hiddenLibraries(framework pyenv.Framework, r *run) Finding {
 		if id.Row == nil || id.FromDriver || len(id.Numbers) == 0 || !component.Fits(id.Name, framework.CUDA.Major) {
 			continue
 		}
-		gotItsOwn := r != nil && slices.ContainsFunc(r.loadedCUDA(), func(library trace.Library) bool { return host.SamePath(e.machine, library.Path, own) })
-		if taken, source := e.survey.LoaderTakes(name); source == "LD_LIBRARY_PATH" && !gotItsOwn && e.isOtherRelease(taken, own) {
-			f, entries = f.because(taken+" hides "+own), append(entries, loaderEntry{file: taken})
+		isOwnCopy := func(library trace.Library) bool { return host.SamePath(e.machine, library.Path, own) }
+		loadedOwnCopy := r != nil && slices.ContainsFunc(r.loadedCUDA(), isOwnCopy)
+		taken, source := e.survey.LoaderTakes(name)
+		if source == "LD_LIBRARY_PATH" && !loadedOwnCopy && e.isOtherRelease(taken, own) {
+			f = f.because(taken + " hides " + own)
+			entries = append(entries, loaderEntry{file: taken})
 		}
 	}
 	if len(entries) == 0 {

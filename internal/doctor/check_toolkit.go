@@ -44,8 +44,9 @@ func (e *exam) checkToolkit() Finding {
 	return e.unlessOptional("toolkit", e.withToolkit(f, e.fix(resolve.Need{})))
 }
 
-// unlessOptional turns the failure of a missing or incomplete toolkit into a warning if the user may need no toolkit.
-// A program or a framework often brings its own libraries, and its own check then says whether it works.
+// unlessOptional takes the failure f of the check id, about a missing or incomplete toolkit. It turns f into a warning
+// if no flag or pin asks for a toolkit, and doctor runs a command or a framework. Those often bring their own
+// libraries, and checkProgram or checkPython then says whether they work.
 func (e *exam) unlessOptional(id string, f Finding) Finding {
 	request := e.Request
 	isAskedFor := len(request.Require) > 0 || request.Version != "" || request.Root != "" || request.ForPython || request.File != nil
@@ -76,7 +77,7 @@ func (e *exam) badRoot(f Finding) Finding {
 	}
 	root := e.found.Trace[0]
 	f = f.because(root.String())
-	versions, _ := version.ParseRange(e.Request.Version) // The search has already refused an invalid range.
+	versions, _ := version.ParseRange(e.Request.Version) // It is valid, or Examine would have returned an error.
 	for _, in := range root.Installations {
 		if lacking := in.Check(e.required()...); len(lacking) > 0 && versions.Contains(in.Version) {
 			return f.fixedBy(e.add(in, lacking...))
@@ -86,6 +87,6 @@ func (e *exam) badRoot(f Finding) Finding {
 }
 
 func (e *exam) required() []component.Name {
-	components, _ := component.Parse(e.Request.Require) // The search has already refused an unknown name.
+	components, _ := component.Parse(e.Request.Require) // They are valid, or Examine would have returned an error.
 	return components
 }

@@ -22,8 +22,10 @@ func (e *exam) checkVariables() Finding {
 		switch w.Kind {
 		case discover.VariableStale:
 			unsets = append(unsets, e.unset(w.Variable))
-		case discover.PathMalformed: // The search tolerates the quote, but other programs lose the entries after it.
-			return warning("PATH has a stray quote").because(w.Text).fixedBy(e.set("PATH", strings.ReplaceAll(e.machine.Getenv("PATH"), `"`, "")))
+		case discover.PathMalformed:
+			// Our own search ignores an unmatched quote in PATH, but other programs lose all the entries after it.
+			withoutQuotes := strings.ReplaceAll(e.machine.Getenv("PATH"), `"`, "")
+			return warning("PATH has a stray quote").because(w.Text).fixedBy(e.set("PATH", withoutQuotes))
 		}
 	}
 	exportsHelp := len(f.Evidence) > len(unsets)
@@ -45,9 +47,11 @@ func (e *exam) checkVariables() Finding {
 		f.Summary = "a variable leads to no installation"
 		return f.fixedBy(strings.Join(unsets, "; "))
 	}
-	return f.fixedBy(commented(strings.Join(append(unsets, e.removeOptions(toEdit)...), "; "), "unless your build needs other files from that directory"))
+	commands := append(unsets, e.removeOptions(toEdit)...)
+	return f.fixedBy(commented(strings.Join(commands, "; "), "unless your build needs other files from that directory"))
 }
 
+// exportsFix reports whether applying the exports would remove or override an option that names another toolkit.
 func exportsFix(rival exports.RivalOption) bool {
 	return rival.Removable || rival.Overridable && !rival.Overridden
 }
@@ -75,8 +79,9 @@ func (e *exam) exportsCleanFlags(variable string) bool {
 	})
 }
 
-// reconcile returns the exports that make the environment agree on one installation. If the active
-// environment wants another than the chosen one, only the user knows which is meant, so it offers both.
+// reconcile returns alternative commands, each of which applies the exports of one installation, so that all variables
+// agree. There are two if the active conda or Python environment, or PATH, has another toolkit than the chosen one.
+// Only the user knows which of the two is meant.
 func (e *exam) reconcile() []string {
 	chosen := e.found.Chosen
 	forChosen := e.setUp(chosen)

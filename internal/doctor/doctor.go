@@ -61,16 +61,17 @@ func checks() []check {
 
 // Options say what to examine.
 type Options struct {
-	Request *resolve.Request // The user's flags and pin, and the machine.
+	Request *resolve.Request // The machine, with the user's flags and pin file.
 	NoGPU   bool             // Do not examine this machine's driver and GPUs.
 	NoRun   bool             // Do not run the Python frameworks.
-	Command *Command         // Nil if there is none.
+	Command *Command         // The command after "--", or nil.
 
-	Limit          time.Duration // For the driver and the compiler.
-	FrameworkLimit time.Duration
+	Limit          time.Duration // The time limit for starting the driver, and for a trial build.
+	FrameworkLimit time.Duration // The time limit for running one framework.
 
-	// Tests replace these.
-	access    func(path string) error // access(2), which never refuses root.
+	// Tests replace these functions. newExam fills in those that are nil.
+	// Calls access(2). Tests need a fake, since root is never refused.
+	access    func(path string) error
 	runChild  func(child.Command, []string, time.Duration) (child.Result, error)
 	newProber func(environ []string) prober
 }
@@ -81,7 +82,7 @@ type prober interface {
 	Toolkit(in *discover.Installation) compat.Toolkit
 }
 
-// exam is what the checks share.
+// exam holds the state of one call of Examine. Each check is a method of it, and may use what the earlier checks found.
 type exam struct {
 	Options
 	machine    host.Machine
@@ -90,7 +91,9 @@ type exam struct {
 	files      *disk.Disk
 	python     pyenv.Python
 	frameworks []pyenv.Framework
-	assumed    compat.Hardware // From --gpu, --driver and the pin. It is checked besides the real hardware.
+	// assumed is the hardware that --gpu, --driver and the pin file describe. It is checked in addition to the real
+	// hardware.
+	assumed compat.Hardware
 
 	found    *discover.Result
 	notFound error // Why found.Chosen is nil.
@@ -98,14 +101,16 @@ type exam struct {
 	drivers   []ldso.DriverFile // Every file with the driver's name, in the loader's order.
 	driver    ldso.DriverFile   // The file that programs get. The check driver-library sets it.
 	prober    prober
-	report    probe.Report // What the driver said. The method probe fills it in.
+	report    probe.Report // The result of starting the driver. See the method probe.
 	childErr  error        // Set if the driver hung or crashed.
 	hasProbed bool
 
 	command *commandRun // Nil if there is no command.
 
-	results   map[string]Finding // By id, for the checks that have finished.
-	blockedBy map[string]string  // By id, why the checks that depend on that one are skipped.
+	results map[string]Finding // The findings of the checks that have finished, by id.
+	// blockedBy maps the id of a check to the reason why the checks that depend on it are skipped, such as "fix toolkit
+	// first".
+	blockedBy map[string]string
 }
 
 func newExam(options Options) *exam {
@@ -138,7 +143,8 @@ func Examine(options Options) (Report, error) {
 	}
 
 	if options.Command != nil && e.machine.Live() && !e.isMac() {
-		e.command = e.runCommand() // It runs alone, so that it has the GPUs to itself as it usually would.
+		// Run the command before any check starts, so that no check competes with it for the GPUs.
+		e.command = e.runCommand()
 	}
 
 	var findings []Finding

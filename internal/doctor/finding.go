@@ -9,7 +9,7 @@ import (
 // Status is the outcome of a check.
 type Status string
 
-// The outcomes.
+// The values of Status. They appear in the JSON report.
 const (
 	OK      Status = "ok"
 	Warning Status = "warning"
@@ -27,7 +27,8 @@ type Finding struct {
 
 	alternatives []string // The commands that Fix joins.
 
-	// wait is set by a slow check that is still running beside the later ones. It returns the result.
+	// wait is set by a check whose result is not ready yet, such as the build, which runs in the background. Examine
+	// calls it after starting all the checks, and its result replaces this Finding.
 	wait func() Finding
 }
 
@@ -61,6 +62,7 @@ func skipped(format string, args ...any) Finding { return finding(Skipped, forma
 
 func (f Finding) isProblem() bool { return f.Status == Warning || f.Status == Failure }
 
+// because returns the finding with more lines of evidence.
 func (f Finding) because(evidence ...string) Finding {
 	f.Evidence = slices.Concat(f.Evidence, evidence)
 	return f
@@ -86,7 +88,8 @@ func worst(findings []Finding) Finding {
 	if len(problems) == 0 {
 		return Finding{}
 	}
-	first := max(0, slices.IndexFunc(problems, func(f Finding) bool { return f.Status == Failure }))
+	firstFailure := slices.IndexFunc(problems, func(f Finding) bool { return f.Status == Failure })
+	first := max(0, firstFailure)
 	merged := problems[first]
 	for i, other := range problems {
 		if i != first {

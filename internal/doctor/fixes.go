@@ -13,6 +13,7 @@ import (
 
 // Fixes are written for a POSIX shell, or for PowerShell on Windows.
 
+// word quotes text so that the shell reads it as one argument.
 func (e *exam) word(text string) string {
 	if e.paths.Windows {
 		return cmdline.QuotePowerShell(text)
@@ -28,8 +29,8 @@ func (e *exam) words(texts []string) string {
 	return strings.Join(quoted, " ")
 }
 
-// then joins two commands so that the second runs only if the first succeeds. Windows PowerShell 5 has no &&.
-// If the second is "", because no command can do that step, so is the result.
+// then joins two commands so that the second runs only if the first succeeds. (Windows PowerShell 5 has no &&.) An
+// empty second means that no command can do that step. The first alone would fix nothing, so the result is empty too.
 func (e *exam) then(first, second string) string {
 	if second == "" {
 		return ""
@@ -82,8 +83,8 @@ func (e *exam) asOwnerOf(dir, command string) string {
 // loaderEntry identifies an entry of LD_LIBRARY_PATH (on Windows, PATH) by a file that the loader finds through it.
 type loaderEntry struct {
 	file string
-	// typed is the entry as the user wrote it. It matters if conditional is true: the entry is then one like
-	// "." or "$ORIGIN/lib", whose meaning depends on the working directory or the program.
+	// typed is the entry as the user wrote it, and conditional is true if it is one like "." or "$ORIGIN/lib". The
+	// directory that such an entry means depends on the program, so it is matched by its text and not by file.
 	typed       string
 	conditional bool
 }

@@ -11,15 +11,18 @@ import (
 	"github.com/cudaenv/cudaenv/internal/ldso"
 )
 
-// avoidDriver returns a command that stops the loader from taking e.driver. If LD_LIBRARY_PATH led to it, the command
-// drops that entry, and the entries with other bad copies. If the entry is a toolkit's lib directory, which
-// programs need for cudart, the command removes the file instead.
+// avoidDriver returns a command that stops the loader from taking the bad library e.driver.
+//
+// If the loader found it through LD_LIBRARY_PATH, the command removes that entry, and the entries with other bad
+// copies. The exception is a stub or damaged file in a toolkit's lib directory: programs need that directory for
+// cudart, so the command deletes the file instead.
 func (e *exam) avoidDriver() string {
 	file, dir := e.driver.Path, e.paths.Dir(e.driver.Path)
 	servesToolkit := !e.driver.Conditional && slices.ContainsFunc(e.found.Candidates, func(c discover.Candidate) bool {
 		return slices.ContainsFunc(c.LibraryPaths, func(own string) bool { return host.SamePath(e.machine, own, dir) })
 	})
-	if e.driver.Source == host.LoaderVariable(e.machine) && (e.paths.Windows || e.driver.Fault == nil || !servesToolkit) {
+	mustKeepEntry := servesToolkit && e.driver.Fault != nil && !e.paths.Windows
+	if e.driver.Source == host.LoaderVariable(e.machine) && !mustKeepEntry {
 		var unwanted []loaderEntry
 		for _, other := range e.drivers {
 			isBad := other.Source == e.driver.Source && other.Fault != nil && !errors.Is(other.Fault, binfile.ErrForeign)
@@ -32,7 +35,9 @@ func (e *exam) avoidDriver() string {
 	if e.paths.Windows {
 		return e.installDriver()
 	}
-	if name := e.paths.Base(dir); name == "compat" || name == "stubs" { // ldconfig would put a removed link back.
+	if name := e.paths.Base(dir); name == "compat" || name == "stubs" {
+		// Take the directory out of ldconfig's configuration. If we only deleted the link libcuda.so.1, ldconfig would
+		// create it again.
 		return `sudo sed -i '\,/` + name + `/*$,d' /etc/ld.so.conf.d/*.conf && sudo ldconfig`
 	}
 	return "sudo rm " + e.word(file) + " && sudo ldconfig"
@@ -62,7 +67,8 @@ func (e *exam) startWithGPUs(options string) string {
 	return commented("docker run --gpus all"+options+" IMAGE", onHost)
 }
 
-// onHost marks a command for the driver's kernel module, which a container cannot reach.
+// onHost adds the comment "on the host" to a command if we are in a container. It is for commands that act on the
+// driver's kernel module, which a container cannot reach.
 func (e *exam) onHost(command string) string {
 	if e.inContainer() {
 		return commented(command, "on the host")
@@ -112,7 +118,8 @@ func (e *exam) kernelLog() string {
 	return commented("sudo dmesg | grep NVRM", note)
 }
 
-// askDriver returns a command that shows the driver's own view of a problem. Before JetPack 6, a Jetson has no nvidia-smi.
+// askDriver returns the command, which runs one of the driver's tools such as nvidia-smi. On a Jetson it returns
+// kernelLog instead, because those tools may be absent: nvidia-smi came only with JetPack 6.
 func (e *exam) askDriver(command string) string {
 	if e.isJetson() {
 		return e.kernelLog()

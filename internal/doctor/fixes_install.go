@@ -10,7 +10,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
-// follow turns advice into a command.
+// follow returns the package manager's command of some advice, or else a command that opens its download page.
 func (e *exam) follow(a advice.Advice) string {
 	if a.Manager == "" {
 		return e.browse(a.Page)
@@ -64,8 +64,9 @@ func (e *exam) installGCC(limit int, defaultMayFit bool) []string {
 	return []string{withManager, fromStore}
 }
 
-// installGCCPackage returns the package manager's command for installGCC, or "" if it has no such package. It names
-// the default compiler if that may fit, because a distribution may have no package with the limit's number.
+// installGCCPackage returns the command that installs gcc of the major version limit with a package manager, or "" if
+// there is no such package. With defaultMayFit it installs the distribution's default g++ instead, because a package
+// with that exact number, such as g++-14, may not exist.
 func (e *exam) installGCCPackage(limit int, defaultMayFit bool) string {
 	in := e.found.Chosen
 	installer := in.Installer()

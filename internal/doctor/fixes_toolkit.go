@@ -50,9 +50,11 @@ func (e *exam) fix(need resolve.Need) resolve.Fix {
 
 // replacement returns the fix for a faulty toolkit that no package manager can repair. It keeps the CUDA version if it can.
 func (e *exam) replacement(faulty *discover.Installation, components ...component.Name) resolve.Fix {
-	// Every toolkit that the fix may choose has what it needs to compile, so those components need no mention.
+	// Keep the printed command short: do not list what nvcc and NVRTC depend on, such as the headers. Every complete
+	// toolkit has those.
+	compilersAndNeeds := component.WithNeeds(component.NVCC, component.NVRTC)
 	components = slices.DeleteFunc(slices.Clone(components), func(name component.Name) bool {
-		return slices.Contains(component.WithNeeds(component.NVCC, component.NVRTC), name) && name != component.NVCC && name != component.NVRTC
+		return slices.Contains(compilersAndNeeds, name) && name != component.NVCC && name != component.NVRTC
 	})
 	need := resolve.Need{Instead: faulty, Require: components}
 	if faulty.Version.Known() {

@@ -40,7 +40,7 @@ func (r Report) Text(colour bool) string {
 
 // skippedLine lists the skipped checks, grouped by their reason.
 func (r Report) skippedLine() string {
-	const maxNamed = 3 // More checks than this are only counted.
+	const maxNamed = 3 // A larger group is shown as a count, such as "5 checks".
 	var reasons, groups []string
 	ids := map[string][]string{}
 	for _, f := range r.Checks {

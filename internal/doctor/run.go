@@ -14,8 +14,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
-// run is one execution of the user's command or of a Python framework, and what the loader did for it.
-// The files run_*.go go from there to the cause and the fix.
+// run is one execution of the user's command or of a Python framework: its exit status, its output and the loader's
+// trace. The files run_*.go derive the cause of a failure from it, and then the fix.
 type run struct {
 	*exam
 	subject   string           // How findings name it: "./app", or "PyTorch 2.6.0".
@@ -25,11 +25,13 @@ type run struct {
 
 	failure   string // Such as "exit status 1". Empty if it succeeded.
 	exitCode  int
-	hung      bool // A framework did not end in time.
+	hung      bool // A framework reached Options.FrameworkLimit.
 	output    *transcript
 	traced    bool            // The loader wrote a trace.
-	processes []trace.Process // Those that used CUDA or failed to load something.
-	kinds     map[string]bool // A hash of each kept process's libraries and errors, to recognize a repeat.
+	processes []trace.Process // The processes that used CUDA or failed to load something.
+	// kinds has a hash of the libraries and errors of each kept process. A build may start one program a thousand
+	// times.
+	kinds map[string]bool
 }
 
 func (r *run) failed() bool { return r.failure != "" }
@@ -44,8 +46,11 @@ func (r *run) record(process trace.Process) {
 		failedToLoad := library.Outcome == trace.Mapped || library.Outcome == trace.NotMapped && !library.Opened
 		return !isCUDA(library.Name) && !failedToLoad
 	})
-	// A function that is bound at its first call fails without a mark in the trace. Only the output names it.
-	isNamedInOutput := slices.ContainsFunc(r.output.unresolved, func(unresolved trace.Unresolved) bool { return hasFile(process, unresolved.NeededBy) })
+	// The loader may look up a function only at its first call (lazy binding). If that fails, the trace shows a
+	// successful load, and only the program's output has the error.
+	isNamedInOutput := slices.ContainsFunc(r.output.unresolved, func(unresolved trace.Unresolved) bool {
+		return hasFile(process, unresolved.NeededBy)
+	})
 	if len(notable) == 0 && len(process.Errors) == 0 && !isNamedInOutput {
 		return
 	}
@@ -85,8 +90,9 @@ func isDriver(name string) bool {
 	return stem == cudalib.Driver || stem == "nvcuda"
 }
 
-// explainFailure returns the cause of a run that failed. A fault that the loader reported comes first, then a message
-// that we know, and last what the run may well have survived, such as an optional library that it did not find.
+// explainFailure returns the cause of a run that failed. It takes the first of these that exists: a fault that is
+// certain, one of knownMessages in the output, a fault that the program may have survived (such as an optional library
+// that it did not find), and a failed check of the driver.
 func (r *run) explainFailure() Finding {
 	faults := r.faults()
 	certain := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !f.certain })
@@ -113,7 +119,8 @@ func (r *run) explainFailure() Finding {
 			f = f.because("no CUDA library was missing, damaged or of a second release")
 		}
 	}
-	// One line of the program's comes first, so that the text form has room for the explanation.
+	// The text report shows only maxEvidence lines. Put the explanation after the program's first line, so that it is
+	// shown.
 	lines := r.output.errorLines()
 	first := min(1, len(lines))
 	f.Evidence = slices.Concat(lines[:first], describeFaults(faults), f.Evidence, lines[first:])
@@ -172,8 +179,8 @@ func (r *run) loadedCUDA() []trace.Library {
 	return loaded
 }
 
-// fileOf returns the file of a library or program that a trace names as the one who asked, or "".
-// A program is named by its argv[0], which may be a bare name.
+// fileOf returns the absolute path for a trace.Library.AskedBy, or "" if it is unknown. The trace gives a program by
+// its argv[0], which may be a bare name such as "python".
 func (r *run) fileOf(asker string) string {
 	if strings.ContainsAny(asker, `/\`) {
 		return ldso.Absolute(asker)

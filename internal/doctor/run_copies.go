@@ -58,8 +58,9 @@ func (r *run) withLoaderPath(value string) host.Machine {
 	return host.WithEnviron(r.machine, append(slices.Clone(r.machine.Environ()), setting))
 }
 
-// copyFor returns a copy of a fault's library that would not have the fault, or "". The program's own copies
-// come first, then those of its Python, and last those of the toolkits.
+// copyFor looks on this machine for another file with the name of a fault's library, one that would not have the fault.
+// It returns "" if there is none. It prefers the program's own files, then those of its Python environment, and last
+// those of the toolkits.
 func (r *run) copyFor(f fault) string {
 	name, needer := r.paths.Base(f.library.Name), r.fileOf(f.library.AskedBy)
 	var candidates []string
@@ -106,8 +107,9 @@ func (r *run) lacksBuiltins(file string) bool {
 	return needs.Identify(file).Stem == cudalib.NVRTC && len(cudafile.Libraries(r.files, r.paths.Dir(file), cudalib.Builtins)) == 0
 }
 
-// lacksUnversionedSymbol is isTooOld for a library like NCCL, whose symbols have no versions. Only its name
-// then suggests that ncclMemFree must come from libnccl.so.2, so the answer is not certain.
+// lacksUnversionedSymbol reports whether the copy at file lacks a symbol that the program probably takes from it. It is
+// for libraries like NCCL, whose symbols have no versions, so that isTooOld cannot check them. Only the prefix of a
+// symbol then suggests its library, as for ncclMemFree and libnccl.so.2, so the answer is not certain.
 func (r *run) lacksUnversionedSymbol(file string, f fault) bool {
 	if f.library.Opened {
 		return false
@@ -120,8 +122,9 @@ func (r *run) lacksUnversionedSymbol(file string, f fault) bool {
 	})
 }
 
-// isTooOld reports whether a copy lacks a symbol that the file which links it needs: libcudart.so.12 of CUDA 12.4 has no
-// cudaLibraryUnload. A fix supplies the copy's whole directory, so this also checks the other libraries that would come from there.
+// isTooOld reports whether the copy at file lacks a symbol that the program needs from it. For example, libcudart.so.12
+// of CUDA 12.4 has no cudaLibraryUnload. A fix puts the copy's whole directory on the loader's path, so this also
+// checks the other libraries that the program would then get from that directory.
 func (r *run) isTooOld(file string, f fault) bool {
 	if f.library.Opened {
 		return false
@@ -141,8 +144,9 @@ func (r *run) wasFound(name string, process trace.Process) bool {
 	})
 }
 
-// wouldMix reports whether a copy of one part of a library, such as cuDNN, is of another release than the parts
-// that a process would keep. It keeps those that LD_LIBRARY_PATH cannot replace.
+// wouldMix reports whether using the copy at file would mix two releases of a library that has several parts, such as
+// cuDNN. That happens if the process loads another part through an RPATH or an absolute path, which LD_LIBRARY_PATH
+// cannot override, and that part is of another release than the copy.
 func (r *run) wouldMix(file string, process trace.Process) bool {
 	id := needs.Identify(file)
 	return id.Row != nil && slices.ContainsFunc(process.Libraries, func(part trace.Library) bool {
@@ -176,8 +180,8 @@ func (r *run) majorsOf(process trace.Process) needs.Majors {
 	return majors
 }
 
-// suits reports whether a copy of a library is for one of some CUDA majors. That matters where the name is the
-// same in all of them, as libcudnn.so.9 is. It gives a copy of unknown origin the benefit of the doubt.
+// suits reports whether the library at file was built for one of the CUDA majors. That matters for a name that is the
+// same in all majors, such as libcudnn.so.9. It returns true if the file's major is unknown.
 func (r *run) suits(file string, majors needs.Majors) bool {
 	id := needs.Identify(file)
 	if len(majors) == 0 || id.Row == nil || id.FromDriver || len(id.Majors()) == 1 {

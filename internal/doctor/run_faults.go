@@ -17,8 +17,9 @@ import (
 
 // fault is something that went wrong with one library of a run.
 type fault struct {
-	kind    faultKind
-	library trace.Library // For outdated, the zero value if we cannot tell which library should have the symbol.
+	kind faultKind
+	// library is the zero value if kind is outdated and we cannot tell which library should have the missing symbol.
+	library trace.Library
 	process trace.Process
 	// certain means that the fault stopped the program, or that the program's own output names it.
 	// Otherwise the program may have tried the library and gone on without it.
@@ -48,7 +49,8 @@ func (r *run) faults() []fault {
 	if r.failed() {
 		faults = append(faults, r.faultsInOutput(faults)...)
 	}
-	// If a command fails and nothing else is wrong, the driver is the best suspect even with --no-gpu.
+	// --no-gpu excuses a missing driver. But if a command failed and has no other fault, keep the driver's as the
+	// likeliest cause.
 	commandFailed := r.failed() && r.framework == nil
 	if others := slices.DeleteFunc(slices.Clone(faults), r.isExcused); len(others) > 0 || !commandFailed {
 		faults = others
@@ -64,7 +66,8 @@ func (r *run) isExcused(f fault) bool {
 	return r.NoGPU && lacksDriver && !causedFailure
 }
 
-// usesStem reports whether a process loaded a sound library with the stem of a name, as libcudart.so.12 for libcudart.so.13.
+// usesStem reports whether a process loaded any version of a library, other than a stub. The stem is the name without
+// prefix and version, so for the name libcudart.so.13 a loaded libcudart.so.12 counts.
 func (r *run) usesStem(process trace.Process, name string) bool {
 	stem := needs.Identify(name).Stem
 	return slices.ContainsFunc(process.Libraries, func(other trace.Library) bool {
@@ -72,7 +75,8 @@ func (r *run) usesStem(process trace.Process, name string) bool {
 	})
 }
 
-// lostCUDA reports whether a process found a CUDA library, and then lost it because another file failed to load.
+// lostCUDA reports whether the loader found a CUDA library for a process, but unloaded it again because another file of
+// the same load failed. An example is a plug-in that links both cuBLAS and a missing library.
 func (r *run) lostCUDA(process trace.Process) bool {
 	return slices.ContainsFunc(process.Libraries, func(library trace.Library) bool {
 		return library.Outcome == trace.Mapped && isCUDA(library.Name) && !r.usesStem(process, library.Name)
@@ -138,7 +142,8 @@ func (r *run) matters(f fault, lostCUDA bool) bool {
 		return !library.Opened && lostCUDA || r.failed() && f.certain
 	}
 	if r.usesStem(f.process, library.Name) {
-		// To try one name and then load another is normal. A file that is linked against a name accepts no other.
+		// The process loaded another version of the library. Trying several names with dlopen is normal, but a file
+		// that is linked against one name accepts no other.
 		return r.failed() && (!library.Opened || f.kind == damaged && f.certain)
 	}
 	if f.kind == damaged || f.certain && r.failed() {
@@ -149,12 +154,14 @@ func (r *run) matters(f fault, lostCUDA bool) bool {
 	if library.Opened && asker.IsCUDA() && asker.Row != wanted.Row && !isDriver(library.Name) {
 		return r.failed()
 	}
-	// A healthy CuPy looks for cuTENSOR, and TensorFlow for TensorRT. Of the add-ons, only cuDNN decides between GPU and CPU.
+	// Most add-ons are optional: a healthy CuPy looks for cuTENSOR, and TensorFlow for TensorRT. cuDNN is the
+	// exception, because without it a framework may fall back to the CPU.
 	isExtra := wanted.IsAddOn() && wanted.Row.Name != component.CuDNN
 	return !isExtra || r.framework == nil && !r.usesStem(f.process, cudalib.DriverName(false))
 }
 
-// rootOf returns the library whose load brought in another: one that was opened with dlopen, or one that the program links.
+// rootOf follows AskedBy upwards from a library, and returns the library at which the chain starts: one that was opened
+// with dlopen, or one that the program itself links. That may be the given library.
 func rootOf(process trace.Process, library trace.Library) trace.Library {
 	for range process.Libraries { // The bound guards against a cycle.
 		parent := slices.IndexFunc(process.Libraries, func(other trace.Library) bool {
@@ -175,8 +182,9 @@ func (r *run) isPreloaded(library trace.Library) bool {
 // statusDLLNotFound is the exit status of a Windows program that lacks a DLL: STATUS_DLL_NOT_FOUND in ntstatus.h.
 const statusDLLNotFound = 0xC0000135
 
-// faultsInOutput returns the faults that only the output or the exit status shows. A function that is bound
-// at its first call fails long after the trace has called the load a success, and some runs leave no trace.
+// faultsInOutput returns the faults that the output or the exit status shows, and that are not in the trace. There are
+// two reasons for those. With lazy binding, a missing function fails at its first call, after the trace has shown a
+// successful load. And some runs, such as those on Windows, have no trace.
 func (r *run) faultsInOutput(traced []fault) []fault {
 	var faults []fault
 	for _, unresolved := range r.output.unresolved {

@@ -30,7 +30,7 @@ func (r *run) fixFaults(faults []fault) []string {
 	}
 	commands = slices.DeleteFunc(commands, func(command string) bool { return command == "" })
 	if needer := r.fileOf(first.needer); len(commands) == 0 && needer != "" {
-		reason := "this machine has no library that suits it"
+		reason := "shows what this file needs: no library on this machine suits it"
 		if first.kind == mixed {
 			reason = "this file asked for the second release"
 		}
@@ -39,7 +39,8 @@ func (r *run) fixFaults(faults []fault) []string {
 	return commands
 }
 
-// supply returns the fixes for missing libraries: the copies on this machine if it has them all, and otherwise an install.
+// supply returns the fixes for missing libraries. If this machine has a copy of each, the fix makes the loader find
+// those. Otherwise it also installs the rest.
 func (r *run) supply(faults []fault) []string {
 	var dirs []string
 	var lacking []fault
@@ -52,7 +53,7 @@ func (r *run) supply(faults []fault) []string {
 		useCopies = r.prependToLoaderPath(r.shielded(dirs, faults[0])...)
 	}
 	if len(lacking) == 0 {
-		// A wheel that has lost a file is better restored than worked around.
+		// If the missing file belongs to an installed wheel, reinstalling the wheel is better than using another copy.
 		return r.byMerit(r.reinstallWheel(faults[0]), useCopies, faults[0])
 	}
 	installs := r.install(lacking)
@@ -64,7 +65,8 @@ func (r *run) supply(faults []fault) []string {
 	return installs
 }
 
-// byStem groups faults whose libraries have one stem. A program that tries libnvrtc.so.13 and then libnvrtc.so.12 needs only one.
+// byStem groups the faults that are attempts to open different versions of one CUDA library. A program that tries
+// libnvrtc.so.13 and then libnvrtc.so.12 needs only one of them.
 func byStem(faults []fault) [][]fault {
 	var groups [][]fault
 	indexes := map[string]int{}
@@ -82,8 +84,11 @@ func byStem(faults []fault) [][]fault {
 	return groups
 }
 
-// supplyOne returns the directories that give a program one of the names that it tried, and the libraries that have no copy.
-// The loader stops at the first library that it misses, so the model of the loader finds those that would be missed next.
+// supplyOne handles one group of byStem. It returns the directories to put on the loader's path, and a fault for each
+// library of which this machine has no copy. earlierDirs are the directories chosen for the other groups.
+//
+// The real loader stops at the first missing library, so the trace shows only that one. supplyOne asks package ldso
+// which libraries would be missing next, and covers those too.
 func (r *run) supplyOne(tries []fault, earlierDirs []string) (dirs []string, lacking []fault) {
 	f, file := tries[0], ""
 	for _, try := range tries {
@@ -121,7 +126,7 @@ func (r *run) supplyOne(tries []fault, earlierDirs []string) (dirs []string, lac
 	return dirs, lacking
 }
 
-// topFileOf returns the file at the top of the chain of links that leads to a fault's library: the program
+// topFileOf returns the file that needs a fault's library, directly or through other libraries: either the program
 // itself, or a library that it opened with dlopen.
 func (r *run) topFileOf(f fault) string {
 	root := rootOf(f.process, f.library)
@@ -131,8 +136,9 @@ func (r *run) topFileOf(f fault) string {
 	return r.fileOf(root.AskedBy)
 }
 
-// shielded returns the directories to put on LD_LIBRARY_PATH. If one of them would hide a CUDA library that the
-// process already gets from elsewhere, such as PyTorch's own cuBLAS, that library's directory goes before them.
+// shielded returns dirs, the directories that a fix puts on LD_LIBRARY_PATH, with more in front of them if need be. One
+// of dirs may hold another release of a CUDA library that the process already finds, such as PyTorch's own cuBLAS. The
+// directory of the process's present copy then goes first, so that it keeps that copy.
 func (r *run) shielded(dirs []string, f fault) []string {
 	var shields []string
 	for _, library := range f.process.Libraries {
@@ -174,7 +180,7 @@ func (r *run) replace(f fault) []string {
 		useCopy = "export LD_PRELOAD=" + r.word(file) + `"${LD_PRELOAD:+:$LD_PRELOAD}"`
 	case library.Source != search.ByPath:
 		dirs := r.shielded([]string{r.paths.Dir(file)}, f)
-		// A directory that has the bad copy must not come first again.
+		// shielded may have added the directory of the bad copy, which would then still be loaded.
 		dirs = slices.DeleteFunc(dirs, func(dir string) bool { return host.SamePath(r.machine, dir, r.paths.Dir(library.Path)) })
 		useCopy = r.prependToLoaderPath(dirs...)
 	}

@@ -41,24 +41,29 @@ func (r *run) install(faults []fault) []string {
 	return slices.Concat(r.byMerit(withManager, ours[0], first), ours[1:])
 }
 
-// runWith returns the commands that give a run the libraries of a fix's toolkit. The first sets up the
-// user's shell. A second, for a toolkit that must be installed, runs the command just once.
+// runWith returns alternative commands that make the run find the libraries of a fix's toolkit. The first applies the
+// exports to the user's shell. If the toolkit must be installed, there is a second: "cuda-env exec --install", which
+// runs the user's command without changing the shell.
 func (r *run) runWith(fix resolve.Fix, faults []fault) []string {
 	wheels := r.survey.ActiveWheels()
-	hidesWheels := !r.paths.Windows && len(wheels) > 0 && !slices.ContainsFunc(wheels, func(in *discover.Installation) bool { return in.Is(fix.Toolkit) })
+	usesWheels := slices.ContainsFunc(wheels, func(in *discover.Installation) bool { return in.Is(fix.Toolkit) })
+	hidesWheels := !r.paths.Windows && len(wheels) > 0 && !usesWheels
 	wantsBareName := slices.ContainsFunc(faults, func(f fault) bool { return strings.HasSuffix(f.library.Name, ".so") })
 	setUp := r.commandOf(fix)
 	switch {
 	case fix.Command() == "":
 	case hidesWheels:
-		// To protect the wheels, the exports would leave the toolkit off the path. Put it there, with the wheels before it.
+		// The active Python has NVIDIA's wheels. The plain exports would then keep the toolkit off LD_LIBRARY_PATH, so
+		// as not to hide the wheels' libraries. This run needs it there, so add it, and put the wheels' directories
+		// before it.
 		fix = fix.OnLoaderPath()
 		setUp = fix.Command()
 		if faults[0].kind == missing {
 			setUp = cmp.Or(r.then(setUp, r.prependToLoaderPath(wheels[0].LibraryPaths...)), setUp)
 		}
 	case wantsBareName && fix.Toolkit != nil && fix.Toolkit.Traits.SonamesOnly:
-		// Wheels have no names like libcudart.so. The view that the exports make of them does.
+		// Wheels have libcudart.so.12 but no libcudart.so. The exports point CUDA_HOME to a directory of links that has
+		// both.
 		setUp = r.then(setUp, `export LD_LIBRARY_PATH="$CUDA_HOME/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"`)
 	}
 	if fix.Kind != resolve.Install || len(r.argv) == 0 {
@@ -76,7 +81,8 @@ func (r *run) installDriverLibrary(f fault) []string {
 		return []string{r.installDriver()}
 	case f.kind == outdated:
 		return []string{r.updateDriver()}
-	case f.library.Name == "libcuda.so": // The driver is there, but only its development package has the bare name.
+	case f.library.Name == "libcuda.so":
+		// The driver is installed, but the link libcuda.so comes only with its development package.
 		dir := r.paths.Dir(file)
 		link := r.asOwnerOf(dir, "ln -s "+r.word(r.paths.Base(file))+" "+r.word(r.paths.Join(dir, f.library.Name)))
 		return []string{r.then(link, r.prependToLoaderPath(dir))}
@@ -94,11 +100,13 @@ type libraryNeed struct {
 func (r *run) needOf(faults []fault) libraryNeed {
 	need := libraryNeed{Need: resolve.Need{ToRun: true}}
 	for _, tries := range byStem(faults) {
-		var majors needs.Majors // Any of the names that the program tried would do.
+		// The majors of all the names that the program tried. Any one of them would do.
+		var majors needs.Majors
 		name := component.Name("")
 		for _, try := range tries {
 			id := needs.Identify(try.library.Name)
-			if majors = append(majors, id.Majors()...); name == "" && len(id.Numbers) > 0 {
+			majors = append(majors, id.Majors()...)
+			if name == "" && len(id.Numbers) > 0 {
 				name = id.Component()
 			}
 		}
@@ -123,7 +131,8 @@ func (r *run) needOf(faults []fault) libraryNeed {
 		}
 	}
 	if !first.library.Opened && first.kind == missing {
-		// --for-file covers all that the file links, but not what the program opens by name.
+		// Prefer --for-file, which installs every library that the file links. It cannot know what the program opens
+		// with dlopen.
 		file, err := resolve.ReadFile(r.topFileOf(first))
 		if err == nil && !slices.ContainsFunc(faults, func(f fault) bool { return f.library.Opened }) {
 			need.Need = resolve.Need{File: file}
@@ -146,7 +155,8 @@ func (r *run) linkCopy(f fault) string {
 	return r.then(makeDir, r.asOwnerOf(existing, "ln -s "+r.word(file)+" "+r.word(path)))
 }
 
-// siteOf returns the site-packages directory that a fault is about, or "".
+// siteOf returns the site-packages directory that holds a fault's library, the file that needs it, or the framework. It
+// returns "" if none of them is in one.
 func (r *run) siteOf(f fault) string {
 	for _, file := range []string{f.library.Path, r.fileOf(f.needer)} {
 		if _, site := pyenv.PackageOf(file); site != "" && r.paths.IsAbs(file) {
@@ -159,8 +169,9 @@ func (r *run) siteOf(f fault) string {
 	return ""
 }
 
-// byMerit returns two fixes, the better first: that of a Python environment's package manager, and another one.
-// An environment should hold what it needs, so the manager comes first, unless it is pip and the environment has no pip.
+// byMerit puts two alternative fixes in order, the better first. withManager uses the package manager of a Python
+// environment, and other does not. withManager comes first, because it makes the environment complete. The exception is
+// a pip command for an environment in which pip is not installed.
 func (r *run) byMerit(withManager, other string, f fault) []string {
 	site := r.siteOf(f)
 	if withManager == "" {
@@ -200,7 +211,8 @@ func (r *run) reinstallWheel(f fault) string {
 	}
 	reinstall := installer.Install(wheel + "==" + pyenv.InstalledVersion(site, wheel))
 	reinstall.Reinstall = true
-	// If the wheel was replaced with an older release, installing the package that requires it brings the right one back.
+	// The user may have downgraded the wheel, such as NCCL's. Installing the package that requires it, such as torch,
+	// then restores the version that this package needs.
 	if needer := r.packageOf(f.needer, site); f.kind == outdated && needer != "" && needer != wheel {
 		return r.then(reinstall.String(), installer.Install(needer).String())
 	}

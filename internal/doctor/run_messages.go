@@ -12,15 +12,17 @@ import (
 
 // message is an error message of CUDA or of a framework, and what it means.
 type message struct {
-	texts   []string               // A line with any of them has the message.
-	matches func(line string) bool // If set, such a line must also pass this.
+	texts   []string               // A line is this message if it contains any of these.
+	matches func(line string) bool // If set, it must also return true for the line.
 	cause   string
-	// checks examine the same cause more closely. If one has found a problem, its fix is the best one.
+	// checks are the ids of the checks that examine the same cause more closely. If one has found a problem, its fix is
+	// used.
 	checks []string
 	// aboutHardware means that a machine with no GPU gives this message too, so that --no-gpu excuses it.
 	aboutHardware bool
-	isContention  bool // Another process that uses the GPU can cause it.
-	// If the checks have found nothing, the fix restores library if that is set, and otherwise comes from fix.
+	isContention  bool // Another process on the GPU can cause this message.
+	// If none of checks has found a problem, one of these two gives the fix. library names a component to repair, and
+	// fix is called only if library is empty.
 	library component.Name
 	fix     func(*run) []string
 }
@@ -62,7 +64,8 @@ func hardwareMessages() []message {
 		cause: "the driver does not start", fix: (*run).examineDriver,
 	}}
 	for i := range messages {
-		messages[i].checks, messages[i].aboutHardware = driverChecks, true
+		messages[i].checks = driverChecks
+		messages[i].aboutHardware = true
 	}
 	return messages
 }
@@ -159,7 +162,8 @@ func (r *run) fixMessage(known *message, suspects []fault) []string {
 	return known.fix(r)
 }
 
-// examineDriver is the fix for a driver's error that doctor's own use of the driver did not meet.
+// examineDriver returns the fix for a driver error that the program printed, but that no check of doctor's reproduced.
+// It is a command that gives more information.
 func (r *run) examineDriver() []string {
 	if r.NoGPU {
 		return []string{commented("cuda-env doctor", "without --no-gpu, it examines the driver")}
@@ -210,7 +214,8 @@ func (r *run) getHeader() []string {
 			components = append(components, withHeaders(row))
 		}
 	}
-	// The exports of a toolkit that has one of PyTorch's headers must have the others too, or the next build fails again.
+	// The compiler stops at the first missing header. If that is one of those that PyTorch's extensions include, ask
+	// for all of them, or the next build would fail at the next header.
 	if len(r.frameworks) > 0 && len(components) > 0 && slices.Contains(r.frameworks[0].ExtensionHeaders(), components[0]) {
 		components = r.frameworks[0].ExtensionHeaders()
 	}

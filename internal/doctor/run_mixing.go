@@ -10,8 +10,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/needs"
 )
 
-// mixedReleases returns the CUDA libraries of which a process has two releases. After a failure it also returns
-// those that LD_LIBRARY_PATH put in the place of the program's own.
+// mixedReleases returns a fault for each CUDA library of which a process loaded two releases. If the run failed, it
+// also returns one for each library that came from LD_LIBRARY_PATH although the program's RUNPATH has another release.
 func (r *run) mixedReleases(process trace.Process) []fault {
 	var faults []fault
 	var earlier []trace.Library

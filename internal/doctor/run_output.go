@@ -15,7 +15,7 @@ import (
 type transcript struct {
 	mutex sync.Mutex // A command's two streams are copied by two goroutines.
 
-	messages   []message          // The knownMessages.
+	messages   []message          // The result of knownMessages.
 	known      []string           // For each of the messages, the first line that has it, or "".
 	unresolved []trace.Unresolved // The loader's messages about symbols.
 	unloadable []string           // The names of the libraries in lines such as "cannot open shared object file".
@@ -24,8 +24,8 @@ type transcript struct {
 }
 
 const (
-	maxKept       = 16      // For each list of a transcript.
-	maxLineLength = 4 << 10 // The rest of a longer line is ignored.
+	maxKept       = 16      // The most entries in unresolved, unloadable and last.
+	maxLineLength = 4 << 10 // In bytes. The rest of a longer line is ignored.
 )
 
 func newTranscript() *transcript {
@@ -62,7 +62,8 @@ func (w *lineWriter) Write(data []byte) (int, error) {
 // flush reads a last line that has no line end.
 func (w *lineWriter) flush() { _, _ = w.Write([]byte("\n")) }
 
-// loadFailures are how the loader, Python, Windows and the frameworks say that a library did not load.
+// loadFailures are the phrases with which the loader, Python, Windows and the frameworks say that a library did not
+// load. Some lack their first letter, so that they match both "Could" and "could".
 var loadFailures = []string{
 	"cannot open shared object", "file too short", "invalid ELF header", "wrong ELF class", "not found", "ould not load",
 	"ould not find", "ould not locate", "ould not dlopen", "nable to load", "ailed to load", "ailed to open", "annot load", "Failure finding",

@@ -19,8 +19,8 @@ func (r *run) unresolved(process trace.Process) []fault {
 	var faults []fault
 	for _, unresolved := range process.Errors {
 		f := r.unresolvedFault(process, unresolved)
-		f.certain = slices.Contains(r.output.unresolved, unresolved) ||
-			!slices.ContainsFunc(process.Libraries, func(library trace.Library) bool { return library.Outcome == trace.Loaded })
+		hasStarted := slices.ContainsFunc(process.Libraries, func(library trace.Library) bool { return library.Outcome == trace.Loaded })
+		f.certain = !hasStarted || slices.Contains(r.output.unresolved, unresolved)
 		if f.certain && r.failed() || isCUDA(f.library.Name) || r.lostCUDA(process) {
 			faults = append(faults, f)
 		}
@@ -39,7 +39,8 @@ func (r *run) unresolvedFault(process trace.Process, unresolved trace.Unresolved
 	}
 	wanted := cmp.Or(unresolved.Symbol, "the version "+unresolved.Version)
 	if holder, isLookup := r.searchedByDlsym(process, unresolved); isLookup {
-		f.library, f.needer, f.summary = holder, holder.AskedBy, fmt.Sprintf("its %s lacks %s", r.paths.Base(holder.Name), wanted)
+		f.library, f.needer = holder, holder.AskedBy
+		f.summary = fmt.Sprintf("its %s lacks %s", r.paths.Base(holder.Name), wanted)
 		f.evidence = fmt.Sprintf("%s, by %s, does not define %s", holder.Path, holder.Source, wanted)
 		return f
 	}
@@ -53,8 +54,9 @@ func (r *run) unresolvedFault(process trace.Process, unresolved trace.Unresolved
 	return f
 }
 
-// searchedByDlsym returns the library in which a dlsym found nothing. The loader words that like an undefined
-// symbol of the library's own, but the library does not import the symbol.
+// searchedByDlsym reports whether an error came from a failed dlsym, and returns the library that was searched. The
+// message "libx.so: undefined symbol: f" can mean that libx.so needs f, or that dlsym did not find f in libx.so. It is
+// the latter if libx.so does not import f.
 func (r *run) searchedByDlsym(process trace.Process, unresolved trace.Unresolved) (trace.Library, bool) {
 	at := slices.IndexFunc(process.Libraries, func(library trace.Library) bool {
 		return library.Path == unresolved.NeededBy && library.Outcome == trace.Loaded
@@ -71,16 +73,19 @@ func (r *run) searchedByDlsym(process trace.Process, unresolved trace.Unresolved
 func (r *run) providerOf(f fault, unresolved trace.Unresolved) trace.Library {
 	symbol := strings.ToLower(strings.TrimLeft(unresolved.Symbol, "_"))
 	tests := []func(trace.Library) bool{
-		func(library trace.Library) bool { // NVIDIA names a library's version of symbols after its soname.
+		func(library trace.Library) bool {
+			// The error names the library. NVIDIA uses the soname as the symbol version, as in f@libnvJitLink.so.12.
 			name := r.paths.Base(library.Name)
 			return library.Path == unresolved.Provider || name == unresolved.Provider || name == unresolved.Version
 		},
-		func(library trace.Library) bool { // Another copy of it has the symbol.
+		func(library trace.Library) bool {
+			// Another copy of this library on the machine defines the symbol.
 			f.library = library
 			isSuspect := isCUDA(library.Name) || library.Source == search.LibraryPath || r.isPreloaded(library)
 			return isSuspect && r.copyFor(f) != ""
 		},
-		func(library trace.Library) bool { // ncclMemFree is NCCL's, and cudaMallocAsync is cudart's.
+		func(library trace.Library) bool {
+			// The symbol's prefix suggests the library: ncclMemFree is NCCL's, and cudaMallocAsync is cudart's.
 			stem := needs.Identify(library.Name).Stem
 			if stem == cudalib.Runtime {
 				stem = "cuda"
