@@ -28,7 +28,8 @@ import (
 
 // Options say what to bundle.
 type Options struct {
-	// Options choose the toolkit. Their Require names what to copy besides what the directory's files link.
+	// The embedded Options choose the toolkit. Their Require lists components to copy in addition to those that the
+	// directory's files link.
 	resolve.Options
 	// AllHeaders copies every header of the toolkit, and not only those that NVIDIA lets an application carry.
 	AllHeaders bool
@@ -157,7 +158,8 @@ func (p *plan) fill(target *target, file *resolve.File, options Options) (err er
 	if err := p.addLibraries(file.Missing(), options.Require); err != nil {
 		return err
 	}
-	// NVRTC may have come in only because cuDNN opens it. The program can use it all the same.
+	// The plan may have NVRTC although nobody asked for it, because cuDNN opens it. Add the headers then too, if the
+	// toolkit has them, since the program can use that NVRTC as well.
 	hasHeaders := len(p.toolkit.Check(headerComponents...)) == 0
 	if wantsHeaders || p.has(component.NVRTC) && hasHeaders {
 		if err := p.addHeaders(options.AllHeaders); err != nil {
@@ -189,7 +191,9 @@ func (p *plan) chooseToolkit(target *target, file *resolve.File, options resolve
 	}
 	p.warnings = slices.Clone(request.Warnings)
 	for _, warning := range p.toolkit.Warnings {
-		if warning.Kind != discover.Incomplete { // The toolkit need not compile. The search has checked the components to copy.
+		if warning.Kind != discover.Incomplete {
+			// A bundle does not need a toolkit that can compile, so omit that warning. Find has checked that the
+			// components to copy exist.
 			p.warnings = append(p.warnings, warning.String())
 		}
 	}

@@ -16,13 +16,14 @@ import (
 
 // carriedHeaders are the headers that an application may carry for use with NVRTC.
 // Source: Attachment A of the CUDA Toolkit's licence of 2025-01-12, which conda-forge's cuda-nvrtc 13.0 ships.
-var carriedHeaders = strings.Fields(`
-	nvrtc.h cuda.h cuda_runtime_api.h cuda_occupancy.h cuComplex.h
-	vector_types.h vector_functions.h device_types.h crt/host_defines.h
-	cuda_fp16.h cuda_fp16.hpp cuda_bf16.h cuda_bf16.hpp
-	cuda_fp8.h cuda_fp8.hpp cuda_fp6.h cuda_fp6.hpp cuda_fp4.h cuda_fp4.hpp
-	cuda_awbarrier.h cuda_awbarrier_helpers.h cuda_awbarrier_primitives.h
-	cuda_pipeline.h cuda_pipeline_helpers.h cuda_pipeline_primitives.h`)
+var carriedHeaders = []string{
+	"nvrtc.h", "cuda.h", "cuda_runtime_api.h", "cuda_occupancy.h", "cuComplex.h",
+	"vector_types.h", "vector_functions.h", "device_types.h", "crt/host_defines.h",
+	"cuda_fp16.h", "cuda_fp16.hpp", "cuda_bf16.h", "cuda_bf16.hpp",
+	"cuda_fp8.h", "cuda_fp8.hpp", "cuda_fp6.h", "cuda_fp6.hpp", "cuda_fp4.h", "cuda_fp4.hpp",
+	"cuda_awbarrier.h", "cuda_awbarrier_helpers.h", "cuda_awbarrier_primitives.h",
+	"cuda_pipeline.h", "cuda_pipeline_helpers.h", "cuda_pipeline_primitives.h",
+}
 
 // headerComponents are useful only together: cuda_fp16.h includes crt/host_defines.h, and CCCL's nv/target.
 var headerComponents = []component.Name{component.Headers, component.CRT, component.CCCL}
@@ -53,11 +54,13 @@ func (p *plan) addHeaders(all bool) error {
 
 // allHeadersIn returns the entries of an include directory that are CUDA's.
 func (p *plan) allHeadersIn(dir string) ([]string, error) {
-	// A directory like /usr/include has the headers of other software too. So may the one that an add-on came from.
+	// Take every entry only from a directory that holds nothing but the toolkit. /usr/include, or the directory of an
+	// add-on outside the toolkit, may have the headers of other software too.
 	isToolkitsOwn := !p.toolkit.Traits.SharedRoot && needs.IsWithin(dir, p.toolkit.Root)
 	return p.toolkit.Machine.List(dir, func(name string) bool {
 		if slices.Contains(p.toolkit.IncludePaths, filepath.Join(dir, name)) {
-			return false // An include directory of its own, such as include/cccl, which addHeaders visits too.
+			// This entry is itself one of IncludePaths, such as include/cccl, so addHeaders copies it separately.
+			return false
 		}
 		return isToolkitsOwn || exports.IsCUDAHeader(name)
 	})
@@ -71,7 +74,7 @@ func (p *plan) addHeaderTree(includeDir, name string) error {
 		return fmt.Errorf("%s is more than %d directories deep: does a link there lead to its own parent?", source, maxDepth)
 	}
 	if path.Ext(name) == ".py" || path.Base(name) == "__pycache__" {
-		return nil // Wheels have these in every directory.
+		return nil // Wheels have an __init__.py in every directory of headers.
 	}
 	info, err := os.Stat(source)
 	switch {

@@ -16,13 +16,15 @@ import (
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
-// libraryDir returns where the shared libraries go. Windows has no rpath, and looks in the program's own directory.
-// If several directories have programs, it takes the highest.
+// libraryDir returns the directory for the shared libraries, relative to the target. On Linux that is cuda/lib. Windows
+// has no rpath and looks beside the program, so there it is the directory of an .exe file. If there are several, one
+// that links CUDA is preferred, and then the one nearest the top.
 func libraryDir(target *target) (string, error) {
 	if runtime.GOOS != "windows" {
 		return bundlefile.Dir + "/lib", nil
 	}
-	files, err := needs.Files(target.dir, func(string, error) {}) // needs.Of has reported any unreadable directory.
+	// Ignore unreadable directories: Make's call of needs.Of has already failed for them.
+	files, err := needs.Files(target.dir, func(string, error) {})
 	if err != nil {
 		return "", err
 	}
@@ -33,7 +35,9 @@ func libraryDir(target *target) (string, error) {
 		}
 		dir := path.Dir(target.relative(file))
 		rank := 1 + strings.Count(target.relative(file), "/")
-		if !linksCUDA(file) { // An uninstaller or a launcher must not draw the DLLs away from the real program.
+		if !linksCUDA(file) {
+			// Rank it after all programs that link CUDA. It may be an uninstaller in a higher directory than the real
+			// program.
 			rank += 1000
 		}
 		if bestRank == 0 || rank < bestRank {
@@ -77,14 +81,16 @@ func (p *plan) addLibraries(linked []needs.Library, required []component.Name) e
 	return nil
 }
 
-// addComponent adds a component's main library, and the others that are built on that alone, such as NPP's nppial.
+// addComponent adds a component's main library. It also adds each other library of the component that is installed and
+// depends only on the main one, such as NPP's nppial.
 func (p *plan) addComponent(row *component.Row) error {
 	if row.Name == component.Libdevice {
 		p.add(item{path: bundlefile.Dir + "/nvvm/libdevice/libdevice.10.bc", source: p.toolkit.Libdevice, part: string(row.Name), row: row})
 	}
 	for i, library := range row.Libraries {
 		_, absent := p.toolkit.Library(library.Name)
-		if i > 0 && (absent != nil || !slices.Equal(library.LoadFirst, []string{row.Stem()})) {
+		needsOnlyMain := slices.Equal(library.LoadFirst, []string{row.Stem()})
+		if i > 0 && (absent != nil || !needsOnlyMain) {
 			continue
 		}
 		if err := p.addLibrary(library.Name, "--require "+string(row.Name)); err != nil {
@@ -100,7 +106,8 @@ func (p *plan) addLibrary(name, neededBy string) error {
 	if err != nil {
 		return fmt.Errorf("%s needs %s: %w", neededBy, name, err)
 	}
-	for _, file := range slices.Backward(files) { // The library itself is the last, and should come first in the report.
+	// LoadOrder puts the library after its dependencies. Go backwards, so that the report lists it before them.
+	for _, file := range slices.Backward(files) {
 		if err := p.addLibraryFile(file); err != nil {
 			return err
 		}
@@ -131,7 +138,7 @@ func (p *plan) addLibraryFile(source string) error {
 
 	for _, needed := range file.Needed {
 		if needs.Identify(needed).Component() == "" {
-			continue // It is the driver's or the system's.
+			continue // A library of the driver or the system is never bundled.
 		}
 		if err := p.addLibrary(needed, source); err != nil {
 			return err
@@ -151,7 +158,7 @@ func (p *plan) addLibraryFile(source string) error {
 // unlistedParts returns the libraries beside an add-on's main one that are named after it, and that the table of
 // components does not know. New releases of cuDNN add such parts, and open them at run time.
 func unlistedParts(row *component.Row, main string) []string {
-	entries, _ := os.ReadDir(filepath.Dir(main)) // The search has just listed it.
+	entries, _ := os.ReadDir(filepath.Dir(main)) // It is readable, because main was just found in it.
 	mainName := needs.Identify(main)
 	var parts []string
 	for _, entry := range entries {

@@ -51,7 +51,8 @@ func (p *plan) findLicences(row *component.Row, file string) []string {
 		if len(found) > 0 {
 			return found
 		}
-		// NVIDIA's installers and archives have the licence at their top. Any higher, it would be another project's.
+		// NVIDIA's installers and archives put the licence beside their bin, include and lib directories. A licence in
+		// a higher directory would belong to another project.
 		top, _, _ := strings.Cut(relative, "/")
 		isTop := slices.Contains([]string{"bin", "include", "lib", "lib64", "nvvm", "targets", "extras"}, top)
 		if isTop && looseLicences == nil && !isGeneralPrefix(dir) {

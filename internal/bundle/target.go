@@ -30,10 +30,12 @@ const (
 
 // target is a program's directory, locked against other runs.
 type target struct {
-	dir     string // Absolute, with links resolved.
-	lock    *flock.Flock
-	earlier []bundlefile.File   // What earlier runs put there. After a kill, a path can be listed with two checksums.
-	sums    map[string][]string // The checksums in earlier, by folded path.
+	dir  string // Absolute, with links resolved.
+	lock *flock.Flock
+	// earlier are the files that earlier runs put there. A run that was killed may have left either the old or the
+	// new content of a file, so one path can be listed with two checksums.
+	earlier []bundlefile.File
+	sums    map[string][]string // The checksums in earlier, with fold(path) as the key.
 	created []string            // The directories that this run has made, parents first.
 }
 
@@ -62,7 +64,8 @@ func openTarget(dir string) (*target, error) {
 	return t, nil
 }
 
-// readEarlier reads the lists of what earlier runs put there. With none, the bundle's directory must not be a toolkit.
+// readEarlier fills in t.earlier and t.sums from the marker files of earlier runs. It fails if the directory named cuda
+// is a real toolkit and not a bundle.
 func (t *target) readEarlier() error {
 	for _, name := range []string{markerPath, unfinishedPath} {
 		content, err := os.ReadFile(t.path(name))
@@ -101,7 +104,7 @@ func isBundlePath(relative string) bool {
 func (t *target) close() {
 	t.clearStaging()
 	_ = t.lock.Unlock()             // The lock ends with the process in any case.
-	_ = os.Remove(t.path(lockPath)) // Windows cannot remove it while it is locked.
+	_ = os.Remove(t.path(lockPath)) // Only now, because Windows cannot remove a locked file.
 	for _, dir := range slices.Backward(t.created) {
 		_ = os.Remove(dir) // This fails, as it should, unless the directory is empty.
 	}

@@ -27,9 +27,11 @@ import (
 
 // change is what an update does about one item.
 type change struct {
-	sum       string // The checksum for the marker. Empty for a file that is the user's own.
+	// sum is the checksum to record in the marker. It is empty if the user had put the same file there, which we then
+	// do not record as ours.
+	sum       string
 	staged    string // The copy to rename into place. Empty if the file that is there stays.
-	wasEdited bool   // The user has changed our copy, which stays.
+	wasEdited bool   // The user has edited the file that we copied, so it is kept.
 }
 
 // update makes the directory hold the plan's files, and returns how many old ones it has removed.
@@ -132,7 +134,8 @@ func withoutStagingPath(err error, staged string) error {
 	return err
 }
 
-// findObsolete returns the files of earlier runs that the plan lacks, and that are as we left them.
+// findObsolete returns the files that earlier runs copied, that the plan no longer has, and that the user has not
+// changed.
 func (t *target) findObsolete(ctx context.Context, p *plan) (obsolete []string, err error) {
 	seen := map[string]bool{}
 	for _, file := range t.earlier {

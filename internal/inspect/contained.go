@@ -30,9 +30,11 @@ func isBasic(name string) bool {
 
 func isFromSystem(c ldso.Copy) bool { return c.Source == search.Cache || c.Source == search.System }
 
-// onAnotherMachine returns the copy of a library that the loader would take there. It is empty if there would be none.
+// onAnotherMachine returns the file that the loader would take when parent asks for name, on a machine that has only
+// the input and the basicLibraries. The result is empty if there would be none.
 func (c *checker) onAnotherMachine(parent *ldso.Node, name string) ldso.Copy {
-	// Whatever a basic library needs comes with it. On Windows, the system's directories hold only basic libraries.
+	// A dependency of a system library is installed wherever that library is. On Windows, we take every DLL in the
+	// system's directories for a basic one.
 	systemHasIt := isBasic(name) || isFromSystem(parent.Copy) || parent.File.OS == "windows"
 	for candidate := range c.loader.Copies(parent, name) {
 		if candidate.Travels() && c.carries(candidate.Path) {
@@ -52,12 +54,14 @@ func (c *checker) carries(path string) bool {
 		return true
 	}
 	path = ldso.Absolute(path)
-	if !fileExists(path) { // It is a member of a wheel.
+	if !fileExists(path) {
+		// The loader found a path that is not on disk, so the file is inside a wheel's archive.
 		return needs.IsWithin(path, c.root) || needs.IsWithin(path, ldso.Absolute(c.input))
 	}
 	const separator = string(filepath.Separator)
 	for _, top := range []string{c.root, ldso.Absolute(c.input)} {
-		if inside, ok := strings.CutPrefix(path, strings.TrimSuffix(top, separator)+separator); ok {
+		prefix := strings.TrimSuffix(top, separator) + separator
+		if inside, ok := strings.CutPrefix(path, prefix); ok {
 			return staysInside(top, strings.TrimLeft(inside, separator))
 		}
 	}

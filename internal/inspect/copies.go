@@ -13,7 +13,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/needs"
 )
 
-// isFromVariable reports whether the loader takes a library because of the user's environment, or of the machine's list of preloads.
+// isFromVariable reports whether the loader found a library through LD_LIBRARY_PATH, PATH, LD_PRELOAD or
+// /etc/ld.so.preload.
 func isFromVariable(node *ldso.Node) bool {
 	return slices.Contains([]search.Source{search.LibraryPath, search.Path, search.Preload, search.PreloadFile}, node.Source)
 }
@@ -23,8 +24,9 @@ func isOwn(c ldso.Copy) bool {
 	return c.Source == search.RPath || c.Source == search.RunPath || c.Source == fromEnvironment
 }
 
-// hiddenCopy is for a CUDA library that the loader takes from a variable such as LD_LIBRARY_PATH. It returns the copy that the
-// user would rather have, or "". That is the file's own copy if it is of another release, and otherwise any newer one.
+// hiddenCopy returns a better copy of a CUDA library that the loader takes through a variable such as LD_LIBRARY_PATH,
+// or "". A copy is better if the file was meant to get it (see isOwn) and it is of another release, or else if it is
+// newer.
 func (c *checker) hiddenCopy(u *unit, node *ldso.Node) string {
 	// The driver is left out, because a forward-compatibility driver hides the system's on purpose.
 	if !isFromVariable(node) || needs.Identify(node.Name).Component() == "" {
@@ -44,7 +46,7 @@ func (c *checker) hiddenCopy(u *unit, node *ldso.Node) string {
 	return ""
 }
 
-// laterCopyWith returns the first of otherCopies that has all that a library lacks, or "".
+// laterCopyWith returns the first of otherCopies that defines all the symbols and versions in lacks, or "".
 func (c *checker) laterCopyWith(u *unit, node *ldso.Node, lacks []ldso.Unresolved) string {
 	for _, other := range c.otherCopies(u, node) {
 		if c.supplies(other.Path, lacks) {
@@ -54,8 +56,8 @@ func (c *checker) laterCopyWith(u *unit, node *ldso.Node, lacks []ldso.Unresolve
 	return ""
 }
 
-// otherCopies returns the usable files of a library's name, besides the one that
-// the loader takes. Those for which isOwn holds come first, and then the loader's order.
+// otherCopies returns the usable files that have a library's name, except the one that the loader takes. The copies
+// that the file was meant to get (see isOwn) come first. The rest are in the loader's order.
 func (c *checker) otherCopies(u *unit, node *ldso.Node) []ldso.Copy {
 	var own, rest []ldso.Copy
 	for other := range c.loader.Copies(node.Parent, node.Name) {

@@ -11,7 +11,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
-// cudaMajor returns the oldest CUDA major that a file can be of, going by its name and its GPU code. It is 0 if neither tells.
+// cudaMajor returns the CUDA major that a file was built for, judging by its name and its GPU code. If its name exists
+// in several majors, the oldest counts. The result is 0 if neither gives a major.
 func cudaMajor(node *ldso.Node) (major int) {
 	if majors := needs.Identify(node.Name).Majors(); len(majors) > 0 {
 		major = majors[0]
@@ -20,8 +21,9 @@ func cudaMajor(node *ldso.Node) (major int) {
 		return major
 	}
 	major = max(major, node.File.KernelMajor())
-	// A module with no kernels needs no driver. In a program with no shared cudart, it is the
-	// only sign of the static one, which refuses a driver of an older major all the same.
+	// A module with no kernels normally says nothing about the driver. The exception is a program that does not link
+	// the shared cudart. The empty module that nvcc adds then shows that it contains the static cudart, which refuses
+	// to start on a driver for an older major.
 	linksRuntime := slices.ContainsFunc(node.File.Needed, func(name string) bool { return needs.Identify(name).Stem == cudalib.Runtime })
 	if major == 0 && node.File.Kind == object.Program && !linksRuntime {
 		for _, module := range node.File.Modules {
@@ -31,7 +33,8 @@ func cudaMajor(node *ldso.Node) (major int) {
 	return major
 }
 
-// majors returns the CUDA majors that have all of a unit's libraries, and of those the one that built its kernels.
+// majors returns the CUDA majors that a unit may be for: those in which the names of all its libraries exist. If one of
+// them built the unit's kernels, it returns only that one.
 func (u *unit) majors() needs.Majors {
 	var majors needs.Majors
 	for _, node := range u.nodes {
@@ -61,7 +64,7 @@ func (fs fits) driver(u *unit) version.Version {
 	}
 	raise(onlyPTX(u.file))
 	for _, node := range u.nodes {
-		// The PTX in NVIDIA's libraries does not count: they work with any driver of their major.
+		// Ignore the PTX in NVIDIA's own libraries, because those libraries work with any driver of their CUDA major.
 		if node.File != nil && !needs.Identify(node.Name).IsCUDA() {
 			for _, f := range fs.of(node.File) {
 				raise(f.ptxISA)
@@ -71,8 +74,8 @@ func (fs fits) driver(u *unit) version.Version {
 	return least
 }
 
-// onlyPTX is for a file that has kernels, and no cubin for any of them. It returns the newest ISA
-// of their PTX, which the driver must be able to compile whatever the GPU. Otherwise it returns no version.
+// onlyPTX returns the newest PTX version (ISA) in a file whose kernels are all PTX, with no cubin. On any GPU, the
+// driver must be able to compile that version. For any other file it returns an unknown version.
 func onlyPTX(file *object.File) (isa version.Version) {
 	for _, module := range file.Modules {
 		if module.NoKernels {

@@ -10,7 +10,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/object/fatbin"
 )
 
-// fit sorts the modules of one file by how they run on one GPU: from a cubin, from PTX, or not at all.
+// fit says how one file runs on one GPU. It puts each of the file's modules into one of three lists: native if the
+// module has a cubin for the GPU, jit if the driver can compile its PTX, and blocked if neither holds.
 type fit struct {
 	gpu                  compat.Capability
 	native, jit, blocked []fatbin.Module
@@ -37,12 +38,14 @@ func fitOf(file *object.File, gpu compat.Capability, driver version.Version) fit
 	hasCubin := func(module fatbin.Module) bool {
 		return slices.ContainsFunc(module.Images, func(i fatbin.Image) bool { return !i.PTX && i.RunsOn(gpu) })
 	}
-	// nvcc -rdc links file.Prelinked into one module that has only cubins. For another GPU, the
-	// driver links those parts anew. That works if each part has a cubin or PTX for the GPU.
+	// With -rdc, nvcc links the modules in file.Prelinked into one module that has only cubins. On a GPU for which that
+	// module has no cubin, the driver links file.Prelinked again. That works if each of them has a cubin or PTX for the
+	// GPU.
 	relinks := func(module fatbin.Module) bool {
 		lacking := slices.DeleteFunc(slices.Clone(file.Prelinked), hasCubin)
-		return len(lacking) > 0 && !slices.ContainsFunc(module.Images, func(i fatbin.Image) bool { return i.PTX }) &&
-			!slices.ContainsFunc(lacking, func(part fatbin.Module) bool { return !compiles(part) })
+		hasPTX := slices.ContainsFunc(module.Images, func(i fatbin.Image) bool { return i.PTX })
+		cannotCompile := func(part fatbin.Module) bool { return !compiles(part) }
+		return len(lacking) > 0 && !hasPTX && !slices.ContainsFunc(lacking, cannotCompile)
 	}
 	for _, module := range file.Modules {
 		switch {
@@ -66,13 +69,16 @@ func serves(module fatbin.Module, gpu compat.Capability) bool {
 
 func byCapability(a, b fatbin.Image) int { return a.Capability.Compare(b.Capability) }
 
-// fails reports whether the file as a whole is unusable on the GPU. The headers do not say which kernels a program
-// launches, so where only some modules are blocked, this is a judgement. docs/inspect.md gives the rule.
+// fails reports whether the file as a whole is unusable on the GPU. That is certain if no module runs. If only some are
+// blocked, it is an estimate, because the file's headers do not say which kernels the program launches. The file then
+// fails if the blocked modules, weighted as below, are at least as many as those that run. docs/inspect.md describes
+// the rule for users.
 func (f fit) fails() bool {
 	if len(f.blocked) == 0 || f.running() == 0 {
 		return len(f.blocked) > 0
 	}
-	// A module for newer GPUs only is usually a feature that the program turns off, so it counts for a tenth.
+	// A module that has code only for newer GPUs is usually a feature that the program turns off on this GPU. So it
+	// weighs a tenth of a module that should have run.
 	const whole, tenth = 10, 1
 	weight, newest := 0, compat.Capability{}
 	for _, module := range f.blocked {
@@ -90,8 +96,9 @@ func (f fit) fails() bool {
 		}
 		newest = slices.MaxFunc([]compat.Capability{newest, last}, compat.Capability.Compare)
 	}
-	// If a module runs on this GPU but not on the newest of the blocked modules' GPUs,
-	// the file probably has a set of modules for each GPU, and chooses one at run time.
+	// Suppose that a module runs on this GPU, but not on the newest GPU that the blocked modules are for. Then the file
+	// probably has separate modules for each GPU and chooses among them at run time, so the blocked ones are never used
+	// here.
 	chooses := slices.ContainsFunc(slices.Concat(f.native, f.jit), func(m fatbin.Module) bool { return !serves(m, newest) })
 	return weight >= whole*f.running() && (f.ptxRefused || !chooses)
 }

@@ -32,13 +32,15 @@ func (c *checker) missingFix(u *unit, node *ldso.Node) string {
 	case path == "":
 		return c.installFix(u, node)
 	case u.owner.site != "" && id.Row != nil && !needs.IsWithin(path, u.owner.site):
-		// A copy outside the environment works only while the variable is set, so it is the second choice.
+		// A copy outside the Python environment works only while LD_LIBRARY_PATH is set, so prefer to install the
+		// library.
 		return c.installFix(u, node) + "\nor " + c.useCopy(u, path)
 	}
 	return c.useCopy(u, path)
 }
 
-// linkerOptionForBundle returns the next step after bundle, unless the file already looks where bundle puts the libraries.
+// linkerOptionForBundle returns the linker option to use after "cuda-env bundle". It returns "" if the RPATH or RUNPATH
+// of the file that needs the library already names cuda/lib.
 func (c *checker) linkerOptionForBundle(node *ldso.Node) string {
 	looksThere := func(entry string) bool { return strings.HasSuffix(strings.TrimRight(entry, "/"), "/cuda/lib") }
 	if slices.ContainsFunc(slices.Concat(node.Parent.File.RPath, node.Parent.File.RunPath), looksThere) {
@@ -47,8 +49,9 @@ func (c *checker) linkerOptionForBundle(node *ldso.Node) string {
 	return c.linkerOptionFor(node, filepath.Join(c.input, "cuda/lib"), "\nand ")
 }
 
-// linkerOptionFor returns the advice that makes the file which asks for a library look in a directory, wherever both are
-// moved to. It starts with the text before. It is "" for Windows, which has no such option.
+// linkerOptionFor returns advice such as "link app with -Wl,...,-rpath,$ORIGIN/lib", with the text before in front of
+// it. That option makes node.Parent search dir, even after both are moved together. The result is "" for a Windows
+// file, because Windows has no such option.
 func (c *checker) linkerOptionFor(node *ldso.Node, dir, before string) string {
 	asker := node.Parent
 	relative, err := filepath.Rel(filepath.Dir(ldso.RealPath(ldso.Absolute(asker.Path))), ldso.RealPath(ldso.Absolute(dir)))
@@ -73,7 +76,8 @@ func (c *checker) reachFix(u *unit, node *ldso.Node) string {
 	return link + ", or:\n" + c.prependDir(dir)
 }
 
-// doubtFix is for a library that loads only if something else has loaded one of its libraries.
+// doubtFix returns the fix for a library with a dependency that the loader cannot find by itself. It works only if the
+// program has loaded that dependency earlier, and running doctor shows whether it has.
 func (c *checker) doubtFix(u *unit, node *ldso.Node) string {
 	fix := "to find out, run: " + c.doctorCommand(u)
 	if u.owner.isWheel {
@@ -90,13 +94,17 @@ func (c *checker) doctorCommand(u *unit) string {
 	return "cuda-env doctor -- " + c.commandThatLoads(u)
 }
 
-// commandThatLoads returns the import of a package's library. For another library, the user must name the program.
+// commandThatLoads returns a command that loads a unit: "python -c 'import ...'" for a file of a Python package, and
+// the placeholder YOUR_PROGRAM for any other.
 func (c *checker) commandThatLoads(u *unit) string {
 	root, python := u.owner.site, "python"
 	if u.owner.isWheel {
 		root = u.owner.dir
-	} else if own := filepath.Join(root, "../../../bin/python"); root != "" && !slices.Contains(c.activeSites(), root) && fileExists(own) {
-		python = own
+	} else if root != "" && !slices.Contains(c.activeSites(), root) {
+		// The package is not in the active Python, so name the interpreter of its own environment.
+		if own := filepath.Join(root, "../../../bin/python"); fileExists(own) {
+			python = own
+		}
 	}
 	inside, err := filepath.Rel(ldso.Absolute(root), ldso.Absolute(u.path))
 	if root == "" || err != nil {
@@ -104,7 +112,9 @@ func (c *checker) commandThatLoads(u *unit) string {
 	}
 	names := strings.Split(filepath.ToSlash(inside), "/")
 	if symbols := c.loader.Symbols(u.nodes[0]); symbols == nil || !symbols.PythonModule {
-		names = names[:1] // The package loads it in some way of its own.
+		// The file is no extension module and cannot be imported. Import its top-level package, which may load it with
+		// ctypes.
+		names = names[:1]
 	}
 	for i := range names {
 		names[i], _, _ = strings.Cut(names[i], ".")
@@ -112,7 +122,8 @@ func (c *checker) commandThatLoads(u *unit) string {
 	return c.word(python) + " -c " + c.word("import "+strings.Join(names, "."))
 }
 
-// copyElsewhere returns a usable copy of a library that the loader does not reach, or "". It has all that the taken copy lacks.
+// copyElsewhere looks for a usable copy of a library in places where the loader does not look, and returns "" if there
+// is none. The copy must define the symbols in lacks, and all others that the unit is known to take from that library.
 func (c *checker) copyElsewhere(u *unit, node *ldso.Node, lacks []ldso.Unresolved) string {
 	paths := []string{c.environmentCopy(u, node.Name)}
 	for _, sibling := range c.siblings[strings.ToLower(node.Name)] {
@@ -143,7 +154,8 @@ func (c *checker) importsFrom(u *unit, library string) []ldso.Unresolved {
 			continue
 		}
 		for _, wanted := range c.loader.Symbols(node).Imports {
-			if wanted.Library == library && !isBasic(library) { // A symbol of the C library may have moved to another.
+			// Skip the system's libraries, whose symbols move: glibc 2.34 took those of libpthread into libc.
+			if wanted.Library == library && !isBasic(library) {
 				imports = append(imports, ldso.Unresolved{Import: wanted})
 			}
 		}
@@ -184,7 +196,8 @@ func (c *checker) replaceFix(u *unit, node *ldso.Node, lacks []ldso.Unresolved) 
 	case isOwn(node.Copy) && c.isStub(node.Path):
 		return fmt.Sprintf("link it again without %s in its %s", tidy(dir), node.Source)
 	}
-	id, inPackage := needs.Identify(node.Name), u.owner.site != "" && needs.IsWithin(tidy(node.Path), u.owner.site)
+	id := needs.Identify(node.Name)
+	inPackage := u.owner.site != "" && needs.IsWithin(tidy(node.Path), u.owner.site)
 	// LD_LIBRARY_PATH does not override an RPATH, and the C library must be of the same release as the loader.
 	canOverride := node.Source != search.RPath && !isGlibc(lacks) && !c.SelfContained && !u.owner.isWheel
 	if inPackage {
@@ -218,7 +231,8 @@ func (c *checker) variableFix(u *unit, node *ldso.Node, lacks []ldso.Unresolved)
 		better = c.laterCopyWith(u, node, lacks)
 	}
 	others := slices.DeleteFunc(c.otherCopies(u, node), func(other ldso.Copy) bool { return filepath.Dir(other.Path) == dir })
-	// Removing the directory is cleanest, unless a later one on the same list would take its place.
+	// Prefer to remove the directory from the variable. That is not enough if a later entry has another copy, which the
+	// loader would then take. In that case, put the directory of the good copy first.
 	hasSuccessor := slices.ContainsFunc(others, func(other ldso.Copy) bool { return other.Source == node.Source })
 	switch {
 	case better != "" && hasSuccessor:

@@ -25,7 +25,9 @@ func (c *checker) installFix(u *unit, node *ldso.Node) string {
 		damaged = c.installedWheels(u, id)
 	}
 	if index := slices.IndexFunc(damaged, func(d pyenv.Distribution) bool { return d.Lists(node.Name) }); index >= 0 {
-		return c.reinstall(u.owner.site, damaged[index]) // A plain "pip install" would find it installed, and do nothing.
+		// pip has recorded the file, so it was deleted later. A plain "pip install" would see the record and do
+		// nothing.
+		return c.reinstall(u.owner.site, damaged[index])
 	}
 	switch kind := kindOfLibrary(node.Name); {
 	case id.FromDriver:
@@ -73,12 +75,14 @@ func (c *checker) installerOf(u *unit) (installer advice.Installer, isManaged bo
 // It is the user's whole request, resolved again for this file. It is "" if no toolkit would do.
 func (c *checker) toolkitFix(u *unit) string {
 	needed, err := needs.Of(c.Machine, u.path, nil)
-	if err != nil || u.nodes[0].IsPYD() { // The command works through PATH, which Python ignores.
+	if err != nil || u.nodes[0].IsPYD() {
+		// On Windows, "cuda-env exec" supplies DLLs through PATH, which Python does not search for a module's DLLs.
 		return ""
 	}
 	request := c.Request
 	if request == nil {
-		if request, err = resolve.Resolve(resolve.Options{Machine: c.Machine}); err != nil {
+		request, err = resolve.Resolve(resolve.Options{Machine: c.Machine})
+		if err != nil {
 			return ""
 		}
 	}
@@ -142,7 +146,8 @@ func (c *checker) reinstall(site string, installed pyenv.Distribution) string {
 // packages returns how an installer adds a library. The Manager of the result is empty if it cannot.
 func (c *checker) packages(u *unit, id needs.Identity, installer advice.Installer) advice.Advice {
 	cuda := version.Version{Major: c.majorFor(u, id), Minor: version.UnknownMinor}
-	// The environment's other wheels are of the framework's release, and some of them must match.
+	// Use the framework's exact CUDA release. The installed wheels are of that release, and some libraries work only
+	// with their own release of another, as cuSPARSE does with nvJitLink.
 	if release := c.frameworkCUDA(u); release.Major == cuda.Major {
 		cuda = release
 	}

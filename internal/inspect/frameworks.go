@@ -15,9 +15,10 @@ import (
 // A frameworkKind is a Python framework whose libraries other packages link. Such a package
 // must import the framework before its own modules, so they need no path to the framework's libraries.
 type frameworkKind struct {
-	name      string   // Of its package, and of its directory in site-packages.
+	name      string   // The name of its package and of its directory in site-packages.
 	libraries []string // The names of its libraries start with these, after "lib" on Linux.
-	// global and local are patterns for the files that importing it loads, in order. The first are opened with RTLD_GLOBAL.
+	// global and local are glob patterns, relative to the package's directory, for the files that "import" loads. The
+	// files of global are loaded first, with RTLD_GLOBAL.
 	global, local []string
 }
 
@@ -58,8 +59,10 @@ func linkedKind(file *object.File) *frameworkKind {
 
 // framework is what is in a process once a framework has been imported. The zero value has nothing.
 type framework struct {
-	loaded map[string]*ldso.Node // By the names that lead to each library, in lower case.
-	global []*ldso.Node          // Those whose symbols serve every library that is loaded later.
+	loaded map[string]*ldso.Node // The libraries, by requested name and by soname, in lower case.
+	// global are the libraries that were opened with RTLD_GLOBAL. Any library that is loaded later can use their
+	// symbols.
+	global []*ldso.Node
 }
 
 // frameworkOf returns the installed framework that a library links or is a part of.
@@ -103,7 +106,7 @@ func (c *checker) importFramework(kind *frameworkKind, dir string) framework {
 func (c *checker) loadInto(f framework, path string) []*ldso.Node {
 	file, err := c.loader.Read(path)
 	if err != nil || file.Kind != object.Library {
-		return nil // The file gets its own finding.
+		return nil // If the file is a part of the input, collect reports this.
 	}
 	u := &unit{path: path, file: file, owner: installedOwner(path), framework: f}
 	nodes := c.loader.Load(path, file, func(parent *ldso.Node, name string, found ldso.Copy) ldso.Copy {

@@ -32,7 +32,7 @@ type Options struct {
 	Assumed bool
 	// SelfContained judges the files as a machine would that has only a driver and the system's basic libraries.
 	SelfContained bool
-	// Request is the user's own, which a fix that installs a toolkit must keep. It may be nil.
+	// Request holds the user's flags and pin file. A fix that installs a toolkit must satisfy them too. It may be nil.
 	Request *resolve.Request
 }
 
@@ -46,10 +46,10 @@ type checker struct {
 	collection bool   // The input is a directory or a wheel.
 	units      []*unit
 	siblings   map[string][]*unit // The libraries among the units, by file name and by soname, in lower case.
-	problems   []Finding          // Those that belong to no unit, such as a file that could not be read.
+	problems   []Finding          // Findings of no unit, as for a file that could not be read.
 	hardware   compat.Hardware
 
-	// What has been looked up so far. The keys are paths, except that those of copies are libraries' names.
+	// Caches of lookups that many units repeat. The key of copies is a library's name, and the other keys are paths.
 	activeSites  func() []string
 	sites        memo[map[string]string]
 	pythons      memo[*ldso.Node]
@@ -68,10 +68,13 @@ type unit struct {
 	owner *owner
 
 	framework framework
-	nodes     []*ldso.Node        // The file, and all that the loader would load with it.
-	driver    *ldso.Node          // The last of the nodes, if no file links the driver and CUDA opens it at run time.
-	shown     map[*ldso.Node]bool // The nodes that are CUDA's or have kernels, and those that lead to them.
-	usesCUDA  bool
+	nodes     []*ldso.Node // The file, and all that the loader would load with it.
+	// driver is the node for libcuda if no file links it, so that cudart opens it at run time. It is also the last of
+	// nodes.
+	driver *ldso.Node
+	// shown has the nodes that the report lists: CUDA's libraries, files with kernels, and the files that need either.
+	shown    map[*ldso.Node]bool
+	usesCUDA bool
 
 	libraries []Library
 	findings  []Finding
@@ -126,7 +129,8 @@ func newChecker(path string, options Options) *checker {
 	}
 }
 
-// addFiles describes each unit that uses CUDA. It comes before excuseOptional, so each has its own verdict.
+// addFiles adds a File to the report for each unit that uses CUDA. It must run before excuseOptional, so that a file's
+// own verdict is "fails" even where the directory as a whole can do without that file.
 func (r *Report) addFiles(units []*unit, fits fits) {
 	least := version.Unknown()
 	for _, u := range units {
@@ -157,7 +161,7 @@ func (c *checker) askHardware(report *Report) {
 			ID: NoGPU, Status: Failure, File: report.Path, Summary: "needs a working GPU, but " + firstLine(err.Error()),
 			Fix: "run cuda-env doctor. To check for another machine add --gpu 8.6, or --no-gpu for the libraries alone",
 		})
-		// That one finding stands for each file's finding that libcuda is missing.
+		// Drop each file's finding that libcuda is missing, because the NoGPU finding says the same.
 		lacksDriver := func(f Finding) bool { return f.ID == LibraryMissing && needs.Identify(f.Subject).FromDriver }
 		for _, u := range c.units {
 			u.findings = slices.DeleteFunc(u.findings, lacksDriver)

@@ -16,7 +16,8 @@ func (c *checker) checkKernels() fits {
 	fs := fits{hardware, map[*object.File][]fit{}}
 	for _, u := range c.units {
 		need := fs.driver(u)
-		if node, major := u.newestNode(); hardware.Driver.Known() && major > hardware.Driver.Major {
+		node, major := u.newestNode()
+		if hardware.Driver.Known() && major > hardware.Driver.Major {
 			u.findings = append(u.findings, driverTooOld(u, node, need, hardware.Driver))
 			fs.addKernelFindings(u, func(f fit) bool { return !f.ptxRefused })
 		} else if len(hardware.GPUs) == 0 && !(compat.Code{PTX: true, ISA: onlyPTX(u.file)}).LoadsWith(hardware.Driver) {
@@ -34,6 +35,8 @@ func (fs fits) addKernelFindings(u *unit, wanted func(fit) bool) {
 			continue
 		}
 		id := needs.Identify(node.Name)
+		isLinkedByProgram := u.file.Kind == object.Program && node.Parent == u.nodes[0]
+		mayBeUnused := (id.IsAddOn() || id.Stem == "cufile") && node.Parent != nil && !isLinkedByProgram
 		for _, f := range fs.of(node.File) {
 			status := Warning
 			switch {
@@ -42,7 +45,7 @@ func (fs fits) addKernelFindings(u *unit, wanted func(fit) bool) {
 			case id.IsCUDA() && f.running() > 0:
 				// NVIDIA's libraries have modules for many GPUs, and launch only those that suit the one in use.
 				continue
-			case (id.IsAddOn() || id.Stem == "cufile") && node.Parent != nil && (u.file.Kind != object.Program || node.Parent.Parent != nil):
+			case mayBeUnused:
 				// Only a warning: PyTorch links cuSPARSELt and cuFile, for example, and never calls them on a GPU that they lack.
 			case f.fails():
 				status = Failure
@@ -53,7 +56,9 @@ func (fs fits) addKernelFindings(u *unit, wanted func(fit) bool) {
 			if f.ptxRefused {
 				finding = ptxTooNew(node, f, fs.hardware.Driver)
 			}
-			finding.Status, finding.weight, finding.object = status, len(f.blocked), node.File
+			finding.Status = status
+			finding.object = node.File
+			finding.weight = len(f.blocked)
 			if id.IsCUDA() {
 				finding.weight = 0
 			}

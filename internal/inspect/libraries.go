@@ -40,12 +40,13 @@ func (c *checker) checkLibraries(u *unit) {
 	}
 }
 
-// matters reports whether a unit's faults count in full. In a directory, those of a file that uses no CUDA do not.
+// matters reports whether all of a unit's findings are reported. It is false only for a file of a directory that uses
+// no CUDA. findingsWithoutCUDA selects what to report of such a file.
 func (c *checker) matters(u *unit) bool {
 	return u.usesCUDA || !c.collection || u.owner.isWheel || c.SelfContained
 }
 
-// An outcome is how sure we are that a problem stops a file.
+// An outcome says whether a problem stops a file from loading.
 type outcome uint8
 
 const (
@@ -54,7 +55,8 @@ const (
 	fatal
 )
 
-// report adds a finding about a library that a unit needs. The summary follows the name of the file that asks for it.
+// report adds a finding about the library node. The summary is printed after the name of the file that needs the
+// library, so it starts with a verb: "needs libcudart.so.12, which ...".
 func (u *unit) report(node *ldso.Node, id ID, result outcome, fix func() string, format string, args ...any) {
 	finding := Finding{
 		ID: id, Status: Warning, File: tidy(node.Parent.Path), Subject: node.Name, Summary: fmt.Sprintf(format, args...),
@@ -69,8 +71,8 @@ func (u *unit) report(node *ldso.Node, id ID, result outcome, fix func() string,
 	u.findings = append(u.findings, finding)
 }
 
-// judge returns the state of a library, and adds to the unit's findings if something is wrong with it.
-// lacks is what the unit's files need of the library and do not get.
+// judge returns the state of a library, and adds to the unit's findings if something is wrong with it. lacks are the
+// symbols and versions that the unit's files need from this library, and that it does not define.
 func (c *checker) judge(u *unit, node *ldso.Node, lacks []ldso.Unresolved) State {
 	id, path := needs.Identify(node.Name), tidy(node.Path)
 	replace := func() string { return c.replaceFix(u, node, lacks) }
@@ -120,7 +122,8 @@ func (c *checker) isUndeclared(u *unit, node *ldso.Node) bool {
 // judgeMissing is for a library of which the unit's package and environment have no copy either.
 func (c *checker) judgeMissing(u *unit, node *ldso.Node) State {
 	id := needs.Identify(node.Name)
-	isAPISet := strings.HasPrefix(node.Name, "api-ms-") || strings.HasPrefix(node.Name, "ext-ms-") // Windows answers these names itself.
+	// Names of API sets, such as api-ms-win-crt-heap-l1-1-0.dll, are not files. Windows maps them to its own DLLs.
+	isAPISet := strings.HasPrefix(node.Name, "api-ms-") || strings.HasPrefix(node.Name, "ext-ms-")
 	mustTravel := (c.SelfContained || u.owner.isWheel) && id.Component() != ""
 	switch {
 	case isAPISet, id.FromDriver && !c.needsDriver(), c.SelfContained && isBasic(node.Name):
@@ -147,7 +150,8 @@ func (c *checker) judgeMissing(u *unit, node *ldso.Node) State {
 
 // judgeUnreached is for a library of which the unit's package, directory or environment has a copy that the loader does not find.
 func (c *checker) judgeUnreached(u *unit, node *ldso.Node) State {
-	if u.file.Kind == object.Program { // Nothing is loaded before a program.
+	if u.file.Kind == object.Program {
+		// A program starts its process, so no other file can have loaded the library for it.
 		u.report(node, LibraryMissing, fatal, func() string { return c.reachFix(u, node) },
 			"needs %s, which the loader cannot find, although it is at %s", node.Name, c.shorten(node.Path))
 		return missing
@@ -157,7 +161,8 @@ func (c *checker) judgeUnreached(u *unit, node *ldso.Node) State {
 	return unreached
 }
 
-// judgeRequired is for a library that pip installs with a wheel. It goes into another package, where the loader may not look.
+// judgeRequired judges a library that is not in the wheel, but in a package that the wheel requires. pip installs it
+// into that package's directory, so the loader finds it only if an RPATH or RUNPATH leads there.
 func (c *checker) judgeRequired(u *unit, node *ldso.Node) State {
 	id := needs.Identify(node.Name)
 	if kind := linkedKind(u.file); kind != nil {
@@ -166,7 +171,9 @@ func (c *checker) judgeRequired(u *unit, node *ldso.Node) State {
 		}
 	}
 	leadsThere := func(entry string) bool {
-		if id.Row == nil { // We do not know its directory, so any that leaves the package will do.
+		if id.Row == nil {
+			// It is no library of NVIDIA's, so we do not know its package's directory. Accept any entry like
+			// $ORIGIN/../other.
 			return strings.Contains(entry, "ORIGIN") && strings.Contains(entry, "..")
 		}
 		inWheelDir := func(dir string) bool { return strings.Contains(entry+"/", "/"+dir+"/") }
@@ -184,7 +191,8 @@ func (c *checker) judgeRequired(u *unit, node *ldso.Node) State {
 
 func (c *checker) isStub(path string) bool {
 	return c.stubs.get(path, func() bool {
-		info, _ := binfile.Inspect(path) // It fails only for a file inside a wheel, since the loader has read the others.
+		// The loader has already read the file, so an error means that it is inside a wheel. It then counts as no stub.
+		info, _ := binfile.Inspect(path)
 		return info.Stub || filepath.Base(filepath.Dir(ldso.RealPath(path))) == "stubs"
 	})
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
-// forgiveLinked drops a finding of a library if another file of the input links that library and does not get the finding.
-// For example, libengine.so alone cannot find libcudart, but the program that links it has an RPATH that serves both.
+// forgiveLinked drops a library's finding if the problem disappears when the library is loaded by another file of the
+// input. For example, libengine.so alone cannot find libcudart, but the program that links libengine.so has an RPATH in
+// which the loader finds libcudart for both.
 func (c *checker) forgiveLinked() {
 	users := map[*object.File][]*unit{}
 	for _, u := range c.units {
@@ -45,8 +46,9 @@ func (c *checker) isOwnProgram(u *unit) bool {
 	return u.file.Kind == object.Program && !u.owner.isPython() && !isCondaPrefix(c.input)
 }
 
-// findingsWithoutCUDA returns what is worth reporting of a directory's file that shows no use of CUDA. A program may
-// open CUDA with dlopen, so all that stops it counts. An extension module's CUDA code may be in a library that it cannot find.
+// findingsWithoutCUDA selects the findings to report for a file of a directory that shows no use of CUDA. Only two
+// kinds of file have any. A program may still open CUDA with dlopen, so every problem that stops it is reported. For an
+// extension module, a missing or damaged library is reported, because the CUDA code may be in that library.
 func (c *checker) findingsWithoutCUDA(u *unit) []Finding {
 	if !c.isOwnProgram(u) && !u.isModule() || !c.loader.Native(u.file) {
 		return nil
@@ -56,8 +58,10 @@ func (c *checker) findingsWithoutCUDA(u *unit) []Finding {
 		switch {
 		case u.isModule() && f.ID != LibraryMissing && f.ID != Damaged, isPythonsOwn(f.Subject):
 			continue
-		case isFailure(f) && c.wasInstalled(u, f.Subject): // The package is damaged.
-		case isFailure(f) && u.isOnlyEntry(): // The failure stands, because nothing else could be used instead.
+		case isFailure(f) && c.wasInstalled(u, f.Subject):
+			// Keep the failure: the package came with the library, so it is damaged.
+		case isFailure(f) && u.isOnlyEntry():
+			// Keep the failure: there is no other program or module to use instead.
 		case isFailure(f) && c.isSpareModule(u):
 			f.Status = Warning
 		default:
@@ -75,8 +79,9 @@ func (u *unit) isOnlyEntry() bool {
 	})
 }
 
-// isSpareModule reports whether a module that uses no CUDA is a small part of the input, and its package has
-// another module that loads. Such a module is usually an optional back end, as Numba's for TBB is.
+// isSpareModule reports whether a module that uses no CUDA is probably optional, like Numba's back end for TBB. We
+// assume so if the input is more than this one package, such as a whole environment, and another module of the package
+// has no finding.
 func (c *checker) isSpareModule(u *unit) bool {
 	if !u.owner.isPython() || needs.IsWithin(c.root, ldso.RealPath(u.owner.dir)) {
 		return false
@@ -93,7 +98,7 @@ func (c *checker) excuseOptional() {
 	for _, u := range c.units {
 		s.findings[u] = slices.Clone(u.findings)
 		s.usesNVIDIA = s.usesNVIDIA || !u.isNVIDIAs()
-		// A copy of cuBLAS that a package bundles may work although the package's own files do not.
+		// Judge a package by its own files only. A copy of cuBLAS that it bundles may work although they do not.
 		if u.owner.isPython() && !needs.Identify(u.path).IsCUDA() {
 			lacksLibrary := slices.ContainsFunc(u.findings, func(f Finding) bool { return isFailure(f) && f.ID == LibraryMissing })
 			s.works[u.owner] = s.works[u.owner] || !slices.ContainsFunc(u.findings, isFailure)
@@ -104,8 +109,10 @@ func (c *checker) excuseOptional() {
 		variants := u.owner.variants(u)
 		u.findings = slices.DeleteFunc(u.findings, func(f Finding) bool {
 			hasVariant := slices.ContainsFunc(variants, func(other *unit) bool { return replaces(s.findings[other], f) })
-			// NVIDIA's libraries load their own parts in the right order.
-			return hasVariant && f.ID != Damaged || f.doubt && !f.certain && s.usesNVIDIA && u.isNVIDIAs()
+			// One of NVIDIA's libraries may need a part that is out of the loader's reach. That is no doubt worth
+			// reporting, because these libraries load their parts themselves, in the right order.
+			isNVIDIAsPart := f.doubt && !f.certain && s.usesNVIDIA && u.isNVIDIAs()
+			return hasVariant && f.ID != Damaged || isNVIDIAsPart
 		})
 		for i, f := range u.findings {
 			if reason, result := c.excuse(s, u, f); reason != "" {
@@ -117,7 +124,8 @@ func (c *checker) excuseOptional() {
 	}
 }
 
-// standing records the findings of all the input's files before any is excused, so that the order of the files does not matter.
+// standing is a copy of the findings of all the input's files, and of facts about them, taken before any failure is
+// excused. Deciding from this copy makes the result independent of the order of the files.
 type standing struct {
 	findings   map[*unit][]Finding
 	works      map[*owner]bool // The Python package has a file with no failure.
@@ -138,17 +146,20 @@ func (c *checker) excuse(s standing, u *unit, f Finding) (reason string, result 
 	case !isFailure(f), f.certain, f.ID == Damaged, f.ID == LibraryStub && f.Subject != "":
 		return "", fatal
 	case c.SelfContained && u.isNVIDIAs() && f.ID == LibraryMissing && !lacksOtherLibrary:
-		return "", fatal // A release carries cuBLAS to use it, even if no file links it.
+		// A release that carries cuBLAS presumably opens it, even if no file links it. So its dependencies must be
+		// there too.
+		return "", fatal
 	case s.usesNVIDIA && u.isNVIDIAs():
 		return "only what uses it is affected", harmless
 	case s.conda && !u.owner.isPython() && (kind != object.Program || lacksOtherLibrary):
-		return "only what uses it is affected", harmless // conda packages ship plug-ins and examples for what they do not require.
+		// conda packages often ship plug-ins and examples for libraries that they do not require.
+		return "only what uses it is affected", harmless
 	case kind == object.Library && f.unversioned.Name != "" && c.anotherFileDefines(u, f.unversioned):
 		return "unless the file that loads it has the symbol", doubtful
 	case s.loads[u.owner] && f.ID == LibraryMissing && c.mayLack(u, f.Subject):
 		return "it is an optional part of its package", harmless
 	case s.loads[u.owner] && lacksOtherLibrary && installed && kindOfLibrary(f.Subject) == nil && !c.wasInstalled(u, f.Subject):
-		return "it may be an optional part of its package", doubtful // As torchaudio's bindings of FFmpeg are.
+		return "it may be an optional part of its package", doubtful // An example is torchaudio's bindings of FFmpeg.
 	case ownKernels && allArchSpecific(u.file.Modules) && (s.works[u.owner] || installed && kind.DeviceOnly()):
 		return "it is meant for those GPUs alone", harmless
 	case !installed || !s.works[u.owner]:
@@ -161,8 +172,9 @@ func (c *checker) excuse(s standing, u *unit, f Finding) (reason string, result 
 	return "", fatal
 }
 
-// anotherFileDefines reports whether a symbol is in another file of a unit's package or directory, as a plug-in's host.
-// Another build of a library that the unit links does not count: one process cannot hold both.
+// anotherFileDefines reports whether another file of a unit's package or directory defines a symbol, as a program does
+// for its plug-ins. A second copy of a library that the unit already links does not count, because one process cannot
+// load both.
 func (c *checker) anotherFileDefines(u *unit, symbol object.Import) bool {
 	return slices.ContainsFunc(u.owner.units, func(other *unit) bool {
 		if other.file.Soname != "" && ldso.NodeFor(u.nodes, other.file.Soname) != nil {
@@ -173,8 +185,9 @@ func (c *checker) anotherFileDefines(u *unit, symbol object.Import) bool {
 	})
 }
 
-// replaces reports whether a variant with these findings can stand in for a file that has the finding f.
-// Each GPU may need another variant, so a variant's lack of kernels for other GPUs does not count.
+// replaces reports whether a variant (see owner.variants) that has these findings can be used instead of a file that
+// has the finding f. Each GPU may use another variant, so it does not matter if the variant lacks kernels for another
+// GPU than f's.
 func replaces(findings []Finding, f Finding) bool {
 	return !slices.ContainsFunc(findings, func(other Finding) bool {
 		if !isFailure(other) {
@@ -189,9 +202,9 @@ func (u *unit) isNVIDIAs() bool {
 	return needs.Identify(u.path).IsCUDA() || u.owner.site != "" && filepath.Base(u.owner.dir) == "nvidia"
 }
 
-// mayLack reports whether a missing CUDA library is optional for a file of a Python package. There are two signs of that.
-// The package requires the library only in an extra. Or the package does not require it, and the file is a binding that is
-// named after it, as CuPy's cutensor.so is.
+// mayLack reports whether a missing CUDA library is optional for a file of a Python package. If the package's metadata
+// requires the library, it is optional when that requirement is in an extra. Otherwise it is optional when the file is
+// a binding that is named after the library, such as CuPy's cutensor.so.
 func (c *checker) mayLack(u *unit, library string) bool {
 	id := needs.Identify(library)
 	if r, ok := c.requirementsOf(u).bring(library, u.file.OS); ok || id.Row == nil {

@@ -12,8 +12,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/object"
 )
 
-// checkParts looks for the files that NVRTC and cuDNN open at run time. No header lists them.
-// Neither works at all without its first part. The others depend on what a program calls.
+// checkParts looks for the libraries that NVRTC and cuDNN open with dlopen, which their ELF or PE headers do not list.
+// The first that partsOf returns is always needed, so its absence is a failure. The others are needed only for some
+// calls, so their absence is a warning.
 func (c *checker) checkParts(u *unit) {
 	if u.file.Kind != object.Library {
 		return
@@ -63,21 +64,25 @@ func builtinsOf(u *unit) []string {
 	return []string{name}
 }
 
-// cudnnParts returns the parts of cuDNN that the small library in front of them names, the one that all others need first.
+// cudnnParts returns the file names of cuDNN's parts. The unit is the small main library, such as libcudnn.so.9, whose
+// constants name the parts. The part that all the others need comes first in the result.
 func cudnnParts(u *unit, major int) []string {
 	const maxFrontSize = 4 << 20
 	var stems []string
-	for _, match := range regexp.MustCompile(`(cudnn_[a-z_]+)(\.so|64_)`).FindAllSubmatch(readStart(u.path, maxFrontSize), -1) {
+	partName := regexp.MustCompile(`(cudnn_[a-z_]+)(\.so|64_)`)
+	for _, match := range partName.FindAllSubmatch(readStart(u.path, maxFrontSize), -1) {
 		stems = append(stems, string(match[1]))
 	}
 	slices.Sort(stems)
 	stems = slices.Compact(stems)
-	first := slices.IndexFunc(stems, func(stem string) bool { return stem == "cudnn_graph" || stem == "cudnn_ops_infer" }) // cuDNN 9, and 8.
+	// The part that all others need is cudnn_graph in cuDNN 9, and cudnn_ops_infer in cuDNN 8.
+	first := slices.IndexFunc(stems, func(stem string) bool { return stem == "cudnn_graph" || stem == "cudnn_ops_infer" })
 	if first < 0 {
 		return nil
 	}
 	stems[0], stems[first] = stems[first], stems[0]
-	if stems[0] == "cudnn_graph" { // It opens the library with most of the kernels in turn.
+	if stems[0] == "cudnn_graph" {
+		// The main library does not name the part with most of the kernels, because cudnn_graph opens that one.
 		stems = append(stems, "cudnn_engines_precompiled")
 	}
 	format := "lib%s.so.%d"

@@ -80,7 +80,8 @@ func (p printer) verdict() string {
 				gpus = append(gpus, f.Subject)
 			}
 		}
-		return "will not run" + onGPUs(slices.DeleteFunc(slices.Clone(p.GPUs), func(gpu string) bool { return !slices.Contains(gpus, gpu) }))
+		failing := slices.DeleteFunc(slices.Clone(p.GPUs), func(gpu string) bool { return !slices.Contains(gpus, gpu) })
+		return "will not run" + onGPUs(failing)
 	}
 	text := "will run" + onGPUs(p.GPUs)
 	if p.Verdict == MayRun {
@@ -141,7 +142,8 @@ func (p printer) finding(f Finding, others []Finding) {
 		var names []string
 		for _, other := range others[:min(len(others), maxNames)] {
 			name := filepath.Base(other.File)
-			if strings.HasPrefix(name, "_") { // Many packages have a _C.so.
+			if strings.HasPrefix(name, "_") {
+				// Many packages have a module named _C.so, so the base name would not say which is meant.
 				name = p.relative(other.File)
 			}
 			if other.Subject != f.Subject {

@@ -36,10 +36,12 @@ func (c *checker) load(u *unit) {
 	}
 }
 
-// choose is the ldso.Override of a unit. found is the loader's own answer for a name.
+// choose returns the file that a unit gets when parent asks for name. found is the loader's own answer, which choose
+// may replace: it is the unit's ldso.Override.
 //
-// A library never starts a process, so another file may have loaded what it needs. We count on that only for the
-// framework that it links. Any other copy that is at hand gets one of the sources that isUnreached reports.
+// A library is always loaded into a running process, which may already hold what the library needs. We rely on that
+// only for the libraries of a framework that the unit links, such as PyTorch. If the unit's own package or another
+// installed package has a copy, the result gets the source fromSibling or fromEnvironment, which means "may load".
 func (c *checker) choose(u *unit, parent *ldso.Node, name string, found ldso.Copy) ldso.Copy {
 	onThisMachine := found
 	if c.SelfContained || u.owner.isWheel {
@@ -78,7 +80,8 @@ func (c *checker) choose(u *unit, parent *ldso.Node, name string, found ldso.Cop
 	return onThisMachine
 }
 
-// isUnreached reports whether a library is at hand, but in a place where the loader does not look.
+// isUnreached reports whether a copy of a library exists in the input or its Python environment, but in a directory
+// where the loader does not look.
 func isUnreached(node *ldso.Node) bool {
 	return node.Source == fromSibling || node.Source == fromEnvironment
 }

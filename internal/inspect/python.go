@@ -12,14 +12,15 @@ import (
 	"github.com/cudaenv/cudaenv/internal/pyenv"
 )
 
-// owner is what some of the input's files belong to: a wheel, an installed Python package, or else the input itself.
+// owner is a group of the input's files that are installed together: a wheel, an installed Python package, or else all
+// the files that are in neither.
 type owner struct {
 	dir     string // The wheel, or the installed package's top directory. Empty for files outside any package.
 	site    string // For an installed package, its site-packages directory.
 	isWheel bool
 	units   []*unit
 
-	requirements requirements       // Of a wheel.
+	requirements requirements       // For a wheel, its Requires-Dist lines.
 	byVariant    map[string][]*unit // By unit.variantKey. It is filled on first use.
 }
 
@@ -111,7 +112,7 @@ func (c *checker) fromPythonsRPath(u *unit, parent *ldso.Node, name string) ldso
 		if found.Source == search.RPath {
 			return found
 		}
-		break
+		break // The RPATH is searched first, so no later copy comes from it.
 	}
 	return ldso.Copy{}
 }

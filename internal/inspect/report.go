@@ -19,7 +19,7 @@ type Report struct {
 	LeastDriver   LeastDriver `json:"least_driver"`
 	Findings      []Finding   `json:"findings"`       // Failures come first.
 	Scanned       int         `json:"scanned"`        // The number of compiled files.
-	Files         []File      `json:"files"`          // Those of them that use CUDA.
+	Files         []File      `json:"files"`          // The compiled files that use CUDA.
 	Outside       []Library   `json:"outside"`        // For a directory, the CUDA libraries that its files take from elsewhere on this machine.
 	SelfContained bool        `json:"self_contained"` // Whether it was checked with Options.SelfContained.
 }
@@ -58,7 +58,7 @@ type File struct {
 	Kind        object.Kind `json:"kind"`
 	Verdict     Verdict     `json:"verdict"`
 	Targets     []Target    `json:"targets"`
-	GPUs        []GPUResult `json:"gpus"` // For its own kernels.
+	GPUs        []GPUResult `json:"gpus"` // For the file's own kernels, not those of its libraries.
 	LeastDriver LeastDriver `json:"least_driver"`
 	Libraries   []Library   `json:"libraries"`
 }
@@ -112,9 +112,10 @@ type State string
 
 // The states.
 const (
-	found     State = "found"
-	missing   State = "missing"
-	unreached State = "unreached" // It is at hand, but the loader finds it only if something has loaded it first.
+	found   State = "found"
+	missing State = "missing"
+	// A copy exists where the loader does not look. It works only if something has loaded it first.
+	unreached State = "unreached"
 	stub      State = "stub"
 	unusable  State = "unusable" // Damaged, of another major, or without a symbol that is needed.
 	unchecked State = "unchecked"
@@ -163,13 +164,14 @@ type Finding struct {
 	Fix     string `json:"fix"`
 
 	doubt     bool // A warning that the file may not load. It makes the verdict MayRun.
-	unreached bool // The library is at hand, but the loader does not look there.
-	certain   bool // Nothing excuses it.
+	unreached bool // The library has the State unreached.
+	certain   bool // forgiveLinked and excuseOptional must keep this finding.
 	// unversioned is the missing symbol, if it has no version. Any file of the process may supply such a symbol.
 	unversioned object.Import
-	// object is set for a finding about kernels. Two paths to the same library then give one finding.
+	// object is the file with the kernels, for a finding about kernels. ordered uses it to merge the findings about one
+	// library that was reached by two paths.
 	object *object.File
-	weight int           // Findings of one ID are sorted by it, the highest first.
+	weight int           // Among findings of one ID, a higher weight is listed first.
 	fix    func() string // Computes Fix. That may search the machine, so it is called only for the findings that are reported.
 }
 
@@ -178,8 +180,11 @@ func isFailure(f Finding) bool { return f.Status == Failure }
 // ordered sorts findings, and keeps the most serious of those about one subject of one file.
 func ordered(findings []Finding) []Finding {
 	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.Status, b.Status), // "failure" sorts before "warning".
-			cmp.Compare(slices.Index(reportOrder[:], a.ID), slices.Index(reportOrder[:], b.ID)), cmp.Compare(b.weight, a.weight))
+		return cmp.Or(
+			cmp.Compare(a.Status, b.Status), // "failure" sorts before "warning".
+			cmp.Compare(slices.Index(reportOrder[:], a.ID), slices.Index(reportOrder[:], b.ID)),
+			cmp.Compare(b.weight, a.weight),
+		)
 	})
 	type problem struct {
 		id            ID
@@ -212,8 +217,8 @@ func verdictOf(findings []Finding, usesCUDA bool) Verdict {
 	return NoCUDA
 }
 
-// Groups returns the findings in their order, with those of one kind, status and subject together.
-// The libraries of one component count as one subject, and so do all that are at hand but out of the loader's reach.
+// Groups returns the findings in their order, grouped by ID, status and subject. The libraries of one component, such
+// as cuBLAS and cuBLASLt, count as one subject. So do all libraries with the State unreached.
 func (r *Report) Groups() (groups [][]Finding) {
 	index := map[[3]string]int{}
 	for _, f := range r.Findings {
@@ -225,7 +230,8 @@ func (r *Report) Groups() (groups [][]Finding) {
 			key[2] = "unreached"
 		}
 		if _, ok := index[key]; !ok {
-			index[key], groups = len(groups), append(groups, nil)
+			index[key] = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[index[key]] = append(groups[index[key]], f)
 	}

@@ -14,7 +14,8 @@ import (
 // requirements are the Requires-Dist lines of a wheel or an installed package.
 type requirements []pyenv.Requirement
 
-// bring returns a requirement that installs a library, and prefers one that is not in an extra.
+// bring returns the requirement through which pip installs a library on the system goos. If there are several, it
+// prefers one that always applies to one that is only in an extra.
 func (list requirements) bring(library, goos string) (best pyenv.Requirement, ok bool) {
 	for _, r := range list {
 		if r.AppliesTo(goos) && brings(r, library) && (!ok || r.OnlyWithExtra() == "") {
@@ -30,7 +31,9 @@ func brings(r pyenv.Requirement, library string) bool {
 		return r.Name == kind.name || kind.name == "torch" && requiresTorch(r)
 	}
 	id := needs.Identify(library)
-	if id.Row == nil { // We know no more than its name: the package tbb has libtbb.so.12, and libcudf-cu12 has libcudf.so.
+	if id.Row == nil {
+		// It is no library of NVIDIA's, so guess from the names: the package tbb has libtbb.so.12, and libcudf-cu12 has
+		// libcudf.so.
 		stem, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(library), "lib"), ".")
 		name, _, _ := strings.Cut(strings.TrimPrefix(r.Name, "lib"), "-cu1")
 		return name != "" && strings.HasPrefix(strings.ReplaceAll(stem, "_", "-")+"-", name+"-")
@@ -53,7 +56,8 @@ func contradicts(r pyenv.Requirement, library needs.Identity) bool {
 	_, row := component.OfStem(library.Stem)
 	versionIsSoname := row.FollowsMajor || len(row.Sonames) > 0 || library.Component() != library.Row.Name
 	isOwnPackage := strings.Contains(r.Name, string(library.Row.Name)) || library.Row.Name == component.CUDART && strings.Contains(r.Name, "cuda-runtime")
-	const leastDLLNumber = 100 // As in cudart64_110.dll and nvrtc64_120_0.dll, which are no package's major.
+	// A number of three digits, as in cudart64_110.dll or nvrtc64_120_0.dll, is not the package's major version.
+	const leastDLLNumber = 100
 	hasNumber := len(library.Numbers) > 0 && library.Numbers[0] < leastDLLNumber
 	return versionIsSoname && isOwnPackage && hasNumber && r.Major > 0 && r.Major != library.Numbers[0]
 }
@@ -68,9 +72,10 @@ func components(r pyenv.Requirement, major int) []component.Name {
 		return slices.ContainsFunc(r.Extras, func(extra string) bool { return slices.Contains(extras, extra) })
 	}
 	number := strconv.Itoa(major)
-	// The lists follow jax_plugins/cuda/plugin_setup.py in jax-ml/jax, the extra "ctk" in CuPy's setup.py, and
-	// python/packaging/libs_wheel/setup.py in NVIDIA/TensorRT. The names of torch, tensorflow and tensorrt do not
-	// show which CUDA pip will take, so they count for any. cuSOLVER brings cuBLAS, cuSPARSE and nvJitLink with it.
+	// The sources of these lists are jax_plugins/cuda/plugin_setup.py in jax-ml/jax, the extra "ctk" in CuPy's
+	// setup.py, and python/packaging/libs_wheel/setup.py in NVIDIA/TensorRT. The package names torch, tensorflow and
+	// tensorrt do not say which CUDA major pip will install, so they match every major. cuBLAS, cuSPARSE and nvJitLink
+	// are not listed, because cuSOLVER depends on them and the caller adds dependencies.
 	common := []component.Name{component.CUDART, component.NVRTC, component.CuFFT, component.CuSOLVER}
 	switch {
 	case requiresTorch(r):

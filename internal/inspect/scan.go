@@ -46,7 +46,8 @@ func (c *checker) collect(path string) object.Kind {
 
 func (c *checker) add(path string, file *object.File, owner *owner) {
 	u := &unit{path: path, file: file, owner: owner}
-	c.units, owner.units = append(c.units, u), append(owner.units, u)
+	c.units = append(c.units, u)
+	owner.units = append(owner.units, u)
 	if file.Kind == object.Library {
 		for _, name := range slices.Compact([]string{filepath.Base(path), file.Soname}) {
 			c.siblings[strings.ToLower(name)] = append(c.siblings[strings.ToLower(name)], u)
@@ -64,7 +65,8 @@ func (c *checker) cannotRead(path string, err error) {
 		owner := installedOwner(path)
 		inPackage := filepath.ToSlash(strings.TrimPrefix(ldso.Absolute(path), owner.dir))
 		if c.collection && owner.site != "" && strings.Contains(inPackage, "/tests/") {
-			finding.Status = Warning // It may be damaged on purpose, as input for the package's own tests.
+			// A file in a package's tests directory may be damaged on purpose, as input for those tests.
+			finding.Status = Warning
 		}
 	}
 	c.problems = append(c.problems, finding)
@@ -89,6 +91,7 @@ func (c *checker) read(path string) (*object.File, error) {
 // explainOther returns an error for a file that the user named and that may well hold CUDA code, although we cannot read it.
 func explainOther(path string) error {
 	head := readStart(path, 512)
+	// The magic numbers of zip, gzip, xz, zstd, bzip2 and RPM. A tar file has "ustar" in its first header.
 	for _, magic := range []string{"PK\x03\x04", "\x1f\x8b", "\xfd7zXZ", "\x28\xb5\x2f\xfd", "BZh", "\xed\xab\xee\xdb"} {
 		if bytes.HasPrefix(head, []byte(magic)) || bytes.Contains(head, []byte("\x00ustar")) {
 			return errors.New("is a package or a compressed file, and only wheels are opened: unpack it, and inspect the directory")
@@ -123,7 +126,8 @@ func (c *checker) collectDirectory(dir string) {
 	}
 	inParallel(paths, func(path string) {
 		if !isWheel(path) {
-			_, _ = c.loader.Read(path) // The loader remembers the result, for the loop below.
+			// Read in parallel now. The loader caches the result, which the loop below then takes in a stable order.
+			_, _ = c.loader.Read(path)
 		}
 	})
 	owners, added := map[string]*owner{}, map[*object.File]bool{}

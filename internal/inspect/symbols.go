@@ -18,7 +18,8 @@ func (c *checker) checkSymbols(u *unit) map[*ldso.Node][]ldso.Unresolved {
 		return nil
 	}
 	isLibrary := u.file.Kind == object.Library
-	// The driver and Python may be absent without fault. Their symbols are easy to tell from the others, which can still be checked.
+	// libcuda and libpython may be absent from this machine although nothing is wrong. Leave them out, and skip their
+	// symbols below by prefix ("cu", "Py"). The unit's other symbols can then still be checked.
 	lacksDriver := slices.ContainsFunc(u.nodes, func(node *ldso.Node) bool { return node != u.driver && isAbsentDriver(node) })
 	linked := slices.DeleteFunc(slices.Clone(u.nodes), func(node *ldso.Node) bool {
 		return node == u.driver || isAbsentDriver(node) || isLibrary && node.Path == "" && isPythonsOwn(node.Name)
@@ -34,7 +35,8 @@ func (c *checker) checkSymbols(u *unit) map[*ldso.Node][]ldso.Unresolved {
 	lacking := map[*ldso.Node][]ldso.Unresolved{}
 	for _, missing := range c.loader.Unresolved(linked, c.providedByHost(u)...) {
 		fromPython := strings.HasPrefix(strings.TrimLeft(missing.Name, "_"), "Py")
-		fromDriver := slices.Contains([]string{"cu", "cudbg", "cuvid", "nvml", "optix"}, object.Family(missing.Name)) || strings.HasPrefix(missing.Name, "NvEncode")
+		driverFamilies := []string{"cu", "cudbg", "cuvid", "nvml", "optix"}
+		fromDriver := slices.Contains(driverFamilies, object.Family(missing.Name)) || strings.HasPrefix(missing.Name, "NvEncode")
 		if isLibrary && fromPython || lacksDriver && fromDriver {
 			continue
 		}
@@ -82,7 +84,8 @@ func (c *checker) likelyProvider(u *unit, missing ldso.Unresolved) *ldso.Node {
 		func(node *ldso.Node) bool { return isNamedAfter(node.Name, family) },
 		func(node *ldso.Node) bool { return c.loader.Symbols(node).DefinesFamily(family) },
 		func(node *ldso.Node) bool { return c.laterCopyWith(u, node, []ldso.Unresolved{missing}) != "" },
-		// The linker demands every symbol of a program, so its only library besides CUDA's and the system's once had it.
+		// A program links only if every symbol is defined. So if it has just one library besides CUDA's and the
+		// system's, that library had the symbol when the program was built.
 		func(node *ldso.Node) bool {
 			return missing.Importer.File.Kind == object.Program && len(own) == 1 && node == own[0]
 		},
@@ -153,7 +156,8 @@ func describeSymbols(missing []ldso.Unresolved) string {
 	return fmt.Sprintf("%s (and %d more)", missing[0].Name, len(missing)-1)
 }
 
-// newestVersion returns the highest of the missing versions, which is the one to get: GLIBC_2.38 rather than GLIBC_2.34.
+// newestVersion returns the highest of the missing symbol versions, such as GLIBC_2.38 rather than GLIBC_2.34. A
+// library that has it has the lower ones too.
 func newestVersion(lacks []ldso.Unresolved) string {
 	newest := lacks[0].Version
 	for _, missing := range lacks {

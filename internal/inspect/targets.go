@@ -13,7 +13,8 @@ import (
 // targetsOf lists what a file has code for. The empty module that nvcc links in adds nothing.
 func targetsOf(file *object.File) []Target {
 	modules := slices.Clone(file.Modules)
-	// Of the prelinked modules, only the PTX counts. Their cubins were linked into one of file.Modules.
+	// Take only the PTX of file.Prelinked. nvcc linked their cubins into one of file.Modules, so those are counted
+	// already.
 	for _, module := range file.Prelinked {
 		module.Images = slices.DeleteFunc(slices.Clone(module.Images), func(i fatbin.Image) bool { return !i.PTX })
 		modules = append(modules, module)
@@ -35,13 +36,16 @@ func targetsIn(modules []fatbin.Module) []Target {
 			image.ISA = version.Version{}
 			i := slices.IndexFunc(tallies, func(t tally) bool { return t.image == image })
 			if i < 0 {
-				i, tallies = len(tallies), append(tallies, tally{image: image})
+				i = len(tallies)
+				tallies = append(tallies, tally{image: image})
 			}
-			if tallies[i].count++; isa.Compare(tallies[i].isa) > 0 {
+			tallies[i].count++
+			if isa.Compare(tallies[i].isa) > 0 {
 				tallies[i].isa = isa
 			}
 		}
 	}
+	// The first letter of a target's name gives its place: sm_90, then compute_90, then lto_90.
 	form := func(t tally) int { return strings.IndexByte("scl", t.image.String()[0]) }
 	slices.SortFunc(tallies, func(a, b tally) int {
 		return cmp.Or(cmp.Compare(form(a), form(b)), byCapability(a.image, b.image), cmp.Compare(a.image.Suffix, b.image.Suffix))

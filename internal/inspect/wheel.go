@@ -51,11 +51,14 @@ func (c *checker) collectWheel(wheel string) {
 	var total uint64
 	owner := &owner{dir: wheel, isWheel: true}
 	for _, f := range archive.File {
-		if total += min(f.UncompressedSize64, maxWheelSize+1); total > maxWheelSize {
+		total += min(f.UncompressedSize64, maxWheelSize+1) // The cap keeps a forged size from overflowing the sum.
+		if total > maxWheelSize {
 			c.cannotRead(wheel, fmt.Errorf("unpacks to more than %d GiB, which is the limit", maxWheelSize>>30))
 			return
 		}
-		if dir, name := path.Split(f.Name); name == "METADATA" && strings.HasSuffix(dir, ".dist-info/") && strings.Count(dir, "/") == 1 {
+		dir, name := path.Split(f.Name)
+		isOwnMetadata := name == "METADATA" && strings.HasSuffix(dir, ".dist-info/") && strings.Count(dir, "/") == 1
+		if isOwnMetadata {
 			content, err := readText(f)
 			owner.requirements = pyenv.ParseRequirements(content)
 			c.cannotRead(wheel+"/"+f.Name, asDamage(err))
@@ -147,7 +150,8 @@ func readMember(f *zip.File) (compiled, error) {
 	if err != nil {
 		return compiled{}, object.Unsupported("cannot be unpacked: " + err.Error())
 	}
-	// Without a name, the file is freed even if we are killed. Windows removes it only once it is closed.
+	// Remove the file while it is open, so that it disappears even if we are killed. Windows refuses that, so there it
+	// is removed after it is closed.
 	if os.Remove(temporary.Name()) != nil {
 		defer os.Remove(temporary.Name()) //nolint:errcheck // It is in the temporary directory.
 	}

@@ -18,13 +18,14 @@ const preloadFile = "/etc/ld.so.preload"
 // system is what glibc's loader takes from the machine.
 type system struct {
 	search.Distribution
-	cache    map[string][]string // From a name to its files.
+	cache    map[string][]string // The entries of ld.so.cache: the files for each name.
 	levels   []string            // See processorLevels.
 	preloads []string            // From preloadFile.
 }
 
 func readSystem(machine host.Machine) *system {
-	// Where /lib is no link to /usr/lib, Debian keeps the C library outside /usr.
+	// Debian's C library is in /usr/lib/x86_64-linux-gnu, or in /lib/x86_64-linux-gnu on older releases where /lib is
+	// not a link to /usr/lib.
 	libc := search.MultiarchDir(machine.Arch()) + "/libc.so.6"
 	multiarch := host.Exists(machine, libc) || host.Exists(machine, strings.TrimPrefix(libc, "/usr"))
 	s := &system{Distribution: search.DistributionOf(machine.Arch(), multiarch), cache: map[string][]string{}}
@@ -74,7 +75,8 @@ func (l *Loader) glibcLists(parent *Node) search.Glibc {
 		return dirs
 	}
 	lists := search.Glibc{RunPath: expand(parent.File.RunPath, parent), NoSystem: parent.File.NoDefaultDirs}
-	// An RPATH also serves the libraries below its file, unless the one that asks has a RUNPATH.
+	// The loader searches the RPATH of the file that asks, and then those of the files that loaded it, up to the
+	// program. It skips all of them if the file that asks has a RUNPATH.
 	if parent.File.RunPath == nil {
 		for node := parent; node != nil; node = node.Parent {
 			lists.RPath = append(lists.RPath, expand(node.File.RPath, node)...)

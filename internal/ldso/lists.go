@@ -19,7 +19,7 @@ import (
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 
-// Values of Hit.Source. For a file that LD_LIBRARY_PATH or PATH leads to, it is the name of that variable.
+// Values of Hit.Source. A file that was found through LD_LIBRARY_PATH or PATH has the variable's name as its source.
 const (
 	SourceCache  = "ld.so.cache"
 	SourceLoader = "loader"      // In the loader's own directories, or named by the loader of this process.

@@ -22,8 +22,9 @@ type Copy struct {
 	Entry  string // The entry of a search path that leads to it, as it is written there.
 }
 
-// Travels reports whether the loader would still find the copy after it was moved together with the file that needs it.
-// A build for a particular level of processor does not count, because the other machine's may be older.
+// Travels reports whether the loader would still find the copy after both it and the file that needs it are moved to
+// another machine, as it does through $ORIGIN. A copy in glibc-hwcaps does not count, because the other machine's
+// processor may be too old for it.
 func (c Copy) Travels() bool {
 	if levelOf(c.Path) != "" {
 		return false
@@ -51,7 +52,8 @@ type Loader struct {
 	system  func() *system
 
 	mounted map[string]*object.File
-	symbols sync.Map // From an *object.File to a function that returns its *object.Symbols.
+	// symbols caches the method Symbols. It maps an *object.File to a func() *object.Symbols that reads them once.
+	symbols sync.Map
 
 	mutex sync.Mutex
 	files map[string]func() (*object.File, error) // By path, both as given and with links resolved.
@@ -80,9 +82,11 @@ func (l *Loader) Read(path string) (*object.File, error) {
 		if file := l.mounted[filepath.Clean(path)]; file != nil {
 			return file, nil
 		}
-		if _, err := os.Stat(path); err != nil { // Most paths that the loader tries lead nowhere.
+		if _, err := os.Stat(path); err != nil {
+			// Most paths that the loader tries do not exist. Return before RealPath, which costs several system calls.
 			return nil, err
 		}
+		// No path has a NUL, so this key differs from the outer one, whose read is still in progress.
 		return l.remember("\x00"+RealPath(path), func() (*object.File, error) { return object.Open(path) })
 	})
 }
@@ -124,8 +128,9 @@ func (l *Loader) Native(file *object.File) bool {
 	return file.OS == l.machine.OS() && file.Arch == l.machine.Arch()
 }
 
-// Override may replace the loader's choice when parent asks for a name. found is empty if the loader finds nothing.
-// It stands for libraries that the process has loaded before. A result with no Path leaves the library unread.
+// Override returns the file to use when parent asks for a name. found is the loader's own choice, and is empty if it
+// finds nothing. A caller uses it to model libraries that the process has loaded earlier, such as PyTorch's. If the
+// result has no Path, no file is read for the library.
 type Override func(parent *Node, name string, found Copy) Copy
 
 // Load returns the file at path, and then each library in the order in which the loader looks for it: breadth first,
@@ -151,7 +156,8 @@ func (l *Loader) Load(path string, file *object.File, override Override) []*Node
 	}
 	for i := 0; i < len(nodes); i++ {
 		for _, node := range l.findNeeded(nodes, nodes[i], override) {
-			if NodeFor(nodes, node.Name) == nil { // The library before it may have had this name as its soname.
+			if NodeFor(nodes, node.Name) == nil {
+				// Check again: a library that this loop has just added may have this name as its soname.
 				add(node)
 			}
 		}

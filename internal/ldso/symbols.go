@@ -28,9 +28,12 @@ func (l *Loader) Symbols(node *Node) *object.Symbols {
 	return read.(func() *object.Symbols)()
 }
 
-// Unresolved returns what the result of Load lacks, as "ldd -r" does: file by file, the versions and then the symbols.
-// It leaves out the symbols of a missing version, and whatever a library that is missing or unreadable may have.
-// The symbols of global also count. They stand for libraries that were opened with RTLD_GLOBAL before.
+// Unresolved returns the versions and symbols that the files in nodes need and that none of them defines. nodes is a
+// result of Load. The order is that of "ldd -r": file by file, the versions and then the symbols.
+//
+// It leaves out the symbols of a version that is missing as a whole, and any symbol that a missing or unreadable
+// library might define. global are libraries that the process opened earlier with RTLD_GLOBAL, so their symbols count
+// as defined.
 func (l *Loader) Unresolved(nodes []*Node, global ...*Node) []Unresolved {
 	s := scope{nodes: nodes, symbols: map[*Node]*object.Symbols{}, complete: true}
 	for _, node := range slices.Concat(nodes, global) {

@@ -43,7 +43,8 @@ func readArchive(r io.ReaderAt, size int64) (*File, error) {
 		case name == "/" && offset == int64(len(magic)):
 			err = checkSymbolIndex(member, size)
 		case name != "/" && name != "//" && name != "/SYM64/":
-			if err = archive.addMember(member); err != nil {
+			err = archive.addMember(member)
+			if err != nil {
 				err = fmt.Errorf("member %q: %w", strings.TrimSuffix(name, "/"), err)
 			}
 		}

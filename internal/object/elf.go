@@ -53,9 +53,12 @@ func readELF(r io.ReaderAt, size int64) (*File, error) {
 			}
 		}
 	}
-	// The file still runs after sstrip has removed its section table, or a linker script has merged its fatbins into another section.
+	// Search the whole file if its sections do not show the fatbins. That happens after sstrip has removed the section
+	// table, or when a linker script has merged .nv_fatbin into another section. Such a file still runs.
 	wrappers := f.Section(".nvFatBinSegment")
-	if len(f.Sections) == 0 || wrappers != nil && wrappers.Type == elf.SHT_PROGBITS && len(file.Modules)+len(file.Prelinked) == 0 {
+	registersFatbins := wrappers != nil && wrappers.Type == elf.SHT_PROGBITS
+	foundNone := len(file.Modules)+len(file.Prelinked) == 0
+	if len(f.Sections) == 0 || registersFatbins && foundNone {
 		file.Modules, err = fatbin.Search(r, size)
 	}
 	return file, err
@@ -89,7 +92,8 @@ func (file *File) readSegments(f *elf.File, r io.ReaderAt, size int64) (err erro
 		case !fits(p.Off, p.Filesz, size):
 			return errCut
 		case p.Type == elf.PT_INTERP:
-			if file.Interpreter, err = readString(r, int64(p.Off), int64(p.Off+p.Filesz)); err != nil {
+			file.Interpreter, err = readString(r, int64(p.Off), int64(p.Off+p.Filesz))
+			if err != nil {
 				return err
 			}
 		}
@@ -100,7 +104,8 @@ func (file *File) readSegments(f *elf.File, r io.ReaderAt, size int64) (err erro
 	}
 	err = file.readDynamic(f, entries)
 	if file.Interpreter != "" && file.Soname == "" {
-		file.Kind = Program // Position-independent, from a linker that does not set DF_1_PIE.
+		// It is a position-independent program, from an old linker that does not set the flag DF_1_PIE.
+		file.Kind = Program
 	}
 	return err
 }

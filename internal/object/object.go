@@ -59,8 +59,8 @@ type File struct {
 	Interpreter    string
 
 	Modules []fatbin.Module
-	// Prelinked are the relocatable modules from which nvcc -rdc linked one of Modules.
-	// Where that one has no cubin for a GPU, the driver compiles and links their PTX.
+	// Prelinked are the relocatable modules that nvcc -rdc linked into one of Modules. If the linked module has no
+	// cubin for a GPU, the driver compiles the PTX of these modules and links them again.
 	Prelinked []fatbin.Module
 }
 
@@ -157,7 +157,8 @@ func Read(r io.ReaderAt, size int64, name string) (*File, error) {
 	}
 	file, err := guarded(func() (*File, error) { return read(r, size) })
 	if err == nil && file.Kind.DeviceOnly() {
-		// A program passes such a file to cuModuleLoad, which fails if it does not suit the GPU, with or without kernels.
+		// Count the modules of a cubin, fatbin or PTX file even if they have no kernels. A program passes the file to
+		// cuModuleLoad, which fails in either case if the file does not suit the GPU.
 		for i := range file.Modules {
 			file.Modules[i].NoKernels = false
 		}

@@ -47,16 +47,19 @@ type Symbols struct {
 // An exportKey is one fact about a file's exports.
 type exportKey struct {
 	kind          exportKind
-	name, version uint64 // Hashes.
+	name, version uint64 // The hashes of the symbol's name and of its version.
 }
 
 type exportKind uint8
 
 const (
-	byDefault      exportKind = iota // The name answers an import that has no version.
-	withVersion                      // The name answers an import of this version.
-	withoutVersion                   // The name has no version, and so answers every import.
-	inFamily                         // Some name of this Family has no version.
+	// The symbol's default version, which an import without a version gets.
+	byDefault   exportKind = iota
+	withVersion            // The symbol is defined with exactly this version.
+	// The symbol has no version, so it satisfies any import of its name.
+	withoutVersion
+	// The key's name is a Family, of which some symbol has no version.
+	inFamily
 )
 
 var seed = maphash.MakeSeed()

@@ -21,10 +21,12 @@ const hiddenVersion = 0x8000
 
 // symbolReader holds the tables of one file while they are read.
 type symbolReader struct {
-	file      *elf.File
-	tags      map[elf.DynTag]uint64
-	names     []byte
-	nameBytes int // How much of names has been looked at. Many symbols can share one long name.
+	file  *elf.File
+	tags  map[elf.DynTag]uint64
+	names []byte
+	// nameBytes is the total length of the names read so far. It has a limit, because in a crafted file many symbols
+	// can share one very long name.
+	nameBytes int
 	symbols   *Symbols
 	// versions maps an Elf64_Versym to its Version and, for a needed one, its Library.
 	versions map[uint16]Import
@@ -49,7 +51,8 @@ func readELFSymbols(r io.ReaderAt) (*Symbols, error) {
 	if s.tags[elf.DT_SYMTAB] == 0 { // A static program.
 		return s.symbols, nil
 	}
-	if s.names, err = s.table(elf.DT_STRTAB, s.tags[elf.DT_STRSZ]); err != nil {
+	s.names, err = s.table(elf.DT_STRTAB, s.tags[elf.DT_STRSZ])
+	if err != nil {
 		return nil, err
 	}
 	if err := errors.Join(s.readDefinedVersions(), s.readNeededVersions()); err != nil {
@@ -257,9 +260,12 @@ func (s *symbolReader) addSymbol(entry []byte, versionIndex uint16, how use) {
 		return
 	}
 	if isDefined {
-		// An import without a version also takes the file's oldest version, at index 2: it was linked before there were any.
+		// An import without a version gets the symbol's default version, or the file's oldest version, which has index
+		// 2. glibc assumes that the importer was linked before the library had versions: see check_match in
+		// elf/dl-lookup.c.
 		const oldest = 2
-		s.symbols.addExport(name, version.Version, versionIndex&hiddenVersion == 0 || versionIndex == oldest|hiddenVersion)
+		isDefault := versionIndex&hiddenVersion == 0 || versionIndex == oldest|hiddenVersion
+		s.symbols.addExport(name, version.Version, isDefault)
 	}
 	isImport := how == copied || how == referenced && !isDefined
 	if isImport && binding != elf.STB_WEAK {

@@ -30,8 +30,8 @@ func Mention(file io.ReaderAt, prefixes []string) (text string, err error) {
 	return "", nil
 }
 
-// textSections returns the sections to search. The one with the names of needed libraries comes first:
-// it is small, and a name there is certainly used.
+// textSections returns the sections to search. The section with the names of the linked libraries (.dynstr or .idata)
+// comes first, because it is small, and because a library that is named there is certainly used.
 func textSections(file io.ReaderAt) (sections []io.Reader) {
 	if parsed, err := elf.NewFile(file); err == nil {
 		for _, name := range []string{".dynstr", ".rodata"} {
@@ -66,8 +66,9 @@ func scan(section io.Reader, prefixes []string) (string, error) {
 	}
 }
 
-// FirstMention is Mention for data in memory. If complete is false, more data follows. A number
-// that reaches the end of data may then be cut short, as 13 would be to 1, so it is ignored.
+// FirstMention returns the first text in data that is one of the prefixes followed by a number, or "". If complete is
+// false, more data follows. A number at the very end of data is then ignored, because it may be cut short: "1" could be
+// the start of "13".
 func FirstMention(data []byte, prefixes []string, complete bool) string {
 	for _, prefix := range prefixes {
 		for rest := data; ; {

@@ -42,7 +42,8 @@ type Record struct {
 	CUDA      version.Version
 	Libraries string            // The directory of the shared libraries. On Windows that is the program's own.
 	AddOns    map[string]string // The version of each add-on, which its soname does not give in full.
-	Files     []File            // All that the bundle command put there, and may therefore replace or remove.
+	// The files that the bundle command copied, and may replace or remove.
+	Files []File
 }
 
 // File is a file as it was copied.
@@ -51,7 +52,8 @@ type File struct {
 	SHA256 string // In hexadecimal.
 }
 
-// IsDescription reports whether a line is anything but one of the thousands that list files. The search needs no others.
+// IsDescription reports whether a line of a Marker describes the bundle as a whole, and is not a "file" line. A marker
+// can have thousands of "file" lines, which the search for a toolkit does not need.
 func IsDescription(line string) bool { return !strings.HasPrefix(line, "file ") }
 
 // Parse reads the lines of a Marker.

@@ -57,7 +57,8 @@ func Attend(cmd *exec.Cmd, limit time.Duration) (Ending, error) {
 			}
 			return ending, nil
 		case received := <-signals:
-			if ending.Interrupted { // The command has ignored the first signal.
+			if ending.Interrupted {
+				// This is a second signal, so the command has ignored the first one.
 				running.kill()
 			}
 			ending.Interrupted = true

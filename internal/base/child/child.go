@@ -20,7 +20,7 @@ import (
 const (
 	// firstArgument makes a process serve a task.
 	firstArgument = "__child"
-	// marker separates an answer from anything that a driver prints.
+	// marker precedes each answer on the child's standard output, where a driver may print text of its own too.
 	marker = "\ncuda-env answer:"
 	// killWait bounds the wait for a killed child. One that is stuck in the kernel's driver never dies.
 	killWait = 250 * time.Millisecond
@@ -56,7 +56,8 @@ func (t Task[Request, Answer]) Ask(request Request, environ []string, limit time
 		if json.NewDecoder(strings.NewReader(text)).Decode(&m) != nil {
 			break
 		}
-		if answer = m.Answer; m.Final { // A final answer counts, however the child then ends.
+		answer = m.Answer
+		if m.Final { // A final answer counts, however the child then ends.
 			return answer, nil
 		}
 	}
@@ -131,8 +132,10 @@ func (t Task[Request, Answer]) serve() {
 }
 
 const (
-	maxOutput = 4 << 20        // How much is kept of a program's output, and of the files that it wrote.
-	maxAnswer = 12 * maxOutput // An answer holds both, and quoting can turn one byte into five.
+	maxOutput = 4 << 20 // How much is kept of a program's output, and of the files that it wrote.
+	// maxAnswer must hold both the output and the files. Quoting them as Text and then as JSON can turn one byte into
+	// five.
+	maxAnswer = 12 * maxOutput
 )
 
 // lockedBuffer can be read while a child that survived the kill still writes to it.

@@ -31,8 +31,9 @@ type Result struct {
 	OutputFile Text
 	Failure    string // Such as "exit status 1". It is empty if the program succeeded.
 	NotStarted bool   // The system refused to start the program, and Failure says why.
-	TempError  string // Why the environment's temporary directory is unusable, if it is.
-	NoWorkDir  bool   // No directory could be made anywhere, so the program did not run.
+	// Why TMPDIR (on Windows, TEMP) is unusable. Empty if it is usable.
+	TempError string
+	NoWorkDir bool // No directory could be made anywhere, so the program did not run.
 }
 
 // Run runs a program, such as a compiler, under a child that ends it and its own children in time.
@@ -96,7 +97,8 @@ func runInWorkDir(request runRequest, progress func(runAnswer)) runAnswer {
 		cmd.Env = append(cmd.Env, "TMPDIR="+dir, "TMP="+dir, "TEMP="+dir)
 	default: // TMPDIR is unusable. Work in another directory but leave TMPDIR set, so that the program fails as it does for the user.
 		result.TempError = cmp.Or(errors.Unwrap(err), err).Error()
-		if dir, err = makeWorkDir(spareTempDir(), request.Inputs); err != nil {
+		dir, err = makeWorkDir(spareTempDir(), request.Inputs)
+		if err != nil {
 			result.Failure, result.NoWorkDir = err.Error(), true
 			return runAnswer{Result: result}
 		}

@@ -68,7 +68,9 @@ func Parse(data []byte, goarch, prefix string) ([]Entry, error) {
 	}
 	var entries []Entry
 	wanted := flagsOf(goarch)
-	copied := 0 // Many entries can point at one long string, so the size of the file does not bound this.
+	// copied counts the bytes of all names and paths. The file's size does not limit it, because many entries can point
+	// at one long string.
+	copied := 0
 	for i := range count {
 		entry := data[headerSize+i*entrySize:]
 		key, value := uint64(order.Uint32(entry[4:])), uint64(order.Uint32(entry[8:]))

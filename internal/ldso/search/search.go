@@ -92,7 +92,7 @@ func (g Glibc) Candidates(name string) iter.Seq[Candidate] {
 	}
 }
 
-// inDirs and inCache return false once yield does.
+// inDirs yields the candidates in one list of directories. Like inCache, it returns false if yield has asked to stop.
 func (g Glibc) inDirs(dirs []Dir, source Source, name string, yield func(Candidate) bool) bool {
 	for _, dir := range dirs {
 		path := strings.TrimRight(dir.Path, "/")

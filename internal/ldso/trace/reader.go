@@ -80,10 +80,13 @@ func (r *reader) readFileEvent(pid, text string) {
 	subject, event, _ := strings.Cut(text, "];  ")
 	name, current := withoutNamespace(subject), r.loads[pid]
 	if strings.HasSuffix(event, " (relocation dependency)") {
-		return // It reads "needed by" too, but only says that a symbol was bound to a library that is already loaded.
+		// This line also has "needed by", but requests nothing. It says that a symbol was bound to a library that is
+		// already loaded.
+		return
 	}
 	if asker, found := strings.CutPrefix(event, "needed by "); found {
-		// Only a program that is starting needs a library while nothing else is being loaded.
+		// "needed by" normally follows the mapping of the library that has the need. If nothing has been mapped, the
+		// asker is a program that is just starting, as after an exec.
 		if current == nil || !current.hasMapped() {
 			r.endProcess()
 			r.process.Program = r.keep(withoutNamespace(asker))
@@ -108,7 +111,8 @@ func withoutNamespace(text string) string {
 	return text
 }
 
-// keep returns a copy of a part of a line, which lets the line be freed. It returns "" past the limits.
+// keep returns a copy of text, so that the line that it is a part of can be freed, and counts it against maxBytes. It
+// returns "" if the text is longer than maxText, or if maxBytes is used up.
 func (r *reader) keep(text string) string {
 	if len(text) > maxText || r.bytes+len(text) > maxBytes {
 		return ""
@@ -141,10 +145,11 @@ func (r *reader) request(pid string, library Library) {
 	}
 }
 
-// libraryOverhead stands for the size of a Library without its text, so that maxBytes also bounds their number.
+// libraryOverhead is counted against maxBytes for each Library, in addition to its strings. That also limits how many
+// libraries with short names are kept.
 const libraryOverhead = 128
 
-// release takes a library that is not kept off the count of bytes.
+// release gives back the bytes that were counted for a library, when that library is dropped.
 func (r *reader) release(library Library) {
 	r.bytes -= libraryOverhead + len(library.Name) + len(library.AskedBy) + len(library.Path)
 }
@@ -174,7 +179,8 @@ func (r *reader) endLoad(pid string, succeeded bool) {
 	}
 }
 
-// endLoads ends every load that is still open. Each has failed, because the loader reports a success at once.
+// endLoads ends every load that is still open, as failed. The loader writes "calling init" right after a successful
+// load, so a load without that line did not succeed.
 func (r *reader) endLoads() {
 	for _, pid := range slices.Sorted(maps.Keys(r.loads)) {
 		r.endLoad(pid, false)

@@ -27,7 +27,7 @@ const (
 	maxLine   = 64 << 10 // A longer line is skipped.
 	maxText   = 4 << 10  // For a name or a path: Linux's PATH_MAX.
 	maxErrors = 32       // For one process.
-	maxForks  = 256      // The forked copies of one process that are in the middle of loading something.
+	maxForks  = 256      // How many forks of one process may have a load open at once.
 	maxBytes  = 2 << 20  // For the libraries of one process: about 6,000. Importing PyTorch loads a few hundred.
 )
 

@@ -67,7 +67,8 @@ func parseHeader(header []byte) (code compat.Code, cudaMajor int, ok bool) {
 		architecture, archSpecific = flags&0xff, flags&0x800 != 0
 		cudaMajor = min(int(header[versionField])/10, 12) // 124 for CUDA 12.4.
 	}
-	if code.Capability = compat.FromNumber(int(architecture)); archSpecific {
+	code.Capability = compat.FromNumber(int(architecture))
+	if archSpecific {
 		code.Suffix = compat.ArchSpecific
 	}
 	return code, cudaMajor, architecture >= 10

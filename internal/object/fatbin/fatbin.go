@@ -53,7 +53,7 @@ const (
 
 	flagsCompressed  = 0xf000
 	flagLZ4          = 0x2000
-	flagZstd         = 0x8000 // nvcc has it from CUDA 12.4 on.
+	flagZstd         = 0x8000 // nvcc can compress with Zstandard from CUDA 12.4 on.
 	flagArchSpecific = 0x100000
 	flagFamilyWide   = 0x200000
 
@@ -70,7 +70,8 @@ func Read(r io.ReaderAt, size, maxPadding int64) ([]Module, error) {
 		if err != nil || start == size {
 			return s.modules, err
 		}
-		if offset, err = s.container(start); err != nil {
+		offset, err = s.container(start)
+		if err != nil {
 			return nil, fmt.Errorf("the fatbin at offset %d: %w", start, err)
 		}
 	}
@@ -86,9 +87,13 @@ func Search(r io.ReaderAt, size int64) ([]Module, error) {
 		if n < len(data) {
 			return nil, err
 		}
-		if at := bytes.Index(data, []byte(signature)); at < 0 {
-			offset += int64(len(data) - len(signature))
-		} else if offset, err = s.container(offset + int64(at)); err != nil {
+		at := bytes.Index(data, []byte(signature))
+		if at < 0 {
+			offset += int64(len(data) - len(signature)) // The next read overlaps, for a signature that spans both.
+			continue
+		}
+		offset, err = s.container(offset + int64(at))
+		if err != nil {
 			return nil, fmt.Errorf("a fatbin: %w", err)
 		}
 	}
@@ -132,7 +137,8 @@ func (s *scanner) skipPadding(start, maxPadding int64) (int64, error) {
 			return 0, err
 		}
 		zeros := len(data) - len(bytes.TrimLeft(data, "\x00"))
-		if offset += int64(zeros); zeros < len(data) && offset-start <= maxPadding {
+		offset += int64(zeros)
+		if zeros < len(data) && offset-start <= maxPadding {
 			return offset, nil
 		}
 	}
@@ -140,7 +146,8 @@ func (s *scanner) skipPadding(start, maxPadding int64) (int64, error) {
 }
 
 func (s *scanner) header(offset, size int64) ([]byte, error) {
-	if s.headers++; s.headers > MaxImages {
+	s.headers++
+	if s.headers > MaxImages {
 		return nil, fmt.Errorf("more than %d images, which is the limit", MaxImages)
 	}
 	return s.at(offset, size)
@@ -224,6 +231,7 @@ func (s *scanner) entry(offset, end int64) (entry, error) {
 		e.image.ISA, e.cudaMajor = format, compat.ReleaseForISA(format).Major
 	case e.kind != kindCubin || format.Minor < blackwellABI:
 	case architecture < 100:
+		// Only CUDA 13 writes the blackwellABI format for GPUs older than Blackwell.
 		e.cudaMajor = 13
 	default:
 		e.cudaMajor = 12
@@ -239,7 +247,8 @@ func (s *scanner) entry(offset, end int64) (entry, error) {
 	if err != nil {
 		return entry{}, err
 	}
-	switch payload = payload[:min(e.size, payloadStart)]; {
+	payload = payload[:min(e.size, payloadStart)]
+	switch {
 	case len(bytes.TrimLeft(payload, "\x00")) == 0:
 		return entry{}, fmt.Errorf("the image at offset %d holds only zeros", offset)
 	case flags&flagZstd != 0:
@@ -284,12 +293,14 @@ func (e entry) leastWithKernel() uint64 {
 	return 1400 // 872 and 1568.
 }
 
-// lz4Start expands as much of an LZ4 block as its first bytes hold. A library would want the whole block.
+// lz4Start decompresses the first bytes of an LZ4 block, which is enough to see a cubin's ELF header. LZ4 libraries
+// need the whole block, which can be many megabytes. The format is in doc/lz4_Block_format.md of lz4/lz4.
 func lz4Start(block []byte) (data []byte) {
 	const extended, leastMatch = 15, 4
 	for len(block) > 1 {
 		literals, match := int(block[0]>>4), int(block[0]&15)
-		if block = block[1:]; literals == extended {
+		block = block[1:]
+		if literals == extended {
 			literals, block = literals+int(block[0]), block[1:]
 		}
 		data = append(data, block[:min(literals, len(block))]...)
@@ -297,7 +308,8 @@ func lz4Start(block []byte) (data []byte) {
 			break
 		}
 		distance := int(binary.LittleEndian.Uint16(block[literals:]))
-		if block = block[literals+2:]; distance == 0 || distance > len(data) {
+		block = block[literals+2:]
+		if distance == 0 || distance > len(data) {
 			break
 		}
 		for range match + leastMatch {

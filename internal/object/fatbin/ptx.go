@@ -30,7 +30,8 @@ func ReadPTX(r io.Reader) (Module, error) {
 	module := Module{Images: []Image{{Code: code}}, NoKernels: true, CUDAMajor: compat.ReleaseForISA(code.ISA).Major}
 	depth, inDeclaration, declared, last := 0, false, false, ""
 	for word := words.next(); word != ""; word = words.next() {
-		switch last = word; word {
+		last = word
+		switch word {
 		case "{":
 			declared = true
 			depth++
@@ -100,7 +101,8 @@ func (w *ptxWords) next() string {
 func (w *ptxWords) skipPast(before, last byte) {
 	for previous := byte(0); w.err == nil; {
 		var c byte
-		if c, w.err = w.r.ReadByte(); c == last && (before == 0 || previous == before) {
+		c, w.err = w.r.ReadByte()
+		if c == last && (before == 0 || previous == before) {
 			return
 		}
 		previous = c
