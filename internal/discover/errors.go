@@ -18,6 +18,11 @@ var (
 type Error struct {
 	Message string
 	Causes  []error
+
+	// Summary and Details are for a caller that lays out the error itself, as doctor does. They are set if the Message
+	// has several lines. Summary is the problem in one line, and Details are the warnings of an ErrStrict error.
+	Summary string
+	Details []string
 }
 
 func (e *Error) Error() string   { return e.Message }
@@ -25,7 +30,7 @@ func (e *Error) Unwrap() []error { return e.Causes }
 
 // NotFound returns an error that matches ErrNotFound.
 func NotFound(format string, args ...any) error {
-	return &Error{fmt.Sprintf(format, args...), []error{ErrNotFound}}
+	return &Error{Message: fmt.Sprintf(format, args...), Causes: []error{ErrNotFound}}
 }
 
 // quote shows a user's value as it is, unless it is very long or has invisible characters.

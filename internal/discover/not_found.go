@@ -29,16 +29,18 @@ func (s *search) strictError(warnings []Warning) error {
 	if !s.query.Strict {
 		return nil
 	}
-	var message string
+	var details []string
 	for _, warning := range warnings {
 		if !s.isExported(warning.Variable) {
-			message += "\n  " + warning.String()
+			details = append(details, warning.String())
 		}
 	}
-	if message == "" {
+	if len(details) == 0 {
 		return nil
 	}
-	return &Error{Message: "the search is strict, so these warnings are errors:" + message, Causes: []error{ErrStrict, ErrNotFound}}
+	const summary = "the search is strict, so these warnings are errors"
+	message := summary + ":\n  " + strings.Join(details, "\n  ")
+	return &Error{Message: message, Causes: []error{ErrStrict, ErrNotFound}, Summary: summary, Details: details}
 }
 
 // isExported reports whether a variable still has the value that our own exports gave it.
@@ -77,7 +79,8 @@ func (s *search) notFound() error {
 	if !s.query.namesOne() {
 		lines = append(lines, s.searched())
 	}
-	return &Error{Message: strings.Join(lines, "\n"), Causes: append([]error{ErrNotFound}, s.refusals...)}
+	causes := append([]error{ErrNotFound}, s.refusals...)
+	return &Error{Message: strings.Join(lines, "\n"), Causes: causes, Summary: s.wanted()}
 }
 
 // shortList gives a line with the label for each of the first few items. The explain command has the rest.

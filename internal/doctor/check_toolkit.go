@@ -1,10 +1,10 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
@@ -18,16 +18,16 @@ func (e *exam) checkToolkit() Finding {
 	if in := e.found.Chosen; in != nil {
 		return ok("%s (%s, source: %s)", in, in.Layout, in.Source)
 	}
-	// The first line of the search's error is a summary, and the others are its details.
-	summary, details, _ := strings.Cut(e.notFound.Error(), "\n")
-	f := failure("%s", strings.TrimSuffix(summary, ":"))
+	searchErr, isSearchErr := errors.AsType[*discover.Error](e.notFound)
+	if !isSearchErr {
+		return failure("%v", e.notFound)
+	}
+	f := failure("%s", cmp.Or(searchErr.Summary, searchErr.Message))
 	switch {
 	case e.isMac():
 		return f
 	case errors.Is(e.notFound, discover.ErrStrict):
-		for line := range strings.Lines(details) {
-			f = f.because(strings.TrimSpace(line))
-		}
+		f = f.because(searchErr.Details...)
 		return f.fixedBy("cuda-env doctor  # without --strict, it gives each variable's fix")
 	case e.Request.Root != "":
 		return e.badRoot(f)
