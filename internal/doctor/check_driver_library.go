@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
@@ -19,7 +18,7 @@ import (
 func (e *exam) checkDriverLibrary() Finding {
 	e.drivers = discover.DriverFiles(e.machine)
 	first := slices.IndexFunc(e.drivers, func(file ldso.DriverFile) bool {
-		return file.Fault == nil || file.ByLoader && !errors.Is(file.Fault, binfile.ErrForeign) // The loader does skip a file for another processor.
+		return file.Fault == nil || file.StopsLoader()
 	})
 	if first < 0 {
 		return e.noDriver()

@@ -101,7 +101,7 @@ func (r *run) judgeFramework(onGPU bool) Finding {
 			return Finding{}
 		}
 		f := warning("%s passes a short test, but %s", r.subject, faults[0].summary)
-		return f.because(describeFaults(faults)...).fixedBy(r.fixFaults(faults)...)
+		return f.because(r.describeFaults(faults)...).fixedBy(r.fixFaults(faults)...)
 	case !r.failed():
 		f, _ := r.doubtSuccess()
 		return f

@@ -106,6 +106,14 @@ func TestToolkitCauses(t *testing.T) {
 			s.request = resolve.Options{Version: "12.4", Require: []component.Name{"nvcc", "cuDNN"}}
 			s.expect("toolkit", Failure, `conda install -c conda-forge cuda-version=12.4 cudnn && eval "$(cuda-env --root `+s.conda("12.4")+` --require cudnn)"`)
 		},
+		"a strict search refuses a stale variable": func(s *staged) {
+			s.request.Strict = true
+			s.set("CUDA_BIN_PATH=/gone")
+			f := s.finding("toolkit")
+			assert.Equal(s.t, "the search is strict, so these warnings are errors", f.Summary)
+			require.Len(s.t, f.Evidence, 1)
+			s.says(f.Evidence[0], "CUDA_BIN_PATH=/gone")
+		},
 		"none at the root": func(s *staged) {
 			s.request.Root = "/gone"
 			text := s.expect("toolkit", Failure, "cuda-env list  # then pass one of these as --root")
@@ -273,6 +281,10 @@ func TestDriverCauses(t *testing.T) {
 		"zero bytes": func(s *staged) {
 			s.ahead(s.write("empty/libcuda.so.1", ""))
 			s.says(s.expect("driver-library", Failure, withoutIt), "the file is empty")
+		},
+		"the loader skips a copy that it may not read": func(s *staged) {
+			s.ahead(s.write("private/libcuda.so.1", anUnreadableFile))
+			s.expectHealthy()
 		},
 		"32 bits": func(s *staged) {
 			s.cache = nil

@@ -1,10 +1,8 @@
 package doctor
 
 import (
-	"errors"
 	"slices"
 
-	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/cuda/advice"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
@@ -25,7 +23,7 @@ func (e *exam) avoidDriver() string {
 	if e.driver.Source == host.LoaderVariable(e.machine) && !mustKeepEntry {
 		var unwanted []loaderEntry
 		for _, other := range e.drivers {
-			isBad := other.Source == e.driver.Source && other.Fault != nil && !errors.Is(other.Fault, binfile.ErrForeign)
+			isBad := other.Source == e.driver.Source && other.Fault != nil && other.StopsLoader()
 			if isBad || other.Path == file {
 				unwanted = append(unwanted, loaderEntry{other.Path, other.Entry, other.Conditional})
 			}

@@ -166,6 +166,44 @@ func TestAProgramsLibraries(t *testing.T) {
 			s.shell("LD_LIBRARY_PATH=" + cmdline.Quote(filepath.Dir(oldNCCL(s, "old"))) + " " + cmdline.Quote(app))
 			s.cures("program", Failure)
 		},
+		"a launcher replaces the path that has the library": func(s *staged) {
+			second := s.library("conda-12.9"+targetLib+"/libcublasLt.so.12", "int a;")
+			cublas := s.library("conda-12.9"+targetLib+"/libcublas.so.12", "int b;", second)
+			app := s.program("int main(void) {}", cublas, s.library("runtime/libmine.so", "int c;"), s.toolkitLibrary("libcufft.so.11", "int d;"))
+			s.ahead(cublas)
+			s.shell("export LD_LIBRARY_PATH=" + s.root + "/runtime; /bin/true && exec " + app)
+			inLauncher := s.finding("program").alternatives[1]
+			text := s.cures("program", Failure)
+			s.says(text, "libcublas.so.12 was not found, and a launcher replaces LD_LIBRARY_PATH")
+			s.says(text, "with LD_LIBRARY_PATH="+s.root+"/runtime, in place of yours")
+
+			s.set("LD_PRELOAD=")
+			s.shell("export LD_LIBRARY_PATH=" + s.root + "/runtime\n" + inLauncher + "\nexec " + app)
+			assert.Equal(s.t, OK, s.finding("program").Status, inLauncher)
+		},
+		"only a launcher that may replace the path gets a fix that bypasses it": func(s *staged) {
+			s.toolkitLibrary("libcublas.so.12", "int a;")
+			app := s.program(opensCuBLAS)
+			for _, c := range []struct{ users, launcher, fix string }{
+				{"", "LD_LIBRARY_PATH=/app", "export LD_PRELOAD="},
+				{"/mine", "unset LD_LIBRARY_PATH;", "export LD_PRELOAD="},
+				{"", "LD_LIBRARY_PATH=/app:$LD_LIBRARY_PATH", "export LD_LIBRARY_PATH="},
+				{"/mine/", "LD_LIBRARY_PATH=/app:$LD_LIBRARY_PATH", "export LD_LIBRARY_PATH="},
+				{"$ORIGIN/mine", "", "export LD_LIBRARY_PATH="},
+			} {
+				s.set("LD_PRELOAD=", "LD_LIBRARY_PATH="+c.users)
+				s.shell(c.launcher + " " + app)
+				assert.True(s.t, strings.HasPrefix(s.finding("program").Fix, c.fix), c)
+				s.cures("program", Failure)
+			}
+		},
+		"a preload cannot serve for a name that is no soname": func(s *staged) {
+			s.link("conda-12.9"+targetLib+"/libcublas.so", s.toolkitLibrary("libcublas.so.12", "int a;"))
+			s.shell("LD_LIBRARY_PATH=/app " + s.program(`int main(void) { return !dlopen("libcublas.so", RTLD_NOW); }`))
+			fix := s.finding("program").Fix
+			s.says(fix, "put this line into the launcher")
+			assert.NotContains(s.t, fix, "LD_PRELOAD")
+		},
 		"a driver has only its soname, as in a container": func(s *staged) {
 			s.set("CUDA_HOME=", "PATH=/usr/bin:/bin")
 			s.ahead(s.library("driver/libcuda.so.1", "int cuInit;"))

@@ -123,7 +123,7 @@ func (r *run) explainFailure() Finding {
 	// shown.
 	lines := r.output.errorLines()
 	first := min(1, len(lines))
-	f.Evidence = slices.Concat(lines[:first], describeFaults(faults), f.Evidence, lines[first:])
+	f.Evidence = slices.Concat(lines[:first], r.describeFaults(faults), f.Evidence, lines[first:])
 	return f
 }
 
@@ -147,21 +147,25 @@ func (r *run) doubtSuccess() (Finding, bool) {
 	switch {
 	case len(faults) > 0 && faults[0].kind != mixed:
 		return warning("%s succeeds, but has probably fallen back to the CPU: %s", r.subject, faults[0].summary).
-			because(describeFaults(faults)...).fixedBy(r.fixFaults(faults)...), true
+			because(r.describeFaults(faults)...).fixedBy(r.fixFaults(faults)...), true
 	case known != nil && (!known.aboutHardware || !r.NoGPU):
 		return warning("%s succeeds, but reports that %s", r.subject, known.cause).
 			because(r.output.errorLines()[0]).fixedBy(r.fixMessage(known, faults)...), true
 	case len(faults) > 0:
 		return warning("%s succeeds, but %s", r.subject, faults[0].summary).
-			because(describeFaults(faults)...).fixedBy(r.fixFaults(faults)...), true
+			because(r.describeFaults(faults)...).fixedBy(r.fixFaults(faults)...), true
 	}
 	return Finding{}, false
 }
 
-func describeFaults(faults []fault) []string {
+// describeFaults returns the lines of evidence for some faults.
+func (r *run) describeFaults(faults []fault) []string {
 	var lines []string
 	for _, f := range faults {
 		lines = append(lines, f.evidence)
+		if launcher := r.describeLauncher(f.process); launcher != "" {
+			lines = append(lines, launcher)
+		}
 	}
 	return disk.Unique(lines)
 }

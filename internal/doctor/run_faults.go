@@ -103,6 +103,9 @@ func (r *run) unloaded(process trace.Process) []fault {
 		name := r.paths.Base(library.Name)
 		if isAbsent {
 			f.kind, f.summary = missing, name+" was not found"
+			if r.pathHandlingOf(process) == pathReplaced {
+				f.summary += ", and a launcher replaces LD_LIBRARY_PATH"
+			}
 			f.evidence = fmt.Sprintf("%s %s %s, which was not found", library.AskedBy, verbOf(library), library.Name)
 		} else {
 			f.kind, f.summary = damaged, fmt.Sprintf("its %s is unusable", name)

@@ -17,8 +17,10 @@ import (
 // fixFaults returns the alternative commands that make a run get past some faults. The first fault decides what kind of fix it is.
 func (r *run) fixFaults(faults []fault) []string {
 	first := faults[0]
-	if needs.Identify(first.library.Name).FromDriver {
-		if found := r.results["driver-library"]; found.isProblem() {
+	if found := r.results["driver-library"]; found.isProblem() && needs.Identify(first.library.Name).FromDriver {
+		// If the driver is intact but out of the loader's reach, that check's fix sets LD_LIBRARY_PATH.
+		isOutOfReach := r.driver.Path != "" && r.driver.Fault == nil
+		if !isOutOfReach || r.pathHandlingOf(first.process) == pathKept {
 			return found.alternatives
 		}
 	}
@@ -46,20 +48,24 @@ func (r *run) supply(faults []fault) []string {
 	var lacking []fault
 	for _, tries := range byStem(faults) {
 		found, stillLacking := r.supplyOne(tries, dirs)
-		dirs, lacking = disk.Unique(append(dirs, found...)), append(lacking, stillLacking...)
+		dirs = disk.Unique(append(dirs, found...))
+		lacking = append(lacking, stillLacking...)
 	}
-	var useCopies string
-	if len(dirs) > 0 {
-		useCopies = r.prependToLoaderPath(r.shielded(dirs, faults[0])...)
-	}
+	first := faults[0]
+	dirs = r.shielded(dirs, first)
 	if len(lacking) == 0 {
 		// If the missing file belongs to an installed wheel, reinstalling the wheel is better than using another copy.
-		return r.byMerit(r.reinstallWheel(faults[0]), useCopies, faults[0])
+		return r.byMerit(r.reinstallWheel(first), r.useCopies(dirs, faults), first)
 	}
-	installs := r.install(lacking)
-	for i, install := range installs {
-		if useCopies != "" && install != "" {
-			installs[i] = r.then(useCopies, install)
+	useFound := r.prependToLoaderPath(dirs...)
+	installs := slices.DeleteFunc(r.install(lacking), func(command string) bool { return command == "" })
+	for i := range installs {
+		if useFound != "" {
+			installs[i] = r.then(useFound, installs[i])
+		}
+		if r.pathHandlingOf(first.process) != pathKept {
+			// Getting past the launcher takes the paths of the new files, which are known only after the install.
+			installs[i] = commented(installs[i], "then run doctor again, because the launcher may hide the new files")
 		}
 	}
 	return installs
@@ -109,7 +115,7 @@ func (r *run) supplyOne(tries []fault, earlierDirs []string) (dirs []string, lac
 	seen := map[string]bool{f.library.Name: true}
 	for grew := top != ""; grew; {
 		grew = false
-		machine := r.withLoaderPath(r.joinLoaderPath(slices.Concat(earlierDirs, dirs, r.loaderPath())))
+		machine := r.withLoaderPath(r.joinLoaderPath(slices.Concat(earlierDirs, dirs, r.loaderPathOf(f.process))))
 		for _, name := range r.unreachable(machine, top, f.process) {
 			if seen[name] || r.NoGPU && needs.Identify(name).FromDriver {
 				continue
@@ -171,21 +177,21 @@ func (r *run) replace(f fault) []string {
 	if repair := r.repairInStore(f); repair != "" {
 		return []string{repair}
 	}
-	var useCopy string
+	useCopy := []string{""}
 	switch file := r.copyFor(f); {
 	case file == "":
 	case library.Source == search.RPath, library.Source == search.LibraryPath && !isUsersEntry, library.Source == search.ByPath && f.kind == outdated:
 		// An RPATH, a launcher's own LD_LIBRARY_PATH and a whole path all win over the user's LD_LIBRARY_PATH.
 		// A preloaded library wins over them in turn.
-		useCopy = "export LD_PRELOAD=" + r.word(file) + `"${LD_PRELOAD:+:$LD_PRELOAD}"`
+		useCopy = []string{r.preload(file)}
 	case library.Source != search.ByPath:
 		dirs := r.shielded([]string{r.paths.Dir(file)}, f)
 		// shielded may have added the directory of the bad copy, which would then still be loaded.
 		dirs = slices.DeleteFunc(dirs, func(dir string) bool { return host.SamePath(r.machine, dir, r.paths.Dir(library.Path)) })
-		useCopy = r.prependToLoaderPath(dirs...)
+		useCopy = r.useCopies(dirs, []fault{f})
 	}
 	reinstall := r.reinstallWheel(f)
-	if useCopy != "" || reinstall != "" {
+	if useCopy[0] != "" || reinstall != "" {
 		return r.byMerit(reinstall, useCopy, f)
 	}
 	if f.kind == mixed {

@@ -29,6 +29,8 @@ import (
 const (
 	aLibrary = "simulated library\n"
 	aStub    = "simulated stub\n"
+
+	anUnreadableFile = "simulated: permission denied\n" // A file's mode would not stop root.
 )
 
 func (s *staged) Binary(path string) (binfile.Info, error) {
@@ -36,7 +38,11 @@ func (s *staged) Binary(path string) (binfile.Info, error) {
 	if err != nil || info.Format != binfile.Other {
 		return info, err
 	}
-	if content, _ := os.ReadFile(s.moved(path)); strings.HasPrefix(string(content), aLibrary) || string(content) == aStub {
+	content, _ := os.ReadFile(s.moved(path))
+	if string(content) == anUnreadableFile {
+		return binfile.Info{}, os.ErrPermission
+	}
+	if strings.HasPrefix(string(content), aLibrary) || string(content) == aStub {
 		return binfile.Info{Format: binfile.ELF, Arch: s.Arch(), Stub: string(content) == aStub}, nil
 	}
 	return info, nil

@@ -256,10 +256,10 @@ func (c *checker) word(text string) string {
 }
 
 func (c *checker) prependDir(dir string) string {
-	if c.Machine.OS() == "windows" {
-		return "$env:PATH = " + cmdline.QuotePowerShell(dir+";") + " + $env:PATH"
+	if command := ldso.PrependCommand(c.Machine.OS() == "windows", dir); command != "" {
+		return command
 	}
-	return "export LD_LIBRARY_PATH=" + cmdline.Quote(dir) + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+	return "rename " + dir + ", because LD_LIBRARY_PATH cannot hold that name, and inspect again"
 }
 
 func (c *checker) removeDir(dir string) string {

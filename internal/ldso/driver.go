@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/host/disk"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 )
 
 // WSLDriverDir is where WSL mounts the driver of the Windows host.
@@ -23,6 +24,9 @@ type DriverFile struct {
 	ByLoader bool  // The loader would try it. If false, it is only in one of DriverDirs.
 	Fault    error // Why it cannot be used.
 }
+
+// StopsLoader reports whether the loader takes this file, or fails at it, and tries no later one.
+func (f DriverFile) StopsLoader() bool { return f.ByLoader && !search.PassesOver(f.Fault) }
 
 // Problem returns the Fault as text, such as "permission denied".
 func (f DriverFile) Problem() string { return disk.Reason(f.Fault) }
@@ -70,10 +74,8 @@ func LoaderDriverFiles(d *disk.Disk, name string, scope Scope) iter.Seq[DriverFi
 				return
 			}
 		}
-		if d.Windows && !offer(Hit{Path: d.Join(System32(d), name), Source: SourceLoader}) {
-			return
-		}
-		// DriverDirs has the system directories. Here Probe stands for them: it asks the real loader.
+		// Pass no system directories for Linux, because we do not know which ones this loader searches.
+		// Probe asks the real loader about those below, and DriverFiles goes on to try those of all distributions.
 		for hit := range tried(d, name, scope, nil) {
 			if !offer(hit) {
 				return

@@ -11,7 +11,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/cudaenv/cudaenv/internal/base/binfile"
 	"github.com/cudaenv/cudaenv/internal/base/ldcache"
 	"github.com/cudaenv/cudaenv/internal/host"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
@@ -111,12 +110,14 @@ func Cached(d *disk.Disk, prefix string) ([]ldcache.Entry, error) {
 	return slices.DeleteFunc(entries, func(entry ldcache.Entry) bool { return !d.IsAbs(entry.Path) }), nil
 }
 
-// tried yields the paths that the loader's variable, its cache and then the system directories give for a name.
-// There may be no file at them.
+// tried yields the paths that the loader tries for a name, for a program without an rpath. There may be no file at
+// them. On Linux, system are the directories to try after the cache.
 func tried(d *disk.Disk, name string, scope Scope, system []string) iter.Seq[Hit] {
 	dirs := variableDirs(d, scope)
-	candidates := search.Windows{Path: dirs}.Candidates(name)
-	if !d.Windows {
+	var candidates iter.Seq[search.Candidate]
+	if d.Windows {
+		candidates = search.Windows{System: search.Dirs(System32(d)), Path: dirs}.Candidates(name)
+	} else {
 		cached := func(name string) []string {
 			entries, _ := Cached(d, name) // The loader, too, goes on without a cache that it cannot read.
 			return ldcache.PathsOf(entries, name)
@@ -139,15 +140,15 @@ func tried(d *disk.Disk, name string, scope Scope, system []string) iter.Seq[Hit
 	}
 }
 
-// Takes returns the file that a program without an rpath gets for a name. The Path is empty if there is none.
-// Like the loader, it skips a file for another processor, but not a stub or a damaged file.
+// Takes returns the file that a program without an rpath gets for a name. The Path is empty if there is none. Like the
+// loader, it skips a file that it may not read or that is for another processor, but not a stub or a damaged file.
 func Takes(d *disk.Disk, name string, scope Scope) Hit {
 	for hit := range tried(d, name, scope, DefaultDirs(d)) {
 		if !d.Exists(hit.Path) {
 			continue
 		}
 		// The cache lists only this processor's files, so their headers need not be read.
-		if hit.Source == SourceCache || !errors.Is(d.CheckLoadable(hit.Path), binfile.ErrForeign) {
+		if hit.Source == SourceCache || !search.PassesOver(d.CheckLoadable(hit.Path)) {
 			return hit
 		}
 	}

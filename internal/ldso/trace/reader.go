@@ -15,6 +15,8 @@ type reader struct {
 	listed  map[Library]bool
 	bytes   int              // The size of the text that is kept for the process.
 	loads   map[string]*load // By process ID, since a forked copy writes to its parent's file.
+
+	searchPath searchPathReader
 }
 
 // load is the start of a program, or one dlopen. Its libraries succeed or fail together.
@@ -25,6 +27,7 @@ type load struct {
 
 func (r *reader) reset() {
 	r.process, r.bytes = Process{}, 0
+	r.searchPath = searchPathReader{}
 	r.listed, r.loads = map[Library]bool{}, map[string]*load{}
 }
 
@@ -53,8 +56,10 @@ func (r *reader) readLine(line string) {
 	switch {
 	case strings.HasPrefix(text, "search cache="):
 		last.Source = search.Cache
+		r.searchPath.reachCache()
 	case strings.HasPrefix(text, "search path="):
 		last.Source = sourceOf(text)
+		r.searchPath.add(text)
 	case strings.HasPrefix(text, "calling init: "), strings.HasPrefix(text, "opening file="), strings.HasPrefix(text, "initialize program: "):
 		r.endLoad(pid, true)
 	case current.hasMapped() && len(current.errors) < maxErrors:
@@ -190,6 +195,7 @@ func (r *reader) endLoads() {
 func (r *reader) endProcess() {
 	r.endLoads()
 	if len(r.process.Libraries) > 0 {
+		r.process.SearchPath = r.searchPath.SearchPath
 		r.visit(r.process)
 	}
 	r.reset()

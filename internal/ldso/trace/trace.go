@@ -36,6 +36,8 @@ type Process struct {
 	Program   string // Its argv[0].
 	Libraries []Library
 	Errors    []Unresolved // The unresolved symbols that made a load fail. A dlsym that finds nothing is not among them.
+
+	SearchPath SearchPath
 }
 
 // Library is one request for a library. A request that is repeated with the same result is listed once.
@@ -110,7 +112,9 @@ func Read(trace io.Reader, visit func(Process)) error {
 		} else if err != nil {
 			return err
 		}
-		if !isTooLong && !isRestOfLongLine {
+		if isTooLong {
+			r.searchPath.stopped = true // The line may have been a long LD_LIBRARY_PATH.
+		} else if !isRestOfLongLine {
 			r.readLine(string(line))
 		}
 		isRestOfLongLine = isTooLong

@@ -46,6 +46,11 @@ func TestAgainstTheRealLoader(t *testing.T) {
 
 	require.Len(t, processes, 2)
 	assert.Equal(t, []string{dir + "/app", "again"}, []string{processes[0].Program, processes[1].Program})
+	searched := processes[0].SearchPath
+	assert.True(t, searched.Complete)
+	assert.Contains(t, searched.LibraryPath, dir+"/path")
+	assert.NotContains(t, searched.LibraryPath, dir)
+	assert.Contains(t, searched.Others, dir)
 	byName := map[string]Library{}
 	for _, library := range processes[0].Libraries {
 		byName[library.Name] = library

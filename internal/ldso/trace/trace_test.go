@@ -45,8 +45,16 @@ func TestForkedCopiesThatWriteInTurns(t *testing.T) {
 			{Name: "liba.so", AskedBy: "./app", Opened: true, Path: "/my [1] dir/liba.so", Source: "RUNPATH", Outcome: Mapped},
 		},
 		Errors: []Unresolved{{NeededBy: "/my [1] dir/liba.so", Symbol: "gone", Version: "V_2"}},
+
+		SearchPath: SearchPath{Complete: true},
 	}
 	assert.Equal(t, []Process{want, want}, readAll(t, strings.NewReader(sample+sample)))
+}
+
+func TestASearchPathThatWasSkippedIsNotComplete(t *testing.T) {
+	tooLong := "7:\t search path=" + strings.Repeat("/a:", maxLine) + "\t\t(LD_LIBRARY_PATH)\n"
+	trace := "7:\tfile=libc.so.6 [0];  needed by ./app [0]\n" + tooLong + "7:\t search cache=/etc/ld.so.cache\n"
+	assert.False(t, readAll(t, strings.NewReader(trace))[0].SearchPath.Complete)
 }
 
 func TestParseError(t *testing.T) {
@@ -103,6 +111,9 @@ func TestMemoryIsBounded(t *testing.T) {
 		"names":    func(n int) string { return fmt.Sprintf("1:\tfile=%d%s [0];  dynamically loaded by a [0]\n", n, long) },
 		"forks": func(n int) string {
 			return fmt.Sprintf("%d:\tfile=%s [0];  dynamically loaded by %[1]d [0]\n", n, long)
+		},
+		"search paths": func(n int) string {
+			return fmt.Sprintf("1:\tfile=a [0];  dynamically loaded by a [0]\n1:\t search path=%d%s\t\t(RPATH from file a)\n", n, long)
 		},
 		"one load": func(n int) string {
 			return fmt.Sprintf("1:\tfile=%d [0];  needed by %s [0]\n1:\tfile=%[1]d [0];  generating link map\n", n, long)
