@@ -37,7 +37,8 @@ func (a *app) ciCommand() *cobra.Command {
 		if ci.ReachesOtherMachines(service) && !cmd.Flags().Changed("view") {
 			options.View = exports.ViewNever
 		}
-		// A service runs any command that it finds in our output, even in a directory's name. So print only through it.
+		// A CI service obeys commands such as "##vso[...]" anywhere in our output, even in a directory's name. So every
+		// message must go through the service's own methods, which escape it.
 		a.warnVia = service.Warn
 		err = a.installIfMissing(*from)
 		if err == nil {
@@ -56,13 +57,18 @@ func (a *app) ciCommand() *cobra.Command {
 }
 
 func (a *app) publish(service ci.Service, options exports.Options) error {
-	// A job that does not say what it needs will most likely run nvcc. It should fail here, and not in its build.
+	// A job without --require will most likely run nvcc. If nvcc cannot work, the job should fail now, and not later in
+	// its build.
 	request, err := a.request()
 	if err != nil {
 		return err
 	}
 	options.NeedsNVCC = len(request.Require) == 0
-	in, plan, err := a.planExports("ci", options)
+	in, err := request.Find()
+	if err != nil {
+		return err
+	}
+	plan, err := request.ExportsOf(in, options)
 	if err != nil {
 		return err
 	}

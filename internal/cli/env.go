@@ -7,8 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cudaenv/cudaenv/internal/cuda/compat"
-	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/exports"
 	"github.com/cudaenv/cudaenv/internal/env/flags"
 	"github.com/cudaenv/cudaenv/internal/env/shell"
@@ -41,9 +39,13 @@ func (a *app) envCommand() *cobra.Command {
 			return usageError("--shell: %w", err)
 		}
 		var plan exports.Plan
-		if *unset { // It reads no request, so it works even if the driver, the pin file or the Python environment is broken.
+		if *unset {
+			// --unset resolves no request, so it works even if the driver, the pin file or the Python environment is broken.
 			plan = exports.Unset(machine)
-		} else if _, plan, err = a.plan(*options); err != nil {
+		} else {
+			plan, err = a.plan(*options)
+		}
+		if err != nil {
 			return err
 		}
 		script, err := target.Script(plan.Changes)
@@ -61,27 +63,13 @@ func (a *app) envCommand() *cobra.Command {
 	return cmd
 }
 
-// plan returns the chosen installation and its exports.
-func (a *app) plan(options exports.Options) (*discover.Installation, exports.Plan, error) {
-	in, err := a.choose()
+// plan returns the exports for the flags.
+func (a *app) plan(options exports.Options) (exports.Plan, error) {
+	request, err := a.request()
 	if err != nil {
-		return nil, exports.Plan{}, err
+		return exports.Plan{}, err
 	}
-	targets, err := a.resolved.AssumedTargets(in)
-	if err != nil {
-		return nil, exports.Plan{}, err
-	}
-	options.CMakeArchitectures, options.TorchArchitectures = compat.CMakeArchitectures(targets), compat.TorchArchList(targets)
-	plan, err := exports.New(in, in.Machine.Environ(), options)
-	return in, plan, err
-}
-
-// planExports is for the commands that act on this machine.
-func (a *app) planExports(command string, options exports.Options) (*discover.Installation, exports.Plan, error) {
-	if err := a.refuseReplay(command); err != nil {
-		return nil, exports.Plan{}, err
-	}
-	return a.plan(options)
+	return request.Exports(options)
 }
 
 func (a *app) warnAll(warnings []string) {
@@ -106,8 +94,9 @@ func completeWith(cmd *cobra.Command, flag string, values ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
-// In eval "$(cuda-env)" and gcc $(cuda-env flags cflags), the exit status of cuda-env is lost. The annotation readBy
-// marks such a command, and says who reads its output, so that printFailure can make that reader fail.
+// In eval "$(cuda-env)" and in gcc $(cuda-env flags cflags), the shell discards the exit status of cuda-env. Such
+// commands have the cobra annotation readBy, whose value says who reads their output. printFailure uses it to make that
+// reader fail.
 const (
 	readBy     = "read by"
 	byShell    = "shell"
@@ -130,7 +119,8 @@ func (a *app) printFailure(cmd *cobra.Command) {
 	}
 }
 
-// shellAmong finds --shell without the parser, which stops at an invalid flag.
+// shellAmong returns the value of --shell in a command line. It does not use cobra's parser, because that stops at the
+// first invalid flag, and we need the shell's name in exactly that case.
 func shellAmong(args []string) (name string) {
 	for i, arg := range args {
 		if value, ok := strings.CutPrefix(arg, "--shell="); ok {

@@ -2,11 +2,11 @@ package resolve
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/base/undo"
 	"github.com/cudaenv/cudaenv/internal/base/version"
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
@@ -18,13 +18,18 @@ import (
 type File struct {
 	Path string // As the user gave it. Messages and fixes repeat it.
 	needs.CUDA
-	// ToShip says that it will run on another machine, so this one's Python does not matter.
+	// ToShip is true if the file will run on another machine, as for `cuda-env bundle`. The wheels of this machine's
+	// active Python then get no priority.
 	ToShip bool
 }
 
 // ReadFile reads a file on this machine for --for-file. It runs and loads nothing.
 func ReadFile(path string) (*File, error) {
-	needed, err := needs.Of(host.Real(), path, nil)
+	// Ignore our own earlier exports. If they have put the file's own directory on LD_LIBRARY_PATH, the loader finds
+	// the libraries there and not through $ORIGIN, and it would seem that the file does not carry them.
+	machine := host.Real()
+	withoutExports := undo.NewEditor(host.Lists(machine), machine.Environ()).Environ()
+	needed, err := needs.Of(host.WithEnviron(machine, withoutExports), path, nil)
 	if err != nil {
 		message := "cannot tell which CUDA the file needs: " + err.Error()
 		return nil, &discover.Error{Message: message, Causes: []error{discover.ErrInvalid, err}}
@@ -44,7 +49,7 @@ func (f *File) String() string {
 	return f.Path + " was built for CUDA " + strings.Join(majors, " or ")
 }
 
-// allows reports whether the file can run with some release in a range.
+// allows reports whether a range of versions, such as ">=12.2", includes a CUDA major that the file can run with.
 func (f *File) allows(versions string) bool {
 	return len(f.Majors) == 0 || slices.ContainsFunc(f.Majors, func(major int) bool { return allowsMajor(versions, major) })
 }
@@ -76,7 +81,7 @@ func (f *File) checkLibraries(in *discover.Installation) error {
 
 // checkSymbols returns an error if one of a toolkit's libraries is older than the one that the file was linked with.
 func (f *File) checkSymbols(in *discover.Installation) error {
-	if !in.Machine.Live() { // A snapshot holds no symbols.
+	if !in.Machine.Live() { // A snapshot does not record the libraries' symbols, so assume that they fit.
 		return nil
 	}
 	for _, library := range f.Missing() {
@@ -89,13 +94,14 @@ func (f *File) checkSymbols(in *discover.Installation) error {
 	return nil
 }
 
-// newerThanTooOld returns the range of the releases after every installed one that is too old for the file, or "".
-// Without it, install would complete an old toolkit in the store, which is the smaller download.
-func (r *Request) newerThanTooOld() string {
+// versionsAfterOutdated returns a range such as ">12.2" if the installed CUDA 12.2 lacks a symbol that the file needs.
+// It returns "" if no installed toolkit is too old. Without this limit, install would prefer to add the missing
+// libraries to the old toolkit, because that is the smaller download.
+func (r *Request) versionsAfterOutdated() string {
 	result, _ := discover.FindAll(discover.Query{Machine: r.Machine, Version: r.versions()})
-	ownLibraries := &File{CUDA: needs.CUDA{
-		Libraries: slices.DeleteFunc(r.File.Missing(), func(library needs.Library) bool { return isAddOn(library.Component) }),
-	}}
+	// An old add-on says nothing about the toolkit's version, so leave the add-ons out.
+	isOfAddOn := func(library needs.Library) bool { return isAddOn(library.Component) }
+	ownLibraries := &File{CUDA: needs.CUDA{Libraries: slices.DeleteFunc(r.File.Missing(), isOfAddOn)}}
 	var newest version.Version
 	for _, candidate := range result.Candidates {
 		isNewer := candidate.Eligible && candidate.Version.Exact() && candidate.Version.Compare(newest) > 0
@@ -115,29 +121,6 @@ func (r *Request) NeedsNothing() bool {
 	return r.File != nil && len(r.required()) == 0 && r.Framework == nil && r.Root == ""
 }
 
-// CarriedDirs returns the directories of the CUDA libraries that come with the file. They must precede a toolkit's on
-// LD_LIBRARY_PATH, because the loader searches that variable before the file's own RUNPATH.
-func (f *File) CarriedDirs() (dirs []string) {
-	for _, library := range f.Libraries {
-		dir, err := filepath.Abs(filepath.Dir(library.Carried))
-		if library.Carried != "" && err == nil && !slices.Contains(dirs, dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	return dirs
-}
-
-// WheelDirs returns the library directories of the active Python's wheels, unless those are too old for the request's
-// file. With them first on LD_LIBRARY_PATH, PyTorch keeps its own libraries, and a toolkit supplies only the others.
-func (r *Request) WheelDirs() (dirs []string) {
-	for _, wheels := range discover.NewSurvey(r.Machine).ActiveWheels() {
-		if r.File.checkSymbols(wheels) == nil {
-			dirs = append(dirs, wheels.LibraryPaths...)
-		}
-	}
-	return dirs
-}
-
 // required returns the components that the options or the pin name, and those that the file needs.
 func (r *Request) required() []component.Name {
 	if r.File == nil {
@@ -146,20 +129,27 @@ func (r *Request) required() []component.Name {
 	return slices.Concat(r.Require, r.File.Components())
 }
 
-// runsOnly reports whether the toolkit is wanted for its shared libraries alone, and need not be able to compile.
-// Headers and compilers that the user names mean a build or a JIT. The NVRTC that a built file links does not.
+// isForProgram reports whether the toolkit is for running a program that is already built, and not for a build.
+// Such a toolkit needs no nvcc unless the user requires it.
+func (r *Request) isForProgram() bool { return (r.File != nil || r.ToRun) && r.Framework == nil }
+
+// runsOnly reports whether the toolkit's shared libraries are enough, so that it need not be able to compile a kernel.
+//
+// That is so for a built program, unless Require has headers or a compiler such as NVRTC: those mean that the program
+// compiles kernels at run time. A file that merely links NVRTC does not count, as many libraries do so without using headers.
 func (r *Request) runsOnly() bool {
-	if r.File == nil && !r.ToRun || r.Framework != nil {
+	if !r.isForProgram() {
 		return false
 	}
-	named, _ := component.Parse(r.Require) // The search reports an unknown name.
+	named, _ := component.Parse(r.Require) // An unknown name is reported later, by the search.
 	return !slices.ContainsFunc(named, func(name component.Name) bool {
 		return name.IsDev() || component.IsCore(name) && name != component.CUDART
 	})
 }
 
-// preferActiveWheels ranks the toolkits for a built file. A Python process has loaded its environment's wheels by the
-// time it loads the file, and putting another toolkit on the loader's path would replace them.
+// preferActiveWheels returns a discover.Query.Prefer that ranks the active Python's wheels first. A built file is often
+// a Python extension. When Python loads it, PyTorch has already loaded the wheels' libraries, and another toolkit on
+// LD_LIBRARY_PATH would replace those.
 func preferActiveWheels(active []*discover.Installation) func(*discover.Installation) int {
 	return func(in *discover.Installation) int {
 		if slices.ContainsFunc(active, in.Is) {

@@ -12,21 +12,24 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover"
 )
 
-// Need is what a check has learned about the toolkit that would solve a problem. It adds to the user's request.
+// Need is what a check of doctor or inspect knows about a toolkit that would solve the problem that it found.
+// [Request.Fix] combines it with the user's request.
 type Need struct {
-	Hardware  compat.Hardware  // The driver and GPUs to suit. The zero value stands for the request's own.
+	Hardware  compat.Hardware  // The driver and GPUs that the toolkit must suit. If zero, those of the request.
 	Version   string           // A range that the toolkit must be in, such as ">=12.4" for a new glibc.
 	Require   []component.Name // Components, besides those of the request.
 	ForPython bool             // The active Python's framework must be able to use it, as with --for-python.
-	// File or ToRun says that a built program must run, so the toolkit needs its libraries and no compiler. What the
-	// request asks for a build then yields to the need. With ToRun, Require names the libraries.
+	// File and ToRun are two ways to ask for a toolkit that runs a built program, and so needs no nvcc. File gives the
+	// libraries that the program links. With ToRun, Require names the libraries, as for those that it opens by name. In
+	// both cases the fix ignores what the request asks only for a build: --for-python and the pin's components.
 	File  *File
 	ToRun bool
-	// Instead is a toolkit that is at fault, which the fix never chooses. If it does not suit the hardware
-	// perfectly, the fix's toolkit must suit it better. Leave it nil for a toolkit that only lacks components.
+	// Instead is a toolkit that causes the problem, so the fix never chooses it. If Instead does not suit the hardware
+	// perfectly, the fix's toolkit must suit it better. Leave it nil for a toolkit that only lacks components, because
+	// adding those is a valid fix.
 	Instead *discover.Installation
 
-	allOfRequest bool // Also install what the request only implies. See Request.namedOnly.
+	allOfRequest bool // Also install the headers that --for-python implies. See Request.namedOnly.
 }
 
 // FixKind says what a fix does.
@@ -34,7 +37,7 @@ type FixKind uint8
 
 // The kinds of fix.
 const (
-	Impossible FixKind = iota // No toolkit would do. It takes another driver, or another build of the framework.
+	Impossible FixKind = iota // No toolkit would help. The user needs another driver, or another build of the framework.
 	Use                       // Choose a toolkit that is installed.
 	Add                       // Add components to an installed toolkit with its package manager, and choose it.
 	Install                   // Install a toolkit, and choose it.
@@ -45,22 +48,26 @@ type Fix struct {
 	Kind    FixKind
 	Toolkit *discover.Installation // For Use and Add.
 	Release version.Version        // The toolkit's version. For Install, the best one that we know of.
-	// Advice is how to install, for Add and Install. It has no Manager if the user must download from its Page.
+	// Advice says how to install, for Add and Install. Its Manager is empty if the user must download from Advice.Page.
 	Advice advice.Advice
-	Flawed bool // The toolkit's code runs on the hardware, but doctor would warn of it.
-	// Overrides names what asks for a version that cannot work, such as "/src/.cuda-version asks for CUDA 12.4".
-	// The fix then holds for one shell only, until the user changes that. It is empty if the whole request is met.
+	// Flawed is true if the toolkit works on the hardware, but with a drawback: it reaches a GPU only through PTX, for
+	// example.
+	Flawed bool
+	// Overrides is set if the fix had to give up the version that was asked for. It names the origin of that version,
+	// as in "/src/.cuda-version asks for CUDA 12.4". Such a fix helps only the shell that runs it, until the user
+	// changes the pin or the flag.
 	Overrides string
-	Reason    error // For Impossible.
+	Reason    error // Why the fix is Impossible.
 
-	installFlags []string // For cuda-env install, besides those in Advice.
+	installFlags []string // Flags to append to Advice, if that is a `cuda-env install` command.
 	choice       choice
 }
 
 // Fix resolves the request again, with a need added to it. It installs nothing, and uses no network.
 //
-// It keeps the version that was asked for if any toolkit of it would do. Even without --for-python it keeps the
-// major of the active Python's framework if it can, since a toolkit of another would only cause the next problem.
+// It keeps the version that was asked for, if any toolkit of that version meets the need. Even without --for-python, it
+// prefers the CUDA major of the active Python's framework, because a toolkit of another major could not build that
+// framework's extensions.
 func (r *Request) Fix(need Need) Fix {
 	attempts, err := r.attempts(need)
 	if err != nil {
@@ -68,7 +75,8 @@ func (r *Request) Fix(need Need) Fix {
 	}
 	var fix Fix
 	for _, attempt := range attempts {
-		if fix = attempt.fix(); fix.Kind != Impossible {
+		fix = attempt.fix()
+		if fix.Kind != Impossible {
 			break
 		}
 	}
@@ -80,30 +88,35 @@ func (r *Request) Use(in *discover.Installation) Fix {
 	return Fix{Kind: Use, Toolkit: in, Release: in.Version, choice: attempt{Request: r}.choiceOfRoot(in.Root)}
 }
 
-// An attempt is one reading of a request and a need.
+// An attempt is one variant of a request, combined with a need. If no toolkit meets both in full, a later attempt
+// drops a part of the request, such as the lock or the version.
 type attempt struct {
-	*Request  // A copy, with the need's components and framework.
+	*Request  // A copy of the user's request, with the need's components and framework.
 	need      Need
-	current   fit    // Of need.Instead. With none, it is unusable.
-	overrides string // For Fix.Overrides.
+	current   fit    // How well need.Instead suits the hardware. It is "unusable" if need.Instead is nil.
+	overrides string // The part of the request that this attempt drops. See Fix.Overrides.
 }
 
-// with returns a copy of the request that has a need's framework, file and components, and no lock.
+// with returns a copy of the request to which the need's framework, file and components have been added. The copy has
+// no lock.
 func (r *Request) with(need Need) (*Request, error) {
 	options := r.asked
 	options.ForPython = options.ForPython || need.ForPython
-	// The fix has its own tests of the hardware, and its exports replace the variables that Strict objects to.
+	// ForGPU is not needed, because attempt.query tests the hardware itself. Strict is not needed, because the fix's
+	// exports overwrite the variables that it would refuse.
 	options.ForGPU, options.Strict, options.MayInstall = false, false, false
-	if options.Root != "" { // The fix may choose another directory. The pin stays ignored, as it was with --root.
+	// The fix may choose another directory than --root. The pin file stays ignored, as it was with --root.
+	if options.Root != "" {
 		options.Root, options.PinDir = "", ""
 	}
 	if need.File != nil || need.ToRun {
-		options.File, options.ForPython = cmp.Or(need.File, options.File), false
+		options.File = cmp.Or(need.File, options.File)
+		options.ForPython = false
 	}
 	if need.File != nil && !need.File.allows(options.Version) {
 		options.Version = ""
 	}
-	options.IgnoreLock = true // The first attempt puts it back.
+	options.IgnoreLock = true // attempts restores the lock, for the first attempt only.
 	whole, err := Resolve(options)
 	if err != nil {
 		return nil, err
@@ -111,15 +124,20 @@ func (r *Request) with(need Need) (*Request, error) {
 	whole.namedOnly = !need.allOfRequest
 	whole.asked.IgnoreLock = r.IgnoreLock
 	if need.ToRun {
-		whole.ToRun, whole.Require = true, whole.asked.Require
+		// ToRun is set only now, because Resolve would start the driver for it.
+		whole.ToRun = true
+		whole.hardware = r.knownHardware()
+		whole.Require = whole.asked.Require // Drop the pin's components, which are for building.
 	}
-	if whole.Require, err = component.Parse(slices.Concat(whole.Require, need.Require)); err != nil {
+	whole.Require, err = component.Parse(slices.Concat(whole.Require, need.Require))
+	if err != nil {
 		return nil, invalid("%v", err)
 	}
 	return whole, nil
 }
 
-// attempts returns the readings to try, from the one that keeps the most of the request to the one that keeps the least.
+// attempts returns the variants to try, in order: the request with its lock, then without the lock, and then without
+// its version.
 func (r *Request) attempts(need Need) ([]attempt, error) {
 	whole, err := r.with(need)
 	if err != nil {
@@ -135,8 +153,10 @@ func (r *Request) attempts(need Need) ([]attempt, error) {
 	var attempts []attempt
 	if r.Lock != nil {
 		if whole.checkLockedMajor(r.Lock) == nil {
-			locked, first := *whole, base
-			locked.Lock, first.Request = r.Lock, &locked
+			locked := *whole
+			locked.Lock = r.Lock
+			first := base
+			first.Request = &locked
 			attempts = append(attempts, first)
 		}
 		base.overrides = describeLock(r.Lock)
@@ -145,23 +165,28 @@ func (r *Request) attempts(need Need) ([]attempt, error) {
 	if whole.Version != "" {
 		anyVersion := *whole
 		anyVersion.Version = ""
-		base.Request, base.overrides = &anyVersion, cmp.Or(base.overrides, whole.VersionOrigin())
+		base.Request = &anyVersion
+		base.overrides = cmp.Or(base.overrides, whole.VersionOrigin())
 		attempts = append(attempts, base.withAndWithoutFramework()...)
 	}
 	return attempts, nil
 }
 
-// withAndWithoutFramework returns the attempt, after one that follows the active framework although nobody asked to.
+// withAndWithoutFramework returns two attempts if the active Python has a framework and the user did not give
+// --for-python: first one that is limited to the framework's CUDA major, and then a itself. Otherwise it returns only
+// a.
 func (a attempt) withAndWithoutFramework() []attempt {
-	if a.Framework != nil || !a.CheckPython || a.File != nil && len(a.File.Majors) == 1 {
+	fileDecidesMajor := a.File != nil && len(a.File.Majors) == 1
+	if a.Framework != nil || !a.CheckPython || fileDecidesMajor {
 		return []attempt{a}
 	}
 	following := *a.Request
-	if following.readFramework() != nil { // There is none, or the version excludes its major.
+	if following.readFramework() != nil { // There is no framework, or the requested version excludes its major.
 		return []attempt{a}
 	}
 	first := a
-	if a.File != nil || a.ToRun { // --for-python would bring the compiler, so take only the major.
+	if a.isForProgram() {
+		// --for-python would also install nvcc, which a built program does not need. So only limit the version.
 		first.need.Version = withMajor(a.need.Version, following.Framework.CUDA.Major)
 	} else {
 		first.Request = &following
@@ -171,10 +196,11 @@ func (a attempt) withAndWithoutFramework() []attempt {
 
 var errNotBetter = errors.New("it would not solve the problem")
 
-// query returns the search for the toolkits whose fit passes a test.
+// query returns a search for the toolkits that meet the attempt, and whose fit for the hardware passes a test.
 func (a attempt) query(passes func(fit) bool) discover.Query {
 	query := a.queryForAnyHardware()
-	query.Version, query.Review = bothRanges(query.Version, a.need.Version), nil
+	query.Version = bothRanges(query.Version, a.need.Version)
+	query.Review = nil
 	return accepting(query, func(in *discover.Installation) error {
 		if in.Is(a.need.Instead) || !passes(fitOf(a.compiler(in), a.need.Hardware)) {
 			return errNotBetter
@@ -188,9 +214,11 @@ func isPerfect(f fit) bool { return f == fit{} }
 // improves reports whether a toolkit with this fit is worth switching to.
 func (a attempt) improves(f fit) bool { return isPerfect(f) || f.compare(a.current) < 0 }
 
-// fix prefers what is installed to a download.
+// fix returns the cheapest fix for the attempt: use an installed toolkit, else add components to one, else install a
+// new one.
 func (a attempt) fix() Fix {
-	// A flawed toolkit is better than one that does not work, but is no fix for another flawed one.
+	// A toolkit with a drawback (see Fix.Flawed) may replace one that does not work at all, but not one that has a
+	// drawback too.
 	replacesUnusable := func(f fit) bool { return a.current.unusable && !f.unusable }
 	for _, passes := range []func(fit) bool{isPerfect, replacesUnusable} {
 		result, err := discover.Find(accepting(a.query(passes), a.checkLacksNothing))
@@ -201,7 +229,7 @@ func (a attempt) fix() Fix {
 	if a.Lock != nil {
 		return a.installLock()
 	}
-	// For a file, exec --install is one command, and needs no root.
+	// For a built file, prefer `cuda-env exec --install` to a package manager: it is one command, and needs no root.
 	if a.File == nil {
 		if fix, possible := a.addComponents(); possible {
 			return fix
@@ -218,7 +246,8 @@ func (a attempt) fixWith(in *discover.Installation, kind FixKind) Fix {
 	}
 }
 
-// addComponents completes the toolkit that the search would choose if nothing were required.
+// addComponents returns a fix that adds the missing components to an installed toolkit, with that toolkit's own package
+// manager. The toolkit is the one that the search would choose if no component were required.
 func (a attempt) addComponents() (fix Fix, possible bool) {
 	query := a.query(a.improves)
 	query.Require = nil

@@ -16,7 +16,8 @@ import (
 // install returns the fix that installs the release which suits the attempt best.
 func (a attempt) install() Fix {
 	order := a.plainOrder("")
-	order.Version, order.Hardware = bothRanges(order.Version, a.need.Version), a.need.Hardware
+	order.Version = bothRanges(order.Version, a.need.Version)
+	order.Hardware = a.need.Hardware
 	ranked, err := order.Rank(knownReleases())
 	if err != nil {
 		return Fix{Reason: err}
@@ -24,12 +25,14 @@ func (a attempt) install() Fix {
 	fix := Fix{Kind: Install, Overrides: a.overrides}
 	versions := order.Version
 	if len(ranked) > 0 {
-		best := order.fitOf(slices.MinFunc(ranked, func(x, y string) int { return order.fitOf(x).compare(order.fitOf(y)) }))
+		byFit := func(x, y string) int { return order.fitOf(x).compare(order.fitOf(y)) }
+		best := order.fitOf(slices.MinFunc(ranked, byFit))
 		if !a.improves(best) {
 			return Fix{Reason: fmt.Errorf("no release of %s suits the driver and GPUs better than %s", order, a.need.Instead)}
 		}
 		ranked = slices.DeleteFunc(ranked, func(release string) bool { return order.fitOf(release) != best })
-		fix.Release, fix.Flawed = minorOf(ranked[0]), !isPerfect(best)
+		fix.Release = minorOf(ranked[0])
+		fix.Flawed = !isPerfect(best)
 		versions = a.versionsToInstall(order, ranked)
 	} else if a.need.Version != "" || a.need.Instead != nil {
 		return Fix{Reason: fmt.Errorf("we know no release of %s", order)}
@@ -45,48 +48,55 @@ func (a attempt) install() Fix {
 	return fix
 }
 
-// wantsCompiler reports whether a new toolkit should have nvcc. A built program needs none, even if it opens NVRTC.
-func (a attempt) wantsCompiler() bool { return !a.runsOnly() && !a.need.ToRun }
-
-// howToInstall returns the way to install a toolkit of some versions, of which release is the best.
+// howToInstall returns the command that installs a toolkit in the range versions. release is the best one in that range.
 func (a attempt) howToInstall(versions string, release version.Version) advice.Advice {
 	components := a.required()
-	// A list of components replaces install's default, which has the compiler.
-	if len(components) > 0 && a.wantsCompiler() && !slices.Contains(components, component.NVCC) {
+	// By default install brings nvcc, but with --require it brings only what is listed. So list nvcc too.
+	if len(components) > 0 && !a.isForProgram() && !slices.Contains(components, component.NVCC) {
 		components = append(slices.Clone(components), component.NVCC)
 	}
 	system := advice.System{Installer: discover.SystemInstaller(a.Machine), Jetson: IsJetson(a.Machine)}
 	limit := cmp.Or(versions, a.versions())
 	way := system.Toolkit(limit, components...)
+	if way.Manager != advice.CUDAEnv {
+		if limit != "" && release.Known() { // Package managers such as apt take one version, and not a range.
+			return system.Toolkit(release.String(), components...)
+		}
+		return way
+	}
+	usesDefault := len(way.Packages) == 0
 	switch {
-	case way.Manager != advice.CUDAEnv && limit != "" && release.Known(): // Other managers cannot choose within a range.
-		way = system.Toolkit(release.String(), components...)
-	case way.Manager != advice.CUDAEnv:
-	case a.File != nil: // --for-file stands for the file's major and libraries.
-		way.CUDA, way.Packages = versions, asStrings(a.Require)
-	case a.need.ToRun && len(way.Packages) == 0: // The advice leaves out NVRTC as a part of the default, which also has nvcc.
+	case a.File != nil:
+		// The command has --for-file, which already implies the file's major and libraries.
+		way.CUDA = versions
+		way.Packages = asStrings(a.Require)
+	case usesDefault && a.isForProgram():
+		// The default would be NVRTC and nvcc, but a built program needs only NVRTC.
 		way.Packages = asStrings(components)
-	case a.buildsExtensions() && a.namedOnly && len(way.Packages) == 0: // With no list, --for-python adds the headers.
+	case usesDefault && a.buildsExtensions() && a.namedOnly:
+		// Without --require, `install --for-python` would also fetch the large headers of cuBLAS and others.
 		way.Packages = asStrings([]component.Name{component.NVCC, component.NVRTC})
 	}
 	return way
 }
 
-// versionsToInstall returns the VERSION of the install command, given the releases that would do, the best first.
+// versionsToInstall returns the VERSION argument of the install command. good has the releases that would solve the
+// problem, the best first.
 func (a attempt) versionsToInstall(order Order, good []string) string {
-	allowed, _ := a.plainOrder("").Rank(knownReleases())
-	needed, _ := order.withHardware(compat.Hardware{}).Rank(knownReleases())
-	// A built program works with any release in its range, and the source may lack the newest that we know.
-	isForProgram := order.RuntimeOnly || a.need.ToRun
+	ofRequest, _ := a.plainOrder("").Rank(knownReleases())
+	ofOrder, _ := order.withHardware(compat.Hardware{}).Rank(knownReleases())
+	// With a faulty toolkit, the fix needs a version or a framework, since its exports would otherwise choose that toolkit again.
+	avoidsFaulty := a.need.Instead == nil || a.Version != "" || a.Framework != nil
 	switch {
-	case len(good) == len(allowed) && a.overrides == "" && (a.Version != "" || a.need.Instead == nil || a.Framework != nil):
-		return a.Version // The request itself leads to a good release.
-	case isForProgram && order.Version != "" && len(good) == len(needed):
+	case len(good) == len(ofRequest) && a.overrides == "" && avoidsFaulty:
+		return a.Version // Every release that the request allows is good.
+	case a.isForProgram() && order.Version != "" && len(good) == len(ofOrder):
+		// A built program works with any release in its range, and the source may lack the newest one that we know.
 		return order.Version
-	case a.Framework == nil && !isForProgram || len(good) == 1:
+	case len(good) == 1, a.Framework == nil && !a.isForProgram():
 		return good[0]
 	}
-	// Name the whole span, so that install takes the best of those that its source really has.
+	// Give the range from the oldest good release to the newest, so that install takes the best one that its source has.
 	byVersion := func(x, y string) int { return minorOf(x).Compare(minorOf(y)) }
 	return ">=" + slices.MinFunc(good, byVersion) + ",<=" + slices.MaxFunc(good, byVersion)
 }

@@ -149,6 +149,19 @@ func TestAFixForABuiltProgramInstallsNoCompiler(t *testing.T) {
 	assert.Equal(t, "cuda-env install 12 --require nvrtc", fix.InstallCommand())
 }
 
+// The install command for a file brings no nvcc, so the exports that follow it must not require one.
+func TestAFixForAFileThatCompilesKernelsRequiresNoNVCC(t *testing.T) {
+	t.Parallel()
+	machine := sketch.Machine(t, "linux", "env VIRTUAL_ENV=/venv\nenv CUDA_ENV_HOME=/store", sketch.Wheels("/venv", "12.4"))
+	file := &resolve.File{Path: "app", CUDA: needs.CUDA{Majors: needs.Majors{12}}}
+	request, err := resolve.Resolve(resolve.Options{Machine: machine, File: file, Require: []component.Name{component.NVRTC}})
+	require.NoError(t, err)
+	faulty, err := request.Find()
+	require.NoError(t, err)
+	fix := request.Fix(resolve.Need{Instead: faulty})
+	assert.Equal(t, `cuda-env install 12 --require nvrtc --for-file app && eval "$(cuda-env --root /store/toolkits/12.9.*-nvidia-linux-amd64 --for-file app)"`, fix.Command())
+}
+
 func TestRank(t *testing.T) {
 	t.Parallel()
 	releases := []string{"13.0.2", "12.9.1", "12.6.3", "12.4.1", "12.4.0", "11.8.0"}

@@ -21,17 +21,20 @@ type Order struct {
 	Version string // A release ("12.4.1") or a range. Empty means any.
 	// Require holds components, or the names of entries in NVIDIA's manifest. Empty means nvcc and NVRTC.
 	Require []component.Name
-	// Source, if empty, is NVIDIA for a download, while an installed toolkit of either source counts.
+	// Source is where to download from. If it is empty, a download comes from NVIDIA, but a toolkit that the store
+	// already has from conda-forge is good enough too.
 	Source    store.Source
 	Hardware  compat.Hardware // What the toolkit must suit, as far as it is known.
-	Framework version.Version // If known: take this major, and the nearest minor.
-	// RuntimeOnly asks for Require and its dependencies alone. Otherwise the toolkit is made able to compile a kernel.
+	Framework version.Version // The CUDA version of the Python framework, if any. Take its major, and the nearest minor.
+	// RuntimeOnly asks only for Require and its dependencies. Otherwise install also adds what is needed to compile a
+	// kernel, such as the headers.
 	RuntimeOnly bool
 	// Lock, unless nil, names the exact archives or packages. Require must be among them.
 	Lock *lockfile.Lock
 }
 
-// Present returns the toolkit that makes it needless to install one for the request, or nil if there is none.
+// Present returns an installed toolkit that has everything that the request needs. It returns nil if one must be
+// installed.
 func (r *Request) Present() (*discover.Installation, error) {
 	_, result, err := r.search(accepting(r.queryForAnyHardware(), r.checkLacksNothing), discover.Find)
 	switch {
@@ -43,14 +46,14 @@ func (r *Request) Present() (*discover.Installation, error) {
 	return nil, err
 }
 
-// Order returns what to install for the request, from a source that may be empty, with warnings for the user.
+// Order returns what to install for the request, with warnings for the user. For an empty source, see Order.Source.
 //
-// It asks the driver where the answer can change the order. Hardware that no release suits is an error only with
-// ForGPU or ToRun. Otherwise it is a warning, because the user may be building for another machine.
+// It starts the driver only if the hardware can change the result. If no release suits the hardware, that is an error
+// with ForGPU or ToRun. Otherwise it is a warning, because the user may be building for another machine.
 func (r *Request) Order(source store.Source) (order Order, warnings []string, err error) {
 	order = r.plainOrder(source)
 	if r.File != nil && r.Lock == nil {
-		order.Version = bothRanges(order.Version, r.newerThanTooOld())
+		order.Version = bothRanges(order.Version, r.versionsAfterOutdated())
 	}
 	if IsJetson(r.Machine) {
 		warnings = append(warnings, "this is a Jetson, and the toolkit is for Arm servers: its programs may not run here. JetPack has the one for this system")
@@ -58,10 +61,12 @@ func (r *Request) Order(source store.Source) (order Order, warnings []string, er
 	mustSuit := r.ForGPU || r.ToRun
 	_, assumed := r.Assumed()
 	anyVersion := r.Version == "" && r.Framework == nil
+	// The hardware chooses the release if the request leaves that open, and it chooses the version of an add-on.
+	hardwareMatters := r.Lock == nil && (anyVersion || slices.ContainsFunc(order.Require, isAddOn))
 	if mustSuit {
 		order.Hardware = r.hardware
-	} else if assumed || r.Lock == nil && (anyVersion || slices.ContainsFunc(order.Require, isAddOn)) {
-		order.Hardware, _ = r.Hardware("install") // Without a driver, nothing is ruled out.
+	} else if assumed || hardwareMatters {
+		order.Hardware, _ = r.Hardware("install") // Without a working driver, every release is allowed.
 	}
 	err = order.checkHardware()
 	if err == nil || mustSuit {
@@ -78,11 +83,12 @@ func (r *Request) plainOrder(source store.Source) Order {
 		order.Framework = r.Framework.CUDA
 	}
 	if r.Lock != nil {
-		order.Version, order.Lock = r.Lock.Release, r.Lock
-		return order // Nothing can be added to the locked parts.
+		order.Version = r.Lock.Release
+		order.Lock = r.Lock
+		return order // The lock lists every archive, so the framework's headers cannot be added.
 	}
 	if headers := r.extensionHeaders(); len(headers) > 0 {
-		if len(r.Require) == 0 { // A list replaces the default, so repeat that.
+		if len(r.Require) == 0 { // An empty Require means nvcc and NVRTC. It will no longer be empty, so name them.
 			headers = append([]component.Name{component.NVCC, component.NVRTC.Dev()}, headers...)
 		}
 		order.Require = slices.Concat(order.Require, headers)
@@ -115,7 +121,7 @@ func (o Order) String() string {
 }
 
 // Allows reports whether a release, such as "12.4.1" or conda-forge's "12.4", has the ordered version and the
-// framework's major. A patch number in the order rules out only the releases that state another.
+// framework's major. An order for "12.4.1" rules out "12.4.0", but allows "12.4", whose patch number is unknown.
 func (o Order) Allows(release string) bool {
 	versions, err := version.ParseRange(o.Version)
 	if err != nil || !versions.Allows(release) {
@@ -124,6 +130,7 @@ func (o Order) Allows(release string) bool {
 	return !o.Framework.Known() || minorOf(release).Major == o.Framework.Major
 }
 
+// minorOf drops the patch number: "12.4.1" gives 12.4.
 func minorOf(release string) version.Version {
 	minor, _ := version.Parse(release)
 	return minor
@@ -139,8 +146,8 @@ func (o Order) fitOf(release string) fit {
 	return result
 }
 
-// Rank returns those of the releases that fit the order, the best first. Equally good ones keep their order, so
-// pass the newest first. If the hardware alone rules them all out, the error says why.
+// Rank returns those of the releases that fit the order, the best first. Equally good ones keep their order, so pass
+// the newest first. It returns an error if some releases have the right version, but none of those suits the hardware.
 func (o Order) Rank(releases []string) ([]string, error) {
 	var ranked []string
 	var unusable []version.Version

@@ -14,7 +14,8 @@ import (
 // Dirs says where builds find an installation's files. The lists have no directory that the system searches anyway.
 type Dirs struct {
 	Root, NVCC  string
-	IsWheelView bool // Root is a view that has the whole toolkit, arranged as NVIDIA's installer does.
+	// IsWheelView is true if Root is a view with all of the wheels' files, arranged as NVIDIA's installer would.
+	IsWheelView bool
 
 	Bin, Include []string
 	Link, Stubs  []string // For the linker. On Windows, Link has the import libraries.
@@ -23,7 +24,9 @@ type Dirs struct {
 	Indirect     []string // For -rpath-link. It is empty unless conda's linker is in use.
 	XLARoot      string   // The directory with nvvm/libdevice. It is empty unless XLA is in use.
 
-	generalPkgConfig []string // Directories of .pc files that other software shares. Only a view can separate CUDA's files from the rest.
+	// generalPkgConfig has the directories in which CUDA's .pc files lie among those of other software. They are used
+	// only through a view, which links just CUDA's files.
+	generalPkgConfig []string
 }
 
 // BuildDirs returns the directories that the exports use, and makes the view that they need.
@@ -163,10 +166,9 @@ func (p *planner) pkgConfigDirs() (dirs []string) {
 	if p.in.Traits.SystemPaths || p.in.Traits.SonamesOnly {
 		return nil
 	}
-	isCUDAs := func(name string) bool { return strings.HasSuffix(name, ".pc") && cudaNames().isPackageFile(name) }
 	for _, name := range []string{"pkgconfig", "pkg-config", "lib/pkgconfig", "lib64/pkgconfig", "share/pkgconfig"} {
 		dir := p.paths.Join(p.in.Root, name)
-		if len(p.list(dir, isCUDAs)) > 0 && !p.hasSameFile(dirs, dir) {
+		if len(p.list(dir, cudaNames().isPackageFile)) > 0 && !p.hasSameFile(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}

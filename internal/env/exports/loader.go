@@ -28,8 +28,15 @@ func (p *planner) planLoader() {
 	if p.options.LDPath == LDAuto {
 		front, protectedWheels = p.neededByLoader(kept)
 	}
-	if protectedWheels != nil {
-		kept = old // We cannot add our libraries, so programs may still need the rival's.
+	beforeToolkit := p.options.Program.carriedDirs(p.files)
+	switch {
+	case protectedWheels == nil:
+	case p.options.Program != nil:
+		beforeToolkit = append(beforeToolkit, p.wheelDirsForProgram()...)
+		front = p.dirs.Load
+		protectedWheels = nil
+	default:
+		kept = old // The chosen toolkit stays off the path, so do not remove another toolkit that programs may still need.
 	}
 
 	var back []string
@@ -43,21 +50,23 @@ func (p *planner) planLoader() {
 	case !driver.ByLoader || lacksBareName:
 		back = []string{driverDir}
 	}
-	if len(front)+len(back) > 0 || kept != old {
-		p.rewriteLoaderPath(front, back, protectedWheels == nil)
+	if len(beforeToolkit)+len(front)+len(back) > 0 || kept != old {
+		p.rewriteLoaderPath(slices.Concat(beforeToolkit, front), back, protectedWheels == nil)
 	}
-	p.warnOfUnloadable(front, protectedWheels)
+	// The directories of beforeToolkit hide the toolkit's libraries on purpose, which needs no warning.
+	p.warnOfUnloadable(withoutEntries(p.env.Getenv(loaderPath), beforeToolkit), front, protectedWheels)
 }
 
-// warnOfUnloadable warns if programs will not load cudart or a required add-on. added has the directories that
-// were just put on LD_LIBRARY_PATH. wheels are the Python wheels for whose sake others were left off, or nil.
-func (p *planner) warnOfUnloadable(added []string, wheels *discover.Installation) {
+// warnOfUnloadable warns if programs will not load cudart or a required add-on when LD_LIBRARY_PATH has the value path.
+// added has the directories that we have just put on it. wheels is not nil if we have left a directory off
+// so as not to override these Python wheels.
+func (p *planner) warnOfUnloadable(path string, added []string, wheels *discover.Installation) {
 	files := []string{p.in.Libraries[cudalib.Runtime]}
 	for _, addOn := range p.in.AddOns {
 		files = append(files, addOn.Library)
 	}
 	for _, file := range files {
-		if file == "" || slices.Contains(added, p.paths.Dir(file)) || p.loaderTakes(p.env.Getenv(loaderPath), file) {
+		if file == "" || slices.Contains(added, p.paths.Dir(file)) || p.loaderTakes(path, file) {
 			continue
 		}
 		problem := "programs will not load " + file
@@ -86,9 +95,9 @@ func (p *planner) rewriteLoaderPath(front, back []string, dropRivals bool) {
 	})
 }
 
-// neededByLoader returns our directories that have a library which the loader would not take with this value of
-// LD_LIBRARY_PATH. It leaves out a directory that would override the active Python's wheels, and
-// returns those wheels as overridden.
+// neededByLoader returns those of the chosen toolkit's directories that must be added to LD_LIBRARY_PATH, whose value
+// is path: those with a library that the loader would miss, or take from elsewhere. It leaves out a directory that
+// would override the active Python's wheels, and then returns these wheels as overridden.
 func (p *planner) neededByLoader(path string) (needed []string, overridden *discover.Installation) {
 	activeWheels := sync.OnceValue(p.otherActiveWheels)
 	for _, dir := range p.dirs.Load {

@@ -11,7 +11,7 @@ import (
 
 // fileNames recognises the entries of an include or library directory that belong to some components.
 type fileNames struct {
-	prefixes []string // In lower case. For a library, the name after "lib" starts with one.
+	prefixes []string // Beginnings of file names, in lower case. For a library, they follow the "lib".
 	headers  []string // Whole names of headers, or of their top directories.
 }
 

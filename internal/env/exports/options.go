@@ -8,11 +8,13 @@ import (
 // Options are the choices that a user can make about the exports. The zero value has the defaults.
 type Options struct {
 	LDPath LDPath
-	View   ViewMode // ViewNever is also for exports that another machine will read.
+	View   ViewMode // Use ViewNever if another machine will read the exports, since it will not have the view.
 
 	// NeedsNVCC makes it an error, and not a warning, if nvcc will refuse the installed Visual Studio.
 	// Requiring nvcc has the same effect.
 	NeedsNVCC bool
+
+	Program *Program // The file of --for-file, or nil.
 
 	// The values of CUDAARCHS and TORCH_CUDA_ARCH_LIST. An empty one leaves its variable alone.
 	CMakeArchitectures, TorchArchitectures string
@@ -28,7 +30,7 @@ const (
 	LDNever  LDPath = "never"
 )
 
-// Set, String and Type make it the value of a flag.
+// Set parses the value of --ld-path. With String and Type, it implements pflag.Value.
 func (ld *LDPath) Set(text string) error {
 	if !slices.Contains([]LDPath{LDAuto, LDAlways, LDNever}, LDPath(text)) {
 		return errors.New("use auto, always or never")
@@ -51,7 +53,7 @@ const (
 	ViewNever ViewMode = "never"
 )
 
-// Set, String and Type make it the value of a flag.
+// Set parses the value of --view. With String and Type, it implements pflag.Value.
 func (mode *ViewMode) Set(text string) error {
 	if !slices.Contains([]ViewMode{ViewAuto, ViewNever}, ViewMode(text)) {
 		return errors.New("use auto or never")
