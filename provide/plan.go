@@ -9,17 +9,17 @@ import (
 
 // Plan is what [Toolkit] is about to download.
 type Plan struct {
-	Release   string // Of CUDA, such as "12.9.1".
+	Release   string // The CUDA release, such as "12.9.1".
 	Dir       string // The directory that the toolkit will be in.
-	Size      int64  // Of all the downloads, in bytes. Unpacked, they take more.
+	Size      int64  // The sum of the downloads, in bytes. Unpacked, they take more space.
 	Downloads []Download
-	Licence   string // A sentence that names the terms which downloading accepts, with their address.
+	Licence   string // A sentence that names the licence which the user accepts by downloading, with its address.
 }
 
 // Download is one archive.
 type Download struct {
 	Name    string // Such as "cuda_nvrtc".
-	Version string // The archive's own, such as "12.9.86".
+	Version string // The archive's own version, such as "12.9.86".
 	Size    int64  // In bytes.
 }
 

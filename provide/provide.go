@@ -24,17 +24,18 @@ import (
 
 // Options say where and how to install. The zero value installs into the user's own directory, without asking.
 type Options struct {
-	// Dir is the directory to install into. It is searched too, after the rest of the machine.
-	// If it is empty, it is the one that cuda-env uses: $CUDA_ENV_HOME, or else ~/.local/share/cuda-env
-	// (%LOCALAPPDATA%\cuda-env on Windows).
+	// Dir is the directory to install into. Toolkits that are already in it are found too, after those on the rest of
+	// the machine. If Dir is empty, the directory of the cuda-env command is used: $CUDA_ENV_HOME, or else
+	// ~/.local/share/cuda-env (%LOCALAPPDATA%\cuda-env on Windows).
 	Dir string
 
 	// ForFile is a built program, library or directory. The toolkit must then be of the CUDA major that it was built
 	// for, and have every library that it links.
 	ForFile string
 
-	// Approve is called before any archive is downloaded, and only if one must be. To refuse, return an error, which
-	// the error of Toolkit then matches. Downloading accepts NVIDIA's licence, so this is the place to ask the user.
+	// Approve is called before any archive is downloaded, and only if a download is needed. To refuse, return an error:
+	// errors.Is then finds it in the error of [Toolkit]. Downloading accepts NVIDIA's licence, so this is the place to
+	// ask the user.
 	Approve func(Plan) error
 
 	// Progress is called as the download advances, with the bytes received so far and the Plan's Size.
@@ -44,11 +45,13 @@ type Options struct {
 
 // Toolkit returns a toolkit that fits the Finder, the driver and the GPUs. It installs one if the machine has none.
 //
-// It fetches only Finder.Require, the libraries of Options.ForFile, and their dependencies. If those name nothing, it
-// provides NVRTC. Where the Finder requires a compiler or headers, the toolkit can also compile a kernel.
+// It fetches only the components of Finder.Require, the libraries that Options.ForFile links, and their dependencies.
+// If there are none of these, it provides NVRTC. If Finder.Require has a compiler or headers, it also fetches whatever
+// else is needed to compile a kernel.
 //
-// It starts the driver in this process. A toolkit that the driver or a GPU cannot use does not count, and none is
-// installed. On a machine with no driver, any toolkit fits. With Finder.Root it only checks that toolkit.
+// It starts the driver in this process, and neither chooses nor installs a toolkit that the driver or a GPU cannot use.
+// On a machine with no driver, any toolkit fits. With Finder.Root, it only checks that one toolkit and installs
+// nothing.
 //
 // It uses no network if a toolkit fits, and prints nothing. Many goroutines and processes may call it at once: one
 // installs, and the others wait. If ctx ends or the installation fails, no partial toolkit is left.
@@ -80,7 +83,8 @@ func resolveOptions(ctx context.Context, finder toolkit.Finder, options Options)
 	}
 	asked.ToRun, asked.MayInstall = true, true
 	if options.ForFile != "" {
-		if asked.File, err = resolve.ReadFile(options.ForFile); err != nil {
+		asked.File, err = resolve.ReadFile(options.ForFile)
+		if err != nil {
 			return asked, err
 		}
 	}
@@ -98,7 +102,8 @@ func findOrInstall(ctx context.Context, asked resolve.Options, options Options, 
 	}
 	in, err := request.Present()
 	if in == nil && err == nil && options.Dir != "" {
-		if request, err = resolveWithStore(asked, options.Dir); err == nil {
+		request, err = resolveWithStore(asked, options.Dir)
+		if err == nil {
 			in, err = request.Present()
 		}
 	}
@@ -123,7 +128,8 @@ func resolveWithStore(asked resolve.Options, dir string) (*resolve.Request, erro
 	return resolve.Resolve(asked)
 }
 
-// withStore is a machine whose store is in another directory. This process's own variables stay as they are.
+// withStore is a machine on which CUDA_ENV_HOME seems to be dir. It lets us search Options.Dir without changing this
+// process's environment.
 type withStore struct {
 	host.Machine
 	dir string
@@ -141,6 +147,9 @@ func installFor(ctx context.Context, request *resolve.Request, options Options, 
 	if err != nil {
 		return err
 	}
+	if options.Dir != "" {
+		home.Setting = "Options.Dir" // CUDA_ENV_HOME has no effect then, so errors must not advise it.
+	}
 	installer := install.New(home)
 	installer.InLibrary = true
 	if options.Approve != nil {
@@ -152,15 +161,15 @@ func installFor(ctx context.Context, request *resolve.Request, options Options, 
 	return installer.Ensure(ctx, request, "", warn)
 }
 
-// startDriver returns a probe that has its answer. A driver can take seconds to start, and cannot be interrupted,
-// so it starts in a goroutine that a cancelled call leaves behind.
+// startDriver starts the driver, and returns a probe that remembers its version and GPUs. A driver can take seconds to
+// start, and cannot be interrupted. So it starts in a goroutine, which goes on alone if ctx is cancelled.
 func startDriver(ctx context.Context) (resolve.Probe, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	driver, started := &probe.InProcess{}, make(chan struct{})
 	go func() {
-		_, _ = driver.Hardware() // The probe keeps the answer for package resolve.
+		_, _ = driver.Hardware() // The probe remembers the result, which package resolve asks for later.
 		close(started)
 	}()
 	select {

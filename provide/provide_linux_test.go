@@ -217,6 +217,16 @@ func TestARefusalOrACancellationInstallsNothing(t *testing.T) {
 	assert.Empty(t, left)
 }
 
+func TestAnErrorAboutTheDirectoryNamesTheOption(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("CUDA_ENV_MIRROR", "file://"+t.TempDir())
+	testenv.WriteFile(t, dir+"/store-format", "99\n", 0o644)
+	none := toolkit.Finder{Accept: func(*toolkit.Toolkit) error { return errors.New("it is not this test's") }}
+	_, err := provide.Toolkit(context.Background(), none, provide.Options{Dir: dir})
+	require.ErrorContains(t, err, "Options.Dir")
+	assert.NotRegexp(t, "CUDA_ENV_HOME|cuda-env", err.Error())
+}
+
 func TestInvalidRequests(t *testing.T) {
 	t.Parallel()
 	recorded, err := fakefs.Read(strings.NewReader(sketch.Snapshot("linux")))

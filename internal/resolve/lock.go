@@ -14,17 +14,25 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// readLock returns the lock file beside the pin, or nil. A lock that is damaged, or that no longer satisfies the pin,
-// is an error: ignoring it would give this user another toolkit than the rest of the team, in silence.
+// restoreLock is the advice about a wrong lock file for a user who does not have the cuda-env command.
+const restoreLock = "Get a matching copy of the lock file from the project's authors"
+
+// readLock returns the lock file beside the pin, or nil if there is none. A lock that is damaged, or that no longer
+// satisfies the pin, is an error. If we ignored it, this user would silently get another toolkit than the rest of the
+// team.
 func (r *Request) readLock() (*lockfile.Lock, error) {
 	lock, err := lockfile.Read(r.Machine, host.Paths(r.Machine).Dir(r.Pin.File))
 	if err == nil && lock != nil {
 		err = lock.Check(r.platform(), r.Pin.Version, r.Pin.Require, r.Pin.GPUs)
 	}
-	if err != nil {
-		return nil, &discover.Error{Message: err.Error(), Causes: []error{discover.ErrInvalid, err}}
+	if err == nil {
+		return lock, nil
 	}
-	return lock, nil
+	message := err.Error()
+	if r.InLibrary {
+		message = lockfile.Problem(err) + ". " + restoreLock
+	}
+	return nil, &discover.Error{Message: message, Causes: []error{discover.ErrInvalid, err}}
 }
 
 func (r *Request) platform() store.Platform {
@@ -33,7 +41,10 @@ func (r *Request) platform() store.Platform {
 
 // checkLockedMajor refuses a framework or a file that cannot use the locked release.
 func (r *Request) checkLockedMajor(lock *lockfile.Lock) error {
-	const remedy = "add --no-pin to ignore the lock, or change the pin and run cuda-env lock"
+	remedy := "add --no-pin to ignore the lock, or change the pin and run cuda-env lock"
+	if r.InLibrary {
+		remedy = "the lock file does not belong to this build. " + restoreLock
+	}
 	major := minorOf(lock.Release).Major
 	switch {
 	case r.Framework != nil && r.Framework.CUDA.Major != major:
@@ -64,7 +75,8 @@ func (r *Request) restrictToLock(query discover.Query) discover.Query {
 	return accepting(query, func(*discover.Installation) error { return errNotLockedFiles })
 }
 
-// lockLacks says why installing the lock would not serve the request, or returns nil.
+// lockLacks returns an error if the lock does not have a component of the request, or if its release is outside the
+// range versions.
 func (r *Request) lockLacks(lock *lockfile.Lock, versions string) error {
 	required, err := component.Parse(r.required())
 	if err != nil {
@@ -81,16 +93,25 @@ func (r *Request) adviceForLock() string {
 	return "To fix this, run: cuda-env install"
 }
 
-// installLock is attempt.install for a request with a lock.
+// installLock returns the fix that installs the locked toolkit. It replaces attempt.install for a request with a lock.
 func (a attempt) installLock() Fix {
 	fit := a.plainOrder("").withHardware(a.need.Hardware).fitOf(a.Lock.Release)
 	problem := a.lockLacks(a.Lock, a.need.Version)
-	if _, err := discover.Find(a.restrictToLock(discover.Query{Machine: a.Machine})); err == nil && a.need.Instead != nil {
-		problem = errNotBetter // The faulty toolkit is the locked one.
+	_, err := discover.Find(a.restrictToLock(discover.Query{Machine: a.Machine}))
+	isInstalled := err == nil
+	if isInstalled && a.need.Instead != nil {
+		// A lock allows only one toolkit, so that is the faulty one, and installing it again would change nothing.
+		problem = errNotBetter
 	}
 	if problem != nil || !a.improves(fit) {
 		return Fix{Reason: fmt.Errorf("%s, which would not solve the problem", describeLock(a.Lock))}
 	}
 	installer := advice.Installer{Manager: advice.CUDAEnv, Windows: host.Paths(a.Machine).Windows}
-	return Fix{Kind: Install, Release: minorOf(a.Lock.Release), Flawed: !isPerfect(fit), Advice: installer.Install(), choice: a.choiceOf("")}
+	return Fix{
+		Kind:    Install,
+		Release: minorOf(a.Lock.Release),
+		Flawed:  !isPerfect(fit),
+		Advice:  installer.Install(),
+		choice:  a.choiceOf(""),
+	}
 }

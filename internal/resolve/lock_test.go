@@ -11,6 +11,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/component"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/lockfile"
+	"github.com/cudaenv/cudaenv/internal/needs"
 	"github.com/cudaenv/cudaenv/internal/resolve"
 	"github.com/cudaenv/cudaenv/internal/store"
 	"github.com/cudaenv/cudaenv/internal/testing/sketch"
@@ -75,6 +76,28 @@ func TestALockChoosesOnlyItsToolkit(t *testing.T) {
 		} else if assert.NoError(t, err, name) {
 			assert.Equal(t, c.want, in.Root, name)
 		}
+	}
+}
+
+func TestALibrarysLockErrorsAdviseNoCommand(t *testing.T) {
+	t.Parallel()
+	project, _ := lockedProject()
+	pin := fileWith("/src/.cuda-version", "12")
+	for13 := &resolve.File{Path: "app", CUDA: needs.CUDA{
+		Majors: needs.Majors{13}, OS: "linux", Arch: "amd64", Libraries: []needs.Library{{Name: "libcudart.so.13", Component: "cudart"}},
+	}}
+	for want, c := range map[string]struct {
+		machine string
+		file    *resolve.File
+	}{
+		"does not satisfy the pin": {machine: project + fileWith("/src/.cuda-version", "13")},
+		"cuda-env.lock:2":          {machine: pin + fileWith("/src/cuda-env.lock", "format 1\n<<<<<<< HEAD")},
+		"format 99":                {machine: pin + fileWith("/src/cuda-env.lock", "format 99")},
+		"built for CUDA 13":        {machine: project + pin, file: for13},
+	} {
+		_, err := resolve.Resolve(resolve.Options{Machine: sketch.Machine(t, "linux", c.machine), PinDir: "/src", File: c.file, InLibrary: true})
+		require.ErrorContains(t, err, want)
+		assert.NotRegexp(t, `cuda-env( |$)|--[a-z]`, err.Error())
 	}
 }
 
