@@ -18,6 +18,17 @@ func recorded(t *testing.T, name string) toolkit.Finder {
 	return toolkit.Finder{Host: machine}
 }
 
+func TestHasTakesTheNamesThatRequireTakes(t *testing.T) {
+	t.Parallel()
+	found, err := recorded(t, "conda").Find()
+	require.NoError(t, err)
+	for name, want := range map[toolkit.Component]bool{
+		"cudnn": true, "cuDNN": true, "cudnn=9": true, "cudnn=8": false, "libraries": false, "nonsense": false,
+	} {
+		assert.Equal(t, want, found.Has(name), name)
+	}
+}
+
 func TestFilesOfAToolkit(t *testing.T) {
 	t.Parallel()
 	found, err := recorded(t, "installer_13").Find()

@@ -11,10 +11,10 @@ import (
 // Toolkit is one CUDA installation. Each path in it is absolute, exists, and is listed once.
 // Changing its fields does not affect its methods.
 type Toolkit struct {
-	// Root is the installation's directory, with links resolved: a conda prefix, /usr for a
-	// distribution's package, nvidia/cu13 or nvidia/cuda_runtime for wheels. Wheels of CUDA 11 and 12
-	// share one directory of headers; for the major whose headers were overwritten, Root is the
-	// directory of its libraries. Given as Finder.Root, it finds this installation again.
+	// Root is the installation's directory, with links resolved. Given as Finder.Root, it finds this installation
+	// again. For conda it is the environment, for a distribution's package /usr, and for wheels nvidia/cu13 or
+	// nvidia/cuda_runtime in site-packages. Wheels of CUDA 11 and 12 overwrite each other's headers; for the one that
+	// has lost them, Root is the directory of its libraries.
 	Root string
 
 	// Version comes from the headers, else from the libraries' real file names.
@@ -22,17 +22,17 @@ type Toolkit struct {
 
 	Layout Layout
 
-	// Source is what first led to it: the name of a variable such as "CUDA_HOME" or "PATH", or
-	// "root", "loaded", "ld.so.cache", "loader", "driver", "registry", "usual place",
-	// "user site-packages", "system site-packages", "pyenv", "environments.txt" or "store".
+	// Source says how the search first came to the installation. It is the name of a variable, such as "CUDA_HOME" or
+	// "PATH", or one of "root", "bundle", "loaded", "ld.so.cache", "loader", "driver", "registry", "usual place", "user
+	// site-packages", "system site-packages", "pyenv", "environments.txt" and "store".
 	Source string
 
 	// IncludePaths and LibraryPaths end with the directories of the add-ons in Finder.Require.
 	IncludePaths []string
-	LibraryPaths []string // Of shared libraries or DLLs. Never stubs or compat.
+	LibraryPaths []string // The directories of shared libraries or DLLs. Never a "stubs" or "compat" directory.
 	BinPaths     []string
 
-	NVCC      string // Its own compiler, never a shim or a link from elsewhere; or "".
+	NVCC      string // The toolkit's own nvcc, or "". Never a wrapper script or a link from elsewhere.
 	Libdevice string // The file libdevice.10.bc, or "".
 
 	// Components has the libraries, headers and compiler. Other tools, static libraries and add-ons
@@ -62,24 +62,32 @@ func newToolkit(in *discover.Installation) *Toolkit {
 
 // Has reports whether a component is on disk. An add-on that is outside the toolkit counts only if the Finder required it.
 func (t *Toolkit) Has(c Component) bool {
-	name := component.Name(c)
-	if t.check() != nil || name.Row() == nil {
+	names, err := component.Parse([]component.Name{component.Name(c)}) // The group "libraries" gives several.
+	if err != nil || t.check() != nil {
 		return false
 	}
-	if t.found.Has(name) || name.Row().AddOn == nil {
-		return t.found.Has(name) || len(t.found.Check(name)) == 0
+	return !slices.ContainsFunc(names, func(name component.Name) bool { return !t.has(name) })
+}
+
+func (t *Toolkit) has(name component.Name) bool {
+	if t.found.Has(name) {
+		return true
+	}
+	if name.Row().AddOn == nil {
+		return len(t.found.Check(name)) == 0
 	}
 	return slices.ContainsFunc(t.found.FindAddOns(false), func(addOn discover.AddOn) bool {
-		return addOn.Name == name.Base() && (!name.IsDev() || addOn.Include != "")
+		hasHeaders := addOn.Include != ""
+		return addOn.Name == name.Base() && name.Accepts(addOn.Version) && (hasHeaders || !name.IsDev())
 	})
 }
 
-// Complete reports whether it can compile a kernel: it has the headers,
-// crt, CCCL (from CUDA 11 on), and NVRTC or nvcc.
+// Complete reports whether the installation can compile a kernel: it has [Headers], [CRT], [CCCL] (from CUDA 11 on),
+// and [NVRTC] or [NVCC].
 func (t *Toolkit) Complete() bool { return t.check() == nil && t.found.Complete() }
 
-// Header returns the file of a header, such as "cuda_fp16.h" or "cub/cub.cuh".
-// For an add-on's, such as "cudnn.h", it is of the same copy as Library gives.
+// Header returns the file of a header, such as "cuda_fp16.h" or "cub/cub.cuh". If the machine has several copies of an
+// add-on, its header, such as "cudnn.h", comes from the same copy as [Toolkit.Library] gives.
 func (t *Toolkit) Header(name string) (string, error) {
 	if err := t.check(); err != nil {
 		return "", err

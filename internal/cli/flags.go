@@ -69,8 +69,10 @@ func (a *app) flagsCommand() *cobra.Command {
 			return usageError("unknown --format %q: use one of %s", request.Format, strings.Join(formats, ", "))
 		}
 		request.GivenRoot = a.root
-		for _, library := range args[1:] {
-			request.Libraries = append(request.Libraries, a.requireVersion(library))
+		for _, list := range args[1:] {
+			for library := range strings.SplitSeq(list, ",") { // As in --require, commas may separate the names.
+				request.Libraries = append(request.Libraries, a.requireVersion(library))
+			}
 		}
 		return a.printFlags(kinds[at], request, *asJSON)
 	}
@@ -78,11 +80,13 @@ func (a *app) flagsCommand() *cobra.Command {
 }
 
 func (a *app) printFlags(kind flags.Kind, request flags.Request, asJSON bool) (err error) {
-	if request.Installation, err = a.choose(); err != nil {
+	request.Installation, err = a.choose()
+	if err != nil {
 		return err
 	}
-	request.Require, _ = component.Parse(a.resolved.Require) // The search has accepted them.
-	if request.Targets, err = a.targetsFor(kind, request.Installation); err != nil {
+	request.Require, _ = component.Parse(a.resolved.Require) // The search has already checked these names.
+	request.Targets, err = a.targetsFor(kind, request.Installation)
+	if err != nil {
 		return err
 	}
 	options, warnings, err := kind.List(request)
@@ -107,7 +111,8 @@ func (a *app) printFlags(kind flags.Kind, request flags.Request, asJSON bool) (e
 func (a *app) targetsFor(kind flags.Kind, in *discover.Installation) ([]compat.Code, error) {
 	if kind.Name == flags.CMake || kind.Name == flags.Clang {
 		return a.resolved.AssumedTargets(in)
-	} else if kind.Name != flags.Arch {
+	}
+	if kind.Name != flags.Arch {
 		return nil, nil
 	}
 	hardware, err := a.resolved.Hardware("flags arch")

@@ -22,8 +22,8 @@ const (
 	cmakeHostCompiler  = "-DCMAKE_CUDA_HOST_COMPILER="
 )
 
-// cmake gives the root and the compiler together: with either alone, CMake takes the other from
-// the environment.
+// cmake returns the cache entries for CMake. It always gives both CUDAToolkit_ROOT and CMAKE_CUDA_COMPILER: if one were
+// missing, CMake would take it from the environment, and could mix two toolkits.
 func cmake(r *Request) ([]string, error) {
 	if err := r.require(component.NVCC, "which CMake needs to find a toolkit"); err != nil {
 		return nil, err
@@ -90,11 +90,12 @@ func (r *Request) cmakeSystemHeaders() []string {
 	case dir == "":
 		return nil
 	case cmdline.IsPlain(dir):
-		// As an argument of the compiler itself, the option survives the user's own -DCMAKE_CUDA_FLAGS, and a
-		// project that overwrites that variable. CMake's test compilations get it only through the second entry.
+		// We use CMAKE_CUDA_COMPILER_ARG1 because the user or the project may overwrite CMAKE_CUDA_FLAGS. The second
+		// entry passes that variable on to CMake's test compilations (try_compile).
 		return []string{"-DCMAKE_CUDA_COMPILER_ARG1=-isystem=" + dir, "-DCMAKE_TRY_COMPILE_PLATFORM_VARIABLES=CMAKE_CUDA_COMPILER_ARG1"}
 	}
-	// CMake splits the compiler's arguments at every space. This entry replaces CUDAFLAGS, so it repeats that.
+	// CMAKE_CUDA_COMPILER_ARG1 cannot hold this directory, because CMake splits it at every space. CMAKE_CUDA_FLAGS
+	// can, but CMake then no longer reads the variable CUDAFLAGS, so we repeat its value.
 	return []string{"-DCMAKE_CUDA_FLAGS=" + strings.TrimSpace("-isystem "+cmdline.Quote(dir)+" "+r.Machine.Getenv("CUDAFLAGS"))}
 }
 
@@ -148,8 +149,9 @@ func (r *Request) cmakeToolset() ([]string, error) {
 			`for them add --generator "Visual Studio", or silence this with --generator Ninja`)
 		return nil, nil
 	}
-	// With -T cuda=ROOT, CMake fails if the integration is missing, even for a project that only links with CUDA.
-	// A stored snapshot may not have recorded it, so there we assume that NVIDIA's installer has put it in place.
+	// With -T cuda=ROOT, CMake fails if the toolkit lacks the Visual Studio integration, even for a project that only
+	// links with CUDA. An older snapshot may not have recorded these files. So for a snapshot, assume that a toolkit
+	// from NVIDIA's installer has them.
 	if !exports.HasIntegration(r.Installation) && (r.Machine.Live() || r.Layout != layout.Installer) {
 		problem := fmt.Sprintf("%s has no Visual Studio integration, so Visual Studio's generators cannot compile with it", r.Installation)
 		r.warnings.Add(exports.CMakeGenerator, problem, "use -G Ninja in a developer prompt")

@@ -14,15 +14,16 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-// cflagsForAny is cflags for any compiler, nvcc included. With a new glibc, nvcc needs its own headers as
-// system headers: see exports.SystemHeaderDir. gcc and clang take that option too.
+// cflagsForAny returns the output of `flags cflags`, which must work with nvcc as well as gcc and clang. So it adds to
+// cflags the -isystem that nvcc needs with a new glibc (see exports.SystemHeaderDir). The other compilers accept that
+// option too.
 func cflagsForAny(r *Request) ([]string, error) {
 	flags, err := cflags(r)
 	dir := exports.SystemHeaderDir(r.Installation, r.IncludePaths)
 	if err != nil || dir == "" || r.cross != nil {
 		return flags, err
 	}
-	// Every -I and CPATH now comes before that directory.
+	// gcc searches CPATH before an -isystem directory, so another toolkit on CPATH would now win.
 	r.warnOfRivalOn("CPATH")
 	return append(flags, "-isystem", dir), nil
 }
@@ -35,7 +36,8 @@ func cflags(r *Request) ([]string, error) {
 	return r.includes(exports.NotSystem(r.Machine, slices.Concat(dirs, r.namedAddOnIncludes())))
 }
 
-// namedAddOnIncludes returns the header directories of the add-ons that are to be linked, but were not required.
+// namedAddOnIncludes returns the header directories of the add-ons that the user has named as libraries, as in `flags
+// cgo cudnn`. It leaves out those in --require, whose headers are already in IncludePaths.
 func (r *Request) namedAddOnIncludes() (dirs []string) {
 	for _, name := range r.libraryNames() {
 		row, _ := component.OfStem(discover.LibraryStem(name))

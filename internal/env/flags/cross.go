@@ -135,7 +135,7 @@ func (l *link) addCrossLibrary(name string) error {
 		files, _ := l.Machine.List(dir, func(file string) bool {
 			return file == name || strings.EqualFold(file, "lib"+stem+".so") || strings.EqualFold(file, "lib"+stem+".a")
 		})
-		for _, file := range slices.Backward(files) { // The names are sorted, so backwards the .so comes before the .a.
+		for _, file := range slices.Backward(files) { // The names are sorted. Go backwards, to prefer libX.so to libX.a.
 			file = dir + "/" + file
 			if info, err := l.Machine.Binary(file); err != nil || !strings.HasSuffix(file, ".a") && info.Arch != l.cross.goarch {
 				continue

@@ -12,8 +12,9 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-// Failure is printed in place of flags, because $(...) hides the exit status. gcc, clang, nvcc, ld,
-// NVRTC and CMake all reject it, and a shell finds no such command.
+// Failure is the option that a failed `cuda-env flags` prints. In gcc $(cuda-env flags cflags), the shell discards our
+// exit status, and the build would go on without the flags. But gcc, clang, nvcc, ld, NVRTC and CMake all reject this
+// option, and under eval the shell finds no such command.
 const Failure = "--cuda-env-failed"
 
 // A Request says which flags are wanted.
@@ -46,7 +47,7 @@ type Kind struct {
 	Links         bool // Whether it takes Libraries and NoRPath.
 
 	list    func(*Request) ([]string, error)
-	assigns bool // Its flags are NAME=value, for a shell to put into the environment.
+	assigns bool // assigns is true if the output is variable assignments for a shell, such as CGO_LDFLAGS=..., and not options.
 }
 
 // Kinds lists them all. To add one, add a line here.

@@ -61,6 +61,8 @@ func TestFlags(t *testing.T) {
 		window = `C:\Program Files\CUDA\v12.4`
 	)
 	installer, debian, wheels := sketch.Installer("/a", "12.4"), sketch.Debian("12.0"), sketch.Wheels("/venv", "12.9")
+	mathLibraries := "in /a/targets/x86_64-linux/lib\nbinary libcublas.so.12\nbinary libcublasLt.so.12\nbinary libcufft.so.11\n" +
+		"binary libcurand.so.10\nbinary libcusolver.so.11\nbinary libcusparse.so.12\n"
 	sparse := wheels + "binary " + site + "/cusparse/lib/libcusparse.so.12\nbinary " + site + "/nvjitlink/lib/libnvJitLink.so.12\n"
 	for _, c := range []struct{ machine, root, call, want, fails string }{
 		{machine: sketch.Installer("/b", "13.0"), root: "/b", call: "cflags", want: "-I/b/include -I/b/include/cccl"},
@@ -78,6 +80,8 @@ func TestFlags(t *testing.T) {
 		{machine: installer, root: "/a", call: "ldflags --require=nvcc,cudart-dev,nvrtc-dev --no-rpath", want: "-L/a/lib64 -lcudart -lnvrtc"},
 		{machine: installer + "binary /a/targets/x86_64-linux/lib/libnppc.so.12\nbinary /a/targets/x86_64-linux/lib/libnppig.so.12", root: "/a",
 			call: "ldflags npp --no-rpath", want: "-L/a/lib64 -l:libnppc.so.12 -l:libnppig.so.12"},
+		{machine: installer + mathLibraries, root: "/a", call: "ldflags Libraries --no-rpath",
+			want: "-L/a/lib64 -l:libcublas.so.12 -l:libcufft.so.11 -l:libcurand.so.10 -l:libcusolver.so.11 -l:libcusparse.so.12 -lnvrtc"},
 		{machine: installer, root: "/a", call: "ldflags cublas", fails: "has no library cublas"},
 		{machine: debian, root: "/usr", call: "ldflags", want: "-lcudart"},
 		{machine: wheels, root: cu12, call: "ldflags", want: "-L" + cu12 + "/lib" + rpath + cu12 + "/lib" + oldTag + " -l:libcudart.so.12"},

@@ -14,7 +14,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/host"
 )
 
-// A link is the libraries of one program.
+// A link collects the linker's options for one program.
 type link struct {
 	*Request
 	search    []string // Directories for -L.
@@ -40,28 +40,44 @@ func ldflags(r *Request) ([]string, error) {
 			return nil, err
 		}
 	}
-	if r.requiresAddOn() { // The user's own -lcudnn needs the bare name, which a wheel has only in a view.
+	// The user may add -lcudnn, which needs a file libcudnn.so. A wheel has only libcudnn.so.9, but the view has both.
+	if r.requiresAddOn() {
 		l.linkOnly = slices.Concat(r.buildDirs().Link, l.linkOnly)
 	}
 	return l.flags()
 }
 
-// libraryNames returns the libraries to link. A component's name, such as npp or cublas-dev, stands for its libraries.
+// libraryNames returns the libraries to link. The name of a component, such as npp or cublas-dev, stands for its
+// libraries. So does the name of the group "libraries".
 func (r *Request) libraryNames() (names []string) {
-	asked := r.Libraries
-	if len(asked) == 0 {
-		asked = []string{cudalib.Runtime}
-		for _, required := range r.Require {
-			if required.IsDev() && !required.Row().HeadersSuffice {
-				asked = append(asked, string(required))
-			}
+	var asked []string
+	for _, name := range r.Libraries {
+		if !strings.EqualFold(name, string(component.Libraries)) {
+			asked = append(asked, name)
+			continue
 		}
+		group, _ := component.Parse([]component.Name{component.Libraries})
+		asked = append(asked, linkedComponents(group)...)
+	}
+	if len(asked) == 0 {
+		asked = append([]string{cudalib.Runtime}, linkedComponents(r.Require)...)
 	}
 	for _, name := range asked {
 		for _, library := range r.librariesOf(name) {
 			if len(r.Libraries) > 0 || !slices.Contains(names, library) { // Static libraries may have to be repeated.
 				names = append(names, library)
 			}
+		}
+	}
+	return names
+}
+
+// linkedComponents returns those of the components that ask for a library to link: cublas-dev does, but profiler-api,
+// which is only a header, does not.
+func linkedComponents(components []component.Name) (names []string) {
+	for _, name := range components {
+		if name.IsDev() && !name.Row().HeadersSuffice {
+			names = append(names, string(name))
 		}
 	}
 	return names
@@ -149,7 +165,8 @@ func (l *link) addFile(file string) {
 	l.libraries = append(l.libraries, l.option(file))
 	if !strings.HasSuffix(file, ".a") {
 		l.runtime = append(l.runtime, paths.Dir(file))
-	} else if paths.Base(file) == "libcudart_static.a" { // It needs these three, which were not part of libc before glibc 2.34.
+	} else if paths.Base(file) == "libcudart_static.a" {
+		// The static cudart needs libdl, librt and libpthread, which were not part of libc before glibc 2.34.
 		l.libraries = append(l.libraries, "-ldl", "-lrt", "-lpthread")
 	}
 }

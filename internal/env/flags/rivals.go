@@ -14,7 +14,9 @@ func (r *Request) warnOfRivals(k Kind) {
 	switch {
 	case k.Name == "nvrtc": // NVRTC reads no variables.
 		return
-	case r.Traits.SystemPaths: // This toolkit is in /usr, which the flags never name and compilers search last.
+	case r.Traits.SystemPaths:
+		// The chosen toolkit is in /usr. The flags never name /usr, and compilers search it last, so any of these
+		// variables wins.
 		stronger = []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}
 	case k.Name == CMake: // CPATH is searched before the -isystem that CMake writes.
 		stronger = []string{"CPATH"}
