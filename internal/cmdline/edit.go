@@ -106,8 +106,8 @@ func (s Syntax) splitDirs(value string, kind SearchKind) (dirs []string, separat
 	return []string{value}, ""
 }
 
-// rejoin writes a line again after its groups were edited. A group that is gone takes the space before it
-// along. If groups at the start are gone, the first that is left gets the line's original indentation.
+// rejoin builds the line again after its groups were edited. When a group is removed, the space before it is removed
+// too. If the first groups are removed, the line keeps its original indentation.
 func (s Syntax) rejoin(line string, groups []group) string {
 	var result strings.Builder
 	end := 0
@@ -131,9 +131,10 @@ func (s Syntax) rejoin(line string, groups []group) string {
 	return result.String() + line[end:]
 }
 
-// shorten returns a written form of text, which is word.Text without some of its parts between "," and ":".
-// The remaining parts keep their spelling if they can. In -Wl,-rpath,/a:\$$ORIGIN, for example, the
-// last part is escaped for both Make and sh, and quoting it anew would break that.
+// shorten returns how to write text on the command line. text is word.Text with some parts removed, where "," and ":"
+// separate the parts. The remaining parts keep their original quotes and escapes if possible. In
+// -Wl,-rpath,/a:\$$ORIGIN, for example, the last part is escaped for both Make and sh, and quoting it anew would break
+// that.
 func (s Syntax) shorten(word Word, text string) (written string, ok bool) {
 	parts := func(text string) []string { return strings.Split(strings.ReplaceAll(text, ":", ","), ",") }
 	writtenParts := parts(word.Written)

@@ -77,8 +77,9 @@ func isHostCompilerOption(name string) bool { return name == "-ccbin" || name ==
 
 // HostCompiler returns the compiler that nvcc's options name with -ccbin, or "". Of several, nvcc takes the last.
 //
-// In its own variables nvcc does not remove the quotes from this option's value, so in the syntax NVCC the
-// result keeps them too. Those variables therefore cannot name a compiler whose path has a space.
+// In NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS, nvcc does not remove the quotes from the value of -ccbin. So with the
+// syntax NVCC, the result keeps its quotes too. Those two variables therefore cannot name a compiler whose path has a
+// space.
 func (s Syntax) HostCompiler(line string) (compiler string) {
 	words := s.Words(line)
 	spelling := func(word Word) string {

@@ -22,7 +22,8 @@ type Syntax struct {
 }
 
 var (
-	// POSIX is the syntax of the arguments of a command in sh. Make passes CFLAGS to sh, so it is theirs too.
+	// POSIX is the syntax of the arguments of a command in sh. It is also that of CFLAGS and its like, because Make
+	// passes them to sh.
 	POSIX = Syntax{quotes: `'"`, escapes: true, substitutions: true}
 
 	// Script is the syntax of a whole line of sh, which may have several commands and a comment.
@@ -44,7 +45,9 @@ func OfVariable(name string, windows bool) Syntax {
 		syntax = Cgo
 	case strings.HasPrefix(name, "NVCC_"):
 		syntax = NVCC
-	case name == "CUDAFLAGS": // CMake writes these options of nvcc into a shell command.
+	case name == "CUDAFLAGS":
+		// These are options of nvcc, but CMake writes them into a shell command. So they have sh's quotes and nvcc's
+		// lists.
 		syntax.commaLists = true
 	}
 	if windows {
@@ -88,11 +91,33 @@ func (s Syntax) Split(line string) []string {
 	return texts
 }
 
+// CutOptions splits a command, such as the value of CUDACXX, before its first option: `"/my cuda/nvcc" -O2` gives the
+// program /my cuda/nvcc and the options " -O2", as they are written. If there are several words before the first
+// option, as for a path with a space but no quotes, they all count as the program.
+func (s Syntax) CutOptions(command string) (program, options string) {
+	words := s.Words(command)
+	count := 0
+	for count < len(words) && (count == 0 || !strings.HasPrefix(words[count].Text, "-")) {
+		count++
+	}
+	if count == 0 {
+		return "", ""
+	}
+	first, last := words[0], words[count-1]
+	if count < len(words) {
+		options = command[last.End:]
+	}
+	if count == 1 {
+		return first.Text, options
+	}
+	return command[first.Start:last.End], options
+}
+
 // Expand returns the text of a word of sh, given as it is written. It calls substitute for the value
 // of each $NAME, ${...}, $(...) and `...` that is not in single quotes.
 func Expand(written string, substitute func(substitution string) string) string {
 	syntax := POSIX
-	syntax.unbroken = true // The default in ${NAME:-a b} is one word.
+	syntax.unbroken = true // In ${NAME:-a b}, the default "a b" is one word although it has a space.
 	text, _ := syntax.readWord(written, substitute)
 	return text
 }

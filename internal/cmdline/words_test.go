@@ -25,6 +25,18 @@ func TestSplit(t *testing.T) {
 	}
 }
 
+func TestCutOptions(t *testing.T) {
+	for command, want := range map[string][2]string{
+		"":                       {"", ""},
+		" nvcc ":                 {"nvcc", ""},
+		"/my cuda/nvcc\t-O2 x":   {"/my cuda/nvcc", "\t-O2 x"},
+		`"/a -b/nvcc"  -I'/c d'`: {"/a -b/nvcc", "  -I'/c d'"},
+	} {
+		program, options := POSIX.CutOptions(command)
+		assert.Equal(t, want, [2]string{program, options}, command)
+	}
+}
+
 func TestHostCompiler(t *testing.T) {
 	assert.Equal(t, "/a b/g++", POSIX.HostCompiler(`-ccbin x --compiler-bindir "/a b/g++" -O2`))
 	assert.Equal(t, "g++", NVCC.HostCompiler(`-I"/a -ccbin b" -ccbin=g++`))

@@ -101,6 +101,9 @@ func TestRules(t *testing.T) {
 		env:  "CUDA_BIN_PATH=/b/bin|CUDA_ROOT=/b|NVHPC_CUDA_HOME=|CUDACXX=/b/bin/nvcc -allow-unsupported-compiler",
 		want: vars{"CUDA_BIN_PATH": "/a", "CUDA_ROOT": "/a", "NVHPC_CUDA_HOME": "", "CUDACXX": "/a/bin/nvcc -allow-unsupported-compiler"},
 	}, {
+		name: "CUDACXX quotes a path that options follow", machine: []string{sketch.Installer("/my cuda", "12.4")}, choice: "/my cuda",
+		env: "CUDACXX=nvcc -O2", want: vars{"CUDACXX": `"/my cuda/bin/nvcc" -O2`},
+	}, {
 		name: "clang stays the compiler", machine: []string{a}, choice: "/a", env: "CUDACXX=clang++",
 		want: vars{"CUDACXX": "clang++"},
 	}, {

@@ -33,7 +33,8 @@ func (p *planner) planPath() {
 		front = nil
 	}
 	p.rewrite("PATH", front, back)
-	p.Programs = slices.Concat(p.Programs, p.hostCompilerPrograms()) // A CI service adds only these to PATH.
+	// A CI service adds only the directories of p.Programs to PATH, so those must include conda's binutils.
+	p.Programs = slices.Concat(p.Programs, p.hostCompilerPrograms())
 }
 
 // defaultPath returns the directories that are searched while PATH is unset. Setting PATH turns that search off.
@@ -68,7 +69,7 @@ func (p *planner) pathCompiler() string {
 // it looks beside the project's C and C++ compilers, and then in CMAKE_PREFIX_PATH, where the activation of
 // conda's compilers puts their environment. See _cmake_find_compiler in CMakeDetermineCompiler.cmake.
 func (p *planner) cmakeFindsOtherCompiler() bool {
-	// Any directory on PATH may hold the compiler that a project asks for, and so may /usr/bin.
+	// We do not know the project's C++ compiler. It may be in any directory of PATH, or in /usr/bin.
 	dirs := append(p.lists.Split(p.env.Getenv("PATH")), "/usr/bin")
 	for _, variable := range []string{"CC", "CXX", "FC"} {
 		for _, word := range cmdline.OfVariable(variable, p.paths.Windows).Split(p.env.Getenv(variable)) {
@@ -76,7 +77,7 @@ func (p *planner) cmakeFindsOtherCompiler() bool {
 		}
 	}
 	for _, prefix := range p.lists.Split(p.env.Getenv("CMAKE_PREFIX_PATH")) {
-		if !p.isRival(prefix) { // A rival's prefix is about to be removed.
+		if !p.isRival(prefix) { // planBuild will remove a rival's prefix from the variable.
 			dirs = append(dirs, p.paths.Join(prefix, "bin"))
 		}
 	}
@@ -110,9 +111,8 @@ func (p *planner) planCompiler() {
 
 	old := p.env.Getenv("CUDACXX")
 	compiler, options := old, ""
-	if strings.Contains(old, " -") && !host.Exists(p.files, old) {
-		compiler, _, _ = strings.Cut(old, " -")
-		options = old[len(compiler):]
+	if !host.Exists(p.files, old) { // CMake takes the whole value for a path if that file exists.
+		compiler, options = cmdline.OfVariable("CUDACXX", p.paths.Windows).CutOptions(old)
 	}
 	if old != "" && !strings.Contains(strings.ToLower(compiler), "nvcc") {
 		return // The user has chosen another compiler, such as clang.
@@ -122,6 +122,10 @@ func (p *planner) planCompiler() {
 	case p.NVCC == "" && old != "":
 		p.env.Unset("CUDACXX")
 	case p.NVCC != "" && (old != "" || !isOurs || p.cmakeFindsOtherCompiler()):
-		p.set("CUDACXX", p.NVCC+options)
+		program := p.NVCC
+		if options != "" { // CMake then splits the value into words, so a path with a space needs quotes.
+			program = cmdline.QuoteForAnyShell(program, p.paths.Windows)
+		}
+		p.set("CUDACXX", program+options)
 	}
 }
