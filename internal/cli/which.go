@@ -61,11 +61,12 @@ func (a *app) which(name string) (string, error) {
 		file, err = findFile(in, name)
 	}
 	if errors.Is(err, discover.ErrNotFound) && !errors.Is(err, discover.ErrStrict) {
-		return "", fmt.Errorf("%w%s", err, copiesElsewhere(request.Machine, in, name, err.Error()))
+		return "", fmt.Errorf("%w%s", err, copiesElsewhere(request.Machine, in, name))
 	}
-	if row := component.OfFile(host.Paths(request.Machine).Base(file)); err == nil && row != nil && row.AddOn != nil {
+	row := component.OfFile(host.Paths(request.Machine).Base(file))
+	if err == nil && row != nil && row.AddOn != nil {
 		for _, warning := range in.AddOnWarnings(row) {
-			a.warnAll([]string{warning.Text})
+			a.warn(warning.Text)
 		}
 	}
 	return file, err
@@ -111,16 +112,16 @@ func findFile(in *discover.Installation, name string) (string, error) {
 	return library, nil
 }
 
-// copiesElsewhere returns the lines to append to the error for a file that the chosen installation lacks: one for each
-// of the first few copies elsewhere on the machine. chosen is nil if there is no installation. A copy that the
-// error's text, said, already names is left out.
-func copiesElsewhere(machine host.Machine, chosen *discover.Installation, name, said string) string {
+// copiesElsewhere returns lines to append to the error for a file that the chosen installation lacks. They name the
+// first few copies of the file elsewhere on the machine. chosen is nil if no installation was found.
+func copiesElsewhere(machine host.Machine, chosen *discover.Installation, name string) string {
 	const maxCopies = 3
 	var text string
 	var seen []string
 	survey := discover.NewSurvey(machine)
 	isNew := func(file string) bool {
-		if file = survey.RealPath(file); len(seen) == maxCopies || slices.Contains(seen, file) {
+		file = survey.RealPath(file)
+		if len(seen) == maxCopies || slices.Contains(seen, file) {
 			return false
 		}
 		seen = append(seen, file)
@@ -131,17 +132,26 @@ func copiesElsewhere(machine host.Machine, chosen *discover.Installation, name, 
 		if other.Is(chosen) {
 			continue
 		}
-		if file, err := findFile(other.Installation, name); err == nil && !strings.Contains(said, file) && isNew(file) {
+		if file, err := findFile(other.Installation, name); err == nil && isNew(file) {
 			text += fmt.Sprintf("\nThere is one for %s: %s", other.Installation, file)
 		}
 	}
 	if text != "" {
 		return text + "\nTo use another installation, choose it with --root, --cuda or --require."
 	}
+	if lacksAddOn(chosen, name) {
+		return "" // The error already names each copy of the add-on, with the reason why it does not fit.
+	}
 	for _, file := range survey.LooseCopies(name) {
-		if !strings.Contains(said, file) && isNew(file) {
+		if isNew(file) {
 			text += "\nThere is a copy that was not used: " + file
 		}
 	}
 	return text
+}
+
+// lacksAddOn reports whether a library belongs to an add-on, such as cuDNN, of which no copy fits the installation.
+func lacksAddOn(in *discover.Installation, library string) bool {
+	row, _ := component.OfStem(discover.LibraryStem(library))
+	return in != nil && row != nil && row.AddOn != nil && len(in.Check(row.Name)) > 0
 }
