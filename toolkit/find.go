@@ -3,15 +3,16 @@
 // A JIT compiler needs only [IncludePaths]. A [Finder] can ask for a version or for components.
 // Every path in an answer is absolute, exists, and is of the same installation.
 //
-// The search goes through, in order: Finder.Root; a bundle beside the running program; the variables
-// CUDA_BIN_PATH, CUDA_HOME, CUDA_PATH and their like; each nvcc on PATH; a cudart that the process
-// has loaded, and the active Python and conda environments; what the loader would load; the usual
-// places; other Python and conda environments; and the toolkits that "cuda-env install" put in place.
-// An installation that a variable names wins if it has headers. Otherwise the first that can compile a kernel wins, else
-// the first with headers, else the first.
+// The search tries these places, in order: Finder.Root; a bundle beside the running program; the variables
+// CUDA_BIN_PATH, CUDA_HOME, CUDA_PATH and their like; each nvcc on PATH; a cudart that the process has loaded, and the
+// active Python and conda environments; the directories of the dynamic loader; the usual places, such as
+// /usr/local/cuda; other Python and conda environments; and the toolkits from "cuda-env install".
 //
-// A search writes no file, and starts no process but getent for a "~" while HOME is unset.
-// Everything here is safe to call from many goroutines.
+// An installation that one of those variables names is chosen if it has headers. Otherwise the choice is the first
+// installation that can compile a kernel, or else the first that has headers, or else simply the first.
+//
+// A search writes no file. It starts no process either, except that it runs getent to expand a "~" in a path while HOME
+// is unset. Everything here is safe to call from many goroutines.
 package toolkit
 
 import (
@@ -44,7 +45,8 @@ func found() (*discover.Installation, error) {
 	return firstFound.Load(), nil
 }
 
-// Find is Finder{}.Find. A success is kept for the life of the process; each caller gets a copy.
+// Find returns the installation that a zero [Finder] chooses. After it has succeeded once, it returns the same
+// installation for the life of the process, without searching again. Each caller gets its own copy.
 func Find() (*Toolkit, error) {
 	in, err := found()
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/resolve/bridge"
 )
 
-// Host is a machine to search, other than this one. Package fakefs provides recorded ones.
-// Other modules cannot implement it, so what discovery asks of a machine can grow.
+// Host is a machine to search, other than this one. Package fakefs provides recorded machines. Other modules cannot
+// implement Host, so that later releases can add methods to it.
 type Host interface{ host.Provider }
 
 // Finder says what to search for. The zero value searches this machine. Nothing is cached between calls.
@@ -25,10 +25,10 @@ type Finder struct {
 	// Require skips the installations that lack one of these.
 	Require []Component
 
-	// ProjectDir is where to look for a .cuda-version file: in this directory, and then in those above it.
-	// Use "." for the working directory. The file supplies Version and Require where they are empty.
-	// No file is read if ProjectDir is empty or Root is set. A malformed file gives an error that
-	// matches [ErrInvalid].
+	// ProjectDir is where to look for a .cuda-version file: in this directory, and then in those above it. Use "." for
+	// the working directory. The file supplies Version and Require where they are empty. If a cuda-env.lock lies beside
+	// it and Version is empty, only the locked toolkit is chosen. No file is read if ProjectDir is empty or Root is
+	// set. A malformed file gives an error that matches [ErrInvalid].
 	ProjectDir string
 
 	// Accept is an extra filter: an installation for which it returns an error is skipped.
@@ -81,9 +81,9 @@ func (f Finder) All() ([]*Toolkit, error) {
 	return all, nil
 }
 
-// Driver returns the file of the driver's library, libcuda.so.1 or nvcuda.dll. It needs no
-// toolkit, and uses no field but Host. It skips stubs, damaged files and other processors'
-// files, and takes a compat library only from a directory that the loader was given.
+// Driver returns the file of the driver's library, libcuda.so.1 or nvcuda.dll. It needs no toolkit, and uses no field
+// but Host. It skips stubs, damaged files, and files for another processor. It takes a forward-compatible driver, from
+// a toolkit's "compat" directory, only if the loader is set up to search that directory.
 func (f Finder) Driver() (string, error) {
 	machine, err := f.machine()
 	if err != nil {

@@ -19,7 +19,9 @@ var ErrConflict = errors.New("the process holds a library of another CUDA instal
 // loads makes the check for a conflict and the loading one step.
 var loads struct {
 	sync.Mutex
-	dependencies map[string]*dlinfo.Library // The key is the file. They are never closed: NVRTC opens its builtins by name at its first compilation.
+	// dependencies has the libraries that Load has opened for the sake of others, by file. They are never closed,
+	// because NVRTC, for example, opens libnvrtc-builtins by name only at its first compilation.
+	dependencies map[string]*dlinfo.Library
 }
 
 // Load opens one of this installation's shared libraries, such as "cublas", or an add-on that fits it, such as
@@ -51,8 +53,9 @@ func (t *Toolkit) Load(name string) (*dlinfo.Library, error) {
 	return dlinfo.Open(file)
 }
 
-// keepAllLoaded tries the files that failed again, for as long as that helps. A part of a cuDNN that
-// is newer than our tables may link another part that comes after it in files.
+// keepAllLoaded loads the files, and keeps them loaded. It retries those that failed for as long as some succeed,
+// because the order may be wrong: in a cuDNN that is newer than our tables, one part may link another that comes later
+// in files.
 func keepAllLoaded(files []string) error {
 	var failed []string
 	var firstError error
@@ -88,7 +91,7 @@ func checkConflicts(files []string) error {
 		held, ok := cudalib.Parse(filepath.Base(loaded))
 		for _, file := range files {
 			if ok && held.Stem == discover.LibraryStem(filepath.Base(file)) && !sameFile(loaded, file) {
-				return fmt.Errorf("%w, %s: use that installation, or a process of its own for this one", ErrConflict, loaded)
+				return fmt.Errorf("%w, %s: use that installation, or load this one in a separate process", ErrConflict, loaded)
 			}
 		}
 	}

@@ -23,7 +23,8 @@ type Layout string
 
 // The layouts.
 const (
-	LayoutInstaller    Layout = "installer"    // NVIDIA's own. Arch, Gentoo, Spack, modules, Jetson and containers keep it.
+	// That of NVIDIA's installers, and of Arch, Gentoo, Spack, Jetson and containers.
+	LayoutInstaller    Layout = "installer"
 	LayoutConda        Layout = "conda"        // A conda environment.
 	LayoutWheels       Layout = "wheels"       // NVIDIA's pip packages.
 	LayoutDistribution Layout = "distribution" // Debian's, Ubuntu's or Fedora's packages, in /usr.
@@ -43,8 +44,8 @@ const (
 	Headers   Component = "headers"   // cuda.h and cuda_runtime_api.h.
 	CRT       Component = "crt"       // crt/host_config.h, which the other headers include.
 	CCCL      Component = "cccl"      // CUB, Thrust and libcu++.
-	NVRTC     Component = "nvrtc"     // With its builtins.
-	NVCC      Component = "nvcc"      // With cicc and ptxas.
+	NVRTC     Component = "nvrtc"     // The run-time compiler, with libnvrtc-builtins.
+	NVCC      Component = "nvcc"      // The compiler, with its helpers cicc and ptxas.
 	Libdevice Component = "libdevice" // The bitcode of the device's math functions.
 	CuBLAS    Component = "cublas"
 	CuFFT     Component = "cufft"
@@ -55,7 +56,7 @@ const (
 	NVJitLink Component = "nvjitlink"
 	NVVM      Component = "nvvm"
 	NVJPEG    Component = "nvjpeg"
-	NPP       Component = "npp" // All eleven libraries.
+	NPP       Component = "npp" // All of NPP's eleven libraries.
 	CuFile    Component = "cufile"
 	NVTX      Component = "nvtx"
 	NVML      Component = "nvml" // The library comes with the driver, and its header with the toolkit.

@@ -33,7 +33,7 @@ func (a *app) bundleCommand() *cobra.Command {
 	}
 	allHeaders := cmd.Flags().Bool("all-headers", false, "copy every header, also those that NVIDIA's licence\ndoes not let you ship")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := cmp.Or(a.refuseReplay("bundle"), refuseFlags(cmd, "bundle chooses for the files in DIR", "for-file")); err != nil {
+		if err := cmp.Or(a.refuseReplay("bundle"), refuseFlags(cmd, "bundle chooses the toolkit for the files in DIR", "for-file")); err != nil {
 			return err
 		}
 		options, err := a.options()
@@ -83,7 +83,8 @@ func (a *app) printBundle(dir string, result *bundle.Result, allHeaders bool) er
 	return nil
 }
 
-// checkBundle prints the check. For a program that cannot find its bundle, the fix there is the linker option.
+// checkBundle runs the check of `inspect --self-contained`, and prints its report. If a program cannot find the bundle,
+// that report has the linker option that the user must add.
 func (a *app) checkBundle(dir string, options inspect.Options) error {
 	report := inspect.Check(dir, options)
 	a.printLines("")

@@ -61,7 +61,8 @@ func (a *app) printCache(cache *jitcache.Cache, asJSON bool) error {
 		state = "off: " + jitcache.OffVariable + " is set"
 	}
 	if asJSON {
-		return a.printJSON(cacheRecord{Dir: cache.Dir, Enabled: state == "on", Entries: entries, Size: size, Limit: cache.Limit})
+		enabled := problem == nil && !jitcache.IsOff()
+		return a.printJSON(cacheRecord{Dir: cache.Dir, Enabled: enabled, Entries: entries, Size: size, Limit: cache.Limit})
 	}
 	fmt.Fprintf(a.stdout, "directory  %s\nstate      %s\nkernels    %d\nsize       %.1f MiB of at most %d MiB\n",
 		cache.Dir, state, entries, float64(size)/(1<<20), cache.Limit>>20)

@@ -109,5 +109,5 @@ func (a *app) printDeviceTables(platforms []platformRecord) {
 				p.Backend, d.Index, p.Name, d.Type, cmp.Or(d.Capability, "-"), d.ComputeUnits, cores, d.Memory>>20, d.Name)
 		}
 	}
-	_ = table.Flush() // a.stdout keeps the error.
+	_ = table.Flush() // A failed write is reported at the end: see app.stdout.
 }

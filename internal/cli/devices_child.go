@@ -46,7 +46,7 @@ func askBackend(backend compute.Backend, limit time.Duration) devicesRecord {
 
 func describeBackend(backend compute.Backend) (found devicesRecord) {
 	platforms, problems := compute.Platforms(backend)
-	ranked, _ := compute.Devices(compute.Config{Backend: backend}) // If it fails, compute.Platforms has given the same reasons.
+	ranked, _ := compute.Devices(compute.Config{Backend: backend}) // The error is not needed: problems has the same reasons.
 	for _, p := range platforms {
 		platform := platformRecord{Backend: backend, Name: p.Name, Vendor: p.Vendor, Version: p.Version, Devices: []deviceRecord{}}
 		for _, d := range p.Devices {

@@ -13,7 +13,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/resolve"
 )
 
-// frameworkLimit allows for a first import from a network file system.
+// frameworkLimit is the default time limit for running a Python framework. A first "import torch" from a network file
+// system can be that slow.
 const frameworkLimit = 2 * time.Minute
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -84,14 +85,14 @@ func (a *app) doctorOptions(noGPU bool) (doctor.Options, error) {
 		return doctor.Options{}, usageError("--no-gpu and --for-gpu contradict each other")
 	}
 	options := doctor.Options{Request: request, Limit: a.driverLimit}
-	// The GPUs of a pin file are checked as well as the real ones. The flags replace the real ones.
+	// With --gpu or --driver, doctor leaves the real hardware alone. With a pin file's GPUs, it checks the real ones
+	// too.
 	options.NoGPU = noGPU || len(a.assumedGPUs) > 0 || a.assumedDriver.Known()
 	return options, nil
 }
 
 func wantsColour() bool {
-	info, err := os.Stdout.Stat()
 	// The old Windows console prints escape sequences as they are.
 	understood := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
-	return err == nil && info.Mode()&os.ModeCharDevice != 0 && understood && os.Getenv("NO_COLOR") == ""
+	return stdoutIsTerminal() && understood && os.Getenv("NO_COLOR") == ""
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/cudaenv/cudaenv/pathsearch"
 )
 
-// become replaces this process with the command, which inherits its process id, streams and
-// signals. It searches as a shell does, and returns only an error.
+// become replaces this process with the command, which inherits its process id, streams and signals. It looks the
+// command up on PATH as a shell does. It returns only if the command cannot be started.
 func become(args, environ []string) error {
 	name := args[0]
 	if strings.Contains(name, "/") {

@@ -14,7 +14,8 @@ import (
 
 // become runs the command and takes its exit status, since Windows cannot replace a process.
 func become(args, environ []string) error {
-	// The lookup reads this process's variables. The second variable stops it from searching the working directory.
+	// exec.LookPath reads this process's own PATH, so set that. NoDefaultCurrentDirectoryInExePath stops it from
+	// searching the working directory first.
 	path, _ := pathsearch.Windows.LookupEnv(environ, "PATH")
 	if err := errors.Join(os.Setenv("PATH", path), os.Setenv("NoDefaultCurrentDirectoryInExePath", "1")); err != nil {
 		return err

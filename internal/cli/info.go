@@ -96,7 +96,10 @@ func (a *app) infoCommand() *cobra.Command {
 
 func (a *app) printInfo(r infoRecord) {
 	row := func(label string, values ...string) {
-		for _, value := range append(values, "")[:max(1, len(values))] {
+		if len(values) == 0 {
+			values = []string{""}
+		}
+		for _, value := range values {
 			fmt.Fprintf(a.stdout, "%-11s %s\n", label, cmp.Or(value, "-"))
 			label = ""
 		}

@@ -58,7 +58,9 @@ func (a *app) inspectOptions(cmd *cobra.Command, noGPU, selfContained bool) (ins
 		return options, err
 	}
 	request, err := a.request()
-	if noGPU { // The request then serves only the fixes, which can do without a damaged pin.
+	// With --no-gpu, the request is used only to word the fixes. So ignore its error, such as one about a damaged pin
+	// file.
+	if noGPU {
 		options.Request = request
 		return options, refuseFlags(cmd, "--no-gpu checks the libraries only", "gpu", "driver")
 	}
@@ -69,7 +71,7 @@ func (a *app) inspectOptions(cmd *cobra.Command, noGPU, selfContained bool) (ins
 	options.Request, options.Assumed = request, assumed
 	if assumed {
 		options.Hardware = func() (compat.Hardware, error) { return hardware, nil }
-	} else if !selfContained { // This machine's GPUs say nothing of a customer's.
+	} else if !selfContained { // --self-contained is about a customer's machine, so this machine's GPUs do not matter.
 		options.Hardware = a.prober().Hardware
 	}
 	return options, nil
@@ -79,7 +81,8 @@ func (a *app) inspect(paths []string, options inspect.Options, all, asJSON bool)
 	result := inspectRecord{OK: true}
 	for i, path := range paths {
 		report := inspect.Check(path, options)
-		result.OK, result.Inputs = result.OK && report.Verdict.OK(), append(result.Inputs, *report)
+		result.OK = result.OK && report.Verdict.OK()
+		result.Inputs = append(result.Inputs, *report)
 		if !asJSON {
 			if i > 0 {
 				a.printLines("")

@@ -45,7 +45,8 @@ func (a *app) installCommand() *cobra.Command {
 			if err := refuseFlags(cmd, "install was given a version", "cuda"); err != nil {
 				return err
 			}
-			if a.cuda = args[0]; version.Trim(a.cuda) == "" {
+			a.cuda = args[0]
+			if version.Trim(a.cuda) == "" {
 				return usageError("the version is empty (is a variable unset?): give one, or leave the argument out")
 			}
 		}

@@ -36,7 +36,7 @@ type releaseRecord struct {
 	Release   string       `json:"release"`
 	Source    store.Source `json:"source"`
 	Installed bool         `json:"installed"`
-	Size      int64        `json:"size"` // Of the installed files.
+	Size      int64        `json:"size"` // The size of the installed files in bytes, or 0.
 }
 
 // listReleases prints the releases of one source, and then the other toolkits in the store that fit the order.
@@ -77,7 +77,7 @@ func (a *app) listReleases(ctx context.Context, installer *install.Installer, or
 			if record.Source != source {
 				line += " from " + string(record.Source)
 			}
-			if record.Size > 0 { // It is unknown if the receipt is damaged.
+			if record.Size > 0 { // The size is unknown if the toolkit's receipt is damaged.
 				line += ", " + install.FormatSize(record.Size)
 			}
 		}
@@ -117,7 +117,8 @@ func (a *app) printPlan(plan install.Plan, dryRun, asJSON bool) error {
 	return nil
 }
 
-// adviseUse prints the shortest command that chooses a toolkit: the store is the last place that the search tries.
+// adviseUse prints the shortest command that sets up a shell for a toolkit that was just installed. A plain `cuda-env`
+// may not be enough, because the search prefers any other toolkit to those in the store.
 func (a *app) adviseUse(toolkit store.Toolkit, minor version.Version) {
 	installed, err := discover.Find(discover.Query{Machine: host.Real(), Root: toolkit.Dir})
 	if err != nil {

@@ -31,7 +31,8 @@ func listRecords(result *discover.Result) ([]listRecord, error) {
 	return records, nil
 }
 
-// reportCommand makes a command that shows all that a search saw, even when it chose nothing.
+// reportCommand completes the commands list and explain. Both print everything that a search found, even if it chose no
+// installation. asText prints the result, and asData converts it for --json.
 func (a *app) reportCommand(cmd *cobra.Command, asText func(*discover.Result), asData func(*discover.Result) (any, error)) *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	cmd.Args = checked(cobra.NoArgs)
@@ -81,7 +82,7 @@ func (a *app) printList(result *discover.Result) {
 		}
 		fmt.Fprintf(table, "%s %s\t%s\t%s\t%s\t%s\n", mark(result, in), cmp.Or(in.Version.String(), "?"), in.Layout, in.Source, state, in.Root)
 	}
-	_ = table.Flush() // a.stdout keeps the error.
+	_ = table.Flush() // A failed write is reported at the end: see app.stdout.
 	a.printAddOns(result)
 }
 
@@ -94,9 +95,10 @@ func (a *app) printAddOns(result *discover.Result) {
 			if slices.Contains(listed, addOn.Library) {
 				continue
 			}
-			if listed = append(listed, addOn.Library); len(listed) == 1 {
+			if len(listed) == 0 {
 				fmt.Fprintln(table, "\n  ADD-ON\tVERSION\tCUDA\tLIBRARY")
 			}
+			listed = append(listed, addOn.Library)
 			cuda := "?"
 			if addOn.CUDA > 0 {
 				cuda = strconv.Itoa(addOn.CUDA)

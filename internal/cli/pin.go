@@ -35,7 +35,8 @@ func (a *app) pin(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("cannot find the working directory: %w", err)
 	}
 	pin := &resolve.Pin{File: filepath.Join(dir, resolve.PinName), GPUs: a.assumedGPUs}
-	if pin.Require, err = component.Parse(resolve.SplitComponents(a.require...)); err != nil {
+	pin.Require, err = component.Parse(resolve.SplitComponents(a.require...))
+	if err != nil {
 		return usageError("--require: %w", err)
 	}
 	if !a.forGPU {
@@ -84,7 +85,8 @@ func (a *app) pinChosen(pin *resolve.Pin) error {
 }
 
 func (a *app) pinVersion(pin *resolve.Pin, text string) (err error) {
-	if pin.Version, err = resolve.ParsePinVersion(text); err != nil {
+	pin.Version, err = resolve.ParsePinVersion(text)
+	if err != nil {
 		return usageError("%w", err)
 	}
 	if err := pin.Write(); err != nil {
@@ -92,7 +94,8 @@ func (a *app) pinVersion(pin *resolve.Pin, text string) (err error) {
 	}
 	a.printLines("Pinned CUDA " + pin.Version + " in " + pin.File)
 	request, err := resolve.Resolve(resolve.Options{Machine: host.Real(), PinDir: filepath.Dir(pin.File)})
-	if err != nil { // The pin was just checked, so this is about the lock beside it, and says what to run.
+	// The pin file is valid, so the error is about a lock file that no longer matches it. Its text says what to run.
+	if err != nil {
 		a.note(err.Error())
 		return nil
 	}

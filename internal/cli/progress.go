@@ -19,7 +19,9 @@ type progressReporter struct {
 func (r progressReporter) Status(line string) { fmt.Fprintln(r.out, line) }
 
 func (r progressReporter) Progress(total int64) (advance func(int), finish func()) {
-	if file, ok := r.out.(*os.File); r.noBar || !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+	file, isFile := r.out.(*os.File)
+	canDraw := isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+	if r.noBar || !canDraw {
 		return func(int) {}, func() {}
 	}
 	bar := progressbar.NewOptions64(total,

@@ -63,7 +63,7 @@ func stdoutIsTerminal() bool {
 }
 
 func (a *app) rootCommand() *cobra.Command {
-	root := a.envCommand() // With no subcommand, it is env.
+	root := a.envCommand() // A plain `cuda-env` does the same as `cuda-env env`.
 	root.Use, root.Version = "cuda-env", releaseName()
 	root.Short = "Find one complete, verified CUDA installation"
 	root.Long = "cuda-env finds one complete, verified CUDA installation, and explains the choice.\n" +
@@ -92,7 +92,7 @@ func noUnknownCommand(cmd *cobra.Command, args []string) error {
 		return nil
 	}
 	var similar []string
-	for distance := 1; distance <= 2 && len(similar) == 0; distance++ { // The nearest first.
+	for distance := 1; distance <= 2 && len(similar) == 0; distance++ { // Prefer a name that differs in one letter.
 		cmd.SuggestionsMinimumDistance = distance
 		similar = cmd.SuggestionsFor(args[0])
 	}
@@ -131,7 +131,8 @@ func (a *app) execute() error {
 	root.SetErr(a.stderr)
 	checkBuiltins(root, a.args)
 	cmd, err := root.ExecuteC()
-	if err != nil && !stdoutIsTerminal() { // Only a shell or a compiler needs to be made to fail. A person sees the error.
+	// On a terminal a person reads the error, so no shell or compiler must be made to fail.
+	if err != nil && !stdoutIsTerminal() {
 		a.printFailure(cmd)
 	}
 	return err

@@ -40,13 +40,14 @@ func (a *app) snapshotCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, _ = a.stdout.Write(recording.Text()) // a.stdout keeps the error.
+			_, _ = a.stdout.Write(recording.Text()) // A failed write is reported at the end: see app.stdout.
 			return nil
 		},
 	}
 }
 
-// replayedCommands returns the command lines that a snapshot must be able to answer for one choice.
+// replayedCommands returns the command lines that must work with --replay. The choice says which toolkit and components
+// they ask for.
 func replayedCommands(choice snapshot.Choice) [][]string {
 	lines := [][]string{{"env"}, {"doctor"}, {"flags", "cmake"}, {"flags", "cgo", "cudart", "cuda"}}
 	for _, name := range choice.Require {
@@ -64,7 +65,8 @@ func replayedCommands(choice snapshot.Choice) [][]string {
 		[]string{"info", "--require=nvcc,cublas-dev,cudnn"}, []string{"which", "cudnn"})
 }
 
-// replayQuestions runs the commands themselves, so that a snapshot holds whatever they read.
+// replayQuestions returns a function for each of the replayedCommands. Package snapshot runs them while it records the
+// machine, so the snapshot holds every file and variable that these commands read.
 func replayQuestions(choice snapshot.Choice) []snapshot.Question {
 	options := []string{"--replay=snapshot"}
 	if len(choice.Require) > 0 {

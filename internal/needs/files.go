@@ -30,7 +30,7 @@ type walker struct {
 	root       string          // With links resolved.
 	followed   map[string]bool // The targets of the links that have been followed.
 	unreadable func(dir string, err error)
-	entries    int // How many have been seen.
+	entries    int // The number of directory entries so far.
 	files      []string
 }
 
@@ -66,8 +66,9 @@ func (w *walker) walk(dir string, depth int) error {
 
 // follow returns the type of a link's target if the walk should visit it, and else fs.ModeSymlink.
 //
-// Only a link that leads out of the tree is followed, as in an environment that uv or Nix made of links. A target inside
-// the tree is visited anyway. A link to a directory must also have a name for code, because others may lead to a data set.
+// Only a link that leads out of the tree is followed, as in a Python environment that uv or Nix has made of links. A
+// target inside the tree is visited anyway. A link to a directory is followed only if it is likely to hold code,
+// because it is called "lib", for example, or lies in site-packages. Other links may lead to a huge data set.
 func (w *walker) follow(link string) fs.FileMode {
 	info, err := os.Stat(link)
 	target := ldso.RealPath(link)

@@ -10,10 +10,10 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/cudalib"
 )
 
-// Identity is what a library's file name tells.
+// Identity is what we can tell about a library from its file name: its stem and version numbers, and its component.
 type Identity struct {
 	cudalib.Name
-	Row        *component.Row // Nil for a library that is not NVIDIA's, and for some of the driver's.
+	Row        *component.Row // Nil if the table of components lacks the library, as for libc or libnvidia-ptxjitcompiler.
 	FromDriver bool
 }
 
@@ -50,8 +50,9 @@ func (id Identity) IsCUDA() bool { return id.Row != nil || id.FromDriver }
 // IsAddOn reports whether the library is released apart from the toolkit, as cuDNN is.
 func (id Identity) IsAddOn() bool { return id.Row != nil && id.Row.AddOn != nil }
 
-// Component returns what to install for the library, or "" for the driver's and for one that is not CUDA's.
-// Where an add-on's soname has the add-on's own major, so does the result: "cudnn=9".
+// Component returns the component to install for the library. It is "" for a library of the driver, and for one that is
+// not CUDA's. For an add-on whose soname has the add-on's major version, the result asks for that version:
+// libcudnn.so.9 gives "cudnn=9".
 func (id Identity) Component() component.Name {
 	if id.Row == nil || id.FromDriver {
 		return ""
@@ -70,7 +71,8 @@ func (id Identity) Majors() []int {
 	if library == nil || len(id.Numbers) == 0 {
 		return nil
 	}
-	if number := id.Numbers[0]; library.FollowsMajor && number < 100 { // CUPTI's DLL has a year there.
+	// A larger number is no major: CUPTI's DLL has a year there, as in cupti64_2024.1.1.dll.
+	if number := id.Numbers[0]; library.FollowsMajor && number < 100 {
 		return []int{number}
 	}
 	var majors []int
@@ -95,7 +97,8 @@ func (m Majors) And(other Majors) (common Majors, ok bool) {
 	return common, len(common) > 0
 }
 
-// Narrow is And, but ignores a hint that contradicts m.
+// Narrow returns the majors that are both in m and in hint. If there are none, it ignores the hint and returns m. A 0
+// in hint means unknown.
 func (m Majors) Narrow(hint ...int) Majors {
 	if common, ok := m.And(slices.DeleteFunc(slices.Clone(hint), func(major int) bool { return major == 0 })); ok {
 		return common

@@ -1,4 +1,5 @@
-// Package needs tells what a program, a library or a directory of them needs of CUDA. It reads headers, and loads nothing.
+// Package needs tells which CUDA version and libraries a program, a library or a directory of them needs. It reads the
+// files' ELF or PE headers, and loads nothing.
 package needs
 
 import (
@@ -19,11 +20,12 @@ import (
 
 // CUDA is what some files need of CUDA, besides the driver. Libraries that they open with dlopen cannot be seen.
 type CUDA struct {
-	// Majors are those whose toolkits have the Libraries, or else the one that built the kernels. There are several
-	// if only a shared soname tells, such as libcusparse.so.12 of CUDA 12 and 13, and none if nothing does.
+	// Majors are the CUDA majors whose toolkits have the Libraries. If the files link none, it is the major that
+	// compiled their kernels. There are several if the names leave it open: CUDA 12 and 13 both have libcusparse.so.12.
+	// There is none if nothing tells the version.
 	Majors    Majors
 	Libraries []Library // Those that the files link, directly or through other libraries. Each name is listed once.
-	OS, Arch  string    // Of the first file that uses CUDA, as GOOS and GOARCH. Empty if none does.
+	OS, Arch  string    // The platform of the first file that uses CUDA, as GOOS and GOARCH. Empty if none does.
 }
 
 // Library is a CUDA library that a file links.
@@ -31,8 +33,9 @@ type Library struct {
 	Name      string         // As the loader is asked for it: "libcublas.so.12" or "cublas64_12.dll".
 	Component component.Name // See Identity.Component.
 	NeededBy  string         // The first file to link it.
-	// Carried is the copy that comes with the files, or "". For a directory that is any copy inside
-	// it. For a single file it is one that the loader finds through $ORIGIN, or beside a Windows program.
+	// Carried is the path of the copy that is shipped with the files, or "" if there is none. For a directory, any copy
+	// inside it counts. For a single file, it is a copy that the loader finds through $ORIGIN, or beside a Windows
+	// program.
 	Carried string
 
 	imports []object.Import // The symbols that the files take from it.
@@ -73,8 +76,8 @@ func (c CUDA) Components() []component.Name {
 	return names
 }
 
-// CheckCopy returns an error if a file of the library's name lacks a symbol that is needed of it.
-// That happens where the file is of an older release of the same major.
+// CheckCopy returns an error if the library at path lacks a symbol that the files take from l. That happens if it is
+// from an older release of the same major than the one that they were linked with.
 func (l Library) CheckCopy(path string) error {
 	symbols, err := object.OpenSymbols(path)
 	if err != nil {
@@ -151,7 +154,8 @@ func (s *scan) collectDirectory(dir string) ([]ldso.Node, error) {
 			return nil, readError(path, err)
 		}
 		files = append(files, ldso.Node{Copy: ldso.Copy{Path: path}, File: file})
-		// A link that leads out of the directory is no copy. It breaks when the directory is moved.
+		// A link that leads out of the directory does not count as a carried copy, because it breaks on another
+		// machine.
 		if file.Kind == object.Library && IsWithin(ldso.RealPath(path), ldso.RealPath(dir)) {
 			s.inTree[strings.ToLower(filepath.Base(path))] = path
 			s.inTree[strings.ToLower(file.Soname)] = path
@@ -167,18 +171,22 @@ func readError(path string, err error) error {
 	return fmt.Errorf("%s %w", path, err)
 }
 
-// choose is an ldso.Override. It keeps this machine's CUDA out of the result, since another machine will not have it.
+// choose is an ldso.Override, which decides the file that the loader's model takes for a name. It prefers a copy inside
+// the scanned directory. It hides the CUDA libraries that are installed on this machine, because another machine will
+// not have them.
 func (s *scan) choose(_ *ldso.Node, name string, found ldso.Copy) ldso.Copy {
 	if path := s.inTree[strings.ToLower(name)]; path != "" {
 		return ldso.Copy{Path: path}
 	}
-	if Identify(name).IsCUDA() && !found.Travels() || found.Path != "" && s.skip(filepath.Clean(found.Path)) {
+	isMachinesCUDA := Identify(name).IsCUDA() && !found.Travels()
+	isSkipped := found.Path != "" && s.skip(filepath.Clean(found.Path))
+	if isMachinesCUDA || isSkipped {
 		return ldso.Copy{}
 	}
 	return found
 }
 
-// add records the needs of one process.
+// add records the CUDA libraries that one file and its dependencies link. nodes is the result of ldso.Loader.Load.
 func (s *scan) add(nodes []*ldso.Node) {
 	for _, node := range nodes {
 		if node.File == nil {
@@ -199,7 +207,8 @@ func (s *scan) add(nodes []*ldso.Node) {
 	}
 }
 
-// addLibrary records that importer links a CUDA library, for which the loader takes a node.
+// addLibrary records that importer links the CUDA library name. taken is the file that the loader would take for it, or
+// nil.
 func (s *scan) addLibrary(importer *ldso.Node, name string, taken *ldso.Node) {
 	carried := ""
 	if taken != nil && taken.File != nil {
@@ -222,8 +231,8 @@ func (s *scan) addLibrary(importer *ldso.Node, name string, taken *ldso.Node) {
 	}
 }
 
-// settleMajors lets the missing libraries decide, because one toolkit must supply them all.
-// The carried libraries and the kernels only choose among what those leave open.
+// settleMajors sets result.Majors. The libraries that the files do not carry decide, because one toolkit must supply
+// all of them. If they leave several majors possible, the carried libraries and the kernels narrow these down.
 func (s *scan) settleMajors() error {
 	var decisive Library
 	for _, library := range s.result.Missing() {

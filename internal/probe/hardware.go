@@ -15,8 +15,8 @@ func (p *Prober) Hardware() (compat.Hardware, error) {
 	return p.hardware.get(func(file string) (Report, error) { return p.Driver(file, nil) })
 }
 
-// InProcess is a resolve.Probe for a library, which cannot start its caller's program as a child. It starts the
-// driver in this process, as that program is about to do anyway.
+// InProcess is a resolve.Probe for package provide. Unlike Prober, it uses no child process, because that would need a
+// call to Serve in the caller's main. It starts the driver in this process, which is about to use the GPU anyway.
 type InProcess struct{ hardware hardwareOnce }
 
 // Hardware returns this machine's driver and GPUs, or the reason why the driver does not start.
@@ -31,7 +31,7 @@ func (*InProcess) Toolkit(in *discover.Installation) compat.Toolkit {
 	return compat.Toolkit{Version: in.Version}
 }
 
-// hardwareOnce keeps the first answer of a driver.
+// hardwareOnce starts the driver once, and remembers the result.
 type hardwareOnce struct {
 	once  sync.Once
 	found compat.Hardware
@@ -53,7 +53,7 @@ func hardwareOf(start func(file string) (Report, error)) (compat.Hardware, error
 	if err != nil {
 		return compat.Hardware{}, fmt.Errorf("the driver %w", err)
 	}
-	if !report.Started { // A driver tells its version even where it finds no GPU.
+	if !report.Started { // A driver that finds no GPU still reports its version, which limits the toolkits that it can use.
 		return compat.Hardware{Driver: report.Version}, errors.New(report.Problem)
 	}
 	return report.Hardware(), nil

@@ -22,7 +22,8 @@ import (
 // DefaultLimit is long enough for a driver to initialize many GPUs without the persistence daemon.
 const DefaultLimit = 30 * time.Second
 
-// Serve must be called first by a program that uses a Prober.
+// Serve must be called at the start of main by a program that uses a Prober. The Prober runs the same program as its
+// child, and in that child Serve answers the query and exits.
 func Serve() {
 	driverTask.Serve()
 	compilerTask.Serve()
@@ -38,9 +39,9 @@ type Prober struct {
 	capabilities sync.Map // The key is a toolkitID, and the value a sync.OnceValue that gives []compat.Capability.
 }
 
-// Report is the result of querying a driver. After a failure it holds what was learned until then.
+// Report is the result of querying a driver. After a failure, the fields that were filled before it are still valid.
 type Report struct {
-	Version     version.Version // The newest CUDA that it supports.
+	Version     version.Version // The newest CUDA version that the driver supports.
 	Started     bool
 	Code        driver.Code // The driver's error code, if it returned one.
 	Problem     string      // Why it did not load or start.
@@ -86,8 +87,9 @@ type driverRequest struct {
 
 var driverTask = child.Task[driverRequest, Report]{Name: "driver", Work: askDriver}
 
-// Driver starts the driver in a file. With an installation, it also runs a kernel on each GPU.
-// The error is for a child that hung or crashed.
+// Driver loads and starts the driver library at the path file, in a child process. If prove is not nil, the child also
+// compiles a kernel with that installation and runs it on each GPU. The error is only for a child that hung or crashed:
+// other failures are in the Report.
 func (p *Prober) Driver(file string, prove *discover.Installation) (Report, error) {
 	request := driverRequest{File: path(file)}
 	if prove != nil {
@@ -134,7 +136,8 @@ func listDevices(cuda *driver.Driver, report *Report) ([]*driver.Device, error) 
 	}
 	devices := make([]*driver.Device, count)
 	for i := range devices {
-		if devices[i], err = cuda.Device(i); err != nil {
+		devices[i], err = cuda.Device(i)
+		if err != nil {
 			return nil, err
 		}
 		properties, err := devices[i].Properties()

@@ -38,7 +38,8 @@ func proveAll(c toolkitID, devices []*driver.Device) []Proof {
 				program, err = compiler.Compile(proofSource, nvrtc.Options{Device: device, NoCache: true})
 			}
 			if err == nil {
-				proof.Compiled, err = true, prove(program, device)
+				proof.Compiled = true
+				err = prove(program, device)
 			}
 			if err != nil {
 				proof.Problem = err.Error()

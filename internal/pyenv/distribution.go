@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-// Distribution is what pip installs: a directory NAME-VERSION.dist-info records it. The functions here read the real machine.
+// A Distribution is one installed pip package, such as nvidia-cublas-cu12. Its directory NAME-VERSION.dist-info
+// describes it. The functions in this file read the real machine, and not a snapshot.
 type Distribution struct {
 	Name    string // Normalized like Requirement's: in lower case, with "-" for "_" and ".".
 	Version string
@@ -19,7 +20,7 @@ type Distribution struct {
 
 // Distributions returns the distributions that are installed in a site-packages directory.
 func Distributions(site string) []Distribution {
-	names, _ := fs.Glob(os.DirFS(site), "*-*.dist-info") // The pattern is valid.
+	names, _ := fs.Glob(os.DirFS(site), "*-*.dist-info") // Glob fails only for a malformed pattern.
 	var list []Distribution
 	for _, record := range names {
 		name, version, _ := strings.Cut(strings.TrimSuffix(record, ".dist-info"), "-")
@@ -65,12 +66,13 @@ func DistributionOf(file string) string {
 // Requirements returns the distribution's Requires-Dist lines.
 func (d Distribution) Requirements() []Requirement { return ParseRequirements(d.read("METADATA")) }
 
-// Lists reports whether the distribution installed a file of this base name, which may be gone since.
+// Lists reports whether the distribution's RECORD has a file with this base name. The file itself may have been
+// deleted.
 func (d Distribution) Lists(name string) bool {
 	return bytes.Contains(d.read("RECORD"), []byte("/"+name+","))
 }
 
-// read returns the start of one of the record's files, or nothing if it cannot be read.
+// read returns up to MaxMetadata bytes of a file in the dist-info directory, or nil if it cannot be read.
 func (d Distribution) read(name string) []byte {
 	path := filepath.Join(d.dir, name)
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // Opening a FIFO would hang.

@@ -14,8 +14,9 @@ type Environment struct {
 	Prefix string // The variable's value, not yet cleaned or checked. Empty if the variable is not set.
 }
 
-// Environments yields VIRTUAL_ENV and CONDA_PREFIX, set or not, and then the environments whose programs are on PATH.
-// A toolkit may be in any of them. For the one whose Python runs, see [ActivePython].
+// Environments yields one Environment for VIRTUAL_ENV and one for CONDA_PREFIX, even if these variables are not set.
+// Then it yields each environment whose bin directory is on PATH. A toolkit may be in any of them. For the one whose
+// Python would run, see [ActivePython].
 func Environments(d *disk.Disk) iter.Seq[Environment] {
 	return func(yield func(Environment) bool) {
 		for _, name := range []string{"VIRTUAL_ENV", "CONDA_PREFIX"} {
@@ -68,7 +69,8 @@ func ActivePrefixes(m host.Machine) []string {
 func environmentOf(d *disk.Disk, dir string) (prefix string, ok bool) {
 	prefix = dir // On Windows, a conda environment keeps python.exe in its prefix.
 	if d.Named(dir, "bin", "scripts") {
-		if prefix = d.Dir(dir); d.Windows && d.Named(prefix, "library") {
+		prefix = d.Dir(dir)
+		if d.Windows && d.Named(prefix, "library") { // conda's PREFIX\Library\bin.
 			prefix = d.Dir(prefix)
 		}
 	} else if !d.Windows {

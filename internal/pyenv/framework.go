@@ -20,7 +20,7 @@ const (
 // Framework is a Python package that was built for one CUDA major.
 type Framework struct {
 	Name    string
-	Version string          // Its own, or "" if the files do not tell.
+	Version string          // The framework's own version, or "" if the files do not tell.
 	CUDA    version.Version // JAX and CuPy tell only the major.
 	Dir     string          // The package's directory.
 	Site    string          // The directory that holds Dir.
@@ -38,11 +38,12 @@ func (f Framework) Module() string {
 	return strings.ToLower(f.Name)
 }
 
-// frameworkKinds is in order of precedence. PyTorch is first because its extensions are compiled with the user's nvcc.
+// frameworkKinds is in order of precedence: --for-python chooses for the first one that is installed. PyTorch is first
+// because its extensions are compiled with the user's nvcc.
 var frameworkKinds = [...]struct {
 	name, dir string
 	file, key string // Where the package states its CUDA version.
-	major     int    // For JAX, which has one package for each major.
+	major     int    // The CUDA major, for JAX, which has one plugin package for each major.
 }{
 	{name: PyTorch, dir: "torch", file: "version.py", key: "cuda"},
 	{name: JAX, dir: "jax_cuda14_plugin", major: 14},
@@ -53,8 +54,9 @@ var frameworkKinds = [...]struct {
 	{name: TensorFlow, dir: "tensorflow", file: "python/platform/build_info.py", key: "'cuda_version'"},
 }
 
-// Frameworks returns the active Python's frameworks that were built for CUDA, in order of precedence.
-// Every command calls it, so it lists site-packages, which often has hundreds of entries, only if it finds one.
+// Frameworks returns the active Python's frameworks that were built for CUDA, in order of precedence. Every command
+// calls it, so it must be fast: it lists site-packages, which often has hundreds of entries, only after it has found a
+// framework.
 func Frameworks(m host.Machine) []Framework { return FrameworksOf(m, ActivePython(m)) }
 
 // FrameworksOf is Frameworks for any Python.
@@ -90,7 +92,8 @@ func (p Python) Package(m host.Machine, name string) string {
 	return ""
 }
 
-// withVersion reads the framework's own version from the name of its record, such as cupy_cuda12x-13.3.0.dist-info.
+// withVersion returns f with Version set. It takes that from the name of the dist-info directory, such as
+// cupy_cuda12x-13.3.0.dist-info.
 func (f Framework) withVersion(m host.Machine) Framework {
 	name := host.Paths(m).Base(f.Dir)
 	records, _ := m.List(f.Site, func(entry string) bool {
@@ -106,7 +109,7 @@ func (f Framework) withVersion(m host.Machine) Framework {
 // A key without quotes must start its line.
 func versionIn(m host.Machine, dir, file, key string) version.Version {
 	lines, _ := m.Lines(host.Paths(m).Join(dir, file), 1, func(line string) bool {
-		if version.Trim(key) != key {
+		if hasQuotes := version.Trim(key) != key; hasQuotes {
 			return strings.Contains(line, key)
 		}
 		rest, found := strings.CutPrefix(line, key)

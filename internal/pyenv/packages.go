@@ -44,7 +44,7 @@ var libraryPatterns = []string{
 func SharedLibraries(site string) map[string]string {
 	var dirs []string
 	for _, pattern := range libraryPatterns {
-		matches, _ := fs.Glob(os.DirFS(site), pattern) // The patterns are valid.
+		matches, _ := fs.Glob(os.DirFS(site), pattern) // Glob fails only for a malformed pattern.
 		for _, match := range matches {
 			dirs = append(dirs, filepath.Join(site, match))
 		}

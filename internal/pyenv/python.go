@@ -29,14 +29,16 @@ func ActivePython(m host.Machine) Python {
 	return python
 }
 
-// plainDisk returns a cache with no index, so that it lists a directory only when it is asked to.
+// plainDisk returns a disk.Disk with an empty index. Unlike the one that the search uses, it lists a directory only
+// when it is asked to.
 func plainDisk(m host.Machine) *disk.Disk {
 	return disk.New(m, disk.Index{Keep: func(string) bool { return false }})
 }
 
-// activePrefix chooses the active Python. PATH decides between environments, as it does for the shell:
-// conda's base often stays active, and keeps CONDA_PREFIX set, under a virtual environment.
-// A variable counts only where PATH says nothing about it, as when a CI job sets VIRTUAL_ENV alone.
+// activePrefix returns the prefix and the interpreter of the active Python. If several environments are active, the
+// first on PATH wins, as it does in the shell. That matters because conda's base environment often stays active, with
+// CONDA_PREFIX set, under a virtual environment. VIRTUAL_ENV and CONDA_PREFIX decide only where PATH does not, as when
+// a CI job sets VIRTUAL_ENV without changing PATH.
 func activePrefix(d *disk.Disk) (prefix, program string) {
 	venv := existingDir(d, "VIRTUAL_ENV")
 	if venv != "" && !isOnPath(d, venv) {
@@ -64,8 +66,8 @@ func activePrefix(d *disk.Disk) (prefix, program string) {
 	return pathPrefix(d), first
 }
 
-// isHidden reports whether an environment is on PATH, but the shell would take another program of its interpreter's name.
-// The name matters: /usr/bin/python3 does not hide an environment that has only bin/python.
+// isHidden reports whether an environment is on PATH, but an earlier directory there has an interpreter of the same
+// name as program. Only the same name counts: /usr/bin/python3 does not hide an environment that has only bin/python.
 func isHidden(d *disk.Disk, prefix, program string) bool {
 	if program == "" || !isOnPath(d, prefix) {
 		return false
@@ -99,8 +101,8 @@ func firstOnPath(d *disk.Disk) string {
 	return match.File
 }
 
-// pathPrefix returns the prefix of the file that the first Python on PATH links to, or "".
-// A CI runner or an environment module may keep that prefix anywhere.
+// pathPrefix returns the prefix of the first Python on PATH, after following links, or "" if there is none. It need not
+// be /usr: a CI runner or an environment module may keep a Python anywhere.
 func pathPrefix(d *disk.Disk) string {
 	program := firstOnPath(d)
 	if program == "" {
@@ -162,7 +164,8 @@ func libraryName(d *disk.Disk, prefix string) string {
 		return d.Base(prefix)
 	}
 	isVersioned := disk.HasPrefix("python3.", "pypy3.")
-	// The interpreter's real name usually tells, which saves listing a large lib directory.
+	// bin/python3 is usually a link to python3.12 or the like. That gives the name without listing a large lib
+	// directory.
 	name := d.Base(d.Real(d.Join(prefix, "bin/python3")))
 	if isVersioned(name) && d.Exists(d.Join(prefix, "lib", name)) {
 		return name
@@ -171,7 +174,8 @@ func libraryName(d *disk.Disk, prefix string) string {
 	if len(names) == 0 {
 		return "python3"
 	}
-	// The longer name is the newer one: python3.12 follows python3.9, and conda links python3.1 to it.
+	// Take the newest version. A longer name is newer: python3.12 comes after python3.9, and after the link python3.1
+	// that conda makes.
 	return slices.MaxFunc(names, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 }
 

@@ -25,7 +25,7 @@ func pyenvPrefix(d *disk.Disk) string {
 	if prefix := d.Join(versions, name); d.IsDir(prefix) {
 		return d.Real(prefix) // pyenv-virtualenv links an environment's name to versions/X/envs/NAME.
 	}
-	for _, prefix := range d.Glob(versions, name+".*") { // "3.12" means the newest 3.12.x.
+	for _, prefix := range d.Glob(versions, name+".*") { // The name "3.12" means the newest 3.12.x, which Glob returns first.
 		return prefix
 	}
 	return ""

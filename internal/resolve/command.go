@@ -14,8 +14,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
-// InstallCommand returns the command that installs what the fix needs. It is empty for Use and Impossible, and
-// where the user must download by hand.
+// InstallCommand returns the command that installs what the fix needs. It is empty if the fix's Kind is Use or
+// Impossible, or if no package manager can help and the user must download from Advice.Page.
 func (f Fix) InstallCommand() string {
 	switch f.Advice.Manager {
 	case "":
@@ -29,14 +29,15 @@ func (f Fix) InstallCommand() string {
 // Flags returns the flags of cuda-env that choose the fix's toolkit once it is installed, quoted for the machine's shell.
 func (f Fix) Flags() string { return strings.Join(f.choice.flags(), " ") }
 
-// OnLoaderPath returns a fix whose exports put the toolkit on LD_LIBRARY_PATH even where it hides the active Python's wheels.
+// OnLoaderPath returns the same fix with --ld-path=always. The exports then put the toolkit on LD_LIBRARY_PATH even if
+// its libraries override those of the active Python's wheels.
 func (f Fix) OnLoaderPath() Fix {
 	f.choice.forcesLoaderPath = true
 	return f
 }
 
-// Command returns the line to paste into a POSIX shell, or into PowerShell on Windows. It installs what is needed,
-// and sets up the shell. It is empty for Impossible, and where the user must download by hand.
+// Command returns the line to paste into a POSIX shell, or into PowerShell on Windows. The line installs what is
+// needed, and then sets up the shell. It is empty if Kind is Impossible, or if the user must download by hand.
 func (f Fix) Command() string {
 	if f.Advice.Manager == advice.Nix { // nix-shell starts a new shell, which is already set up.
 		return f.InstallCommand()
@@ -47,13 +48,15 @@ func (f Fix) Command() string {
 // ExecCommand is like Command, but the line runs one program with the toolkit, and leaves the shell as it is.
 func (f Fix) ExecCommand(program ...string) string {
 	words := []string{"cuda-env", "exec"}
-	// exec --install takes any toolkit that is there, so it cannot replace one that --root must rule out.
-	installsItself := f.Advice.Manager == advice.CUDAEnv && f.Advice.Repository != advice.CondaForge &&
-		f.choice.File != nil && f.choice.Root == "" && f.choice.rootPattern == ""
+	// `exec --install` installs and runs in one step, but it cannot be combined with --root.
+	needsRoot := f.choice.Root != "" || f.choice.rootPattern != ""
+	isFromNVIDIA := f.Advice.Manager == advice.CUDAEnv && f.Advice.Repository != advice.CondaForge
+	installsItself := isFromNVIDIA && f.choice.File != nil && !needsRoot
 	if installsItself {
 		words = append(words, "--install")
 	}
-	words = append(append(words, f.choice.flags()...), "--")
+	words = append(words, f.choice.flags()...)
+	words = append(words, "--")
 	for _, word := range program {
 		words = append(words, f.choice.word(word))
 	}
@@ -77,35 +80,38 @@ func (f Fix) afterInstalling(command string) string {
 	}
 }
 
-// A choice is the options of a command line that chooses a toolkit.
+// A choice holds the flags, such as --cuda or --root, with which a printed command chooses a toolkit.
 type choice struct {
 	Options
-	// rootPattern is a directory in the store with a "*" for the patch number, which only install will know.
+	// rootPattern stands in for Root if the toolkit is not installed yet, so that its patch number is unknown. It is a
+	// directory of the store with a wildcard for the shell, such as STORE/toolkits/12.4.*-nvidia-linux-amd64.
 	rootPattern      string
 	forcesLoaderPath bool // See Fix.OnLoaderPath.
 }
 
-// choiceOf returns the user's own options, with the attempt's framework and components, and for some versions if given.
+// choiceOf returns the user's own flags, plus those for the attempt's framework and components. If versions is not
+// empty, the choice also asks for that range.
 func (a attempt) choiceOf(versions string) choice {
 	c := choice{Options: a.asked}
 	c.ForPython = a.Framework != nil
 	if a.Pin == nil || !slices.Equal(a.Require, a.Pin.Require) {
 		c.Require = a.Require
 	}
-	if versions != "" && (versions != a.Version || a.overrides != "") { // --cuda also sets a lock aside.
+	// Even the pin's own version needs --cuda if the attempt overrides a lock, because --cuda makes a command ignore the lock.
+	if versions != "" && (versions != a.Version || a.overrides != "") {
 		c.Version = versions
 	}
 	return c
 }
 
-// choiceOfRoot names a directory. --root ignores the pin, so it repeats what the exports would take from there: the
-// GPUs, and the add-ons, which they cover only if required.
+// choiceOfRoot returns a choice with --root. A command with --root ignores the pin file, so the choice repeats the two
+// things that the exports would take from that file: the GPUs, and the required add-ons such as cuDNN.
 func (a attempt) choiceOfRoot(root string) choice {
 	addOns := slices.DeleteFunc(slices.Clone(a.Require), func(name component.Name) bool { return name.Row().AddOn == nil })
 	return choice{Options: Options{Machine: a.Machine, Root: root, Require: addOns, GPUs: a.GPUs, File: a.File}}
 }
 
-// choiceOfInstalled prefers the user's own options to --root, if they lead to the toolkit.
+// choiceOfInstalled returns the user's own flags if they already choose the installation, and otherwise --root.
 func (a attempt) choiceOfInstalled(in *discover.Installation) choice {
 	if own := a.choiceOf(""); in.Is(own.find()) {
 		return own
@@ -113,15 +119,18 @@ func (a attempt) choiceOfInstalled(in *discover.Installation) choice {
 	return a.choiceOfRoot(in.Root)
 }
 
-// choiceOfNew returns the options that will choose a toolkit that is not installed yet. The store is the last place of
-// the search, so they must rule out every toolkit that is on the machine now.
+// choiceOfNew returns the flags that will choose a toolkit once it has been installed. The search tries the store last,
+// so these flags must rule out every toolkit that is on the machine now.
 func (a attempt) choiceOfNew(versions string, release version.Version, source store.Source) choice {
 	own := a.choiceOf(versions)
 	rival := own.find()
 	switch {
-	case rival == nil, own.ForPython && len(a.lacks(rival)) > 0: // --for-python prefers a toolkit that lacks nothing.
+	case rival == nil:
 		return own
-	case rival.NVCC == "" && a.wantsCompiler():
+	case own.ForPython && len(a.lacks(rival)) > 0:
+		// --for-python ranks a complete toolkit above an incomplete one, so the new toolkit will win.
+		return own
+	case rival.NVCC == "" && !a.isForProgram():
 		own.Require = append(slices.Clone(a.Require), component.NVCC)
 		if own.find() == nil {
 			return own
@@ -140,7 +149,7 @@ func (a attempt) choiceOfNew(versions string, release version.Version, source st
 }
 
 // ExportsCommand returns the shortest command that sets up a shell for a toolkit that was just installed for the
-// request. It is empty if only --root chooses that toolkit.
+// request. It is empty if every such command would choose another toolkit, so that the user must give --root.
 func (r *Request) ExportsCommand(installed *discover.Installation) string {
 	bare := Options{Machine: r.Machine, PinDir: ".", File: r.File}
 	withVersion := bare
@@ -152,7 +161,8 @@ func (r *Request) ExportsCommand(installed *discover.Installation) string {
 			return c.exports()
 		}
 	}
-	// The store may have the release twice, and only the GPUs then rule out the one with the newer cuDNN.
+	// The store may hold two toolkits of this release, with different versions of cuDNN. If this one has the older
+	// cuDNN because of an old GPU, only --gpu rules the other one out.
 	hardware, _ := r.Hardware("install")
 	withGPUs := choice{Options: withComponents}
 	withGPUs.GPUs = hardware.GPUs
@@ -178,6 +188,7 @@ func (c choice) find() *discover.Installation {
 
 func (c choice) windows() bool { return c.Machine != nil && host.Paths(c.Machine).Windows }
 
+// word quotes text for the machine's shell.
 func (c choice) word(text string) string {
 	if c.windows() {
 		return cmdline.QuotePowerShell(text)
@@ -185,6 +196,7 @@ func (c choice) word(text string) string {
 	return cmdline.Quote(text)
 }
 
+// list turns "a, b" into the single word "a,b".
 func (c choice) list(items string) string { return c.word(strings.ReplaceAll(items, " ", "")) }
 
 // flags returns the words of the command line, quoted.
@@ -227,7 +239,8 @@ func (c choice) installFlags() (words []string) {
 	return words
 }
 
-// ignoresPin reports whether a command that is run here would read a pin file which the choice did not.
+// ignoresPin reports whether the command needs --no-pin: the choice was made without a pin file, but a command in the
+// working directory would find one.
 func (c choice) ignoresPin() bool {
 	if c.PinDir != "" || c.Root != "" || c.rootPattern != "" || c.Machine == nil {
 		return false

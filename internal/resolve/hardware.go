@@ -18,7 +18,8 @@ type Probe interface {
 	Toolkit(*discover.Installation) compat.Toolkit
 }
 
-// Assumed returns the hardware that --gpu, the pin file and --driver describe, and whether they describe any.
+// Assumed returns the hardware that --gpu, --driver and the pin file's "gpu:" line describe. described is false if
+// there is none of these.
 func (r *Request) Assumed() (hardware compat.Hardware, described bool) {
 	hardware.Driver = r.Driver
 	hardware.GPUs = r.GPUs
@@ -63,7 +64,8 @@ func (r *Request) compiler(in *discover.Installation) compat.Toolkit {
 	return r.Probe.Toolkit(in)
 }
 
-// Targets returns the code that an installation must compile for some hardware. With no GPU in it, that is none.
+// Targets returns the kinds of GPU code, such as sm_86, that an installation must compile for the GPUs of hardware. It
+// returns none if hardware has no GPU.
 func (r *Request) Targets(in *discover.Installation, hardware compat.Hardware) ([]compat.Code, error) {
 	if len(hardware.GPUs) == 0 {
 		return nil, nil
@@ -81,9 +83,11 @@ func (r *Request) AssumedTargets(in *discover.Installation) ([]compat.Code, erro
 	return r.Targets(in, hardware)
 }
 
-// search runs a query with ForGPU or ToRun applied, and also returns the query that gave the result.
-// A toolkit that reaches a GPU only through PTX is accepted only if the machine has no better one, because the
-// driver then compiles every kernel again when the program starts.
+// search runs a query. With ForGPU or ToRun, it first limits the query to toolkits that suit the hardware. It also
+// returns the query that it finally used.
+//
+// A toolkit that reaches a GPU only through PTX is accepted only if the machine has no better one, because the driver
+// then compiles every kernel again when the program starts.
 func (r *Request) search(query discover.Query, run searcher) (discover.Query, *discover.Result, error) {
 	attempt := func(query discover.Query) (discover.Query, *discover.Result, error) {
 		result, err := run(query)
@@ -96,7 +100,7 @@ func (r *Request) search(query discover.Query, run searcher) (discover.Query, *d
 		return accepting(query, func(in *discover.Installation) error { return r.compiler(in).Check(r.hardware, worst) })
 	}
 	withCubins := upTo(compat.GPUOlderCubin)
-	withCubins.Advise = nil // This search's error is never shown.
+	withCubins.Advise = nil // If this search fails we try again below, so its error needs no advice.
 	if _, result, err := attempt(withCubins); err == nil {
 		return upTo(compat.GPUOlderCubin), result, nil
 	}
@@ -121,9 +125,9 @@ func accepting(query discover.Query, test func(*discover.Installation) error) di
 
 // fit says how well a toolkit suits some hardware. The zero value is a perfect fit.
 type fit struct {
-	unusable    bool          // Its code does not run at all.
-	gpu         compat.GPUFit // For the GPU that it suits least.
-	ptxRejected bool          // The driver runs its cubins, but is too old for its PTX.
+	unusable    bool          // The toolkit's code does not run at all.
+	gpu         compat.GPUFit // The worst fit among the GPUs.
+	ptxRejected bool          // The driver runs the toolkit's cubins, but is too old for its PTX.
 }
 
 func fitOf(toolkit compat.Toolkit, hardware compat.Hardware) fit {

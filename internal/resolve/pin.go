@@ -20,9 +20,10 @@ const PinName = ".cuda-version"
 // MaxPinSize is the size in bytes of the largest pin file that is read.
 const MaxPinSize = 16 << 10
 
-// The keys of a pin file. None may ever name a path, a URL or a command: the file comes with a cloned repository.
+// The keys of a pin file. No key may ever take a path, a URL or a command as its value, because the file comes with a
+// cloned repository and cannot be trusted.
 const (
-	keyVersion = "" // The version's line has no key.
+	keyVersion = "" // The line with the version is just "12.4", with no key.
 	keyRequire = "require"
 	keyGPU     = "gpu"
 )
@@ -69,7 +70,8 @@ func FindPin(m host.Machine, dir string) (*Pin, error) {
 	return nil, nil
 }
 
-// lookFor reports whether a directory has an entry. A broken link counts, so that it is reported and not skipped.
+// lookFor reports whether a file exists, and whether it is a symbolic link. A broken link counts as present, so that it
+// gives an error and is not skipped.
 func lookFor(m host.Machine, file string) (present, isLink bool) {
 	_, err := m.Readlink(file)
 	if err == nil {
@@ -85,7 +87,8 @@ func readPin(m host.Machine, file string, isLink bool) (*Pin, error) {
 	}
 	pin, err := parsePin(file, lines)
 	if err != nil && isLink && !leadsToPinName(m, file) {
-		// A cloned repository can link to any file of the user's, and the error would quote it into a CI log.
+		// In a cloned repository, the link may lead to any private file of the user's. parsePin's error quotes a line,
+		// which could end up in a public CI log.
 		return nil, invalid("%s is a link to %s, which is not a valid pin file", file, host.RealPath(m, file))
 	}
 	return pin, err
@@ -107,7 +110,8 @@ func readSettings(m host.Machine, file string) ([]host.Line, error) {
 	return lines, nil
 }
 
-// isSetting reports whether parsePin must see a line. A snapshot records only those lines, so comments stay private.
+// isSetting reports whether parsePin must see a line: false for a comment or an empty line. A snapshot records only the
+// lines that we ask for, so the comments stay private.
 func isSetting(line string) bool { return withoutComment(line) != "" || strings.Contains(line, "\r") }
 
 func withoutComment(line string) string {
@@ -159,9 +163,11 @@ func cutKey(line string) (key, value string) {
 
 // ParsePinVersion checks a version or a range, and returns it as a pin file holds it.
 func ParsePinVersion(text string) (string, error) {
-	if versions, err := version.ParseRange(text); err != nil {
+	versions, err := version.ParseRange(text)
+	if err != nil {
 		return "", err
-	} else if versions.IsEmpty() {
+	}
+	if versions.IsEmpty() {
 		return "", fmt.Errorf("no version matches %q: a comma joins conditions that must all hold, as in \">=12.2,<13\"", text)
 	}
 	// Other version managers write v12.4.

@@ -28,15 +28,16 @@ func (r *Request) FindAll() (*discover.Result, error) {
 	return result, err
 }
 
-// advisingQuery is queryForAnyHardware with advice for the not-found error. The search's own advice knows only the version and the
-// components, so it would forget the framework, the file and the GPUs.
+// advisingQuery is queryForAnyHardware, with a better "To fix this" sentence for the not-found error. The sentence that
+// package discover would write covers only the version and the components, and not the framework, the file or the GPUs.
 func (r *Request) advisingQuery() discover.Query {
 	query := r.queryForAnyHardware()
 	if r.Lock != nil {
 		query.Advise = r.adviceForLock
 		return query
 	}
-	if r.Root != "" || r.InLibrary || r.Framework == nil && r.File == nil && !r.ForGPU && len(query.GPUs) == 0 {
+	isPlain := r.Framework == nil && r.File == nil && !r.ForGPU && len(query.GPUs) == 0
+	if isPlain || r.Root != "" || r.InLibrary {
 		return query
 	}
 	query.Advise = func() string {
@@ -52,21 +53,32 @@ func (r *Request) advisingQuery() discover.Query {
 // Query returns the search for the request.
 func (r *Request) Query() discover.Query {
 	query := r.queryForAnyHardware()
-	if r.ForGPU || r.ToRun { // What is acceptable depends on what the machine has.
+	if r.ForGPU || r.ToRun { // Only a search can tell whether a toolkit that needs PTX must be accepted. See Request.search.
 		query, _, _ = r.search(query, discover.Find)
 	}
 	return query
 }
 
+// queryForAnyHardware returns the search for the request, without the test of the driver and GPUs that Request.search
+// adds.
 func (r *Request) queryForAnyHardware() discover.Query {
 	query := discover.Query{
-		Machine: r.Machine, Root: r.Root, Version: r.versions(), Require: r.required(), Strict: r.Strict, Accept: r.Accept,
-		Origin: r.origin(), InLibrary: r.InLibrary, RunsOnly: r.runsOnly(), GPUs: r.knownHardware().GPUs,
+		Machine:   r.Machine,
+		Root:      r.Root,
+		Version:   r.versions(),
+		Require:   r.required(),
+		Strict:    r.Strict,
+		Accept:    r.Accept,
+		Origin:    r.origin(),
+		InLibrary: r.InLibrary,
+		RunsOnly:  r.runsOnly(),
+		GPUs:      r.knownHardware().GPUs,
 	}
 	switch {
 	case r.Framework != nil:
 		query.Version = withMajor(query.Version, r.Framework.CUDA.Major)
-		query.Prefer, query.Review = r.distance, r.checkCompiler
+		query.Prefer = r.distance
+		query.Review = r.checkCompiler
 	case r.File != nil:
 		if active := discover.NewSurvey(r.Machine).ActiveWheels(); len(active) > 0 && !r.File.ToShip {
 			query.Prefer = preferActiveWheels(active)
@@ -108,7 +120,8 @@ func withMajor(versions string, major int) string {
 // bothRanges returns the range of the versions that are in both. Either may be empty.
 func bothRanges(first, second string) string { return strings.Trim(first+","+second, ",") }
 
-// origin names what asked for the version and the components, if that was more than the options.
+// origin completes the words "asked for by" in the not-found error: the pin file, the lock, the framework or the built
+// file. It is empty if only the user's options shaped the request.
 func (r *Request) origin() string {
 	var origins []string
 	switch {
@@ -126,7 +139,8 @@ func (r *Request) origin() string {
 	}
 	switch {
 	case r.File == nil, r.File.ToShip && len(r.File.Majors) == 0:
-	case r.File.ToShip || r.InLibrary: // Nobody typed --for-file.
+	case r.File.ToShip || r.InLibrary:
+		// The file came from bundle or from package provide, so do not mention the flag --for-file.
 		origins = append(origins, "the files: "+r.File.String())
 	default:
 		origins = append(origins, "--for-file: "+r.File.String())
@@ -134,8 +148,8 @@ func (r *Request) origin() string {
 	return strings.Join(origins, ", and by ")
 }
 
-// lacks returns the components that a toolkit needs before it serves the request: those that are required, and,
-// unless it only runs a program, those without which it cannot compile.
+// lacks returns the components that must be added to a toolkit before it meets the request. Besides the required ones,
+// those are the components that it needs to compile a kernel, unless the request is runsOnly.
 func (r *Request) lacks(in *discover.Installation) []component.Name {
 	wanted := slices.Concat(r.required(), r.extensionHeaders())
 	if !r.runsOnly() {
@@ -144,7 +158,7 @@ func (r *Request) lacks(in *discover.Installation) []component.Name {
 	if r.buildsExtensions() {
 		wanted = append(wanted, component.NVCC)
 	}
-	wanted, _ = component.Parse(wanted) // This drops repeats. The search has checked the names.
+	wanted, _ = component.Parse(wanted) // Parse removes duplicates. The search has already checked the names.
 	return in.Check(wanted...)
 }
 
@@ -155,8 +169,9 @@ func (r *Request) checkLacksNothing(in *discover.Installation) error {
 	return nil
 }
 
-// buildsExtensions reports whether the toolkit is for compiling PyTorch's extensions. A list of components that has no
-// nvcc says that it is not, and a lock has settled what the toolkit holds. The other frameworks compile nothing with the user's toolkit.
+// buildsExtensions reports whether the toolkit is for compiling PyTorch's extensions. That is assumed with
+// --for-python, unless --require has no nvcc, or a lock has already decided what the toolkit holds. The other
+// frameworks compile nothing with the user's toolkit.
 func (r *Request) buildsExtensions() bool {
 	if r.Framework == nil || r.Framework.Name != pyenv.PyTorch || r.Lock != nil {
 		return false
@@ -165,8 +180,9 @@ func (r *Request) buildsExtensions() bool {
 	return len(r.Require) == 0 || slices.Contains(named, component.NVCC)
 }
 
-// extensionHeaders returns the headers that the framework's extensions include, if the request is for building those.
-// They are most of a gigabyte with their libraries, so a --require gets exactly what it names.
+// extensionHeaders returns the components whose headers the framework's extensions include, if the request is for
+// building extensions. They are nearly a gigabyte with their libraries, so they are left out if the user has given
+// --require.
 func (r *Request) extensionHeaders() []component.Name {
 	if !r.buildsExtensions() || len(r.asked.Require) > 0 || r.namedOnly {
 		return nil
@@ -174,8 +190,9 @@ func (r *Request) extensionHeaders() []component.Name {
 	return r.Framework.ExtensionHeaders()
 }
 
-// distance ranks the toolkits of the framework's major, with 0 for the best possible one. Being able to build comes
-// before the minor, because PyTorch's own wheels always have its exact minor, but no nvcc.
+// distance ranks the toolkits of the framework's major: the lowest wins, and 0 is perfect. Being able to build counts
+// for more than the nearest minor. Otherwise PyTorch's own wheels would always win, because they have its exact minor,
+// although they have no nvcc.
 func (r *Request) distance(in *discover.Installation) int {
 	f := r.Framework
 	const unknownMinor, noHeaders, noNVCC, incomplete = 200, 500, 1000, 2000
@@ -184,7 +201,9 @@ func (r *Request) distance(in *discover.Installation) int {
 	case !f.CUDA.Exact():
 	case !in.Version.Exact():
 		distance = unknownMinor
-	case gap > 0: // The extra 1 makes 12.2 beat 12.6 for a framework of 12.4: older code runs with its own, newer libraries.
+	case gap > 0:
+		// The extra 1 makes 12.2 beat 12.6 for a framework of 12.4. Code built with 12.2 runs with the framework's
+		// newer libraries, but code built with 12.6 may not.
 		distance = 2*gap + 1
 	default:
 		distance = -2 * gap
@@ -218,7 +237,7 @@ func (r *Request) checkFramework(in *discover.Installation) []discover.Warning {
 	if len(frameworks) == 0 || !in.Version.Known() || in.Version.Major == frameworks[0].CUDA.Major {
 		return nil
 	}
-	first := frameworks[0] // The one that --for-python follows.
+	first := frameworks[0] // --for-python would choose for this framework.
 	return frameworkWarning("the active Python's %s was built for CUDA %s, but %s was chosen: to build for it, choose with --for-python instead",
 		first, first.CUDA, in)
 }

@@ -4,6 +4,7 @@
 // The command and the libraries make no such decision themselves. [Resolve] reads the request, and then:
 //
 //	Request.Find     chooses among the installed toolkits
+//	Request.Exports  chooses too, and says how to set up the environment
 //	Request.Order    says what package install must fetch
 //	Request.Fix      says how to get a toolkit that solves a problem, and still meets the request
 //
@@ -31,28 +32,32 @@ type Options struct {
 	Version string
 	Require []component.Name
 	Strict  bool
-	// InLibrary says that errors go to the user of another program, who may never have heard of cuda-env.
+	// InLibrary is true for the packages toolkit and provide. Their errors reach the users of other programs, who may
+	// not have the cuda-env command, so the errors must not advise it or its flags.
 	InLibrary bool
 	// Accept, if set, drops the installations for which it returns an error.
 	Accept func(*discover.Installation) error
 
-	// GPUs and Driver describe hardware to assume in place of the real one. Only ForGPU makes them narrow the search.
+	// GPUs and Driver describe hardware to assume in place of the real one. They rule out a toolkit only if ForGPU is
+	// set too.
 	GPUs   []compat.GPU
 	Driver version.Version
 	ForGPU bool  // Ask for a toolkit that the driver and the GPUs can use.
 	Probe  Probe // Nil where the real hardware cannot be asked, as for a snapshot.
 
-	PinDir      string // Where the search for a pin file starts. If empty, or with a Root, none is read.
-	IgnoreLock  bool   // Read no lock file beside the pin. A Version has the same effect.
+	// The directory in which the search for a pin file starts. No pin file is read if this is empty, or if Root is set.
+	PinDir      string
+	IgnoreLock  bool   // Do not read the lock file beside the pin. Setting Version has the same effect.
 	ForPython   bool   // Ask for a toolkit that the active Python's framework can use.
 	CheckPython bool   // Without ForPython, warn of a choice that the framework cannot use.
-	File        *File  // Ask for a toolkit that this file can run with. Of the pin, only the version then applies.
+	File        *File  // Ask for a toolkit that this file can run with. The pin file's components and GPUs are then ignored.
 
-	// MayInstall says that the caller will install what is missing. Then a toolkit that lacks something is never
-	// chosen, although it may be the best that the machine has.
+	// MayInstall says that the caller will install what is missing. An incomplete toolkit is then never chosen. Without
+	// MayInstall it may be chosen, with a warning, if the machine has no better one.
 	MayInstall bool
-	// ToRun says that the toolkit is for this process to use, and not for a build. It must suit the real driver and
-	// GPUs, as far as they can be queried. If nothing is required, it needs NVRTC and its headers, and no nvcc.
+	// ToRun says that the toolkit is for running a program, such as the caller of package provide, and not for a build.
+	// It needs no nvcc, and must suit the real driver and GPUs, as far as they can be queried. If no component is
+	// required, it needs NVRTC and the headers.
 	ToRun bool
 }
 
@@ -61,12 +66,13 @@ type Request struct {
 	Options
 	Pin       *Pin             // Nil if none was read.
 	Lock      *lockfile.Lock   // Nil if none applies. Otherwise only its toolkit is chosen or installed.
-	Framework *pyenv.Framework // With ForPython.
+	Framework *pyenv.Framework // The active Python's framework. Nil without ForPython.
 	Warnings  []string
 
-	asked    Options         // Before the pin filled them in.
-	hardware compat.Hardware // With ForGPU or ToRun.
-	// namedOnly is set in the copies that Fix makes. A fix for a GPU should not also download the framework's headers.
+	asked    Options         // The options as they were before the pin's values were added.
+	hardware compat.Hardware // What the toolkit must suit. It is set only with ForGPU or ToRun.
+	// namedOnly leaves out the headers that --for-python implies (see extensionHeaders). Fix sets it, so that a fix for
+	// a GPU, for example, does not download a gigabyte that has nothing to do with the problem.
 	namedOnly bool
 }
 
@@ -97,17 +103,18 @@ func Resolve(options Options) (*Request, error) {
 		r.Require = []component.Name{component.NVRTC}
 	}
 	if r.ToRun && r.Probe != nil {
-		r.hardware, _ = r.Probe.Hardware() // Without a driver, nothing is ruled out.
+		r.hardware, _ = r.Probe.Hardware() // Without a working driver, every toolkit is allowed.
 	} else if r.ForGPU {
-		if r.hardware, err = r.Hardware("--for-gpu"); err != nil {
+		r.hardware, err = r.Hardware("--for-gpu")
+		if err != nil {
 			return nil, err
 		}
 	}
 	return r, nil
 }
 
-// ToExamine is Resolve for doctor. It drops a ForGPU that nothing satisfies, because doctor must go on to say why:
-// the driver does not start, or no toolkit suits it.
+// ToExamine is Resolve for doctor. If ForGPU cannot be met, it returns the request without ForGPU instead of an error.
+// Doctor can then run its checks and report the cause: the driver does not start, or no toolkit suits it.
 func ToExamine(options Options) (*Request, error) {
 	request, err := Resolve(options)
 	if !options.ForGPU || options.Probe == nil {
@@ -122,8 +129,8 @@ func ToExamine(options Options) (*Request, error) {
 	return Resolve(options)
 }
 
-// ToList is Resolve for a list of the releases that could be installed. Only the options themselves narrow such a
-// list, and neither the pin nor, without ForGPU, the real hardware.
+// ToList is Resolve for `install --list`. That list ignores the pin file, and it ignores the real hardware unless
+// ForGPU is set.
 func ToList(options Options) (*Request, error) {
 	options.PinDir = ""
 	if !options.ForGPU {
@@ -162,7 +169,8 @@ func (r *Request) applyPin() error {
 	}
 	r.Pin = pin
 	if r.Version == "" && !r.IgnoreLock {
-		if r.Lock, err = r.readLock(); err == nil && r.Lock != nil {
+		r.Lock, err = r.readLock()
+		if err == nil && r.Lock != nil {
 			err = r.checkLockedMajor(r.Lock)
 		}
 		if err != nil {
@@ -212,7 +220,7 @@ func (r *Request) VersionOrigin() string {
 }
 
 func allowsMajor(versions string, major int) bool {
-	parsed, _ := version.ParseRange(versions) // The caller has checked it.
+	parsed, _ := version.ParseRange(versions) // The range was checked when the options or the pin file were read.
 	return parsed.Overlaps(major)
 }
 

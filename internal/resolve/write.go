@@ -22,7 +22,7 @@ import (
 func (p *Pin) Lines() []string { return strings.Split(strings.TrimSuffix(p.edit(""), "\n"), "\n") }
 
 // Write creates or updates the pin's file on this machine. It changes only the settings for which the pin has a value.
-// If the result could not be read again, it returns the reader's error and leaves the file as it is.
+// If the new content would not be a valid pin file, it returns parsePin's error and leaves the file as it is.
 //
 // The file is changed in place under a lock, as the go command changes go.mod. So a link stays a link, and the file
 // keeps its owner and mode. lockedfile restores the old content if a write fails.
@@ -33,7 +33,7 @@ func (p *Pin) Write() error {
 	_, statErr := os.Lstat(p.File)
 	err := lockedfile.Transform(p.File, p.rewrite)
 	if err != nil && errors.Is(statErr, fs.ErrNotExist) {
-		_ = os.Remove(p.File) // Transform has created it, and an empty pin file is invalid.
+		_ = os.Remove(p.File) // Transform has created an empty file, which would be an invalid pin.
 	}
 	if err != nil && !errors.Is(err, discover.ErrInvalid) {
 		return fmt.Errorf("cannot write %s: %w", p.File, err)
@@ -138,8 +138,9 @@ func (p *Pin) edit(old string) string {
 	return text
 }
 
-// VersionToPin returns the version of the toolkit that the options choose, whatever an existing pin says.
-// If nothing is installed for the framework or the file, and nothing else limits the choice, it is their own version.
+// VersionToPin returns the version that `cuda-env pin` writes if it is given none: that of the toolkit which the
+// options choose, whatever an existing pin file says. If no toolkit is installed for --for-python or --for-file, and no
+// other flag limits the choice, it returns the CUDA version that the framework or the file was built for.
 func VersionToPin(options Options) (string, error) {
 	const advice = "give a version, as in `cuda-env pin 12.4`"
 	options.PinDir = ""

@@ -8,17 +8,20 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cmdline"
 )
 
-// maxValue bounds a variable's value: a few lines that each double it could fill all memory.
+// maxValue limits the length of a variable's value. Without a limit, a few lines like "A = $(A)$(A)" could fill all
+// memory.
 const maxValue = 16 << 10
 
 // Profile is the directories that an nvcc.profile names, as written: not cleaned, not verified.
 type Profile struct {
 	Include, Library, Tools, Libdevice []string
-	// CICC is the directory in which alone nvcc looks for cicc, or "" if it searches PATH, as CUDA 12.4 does.
+	// CICC is the only directory in which nvcc looks for its helper cicc. It is "" if nvcc searches PATH instead, as
+	// that of CUDA 12.4 does.
 	CICC string
 }
 
-// IsProfileLine reports whether a line of nvcc.profile can matter.
+// IsProfileLine reports whether ParseProfile needs a line of nvcc.profile: an assignment to a variable that may hold a
+// directory.
 func IsProfileLine(line string) bool {
 	name, _, assigns := strings.Cut(line, "=")
 	return assigns && !strings.HasPrefix(line, "#") && !strings.Contains(name, "_FLAGS")
@@ -27,7 +30,8 @@ func IsProfileLine(line string) bool {
 // ParseProfile evaluates the lines of an nvcc.profile. here is nvcc's directory,
 // and target is "targets/x86_64-linux" or similar, where the toolkit has one.
 func ParseProfile(lines []string, here, target string, windows bool) Profile {
-	// nvcc's directory goes in last, so that a quote or a colon in its name is not read as part of the profile.
+	// Evaluate the profile with a placeholder for nvcc's directory, and put the real one in at the end. Otherwise a
+	// quote or a colon in the directory's name would be read as the profile's own syntax.
 	const placeholder = "\x00"
 	withHere := func(dirs []string) []string {
 		for i, dir := range dirs {
@@ -116,7 +120,8 @@ func optionValues(text string, options ...string) []string {
 	return nonEmpty(operands)
 }
 
-// nonEmpty removes quotes and white space, and then the fields that have nothing else.
+// nonEmpty removes the double quotes and the surrounding white space from each field, and drops the fields that are
+// then empty.
 func nonEmpty(fields []string) []string {
 	var kept []string
 	for _, field := range fields {

@@ -9,14 +9,14 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cmdline"
 )
 
-// maxLookups bounds the variables of one script that are followed.
+// maxLookups limits how many variables are looked up for one script, since each lookup reads the script again.
 const maxLookups = 32
 
 // Wrapper is a shell script that is installed in place of nvcc.
 type Wrapper struct {
 	File string
-	// Lines returns the script's lines that pass keep, by their numbers. Only lines that
-	// can lead to nvcc are asked for, so a long script stays within the caller's limit on lines.
+	// Lines returns the script's lines for which keep is true, by line number. The caller may limit how many it
+	// returns. A long script still works, because keep accepts only the lines that can lead to nvcc.
 	Lines  func(keep func(line string) bool) map[int]string
 	Getenv func(name string) string
 }
@@ -119,8 +119,11 @@ func (r *reader) expand(word string, line int) string {
 func (r *reader) substitute(token string, line int) string {
 	if token[0] == '`' || strings.HasPrefix(token, "$(") {
 		// The one command that wrappers commonly use is some spelling of "my own directory".
-		if strings.Contains(token, "dirname") && (strings.Contains(token, "$0") || strings.Contains(token, "{0}") || strings.Contains(token, "BASH_SOURCE")) {
-			return path.Dir(r.File) + strings.Repeat("/..", strings.Count(token, "/..")+strings.Count(token, "dirname")-1)
+		namesScript := strings.Contains(token, "$0") || strings.Contains(token, "{0}") || strings.Contains(token, "BASH_SOURCE")
+		if namesScript && strings.Contains(token, "dirname") {
+			// The first dirname gives the script's directory. Each further one, and each "/..", goes up one level.
+			levelsUp := strings.Count(token, "dirname") - 1 + strings.Count(token, "/..")
+			return path.Dir(r.File) + strings.Repeat("/..", levelsUp)
 		}
 		return unknown
 	}

@@ -17,8 +17,9 @@ type savedEdits struct {
 	edits
 }
 
-// inEffect returns the edits that explain an environment's variables. If an environment has been
-// deactivated since the record was made, the variables that it saved now hold the edited saved values.
+// inEffect returns the recorded edits that produced the present values in env. Usually those are r.edits. But if a
+// virtual or conda environment has been deactivated since, the variables that it had saved now hold the saved values.
+// For these variables, the result has the edits of the saved values instead.
 func (r record) inEffect(env environment) edits {
 	current := r.edits
 	for _, saved := range r.saved {
@@ -30,10 +31,12 @@ func (r record) inEffect(env environment) edits {
 	return current
 }
 
-// RevertSaved takes the recorded edits back in a value that an activation has saved. marker is the
-// variable that names the active environment, and saved is what deactivating it will do.
+// RevertSaved undoes the recorded edits in a value that an activation has saved, such as that of CONDA_BACKUP_CFLAGS.
+// saved is the change that deactivating would make, and the result is the same change without our edits. marker is the
+// variable that names the active environment, such as CONDA_PREFIX.
 func (e *Editor) RevertSaved(marker string, saved envvar.Change) envvar.Change {
-	// If the environment was activated after the edits, it has saved the edited variable itself.
+	// If the environment was activated after our edits, it has saved the value that we gave the variable, so the
+	// variable's own edits apply. Otherwise the record has separate edits for the saved value.
 	made := e.earlier.inEffect(e.start)
 	for _, earlier := range e.earlier.saved {
 		if earlier.marker == marker && slices.Contains(earlier.names, saved.Name) {
@@ -53,10 +56,10 @@ type fork struct {
 	editor              *Editor
 }
 
-// Fork returns an editor for the environment as it will be after a deactivation. marker is the variable
-// that names the active environment, and saved has the values that come back, without any edits of ours.
-// The caller edits the fork, and writes its values to where they are saved. [Editor.Finish] of e then
-// records those edits too.
+// Fork returns a second editor, for the environment as it will be after a deactivation. marker is the variable that
+// names the active environment, such as VIRTUAL_ENV. saved has the values that deactivating restores, without any edits
+// of ours. The caller edits the fork, and writes the results into the variables that hold the saved values.
+// [Editor.Finish] of e then records the fork's edits too.
 func (e *Editor) Fork(marker string, saved []envvar.Change) *Editor {
 	f := fork{marker: marker, markerValue: e.start.Getenv(marker)}
 	f.editor = &Editor{environment: environment{e.syntax, slices.Clone(e.start.environ)}}

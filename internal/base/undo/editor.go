@@ -21,9 +21,9 @@ type Editor struct {
 	olderPaths []listEdit
 }
 
-// NewEditor starts from environ with the edits of its record taken back, so that edits never pile up.
-// A variable that the user has set anew or unset since those edits stays so, and each entry that the
-// user has added to a list stays on it.
+// NewEditor starts from a copy of environ in which the edits recorded in CUDA_ENV_UNDO have been undone, so that edits
+// never pile up. The user's own changes since those edits are kept: a variable that was set anew or unset, and an entry
+// that was added to a list.
 func NewEditor(syntax pathsearch.Syntax, environ []string) *Editor {
 	e := &Editor{environment: environment{syntax, slices.Clone(environ)}}
 	e.earlier = parse(e.Getenv(Variable))
@@ -62,8 +62,9 @@ type Rewrite struct {
 	Front, Back []string
 	Drop        func(entry string) bool
 
-	// Shared marks the entries of Front that another tool may remove, as `conda deactivate` removes an
-	// environment's bin. If any other added entry is gone later, we conclude that the user has set the list anew.
+	// Shared reports whether another tool may later remove an entry of Front, as `conda deactivate` removes an
+	// environment's bin from PATH. Normally, if all our entries are gone from a list, we conclude that the user has set
+	// it anew. A missing shared entry is no such sign.
 	Shared func(entry string) bool
 }
 
@@ -81,7 +82,8 @@ func (e *Editor) Rewrite(name string, kind List, how Rewrite) {
 	}
 }
 
-// Displace records a path for [Displaced]. Call it in the order of the search.
+// Displace records the path of an installation that the edits make unreachable, for example by overwriting CUDA_HOME.
+// [Displaced] returns the paths in the order of the calls, so make those in the order of the search.
 func (e *Editor) Displace(path string) {
 	if !slices.Contains(e.displaced, path) {
 		e.displaced = append(e.displaced, path)
@@ -116,7 +118,7 @@ type environment struct {
 	environ []string
 }
 
-// revert takes edits back in the reverse of the order in which they can be made.
+// revert undoes edits. It undoes the lists before the trims, because a Rewrite may follow a Trim of the same variable.
 func (e *environment) revert(made edits) {
 	for _, edit := range made.values {
 		// This compares only the text: a CI job cannot unset a variable, and makes it empty instead.

@@ -12,14 +12,15 @@ type listEdit struct {
 	kind    List
 	wasSet  bool
 	added   []string
-	shared  []string // Those of added that Rewrite.Shared marked.
+	shared  []string // The added entries for which Rewrite.Shared is true.
 	removed []removal
 
-	// keptHashes stand for the other entries, which would make the record too long if it held them whole.
-	// They are recorded only if no added entry can show that a later value comes from this edit.
+	// keptHashes are short hashes of the entries that the edit left alone. wasSetAnew uses them to recognize the list
+	// later. They are recorded only if the edit added no entry, or only shared ones, since an added entry is a better
+	// sign. The entries themselves would make the record too long.
 	keptHashes []string
 
-	resultHash string // Of the whole new value. It is recorded only for PATH: see revertPath.
+	resultHash string // A hash of the whole new value. It is recorded only for PATH: see revertPath.
 }
 
 // A removal is an entry that the edit removed. It is put back beside its anchor, or at its old index
@@ -76,7 +77,8 @@ func (edit *listEdit) rewrite(old []string, how Rewrite) []string {
 	}
 	entries = append(entries, back...)
 
-	// Removing "dir" from "dir:" leaves one empty entry, which would be read back as none. Remove it too.
+	// Removing "dir" from "dir:" leaves one empty entry. That is written as an empty value, which reads back as a list
+	// of no entries, so the edit could not be undone. Remove the empty entry too.
 	if len(entries) == 1 && entries[0] == "" {
 		*edit = listEdit{name: edit.name, kind: edit.kind, wasSet: edit.wasSet}
 		return edit.rewrite(old, Rewrite{Drop: func(string) bool { return true }})
@@ -114,7 +116,8 @@ func (edit listEdit) wasSetAnew(current []string) bool {
 	if len(edit.added) > len(edit.shared) {
 		return true
 	}
-	// The edit added nothing that only we would remove. Take the list as ours if most of the rest is still there.
+	// The edit added no entry whose absence would prove anything. So compare the other entries: the list was set anew
+	// if half of them or more are gone.
 	if len(edit.keptHashes) == 0 {
 		return !edit.hasAnchorIn(current)
 	}
@@ -131,7 +134,8 @@ func (edit listEdit) wasSetAnew(current []string) bool {
 	return 2*missing >= len(edit.keptHashes)
 }
 
-// hasAnchorIn reports whether a list has the neighbour of a removed entry, or is as empty as the edit left it.
+// hasAnchorIn reports whether a list still has the anchor of some removed entry. If the edit left no entry that could
+// serve as an anchor, it reports whether the list is still empty.
 func (edit listEdit) hasAnchorIn(current []string) bool {
 	return slices.ContainsFunc(edit.removed, func(gone removal) bool {
 		if gone.anchor.side == "" || slices.Contains(edit.shared, gone.anchor.entry) {
@@ -164,7 +168,8 @@ func (edit listEdit) revert(current []string) []string {
 		}
 	}
 	for entry := range unseen {
-		staysAway[entry] = true // If the edit only moved it, the user has removed it since.
+		// The user has removed this added entry. If the edit had moved it, it must not return to its old place.
+		staysAway[entry] = true
 	}
 
 	waiting := map[anchor][]string{}

@@ -84,7 +84,7 @@ func MapValues(text string, rewrite func(variable, text string) string) string {
 	for i := range r.displaced {
 		visit("", &r.displaced[i])
 	}
-	r.olderPaths = nil // They are recognised by hashes.
+	r.olderPaths = nil // The older edits of PATH are matched by hashes, which would not fit the rewritten values.
 	r.mapTexts(visit)
 	for i := range r.saved {
 		visit(r.saved[i].marker, &r.saved[i].markerValue)

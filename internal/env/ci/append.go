@@ -8,8 +8,8 @@ import (
 
 type addition struct{ file, text string }
 
-// appendAll appends every text or none. After a failure, such as a full disk, it cuts each file
-// back to its old size, because a service would act on half a line or half a setup.
+// appendAll appends each text to its file, or changes no file at all. After a failure, such as a full disk, it
+// truncates each file to its old size, because the CI service would act on half a line or half a setup.
 func appendAll(additions ...addition) error {
 	if len(additions) == 0 {
 		return nil

@@ -28,10 +28,10 @@ type Service interface {
 type Step struct {
 	Getenv         func(name string) string
 	Stdout, Stderr io.Writer
-	DotenvFile     string // GitLab's report.
+	DotenvFile     string // The file of GitLab's dotenv report.
 }
 
-// A Setup is what later steps get.
+// A Setup is the environment and the outputs to pass to the later steps.
 type Setup struct {
 	Changes []envvar.Change
 	// Programs are the directories that must come first on PATH, in order.
@@ -88,9 +88,10 @@ func (s Setup) outputs() []envvar.Change {
 	return []envvar.Change{{Name: "root", Value: s.Root}, {Name: "version", Value: s.Version}, {Name: "nvcc", Value: s.NVCC}}
 }
 
-// splitPath is for GitHub and Azure, which keep their own list of directories to put in front of PATH.
-// It returns the directories for that list in reverse, because the service puts the last one first.
-// The list cannot take a directory off PATH, so if the setup removes one, PATH also stays among the variables.
+// splitPath separates the change of PATH from the other variables. It is for GitHub and Azure, which keep their own
+// list of directories to put in front of PATH. prepend has the directories for that list, in reverse, because the
+// service puts the last one first. That list cannot remove a directory, so if the setup removes one from the current
+// PATH, then PATH also stays among the variables.
 func (s Setup) splitPath(current string) (variables []envvar.Change, prepend []string, warning string) {
 	at := slices.IndexFunc(s.Changes, func(change envvar.Change) bool { return change.Name == "PATH" })
 	if at < 0 {
@@ -102,7 +103,8 @@ func (s Setup) splitPath(current string) (variables []envvar.Change, prepend []s
 		slices.Reverse(prepend)
 	}
 	next := pathsearch.Native.Split(s.Changes[at].Value)
-	if !slices.ContainsFunc(pathsearch.Native.Split(current), func(entry string) bool { return !slices.Contains(next, entry) }) {
+	isRemoved := func(entry string) bool { return !slices.Contains(next, entry) }
+	if !slices.ContainsFunc(pathsearch.Native.Split(current), isRemoved) {
 		return slices.Delete(variables, at, at+1), prepend, ""
 	}
 	if len(prepend) == 0 && s.NVCC != "" {

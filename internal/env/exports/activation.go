@@ -70,7 +70,8 @@ func pathBeforeVenv(machine host.Machine, environ []string) string {
 	}
 	entries := lists.Split(path)
 	for i, entry := range entries {
-		if paths.Equal(paths.Clean(entry), paths.Join(venv, "bin")) || paths.Equal(paths.Clean(entry), paths.Join(venv, "Scripts")) {
+		dir := paths.Clean(entry)
+		if paths.Equal(dir, paths.Join(venv, "bin")) || paths.Equal(dir, paths.Join(venv, "Scripts")) {
 			saved, _ := lists.Join(entries[i+1:])
 			return saved
 		}
@@ -78,10 +79,11 @@ func pathBeforeVenv(machine host.Machine, environ []string) string {
 	return ""
 }
 
-// A condaBackup is a variable in which the activation of a conda environment has saved another one.
+// A condaBackup is a variable, such as CONDA_BACKUP_CFLAGS, in which `conda activate` has saved the old value of
+// another variable.
 type condaBackup struct {
 	name  string
-	saved envvar.Change // What `conda deactivate` would do if the exports had never run.
+	saved envvar.Change // What `conda deactivate` would do to the original variable if the exports had never run.
 }
 
 // condaBackups returns the backups of the variables that the exports may change.
@@ -118,7 +120,8 @@ func condaBackups(lists pathsearch.Syntax, environ []string, editor *undo.Editor
 	return backups
 }
 
-// holding returns the change to the backup after which `conda deactivate` does what is wanted.
+// holding returns the change to the backup variable that makes `conda deactivate` apply the wanted change to the
+// original variable.
 func (b condaBackup) holding(wanted envvar.Change) envvar.Change {
 	if wanted.Unset && b.name == wanted.Name+"_BACKUP" {
 		return envvar.Change{Name: b.name, Value: condaUnset}

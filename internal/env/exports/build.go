@@ -14,7 +14,8 @@ import (
 // planBuild sets the search paths of compilers, linkers and pkg-config.
 func (p *planner) planBuild() {
 	if p.in.Traits.SonamesOnly && !p.dirs.IsWheelView {
-		// With the wheels' headers on the path, -lcudart would link another toolkit's library against them.
+		// Wheels have no libcudart.so. If we set only the header paths, a build would use the wheels' headers, while
+		// -lcudart would find another toolkit's library.
 		p.dirs.Include, p.dirs.Link = nil, nil
 		p.Warnings.Add(NoView, "wheels have no libcudart.so for -lcudart, so without a view no header or link variable is set",
 			"build with `cuda-env flags cflags` and `cuda-env flags ldflags`")
@@ -35,8 +36,9 @@ func cmakeLists() []string {
 	return []string{"CMAKE_PREFIX_PATH", "CMAKE_INCLUDE_PATH", "CMAKE_LIBRARY_PATH"}
 }
 
-// planHeaders uses C_INCLUDE_PATH and not CPATH. gcc searches CPATH before every -isystem directory, so
-// another toolkit's nvcc, which names its Thrust with -isystem, would compile against ours.
+// planHeaders sets the search paths for headers. It uses C_INCLUDE_PATH and not CPATH, because gcc searches CPATH
+// before every -isystem directory. If the user later ran another toolkit's nvcc, which names its own Thrust with
+// -isystem, CPATH would make it compile with the chosen toolkit's Thrust.
 //
 // CPLUS_INCLUDE_PATH also makes our headers system headers, which nvcc needs with a new glibc: see SystemHeaderDir.
 func (p *planner) planHeaders() {
@@ -65,9 +67,10 @@ func (p *planner) cgoInclude(dir string) string {
 	return fmt.Sprintf("-DCUDA_ENV_HEADERS_%x", digest.Sum64())
 }
 
-// planLinker sets LIBRARY_PATH. It adds our stubs only if -lcuda would not link without them, or if the user had
-// a rival's stubs, here or in a flag variable (lostStubs). They go last, because the stubs directory also
-// has stand-ins for cuBLAS and NVRTC, which must not hide the real libraries.
+// planLinker sets LIBRARY_PATH. It adds the chosen toolkit's stubs only if -lcuda would not link without them, or to
+// replace a rival's stubs that we remove. lostStubs says that we have removed those from a variable such as LDFLAGS.
+// The stubs go last, because their directory also has stand-ins for cuBLAS and NVRTC, which must not hide the real
+// libraries.
 func (p *planner) planLinker(lostStubs bool) {
 	var stubs []string
 	if !p.paths.Windows {

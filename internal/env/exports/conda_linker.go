@@ -31,8 +31,9 @@ func (p *planner) usesCondaLinker() bool {
 		p.firstHolder(prefixes, "bin/"+hostcc.CondaTriplet(p.files.Arch())+"-ld") != ""
 }
 
-// gatherIndirect links what conda's ld cannot be given as a directory of the toolkit: the CUDA libraries in the
-// system's directories, whose libc must not replace that of conda's sysroot, and libcuda.so.1.
+// gatherIndirect fills the view's directory "indirect", which conda's ld gets as an -rpath-link. It holds links to
+// libcuda.so.1, and to the CUDA libraries that lie in a system directory such as /usr/lib. We cannot name that
+// directory itself, because ld would then take its libc in place of the one in conda's sysroot.
 func (c viewContents) gatherIndirect(own Dirs) {
 	for _, dir := range c.in.LibraryPaths {
 		if isSystem(dir) {

@@ -38,8 +38,10 @@ func (p *planner) findDriver(path string) (driver ldso.DriverFile, isHidden bool
 	return ldso.DriverFile{}, false
 }
 
-// bareDriverFault says why a program that opens libcuda.so by that bare name would not get the one in the
-// driver's directory. On WSL it is a copy of libcuda.so.1 and not a link, so ldconfig does not record it.
+// bareDriverFault checks what a program gets if it opens "libcuda.so", without the ".1", while LD_LIBRARY_PATH has the
+// value path. isMissing means that it gets nothing, and isHidden that it gets a stub, although driverDir has the real
+// file. The first happens on WSL, where libcuda.so is a copy of libcuda.so.1 and not a link, so ldconfig does not
+// record it.
 func (p *planner) bareDriverFault(path, driverDir string) (isMissing, isHidden bool) {
 	if p.firstHolder([]string{driverDir}, driverLink) == "" {
 		return false, false

@@ -57,9 +57,8 @@ func RivalOptions(in *discover.Installation) []RivalOption {
 	return rivals
 }
 
-// planFlagVariables adds our options, and removes or overrides those that lead to a rival.
-// lostStubs is true if one of
-// the removed options named a rival's stubs.
+// planFlagVariables edits CFLAGS, LDFLAGS and the other FlagVariables. It adds our options, and removes or overrides
+// those that lead to a rival. lostStubs is true if it has removed an option that named a rival's stubs.
 func (p *planner) planFlagVariables() (lostStubs bool) {
 	fronts := map[string][]string{
 		"CGO_CPPFLAGS":      p.cgoIncludes(),
@@ -134,7 +133,8 @@ func (p *planner) overriding(rival RivalOption) (words []string) {
 // isPlainDir reports whether a directory can stand in any option, -Wl,-rpath included, without quotes.
 func isPlainDir(dir string) bool { return cmdline.IsPlain(dir) && !strings.ContainsAny(dir, ",:") }
 
-// withoutRivalOptions returns a flag variable's value without the removable options, and all that it found.
+// withoutRivalOptions returns a flag variable's value without the Removable options. It also returns every option that
+// leads to a rival, removed or not.
 func (p *planner) withoutRivalOptions(variable, value string) (string, []RivalOption) {
 	var found []RivalOption
 	var ours []cmdline.SearchOption
@@ -146,7 +146,8 @@ func (p *planner) withoutRivalOptions(variable, value string) (string, []RivalOp
 		} else if owner := p.ownerAmongOtherFiles(option); p.in.Is(owner) {
 			ours = append(ours, option)
 		} else {
-			rival.Owner, rival.Overridden = owner, slices.ContainsFunc(ours, option.SharesListWith)
+			rival.Owner = owner
+			rival.Overridden = slices.ContainsFunc(ours, option.SharesListWith)
 			rival.Overridable = !isForNVCC && p.canOverride(option)
 		}
 		if rival.Owner != nil {

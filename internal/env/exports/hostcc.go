@@ -119,16 +119,12 @@ func (p *planner) isCondaCompiler(current hostcc.Compiler) bool {
 
 // toolchain returns the compilers to name, and warns if nvcc will have none.
 //
-// One of conda's compilers must build the C and C++ files too. It links against its own older glibc, and
-// CMake passes that on to the final link, where objects from the system's compiler then miss symbols.
+// If nvcc gets conda's g++, then CC and CXX must be conda's too. That g++ links against its own, older glibc, and CMake
+// uses the same glibc for the final link. Objects from the system's compiler would then need symbols that it lacks.
 func (p *planner) toolchain() Toolchain {
 	choice := p.hostCompiler()
 	if choice.problem != "" {
-		remedy := "run `cuda-env doctor` for the fix"
-		if fix := p.in.Advice(component.GXX); fix.Manager == advice.CUDAEnv {
-			remedy = "run `" + fix.String() + "`, or `cuda-env doctor` for other fixes"
-		}
-		p.Warnings.Add(HostCompilerFit, choice.problem, remedy)
+		p.Warnings.Add(HostCompilerFit, choice.problem, p.compilerRemedy())
 	}
 	toolchain := Toolchain{Host: choice.file}
 	if !hostcc.IsCondas(choice.file) {
@@ -145,6 +141,14 @@ func (p *planner) toolchain() Toolchain {
 		p.Warnings.Add(HostCompilerFit, problem, "unset CXX")
 	}
 	return toolchain
+}
+
+// compilerRemedy says what to do if nvcc has no usable g++.
+func (p *planner) compilerRemedy() string {
+	if fix := p.in.Advice(component.GXX); fix.Manager == advice.CUDAEnv {
+		return "run `" + fix.String() + "`, or `cuda-env doctor` for other fixes"
+	}
+	return "run `cuda-env doctor` for the fix"
 }
 
 // hostCompilerPrograms returns the directory of conda's binutils, if the chosen g++ is conda's and PATH has
@@ -165,9 +169,10 @@ func (p *planner) planHostCompiler() {
 		return
 	}
 	toolchain := p.toolchain()
-	// The search runs no compiler, so it may have taken a wrapper script of unknown version for gxx.
-	if p.hostCompiler().problem != "" && slices.Contains(p.in.Required, component.GXX) {
-		p.refusal = errors.Join(p.refusal, errors.New(p.Warnings[len(p.Warnings)-1].String()))
+	if problem := p.hostCompiler().problem; problem != "" && slices.Contains(p.in.Required, component.GXX) {
+		// The search has accepted some g++ for --require gxx, but it runs no program. So it could not tell the version
+		// of a wrapper script, which has now turned out to be too new.
+		p.refusal = errors.Join(p.refusal, fmt.Errorf("%s: %s", problem, p.compilerRemedy()))
 	}
 	if toolchain.Host == "" {
 		return

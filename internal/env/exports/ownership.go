@@ -31,7 +31,8 @@ func isSystem(dir string) bool {
 	return search.IsSystemDir(dir)
 }
 
-// isSystemPrograms recognises the other directories of the usual PATH. The exports never remove them, even if one has an nvcc.
+// isSystemPrograms reports whether dir is a standard entry of PATH that isSystem does not cover. The exports never
+// remove such an entry, even if it has another toolkit's nvcc.
 func isSystemPrograms(dir string) bool {
 	return slices.Contains([]string{"/usr/local/bin", "/usr/local/sbin", "/usr/sbin", "/sbin", "/usr/games", "/usr/local/games"}, dir)
 }
@@ -49,7 +50,8 @@ func RivalOn(in *discover.Installation, variable string) string {
 
 func (p *planner) isRival(dir string) bool { return len(p.rivalsAt(dir)) > 0 }
 
-// rivalsAt returns the other installations that a directory belongs to, if it holds nothing else.
+// rivalsAt returns the rivals that a directory belongs to. It returns none if the directory also belongs to the chosen
+// installation, or if it holds other software too.
 func (p *planner) rivalsAt(dir string) []*discover.Installation {
 	if !p.paths.IsAbs(dir) || isSystem(dir) || isSystemPrograms(dir) {
 		return nil
@@ -70,7 +72,8 @@ func (p *planner) isDedicated(owner *discover.Installation, dir string) bool {
 	top, _, _ := strings.Cut(inside, "/")
 	isListed := p.hasSameFile(slices.Concat(owner.BinPaths, owner.IncludePaths, owner.LibraryPaths, owner.StubPaths), resolved)
 	switch {
-	case strings.Contains("/"+inside, "/compat"): // It holds a newer driver, which the chosen toolkit may need too.
+	case strings.Contains("/"+inside, "/compat"):
+		// A compat directory holds a newer driver, which the chosen toolkit may need too.
 		return false
 	case top == "targets" || top == "nvvm" || p.isStubs(resolved) || p.isInView(dir):
 		return true
@@ -79,7 +82,8 @@ func (p *planner) isDedicated(owner *discover.Installation, dir string) bool {
 	case owner.Traits.SharedRoot:
 		return false
 	case owner.Traits.InEnvironment:
-		// An add-on's wheel, such as nvidia/cudnn, is not a rival's alone: people use it with any toolkit.
+		// People use an add-on's wheel, such as nvidia/cudnn, with any toolkit. So its directory must stay on a path
+		// even if it lies among a rival's wheels.
 		row := component.Name(p.paths.Base(p.paths.Dir(resolved))).Row()
 		return isListed && (row == nil || row.AddOn == nil || p.in.Is(owner))
 	case p.isGeneralPrefix(owner.Root):

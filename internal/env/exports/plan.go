@@ -56,14 +56,16 @@ func New(in *discover.Installation, environ []string, options Options) (Plan, er
 		return Plan{}, fmt.Errorf("cannot export %s: %w", in, err)
 	}
 	for _, name := range variables() {
-		if slices.Contains(p.alwaysPrinted, name) || differ(p.lists, name, final, environ) || differ(p.lists, name, final, p.start) {
+		isChanged := differ(p.lists, name, final, environ) || differ(p.lists, name, final, p.start)
+		if isChanged || slices.Contains(p.alwaysPrinted, name) {
 			p.Changes = append(p.Changes, changeTo(p.lists, name, final))
 		}
 	}
 	for _, backup := range p.backups {
 		if backup != changeTo(p.lists, backup.Name, final) {
 			p.Changes = append(p.Changes, backup)
-			final = slices.DeleteFunc(final, func(line string) bool { return !changeTo(p.lists, backup.Name, []string{line}).Unset })
+			setsBackup := func(line string) bool { return !changeTo(p.lists, backup.Name, []string{line}).Unset }
+			final = slices.DeleteFunc(final, setsBackup)
 			final = append(final, backup.Name+"="+backup.Value)
 		}
 	}
@@ -71,8 +73,9 @@ func New(in *discover.Installation, environ []string, options Options) (Plan, er
 	return p.Plan, nil
 }
 
-// planVariables edits every variable. The first four steps follow the order in which the search reads the
-// variables, because a later search tries the installations that they displace in the order of their recording.
+// planVariables edits every variable. The order of the first four steps matters. They record the installations that
+// they displace (see displace), and a later search tries those in the recorded order. So the steps follow the order in
+// which a search reads the variables.
 func (p *planner) planVariables() {
 	p.planRoots()
 	p.planPath()
@@ -146,7 +149,8 @@ type planner struct {
 	env     *undo.Editor
 	backups []envvar.Change // New values for the variables in which conda has saved others.
 
-	alwaysPrinted []string        // The variables that name the installation. They are printed even if unchanged.
+	// The variables that lead to the installation. They are among the Changes even if they keep their value.
+	alwaysPrinted []string
 	compiler      *compilerChoice // See hostCompiler.
 	refusal       error           // The first reason why the exports must fail, such as a directory that a variable cannot hold.
 }
@@ -165,8 +169,8 @@ func newPlanner(in *discover.Installation, environ []string) *planner {
 	return p
 }
 
-// planMachine hides this process's own loader. A plan is for other processes, and our loader still
-// follows the LD_LIBRARY_PATH of the earlier exports that the plan replaces.
+// planMachine is a machine that does not tell which libraries this process has loaded or would load. That would mislead
+// the planner: this process still follows the LD_LIBRARY_PATH of the earlier exports, which the plan replaces.
 type planMachine struct{ host.Machine }
 
 func (planMachine) Loaded(func(string) bool) []string { return nil }

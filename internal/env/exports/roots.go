@@ -12,8 +12,9 @@ func (p *planner) planRoots() {
 	always := []string{"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}
 	rootless := p.in.Traits.Rootless && !p.dirs.IsWheelView
 	if rootless {
-		// Tools expect bin, include and lib below CUDA_HOME, and this installation has no such directory.
-		// Few tools read CUDA_BIN_PATH, but our search does, so it can carry the choice to later commands.
+		// Tools expect bin, include and lib below CUDA_HOME, but this installation has no such common directory. So set
+		// only CUDA_BIN_PATH. Few other tools read it, but our own search does, so later cuda-env commands make the
+		// same choice.
 		always = []string{"CUDA_BIN_PATH"}
 	}
 	for _, name := range discover.RootVariables {

@@ -139,7 +139,8 @@ func (c viewContents) gatherAddOns() (include, load []string) {
 		}
 		for _, dir := range c.notSystem([]string{c.paths.Dir(addOn.Library)}) {
 			stem, _, _ := strings.Cut(c.paths.Base(addOn.Library), ".so")
-			c.Link("lib/"+stem+".so", addOn.Library) // The bare name in dir may be a link to another release of the add-on.
+			// Link the chosen file itself: in dir, libcudnn.so may be a link to another release of the add-on.
+			c.Link("lib/"+stem+".so", addOn.Library)
 			c.linkLibraries(dir, names.isLibrary)
 			if !slices.Contains(c.in.LibraryPaths, dir) || !c.isOwnDedicated(dir) {
 				dir = inView + "/lib"
@@ -185,7 +186,8 @@ func (c viewContents) linkDriver() {
 	}
 }
 
-// ifFilled returns a list of one of the view's directories, or an empty one if that has no entries.
+// ifFilled returns a list with the path of one directory of the view, such as "lib". The list is empty if the view has
+// nothing in that directory.
 func (c viewContents) ifFilled(dir string) []string {
 	if !c.Has(dir) {
 		return nil

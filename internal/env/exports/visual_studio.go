@@ -35,8 +35,9 @@ func HasIntegration(in *discover.Installation) bool {
 	return host.Exists(in.Machine, host.Paths(in.Machine).Join(in.Root, "extras/visual_studio_integration/MSBuildExtensions"))
 }
 
-// CMakeToolset returns the value of CMake's -T: the fields that choose a toolset, those of the user's
-// own value, and the toolkit's root. Without a root it keeps the user's choice of that.
+// CMakeToolset returns the value for CMake's -T, such as "version=14.39,cuda=C:/cuda". It joins the fields that choose
+// the MSVC toolset, the fields of users (the user's own value), and "cuda=" with root. If root is empty, the user's own
+// "cuda=" field stays.
 func CMakeToolset(users string, choice hostcc.ToolsetChoice, root string) string {
 	fields := slices.Clone(choice.CMakeFields)
 	for field := range strings.SplitSeq(users, ",") {
@@ -94,7 +95,8 @@ func (p *planner) planGenerator(choice hostcc.ToolsetChoice) {
 	if !strings.HasPrefix(generator, "Visual Studio") || !choice.IsSwitch() && (root == "" || !isUnknownToStudio) {
 		return
 	}
-	p.set("CMAKE_GENERATOR", generator) // CMake ignores the next variable without this one, and both if it is given -G.
+	// CMake ignores CMAKE_GENERATOR_TOOLSET unless CMAKE_GENERATOR is set too. Given -G, it ignores both.
+	p.set("CMAKE_GENERATOR", generator)
 	p.set("CMAKE_GENERATOR_TOOLSET", CMakeToolset(p.env.Getenv("CMAKE_GENERATOR_TOOLSET"), choice, root))
 }
 

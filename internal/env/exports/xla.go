@@ -43,7 +43,8 @@ func (p *planner) ownXLARoot() string {
 // planXLA names the toolkit in XLA_FLAGS. A directory that the user has named there stays, unless it is a rival's.
 func (p *planner) planXLA() {
 	old := strings.TrimSpace(p.env.Getenv(xlaFlags))
-	namesAFile := old != "" && old[0] != '-' // XLA then reads its options from that file.
+	// XLA takes a value that does not start with "-" for the name of a file of options.
+	namesAFile := old != "" && old[0] != '-'
 	if p.dirs.XLARoot == "" || namesAFile {
 		return
 	}

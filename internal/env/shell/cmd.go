@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// cmd prints lines that mean the same in a batch file and in a `for /f` loop, with or without
-// delayed expansion. These disagree on every escape, so what would need one is refused.
+// cmd prints for cmd.exe. Its lines must mean the same in a batch file and in a `for /f` loop, with or without delayed
+// expansion. No escape works in all of these, so a value that would need an escape is refused.
 type cmd struct{}
 
 const cmdLineLimit = 8191

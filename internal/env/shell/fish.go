@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// fish splits a variable whose name ends in PATH at its colons, and joins it again for children.
+// fish prints for the fish shell. It can set PATH as one string, because fish itself splits a variable whose name ends
+// in PATH at the colons, and joins it again for its children.
 type fish struct{ windows bool }
 
 func (f fish) set(name, value string) (string, error) {

@@ -42,7 +42,8 @@ type encloser interface {
 	enclose(statements []string) string
 }
 
-// all lists the languages as they are on a Windows machine, or on any other.
+// all lists the languages. windows says whether the script is for Windows, where sh, fish and csh keep PATH in another
+// form than other programs.
 func all(windows bool) []Shell {
 	return []Shell{
 		{"sh", posix{windows}}, {"bash", posix{windows}}, {"zsh", posix{windows}},

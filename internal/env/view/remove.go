@@ -27,7 +27,7 @@ func (v *View) list() string {
 			}
 		}
 	}
-	text, _ := json.Marshal(list) // A map of strings always can be written.
+	text, _ := json.Marshal(list) // Marshal cannot fail for a map of strings.
 	return string(text)
 }
 
@@ -54,8 +54,12 @@ func remove(dir string, leadsToOrigin func(target string) bool) {
 	isOurs := func(name string, entry fs.DirEntry) bool {
 		written, isListed := list[name]
 		if target, err := os.Readlink(filepath.Join(dir, name)); err == nil {
-			// The first release wrote no list. Its links lead into the installation, or to other entries of the view.
-			return isListed && target == written || list == nil && (leadsToOrigin(target) || !filepath.IsAbs(target))
+			// A view that an older release made has no listFile. There, a link is ours if it leads into the
+			// installation, or to another entry of the view.
+			if list == nil {
+				return leadsToOrigin(target) || !filepath.IsAbs(target)
+			}
+			return isListed && target == written
 		}
 		if !isListed || !entry.Type().IsRegular() {
 			return name == listFile

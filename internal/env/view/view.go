@@ -22,7 +22,7 @@ import (
 // one name, the first wins.
 type View struct{ entries []entry }
 
-// An entry is one file, or several links in one directory that all lead into one other directory.
+// An entry is one link, one text file, or several links that lie in one directory and lead into one other directory.
 type entry struct {
 	kind   kind
 	dir    string
@@ -84,7 +84,8 @@ func (v *View) Make(home store.Store, label string) (string, error) {
 
 func (v *View) digest() string {
 	hash := fnv.New64a()
-	hash.Write([]byte(listFile))  // So that a view of the first release, which has no such file, is not reused.
+	// This changes the hash, so that we do not reuse a view that an older release made without a listFile.
+	hash.Write([]byte(listFile))
 	for _, e := range v.entries { // NUL and slash are safe separators, because no name contains them.
 		hash.Write([]byte(string(e.kind) + e.dir + "\x00" + e.source + "\x00" + strings.Join(e.names, "/") + "\x00"))
 	}
@@ -142,7 +143,8 @@ func (v *View) create(dir string) error {
 	return nil
 }
 
-// populate creates the entries that a tree lacks. They are as accessible as the directory that views describes.
+// populate creates the entries that a tree lacks. They get the owner and the permissions of the store's directory of
+// views, which views describes.
 func (v *View) populate(tree string, views fs.FileInfo) error {
 	for _, e := range append(slices.Clip(v.entries), entry{textFile, ".", []string{listFile}, v.list()}) {
 		dir := filepath.Join(tree, e.dir)

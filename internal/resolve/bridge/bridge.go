@@ -1,5 +1,8 @@
-// Package bridge lets package provide convert to and from package toolkit's types, without adding to toolkit's API.
-// Package toolkit sets the functions when it is initialized. It imports this package, so they cannot name its types.
+// Package bridge lets package provide convert between package resolve's types and package toolkit's, without adding
+// public names to package toolkit.
+//
+// Package toolkit assigns the two functions when it is initialized. They use "any" for toolkit.Finder and
+// *toolkit.Toolkit, because importing package toolkit here would be an import cycle.
 package bridge
 
 import (
@@ -8,7 +11,7 @@ import (
 )
 
 var (
-	// Options returns what a toolkit.Finder asks for.
+	// Options converts a toolkit.Finder to the options of package resolve.
 	Options func(finder any) (resolve.Options, error)
 	// Toolkit returns an installation as a *toolkit.Toolkit.
 	Toolkit func(*discover.Installation) any
