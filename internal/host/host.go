@@ -31,6 +31,9 @@ type Machine interface {
 	// snapshot is taken. That runs the commands once for each installation, and would take quadratic time if each run
 	// searched the whole machine.
 	RootOnly() bool
+	// WrapperReader returns nil, except while a snapshot is taken. It is a method of Machine so that a type that embeds
+	// a Machine, as WithEnviron's does, cannot hide the reader.
+	WrapperReader() WrapperReader
 
 	// Executable returns the file of the running program, with every link resolved, or "" if it is not known.
 	Executable() string
@@ -51,6 +54,12 @@ type Machine interface {
 	Probe(name string) string
 	// Registry returns the directories of the toolkits in the Windows registry.
 	Registry() []string
+}
+
+// WrapperReader is the snapshot recorder's way to read a script that runs nvcc. The script's lines may contain secrets,
+// so the recorder reads it itself, and records only the compilers that ReadWrapper returns.
+type WrapperReader interface {
+	ReadWrapper(script string) (compilers []string)
 }
 
 // Files is a machine's file system. All but Readlink follow links.
@@ -118,9 +127,6 @@ type withEnviron struct {
 	Machine
 	environ []string
 }
-
-// Unwrap returns the machine that w is based on. cudafile.ReadWrapper uses it to find the snapshot recorder.
-func (w withEnviron) Unwrap() Machine { return w.Machine }
 
 func (w withEnviron) Environ() []string { return w.environ }
 

@@ -26,6 +26,7 @@ func (realMachine) OS() string                            { return runtime.GOOS 
 func (realMachine) Arch() string                          { return runtime.GOARCH }
 func (realMachine) Live() bool                            { return true }
 func (realMachine) RootOnly() bool                        { return false }
+func (realMachine) WrapperReader() WrapperReader          { return nil }
 func (realMachine) Getenv(name string) string             { return os.Getenv(name) }
 func (realMachine) Environ() []string                     { return os.Environ() }
 func (realMachine) Getwd() (string, error)                { return os.Getwd() }

@@ -78,9 +78,6 @@ type rootOnly struct{ host.Machine }
 
 func (rootOnly) RootOnly() bool { return true }
 
-// Unwrap lets cudafile.ReadWrapper find the recorder that m is based on.
-func (m rootOnly) Unwrap() host.Machine { return m.Machine }
-
 // environSpy notes whether the whole environment was read.
 type environSpy struct {
 	*recorder

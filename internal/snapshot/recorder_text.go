@@ -73,6 +73,8 @@ func (t *recordedText) content() (lines []string) {
 	return lines
 }
 
+func (r *recorder) WrapperReader() host.WrapperReader { return r }
+
 // ReadWrapper records a script as one line for each compiler that it names. Its own lines may hold secrets.
 func (r *recorder) ReadWrapper(script string) []string {
 	r.mu.Lock()

@@ -31,8 +31,10 @@ func (r *replay) Arch() string       { return r.recorded.arch }
 func (r *replay) Executable() string { return r.recorded.executable }
 func (r *replay) Live() bool         { return false }
 func (r *replay) RootOnly() bool     { return false }
-func (r *replay) Environ() []string  { return slices.Clone(r.recorded.environ) }
-func (r *replay) Registry() []string { return slices.Clone(r.recorded.registry) }
+
+func (r *replay) WrapperReader() host.WrapperReader { return nil }
+func (r *replay) Environ() []string                 { return slices.Clone(r.recorded.environ) }
+func (r *replay) Registry() []string                { return slices.Clone(r.recorded.registry) }
 
 func (r *replay) Getenv(name string) string {
 	value, _ := host.Lists(r).LookupEnv(r.recorded.environ, name)

@@ -113,26 +113,9 @@ func MayBeScript(info binfile.Info) bool {
 	return info.Format == binfile.Script || info.Format == binfile.Other
 }
 
-// wrapperReader is implemented by the snapshot recorder. A wrapper script may contain secrets, so the recorder reads
-// the script itself, and records only the compilers that it runs.
-type wrapperReader interface {
-	ReadWrapper(script string) []string
-}
-
-// findWrapperReader also finds a wrapperReader that another machine is based on, as after host.WithEnviron.
-func findWrapperReader(machine host.Machine) (wrapperReader, bool) {
-	switch m := machine.(type) {
-	case wrapperReader:
-		return m, true
-	case interface{ Unwrap() host.Machine }:
-		return findWrapperReader(m.Unwrap())
-	}
-	return nil, false
-}
-
 // ReadWrapper returns the paths of the compilers that a script names, neither cleaned nor verified.
 func ReadWrapper(machine host.Machine, script string) []string {
-	if reader, ok := findWrapperReader(machine); ok {
+	if reader := machine.WrapperReader(); reader != nil {
 		return reader.ReadWrapper(script)
 	}
 	readLines := func(keep func(string) bool) map[int]string {
