@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -80,9 +79,6 @@ func (term *terminal) sh(script string) string {
 
 func (term *terminal) write(name, content string, mode os.FileMode) string {
 	term.t.Helper()
-	// A child that a parallel test forks now would hold the file open, and running it would fail with "text file busy".
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
 	file := filepath.Join(term.dir, name)
 	testenv.WriteFile(term.t, file, content, mode)
 	return file

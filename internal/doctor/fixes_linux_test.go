@@ -20,7 +20,7 @@ func TestTheWindowsSetUpLineRunsInPowerShell(t *testing.T) {
 	const root = "C:\\Zoë's ‘CUDA’ (x86)\\$HOME"
 	const standIn = "#!/bin/sh\nprintf %s \"$2\" >root\nsleep 0.3\necho 'throw 1'\n"
 	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "cuda-env"), []byte(standIn), 0o755))
+	testenv.WriteFile(t, filepath.Join(dir, "cuda-env"), standIn, 0o755)
 
 	windows := exam{Options: Options{Request: &resolve.Request{Options: resolve.Options{Machine: sketch.Machine(t, "windows")}}}}
 	cmd := exec.Command(testenv.Program(t, "pwsh"), "-NoProfile", "-Command", windows.setUp(&discover.Installation{Root: root})+"; echo reached")

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -94,9 +93,6 @@ func (s *staged) setUp(release string) string {
 
 func (s *staged) write(name, content string) string {
 	file := filepath.Join(s.root, name)
-	// A process that another test forks meanwhile would inherit the open file, and a script that is open for writing cannot be run.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
 	testenv.WriteFile(s.t, file, content, 0o755)
 	return file
 }

@@ -83,11 +83,11 @@ func TestWrappersAgreeWithBash(t *testing.T) {
 	nvcc, file := top+"/a b/bin/nvcc", top+"/tools/nvcc"
 	for _, program := range []string{nvcc, file} {
 		require.NoError(t, os.MkdirAll(path.Dir(program), 0o755))
-		require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\necho compiler\n"), 0o755))
+		testenv.WriteFile(t, program, "#!/bin/sh\necho compiler\n", 0o755)
 	}
 	for _, script := range wrapperScripts {
 		script = "TOKEN=secret\n" + strings.ReplaceAll(script, "TOP", top)
-		require.NoError(t, os.WriteFile(file, []byte(strings.ReplaceAll(script, "\r", "")), 0o755))
+		testenv.WriteFile(t, file, strings.ReplaceAll(script, "\r", ""), 0o755)
 		cmd := exec.Command(bash, file)
 		cmd.Env = append(os.Environ(), "GIVEN="+top, "HOME="+top)
 		require.Equal(t, "compiler\n", testenv.Run(t, cmd))

@@ -72,11 +72,11 @@ func TestACompilerIsRunOnlyIfTheFilesDoNotTell(t *testing.T) {
 
 	program, err := os.ReadFile("/bin/true")
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(gcc, program, 0o755))
+	testenv.WriteFile(t, gcc, string(program), 0o755)
 	assert.Zero(t, nvcc.TooNew(nvcc.Current()))
 	assert.Zero(t, starts)
 
-	require.NoError(t, os.WriteFile(gcc, []byte("#!/bin/sh\necho 15.1.0\n"), 0o755))
+	testenv.WriteFile(t, gcc, "#!/bin/sh\necho 15.1.0\n", 0o755)
 	assert.Equal(t, 15, nvcc.TooNew(nvcc.Current()))
 	assert.Equal(t, 1, starts)
 }

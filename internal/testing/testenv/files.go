@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 )
 
@@ -13,6 +14,10 @@ func WriteFile(tb testing.TB, file, content string, mode fs.FileMode) {
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		tb.Fatal(err)
 	}
+	// A child that a parallel test forks now would inherit the open file, and running the file would then fail with
+	// "text file busy" (https://go.dev/issue/22315).
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	if err := os.WriteFile(file, []byte(content), mode); err != nil {
 		tb.Fatal(err)
 	}
