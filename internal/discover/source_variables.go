@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cudaenv/cudaenv/internal/cmdline"
 	"github.com/cudaenv/cudaenv/internal/host/disk"
 )
 
@@ -78,7 +79,7 @@ func (s *search) readCompilerVariable(name, value string) rootVariable {
 	if len(v.found.installations) > 0 {
 		return v
 	}
-	command, _, _ := strings.Cut(strings.TrimSpace(value), " -")
+	command, _ := cmdline.OfVariable(name, s.disk.Windows).CutOptions(value)
 	if !strings.Contains(s.disk.Fold(command), "nvcc") {
 		v.found.problem = problem{unusable, "is not nvcc"}
 		v.ignored = true // That is no mistake, because clang compiles CUDA too.

@@ -137,7 +137,7 @@ func TestTheListedAddOnIsTheOneThatLookupsGive(t *testing.T) {
 	require.Len(t, listed, 1)
 	assert.Equal(t, library, listed[0].Library)
 
-	in, err = search(t, volta, cuda12, strings.ReplaceAll(cudnn("/usr/local/cuda/lib64", 12), "9.10.2", "9.14.2"))
+	in, err = search(t, volta, cuda12, strings.ReplaceAll(cudnn("/usr/local/cuda/targets/x86_64-linux/lib", 12), "9.10.2", "9.14.2"))
 	require.NoError(t, err)
 	_, err = in.Library("cudnn")
 	require.Error(t, err)

@@ -48,9 +48,10 @@ func oldToolkit(f *fixture, release string, source store.Source, content func(na
 		}
 	}
 	// All the archives were unpacked at once, an hour ago.
-	for _, part := range receipt.Parts {
+	for archive, part := range receipt.Parts {
+		headStart := time.Duration(archive) * time.Microsecond // Equal times would not prove that the archives overlapped.
 		for i, name := range part.Files {
-			setTime(f.t, filepath.Join(dir, name), time.Duration(len(part.Files)-i)*time.Millisecond)
+			setTime(f.t, filepath.Join(dir, name), time.Duration(len(part.Files)-i)*time.Millisecond-headStart)
 		}
 	}
 	testenv.WriteFile(f.t, dir+"/cuda-env.json", string(text), 0o644)
@@ -99,9 +100,11 @@ func TestStoreOfFormat1(t *testing.T) {
 	assert.Equal(t, []string{"include/cuda_cccl.h"}, plan.Changed)
 	assert.Equal(t, []string{"include/cuda_cccl.h"}, f.uninstall("12.4").Kept)
 
-	f.site = nil // The times of a single installation are evidence enough.
+	f.address = "file:///no-mirror" // The times of a single installation are evidence enough.
 	editLater(t, oldNVIDIAToolkit(f)+"/include/cuda_nvcc.h")
-	assert.Equal(t, []string{"include/cuda_nvcc.h"}, f.uninstall("12.4").Kept)
+	removal := f.uninstall("12.4")
+	require.NoError(t, removal.Unverified)
+	assert.Equal(t, []string{"include/cuda_nvcc.h"}, removal.Kept)
 }
 
 func TestAnEditThatIsOlderThanAReceiptOfFormat1IsKept(t *testing.T) {

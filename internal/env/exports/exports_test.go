@@ -102,7 +102,7 @@ func TestRules(t *testing.T) {
 		want: vars{"CUDA_BIN_PATH": "/a", "CUDA_ROOT": "/a", "NVHPC_CUDA_HOME": "", "CUDACXX": "/a/bin/nvcc -allow-unsupported-compiler"},
 	}, {
 		name: "CUDACXX quotes a path that options follow", machine: []string{sketch.Installer("/my cuda", "12.4")}, choice: "/my cuda",
-		env: "CUDACXX=nvcc -O2", want: vars{"CUDACXX": `"/my cuda/bin/nvcc" -O2`},
+		env: "CUDACXX=nvcc -O2|PATH=/my cuda/bin", want: vars{"CUDACXX": `"/my cuda/bin/nvcc" -O2`},
 	}, {
 		name: "clang stays the compiler", machine: []string{a}, choice: "/a", env: "CUDACXX=clang++",
 		want: vars{"CUDACXX": "clang++"},
