@@ -137,7 +137,8 @@ func LoadedFiles() []string {
 	return files
 }
 
-// realFile resolves as much as it can: a library stays loaded after its file is deleted.
+// realFile returns the absolute path of file, with links resolved. It skips a step that fails instead of returning an
+// error, because a library stays loaded after its file is deleted.
 func realFile(file string) string {
 	if resolved, err := filepath.EvalSymlinks(file); err == nil {
 		file = resolved

@@ -22,9 +22,12 @@ import (
 //   - a [*Buffer] for its device address, or a [*HostBuffer] for its host address;
 //   - a [*Stream], [*Event], [*Module], [*Function], [*Array], [*Pool], [*Graph] or [*Context] for its handle.
 //
-// Objects are kept from closing during the call, and a graph that captures it needs them as it does a launch's.
-// What the function creates is the caller's to free. Floats and structs cannot be passed by value.
-// Call does not take turns with captures, so it must not wait for the whole context while one is under way.
+// The objects among the arguments cannot be closed until Call returns. If [Stream.Capture] records the call, the graph
+// depends on its memory and module arguments: once one of them is closed, [Graph.Launch] fails. The caller must free
+// whatever the function creates. Floats and structs cannot be passed by value.
+//
+// Unlike [Context.Synchronize], Call does not wait for a running capture to end. So during a capture, do not use it for a
+// function that waits for the whole context, such as cuCtxSynchronize.
 func (c *Context) Call(symbol string, args ...any) error {
 	return orZero(c).own.do(func(api *cu.API, _ cu.Handle) error {
 		if len(args) > ccall.MaxArguments {

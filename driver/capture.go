@@ -30,7 +30,8 @@ type capture struct {
 
 // Capture calls work, and records what that queues on the stream instead of running it: launches, asynchronous
 // copies, [Buffer.FillAsync], [AllocAsync] and [Buffer.CloseAsync], and what other libraries queue there.
-// Another stream joins in by waiting for an event of this one, and must be waited for in turn.
+// To record work on a second stream too, make that stream wait for an event recorded on s (see [Stream.Wait]). Before work
+// returns, s must in turn wait for an event recorded on the second stream.
 //
 // Arguments are recorded by value, so later launches differ only in what the buffers hold. Each AllocAsync
 // inside work needs its CloseAsync there too. If work fails or panics, the capture is discarded.

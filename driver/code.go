@@ -64,7 +64,8 @@ func (c Code) label(name string) string {
 	return fmt.Sprintf("%s (%d)", name, int32(c))
 }
 
-// explain returns the code's name in cuda.h and its usual cause. A stub or a broken driver cannot give the name itself.
+// explain returns the code's name in cuda.h and its usual cause. The names are listed here because cuGetErrorName is not
+// always available: it fails in NVIDIA's stub library and in a broken driver.
 func (c Code) explain() (name, cause string) {
 	known := map[Code]struct{ name, cause string }{
 		ErrInvalidValue:               {"CUDA_ERROR_INVALID_VALUE", ""},

@@ -17,7 +17,9 @@ type Context struct {
 	route       cu.Route
 	shared      *sharedContext
 	closeReason atomic.Pointer[string] // Why the context was closed, for later error messages. Stored before own.shut is called.
-	pins        int                    // The number of calls of Do, Push and Capture that use it. Guarded by the lock of the variable contexts.
+	// pins counts the running calls of Do, Push and Capture that use this Context. Close fails with ErrBusy while it is
+	// above 0. The mutex of the global registry, contexts, guards it.
+	pins int
 }
 
 // sharedContext is the state of one CUcontext. Several Contexts can stand for that, such as two from PrimaryContext.

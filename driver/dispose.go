@@ -12,7 +12,8 @@ import (
 // a loop that allocates and closes large buffers would fill the GPU during one capture.
 const maxBacklogBytes = 256 << 20
 
-// unknownSize stands for the memory of a pool, or of a graph's temporaries. Either may be most of the GPU's.
+// unknownSize is the size that the backlog counts for a pool, or for a graph that has temporaries. Either may hold most of
+// the GPU's memory, so the value is just large enough to make Close wait for the backlog to be freed.
 const unknownSize = maxBacklogBytes + 1
 
 // backlog holds the resources that were closed during captures. They cannot be freed yet: a free waits for the

@@ -17,8 +17,9 @@ const (
 // frame holds the arguments of one launch, in the form that the driver reads. Frames are reused, so that a launch
 // allocates nothing.
 //
-// An old driver cannot report a kernel's parameters. The frame then has room for any kernel, and all its addresses
-// are valid: for missing arguments the driver reads stale values, and does not crash.
+// A driver before CUDA 12.4 cannot report a kernel's parameters, so we cannot check the number of arguments. The frame is
+// then made large enough for any kernel, and every entry of addresses points to valid memory. If the caller passes too few
+// arguments, the driver reads stale values for the rest, and does not crash.
 type frame struct {
 	isChecked   bool                     // The last launch had valid arguments and no attributes, so a quick launch may repeat it.
 	count       int                      // The number of slots in use.

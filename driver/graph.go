@@ -72,8 +72,8 @@ func leaveAll(resources []*resource) {
 }
 
 // Launch queues the graph's work on stream, and does not allocate. Once a buffer or a module that the graph uses
-// is closed, the error matches [ErrClosed]. Memory that the graph reaches by a [DevicePointer] counts only if it
-// was named to [Stream.Uses].
+// is closed, the error matches [ErrClosed]. That check does not cover memory that the work reaches only through a
+// [DevicePointer], unless the memory was passed to [Stream.Uses] during the capture.
 func (g *Graph) Launch(stream *Stream) error {
 	r := orZero(g).resource
 	if err := r.hold(); err != nil {

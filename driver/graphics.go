@@ -94,7 +94,9 @@ func (g *GraphicsResource) Unmap(stream *Stream) error {
 		err := api.GraphicsUnmapResources(g.resource.handle, q.handle)
 		g.mapping = nil
 		if err != nil && mapping != nil {
-			g.mapping = g.newMapping() // The old views have ended, but it is still mapped and can give new ones.
+			// Unmapping failed, so the resource is still mapped. The old views are closed already, but MappedBuffer and
+			// MappedArray must be able to return new ones.
+			g.mapping = g.newMapping()
 		}
 		return err
 	})

@@ -56,8 +56,9 @@ func isWholeELF(image []byte) bool {
 	return hasTable(32, 54) && hasTable(40, 58)
 }
 
-// unlinkedCode describes a relocatable cubin. With lazy loading the driver accepts one, and then says "not found"
-// or "invalid image" of a kernel that is there.
+// unlinkedCode describes a relocatable cubin, which was compiled with -rdc and not linked. With lazy loading, the driver
+// loads such a cubin without an error. Looking up one of its kernels then fails with "not found" or "invalid image",
+// although the kernel exists. We keep the cubin's symbols to explain that error.
 type unlinkedCode struct {
 	undefined []string
 	defined   map[string]bool

@@ -116,7 +116,8 @@ func (f *Function) launchInSpareFrame(config *LaunchConfig, args []any) error {
 	return f.launch(spare, config, args)
 }
 
-// launch is the full path, which checks and holds everything.
+// launch is the path for every launch that is not a quick one (see quick.go). It checks the configuration and the
+// arguments, and keeps the module, the stream and the buffers from being closed until the driver's call returns.
 func (f *Function) launch(frame *frame, config *LaunchConfig, args []any) error {
 	defer frame.release()
 	err := f.fill(frame, config, args)

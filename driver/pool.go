@@ -34,8 +34,9 @@ func (c *Context) NewPool() (*Pool, error) {
 	return &Pool{r}, nil
 }
 
-// destroyPool first waits for the frees of the pool's buffers, which were queued a moment ago. cuda.h allows
-// destroying a pool that is in use, but driver 580 then crashes in a later call, from C too.
+// destroyPool destroys a pool after waiting for the context, because closing the pool has just queued a cuMemFreeAsync for
+// each of its buffers. cuda.h allows destroying a pool whose frees are pending, but driver 580 then crashes in a later
+// call. The same happens in a C program.
 func destroyPool(api *cu.API, pool cu.Handle) error {
 	return cmp.Or(api.CtxSynchronize(), api.MemPoolDestroy(pool))
 }
@@ -67,8 +68,9 @@ func (p *Pool) Trim(keep uint64) error {
 func (p *Pool) Close() error { return orZero(p).resource.close() }
 
 // AllocAsync allocates n elements from pool, and does not clear them. Work that is queued on stream afterwards
-// may use the buffer. Another stream must first wait for this one, as must [Copy] if this one is [StreamNonBlocking].
-// If the device has too little memory, the pool gives back all that it holds and does not use.
+// may use the buffer. Any other stream must wait for stream before it uses the buffer. If stream is [StreamNonBlocking],
+// that includes the default stream, on which [Copy] runs. If the device has too little memory, AllocAsync fails, and the
+// pool returns its unused memory to the device.
 func AllocAsync[T any](pool *Pool, n int, stream *Stream) (*Buffer[T], error) {
 	size, err := bytesOf[T](n)
 	if err != nil {

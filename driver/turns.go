@@ -228,7 +228,8 @@ func (t *turns) enclosingCaptures() []turn {
 	return enclosing
 }
 
-// errInsideCapture also matches the code that the driver gives for the same mistake.
+// errInsideCapture returns the error for an activity that is forbidden inside the function of a Capture. It matches
+// ErrBusy, and also the Code that the driver would have returned for the same call, such as ErrStreamCaptureImplicit.
 func errInsideCapture(a activity) error {
 	if a == usingDefaultStream {
 		return refuse(ErrBusy, "the default stream was used inside Capture: set LaunchConfig.Stream, and use CopyAsync and FillAsync: %w",

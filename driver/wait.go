@@ -41,8 +41,9 @@ func (s *Stream) sleep() error {
 	})
 }
 
-// SynchronizeContext is [Stream.SynchronizeContext] for the recorded work. It is most prompt for an event with the flag
-// [EventBlockingSync]. Any other event is polled, which can add a millisecond or an eighth of the wait, up to 20 ms.
+// SynchronizeContext is like [Stream.SynchronizeContext], but waits for the work that the event has recorded. It returns
+// soonest if the event has the flag [EventBlockingSync]. Any other event is polled, so the call can return late: by about
+// a millisecond, or by an eighth of the time that it has waited, but by no more than 20 ms.
 func (e *Event) SynchronizeContext(ctx context.Context) error {
 	if orZero(e).flags&EventBlockingSync == 0 {
 		return await(ctx, e.Done, nil)

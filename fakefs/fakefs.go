@@ -56,7 +56,8 @@ type Machine struct {
 
 type seal = host.Seal
 
-// newMachine gives the results of package snapshot their public types.
+// newMachine wraps a snapshot in a Machine. If err is a *snapshot.FormatError, which is an internal type, it returns it as
+// this package's *FormatError.
 func newMachine(s *snapshot.Snapshot, err error) (*Machine, error) {
 	if format, ok := errors.AsType[*snapshot.FormatError](err); ok {
 		return nil, (*FormatError)(format)

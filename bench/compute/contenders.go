@@ -11,7 +11,8 @@ import (
 	"github.com/cudaenv/cudaenv/nvrtc"
 )
 
-// prepare makes a kernel and a buffer that nothing else uses.
+// prepare compiles the kernel "tally" and allocates the buffer that it adds to. Each contender gets its own pair, so that
+// its sum can be checked separately.
 func prepare(device *compute.Device) (*compute.Kernel, *compute.Buffer[int32], error) {
 	program := compute.Program{CUDA: compute.Source{Text: cudaSource}, OpenCL: compute.Source{Text: openCLSource}, NoCache: true}
 	kernel, errKernel := device.Kernel(program, "tally")

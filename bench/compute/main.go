@@ -15,8 +15,8 @@ import (
 
 const (
 	rounds   = 201
-	launches = 1000 // In a batch, which ends with a wait.
-	items    = 32   // In one group.
+	launches = 1000 // The launches in one batch. A batch ends with a wait for the device.
+	items    = 32   // The work items (CUDA threads) in one launch.
 )
 
 // The kernel takes three buffers and a scalar that changes with each launch. It adds the scalar up,
@@ -31,7 +31,7 @@ type contender struct {
 	name  string
 	batch func() error
 	sum   func() ([]int32, error)
-	times []float64 // Nanoseconds for each launch, one for each round.
+	times []float64 // One entry for each round: the mean time of a launch, in nanoseconds.
 }
 
 func main() {

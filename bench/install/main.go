@@ -1,7 +1,8 @@
 //go:build linux
 
 // Command install times `cuda-env install` from a local mirror, beside sha256sum and tar on the same archives.
-// Both end with the files on the disk. It also times an install that finds all of a lock in the store.
+// Both times include writing the unpacked files to the disk. It also times `cuda-env install` in a project with a lock
+// file, when everything that the lock file lists is installed already.
 //
 //	go run ./bench/install [-version 13.0] [-rounds 5] bin/cuda-env "$(test/field/mirror)"
 package main
@@ -83,7 +84,8 @@ func compare(program, mirror, version string, rounds int) error {
 	return timeLocked(program, address, version)
 }
 
-// timeLocked times install in a project whose lock is installed. The mirror is then gone, so any use of it would fail.
+// timeLocked times `cuda-env install` when it has nothing to do: it first pins, locks and installs the version in a new
+// project. The timed runs get a CUDA_ENV_MIRROR that does not exist, so an attempt to download would fail.
 func timeLocked(program, mirror, version string) error {
 	program, err := filepath.Abs(program)
 	if err != nil {
@@ -143,7 +145,8 @@ func archivesOf(install []string, mirror string) (files []string, size int64, er
 	return files, plan.Size, nil
 }
 
-// run gives a command an empty store. It returns when the command ended, because deleting the store takes time too.
+// run runs command with CUDA_ENV_HOME set to a new, empty directory, and deletes that directory afterwards. The result end
+// is the time at which the command exited, so that the caller does not count the deletion.
 func run(command []string, mirror string) (output []byte, state *os.ProcessState, end time.Time, err error) {
 	store, err := os.MkdirTemp("", "cuda-env-bench")
 	if err != nil {

@@ -24,7 +24,7 @@ extern "C" __global__ void apply(float *out, const float *in) {
 	userFunction = `__device__ float operation(float x) { return fmaf(x, 0.5f, 1.0f); }`
 	elements     = 16 << 20
 	linkTurns    = 51
-	launches     = 20 // In one turn.
+	launches     = 20 // The launches of one variant of the kernel that are timed together.
 )
 
 // compareLinking times one kernel on the GPU: from one source, linked with LTO, and linked without.
@@ -57,7 +57,8 @@ func compareLinking() {
 			times[i] = append(times[i], must(ended.Since(began))/launches)
 			last := make([]float32, 1)
 			check(out.Read(elements-1, last))
-			if last[0] != 2 { // The fixed point of the user's function.
+			// userFunction computes x/2 + 1, so applying it 32 times to 0 converges to 2.
+			if last[0] != 2 {
 				log.Fatalf("%s: the result is %v, not 2", name, last[0])
 			}
 		}

@@ -33,7 +33,7 @@ type run struct {
 }
 
 func main() {
-	peers := flag.String("peers", "", "the directory peers")
+	peers := flag.String("peers", "", "the path of bench/jit/peers, which holds the kernels and start.py")
 	floor := flag.String("floor", "", "the program built from peers/floor.c")
 	firsts := flag.Int("first", 3, "how many first starts to time")
 	laters := flag.Int("later", 9, "how many later starts to time")
@@ -64,12 +64,14 @@ func main() {
 		newContender("CompileAll", self, "together", "cub.cu", 48),
 		newContender("Compile", self, "one-by-one", "cub.cu", 48),
 	}
-	compare("48 kernels with CUB", cub, 1, 3) // One by one, a first start is slow.
+	// Use few runs here, because compiling these kernels one by one with empty caches is slow.
+	compare("48 kernels with CUB", cub, 1, 3)
 	compareLinking()
 }
 
 // compare lets the contenders take turns, and prints their medians, each also as a multiple of the first contender's.
-// A first start has empty caches. The later starts use those that the last first start left.
+// Each contender runs firsts times with empty caches (a "first start"). It then runs laters times with the caches that the
+// last of those runs filled (a "later start").
 func compare(title string, contenders []*contender, firsts, laters int) {
 	root := must(os.MkdirTemp("", "jit"))
 	defer func() { check(os.RemoveAll(root)) }()

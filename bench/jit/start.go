@@ -22,7 +22,7 @@ type stopwatch struct {
 	last  time.Time
 }
 
-// lap ends a stretch of the phase.
+// lap adds the time since the previous lap to the total of the given phase.
 func (s *stopwatch) lap(phase string) {
 	now := time.Now()
 	s.spent[phase] += now.Sub(s.last).Round(10 * time.Microsecond)

@@ -27,7 +27,7 @@ type subject struct {
 	times   []time.Duration
 	cpu     []time.Duration // User and system time of all threads.
 	peakKiB int64
-	faults  int64 // Of all runs. Unlike the time, this hardly depends on what else the machine does.
+	faults  int64 // Page faults, summed over all runs. Unlike the time, they hardly depend on the machine's load.
 	failed  bool
 }
 
@@ -40,7 +40,9 @@ func main() {
 	rounds := slices.MaxFunc(subjects, func(a, b *subject) int { return a.runs - b.runs }).runs
 	for round := range rounds {
 		for _, s := range subjects {
-			if len(s.times)*rounds <= round*s.runs { // A slow one runs less often, but evenly.
+			// A subject with fewer runs than there are rounds skips some rounds, so that its runs are spread evenly. For
+			// example, with 10 runs and 100 rounds it runs in every tenth round.
+			if len(s.times)*rounds <= round*s.runs {
 				s.run(null.Fd())
 			}
 		}

@@ -61,7 +61,8 @@ func main() {
 
 	// addProduct queues sum += a × b.
 	addProduct := func() error {
-		// cuBLAS gets only raw pointers. This tells a graph which buffers it needs.
+		// cuBLAS gets only raw pointers, so package driver cannot see which buffers it uses. Uses declares them. A graph
+		// that captures this call then refuses to launch once one of them is closed.
 		if err := stream.Uses(a, b, sum); err != nil {
 			return err
 		}

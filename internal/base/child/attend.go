@@ -31,7 +31,8 @@ func Attend(cmd *exec.Cmd, limit time.Duration) (Ending, error) {
 	brokenPipe := make(chan os.Signal, 1)
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipe)
-	// Linux ends the command when the thread that started it ends. See startAttended.
+	// startAttended sets Pdeathsig, with which Linux kills the command when the thread that started it exits. Lock this
+	// goroutine to its thread, so that the thread lives until the command has ended.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 

@@ -10,7 +10,9 @@ import (
 // attended is a command that [Attend] has started.
 type attended struct {
 	process *os.Process
-	group   *processGroup // Only for a command that may have to be killed. On Windows, all in it end with the command.
+	// group is nil unless the command has a time limit. On Windows, releasing the group when the command has ended also
+	// kills every process that the command left running.
+	group *processGroup
 }
 
 func startAttended(cmd *exec.Cmd, mayKill bool) (attended, error) {

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// firstArgument makes a process serve a task.
+	// firstArgument marks a child's command line, which is "PROGRAM __child TASK". Task.Serve looks for it.
 	firstArgument = "__child"
 	// marker precedes each answer on the child's standard output, where a driver may print text of its own too.
 	marker = "\ncuda-env answer:"
@@ -26,7 +26,8 @@ const (
 	killWait = 250 * time.Millisecond
 )
 
-// The ways in which a child fails.
+// The ways in which a child fails: it exceeds its time limit, or it exits without a final answer. The caller puts a
+// subject before the text, as in "its driver gave no answer".
 var (
 	ErrHung    = errors.New("gave no answer")
 	ErrCrashed = errors.New("ended the process that asked it")

@@ -36,8 +36,10 @@ type Result struct {
 	NoWorkDir bool // No directory could be made anywhere, so the program did not run.
 }
 
-// Run runs a program, such as a compiler, under a child that ends it and its own children in time.
-// The error is ErrHung, or says that the child itself failed. The main function must call some [Task.Serve].
+// Run runs a program, such as a compiler, from a child process (see [Task.Ask]). If limit passes, the program and every
+// process that it started are killed, and the error matches ErrHung. Any other error means that the child process failed.
+// A failure of the program itself is in Result.Failure. The main function must call [Task.Serve] on at least one task,
+// because Serve also runs the child's side of Run.
 func Run(command Command, environ []string, limit time.Duration) (Result, error) {
 	request := runRequest{Inputs: command.Inputs, Variables: command.Variables, OutputFile: command.OutputFile, OutputVariable: command.OutputVariable}
 	request.Argv = []Text{Text(command.Program)}

@@ -1,4 +1,5 @@
-// Package envvar describes a change to one environment variable, for whatever plans or prints one.
+// Package envvar describes a change to one environment variable. It is shared by the code that computes such changes and
+// the code that writes them for a shell or a CI service.
 package envvar
 
 import (
@@ -13,10 +14,11 @@ type Change struct {
 	Unset bool
 }
 
-// ErrInexpressible marks a value that would not come back unchanged from where it was to be written.
+// ErrInexpressible is matched by the error for a value that cannot be written in the syntax of a shell or a CI service,
+// because it would be read back as a different value.
 var ErrInexpressible = errors.New("cannot be expressed")
 
-// Refuse returns the error for a target that cannot express the change.
+// Refuse returns an error that matches ErrInexpressible. target names the shell or CI service that cannot express c.
 func (c Change) Refuse(target string, reason error) error {
 	return fmt.Errorf("%s=%q %w for %s: %w; `cuda-env exec -- COMMAND` needs no quoting",
 		c.Name, c.Value, ErrInexpressible, target, reason)

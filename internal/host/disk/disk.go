@@ -31,8 +31,8 @@ type Disk struct {
 // Index says which entries a cached listing keeps. A listing must not keep them all:
 // a system's directories have thousands, and a snapshot records each one that is kept.
 type Index struct {
-	Markers map[string]string      // Fixed names, by their lower-case form.
-	Keep    func(name string) bool // Any others.
+	Markers map[string]string      // Names that are always kept. Each key is its value in lower case.
+	Keep    func(name string) bool // Reports whether to keep a name that is not in Markers.
 }
 
 func (x Index) covers(name string) bool {
@@ -118,7 +118,8 @@ func (d *Disk) Real(path string) string {
 	return path
 }
 
-// List returns the entries of a directory that the index covers. The error means that permissions may have hidden some.
+// List returns the names in dir that the Index keeps. It returns an error only if permission to list dir is denied. The
+// result then has just the Index.Markers that exist in dir, and may be incomplete.
 func (d *Disk) List(dir string) ([]string, error) {
 	return d.listings.get(dir, func(dir string) ([]string, error) {
 		names, err := d.Machine.List(dir, d.index.covers)
@@ -137,7 +138,8 @@ func (d *Disk) Entries(dir string) []string {
 	return names
 }
 
-// Has reports whether a directory has an entry. A name in the index costs no call of its own.
+// Has reports whether dir has an entry called name. If the Index keeps that name, the answer comes from the cached listing
+// of dir. Any other name needs a Stat.
 func (d *Disk) Has(dir, name string) bool {
 	if !d.index.covers(name) {
 		return d.Exists(d.Join(dir, name))

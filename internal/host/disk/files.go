@@ -27,8 +27,9 @@ func (d *Disk) IsDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// IsShared reports whether every user may add files to a directory, as to /tmp. Without the sticky bit that
-// is more often an accident: WSL's Windows drives, or "chmod -R 777" in a container image.
+// IsShared reports whether every user may add files to dir, and if so, whether dir also has the sticky bit. A directory
+// with both, such as /tmp, is shared on purpose. One that is writable without the sticky bit is more often so by accident,
+// as on WSL's Windows drives or after "chmod -R 777" in a container image.
 func (d *Disk) IsShared(dir string) (writable, sticky bool) {
 	if d.Windows { // On Windows, package os reports the mode 0777 for every directory.
 		return false, false
@@ -91,7 +92,8 @@ func IsAbsent(err error) bool {
 // Absent is the Reason for a file that is not there.
 const Absent = "does not exist"
 
-// Reason describes an error in the same words on every system, so that a replay matches the original.
+// Reason describes an error in the same words on every system, such as "permission denied". A search of a machine's
+// snapshot then prints the same messages as a search of the machine itself.
 func Reason(err error) string {
 	var pathError *fs.PathError
 	switch {

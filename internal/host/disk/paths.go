@@ -23,7 +23,8 @@ func (d *Disk) Program(name string) string {
 	return name
 }
 
-// Tidy cleans a path. A ".." may follow a link, so only the file system can remove one.
+// Tidy cleans a path. On Unix it resolves a path that contains ".." through the file system: if /a/link is a symbolic
+// link, /a/link/.. is the parent of the link's target, and need not be /a.
 func (d *Disk) Tidy(path string) string {
 	if d.Windows || !strings.Contains(path, "/..") {
 		return d.Clean(path)

@@ -27,8 +27,8 @@ type Distribution struct {
 	Platform string   // The value of $PLATFORM.
 }
 
-// DistributionOf returns the values of Debian and its relatives if multiarch is set, and else glibc's defaults.
-// Fedora has those. On Arch they lead to /usr/lib through links.
+// DistributionOf returns the values of Debian and its relatives if multiarch is set. Otherwise it returns glibc's
+// defaults, /lib64 and /usr/lib64. Fedora uses the defaults. They also fit Arch, where both are links to /usr/lib.
 func DistributionOf(goarch string, multiarch bool) Distribution {
 	if !multiarch {
 		return Distribution{Dirs: []string{"/lib64", "/usr/lib64"}, Lib: "lib64", Platform: processor(goarch)}

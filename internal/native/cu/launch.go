@@ -30,7 +30,9 @@ type LaunchAttribute struct {
 	Value [16]uint32
 }
 
-// Launch is a kernel launch that can be made again and again, by one goroutine at a time. It must be on the heap.
+// Launch is a kernel launch that can be made again and again, by one goroutine at a time. It must be on the heap:
+// SetKernel stores the address of Config as an integer, which would go stale if a goroutine's stack moved. Use it like
+// this:
 //
 //	if !l.Try() {
 //		err = l.Finish()

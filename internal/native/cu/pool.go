@@ -12,7 +12,8 @@ const (
 	MemPoolAttrUsedMemCurrent     = 7
 )
 
-// The only kind of pool that every driver has.
+// The CUmemAllocationType and CUmemLocationType of a pool in device memory, the only kind of pool that every driver
+// supports.
 const (
 	MemAllocationTypePinned = 1
 	MemLocationTypeDevice   = 1

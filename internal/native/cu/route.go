@@ -11,7 +11,8 @@ type Route struct {
 	api                   *API
 }
 
-// Route returns the route into context. With mayStayCurrent, a thread that had no context may be left with this one.
+// Route returns a Route whose calls run with context current. If mayStayCurrent is set and the calling thread had no
+// current context, a call may leave context current afterwards, which saves a cuCtxPopCurrent.
 func (a *API) Route(context Handle, mayStayCurrent bool) Route {
 	r := Route{api: a, context: context, mayStayCurrent: mayStayCurrent}
 	getCurrent, getErr := a.bind("cuCtxGetCurrent").Address()

@@ -27,7 +27,8 @@ const (
 )
 
 // Open loads a library by its path or its bare name, unless the file would hang or crash the loader.
-// A bare name follows the loader's whole search path, so discovery uses Preview and OpenUnseen instead.
+// For a bare name the loader searches its whole path, including relative entries of LD_LIBRARY_PATH, which could load a
+// file from the working directory. Code that searches for CUDA's libraries uses Preview and OpenUnseen to avoid that.
 func Open(name string) (Handle, error) {
 	if strings.Contains(name, "/") {
 		if err := checkFile(name); err != nil {

@@ -11,8 +11,9 @@ import (
 
 // visitObject is the address of dl_iterate_phdr's callback, which appends a library to a listing.
 //
-// It is in assembly because glibc calls it with the loader's lock held. Go code can be preempted
-// there, and wait for a new thread, which waits for another thread's dlopen, which waits for that lock.
+// The callback is in assembly because glibc calls it with the loader's lock held, and a Go callback could deadlock. If it
+// were preempted, it might need a new thread to continue. Creating that thread can wait for a dlopen on another thread,
+// and that dlopen waits for the loader's lock.
 var visitObject uintptr
 
 // listing receives the file and the soname of each library, both ended by NUL.

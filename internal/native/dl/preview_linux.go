@@ -72,8 +72,9 @@ func candidates(name string) []string {
 	return files
 }
 
-// searchDirs returns the directories that the loader searches before its cache (RPATH,
-// LD_LIBRARY_PATH as it was at start-up, RUNPATH) and after it. Only glibc tells them.
+// searchDirs returns the directories that the loader searches. own has those that come before ld.so.cache: RPATH,
+// LD_LIBRARY_PATH as it was at start-up, and RUNPATH. system has the default directories, such as /usr/lib, which come
+// after the cache. Both are empty with a C library other than glibc, because only glibc reports its search path.
 func searchDirs() (own, system []string) {
 	dirs := reportedSearchDirs()
 	// glibc does not mark where its own directories begin, but they come last, each once.

@@ -13,8 +13,9 @@ var launchAtOnce uintptr
 //go:linkname cgocall runtime.cgocall
 func cgocall(function uintptr, argument unsafe.Pointer) int32
 
-// Launch queues a kernel. It does what launchInSteps does in one crossing into C: a crossing for each call
-// made a launch on NVIDIA's driver a fifth slower than in C.
+// Launch queues a kernel. Like launchInSteps, it calls clSetKernelArg for each argument and then clEnqueueNDRangeKernel,
+// but from assembly, so that it switches from Go to C only once. With one switch for each call, a launch on NVIDIA's
+// driver was a fifth slower than in a C program.
 func (l *Library) Launch(launch *Launch) error {
 	if launch.functions.enqueue == 0 { // Neither lookup can fail, because bind has already made them.
 		launch.functions.setArgument = word(l.c.setKernelArg.Address())

@@ -50,7 +50,7 @@ func (l *Library) Map(queue Queue, memory Memory, size int) ([]byte, error) {
 	return unsafe.Slice((*byte)(host), size), nil
 }
 
-// Unmap queues the return of what Map gave.
+// Unmap queues the unmapping of a slice that Map returned. The slice must not be used afterwards.
 func (l *Library) Unmap(queue Queue, memory Memory, mapped []byte) error {
 	host := unsafe.Pointer(unsafe.SliceData(mapped))
 	return l.c.EnqueueUnmapMemObject(queue, memory, host, 0, nil, nil).of("clEnqueueUnmapMemObject")

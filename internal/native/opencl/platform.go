@@ -91,7 +91,8 @@ func (l *Library) DeviceInfo(device Device) (DeviceInfo, error) {
 }
 
 // Supported reports whether the version text of a platform or device names OpenCL 1.2 or later.
-// The loader passes a call on unchecked, so a newer function crashes an older driver.
+// Callers must check this first: the ICD loader forwards each call without checking that the driver has the function, so
+// calling an OpenCL 1.2 function on an older driver crashes.
 func Supported(version string) bool {
 	var major, minor int
 	_, err := fmt.Sscanf(version, "OpenCL %d.%d", &major, &minor)

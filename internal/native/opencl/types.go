@@ -15,7 +15,8 @@ type (
 // callback is a C function pointer. It is always null: nothing here is called back.
 type callback uintptr
 
-// unsignedChar tells C's type of that name from char, for which the binding uses byte.
+// unsignedChar stands for C's unsigned char. The binding uses byte for C's char, and header_test.go needs a separate Go
+// type for each to compare the signatures with the C header.
 type unsignedChar byte
 
 // DeviceType is a set of kinds of device.

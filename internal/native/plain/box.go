@@ -24,7 +24,8 @@ func NoEscape(value *any) any {
 	return *(*any)(unsafe.Pointer(&words))
 }
 
-// NewMutable returns a zero of type t, which has passed Check, and the bytes through which it can be changed.
+// NewMutable returns an any that holds the zero value of type t, and the memory of that value. Writing to bytes changes
+// what the any holds, without allocating. The type t must have passed Check.
 func NewMutable(t reflect.Type) (value any, bytes []byte) {
 	value, storage := reflect.Zero(t).Interface(), reflect.New(t).UnsafePointer()
 	Unbox(&value).Data = storage

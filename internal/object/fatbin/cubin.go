@@ -88,7 +88,8 @@ func (w withoutELFVersion) ReadAt(data []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// hasAcceleratorAttribute looks for the attribute that marks the suffix "a". ptxas writes it first.
+// hasAcceleratorAttribute reports whether a cubin's attributes mark it as specific to one architecture, as the "a" in
+// sm_90a does. It checks only the first attribute, because that is where ptxas writes this one.
 func hasAcceleratorAttribute(attributes []byte) bool {
 	return bytes.HasPrefix(attributes, []byte{2, 9, 1})
 }

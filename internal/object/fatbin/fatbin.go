@@ -20,7 +20,8 @@ import (
 // Magic is how a fatbin starts.
 const Magic = "\x50\xed\x55\xba"
 
-// MaxImages is the most images and modules in one fatbin section. cuBLAS has some thousands.
+// MaxImages limits how many headers are read from one fatbin section, counting those of images and of modules together.
+// More is an error. For comparison, cuBLAS has some thousands.
 const MaxImages = 1 << 20
 
 // Image is the code of a module for one target.
@@ -263,7 +264,8 @@ func (s *scanner) entry(offset, end int64) (entry, error) {
 }
 
 // isEmptyPTX reports whether an image is PTX with no functions. nvcc compresses PTX, so only its size is known.
-// From nvcc 12.4 and 13.0, the three opening directives take 68 and 56 bytes, and an empty kernel adds about 35.
+// PTX with only the three opening directives has 68 bytes from nvcc 12.4, and 56 bytes from nvcc 13.0. An empty kernel
+// adds about 35 bytes, so anything below 80 has no kernel.
 func (e entry) isEmptyPTX() bool {
 	const leastWithKernel = 80
 	return e.kind == kindPTX && e.compressed && e.expandedSize > 0 && e.expandedSize < leastWithKernel

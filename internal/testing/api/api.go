@@ -15,8 +15,9 @@ import (
 // updateVariable makes Compare rewrite the record. `make api` sets it.
 const updateVariable = "CUDAENV_UPDATE_API"
 
-// Compare checks the features that exist, one a line, against a file in api/. With updateVariable it records
-// additions, and those removals and changes that CHANGELOG.md names.
+// Compare checks features, the current list of what the project offers, against the file api/NAME, which has one feature
+// on each line. If the environment variable CUDAENV_UPDATE_API is set, it rewrites the file instead. Even then, the test
+// fails for a removed or changed feature that CHANGELOG.md does not mention.
 func Compare(t *testing.T, name string, features []string) {
 	t.Helper()
 	features = slices.Compact(slices.Sorted(slices.Values(features)))

@@ -39,7 +39,8 @@ func (j *Job) Path() string {
 // StartStep makes a new Dir, and returns the step's environment.
 func (j *Job) StartStep() []string {
 	j.Dir = j.tb.TempDir()
-	// The action builds its own cuda-env, which knows NVIDIA's site. A job's own variables can name another mirror.
+	// The GitHub action builds its own cuda-env, in which origin.Site is not emptied. Set a mirror that does not exist, so
+	// that it cannot download from NVIDIA. A CUDA_ENV_MIRROR in j.Variables comes later, and overrides this one.
 	environ := []string{"PATH=" + j.Path(), "CUDA_ENV_MIRROR=file:///no-mirror-in-this-test"}
 	for name, value := range j.Variables {
 		if name != "PATH" {
@@ -58,7 +59,8 @@ func (j *Job) StartStep() []string {
 	return append(environ, "GITLAB_CI=true")
 }
 
-// EndStep reads the step's files, and its log: services take commands from both of its streams.
+// EndStep updates the job from the files that the step wrote, and from the commands in its log, such as "::warning::". log
+// must have both standard output and standard error, because the services look for commands in both.
 func (j *Job) EndStep(log string) {
 	lines := regexp.MustCompile(`\r\n|\r|\n`).Split(log, -1)
 	switch j.Provider {
@@ -92,7 +94,8 @@ func (j *Job) note(level, message string) {
 	}
 }
 
-// decode replaces one code after another, as the services do, so their order matters.
+// decode undoes the escaping in a log command. percent is the service's escape for "%", such as "%25". As in the services,
+// it is replaced last, so that "%250A" becomes "%0A" and not a line break.
 func decode(text, percent string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(strings.ReplaceAll(text, "%0D", "\r"), "%0A", "\n"), percent, "%")
 }
@@ -109,7 +112,7 @@ func (j *Job) readGitHub(log []string) {
 		if match := command.FindStringSubmatch(line); match != nil {
 			j.note(match[1], decode(match[2], "%25"))
 		} else {
-			require.NotContains(j.tb, line, "##[", "the older form of command counts anywhere in a line")
+			require.NotContains(j.tb, line, "##[", "GitHub reads ##[ anywhere in a line as the start of a command in its older syntax")
 		}
 	}
 }

@@ -5,13 +5,18 @@
 // allocation. It does all work at once, but a stream or an event answers its first query with "not ready".
 // Work on a capturing stream is kept for the graph. A free fails unless the context's work has been waited for.
 //
-// It imitates three faults of driver 580. A failed allocation leaves all free memory in its pool. A graph's temporaries
-// stay reserved until a trim, and for good after a launch that had too little memory. And where that driver can crash,
-// on a call that a capture forbids, the double fails the call and counts it: see [Probe.Overlaps].
+// It imitates three faults of NVIDIA's driver 580:
+//
+//   - An allocation that fails for lack of memory leaves all the device's free memory reserved by the pool.
+//   - The memory that a graph allocates stays reserved until cuDeviceGraphMemTrim. After a graph launch that failed for
+//     lack of memory, even that call does not release it.
+//   - The real driver can crash on a call that is forbidden during a stream capture. The double fails such a call
+//     instead, and counts it: see [Probe.Overlaps].
 //
 // # Settings
 //
-// It reads these variables when it is loaded. Each build is a file of its own, so it has a state of its own.
+// The double reads these variables when it is loaded. Each call of [Library] returns a separate copy of the file, so two
+// doubles in one process share no settings or other state.
 //
 //	CUDADOUBLE_VERSION       What cuDriverGetVersion gives; 13000 by default. Newer PTX gets code 222.
 //	                         Below 12040, cuFuncGetParamInfo is not supported.

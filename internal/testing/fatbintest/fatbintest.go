@@ -10,7 +10,8 @@ import (
 	"github.com/cudaenv/cudaenv/internal/cuda/compat"
 )
 
-// Fatbin returns one fatbin for each module. A module lists its targets, with the ISA after PTX: "sm_80 compute_80:8.4".
+// Fatbin returns one fatbin for each module, concatenated. A module is a list of targets, separated by spaces. A PTX
+// target ends in a colon and its ISA version. For example, "sm_80 compute_80:8.4" has a cubin and PTX of ISA 8.4.
 func Fatbin(modules ...string) (data []byte) {
 	const headerSize, payload = 64, "an image"
 	le := binary.LittleEndian

@@ -1,4 +1,5 @@
-// Package sketch writes made-up machines for table tests, from one call an installation.
+// Package sketch writes snapshots of made-up machines for table tests. A call such as Installer("/usr/local/cuda", "12.9")
+// returns the lines for one CUDA installation, and [Machine] combines such lines into a machine to search.
 package sketch
 
 import (
@@ -109,7 +110,8 @@ link lib/cuda/nvvm/libdevice -> ../../nvidia-cuda-toolkit/libdevice
 // Site is where Wheels puts the wheels, below the virtual environment.
 const Site = "/lib/python3.12/site-packages/nvidia"
 
-// Wheels is a virtual environment with wheels: in parts for CUDA 12, and in cu13 for CUDA 13.
+// Wheels is a virtual environment with NVIDIA's wheels. For CUDA 12, each wheel has its own directory, such as
+// nvidia/cuda_runtime and nvidia/cuda_nvrtc. For CUDA 13, they all share nvidia/cu13.
 func Wheels(venv, version string) string {
 	major := version[:2]
 	runtime, nvrtc, tools := "cuda_runtime", "cuda_nvrtc", "binary cuda_nvcc/bin/ptxas\nfile cuda_nvcc/nvvm/libdevice/libdevice.10.bc\n"
@@ -131,7 +133,8 @@ func Windows(root, version string) string {
 		fmt.Sprintf("binary %s/cudart64_%s.dll\n", dlls, major)
 }
 
-// WithMSVCLimit gives a toolkit the first _MSC_VER that its nvcc refuses.
+// WithMSVCLimit takes the snapshot lines of a toolkit, and adds a version check to its crt/host_config.h. The toolkit's
+// nvcc then appears to refuse a Visual Studio compiler whose _MSC_VER is limit or higher.
 func WithMSVCLimit(toolkit string, limit int) string {
 	const header = "file crt/host_config.h\n"
 	return strings.Replace(toolkit, header, fmt.Sprintf("%s| #if _MSC_VER < 1910 || _MSC_VER >= %d\n", header, limit), 1)

@@ -78,8 +78,9 @@ func wheelOfHeader(name string) string {
 	return "cuda_runtime"
 }
 
-// compiler places bin and nvvm, and rewrites nvcc.profile. Conda's sets TOP to the target's directory.
-// Other layouts set it to the root, and have their headers and libraries in the subdirectory below.
+// compiler places bin and nvvm from the conda environment in root, and rewrites bin/nvcc.profile for the new layout.
+// Conda's profile sets TOP to the directory of the target, such as targets/x86_64-linux. The new profile sets TOP to root,
+// and looks for headers and libraries in $(TOP) followed by the parameter below.
 func compiler(tb testing.TB, conda, root, below string) {
 	tb.Helper()
 	place(tb, root, filepath.Join(conda, "bin"), filepath.Join(conda, "nvvm"))

@@ -36,8 +36,8 @@ func BuildTests(tb testing.TB, file string, env []string, pkg string) string {
 	return buildWithGo(tb, file, env, []string{"test", "-c"}, []string{pkg})
 }
 
-// buildWithGo relies on the go command, which does not link an output that is up to date. So the tests of all packages
-// share one link, which takes seconds.
+// buildWithGo builds a program at a path that the tests of all packages share, and makes file a hard link to it. Linking a
+// Go program takes seconds, but the go command skips it if the output is up to date, so only the first test pays for it.
 func buildWithGo(tb testing.TB, file string, env, subcommand, args []string) string {
 	tb.Helper()
 	key := fmt.Sprintf("%q %q %q %q", ModuleRoot(), env, subcommand, args)

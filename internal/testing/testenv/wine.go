@@ -28,9 +28,10 @@ func Wine(tb testing.TB, program string, args ...string) *exec.Cmd {
 	holdPrefix(tb, (*flock.Flock).RLock)
 	cmd.Env = wineEnvironment(prefix)
 	startWine.Do(func() {
-		// Wine's server and its services take seconds to start, and by default they end 3 seconds after the last program.
-		// They also inherit the output of the program that starts them, so a test that reads it would wait for their end.
-		// Both commands fail harmlessly if another package's tests have started the server.
+		// Start Wine's server and its services ahead of the test's program, for two reasons. They take seconds to start
+		// and by default exit 3 seconds after the last program, so -p30 keeps them for 30. They also inherit the output
+		// pipes of the program that starts them, so a test that read those pipes would block until the server exited. Both
+		// commands fail harmlessly if another package's tests have started the server.
 		for _, start := range []*exec.Cmd{exec.Command(Program(tb, "wineserver"), "-p30"), exec.Command(cmd.Path, "cmd", "/c", "exit")} {
 			start.Env = wineEnvironment(prefix)
 			_ = start.Run()
