@@ -12,13 +12,14 @@ import (
 
 // Ending is how a command of [Attend] ended.
 type Ending struct {
-	State       *os.ProcessState
+	State       *os.ProcessState // It is nil if the command timed out, and did not exit when it was killed.
 	TimedOut    bool
 	Interrupted bool // This process was asked to end, as by Ctrl-C, and passed that on.
 }
 
 // Attend runs a command of the user's in the foreground, as a shell would, and waits for it. A limit of 0 means none.
-// When the time is up, it kills the command and the processes that it started. The error means that nothing was started.
+// When the time is up, it kills the command and the processes that it started.
+// It returns an error only if the command could not be started or waited for, and not for a failing exit status.
 func Attend(cmd *exec.Cmd, limit time.Duration) (Ending, error) {
 	signals := make(chan os.Signal, 1)
 	for _, kind := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {

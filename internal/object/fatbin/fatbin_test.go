@@ -49,7 +49,7 @@ func TestReadRefusesDamage(t *testing.T) {
 }
 
 const ptx = `// .version 1.0
-/* .target sm_10 */
+/*/ .target sm_10 */
 .version 8.4
 .target sm_90a, debug
 .address_size 64

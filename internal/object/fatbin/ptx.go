@@ -90,6 +90,7 @@ func (w *ptxWords) next() string {
 			case "/":
 				w.skipPast(0, '\n')
 			case "*":
+				_, w.err = w.r.ReadByte() // The opening star does not also close the comment, as in "/*/".
 				w.skipPast('*', '/')
 			}
 		}
