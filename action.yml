@@ -75,7 +75,8 @@ runs:
         command -v go >/dev/null || fail "This action builds cuda-env, and needs Go: put actions/setup-go before it."
         # The job's own settings for Go are meant for its own code.
         GOTOOLCHAIN=auto GOFLAGS='' GOOS='' GOARCH='' GOWORK=off CGO_ENABLED=0 \
-          go build -C "$GITHUB_ACTION_PATH" -trimpath -buildvcs=false -o "$RUNNER_TEMP/cuda-env/" ./cmd/cuda-env
+          go build -C "$GITHUB_ACTION_PATH" -trimpath -buildvcs=false -gcflags=all=-dwarf=false -ldflags='-s -w' \
+          -o "$RUNNER_TEMP/cuda-env/" ./cmd/cuda-env
         echo "$RUNNER_TEMP/cuda-env" >>"$GITHUB_PATH"
 
     - id: restore

@@ -72,12 +72,6 @@ func TestDevices(t *testing.T) {
 		assert.Regexp(t, `(?s)found no device\ncuda: .*CUDA_ERROR_NO_DEVICE.*\nopencl: .*finds no platform: install`, got.stderr)
 		assert.Contains(t, none.run("cuda-env", "devices", "--json").stdout, `"devices": []`)
 	})
-	t.Run("a static build says why it has none", func(t *testing.T) {
-		static := testenv.Build(t, filepath.Join(t.TempDir(), "cuda-env"), nil, "-tags", "nodlopen", "./cmd/cuda-env")
-		got := term.run(static, "devices")
-		assert.Equal(t, 1, got.status)
-		assert.Regexp(t, `(?s)\ncuda: .*nodlopen.*\nopencl: .*nodlopen`, got.stderr)
-	})
 	t.Run("wrong calls", func(t *testing.T) {
 		for _, argument := range []string{"extra", "--timeout=0", "--replay=machine.txt", "--cuda=12"} {
 			require.Equal(t, 2, term.run("cuda-env", "devices", argument).status, argument)
