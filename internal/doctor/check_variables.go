@@ -47,7 +47,7 @@ func (e *exam) checkVariables() Finding {
 		f.Summary = "a variable leads to no installation"
 		return f.fixedBy(strings.Join(unsets, "; "))
 	}
-	commands := append(unsets, e.removeOptions(toEdit)...)
+	commands := slices.Concat(unsets, e.removeOptions(toEdit))
 	return f.fixedBy(commented(strings.Join(commands, "; "), "unless your build needs other files from that directory"))
 }
 

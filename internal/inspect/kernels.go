@@ -17,12 +17,13 @@ func (c *checker) checkKernels() fits {
 	for _, u := range c.units {
 		need := fs.driver(u)
 		node, major := u.newestNode()
-		if hardware.Driver.Known() && major > hardware.Driver.Major {
+		switch {
+		case hardware.Driver.Known() && major > hardware.Driver.Major:
 			u.findings = append(u.findings, driverTooOld(u, node, need, hardware.Driver))
 			fs.addKernelFindings(u, func(f fit) bool { return !f.ptxRefused })
-		} else if len(hardware.GPUs) == 0 && !(compat.Code{PTX: true, ISA: onlyPTX(u.file)}).LoadsWith(hardware.Driver) {
+		case len(hardware.GPUs) == 0 && !(compat.Code{PTX: true, ISA: onlyPTX(u.file)}).LoadsWith(hardware.Driver):
 			u.findings = append(u.findings, ptxTooNew(u.nodes[0], fit{ptxISA: onlyPTX(u.file)}, hardware.Driver))
-		} else {
+		default:
 			fs.addKernelFindings(u, func(fit) bool { return true })
 		}
 	}

@@ -47,10 +47,10 @@ type Options struct {
 
 	// The directory in which the search for a pin file starts. No pin file is read if this is empty, or if Root is set.
 	PinDir      string
-	IgnoreLock  bool   // Do not read the lock file beside the pin. Setting Version has the same effect.
-	ForPython   bool   // Ask for a toolkit that the active Python's framework can use.
-	CheckPython bool   // Without ForPython, warn of a choice that the framework cannot use.
-	File        *File  // Ask for a toolkit that this file can run with. The pin file's components and GPUs are then ignored.
+	IgnoreLock  bool  // Do not read the lock file beside the pin. Setting Version has the same effect.
+	ForPython   bool  // Ask for a toolkit that the active Python's framework can use.
+	CheckPython bool  // Without ForPython, warn of a choice that the framework cannot use.
+	File        *File // Ask for a toolkit that this file can run with. The pin file's components and GPUs are then ignored.
 
 	// MayInstall says that the caller will install what is missing. An incomplete toolkit is then never chosen. Without
 	// MayInstall it may be chosen, with a warning, if the machine has no better one.

@@ -237,7 +237,7 @@ func (e *entry) set(attribute string) bool {
 			execute:       execute != "-",
 			sticky:        execute == "t" && isDir,
 		}
-		return strings.Contains("r-", read) && strings.Contains("w-", write) && strings.Contains("xt-", execute)
+		return strings.ContainsAny(read, "r-") && strings.ContainsAny(write, "w-") && strings.ContainsAny(execute, "xt-")
 	case e.kind != kindBinary:
 		return false
 	case name == "arch" && (isArch(value) || value == ""):

@@ -13,7 +13,7 @@ import (
 
 // Dirs says where builds find an installation's files. The lists have no directory that the system searches anyway.
 type Dirs struct {
-	Root, NVCC  string
+	Root, NVCC string
 	// IsWheelView is true if Root is a view with all of the wheels' files, arranged as NVIDIA's installer would.
 	IsWheelView bool
 
