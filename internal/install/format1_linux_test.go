@@ -147,6 +147,24 @@ func TestAnEditThatIsOlderThanAReceiptOfFormat1IsKept(t *testing.T) {
 	}
 }
 
+func TestCtimesTellAPauseFromAReplacedFileInFormat1(t *testing.T) {
+	t.Parallel()
+	const header = "include/cuda_nvcc.h"
+	f := newFixture(t)
+	f.address = "file:///no-mirror"
+	dir := oldNVIDIAToolkit(f)
+	setTime(t, dir+"/"+header, 3*time.Millisecond)
+	setTime(t, dir+"/licenses/cuda_nvcc/LICENSE", -5*time.Second)
+	assert.Empty(t, f.uninstall("12.4").Kept, "the download stalled")
+
+	// A script wrote its own header just before it installed, and then ran "cp -p".
+	oldNVIDIAToolkit(f)
+	time.Sleep(20 * time.Millisecond) // The kernel's clock for files has ticks of up to 10 ms.
+	testenv.WriteFile(t, dir+"/"+header, "mine", 0o644)
+	setTime(t, dir+"/"+header, -100*time.Millisecond)
+	assert.Contains(t, f.uninstall("12.4").Kept, header)
+}
+
 func TestCondaToolkitOfFormat1(t *testing.T) {
 	useFakeConda(t)
 	const header = "include/cuda-cccl.h"
