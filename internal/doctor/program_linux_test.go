@@ -197,6 +197,13 @@ func TestAProgramsLibraries(t *testing.T) {
 				s.cures("program", Failure)
 			}
 		},
+		"a preloaded NVRTC gets its builtins": func(s *staged) {
+			s.ahead(s.library("jit/libnvrtc.so.11.2", `void *dlopen(const char *, int);
+				int compile(void) { return !dlopen("libnvrtc-builtins.so.11.8", 2); }`))
+			builtins := s.library("jit/libnvrtc-builtins.so.11.8", "int a;")
+			s.shell("LD_LIBRARY_PATH=/app " + s.program("int compile(void); int main(void) { return compile(); }", s.root+"/jit/libnvrtc.so.11.2"))
+			s.says(s.cures("program", Failure), builtins)
+		},
 		"a preload cannot serve for a name that is no soname": func(s *staged) {
 			s.link("conda-12.9"+targetLib+"/libcublas.so", s.toolkitLibrary("libcublas.so.12", "int a;"))
 			s.shell("LD_LIBRARY_PATH=/app " + s.program(`int main(void) { return !dlopen("libcublas.so", RTLD_NOW); }`))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/inspect"
 	"github.com/cudaenv/cudaenv/internal/ldso"
 	"github.com/cudaenv/cudaenv/internal/ldso/search"
 	"github.com/cudaenv/cudaenv/internal/ldso/trace"
@@ -139,9 +140,23 @@ func (r *run) filesToPreload(dirs []string, faults []fault) []string {
 		if !slices.Contains(files, file) {
 			files = append(files, file)
 			names = append(names, r.unreachable(withoutPath, file, trace.Process{})...)
+			names = append(names, r.partsToPreload(asLaunched, file, dirs)...)
 		}
 	}
 	return files
+}
+
+// partsToPreload returns the libraries in dirs that file opens with dlopen, and that the loader of a machine would not
+// find. For example, an NVRTC without an rpath loads, but compiles nothing until libnvrtc-builtins is preloaded too.
+func (r *run) partsToPreload(machine host.Machine, file string, dirs []string) []string {
+	library, err := object.Open(file)
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(inspect.PartsOf(file, library), func(name string) bool {
+		isFound := len(r.loaderCopies(machine, trace.Library{Name: name, AskedBy: file})) > 0
+		return isFound || r.fileWithSoname(name, dirs) == ""
+	})
 }
 
 // fileWithSoname returns the first usable library in dirs that has name as both its file name and its soname, or "".

@@ -13,13 +13,13 @@ import (
 )
 
 // checkParts looks for the libraries that NVRTC and cuDNN open with dlopen, which their ELF or PE headers do not list.
-// The first that partsOf returns is always needed, so its absence is a failure. The others are needed only for some
+// The first that PartsOf returns is always needed, so its absence is a failure. The others are needed only for some
 // calls, so their absence is a warning.
 func (c *checker) checkParts(u *unit) {
 	if u.file.Kind != object.Library {
 		return
 	}
-	for i, name := range partsOf(u) {
+	for i, name := range PartsOf(u.path, u.file) {
 		if c.ownCopy(u, name) != "" || c.onAnotherMachine(u.nodes[0], name).Path != "" {
 			continue
 		}
@@ -35,21 +35,21 @@ func (c *checker) checkParts(u *unit) {
 	}
 }
 
-// partsOf returns the file names of the parts of NVRTC or cuDNN, and none for another library.
-func partsOf(u *unit) []string {
-	id := needs.Identify(u.path)
+// PartsOf returns the file names of the parts that NVRTC or cuDNN opens with dlopen, and none for another library.
+func PartsOf(path string, library *object.File) []string {
+	id := needs.Identify(path)
 	switch {
 	case id.Stem == cudalib.NVRTC:
-		return builtinsOf(u)
+		return builtinsOf(path, library)
 	case id.Stem == string(component.CuDNN) && len(id.Numbers) > 0:
-		return cudnnParts(u, id.Numbers[0])
+		return cudnnParts(path, library, id.Numbers[0])
 	}
 	return nil
 }
 
 // builtinsOf reads the name of NVRTC's builtins from its constants. The name has the minor release, which the soname lacks.
-func builtinsOf(u *unit) []string {
-	file, _, err := binfile.Open(u.path)
+func builtinsOf(path string, library *object.File) []string {
+	file, _, err := binfile.Open(path)
 	if err != nil {
 		return nil
 	}
@@ -58,19 +58,19 @@ func builtinsOf(u *unit) []string {
 	switch {
 	case name == "":
 		return nil
-	case u.file.OS == "windows":
+	case library.OS == "windows":
 		return []string{name + ".dll"}
 	}
 	return []string{name}
 }
 
-// cudnnParts returns the file names of cuDNN's parts. The unit is the small main library, such as libcudnn.so.9, whose
+// cudnnParts returns the file names of cuDNN's parts. path is the small main library, such as libcudnn.so.9, whose
 // constants name the parts. The part that all the others need comes first in the result.
-func cudnnParts(u *unit, major int) []string {
+func cudnnParts(path string, library *object.File, major int) []string {
 	const maxFrontSize = 4 << 20
 	var stems []string
 	partName := regexp.MustCompile(`(cudnn_[a-z_]+)(\.so|64_)`)
-	for _, match := range partName.FindAllSubmatch(readStart(u.path, maxFrontSize), -1) {
+	for _, match := range partName.FindAllSubmatch(readStart(path, maxFrontSize), -1) {
 		stems = append(stems, string(match[1]))
 	}
 	slices.Sort(stems)
@@ -86,7 +86,7 @@ func cudnnParts(u *unit, major int) []string {
 		stems = append(stems, "cudnn_engines_precompiled")
 	}
 	format := "lib%s.so.%d"
-	if u.file.OS == "windows" {
+	if library.OS == "windows" {
 		format = "%s64_%d.dll"
 	}
 	names := make([]string, len(stems))
