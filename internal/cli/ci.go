@@ -57,24 +57,22 @@ func (a *app) ciCommand() *cobra.Command {
 }
 
 func (a *app) publish(service ci.Service, options exports.Options) error {
-	// A job without --require will most likely run nvcc. If nvcc cannot work, the job should fail now, and not later in
-	// its build.
+	// A job without --require or --for-file will most likely run nvcc. If nvcc cannot work, the job should fail now,
+	// and not later in its build.
 	request, err := a.request()
 	if err != nil {
 		return err
 	}
-	options.NeedsNVCC = len(request.Require) == 0
-	in, err := request.Find()
-	if err != nil {
-		return err
-	}
-	plan, err := request.ExportsOf(in, options)
+	options.NeedsNVCC = len(request.Require) == 0 && request.File == nil
+	in, plan, err := request.Exports(options)
 	if err != nil {
 		return err
 	}
 	a.warnAll(plan.Warnings.Texts())
-	return service.Publish(ci.Setup{
-		Changes: plan.Changes, Programs: plan.Programs,
-		Root: plan.Root, Version: in.Version.String(), Layout: string(in.Layout), NVCC: plan.NVCC,
-	})
+	setup := ci.Setup{Changes: plan.Changes, Programs: plan.Programs, Root: plan.Root, NVCC: plan.NVCC}
+	if in != nil {
+		setup.Version = in.Version.String()
+		setup.Layout = string(in.Layout)
+	}
+	return service.Publish(setup)
 }

@@ -69,7 +69,8 @@ func (a *app) plan(options exports.Options) (exports.Plan, error) {
 	if err != nil {
 		return exports.Plan{}, err
 	}
-	return request.Exports(options)
+	_, plan, err := request.Exports(options)
+	return plan, err
 }
 
 func (a *app) warnAll(warnings []string) {

@@ -45,4 +45,7 @@ func TestAProgramStartsAfterTheExportsForItsFile(t *testing.T) {
 	// Now the directory carries everything, but the program finds cuFFT only through LD_LIBRARY_PATH.
 	term.sh("mkdir dist/other && mv " + cufft + " dist/other && rm -r cuda venv")
 	assert.Equal(t, "carried toolkit\n", term.sh(`eval "$(cuda-env -q --cuda 12.99 --for-file dist)" && dist/app`))
+	inCI := term.sh(`GITHUB_ENV=env GITHUB_PATH=path cuda-env ci --provider github --install --cuda 12.99 --for-file dist &&
+		env $(cat env) dist/app`)
+	assert.Equal(t, "No toolkit is needed for the later steps.\ncarried toolkit\n", inCI)
 }

@@ -10,22 +10,24 @@ import (
 	"github.com/cudaenv/cudaenv/internal/env/exports"
 )
 
-// Exports chooses a toolkit, and returns the changes to the environment that set it up.
-// It is no error if there is no toolkit and the request NeedsNothing.
-func (r *Request) Exports(options exports.Options) (exports.Plan, error) {
+// Exports chooses a toolkit, and returns it with the changes to the environment that set it up.
+// The toolkit is nil, with no error, if there is none and the request NeedsNothing.
+func (r *Request) Exports(options exports.Options) (*discover.Installation, exports.Plan, error) {
 	in, err := r.Find()
 	if errors.Is(err, discover.ErrNotFound) && r.NeedsNothing() {
 		options.Program = r.File.program()
-		return exports.WithoutToolkit(r.Machine, options)
+		plan, err := exports.WithoutToolkit(r.Machine, options)
+		return nil, plan, err
 	}
 	if err != nil {
-		return exports.Plan{}, err
+		return nil, exports.Plan{}, err
 	}
-	return r.ExportsOf(in, options)
+	plan, err := r.exportsOf(in, options)
+	return in, plan, err
 }
 
-// ExportsOf returns the changes to the environment that set up a toolkit, for the request's GPUs and built file.
-func (r *Request) ExportsOf(in *discover.Installation, options exports.Options) (exports.Plan, error) {
+// exportsOf returns the changes to the environment that set up a toolkit, for the request's GPUs and built file.
+func (r *Request) exportsOf(in *discover.Installation, options exports.Options) (exports.Plan, error) {
 	targets, err := r.AssumedTargets(in)
 	if err != nil {
 		return exports.Plan{}, err

@@ -35,7 +35,8 @@ type Step struct {
 type Setup struct {
 	Changes []envvar.Change
 	// Programs are the directories that must come first on PATH, in order.
-	Programs                    []string
+	Programs []string
+	// These describe the toolkit. They are empty for a built file that needs none, on a machine that has none.
 	Root, Version, Layout, NVCC string
 }
 
@@ -138,10 +139,16 @@ func asPathEntries(dirs []string) []envvar.Change {
 // logLine leaves out the root. A service obeys text such as "##vso[...]" wherever it appears in a
 // step's output, and a directory's name could contain it.
 func (s Setup) logLine() string {
+	if s.Layout == "" {
+		return "No toolkit is needed for the later steps.\n"
+	}
 	return fmt.Sprintf("Set up CUDA %s (%s layout) for the later steps.\n", s.Version, s.Layout)
 }
 
 func (s Setup) summary() string {
+	if s.Layout == "" {
+		return "\n" + s.logLine()
+	}
 	nvcc := "none"
 	if s.NVCC != "" {
 		nvcc = markdownCode(s.NVCC)
