@@ -201,7 +201,8 @@ func TestAProgramsLibraries(t *testing.T) {
 			s.ahead(s.library("jit/libnvrtc.so.11.2", `void *dlopen(const char *, int);
 				int compile(void) { return !dlopen("libnvrtc-builtins.so.11.8", 2); }`))
 			builtins := s.library("jit/libnvrtc-builtins.so.11.8", "int a;")
-			s.shell("LD_LIBRARY_PATH=/app " + s.program("int compile(void); int main(void) { return compile(); }", s.root+"/jit/libnvrtc.so.11.2"))
+			app := s.program("int compile(void); int main(void) { return compile(); }", s.root+"/jit/libnvrtc.so.11.2")
+			s.shell("LD_LIBRARY_PATH=/app " + app)
 			s.says(s.cures("program", Failure), builtins)
 		},
 		"a preload cannot serve for a name that is no soname": func(s *staged) {
