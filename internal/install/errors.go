@@ -86,8 +86,12 @@ func (in *Installer) explain(s spec, err error) error {
 	if s.Lock != nil && forCommandUsers == useCondaForge {
 		forCommandUsers = "" // A lock file names its source, so --from would be refused.
 	}
+	separator := "\n"
 	if own, ok := errors.AsType[advised](err); ok {
 		forCommandUsers = own.advice
+		if !strings.Contains(err.Error(), "\n") {
+			separator = ". " // A CI service's summary, or grep, may show only the line with the problem.
+		}
 	}
 	if in.InLibrary {
 		forCommandUsers = ""
@@ -96,7 +100,7 @@ func (in *Installer) explain(s spec, err error) error {
 	if advice == "" {
 		return err
 	}
-	return fmt.Errorf("%w\n%s", err, advice)
+	return fmt.Errorf("%w%s%s", err, separator, advice)
 }
 
 // cancelledOr returns the cause of ctx's cancellation if it is cancelled, and otherwise err. After Ctrl-C, err is only
