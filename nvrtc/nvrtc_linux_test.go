@@ -102,6 +102,7 @@ func TestRealCompilers(t *testing.T) {
 			if version == "12.9" { // It has precompiled headers, and warns about its oldest architectures.
 				t.Run("precompiled headers change nothing", func(t *testing.T) { precompiledHeadersChangeNothing(t, c) })
 				t.Run("together as PTX", func(t *testing.T) { keepsFaultsOutOfSharedPTX(t, c) })
+				t.Run("together with options for ptxas", func(t *testing.T) { keepsRelocatableCodeApart(t, c) })
 			}
 			if version == "12.4" || version == "13.0" { // One has neither cancellation nor precompiled headers, and one has both.
 				t.Run("once", func(t *testing.T) { compilesOnce(t, c) })

@@ -55,7 +55,7 @@ func (r *request) start(tasks []*task) {
 	rdc := flags.Last("relocatable-device-code")
 	isRelocatable := flags.Has("device-c", "dlink-time-opt", "extensible-whole-program") || rdc != "" && rdc != "false"
 	// In a joined program NVRTC does not warn about an unused constant or static function, and --diag-error may make that an error.
-	mustBeAlone := len(r.job.names) > 0 || flags.RecordsPaths() || isRelocatable || flags.Has("diag-error")
+	mustBeAlone := len(r.job.names) > 0 || flags.RecordsPaths() || isRelocatable || flags.Has("diag-error") || !ptxasAllowsJoining(flags)
 	if len(tasks) < 2 || mustBeAlone {
 		r.startAlone(tasks...)
 		return
@@ -91,6 +91,27 @@ func (r *request) start(tasks []*task) {
 		}
 	}
 	r.startAlone(alone...)
+}
+
+// perKernelPtxasOptions holds the options of ptxas that only tune the code of each kernel, or ask for warnings about it.
+var perKernelPtxasOptions = strings.Fields(`O O0 O1 O2 O3 opt-level maxrregcount fmad dlcm def-load-cache dscm def-store-cache
+	allow-expensive-optimizations register-usage-level warn-spills warn-on-spills warn-lmem-usage warn-on-local-memory-usage`)
+
+// ptxasAllowsJoining reports whether -Xptxas passes only perKernelPtxasOptions. Other options may concern the whole
+// program. For example, -c makes a cubin that Link accepts, in which the other sources' kernels would be defined again.
+func ptxasAllowsJoining(flags rtc.Flags) bool {
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t,=\"", r) }
+	for _, flag := range flags {
+		if flag.Name != "ptxas-options" {
+			continue
+		}
+		for word := range strings.FieldsFuncSeq(flag.Value, isSeparator) {
+			if word[0] == '-' && !slices.Contains(perKernelPtxasOptions, strings.TrimLeft(word, "-")) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // readOwnHeaders reads the user's headers: those in Options.Headers, and the files outside the toolkit's include directories.

@@ -306,6 +306,14 @@ func keepsFaultsOutOfSharedPTX(t *testing.T, c *nvrtc.Compiler) {
 	assert.Equal(t, []any{want.Log, want.Architecture, want.Cubin, kernels(want)}, []any{got.Log, got.Architecture, got.Cubin, kernels(got)})
 }
 
+// keepsRelocatableCodeApart passes options to ptxas. With -c, it makes a cubin that Link accepts.
+func keepsRelocatableCodeApart(t *testing.T, c *nvrtc.Compiler) {
+	for flag, want := range map[string]bool{"-Xptxas=-c": false, "-Xptxas=-O2": true} {
+		options := nvrtc.Options{Architecture: "sm_80", Flags: []string{flag}, NoCache: true}
+		assert.Equal(t, want, wasJoined(must(c.CompileAll(t.Context(), numbered(2), options))[0]), flag)
+	}
+}
+
 // The copies of one result share the memory of their PTX, so its address tells compilations apart.
 func compilesOnce(t *testing.T, c *nvrtc.Compiler) {
 	t.Setenv(jitcache.DirVariable, t.TempDir())

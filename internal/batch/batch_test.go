@@ -30,6 +30,10 @@ func TestParseFindsWhatIsDeclared(t *testing.T) {
 		"enum A { B = 1, C }; enum class D : int { E }; enum { F };":                   "A B C D F",
 		"using A = b::C<int, 2>; using b::D; namespace e = b; using namespace e;":      "A D e",
 		"static constexpr int A = 1 < 2, B = 3; const float C[] = {1, 2};":             "A B C",
+		"void f() { extern __shared__ int a[] __attribute__((aligned(16))); }":         "a f",
+		"void f() { extern __shared__ A<int, 2> b[], c[][4]; int d[2]; }":              "b c f",
+		"enum { A }; void f() { using b::c; using D = b::E; g = b::h; }":               "A c f",
+		"void f() { using b::c; }":                                                     "f",
 		"extern __shared__ float a[]; __shared__ extern int a[]; static_assert(true);": "a",
 		"#if A\nconstexpr int B = 1;\n#else\nconstexpr int C = 1;\n#endif":             "B C",
 	} {
@@ -52,6 +56,11 @@ func TestParseRefuses(t *testing.T) {
 		"#if A\nstatic\n#endif\nvoid f() {}", "template <class T> void f(T t) { g(t); } void g(float4) {}",
 		"using enum E;", "// \xff", "void f(float4) {} void g() { using a::f; }",
 		"#include <a>\nvoid swap(float4 &, float4 &) {}", "\ufeff" + kernel, "// cudaenv_part",
+		"struct A { friend int abs(int) { return 1; } };", "using A = struct float2 {};", "using A = enum { B };",
+		"struct A {}; void f() { using b::operator+; }", "#define U using a::abs;", "#define S(a) extern __shared__ int a[]",
+		"void f() { extern __shared__ int k[]; }" + kernel, "#include <a>\nstruct A { operator half(); };",
+		"#include <a>\nusing b::swap;", "void f() { _CCCL_PRAGMA(pack(1)) }", "const int a = __builtin_COLUMN();",
+		"constexpr int WARP_SZ = 32;", `extern "C" __global__ void __nv_sinf() {}`,
 		strings.Repeat("(", 1000) + strings.Repeat(")", 1000),
 	} {
 		_, err := parse(source)
@@ -67,6 +76,9 @@ func TestParseRefuses(t *testing.T) {
 		"#define L [] {}\nvoid j(auto);":           "void f() { j(L); }",
 		"void f(const char * = __builtin_FILE());": kernel,
 		"void f() { hook(); }":                     "void hook(float4) {}",
+		"template <class T> void f(T t) { g(t); }": "using a::g;",
+		"void f() { extern __shared__ int a[]; }":  "extern __shared__ float a[];",
+		"#pragma nv_diag_error 177":                kernel,
 	} {
 		_, err := parse(source, header)
 		assert.Error(t, err, header)
@@ -91,6 +103,7 @@ func TestJoin(t *testing.T) {
 func TestOutput(t *testing.T) {
 	for _, ptx := range []string{
 		".global .align 1 .b8 $str[20] = {99, 117, 100, 97, 101, 110, 118, 95, 112, 97, 114, 116, 48};",
+		"call.uni (retval0), \n\t_Z1fi, \n\t(param0);",
 		"prototype_0 : .callprototype ()_ ();",
 		".extern .shared .align 16 .b8 a[];\n.extern .shared .align 8 .b8 b[];",
 		".extern .shared .align 1024 .b8 a[];",
@@ -98,6 +111,7 @@ func TestOutput(t *testing.T) {
 	} {
 		assert.Error(t, CheckOutput(ptx))
 	}
+	assert.NoError(t, CheckOutput("call.uni (retval0), \n\tvprintf, (param0);\ncall.uni \n\t_ZN19"+tag(0)+"space1fEv, ();"))
 	for ptx, want := range map[string]bool{
 		".global .align 4 .u32 a;\n\tld.global.u32 \t%r1, [a+4];":               true,
 		".visible .const .align 4 .b8 a[8] = {1, 2};\n\tmov.u64 \t%rd1, a;":     true,

@@ -16,6 +16,10 @@ var (
 	dynamicShared = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?m)^\.extern \.shared \.align (\d+) \S+ ([\w$]+)`)
 	})
+	// directCall matches "call.uni (retval0), _Z1fi" if the function has a C++ name, and captures that name.
+	directCall = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`call(?:\.uni)?\s+(?:\(\w+\),\s*)?(_Z[\w$]+)`)
+	})
 	// variable matches the declaration of a variable that outlives a launch, and captures its name.
 	variable = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^\s*(?:\.\w+ )*\.(?:global|const) (?:\S+ )*?\.[a-z]+\d* ([\w$]+)(?:[\[;]| =)`)
@@ -40,12 +44,22 @@ func CheckOutput(ptx string) error {
 	if strings.Contains(ptx, ".callprototype") {
 		return errors.New("a function is called through a pointer")
 	}
+	// The optimizer looks at all callers of a function to decide whether to inline it, and which arguments are constant.
+	// The callers of a header's function may be in several parts.
+	for _, match := range directCall().FindAllStringSubmatch(ptx, -1) {
+		if !strings.Contains(match[1], tagStart) {
+			return fmt.Errorf("the function %s of a header is not inlined", match[1])
+		}
+	}
 	return checkDynamicShared(ptx)
 }
 
 // checkDynamicShared returns an error if the extern __shared__ arrays of one part may affect another part. An array that
 // is declared inside an extern "C" kernel has C linkage, so the parts' namespaces do not separate such arrays.
 func checkDynamicShared(ptx string) error {
+	if !strings.Contains(ptx, ".extern .shared") { // This search is much faster than the regular expression.
+		return nil
+	}
 	const usualAlignment = 16 // That of float4.
 	alignments := map[int]bool{}
 	for _, match := range dynamicShared().FindAllStringSubmatch(ptx, -1) {

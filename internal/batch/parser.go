@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cudaenv/cudaenv/internal/base/cxx"
 )
@@ -18,8 +19,10 @@ var (
 	plainAttributes = set(`aligned packed always_inline noinline unused`)
 	// keywords are those of C++ that can stand before a declaration's name.
 	keywords = set(`auto bool char const constexpr double extern float inline int long short signed static template typedef
-		typename unsigned void volatile struct class union enum`)
-	classKeys = set(`struct class union enum`)
+		typename unsigned void volatile struct class union enum operator`)
+	// takenInPTX holds names that C++ allows, but that mean something else in PTX. Alone, a kernel or a constant keeps its name there.
+	takenInPTX = set(`_ WARP_SZ function_name inlined_at vprintf`)
+	classKeys  = set(`struct class union enum`)
 	// customizationPoints are the functions that templates in libcu++ look up in the namespace of an argument's type
 	// (argument-dependent lookup), so that a user can define them.
 	customizationPoints = set(`swap iter_swap iter_move get begin end rbegin rend size data get_property`)
@@ -54,6 +57,28 @@ func (p *parser) parse(items []item) error {
 	for name, hasBody := range p.defined {
 		if !hasBody { // What looked like a function may be a variable, as in "__device__ Vector v(1, 2);".
 			return fmt.Errorf("%s is declared and not defined", name)
+		}
+	}
+	// An extern __shared__ array is a member of the enclosing namespace, even if it is declared inside a function.
+	// That goes for the functions of a header too, where the check of names cannot see it.
+	for _, name := range dynamicSharedNames(items) {
+		if p.headers.words["extern"] && p.headers.words[name.Text] {
+			return fmt.Errorf("a header may declare the array %s too", name.Text)
+		}
+		if err := p.declare(name, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// declareImported treats the name in each using-declaration as declared, so that Join checks that it is not global too.
+// "using a::abs;" in a block hides the global abs. Alone, a call still finds that if an argument has a type of the source,
+// by argument-dependent lookup. In a joined program the type is not global, so the call would not find it.
+func (p *parser) declareImported() error {
+	for name := range p.imported {
+		if err := p.declare(item{Token: cxx.Token{Kind: cxx.Word, Text: name}}, false); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -144,8 +169,13 @@ func (p *parser) declaration(c *cursor, isC bool) error {
 		return p.function(c, h, isC)
 	case h.has["using"] && c.peek(0) == "=":
 		c.next()
-		_, err := p.head(c) // The type may have commas between < and >.
+		aliased, err := p.head(c) // The type may have commas between < and >.
+		if aliased.isClass(c.peek(0)) {
+			return errors.New("an alias declares a class or an enumeration")
+		}
 		return errors.Join(err, p.declare(h.back(0), false), p.skipRest(c))
+	case h.has["using"] && p.templateMayCall(h.back(0).Text):
+		return fmt.Errorf("an earlier template may call %s", h.back(0).Text)
 	case isAlias || isDynamicShared || h.isConstant():
 		return errors.Join(p.declare(h.back(0), false), p.skipRest(c))
 	}
@@ -219,7 +249,7 @@ func checkAttribute(specifier string, operand item) error {
 }
 
 func (p *parser) declare(name item, isKernel bool) error {
-	isReserved := keywords[name.Text] || cudaSpecifiers[name.Text] || name.Text == "main"
+	isReserved := keywords[name.Text] || cudaSpecifiers[name.Text] || takenInPTX[name.Text] || name.Text == "main"
 	if name.Kind != cxx.Word || isReserved || p.macros[name.Text] != nil {
 		return fmt.Errorf("cannot tell what is declared at %q", name.Text)
 	}
@@ -298,27 +328,35 @@ func (p *parser) enumerators(items []item) error {
 	return nil
 }
 
+// templateMayCall reports whether an earlier template may call a function of that name.
+//
+// A template can call a function that is declared after it, but only by argument-dependent lookup: the function, or
+// a using-declaration of it, must be in the namespace of an argument's type. For a float4 that is the global namespace,
+// which the declaration would leave.
+func (p *parser) templateMayCall(name string) bool {
+	return p.inTemplate[name] || p.headers.hasTemplates && p.headers.words[name] || p.hasIncludes && customizationPoints[name]
+}
+
 func (p *parser) function(c *cursor, h head, isC bool) error {
 	name, isKernel := h.back(0), h.has["__global__"]
 	if err := p.declare(name, isKernel); err != nil {
 		return err
 	}
-	// A template can call a function that is declared after it, but only by argument-dependent lookup: the function must be
-	// in the namespace of an argument's type. For a float4 that is the global namespace, which the function would leave.
-	isWantedByTemplate := p.inTemplate[name.Text] || p.headers.words[name.Text] || p.hasIncludes && customizationPoints[name.Text]
 	switch {
 	case h.back(1).Text == "::":
 		return fmt.Errorf("it defines %s outside its class", name.Text)
 	case isKernel && (!isC || h.has["static"] || h.has["template"] || name.fromMacro):
 		return fmt.Errorf(`the kernel %s is not plainly extern "C", so a namespace would change its symbol`, name.Text)
+	case isKernel && strings.HasPrefix(name.Text, "__"): // Alone, it may replace a function of libdevice, such as __nv_sinf.
+		return fmt.Errorf("the kernel %s has a reserved name", name.Text)
 	case isKernel:
 		p.kernelEnds = append(p.kernelEnds, name.End)
 	case isC:
 		return fmt.Errorf(`%s is extern "C", so it is the same function in every namespace`, name.Text)
-	case isWantedByTemplate:
+	case p.templateMayCall(name.Text) || p.headers.words[name.Text]:
 		return fmt.Errorf("an earlier template may call %s", name.Text)
 	case p.imported[name.Text]:
-		// "using a::f;" in a block hides the source's own f. A call can then find it only by argument-dependent lookup, as above.
+		// "using a::f;" in a block hides the source's own f. A call can then find it only by argument-dependent lookup.
 		return fmt.Errorf("a using-declaration hides %s", name.Text)
 	}
 

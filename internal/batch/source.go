@@ -19,9 +19,9 @@ func set(words string) map[string]bool {
 	return members
 }
 
-// callerWords holds the built-ins that tell a function the file or the name of its caller, as in
-// "void log(const char *file = __builtin_FILE());". Both are different in a joined program.
-var callerWords = set(`__builtin_FILE __builtin_FILE_NAME __builtin_FUNCTION __builtin_source_location source_location`)
+// callerWords holds the built-ins that tell a function the file, the name or the column of its caller, as in
+// "void log(const char *file = __builtin_FILE());". All can be different in a joined program.
+var callerWords = set(`__builtin_FILE __builtin_FILE_NAME __builtin_FUNCTION __builtin_COLUMN __builtin_source_location source_location`)
 
 // revealing holds the words that a source must not use if it is to be joined. Most give the name of the file, a function or
 // a type, which is different in a joined program; assert is a macro that uses two of them. __COUNTER__ and the
@@ -33,6 +33,14 @@ func checkWords(tokens []cxx.Token) error {
 	for i, token := range tokens {
 		if revealing[token.Text] || callerWords[token.Text] || token.Kind == cxx.Word && cxx.TestsForFile(token.Text) {
 			return fmt.Errorf("it uses %s", token.Text)
+		}
+		// Some of libcu++'s internal macros expand to pragmas, such as _CCCL_PRAGMA(pack(1)).
+		if strings.HasPrefix(token.Text, "_CCCL_") || strings.HasPrefix(token.Text, "_LIBCUDACXX_") {
+			return fmt.Errorf("it uses the internal macro %s", token.Text)
+		}
+		// A friend is a member of the enclosing namespace. Alone, it may redeclare or define a function or a class of a header.
+		if token.Text == "friend" {
+			return errors.New("it declares a friend")
 		}
 		// "extern int n;" refers to a variable of the enclosing namespace, even inside a function. Alone, that may be
 		// a header's global n. In a joined program it would be another n, in the part's namespace.
@@ -56,6 +64,24 @@ func isInSharedDeclaration(tokens []cxx.Token, i int) bool {
 	return false
 }
 
+// dynamicSharedNames returns the "a" of each "extern __shared__ int a[];", in any scope.
+func dynamicSharedNames(items []item) (names []item) {
+	isInDeclaration := false
+	for i, next := range items {
+		rest := cursor(items[i+1:])
+		switch after := rest.peek(0); {
+		case next.Text == "extern":
+			isInDeclaration = after != `"C"` // checkWords allows no other use of extern.
+		case next.Text == ";":
+			isInDeclaration = false
+		case isInDeclaration && (after == "[" && next.Text != "[" || after == ";" && next.Kind == cxx.Word):
+			names = append(names, next)
+		}
+		names = append(names, dynamicSharedNames(next.inner)...)
+	}
+	return names
+}
+
 // definesType reports whether the tokens may define a class, an enumeration or a lambda, in any scope.
 func definesType(tokens []cxx.Token) bool {
 	for i, token := range tokens {
@@ -68,6 +94,16 @@ func definesType(tokens []cxx.Token) bool {
 		}
 		// The test above misses a lambda that follows a cast or a macro, as in "(F)[]() {}". So look at what follows "]" too.
 		if after := cxx.TextAt(tokens, i+1); token.Text == "]" && (after == "(" || after == "{") {
+			return true
+		}
+	}
+	return false
+}
+
+// hasConversion reports whether the tokens may declare a conversion function, such as "operator float()".
+func hasConversion(tokens []cxx.Token) bool {
+	for i, token := range tokens {
+		if cxx.TextAt(tokens, i-1) == "operator" && (token.Kind == cxx.Word || token.Text == "::") {
 			return true
 		}
 	}
@@ -89,8 +125,11 @@ func endsOperand(token cxx.Token) bool {
 
 // checkMacro returns nil if a use of the macro inside a function cannot affect what is outside it.
 func checkMacro(definition []cxx.Token) error {
-	for _, token := range definition {
-		if token.Text == "##" || token.Text == "namespace" {
+	for i, token := range definition {
+		// Parse must see which names a using-declaration or an extern __shared__ array has, and a macro could hide them.
+		after := cxx.TextAt(definition, i+1)
+		hidesName := token.Text == "extern" && after != `"C"` || token.Text == "using" && cxx.TextAt(definition, i+2) != "="
+		if token.Text == "##" || token.Text == "namespace" || hidesName {
 			return fmt.Errorf("the macro %s uses %s", definition[0].Text, token.Text)
 		}
 	}
@@ -116,6 +155,10 @@ func ReadHeaders(texts []string) (*Headers, error) {
 					return fmt.Errorf("a header uses %s", token.Text)
 				}
 				headers.words[token.Text] = true
+			}
+			// In a joined program NVRTC does not warn about an unused constant, and this pragma may make that an error.
+			if line.Directive == "#pragma" && strings.HasSuffix(cxx.TextAt(line.Tokens, 0), "diag_error") {
+				return errors.New("a header turns a warning into an error")
 			}
 			if line.Directive == "#define" {
 				headers.hasTypeMacro = headers.hasTypeMacro || definesType(line.Tokens)
@@ -182,8 +225,13 @@ func Parse(source, options string, headers *Headers) (*Part, error) {
 	// A header's template may call a function that the header declares further down. The compiler finds that function only in
 	// the namespace of an argument's type (argument-dependent lookup). For a type of the source, even a lambda or a
 	// class inside a function, that would no longer be the global namespace.
-	if headers.hasTemplates && (headers.hasTypeMacro || r.definesType()) {
+	hasTypes := headers.hasTypeMacro || r.anywhere(definesType)
+	if headers.hasTemplates && hasTypes {
 		return nil, errors.New("it defines a type, and its headers have templates")
+	}
+	// The same goes for the toolkit's templates, if a type converts to one whose operators are global, such as __half.
+	if prologue != "" && r.anywhere(hasConversion) {
+		return nil, errors.New("it has includes and a conversion function")
 	}
 	items, err := nest(r.tokens)
 	if err != nil {
@@ -193,6 +241,11 @@ func Parse(source, options string, headers *Headers) (*Part, error) {
 	p.imported = importedNames(r.tokens)
 	if err := p.parse(items); err != nil {
 		return nil, err
+	}
+	if hasTypes {
+		if err := p.declareImported(); err != nil {
+			return nil, err
+		}
 	}
 
 	start := 0
@@ -206,14 +259,14 @@ func Parse(source, options string, headers *Headers) (*Part, error) {
 	return part, nil
 }
 
-// definesType reports whether the code or a macro may define a type.
-func (r *reader) definesType() bool {
+// anywhere reports whether test is true for the code or for one of the macros.
+func (r *reader) anywhere(test func([]cxx.Token) bool) bool {
 	for _, defined := range r.macros {
-		if definesType(defined.tokens) {
+		if test(defined.tokens) {
 			return true
 		}
 	}
-	return definesType(r.tokens)
+	return test(r.tokens)
 }
 
 // readPrologue records the macros of text, which has only directives and comments. It returns the two apart.
@@ -304,11 +357,17 @@ func (r *reader) readMacro(line cxx.Line) error {
 	return checkMacro(line.Tokens)
 }
 
-// importedNames returns the "c" of each "using a::b::c;", in any scope.
+// importedNames returns the "c" of each "using a::b::c;", in any scope. For "using a::operator+;" the name is "operator".
 func importedNames(tokens []cxx.Token) map[string]bool {
 	names := map[string]bool{}
+	isInDeclaration := false
 	for i, token := range tokens {
-		if token.Kind == cxx.Word && cxx.TextAt(tokens, i-1) == "::" && cxx.TextAt(tokens, i+1) == ";" {
+		switch after := cxx.TextAt(tokens, i+1); {
+		case token.Text == "using":
+			isInDeclaration = after != "namespace"
+		case token.Text == ";" || token.Text == "=":
+			isInDeclaration = false
+		case isInDeclaration && token.Kind == cxx.Word && (after == ";" || after == "," || token.Text == "operator"):
 			names[token.Text] = true
 		}
 	}
