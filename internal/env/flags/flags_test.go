@@ -83,6 +83,7 @@ func TestFlags(t *testing.T) {
 		{machine: installer + mathLibraries, root: "/a", call: "ldflags Libraries --no-rpath",
 			want: "-L/a/lib64 -l:libcublas.so.12 -l:libcufft.so.11 -l:libcurand.so.10 -l:libcusolver.so.11 -l:libcusparse.so.12 -lnvrtc"},
 		{machine: installer, root: "/a", call: "ldflags cublas", fails: "has no library cublas"},
+		{machine: installer, root: "/a", call: "ldflags cublas cufft", fails: "has no library cufft"},
 		{machine: debian, root: "/usr", call: "ldflags", want: "-lcudart"},
 		{machine: wheels, root: cu12, call: "ldflags", want: "-L" + cu12 + "/lib" + rpath + cu12 + "/lib" + oldTag + " -l:libcudart.so.12"},
 		{machine: sparse, root: cu12, call: "ldflags cusparse",

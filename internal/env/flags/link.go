@@ -1,6 +1,7 @@
 package flags
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,6 +26,7 @@ type link struct {
 
 func ldflags(r *Request) ([]string, error) {
 	l := &link{Request: r}
+	var problems error // Report every missing library at once, each with its fix.
 	for _, name := range r.libraryNames() {
 		add := l.addLibrary
 		switch stem := discover.LibraryStem(name); {
@@ -36,9 +38,10 @@ func ldflags(r *Request) ([]string, error) {
 		case stem == cudalib.Driver || stem == "nvidia-ml":
 			add = l.addDriverLibrary
 		}
-		if err := add(name); err != nil {
-			return nil, err
-		}
+		problems = errors.Join(problems, add(name))
+	}
+	if problems != nil {
+		return nil, problems
 	}
 	// The user may add -lcudnn, which needs a file libcudnn.so. A wheel has only libcudnn.so.9, but the view has both.
 	if r.requiresAddOn() {
