@@ -141,6 +141,7 @@ func (l lookup) addOnWarnings(choice addOnChoice) (warnings []Warning) {
 // are inside it. With everywhere, it searches the whole machine for the other add-ons too.
 func (in *Installation) FindAddOns(everywhere bool) []AddOn {
 	l := lookup{in, in.read.Clone().KeepWholeListings()}
+	search := l.addOnSearch()
 	var found []AddOn
 	for i := range component.Table {
 		row := &component.Table[i]
@@ -151,7 +152,7 @@ func (in *Installation) FindAddOns(everywhere bool) []AddOn {
 			found = append(found, required)
 			continue
 		}
-		for c := range l.addOnSearch().copies(row, everywhere) {
+		for c := range search.copies(row, everywhere) {
 			if l.objectionTo(c, row.Name) == "" {
 				found = append(found, c)
 				break
