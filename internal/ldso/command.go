@@ -18,7 +18,7 @@ func PrependCommand(windows bool, dirs ...string) string {
 		return "$env:PATH = " + cmdline.QuotePowerShell(strings.Join(dirs, ";")+";") + " + $env:PATH"
 	}
 	for _, dir := range dirs {
-		if strings.ContainsAny(dir, ":;") || search.TokenIn(dir) != "" {
+		if search.CheckDir(dir, ":;") != nil {
 			return ""
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/base/undo"
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 )
 
 // A Program is a built file that must be able to start after the exports, as --for-file asks.
@@ -34,7 +35,7 @@ func (program *Program) carriedDirs(machine host.Machine) []string {
 		// A conda environment's lib would replace the libssl or libtinfo of every other program. It is not needed
 		// either: conda's packages find it through DT_RPATH, which the loader searches before LD_LIBRARY_PATH.
 		isCondas := host.Exists(machine, paths.Join(paths.Dir(dir), "conda-meta"))
-		return isCondas || checkLoaderDir(dir, ":;") != nil
+		return isCondas || search.CheckDir(dir, ":;") != nil
 	})
 }
 
@@ -49,7 +50,7 @@ func (p *planner) wheelDirsForProgram() (dirs []string) {
 		problem := fmt.Sprintf("the active Python environment's wheels (%s) are too old for the file of --for-file", wheels)
 		p.Warnings.Add(OtherToolkit, problem, fmt.Sprintf("%s overrides them, also for Python", p.in))
 	}
-	return slices.DeleteFunc(dirs, func(dir string) bool { return checkLoaderDir(dir, ":;") != nil })
+	return slices.DeleteFunc(dirs, func(dir string) bool { return search.CheckDir(dir, ":;") != nil })
 }
 
 // WithoutToolkit plans the exports for a Program that needs no toolkit, on a machine that has none for it.

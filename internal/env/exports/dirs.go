@@ -8,6 +8,7 @@ import (
 	"github.com/cudaenv/cudaenv/internal/discover"
 	"github.com/cudaenv/cudaenv/internal/env/view"
 	"github.com/cudaenv/cudaenv/internal/host"
+	"github.com/cudaenv/cudaenv/internal/ldso/search"
 	"github.com/cudaenv/cudaenv/internal/store"
 )
 
@@ -98,7 +99,7 @@ func (p *planner) makeView(tree *view.View) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := checkLoaderDir(home.ViewsDir(), ":;"); err != nil {
+	if err := search.CheckDir(home.ViewsDir(), ":;"); err != nil {
 		return "", fmt.Errorf("%w, or set %s", err, store.HomeVariable)
 	}
 	return tree.Make(home, string(p.in.Layout)+"-"+p.in.Version.String())

@@ -81,7 +81,7 @@ func (p *planner) warnOfUnloadable(path string, added []string, wheels *discover
 
 func (p *planner) rewriteLoaderPath(front, back []string, dropRivals bool) {
 	for _, dir := range slices.Concat(front, back) {
-		if err := checkLoaderDir(dir, ";"); err != nil {
+		if err := search.CheckDir(dir, ";"); err != nil {
 			p.refuse(loaderPath, fmt.Errorf("%w, or give --ld-path=never", err))
 		}
 		p.alwaysPrinted = append(p.alwaysPrinted, loaderPath)
@@ -172,15 +172,4 @@ func (p *planner) loaderWith(path string) discover.Survey {
 }
 
 // CheckRPath returns an error for a directory that cannot be an entry of an rpath.
-func CheckRPath(dir string) error { return checkLoaderDir(dir, ":") }
-
-// checkLoaderDir refuses a directory that the loader would split at one of the separators, or expand.
-func checkLoaderDir(dir, separators string) error {
-	if at := strings.IndexAny(dir, separators); at >= 0 {
-		return fmt.Errorf("the loader would split %q at the %q: rename it", dir, dir[at])
-	}
-	if token := search.TokenIn(dir); token != "" {
-		return fmt.Errorf("the loader would expand $%s in %q: rename it", token, dir)
-	}
-	return nil
-}
+func CheckRPath(dir string) error { return search.CheckDir(dir, ":") }

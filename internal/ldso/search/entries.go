@@ -1,6 +1,9 @@
 package search
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // SplitLibraryPath splits a value of LD_LIBRARY_PATH as ld.so(8) describes: both ":" and ";" separate, and neither can
 // be escaped. An empty entry means the working directory, but an empty value has no entries.
@@ -44,6 +47,18 @@ func TokenIn(entry string) string {
 		}
 	}
 	return ""
+}
+
+// CheckDir returns an error for a directory that the loader would not read back unchanged from a list: it would split
+// the name at one of the list's separators, or expand a token such as $ORIGIN in it. Neither can be escaped.
+func CheckDir(dir, separators string) error {
+	if at := strings.IndexAny(dir, separators); at >= 0 {
+		return fmt.Errorf("the loader would split %q at the %q: rename it", dir, dir[at])
+	}
+	if token := TokenIn(dir); token != "" {
+		return fmt.Errorf("the loader would expand $%s in %q: rename it", token, dir)
+	}
+	return nil
 }
 
 // cutToken reads the text after a "$". As in is_dst of glibc's elf/dl-load.c, a longer name such as $LIBRARY is no token.
