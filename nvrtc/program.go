@@ -1,7 +1,7 @@
 package nvrtc
 
 import (
-	"bytes"
+	"hash/maphash"
 	"maps"
 	"slices"
 
@@ -19,8 +19,9 @@ type Program struct {
 	Log          string            // The compiler's warnings.
 	Cached       bool              // It was read from the kernel cache.
 
-	shared *sharedImage // The code of the batch in which CompileAll compiled the program. Nil if it was compiled alone.
-	index  int          // The position of the program's source in that batch.
+	shared   *sharedImage // The code of the batch in which CompileAll compiled the program. Nil if it was compiled alone.
+	index    int          // The position of the program's source in that batch.
+	imageSum uint64       // If shared is set, the hash of the image as the caller received it.
 }
 
 // sharedImage is the code of a batch: several sources that were compiled as one program. In it, the kernel "k" of the
@@ -55,15 +56,13 @@ func (p *Program) Image() []byte {
 
 // canShareModule reports whether loading p.shared has the same effect as loading p.Image.
 func (p *Program) canShareModule() bool {
-	if p.shared == nil || p.shared.hasState {
-		return false
-	}
 	// The caller may have changed the code, as by removing the cubin so that the driver compiles the PTX.
-	if len(p.shared.cubin) > 0 {
-		return bytes.Equal(p.Cubin, batch.CubinOf(p.shared.cubin, p.index))
-	}
-	return len(p.Cubin) == 0 && p.PTX == batch.PTXOf(p.shared.ptx, p.index)
+	return p.shared != nil && !p.shared.hasState && p.hashImage() == p.imageSum
 }
+
+var imageSeed = maphash.MakeSeed()
+
+func (p *Program) hashImage() uint64 { return maphash.Bytes(imageSeed, p.Image()) }
 
 // forCaller returns a copy that the caller may change. For a program that was compiled with others, it makes the PTX and
 // the cubin, in which the program's kernels have their own names.
@@ -78,6 +77,7 @@ func (p *Program) forCaller() *Program {
 	if p.shared != nil {
 		own.PTX = batch.PTXOf(p.shared.ptx, p.index)
 		own.Cubin = batch.CubinOf(p.shared.cubin, p.index)
+		own.imageSum = own.hashImage()
 	}
 	return &own
 }

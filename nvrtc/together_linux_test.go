@@ -262,8 +262,11 @@ func cachesEachSource(t *testing.T, c *nvrtc.Compiler) {
 	require.ErrorIs(t, err, nvrtc.ErrArgument)
 	require.NoError(t, modules.Close())
 	second[0].Cubin = nil // The caller wants the PTX of this one to be loaded.
-	modules = must(nvrtc.LoadAll(context, second[:2]))
-	assert.NotSame(t, modules.Module(0), modules.Module(1))
+	second[1].Cubin[8]++  // The caller has patched this one in place.
+	modules = must(nvrtc.LoadAll(context, second[:4]))
+	assert.NotSame(t, modules.Module(0), modules.Module(2))
+	assert.NotSame(t, modules.Module(1), modules.Module(2))
+	assert.Same(t, modules.Module(2), modules.Module(3))
 	require.NoError(t, modules.Close())
 	_, err = nvrtc.LoadAll(context, append(second, nil))
 	require.ErrorContains(t, err, "source 100")
