@@ -46,9 +46,12 @@ func start(how, file string, count int) {
 		sources = append(sources, strings.ReplaceAll(template, "NUMBER", strconv.Itoa(number)))
 	}
 
-	// Compiling needs the device, but not its context, which takes the driver long to make.
+	// NVRTC loads while the driver starts. The driver's library is opened first, because the system's loader serves
+	// one thread at a time, and NVRTC would keep it waiting.
+	cuda := must(driver.Open())
 	compiler := inBackground(nvrtc.Open)
-	device := must(must(driver.Open()).Device(0))
+	device := must(cuda.Device(0))
+	// Compiling needs the device, but not its context, which takes the driver long to make.
 	gpu := inBackground(device.PrimaryContext)
 	watch.lap("driver")
 	options := nvrtc.Options{Device: device}
