@@ -187,6 +187,8 @@ func TestAProgramsLibraries(t *testing.T) {
 			for _, c := range []struct{ users, launcher, fix string }{
 				{"", "LD_LIBRARY_PATH=/app", "export LD_PRELOAD="},
 				{"/mine", "unset LD_LIBRARY_PATH;", "export LD_PRELOAD="},
+				{"/driver/lib64:/driver/lib", "LD_LIBRARY_PATH=/driver/lib64", "export LD_PRELOAD="},
+				{"/mine:/absent//lib/:/usr/lib:/mine:.:relative;/tmp:", "", "export LD_LIBRARY_PATH="},
 				{"", "LD_LIBRARY_PATH=/app:$LD_LIBRARY_PATH", "export LD_LIBRARY_PATH="},
 				{"/mine/", "LD_LIBRARY_PATH=/app:$LD_LIBRARY_PATH", "export LD_LIBRARY_PATH="},
 				{"$ORIGIN/mine", "", "export LD_LIBRARY_PATH="},

@@ -21,7 +21,7 @@ type pathHandling uint8
 
 const (
 	pathKept     pathHandling = iota // The process got it, perhaps with more entries. This is also the default.
-	pathReplaced                     // The process got none of the user's entries.
+	pathReplaced                     // The process lacks at least one of the user's entries.
 	// pathPerhapsReplaced means that the user's variable is empty and the process's is not. The trace cannot show
 	// whether the launcher would have kept the user's entries.
 	pathPerhapsReplaced
@@ -41,19 +41,17 @@ func (r *run) pathHandlingOf(process trace.Process) pathHandling {
 		}
 		return pathPerhapsReplaced
 	}
-	handling := pathKept
+	// That the process has some of the user's entries proves nothing. A launcher's fixed value may name them too,
+	// as it often does the driver's directory in a container.
 	for _, entry := range entries {
 		isEntry := func(dir string) bool { return r.paths.Clean(dir) == r.paths.Clean(entry) }
-		if slices.ContainsFunc(had.LibraryPath, isEntry) {
-			return pathKept
-		}
 		// The trace has $ORIGIN expanded, and may list the entry as a part of an RPATH or of the system's directories.
 		isInconclusive := search.TokenIn(entry) != "" || slices.ContainsFunc(had.Others, isEntry)
-		if !isInconclusive {
-			handling = pathReplaced
+		if !isInconclusive && !slices.ContainsFunc(had.LibraryPath, isEntry) {
+			return pathReplaced
 		}
 	}
-	return handling
+	return pathKept
 }
 
 // loaderPathOf returns the directories of the LD_LIBRARY_PATH that a process had. On Windows they are those of PATH.
