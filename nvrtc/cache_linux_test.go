@@ -163,11 +163,14 @@ func explainsMissingHeaders(t *testing.T, c *nvrtc.Compiler) {
 	for name, cause := range map[string]string{
 		"stdint.h": "include <cuda/std/cstdint>", "type_traits": "include <cuda/std/type_traits>",
 		"stdio.h": "remove #include <stdio.h>", "mine.h": "mine.h is not in Options.Headers",
+		"cuda.h": "the installation's cuda.h needs <stdlib.h>, so do without",
 	} {
 		_, err := c.Compile("#include <"+name+">", nvrtc.Options{})
 		require.ErrorIs(t, err, nvrtc.ErrCompilation)
 		assert.ErrorContains(t, err, cause)
 	}
+	_, err := c.Compile("", nvrtc.Options{Flags: []string{"--pre-include=mine.h"}})
+	require.ErrorContains(t, err, "mine.h is not in Options.Headers")
 	must(c.Compile("#include <cuda/std/cstdint>\n"+`__global__ void k(cuda::std::uint32_t n) { assert(n); printf("%f", sqrtf(n)); }`, nvrtc.Options{}))
 }
 

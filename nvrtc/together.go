@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -119,10 +118,7 @@ func ptxasAllowsJoining(flags rtc.Flags) bool {
 func (r *request) readOwnHeaders(headers *jitcache.Headers) *batch.Headers {
 	texts := slices.Clone(r.job.headers)
 	for _, file := range headers.Files {
-		isInside := func(dir string) bool {
-			return strings.HasPrefix(filepath.Clean(file), dir+string(filepath.Separator))
-		}
-		if slices.ContainsFunc(r.compiler.includePaths, isInside) {
+		if r.compiler.isToolkitHeader(file) {
 			continue
 		}
 		text, err := os.ReadFile(file)
