@@ -24,9 +24,10 @@ type Context struct {
 
 // sharedContext is the state of one CUcontext. Several Contexts can stand for that, such as two from PrimaryContext.
 type sharedContext struct {
-	// launching is the Function whose Launch is now using Function.frame, or nil. Other launches in this context
-	// meanwhile go through launchInSpareFrame.
-	launching atomic.Pointer[Function]
+	// launching is the id of the Function whose Launch is now using Function.frame, or 0. Other launches in this context
+	// meanwhile go through launchInSpareFrame. It is not a pointer, because an atomic write of a pointer is a chain of
+	// calls into the runtime, which cost each launch 10 to 25 ns.
+	launching atomic.Uint64
 	turns     turns
 	freeing   sync.Mutex // Held by freeAfterBacklog.
 }

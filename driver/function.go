@@ -2,23 +2,46 @@ package driver
 
 import (
 	"errors"
+	"runtime"
+	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
 )
 
 // Function is a kernel in a [Module].
 type Function struct {
-	// A quick launch (see quick.go) reads only the first four fields. They come first, so that they share a cache line.
+	// A quick launch (see quick.go) reads only the first five fields. They come first, so that they span few cache lines.
 	module  *resource
 	context *Context
 	shared  *sharedContext
+	id      uint64                // Unique in the process, and never 0.
 	frame   atomic.Pointer[frame] // Only the launch that has set shared.launching may write to the frame.
 
 	handle          cu.Handle
 	name            string
 	parameters      []int // The size of each parameter, in bytes.
 	parametersKnown bool
+}
+
+var (
+	lastFunctionID atomic.Uint64
+	functionsByID  sync.Map // From Function.id to a weak.Pointer[Function]. It is weak because a Function has no Close.
+)
+
+// register gives f its id.
+func (f *Function) register() {
+	f.id = lastFunctionID.Add(1)
+	functionsByID.Store(f.id, weak.Make(f))
+	runtime.AddCleanup(f, functionsByID.Delete, any(f.id))
+}
+
+// functionWithID returns a registered Function, or nil if id is 0 or the program has dropped that Function.
+func functionWithID(id uint64) *Function {
+	entry, _ := functionsByID.Load(id)
+	pointer, _ := entry.(weak.Pointer[Function])
+	return pointer.Value()
 }
 
 // parameterSizes asks for one parameter after another until the driver says that there is none.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"runtime"
 	"sync"
 
 	"github.com/cudaenv/cudaenv/internal/native/cu"
@@ -74,7 +75,7 @@ func (f *Function) Launch(config LaunchConfig, args ...any) (err error) {
 		return (*resource)(nil).closedError()
 	}
 	launching := &f.shared.launching
-	if !launching.CompareAndSwap(nil, f) {
+	if !launching.CompareAndSwap(0, f.id) {
 		return f.launchInSpareFrame(&config, args)
 	}
 	if !f.prepareQuickLaunch(&config, args) {
@@ -82,7 +83,8 @@ func (f *Function) Launch(config LaunchConfig, args ...any) (err error) {
 	} else if call := &f.frame.Load().call; !call.Try() {
 		err = f.launchError(call.Finish(), config)
 	}
-	launching.Store(nil)
+	launching.Store(0)
+	runtime.KeepAlive(f) // Until here, functionWithID must find f.
 	return err
 }
 

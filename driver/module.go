@@ -78,6 +78,7 @@ func (m *Module) Function(name string) (*Function, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.register()
 	return f, nil
 }
 

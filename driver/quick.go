@@ -96,7 +96,7 @@ func (f *frame) forgetQuickLaunch() {
 // launch, which may be blocked for seconds on a stream that is full.
 func (s *sharedContext) awaitQuickLaunch(matches func(*resource) bool) {
 	// This polls, because waking a waiter would cost every launch some time.
-	for tries := 0; s.launching.Load().mayBeUsing(matches); tries++ {
+	for tries := 0; functionWithID(s.launching.Load()).mayBeUsing(matches); tries++ {
 		if tries < 100 {
 			runtime.Gosched()
 		} else {

@@ -111,7 +111,7 @@ func (r *resource) holdBeside(other *resource) error {
 // shut marks r as closed, and waits for the calls that are using it. Only its first call returns true.
 func (r *resource) shut() bool {
 	isFirst := r.guard.shut()
-	if shared := r.context.shared; shared.launching.Load() != nil {
+	if shared := r.context.shared; shared.launching.Load() != 0 {
 		shared.awaitQuickLaunch(func(used *resource) bool { return used == r })
 	}
 	return isFirst
