@@ -5,9 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/cudaenv/cudaenv/internal/base/ospath"
 )
 
 // missingHeader matches a line such as: kernel.cu(1): catastrophic error: cannot open source file "stdio.h"
@@ -60,8 +63,10 @@ func (c *Compiler) editForHostHeader(name, cxxName string) string {
 
 // isToolkitHeader reports whether a file is in one of the installation's include directories.
 func (c *Compiler) isToolkitHeader(file string) bool {
+	paths := ospath.Syntax{Windows: runtime.GOOS == "windows"}
 	return slices.ContainsFunc(c.includePaths, func(dir string) bool {
-		return strings.HasPrefix(filepath.Clean(file), dir+string(filepath.Separator))
+		_, isWithin := paths.Within(dir, filepath.Clean(file))
+		return isWithin
 	})
 }
 
